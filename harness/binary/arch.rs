@@ -1,0 +1,48 @@
+//! GPU architectures.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// A compute capability as nvcc numbers it: 90 is `sm_90`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Arch(pub u32);
+
+impl Arch {
+    /// Machine code runs on later GPUs of its own generation only.
+    pub fn runs_on(self, gpu: Arch) -> bool {
+        self.0 / 10 == gpu.0 / 10 && self <= gpu
+    }
+}
+
+impl FromStr for Arch {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.trim().to_lowercase().replace("sm_", "").replace('.', "");
+        let number = digits.parse().ok().filter(|number| (10..1000).contains(number));
+        number.map(Self).ok_or_else(|| format!("`{text}` is not an architecture such as sm_90"))
+    }
+}
+
+impl TryFrom<String> for Arch {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Arch> for String {
+    fn from(arch: Arch) -> String {
+        arch.to_string()
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "sm_{}", self.0)
+    }
+}

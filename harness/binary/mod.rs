@@ -1,0 +1,9 @@
+//! What programs and libraries say about themselves, read without running them.
+
+mod arch;
+pub mod driver;
+mod elf;
+pub mod fatbin;
+
+pub use arch::Arch;
+pub use elf::Elf;

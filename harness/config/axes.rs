@@ -1,0 +1,229 @@
+//! The values of the matrix's axes, as users write them.
+
+use std::fmt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::support::Version;
+
+/// One value of an axis. The label is the text as configured, and is part of a stack's key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Labelled<T> {
+    pub label: String,
+    pub spec: T,
+}
+
+impl<T: Spec> Labelled<T> {
+    /// Paths in `label` are relative to `base`, the config's folder.
+    pub fn parse(label: &str, base: &Utf8Path) -> Result<Self, String> {
+        let label = label.trim();
+        let spec = T::parse(label, base).ok_or_else(|| {
+            format!("`{label}` is not a valid {}; the choices are {}", T::AXIS, T::CHOICES)
+        })?;
+        let label = if is_path(label) || label.contains(':') && !is_compat(label) {
+            label.to_owned()
+        } else {
+            label.to_lowercase()
+        };
+        Ok(Self { label, spec })
+    }
+}
+
+pub trait Spec: Sized {
+    const AXIS: &str;
+    const CHOICES: &str;
+
+    fn parse(text: &str, base: &Utf8Path) -> Option<Self>;
+
+    /// The files on this machine that the value names.
+    fn paths(&self) -> &[Utf8PathBuf];
+}
+
+/// A release on conda-forge.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wanted {
+    Latest,
+    /// The newest release that starts with these numbers.
+    Series(Version),
+}
+
+impl Wanted {
+    fn parse(text: &str) -> Option<Self> {
+        if text.eq_ignore_ascii_case("latest") {
+            return Some(Self::Latest);
+        }
+        text.parse().ok().map(Self::Series)
+    }
+}
+
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Latest => f.write_str("latest"),
+            Self::Series(version) => version.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DriverSpec {
+    Host,
+    /// A forward-compatibility package.
+    Compat(Wanted),
+    Folder(Utf8PathBuf),
+    /// A set of distribution packages that are installed together.
+    Packages(Vec<Utf8PathBuf>),
+    Image,
+}
+
+impl Spec for DriverSpec {
+    const AXIS: &str = "driver";
+    const CHOICES: &str =
+        "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, or a ./folder";
+
+    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+        if let Some(version) = after(text, "compat:") {
+            return Wanted::parse(version).map(Self::Compat);
+        }
+        if let Some(files) = after(text, "package:").filter(|files| !files.is_empty()) {
+            let files = files.split(',').map(|file| base.join(file.trim()));
+            return Some(Self::Packages(files.collect()));
+        }
+        match text.to_lowercase().as_str() {
+            "host" => Some(Self::Host),
+            "image" => Some(Self::Image),
+            _ => is_path(text).then(|| Self::Folder(base.join(text))),
+        }
+    }
+
+    fn paths(&self) -> &[Utf8PathBuf] {
+        match self {
+            Self::Folder(path) => std::slice::from_ref(path),
+            Self::Packages(paths) => paths,
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ToolkitSpec {
+    Host,
+    Release(Wanted),
+    Folder(Utf8PathBuf),
+    Image,
+}
+
+impl Spec for ToolkitSpec {
+    const AXIS: &str = "toolkit";
+    const CHOICES: &str = "host, a version such as 12.4, latest, image, or a ./folder";
+
+    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "host" => Some(Self::Host),
+            "image" => Some(Self::Image),
+            _ if is_path(text) => Some(Self::Folder(base.join(text))),
+            _ => Wanted::parse(text).map(Self::Release),
+        }
+    }
+
+    fn paths(&self) -> &[Utf8PathBuf] {
+        match self {
+            Self::Folder(path) => std::slice::from_ref(path),
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DebuggerSpec {
+    /// The one that came with the stack's compiler.
+    Toolkit,
+    Host,
+    Release(Wanted),
+    /// A cuda-gdb program, or a toolkit's folder.
+    Path(Utf8PathBuf),
+    Image,
+}
+
+impl DebuggerSpec {
+    /// This value with `toolkit` replaced by what it stands for.
+    pub fn beside(&self, toolkit: &ToolkitSpec) -> Self {
+        match (self, toolkit) {
+            (Self::Toolkit, ToolkitSpec::Host) => Self::Host,
+            (Self::Toolkit, ToolkitSpec::Release(wanted)) => Self::Release(wanted.clone()),
+            (Self::Toolkit, ToolkitSpec::Folder(path)) => Self::Path(path.clone()),
+            (Self::Toolkit, ToolkitSpec::Image) => Self::Image,
+            (other, _) => other.clone(),
+        }
+    }
+}
+
+impl Spec for DebuggerSpec {
+    const AXIS: &str = "debugger";
+    const CHOICES: &str = "toolkit, host, a version such as 12.4, latest, image, or a ./path";
+
+    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "toolkit" => Some(Self::Toolkit),
+            "host" => Some(Self::Host),
+            "image" => Some(Self::Image),
+            _ if is_path(text) => Some(Self::Path(base.join(text))),
+            _ => Wanted::parse(text).map(Self::Release),
+        }
+    }
+
+    fn paths(&self) -> &[Utf8PathBuf] {
+        match self {
+            Self::Path(path) => std::slice::from_ref(path),
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ImageSpec {
+    /// Assembled from this machine's own C library, with no registry.
+    Minimal,
+    Reference(String),
+    Dockerfile(Utf8PathBuf),
+}
+
+impl Spec for ImageSpec {
+    const AXIS: &str = "image";
+    const CHOICES: &str = "minimal, a reference such as debian:12, or dockerfile:PATH";
+
+    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+        let in_reference = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+        if text.eq_ignore_ascii_case("minimal") {
+            Some(Self::Minimal)
+        } else if let Some(path) = after(text, "dockerfile:") {
+            Some(Self::Dockerfile(base.join(path)))
+        } else if text.starts_with(['.', '/']) || text.contains("Dockerfile") {
+            Some(Self::Dockerfile(base.join(text)))
+        } else {
+            let valid = !text.is_empty() && text.chars().all(in_reference);
+            valid.then(|| Self::Reference(text.to_owned()))
+        }
+    }
+
+    fn paths(&self) -> &[Utf8PathBuf] {
+        match self {
+            Self::Dockerfile(path) => std::slice::from_ref(path),
+            _ => &[],
+        }
+    }
+}
+
+/// A bare word is never a path, so that a mistyped keyword is reported as one.
+fn is_path(text: &str) -> bool {
+    text.contains('/')
+}
+
+fn is_compat(text: &str) -> bool {
+    after(text, "compat:").is_some()
+}
+
+fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (head, rest) = text.split_at_checked(prefix.len())?;
+    head.eq_ignore_ascii_case(prefix).then(|| rest.trim())
+}

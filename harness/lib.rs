@@ -1,0 +1,22 @@
+//! warpcheck proves whether CUDA debugging works. Its interface is the command line and the
+//! files that it writes; the stages are described in `docs/architecture.md`.
+#![allow(dead_code, unused_imports)]
+
+mod binary;
+mod build;
+mod catalogue;
+mod cli;
+mod config;
+mod doctor;
+mod explain;
+mod package;
+mod probe;
+mod provision;
+mod report;
+mod results;
+mod support;
+
+/// Runs the command line of this process.
+pub fn main() -> std::process::ExitCode {
+    (cli::main() as u8).into()
+}

@@ -1,0 +1,199 @@
+//! This machine's NVIDIA GPUs, and which of them this process was granted.
+
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use nvml_wrapper::Nvml;
+use nvml_wrapper::enum_wrappers::device::ComputeMode;
+use serde::{Deserialize, Serialize};
+
+use crate::binary::Arch;
+use crate::support::Version;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    /// The GPU's identity, for its lock and for the sandbox. It never goes into results.
+    pub uuid: Option<String>,
+    /// Its place in nvidia-smi's list, which CDI names follow.
+    pub index: u32,
+    /// The N of `/dev/nvidiaN`.
+    pub minor: Option<u32>,
+    pub model: String,
+    /// Unknown when the driver's management library does not work.
+    pub arch: Option<Arch>,
+    pub drives_display: bool,
+    /// Whether its compute mode admits one process at most.
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Gpus {
+    /// How many the machine has.
+    pub present: usize,
+    /// Those that `CUDA_VISIBLE_DEVICES` leaves, in its order.
+    pub granted: Vec<Gpu>,
+}
+
+/// A process that computes on a GPU.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tenant {
+    pub pid: u32,
+    pub name: String,
+}
+
+fn nvml() -> Option<&'static Nvml> {
+    static NVML: LazyLock<Option<Nvml>> =
+        LazyLock::new(|| Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().ok());
+    NVML.as_ref()
+}
+
+impl Gpus {
+    pub fn find() -> Self {
+        // A GPU that the management library cannot reach is still there, and must fail, not skip.
+        let mut all = nvml().map(managed).unwrap_or_default();
+        if all.is_empty() {
+            all = unmanaged(Utf8Path::new("/"));
+        }
+        let grant = std::env::var("CUDA_VISIBLE_DEVICES").ok();
+        Self { present: all.len(), granted: granted(all, grant.as_deref()) }
+    }
+}
+
+fn managed(nvml: &Nvml) -> Vec<Gpu> {
+    let describe = |index| {
+        let device = nvml.device_by_index(index).ok()?;
+        let capability = device.cuda_compute_capability().ok();
+        Some(Gpu {
+            uuid: device.uuid().ok(),
+            index,
+            minor: device.minor_number().ok(),
+            model: device.name().unwrap_or_default(),
+            arch: capability.map(|cc| Arch((cc.major * 10 + cc.minor).unsigned_abs())),
+            drives_display: device.is_display_active().unwrap_or(false),
+            exclusive: device.compute_mode().is_ok_and(|mode| mode != ComputeMode::Default),
+        })
+    };
+    (0..nvml.device_count().unwrap_or(0)).filter_map(describe).collect()
+}
+
+/// GPUs by what the kernel shows: the module's list, Tegra's node, or a card with no module.
+fn unmanaged(root: &Utf8Path) -> Vec<Gpu> {
+    let read = |path: Utf8PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let listed = entries(&root.join("proc/driver/nvidia/gpus")).into_iter().map(|folder| {
+        let text = read(folder.join("information"));
+        let field =
+            |name: &str| text.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+        Gpu {
+            uuid: field("GPU UUID:").filter(|uuid| !uuid.contains('?')).map(str::to_owned),
+            minor: field("Device Minor:").and_then(|minor| minor.parse().ok()),
+            model: field("Model:").unwrap_or_default().to_owned(),
+            ..Gpu::default()
+        }
+    });
+    let mut gpus: Vec<_> = listed.collect();
+    let named = |model: &str| Gpu { model: model.to_owned(), ..Gpu::default() };
+    if gpus.is_empty() && TEGRA_NODES.iter().any(|node| root.join(node).exists()) {
+        gpus.push(named("NVIDIA Tegra"));
+    }
+    if gpus.is_empty() {
+        let cards = entries(&root.join("sys/bus/pci/devices")).into_iter().filter(|card| {
+            let passed_on =
+                card.join("driver").read_link_utf8().is_ok_and(|d| d.ends_with("vfio-pci"));
+            read(card.join("vendor")).trim() == "0x10de"
+                && read(card.join("class")).starts_with("0x03")
+                && !passed_on
+        });
+        gpus.extend(cards.map(|_| named("NVIDIA GPU with no kernel module")));
+    }
+    gpus.into_iter().zip(0..).map(|(gpu, index)| Gpu { index, ..gpu }).collect()
+}
+
+const TEGRA_NODES: [&str; 2] = ["dev/nvhost-gpu", "dev/nvgpu/igpu0"];
+
+fn entries(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let listing = folder.read_dir_utf8().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = listing.map(|entry| entry.into_path()).collect();
+    paths.sort();
+    paths
+}
+
+/// As in CUDA, the first entry that names no GPU ends the list.
+fn granted(all: Vec<Gpu>, grant: Option<&str>) -> Vec<Gpu> {
+    let Some(grant) = grant else { return all };
+    let mut gpus = Vec::new();
+    for name in grant.split(',').map(str::trim) {
+        let by_uuid = |gpu: &&Gpu| {
+            name.starts_with("GPU-") && gpu.uuid.as_ref().is_some_and(|uuid| uuid.starts_with(name))
+        };
+        let gpu = match name.parse::<usize>() {
+            Ok(place) => all.get(place).cloned(),
+            // A MIG instance has the architecture of the cards, and an identity of its own.
+            Err(_) if name.starts_with("MIG-") => {
+                all.first().map(|gpu| Gpu { uuid: Some(name.to_owned()), ..gpu.clone() })
+            }
+            Err(_) => all.iter().find(by_uuid).cloned(),
+        };
+        match gpu {
+            Some(gpu) if !gpus.contains(&gpu) => gpus.push(gpu),
+            _ => break,
+        }
+    }
+    gpus
+}
+
+/// The version of the loaded kernel module, on the system whose files are under `root`.
+pub fn module_version(root: &Utf8Path) -> Option<Version> {
+    ["sys/module/nvidia/version", "proc/driver/nvidia/version"].iter().find_map(|file| {
+        let text = std::fs::read_to_string(root.join(file)).ok()?;
+        text.split_whitespace().filter(|word| word.contains('.')).find_map(|word| word.parse().ok())
+    })
+}
+
+/// The nodes that a container needs for `gpu`, of those that exist.
+pub fn device_nodes(gpu: &Gpu) -> Vec<Utf8PathBuf> {
+    let shared = ["/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/dxg"];
+    let own = gpu.minor.map(|minor| format!("/dev/nvidia{minor}").into());
+    shared.map(Utf8PathBuf::from).into_iter().chain(own).filter(|node| node.exists()).collect()
+}
+
+/// Who computes on `gpu` now, as far as the driver tells.
+pub fn tenants(gpu: &Gpu) -> Vec<Tenant> {
+    let running = || nvml()?.device_by_index(gpu.index).ok()?.running_compute_processes().ok();
+    let describe = |pid| {
+        let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or("unknown".into());
+        Tenant { pid, name: name.trim().to_owned() }
+    };
+    running().unwrap_or_default().iter().map(|process| describe(process.pid)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(None, &[0, 1])]
+    #[case(Some(""), &[])]
+    #[case(Some("1,0"), &[1, 0])]
+    #[case(Some("0,7,1"), &[0])]
+    #[case(Some("GPU-b"), &[1])]
+    #[case(Some("NoDevFiles"), &[])]
+    fn the_grant_is_read_as_cuda_reads_it(#[case] grant: Option<&str>, #[case] indexes: &[u32]) {
+        let gpu = |index, uuid: &str| Gpu { index, uuid: Some(uuid.into()), ..Gpu::default() };
+        let gpus = granted(vec![gpu(0, "GPU-aa"), gpu(1, "GPU-bb")], grant);
+        assert_eq!(gpus.iter().map(|gpu| gpu.index).collect::<Vec<_>>(), indexes);
+    }
+
+    #[test]
+    fn a_card_with_no_module_is_still_a_gpu() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = Utf8Path::from_path(folder.path()).unwrap();
+        assert_eq!(unmanaged(root), []);
+        let card = root.join("sys/bus/pci/devices/0000:01:00.0");
+        std::fs::create_dir_all(&card).unwrap();
+        std::fs::write(card.join("vendor"), "0x10de\n").unwrap();
+        std::fs::write(card.join("class"), "0x030200\n").unwrap();
+        assert_eq!(unmanaged(root).len(), 1);
+    }
+}

@@ -1,0 +1,91 @@
+//! Where this machine's dynamic loader finds a library.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::binary::Elf;
+
+pub struct Loader {
+    /// `LD_LIBRARY_PATH`.
+    first: Vec<Utf8PathBuf>,
+    /// What `ld.so.cache` lists, for every architecture.
+    cached: Vec<Utf8PathBuf>,
+    /// The loader's built-in folders.
+    last: Vec<Utf8PathBuf>,
+    /// This program, for its architecture.
+    own: Elf,
+}
+
+/// A program's libraries, direct and indirect.
+#[derive(Debug, Default)]
+pub struct Closure {
+    /// The path of each, by soname.
+    pub found: BTreeMap<String, Utf8PathBuf>,
+    pub missing: Vec<String>,
+}
+
+impl Loader {
+    pub fn of_host() -> Self {
+        let variable = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+        let listing = duct::cmd!("/sbin/ldconfig", "-p").stderr_null().read().unwrap_or_default();
+        let cached = listing.lines().filter_map(|line| Some(line.split_once(" => ")?.1.into()));
+        let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
+        let mut last = vec![format!("/lib/{triplet}").into(), format!("/usr/lib/{triplet}").into()];
+        last.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(Utf8PathBuf::from));
+        // Where the C library is, as on NixOS, the loader looks too.
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+        let paths = maps.lines().filter_map(|line| Some(Utf8Path::new(&line[line.find('/')?..])));
+        let system =
+            paths.filter(|path| path.file_name().is_some_and(|name| name.starts_with("lib")));
+        last.extend(system.filter_map(|path| Some(path.parent()?.to_owned())));
+        Self {
+            first: variable.split(':').filter(|dir| !dir.is_empty()).map(Into::into).collect(),
+            cached: cached.collect(),
+            last,
+            own: Elf::read("/proc/self/exe").unwrap_or_default(),
+        }
+    }
+
+    /// The file that `dlopen(soname)` would open, with its links unresolved.
+    pub fn find(&self, soname: &str) -> Option<Utf8PathBuf> {
+        self.find_from(soname, &[])
+    }
+
+    /// Everything that loading `file` loads with it, read from the files and not by running `ldd`.
+    pub fn closure(&self, file: &Utf8Path) -> io::Result<Closure> {
+        let mut closure = Closure::default();
+        let mut inherited = Vec::new();
+        let mut unread = vec![file.canonicalize_utf8()?];
+        while let Some(path) = unread.pop() {
+            let elf = Elf::read(&path)?;
+            let origin = path.parent().map_or("/", Utf8Path::as_str);
+            let expand = |dir: &String| dir.replace("${ORIGIN}", origin).replace("$ORIGIN", origin);
+            inherited.extend(elf.run_path.iter().map(expand).map(Utf8PathBuf::from));
+            for soname in elf.needed {
+                if closure.found.contains_key(&soname) || closure.missing.contains(&soname) {
+                    continue;
+                }
+                match self.find_from(&soname, &inherited) {
+                    Some(library) => {
+                        unread.push(library.clone());
+                        closure.found.insert(soname, library);
+                    }
+                    None => closure.missing.push(soname),
+                }
+            }
+        }
+        Ok(closure)
+    }
+
+    fn find_from(&self, soname: &str, run_path: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+        let inside = |folder: &Utf8PathBuf| folder.join(soname);
+        let cached = self.cached.iter().filter(|path| path.file_name() == Some(soname)).cloned();
+        let first = run_path.iter().chain(&self.first).map(inside);
+        first
+            .chain(cached)
+            .chain(self.last.iter().map(inside))
+            .find(|path| Elf::read(path).is_ok_and(|elf| elf.fits(&self.own)))
+    }
+}

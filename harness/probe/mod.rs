@@ -1,0 +1,11 @@
+//! Facts about the machine that this process runs on.
+
+mod driver;
+mod gpu;
+mod loader;
+mod toolkit;
+
+pub use driver::HostDriver;
+pub use gpu::{Gpu, Gpus, Tenant, device_nodes, module_version, tenants};
+pub use loader::Loader;
+pub use toolkit::find_tool;

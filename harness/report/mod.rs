@@ -1,0 +1,1 @@
+//! Renders, compares and joins stored runs.

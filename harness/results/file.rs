@@ -1,0 +1,70 @@
+//! `run.json` on disk.
+
+use std::io::Read;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{FORMAT, Run};
+use crate::support::{Error, Result, files};
+
+pub const FILE: &str = "run.json";
+
+/// About 200,000 cells.
+const SIZE_LIMIT: u64 = 1 << 30;
+pub const SHARD_LIMIT: u32 = 10_000;
+
+/// The folder of a run that the user named by its folder or by its `run.json`.
+pub fn folder(run: &Utf8Path) -> Utf8PathBuf {
+    match run.parent() {
+        Some(parent) if run.is_file() => parent.to_owned(),
+        _ => run.to_owned(),
+    }
+}
+
+impl Run {
+    /// Reads a run from its folder, or from the file itself.
+    pub fn load(run: &Utf8Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+
+        let path = if run.is_file() { run.to_owned() } else { run.join(FILE) };
+        let refuse = |why: String| Error::input(format!("{path}: {why}"));
+        let mut file = fs_err::File::open(&path).map_err(Error::input)?;
+        if file.metadata()?.len() > SIZE_LIMIT {
+            return Err(refuse("larger than the limit of 1 GiB for a run".into()));
+        }
+        let mut text = String::new();
+        file.read_to_string(&mut text).map_err(|_| refuse("not a warpcheck run".into()))?;
+        let text = text.trim_start_matches('\u{feff}');
+
+        let parsed = serde_json::from_str::<Run>(text);
+        let format = match &parsed {
+            Ok(run) => Some(run.format),
+            Err(_) => serde_json::from_str::<Header>(text).ok().map(|header| header.format),
+        };
+        if let Some(newer) = format.filter(|format| *format > FORMAT) {
+            let why =
+                format!("format {newer} is newer than this program's {FORMAT}; upgrade warpcheck");
+            return Err(refuse(why));
+        }
+        let run = parsed.map_err(|error| match error.is_eof() {
+            true => refuse("the file is cut short; copy it again".into()),
+            false => refuse(format!("not a warpcheck run ({error})")),
+        })?;
+        let possible = |index, count| (1..=count).contains(&index) && count <= SHARD_LIMIT;
+        if !run.shards.iter().all(|shard| possible(shard.index, shard.count)) {
+            return Err(refuse("not a warpcheck run (it names an impossible shard)".into()));
+        }
+        Ok(run)
+    }
+
+    pub fn save(&self, folder: &Utf8Path) -> Result<()> {
+        Ok(files::replace_with(&folder.join(FILE), |file| {
+            serde_json::to_writer_pretty(&mut *file, self)?;
+            writeln!(file)
+        })?)
+    }
+}

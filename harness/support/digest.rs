@@ -1,0 +1,35 @@
+//! SHA-256 in hex, which names everything that is cached or compared by content.
+
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+pub fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+pub fn of_file(path: impl AsRef<Path>) -> io::Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 18, fs_err::File::open(path.as_ref())?);
+    let mut hasher = Sha256::new();
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hex::encode(hasher.finalize()));
+        }
+        hasher.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+}
+
+/// A key for a value, by way of its JSON.
+pub fn of_value(value: &impl Serialize) -> String {
+    of_bytes(serde_json::to_vec(value).expect("keys are plain data"))
+}
+
+/// Enough of a digest to tell two apart in a message or a name.
+pub fn short(digest: &str) -> &str {
+    digest.get(..12).unwrap_or(digest)
+}

@@ -1,0 +1,49 @@
+//! Reading what users wrote, and writing what must never be seen half done.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+
+use camino::Utf8Path;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{Error, Result};
+
+/// The most that a config, scenario, kernel source or baseline may hold.
+const TEXT_LIMIT: u64 = 8 << 20;
+
+/// A text file of the user's, whatever its byte order mark and line ends.
+pub fn read_text(path: &Utf8Path) -> Result<String> {
+    let file = fs_err::File::open(path).map_err(Error::input)?;
+    let mut bytes = Vec::new();
+    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+    decoder.take(TEXT_LIMIT + 1).read_to_end(&mut bytes).map_err(Error::input)?;
+    if bytes.len() as u64 > TEXT_LIMIT {
+        return Err(Error::input(format!("{path} is larger than the limit of 8 MiB")));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+}
+
+/// Replaces `path` in one step, so that a crash or a full disk leaves the old file whole.
+pub fn replace_with(
+    path: &Utf8Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let folder = path.parent().filter(|parent| *parent != "").unwrap_or(".".into());
+    fs_err::create_dir_all(folder)?;
+    let attempt = || {
+        let mode = std::fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        let mut writer = BufWriter::new(file.as_file_mut());
+        write(&mut writer)?;
+        writer.into_inner()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().map_err(|error: io::Error| {
+        io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
+    })
+}
+
+pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(contents.as_ref()))
+}

@@ -1,0 +1,92 @@
+//! A folder to work in, and the program to run there.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_warpcheck");
+
+/// A file of the checkout.
+pub fn checkout(path: &str) -> Utf8PathBuf {
+    Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Where tests keep downloads between runs: warpcheck's own cache, so that they share toolkits.
+pub fn cache() -> Utf8PathBuf {
+    let usual = || dirs::cache_dir().unwrap().join("warpcheck").try_into().unwrap();
+    std::env::var("WARPCHECK_CACHE").map_or_else(|_| usual(), Into::into)
+}
+
+pub struct Project {
+    pub root: Utf8PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { root: folder.path().to_owned().try_into().unwrap(), _folder: folder }
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Utf8PathBuf {
+        let path = self.root.join(name);
+        fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+        fs_err::write(&path, contents).unwrap();
+        path
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs_err::read_to_string(self.root.join(name)).unwrap()
+    }
+
+    /// warpcheck in this folder, for a test that sets more before [`Ran::of`].
+    pub fn command(&self, args: &[&str]) -> duct::Expression {
+        duct::cmd(PROGRAM, args).dir(&self.root).env_remove("CI")
+    }
+
+    pub fn warpcheck(&self, args: &[&str]) -> Ran {
+        Ran::of(&self.command(args))
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &duct::Expression) -> Self {
+        let captured = command.stdin_null().stdout_capture().stderr_capture();
+        Self::from(&captured.unchecked().run().unwrap())
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that stdout or stderr holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(said, "no `{text}` in stdout:\n{}\nor stderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl From<&std::process::Output> for Ran {
+    fn from(output: &std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
