@@ -1,0 +1,141 @@
+//! A run's cells laid out by stack and scenario, in an order that does not depend on sharding.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
+
+use super::{gap, text};
+use crate::results::{Cell, Facts, Run, StackKey};
+
+pub struct Matrix<'a> {
+    /// The labels that every stack has, less the empty ones.
+    pub shared: Vec<(&'static str, &'a str)>,
+    /// The axes on which stacks differ.
+    pub axes: Vec<&'static str>,
+    pub scenarios: Vec<&'a str>,
+    pub rows: Vec<Row<'a>>,
+}
+
+pub struct Row<'a> {
+    pub stack: &'a StackKey,
+    /// Its label on each of the matrix's `axes`.
+    pub labels: Vec<&'a str>,
+    /// The facts that tell it from other rows with the same key, as when two hosts were merged.
+    pub apart: String,
+    /// By index into the matrix's `scenarios`. `None` is a cell that is missing.
+    pub slots: BTreeMap<usize, Option<&'a Cell>>,
+}
+
+/// A cell and the index of its row.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub row: usize,
+    pub cell: &'a Cell,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let missing = run.missing.iter().filter(|key| !gap::is_gap(key));
+        let entries = (run.cells.iter().map(|cell| (&cell.stack, &*cell.scenario, Some(cell))))
+            .chain(missing.map(|key| (&key.stack, &*key.scenario, None)));
+        let scenarios = entries.clone().map(|entry| entry.1).unique().sorted().collect_vec();
+        let column: HashMap<_, _> = scenarios.iter().copied().zip(0..).collect();
+        let by_stack = entries.map(|(stack, name, cell)| (stack, (column[name], cell)));
+        let mut stacks = by_stack.into_group_map().into_iter().collect_vec();
+        stacks.sort_by_cached_key(|(stack, _)| order(stack));
+
+        let (mut shared, mut axes) = (Vec::new(), Vec::new());
+        for (at, (axis, _)) in StackKey::default().labels().into_iter().enumerate() {
+            match stacks.iter().map(|(stack, _)| stack.labels()[at].1).dedup().at_most_one() {
+                Ok(Some("") | None) => {}
+                Ok(Some(label)) => shared.push((axis, label)),
+                Err(_) => axes.push(axis),
+            }
+        }
+        let rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, &axes, slots));
+        Self { rows: rows.collect(), shared, axes, scenarios }
+    }
+
+    /// Row by row.
+    pub fn cells(&self) -> impl Iterator<Item = Placed<'a>> {
+        let rows = self.rows.iter().enumerate();
+        rows.flat_map(|(row, of)| of.slots.values().flatten().map(move |cell| Placed { row, cell }))
+    }
+
+    /// The row and scenario of each cell that has no result.
+    pub fn missing(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        self.rows.iter().enumerate().flat_map(move |(row, of)| {
+            let empty = of.slots.iter().filter(|(_, cell)| cell.is_none());
+            empty.map(move |(column, _)| (row, self.scenarios[*column]))
+        })
+    }
+
+    /// Such as `6 cells on stacks 3-4 (driver=compat:595)`, from the row of each cell.
+    pub fn extent(&self, cells: impl IntoIterator<Item = usize>) -> String {
+        let cells = cells.into_iter().collect_vec();
+        let amount = text::count(cells.len(), "cell");
+        let rows = BTreeSet::from_iter(cells);
+        match (self.rows.len(), rows.len()) {
+            (1, _) => return amount,
+            (all, hit) if all == hit => return format!("{amount} on all {all} stacks"),
+            _ => {}
+        }
+        let noun = if rows.len() == 1 { "stack" } else { "stacks" };
+        let place = format!("{amount} on {noun} {}", text::ranges(rows.iter().map(|row| row + 1)));
+        let common = self.axes.iter().enumerate().filter_map(|(at, axis)| {
+            let label = rows.iter().map(|row| self.rows[*row].labels[at]).all_equal_value().ok()?;
+            (!label.is_empty()).then(|| format!("{axis}={label}"))
+        });
+        match common.collect_vec().join(" ").as_str() {
+            "" => place,
+            common => format!("{place} ({common})"),
+        }
+    }
+}
+
+/// Sorts 12.9 before 12.10, and what is on the host before what was fetched.
+pub fn order(stack: &StackKey) -> impl Ord + use<> {
+    let natural = |label: &str| {
+        let runs = label.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let part = |run: &[u8]| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec());
+        (!matches!(label, "" | "host" | "toolkit" | "minimal"), runs.map(part).collect_vec())
+    };
+    stack.labels().map(|(_, label)| natural(label))
+}
+
+/// One row, or several where a scenario has more than one result under this key.
+fn rows<'a>(
+    stack: &'a StackKey,
+    axes: &[&str],
+    slots: Vec<(usize, Option<&'a Cell>)>,
+) -> Vec<Row<'a>> {
+    let varying = stack.labels().into_iter().filter(|(axis, _)| axes.contains(axis));
+    let labels = varying.map(|(_, label)| label).collect_vec();
+    let row = |slots, apart| Row { stack, labels: labels.clone(), apart, slots };
+    if slots.iter().map(|(column, _)| column).all_unique() {
+        return vec![row(slots.into_iter().collect(), String::new())];
+    }
+
+    let mut hosts: Vec<(Known, BTreeMap<_, _>)> = Vec::new();
+    for (column, cell) in slots {
+        let facts = cell.map(|cell| known(&cell.facts)).unwrap_or_default();
+        let agrees = |of: &Known| facts.iter().all(|(k, v)| of.get(k).is_none_or(|its| its == v));
+        match hosts.iter_mut().find(|(of, held)| !held.contains_key(&column) && agrees(of)) {
+            Some((of, held)) => {
+                of.extend(facts);
+                held.insert(column, cell);
+            }
+            None => hosts.push((facts, BTreeMap::from([(column, cell)]))),
+        }
+    }
+    let differs = |name: &&str| !hosts.iter().map(|(of, _)| of.get(name)).all_equal();
+    let telling = Facts::default().all().into_iter().map(|(name, _)| name).find(differs);
+    let apart = |of: &Known| telling.and_then(|name| of.get(name).copied()).unwrap_or("").into();
+    hosts.into_iter().map(|(of, held)| row(held, apart(&of))).collect()
+}
+
+type Known<'a> = BTreeMap<&'static str, &'a str>;
+
+fn known(facts: &Facts) -> Known<'_> {
+    facts.all().into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}

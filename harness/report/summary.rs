@@ -1,0 +1,188 @@
+//! What a run comes to: one line, and its cells grouped so that one fault is one message.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::gap;
+use super::matrix::{Matrix, Placed};
+use super::text::{self, count};
+use crate::catalogue::Finding;
+use crate::results::{Cell, Outcome, Run, Verdict};
+use crate::support::Exit;
+
+pub struct Summary<'a> {
+    pub run: &'a Run,
+    pub matrix: Matrix<'a>,
+    /// Failures and changes that turn the run red, by cause, the largest first.
+    pub news: Vec<Group<'a>>,
+    /// Failures that the baseline expects.
+    pub known: Vec<Group<'a>>,
+    pub fixed: Vec<Group<'a>>,
+    /// By diff.
+    pub snapshots: Vec<(&'a str, Group<'a>)>,
+    /// Errors, then skipped and unsupported cells, by reason.
+    pub untested: Vec<Group<'a>>,
+    /// Shards and runners that delivered nothing.
+    pub gaps: Vec<String>,
+}
+
+/// Cells with one thing to say. Never empty.
+pub struct Group<'a> {
+    pub title: String,
+    pub cells: Vec<Placed<'a>>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let matrix = Matrix::of(run);
+        let by = |title: &dyn Fn(&Cell) -> Option<String>| {
+            let mut groups: BTreeMap<String, Vec<Placed>> = BTreeMap::new();
+            for placed in matrix.cells() {
+                if let Some(title) = title(placed.cell) {
+                    groups.entry(title).or_default().push(placed);
+                }
+            }
+            let groups = groups.into_iter().map(|(title, cells)| Group { title, cells });
+            groups.sorted_by_key(|group| std::cmp::Reverse(group.cells.len())).collect_vec()
+        };
+        let expected = |cell: &Cell| {
+            !is_news(cell) && (cell.outcome.is_failure() || cell.verdict == Verdict::Flaky)
+        };
+        let mut untested = by(&|cell| {
+            let reason = cell.reason.as_deref().unwrap_or("no reason was given");
+            (!cell.outcome.is_tested()).then(|| format!("{}: {reason}", cell.outcome))
+        });
+        untested.sort_by_key(|group| std::cmp::Reverse(group.first().outcome));
+        let snapshots = by(&|cell| cell.snapshot_diff.clone()).into_iter().filter_map(|group| {
+            let title = group.scenarios();
+            Some((group.first().snapshot_diff.as_deref()?, Group { title, ..group }))
+        });
+        Self {
+            news: by(&|cell| is_news(cell).then(|| fault(cell))),
+            known: by(&|cell| expected(cell).then(|| fault(cell))),
+            fixed: by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
+            snapshots: snapshots.collect(),
+            untested,
+            gaps: gap::all(run),
+            matrix,
+            run,
+        }
+    }
+
+    /// The run in one line, such as `Failed: 3 regressed, 1 missing, 20 ok`.
+    pub fn headline(&self, allow_skips: bool) -> String {
+        use Verdict::*;
+        let state = match self.run.exit(allow_skips) {
+            Exit::Found => "Failed",
+            Exit::Trouble | Exit::Incomplete | Exit::BadInput => "Incomplete",
+            Exit::Improved => "Improved",
+            Exit::Ok => "As expected",
+        };
+        let verdicts = self.run.cells.iter().counts_by(|cell| cell.verdict);
+        let counted = [Regressed, New, Changed, Flaky, Untested, Fixed, Known, Ok]
+            .into_iter()
+            .filter_map(|verdict| Some(format!("{} {verdict}", verdicts.get(&verdict)?)));
+        let mut parts = counted.collect_vec();
+        let missing = self.matrix.missing().count();
+        parts.extend((missing > 0).then(|| format!("{missing} missing")));
+        let mut line = match parts.is_empty() {
+            true => format!("{state}: no cells"),
+            false => format!("{state}: {}", parts.join(", ")),
+        };
+        if !self.gaps.is_empty() {
+            line += &format!("; missing {}", text::some_of(&self.gaps, 2));
+        }
+        if !self.ran_on_gpu() {
+            line += "; no cell ran on a GPU";
+        }
+        line
+    }
+
+    pub fn ran_on_gpu(&self) -> bool {
+        self.run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome.is_tested())
+    }
+
+    /// Such as `24 cells: 6 stacks by 4 scenarios, in 31 s`.
+    pub fn size(&self) -> String {
+        let shard = match self.run.shards.as_slice() {
+            [only] if only.count > 1 => format!(" (shard {}/{})", only.index, only.count),
+            _ => String::new(),
+        };
+        format!(
+            "{}{shard}: {} by {}, in {:.0} s",
+            count(self.run.cells.len(), "cell"),
+            count(self.matrix.rows.len(), "stack"),
+            count(self.matrix.scenarios.len(), "scenario"),
+            self.run.seconds
+        )
+    }
+
+    pub fn extent(&self, group: &Group) -> String {
+        self.matrix.extent(group.cells.iter().map(|placed| placed.row))
+    }
+
+    /// Where the cells without a result are, if there are any.
+    pub fn missing_cells(&self) -> Option<String> {
+        let (rows, scenarios): (Vec<_>, Vec<_>) = self.matrix.missing().unzip();
+        let scenarios = text::some_of(scenarios.into_iter().unique(), 6);
+        (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.extent(rows)))
+    }
+}
+
+impl<'a> Group<'a> {
+    pub fn first(&self) -> &'a Cell {
+        self.cells[0].cell
+    }
+
+    pub fn finding(&self) -> Option<&'a Finding> {
+        self.first().findings.first()
+    }
+
+    pub fn scenarios(&self) -> String {
+        text::some_of(self.cells.iter().map(|placed| &placed.cell.scenario).unique(), 6)
+    }
+
+    /// Such as `regressed, new`.
+    pub fn verdicts(&self) -> String {
+        self.cells.iter().map(|placed| placed.cell.verdict).unique().sorted().join(", ")
+    }
+
+    /// Each different thing that went wrong, with the scenarios in which it did.
+    pub fn reasons(&self) -> Vec<String> {
+        let said = self.cells.iter().flat_map(|Placed { cell, .. }| {
+            // A cell that passes and is red all the same says why in its notes.
+            let notes = cell.notes.iter().filter(|_| is_news(cell) && cell.reason.is_none());
+            let reasons = cell.reason.iter().chain(notes).cloned().chain(tries(cell));
+            reasons.map(|reason| (reason, cell.scenario.as_str()))
+        });
+        let by_reason = said.unique().into_group_map().into_iter();
+        let lines = by_reason.map(|(why, names)| format!("{}: {why}", text::some_of(names, 3)));
+        lines.sorted().collect()
+    }
+}
+
+/// Whether the cell turns its run red.
+pub fn is_news(cell: &Cell) -> bool {
+    cell.exit(false) == Exit::Found
+}
+
+/// The cause's id with its detail, or else what there is to say.
+pub fn fault(cell: &Cell) -> String {
+    match cell.findings.first() {
+        Some(finding) => match serde_json::json!(finding.detail).as_str() {
+            Some(detail) => format!("{} ({detail})", finding.cause),
+            None => finding.cause.to_string(),
+        },
+        None if cell.verdict == Verdict::Flaky => "tries disagree".into(),
+        None if cell.outcome != Outcome::Pass => cell.outcome.to_string(),
+        None if cell.snapshot_diff.is_some() => "another snapshot".into(),
+        None => "passes in another way".into(),
+    }
+}
+
+/// How a flaky cell's tries went.
+pub fn tries(cell: &Cell) -> Option<String> {
+    let outcomes = cell.tries.iter().map(|attempt| attempt.outcome);
+    (cell.verdict == Verdict::Flaky).then(|| format!("tries: {}", text::some_of(outcomes, 8)))
+}
