@@ -1,11 +1,52 @@
 //! `warpcheck explain`.
 
-use crate::support::{Exit, Result};
+use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
+
+use crate::explain;
+use crate::support::{Error, Exit, Result, progress};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck explain session.log
+  cuda-gdb -batch -ex 'break kernel' -ex run ./app 2>&1 | warpcheck explain
+  warpcheck explain --json session.log | jq -r '.findings[0].cause'
+
+Exit codes: 0 no finding, 1 a finding, 2 the text cannot be read or is no such log.";
 
 /// Name the cause in a cuda-gdb log
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The log as it was saved or pasted, plain or MI; `-` is standard input
+    #[arg(default_value = "-")]
+    log: PathBuf,
+    /// Print the findings and notes as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn main(_args: Args) -> Result<Exit> {
-    unimplemented!()
+pub fn main(args: Args) -> Result<Exit> {
+    let (name, input): (_, Box<dyn Read>) = if args.log.as_os_str() == "-" {
+        if io::stdin().is_terminal() {
+            progress::say("Paste the log, then press Ctrl-D.");
+        }
+        ("standard input".to_owned(), Box::new(io::stdin().lock()))
+    } else {
+        let file = fs_err::File::open(&args.log).map_err(Error::input)?;
+        (args.log.display().to_string(), Box::new(file))
+    };
+    let diagnosis = explain::log(input).map_err(Error::input)?.ok_or_else(|| {
+        Error::input(format!(
+            "{name} has nothing of CUDA or a debugger in it\n\
+             Give the text of the cuda-gdb session, with its standard error (2>&1)."
+        ))
+    })?;
+    let healthy = diagnosis.findings.is_empty();
+    if args.json {
+        super::print_json(&diagnosis)?;
+    } else {
+        super::print(format_args!("{}{diagnosis}", if healthy { "No finding.\n" } else { "" }))?;
+    }
+    Ok(if healthy { Exit::Ok } else { Exit::Found })
 }

@@ -1,0 +1,201 @@
+//! The cause ids, what each means, and how to confirm it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    BackendMissing,
+    BackendVersionSkew,
+    BackendCrash,
+    DriverMismatch,
+    DriverTooOld,
+    StubLibcuda,
+    NoDevice,
+    LegacyBackendUnsupported,
+    PackageBroken,
+    DebuggerNotFound,
+    DebuggerTooOld,
+    DebuggerMissingLibrary,
+    DebuggerPython,
+    DebuggerCrash,
+    WrongValue,
+    NoDeviceDebugInfo,
+    WrongArchitecture,
+    HostCompilerUnsupported,
+    TmpdirUnusable,
+    DevicePermission,
+    PtraceDenied,
+    AttachFailed,
+    DisplayWatchdog,
+    WslDebugDisabled,
+    GpuInjection,
+    GpuBusy,
+    GpuUnusable,
+    DebuggingDisabled,
+    Unknown,
+}
+
+/// The id, such as `backend-missing`.
+impl std::fmt::Display for Cause {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(serde_json::json!(self).as_str().unwrap_or_default())
+    }
+}
+
+/// Why the back end is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Detail {
+    NotShipped,
+    NotPulledIn,
+    NotInjected,
+    NotOnLoaderPath,
+    DependencyMissing,
+}
+
+impl Detail {
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::NotShipped => "The driver's packages do not hold libcudadebugger.so.1.",
+            Self::NotPulledIn => {
+                "libcudadebugger.so.1 is in a package that nothing else makes you install."
+            }
+            Self::NotInjected => {
+                "The container was given the host's libcuda without libcudadebugger.so.1."
+            }
+            Self::NotOnLoaderPath => {
+                "libcudadebugger is on the disk, but the loader does not find it under the name \
+                 libcudadebugger.so.1."
+            }
+            Self::DependencyMissing => "libcudadebugger.so.1 needs a library that is missing.",
+        }
+    }
+}
+
+impl Cause {
+    /// The cause in one sentence.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::BackendMissing => {
+                "The driver cannot load its debugger back end, libcudadebugger.so.1."
+            }
+            Self::BackendVersionSkew => {
+                "libcudadebugger and libcuda come from different driver versions."
+            }
+            Self::BackendCrash => {
+                "The driver's debugger back end crashed or hit a fault of its own."
+            }
+            Self::DriverMismatch => {
+                "The libcuda that programs load does not fit the kernel module."
+            }
+            Self::DriverTooOld => "The driver is older than the program or the debugger needs.",
+            Self::StubLibcuda => {
+                "Programs load the toolkit's stub libcuda, which is only for linking."
+            }
+            Self::NoDevice => "The program sees no GPU.",
+            Self::LegacyBackendUnsupported => {
+                "The legacy back end was asked for, and this driver or GPU cannot use it."
+            }
+            Self::PackageBroken => "A file or link of the driver is missing or damaged.",
+            Self::DebuggerNotFound => "cuda-gdb is not where it was looked for.",
+            Self::DebuggerTooOld => "cuda-gdb is too old for this driver, GPU or program.",
+            Self::DebuggerMissingLibrary => "cuda-gdb cannot start, for lack of a library.",
+            Self::DebuggerPython => "cuda-gdb cannot set up the Python that it was built for.",
+            Self::DebuggerCrash => "cuda-gdb itself crashed.",
+            Self::WrongValue => "The debugger stopped in the kernel, but showed a wrong value.",
+            Self::NoDeviceDebugInfo => "The kernels were built without device debug information.",
+            Self::WrongArchitecture => "The program holds no code that this GPU can run.",
+            Self::HostCompilerUnsupported => {
+                "The host compiler is one that this toolkit does not accept."
+            }
+            Self::TmpdirUnusable => "The temporary directory cannot be written to or run from.",
+            Self::DevicePermission => {
+                "This user may not open the GPU's device nodes for debugging."
+            }
+            Self::PtraceDenied => "The system does not let the debugger trace the program.",
+            Self::AttachFailed => "The driver could not set up debugging in the running process.",
+            Self::DisplayWatchdog => {
+                "The GPU drives a display, and cannot be halted for debugging."
+            }
+            Self::WslDebugDisabled => {
+                "Windows has the GPU debugger interface switched off for WSL2."
+            }
+            Self::GpuInjection => "The GPU or its driver was not passed into the container.",
+            Self::GpuBusy => "Another process, exclusive mode or MPS holds the GPU.",
+            Self::GpuUnusable => "The GPU does not work, with or without a debugger.",
+            Self::DebuggingDisabled => "Debugging is switched off or not offered on this GPU.",
+            Self::Unknown => "Debugging failed, and the evidence fits no known cause.",
+        }
+    }
+
+    /// How to tell whether it is this cause, where the evidence fits others too.
+    pub fn check(self) -> &'static str {
+        match self {
+            Self::BackendMissing => "`ldconfig -p | grep libcudadebugger` prints nothing.",
+            Self::BackendVersionSkew => {
+                "libcuda.so.1 and libcudadebugger.so.1 link to files of different versions."
+            }
+            Self::BackendCrash => {
+                "The back end is installed, and `warpcheck doctor` cannot load or use it."
+            }
+            Self::DriverMismatch => "With no debugger, the program gets CUDA error 803 or 804.",
+            Self::DriverTooOld => {
+                "The CUDA version that `nvidia-smi` shows is below that of `nvcc --version`."
+            }
+            Self::StubLibcuda => {
+                "Under `LD_DEBUG=libs`, the program takes libcuda from a `stubs` folder."
+            }
+            Self::NoDevice => "With no debugger, the program gets CUDA error 100.",
+            Self::LegacyBackendUnsupported => "`printenv CUDBG_USE_LEGACY_DEBUGGER` prints 1.",
+            Self::PackageBroken => "`warpcheck check-package` refuses the driver's packages.",
+            Self::DebuggerNotFound => {
+                "`command -v cuda-gdb` prints nothing in the shell that failed."
+            }
+            Self::DebuggerTooOld => "The cuda-gdb of a newer toolkit debugs the same program.",
+            Self::DebuggerMissingLibrary => {
+                "`ldd` on cuda-gdb's binary lists a library as not found."
+            }
+            Self::DebuggerPython => "`cuda-gdb -batch -ex 'python print(1)'` does not print 1.",
+            Self::DebuggerCrash => {
+                "cuda-gdb ends with a signal or an internal error, and not the program."
+            }
+            Self::WrongValue => "The program prints another value than the debugger shows.",
+            Self::NoDeviceDebugInfo => {
+                "`warpcheck doctor -- PROGRAM` finds no code that was built with -G."
+            }
+            Self::WrongArchitecture => {
+                "`cuobjdump --list-elf PROGRAM` lacks the GPU's architecture."
+            }
+            Self::HostCompilerUnsupported => {
+                "`gcc --version` is above the limit in the toolkit's crt/host_config.h."
+            }
+            Self::TmpdirUnusable => {
+                "`findmnt -T ${TMPDIR:-/tmp}` shows ro or noexec, or the folder is full."
+            }
+            Self::DevicePermission => "The same session works as root.",
+            Self::PtraceDenied => {
+                "`gdb -batch -ex run true`, or `gdb -p PID` for an attach, is refused too."
+            }
+            Self::AttachFailed => "The program can be debugged when cuda-gdb starts it.",
+            Self::DisplayWatchdog => {
+                "`nvidia-smi --query-gpu=display_active --format=csv` says Enabled."
+            }
+            Self::WslDebugDisabled => {
+                "This is WSL2, and the registry value EnableInterface is absent or 0."
+            }
+            Self::GpuInjection => "`nvidia-smi` works on the host and not in the container.",
+            Self::GpuBusy => {
+                "`nvidia-smi` lists another process, or a compute mode other than Default."
+            }
+            Self::GpuUnusable => "The program fails with no debugger too.",
+            Self::DebuggingDisabled => {
+                "`nvidia-smi -q` shows a vGPU, a CMP card or confidential compute mode."
+            }
+            Self::Unknown => "None of the other checks applies.",
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a diagnosis is made of, and how it reads in a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, Detail, Distro, fixes};
+
+/// A cause, its evidence and its fix.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Detail>,
+    /// The cause in one sentence.
+    pub summary: String,
+    /// The lines or files that show it.
+    pub evidence: Vec<String>,
+    pub fix: String,
+    /// Where the evidence fits several causes: how to tell whether it is this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+}
+
+impl Finding {
+    pub fn new(cause: Cause, distro: Distro) -> Self {
+        Self {
+            cause,
+            detail: None,
+            summary: cause.summary().to_owned(),
+            evidence: Vec::new(),
+            fix: fixes::of_cause(cause, distro),
+            check: None,
+        }
+    }
+
+    pub fn backend_missing(detail: Detail, distro: Distro) -> Self {
+        Self {
+            detail: Some(detail),
+            summary: detail.summary().to_owned(),
+            fix: fixes::of_missing_backend(Some(detail), distro),
+            ..Self::new(Cause::BackendMissing, distro)
+        }
+    }
+
+    /// Adds a line of evidence.
+    pub fn because(mut self, evidence: impl Display) -> Self {
+        self.evidence.push(evidence.to_string());
+        self
+    }
+
+    /// Replaces the catalogue's fix with one that knows the case at hand.
+    pub fn fixed_by(self, fix: impl Display) -> Self {
+        Self { fix: fix.to_string(), ..self }
+    }
+
+    /// Marks this as one of several causes that fit, with the check that tells them apart.
+    pub fn among_others(self) -> Self {
+        Self { check: Some(self.cause.check().to_owned()), ..self }
+    }
+}
+
+/// For a terminal: several lines, wrapped to 80 columns.
+impl Display for Finding {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&wrap(&format!("{}: ", self.cause), &self.summary))?;
+        for evidence in &self.evidence {
+            f.write_str(&wrap("  seen   ", evidence))?;
+        }
+        if let Some(check) = &self.check {
+            f.write_str(&wrap("  if     ", check))?;
+        }
+        f.write_str(&wrap("  fix    ", &self.fix))
+    }
+}
+
+/// What `doctor`, `explain` and `check-package` print with `--json`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Diagnosis {
+    /// The likeliest cause first.
+    pub findings: Vec<Finding>,
+    /// Remarks that do not stop debugging.
+    pub notes: Vec<String>,
+}
+
+impl Diagnosis {
+    /// Adds `finding`, or its evidence to an earlier one of the same cause.
+    pub fn add(&mut self, finding: Finding) {
+        let Some(earlier) = self.findings.iter_mut().find(|f| f.cause == finding.cause) else {
+            return self.findings.push(finding);
+        };
+        if finding.check.is_none() {
+            earlier.check = None;
+        }
+        for evidence in finding.evidence {
+            if !earlier.evidence.contains(&evidence) {
+                earlier.evidence.push(evidence);
+            }
+        }
+    }
+
+    pub fn note(&mut self, note: impl Display) {
+        let note = note.to_string();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub fn has(&self, cause: Cause) -> bool {
+        self.findings.iter().any(|finding| finding.cause == cause)
+    }
+}
+
+/// For a terminal: each finding and a blank line, then the notes.
+impl Display for Diagnosis {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        self.notes.iter().try_for_each(|note| f.write_str(&wrap("note: ", note)))
+    }
+}
+
+/// `text` in lines of 80 columns, hanging from `lead`. Evidence cannot steer the terminal.
+fn wrap(lead: &str, text: &str) -> String {
+    let mut lines = Vec::new();
+    let mut line = lead.to_owned();
+    for word in text.split_whitespace().map(|word| word.replace(char::is_control, "")) {
+        if line.len() > lead.len() && line.chars().chain(word.chars()).count() >= 80 {
+            lines.push(std::mem::replace(&mut line, " ".repeat(lead.len())));
+        } else if line.len() > lead.len() {
+            line.push(' ');
+        }
+        line += &word;
+    }
+    lines.push(line);
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,219 @@
+//! Finds the known messages in a text, however its lines were wrapped.
+//!
+//! Both the text and the phrases are *squeezed*: put in lower case, and rid of white space,
+//! quotes and stray bytes. One pass of one automaton then finds every phrase.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use memchr::{memchr, memmem, memrchr};
+
+use super::codes::{CUDA_ERRORS, CudaError, DebuggerError};
+use super::messages::{self, Guard, Meaning, Message, Spelling};
+
+/// How many squeezed bytes on either side of a phrase may bear on its meaning.
+pub const REACH: usize = 400;
+/// A phrase shorter than this could be the inside of a word: "tegra" is in "integration".
+const SHORT: usize = 12;
+/// The most of a line that is kept as evidence.
+const QUOTE_LIMIT: usize = 320;
+
+/// What each byte becomes in squeezed text, or 0 if it is dropped.
+const SQUEEZED: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut byte = b'!';
+    while byte <= b'~' {
+        if !matches!(byte, b'"' | b'\'' | b'`' | b'\\' | b'*' | b'|') {
+            table[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    table
+};
+
+struct Phrases {
+    automaton: AhoCorasick,
+    /// For each pattern its message, and the error that it spells, if it does.
+    owners: Vec<(&'static Message, Option<&'static CudaError>)>,
+}
+
+static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
+    let listed = messages::all()
+        .flat_map(|message| message.phrases.iter().map(move |phrase| (phrase, (message, None))));
+    let spelled = CUDA_ERRORS.iter().flat_map(|error| {
+        error.spellings.iter().map(move |phrase| (phrase, (&messages::SPELLED_ERROR, Some(error))))
+    });
+    let (phrases, owners): (Vec<&&str>, _) = listed.chain(spelled).unzip();
+    let patterns = phrases.iter().map(|phrase| Squeezed::of(phrase.as_bytes()).bytes);
+    let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(patterns);
+    Phrases { automaton: automaton.expect("the phrases are few and constant"), owners }
+});
+
+/// A text, and its squeezed form.
+pub struct Squeezed<'a> {
+    text: &'a [u8],
+    bytes: Vec<u8>,
+    /// Where in `text` each of `bytes` came from.
+    origins: Vec<u32>,
+}
+
+impl<'a> Squeezed<'a> {
+    pub fn of(text: &'a [u8]) -> Self {
+        let (mut bytes, mut origins) = (vec![0; text.len()], vec![0; text.len()]);
+        let mut length = 0;
+        // Every byte is written and only some are kept, as a branch here would cost half the time.
+        for (origin, byte) in (0..=u32::MAX).zip(text) {
+            let squeezed = SQUEEZED[usize::from(*byte)];
+            bytes[length] = squeezed;
+            origins[length] = origin;
+            length += usize::from(squeezed != 0);
+        }
+        bytes.truncate(length);
+        origins.truncate(length);
+        Self { text, bytes, origins }
+    }
+
+    /// Every message in the text, in the order in which they end.
+    pub fn hits(&self) -> impl Iterator<Item = Hit<'_>> {
+        let hits = PHRASES.automaton.find_overlapping_iter(&self.bytes).map(|found| {
+            let (message, spelled) = PHRASES.owners[found.pattern().as_usize()];
+            Hit { message, spelled, within: self, range: found.range() }
+        });
+        hits.filter(Hit::is_whole)
+    }
+}
+
+/// One message at one place.
+pub struct Hit<'a> {
+    pub message: &'static Message,
+    spelled: Option<&'static CudaError>,
+    within: &'a Squeezed<'a>,
+    range: Range<usize>,
+}
+
+impl<'a> Hit<'a> {
+    /// Where the phrase is in the text.
+    pub fn span(&self) -> Range<usize> {
+        let origin = |index: usize| self.within.origins[index] as usize;
+        origin(self.range.start)..origin(self.range.end - 1) + 1
+    }
+
+    /// Up to `reach` squeezed bytes before the phrase.
+    pub fn before(&self, reach: usize) -> &'a [u8] {
+        &self.within.bytes[self.range.start.saturating_sub(reach)..self.range.start]
+    }
+
+    /// Up to `reach` squeezed bytes after the phrase.
+    pub fn after(&self, reach: usize) -> &'a [u8] {
+        let rest = &self.within.bytes[self.range.end..];
+        &rest[..reach.min(rest.len())]
+    }
+
+    /// The line or lines that hold the phrase.
+    pub fn line(&self) -> &'a [u8] {
+        self.within.text[self.line_span()].trim_ascii()
+    }
+
+    /// The last line with any text on it above [`Self::line`].
+    pub fn previous_line(&self) -> &'a [u8] {
+        let above = self.within.text[..self.line_span().start].trim_ascii_end();
+        &above[memrchr(b'\n', above).map_or(0, |end| end + 1)..]
+    }
+
+    fn line_span(&self) -> Range<usize> {
+        let (text, span) = (self.within.text, self.span());
+        let start = memrchr(b'\n', &text[..span.start]).map_or(0, |end| end + 1);
+        start..memchr(b'\n', &text[span.end..]).map_or(text.len(), |end| span.end + end)
+    }
+
+    /// The line as evidence: of a long one, the part around the phrase.
+    pub fn quote(&self) -> String {
+        let line = self.line_span();
+        let latest_start = line.end.saturating_sub(QUOTE_LIMIT).max(line.start);
+        let start =
+            self.span().start.saturating_sub(QUOTE_LIMIT / 2).clamp(line.start, latest_start);
+        let part =
+            String::from_utf8_lossy(&self.within.text[start..line.end.min(start + QUOTE_LIMIT)]);
+        let words: Vec<_> = part.trim_start_matches('|').split_whitespace().collect();
+        words.join(" ").replace(char::is_control, "")
+    }
+
+    /// Whether the phrase is in source code, as the debugger lists it or as people paste it.
+    pub fn is_in_source(&self) -> bool {
+        let line = self.line();
+        let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let listed = digits > 0 && matches!(line[digits..], [b'\t', ..] | [b' ', b' ', ..]);
+        let openings: [&[u8]; 4] = [b"if (", b"case ", b"//", b"return "];
+        listed || line.ends_with(b");") || openings.iter().any(|start| line.starts_with(start))
+    }
+
+    /// The decimal or hexadecimal number that follows the phrase.
+    pub fn number(&self) -> Option<u64> {
+        let rest = &self.within.text[self.span().end..];
+        let gap = rest.iter().take(8).take_while(|byte| b" \n:=(#".contains(byte)).count();
+        let length = rest[gap..].iter().take(24).take_while(|b| b.is_ascii_alphanumeric()).count();
+        let word = str::from_utf8(&rest[gap..gap + length]).ok()?;
+        match word.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            None => word.parse().ok(),
+        }
+    }
+
+    pub fn debugger_error(&self) -> Option<DebuggerError> {
+        match self.message.meaning {
+            Meaning::DebuggerError(Spelling::Name) => DebuggerError::from_name(self.after(32)),
+            Meaning::DebuggerError(Spelling::Number) => DebuggerError::from_number(self.number()?),
+            Meaning::DebuggerError(Spelling::Text(code)) => Some(DebuggerError(code)),
+            _ => None,
+        }
+    }
+
+    pub fn cuda_error(&self) -> Option<&'static CudaError> {
+        match self.message.meaning {
+            Meaning::CudaError => self.spelled.or_else(|| CudaError::of(self.number()?)),
+            _ => None,
+        }
+    }
+
+    fn is_whole(&self) -> bool {
+        let (text, start) = (self.within.text, self.span().start);
+        let in_a_word = start > 0 && text[start - 1..=start].iter().all(u8::is_ascii_alphabetic);
+        !(self.range.len() < SHORT && in_a_word)
+            && self.message.guards.iter().all(|guard| self.passes(guard))
+    }
+
+    fn passes(&self, guard: &Guard) -> bool {
+        match *guard {
+            Guard::After(reach, words) => holds(self.before(reach), words),
+            Guard::NotAfter(reach, words) => !holds(self.before(reach), words),
+            Guard::Before(reach, words) => holds(self.after(reach), words),
+            Guard::NotBefore(reach, words) => !holds(self.after(reach), words),
+        }
+    }
+}
+
+/// Whether any of `words` is in `text`.
+pub fn holds(text: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guards_are_written_squeezed_and_stay_within_reach() {
+        for guard in messages::all().flat_map(|message| message.guards) {
+            let (Guard::After(reach, words)
+            | Guard::NotAfter(reach, words)
+            | Guard::Before(reach, words)
+            | Guard::NotBefore(reach, words)) = guard;
+            assert!(*reach <= REACH);
+            for word in *words {
+                assert_eq!(Squeezed::of(word.as_bytes()).bytes, word.as_bytes(), "{word}");
+                assert!(word.len() <= *reach, "{word}");
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Lines of a log, without what terminals, mail programs, CI systems and MI put around them.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr2, memchr3};
+
+/// A longer line is taken in pieces, as if it had been wrapped.
+pub const LONGEST: usize = 4096;
+/// Marks a line that a transcript of ours gives as the program's own output.
+pub const PROGRAM_OUTPUT: u8 = b'|';
+
+const ESCAPE: u8 = 0x1b;
+
+/// Calls `take` with each line of `input` that is not empty. A carriage return ends one too.
+pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input);
+    let mut input = BufReader::with_capacity(1 << 16, decoded);
+    let mut unended = Vec::new();
+    loop {
+        let mut chunk = input.fill_buf()?;
+        let length = chunk.len();
+        if length == 0 {
+            take(&unended);
+            return Ok(());
+        }
+        while let Some(end) = memchr2(b'\n', b'\r', chunk) {
+            if unended.is_empty() {
+                take(&chunk[..end]);
+            } else {
+                unended.extend(&chunk[..end]);
+                take(&std::mem::take(&mut unended));
+            }
+            let blank = chunk[end..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+            chunk = &chunk[end + blank..];
+        }
+        unended.extend(chunk);
+        if unended.len() > LONGEST {
+            take(&std::mem::take(&mut unended));
+        }
+        input.consume(length);
+    }
+}
+
+/// Appends what `line` says to `text`, with its line end.
+pub fn undress(line: &[u8], text: &mut Vec<u8>) {
+    let cleaned;
+    let mut line = line;
+    if memchr3(ESCAPE, 0, b'^', line).is_some() {
+        cleaned = without_escapes(line);
+        line = &cleaned;
+    }
+    if let Some((mark, rest)) = transcript_line(line) {
+        line = rest;
+        if mark == PROGRAM_OUTPUT {
+            end_line(text);
+            text.push(PROGRAM_OUTPUT);
+            text.extend(line);
+            return text.push(b'\n');
+        }
+    }
+    line = without_prefixes(line);
+    if let [b'~' | b'&' | b'@', b'"', string @ ..] = line {
+        // One message can span several records, so only its own `\n` ends a line.
+        return unescape(string.trim_ascii_end(), text);
+    }
+    end_line(text);
+    text.extend(line);
+    text.push(b'\n');
+}
+
+fn end_line(text: &mut Vec<u8>) {
+    if text.last().is_some_and(|last| *last != b'\n') {
+        text.push(b'\n');
+    }
+}
+
+/// Drops colour codes, also as `cat -v` shows them, and the zero bytes of unmarked UTF-16.
+fn without_escapes(mut line: &[u8]) -> Vec<u8> {
+    let mut kept = Vec::with_capacity(line.len());
+    loop {
+        line = match line {
+            [] | [b'^', b'M'] => return kept,
+            [ESCAPE, b'[', code @ ..] | [b'^', b'[', b'[', code @ ..] => {
+                let parameters = code.iter().take_while(|byte| (0x20..0x40).contains(*byte));
+                code.get(parameters.count() + 1..).unwrap_or_default()
+            }
+            [ESCAPE, b'(', _, rest @ ..] | [0, rest @ ..] => rest,
+            [byte, rest @ ..] => {
+                kept.push(*byte);
+                rest
+            }
+        }
+    }
+}
+
+/// The mark and the text of a line such as `  0.018 < ^done`. The recorder's `#` stays in the text.
+fn transcript_line(line: &[u8]) -> Option<(u8, &[u8])> {
+    let line = line.trim_ascii_start();
+    let seconds = line.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    match &line[seconds..] {
+        [b' ', mark @ (b'<' | b'>' | b'!' | b'|'), b' ', text @ ..] if seconds > 2 => {
+            Some((*mark, text))
+        }
+        _ => None,
+    }
+}
+
+/// Takes off quoting, time stamps and the labels of ranks and services, in any order.
+fn without_prefixes(mut line: &[u8]) -> &[u8] {
+    loop {
+        line = line.trim_ascii_start();
+        line = match line {
+            [b'>', b'>', b'>', b' ', b'(', ..] => return line,
+            [b'>' | b'|', rest @ ..] => rest,
+            _ => match stamp_length(line).or_else(|| label_length(line)) {
+                Some(length) => &line[length..],
+                None => return line,
+            },
+        }
+    }
+}
+
+/// Of `2026-01-05T10:00:00.123Z `, `[10:00:00] `, `[  12.5] ` or a rank's `3: `.
+fn stamp_length(line: &[u8]) -> Option<usize> {
+    let in_stamp = |byte: &u8| byte.is_ascii_digit() || b":.,-+/TZ".contains(byte);
+    if let [b'[', inside @ ..] = line {
+        let length = inside.iter().take_while(|byte| in_stamp(byte) || **byte == b' ').count();
+        return (length > 0 && inside.get(length) == Some(&b']')).then_some(length + 2);
+    }
+    let stamp = &line[..line.iter().take_while(|byte| in_stamp(byte)).count()];
+    // A bare number begins a line of source.
+    let is_stamp = stamp.first()?.is_ascii_digit() && stamp.iter().any(|b| b":.-/".contains(b));
+    (is_stamp && line.get(stamp.len())?.is_ascii_whitespace()).then_some(stamp.len())
+}
+
+/// Of `trainer-1  |`.
+fn label_length(line: &[u8]) -> Option<usize> {
+    let bar = memchr(b'|', &line[..line.len().min(40)])?;
+    let name = line[..bar].strip_suffix(b" ")?.trim_ascii_end();
+    name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)).then_some(bar + 1)
+}
+
+/// Appends the text of an MI string, from after its opening quote.
+fn unescape(string: &[u8], text: &mut Vec<u8>) {
+    let mut rest = string.strip_suffix(b"\"").unwrap_or(string);
+    while let Some(at) = memchr(b'\\', rest) {
+        text.extend(&rest[..at]);
+        match rest.get(at + 1) {
+            Some(b'n') => text.push(b'\n'),
+            Some(b't') => text.push(b'\t'),
+            escaped => text.extend(escaped),
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    text.extend(rest);
+}
