@@ -1,11 +1,32 @@
 //! `warpcheck diff`.
 
+use camino::Utf8PathBuf;
+
+use crate::report::diff::Diff;
+use crate::results::Run;
 use crate::support::{Exit, Result};
 
-/// Compare two runs
+/// Compare two runs: what broke, and what changed with it
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  warpcheck diff last-night warpcheck-out
+  warpcheck diff last-night warpcheck-out | head -1
 
-pub fn main(_args: Args) -> Result<Exit> {
-    unimplemented!()
+It exits 1 if a cell broke or changed, 3 or 4 if one is no longer tested, and 5 for fixes alone.")]
+pub struct Args {
+    /// The earlier run's folder
+    before: Utf8PathBuf,
+    /// The later run's folder
+    after: Utf8PathBuf,
+    /// Print every cell that differs, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let (before, after) = (Run::load(&args.before)?, Run::load(&args.after)?);
+    let diff = Diff::of(&before, &after);
+    if args.json { super::print_json(&diff.json()) } else { super::print(&diff) }?;
+    Ok(diff.exit())
 }

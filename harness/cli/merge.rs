@@ -1,11 +1,40 @@
 //! `warpcheck merge`.
 
-use crate::support::{Exit, Result};
+use camino::Utf8PathBuf;
 
-/// Join runs of several hosts or shards
+use crate::report::{Stored, merge, terminal};
+use crate::support::{Error, Exit, Result};
+
+/// Join the runs of several hosts or shards into one
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  warpcheck merge shard-1 shard-2 shard-3 --out night
+  warpcheck merge runs/* --expect hopper --expect ampere --out night
+  warpcheck merge night shard-2 --out night    # add a shard that came late
 
-pub fn main(_args: Args) -> Result<Exit> {
-    unimplemented!()
+It exits as `run` does. A shard or a runner that is missing makes the result incomplete (4).")]
+pub struct Args {
+    /// A run's folder
+    #[arg(required_unless_present = "expect", value_name = "RUN")]
+    runs: Vec<Utf8PathBuf>,
+    /// The folder for the joined run and its transcripts
+    #[arg(long, value_name = "DIR")]
+    out: Utf8PathBuf,
+    /// A runner name that must be among the runs
+    #[arg(long, value_name = "RUNNER")]
+    expect: Vec<String>,
+    /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
+    #[arg(long)]
+    allow_skips: bool,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    if args.out.is_file() {
+        return Err(Error::input(format!("--out takes a folder, and {} is a file", args.out)));
+    }
+    let parts = args.runs.iter().map(|run| Stored::load(run)).collect::<Result<_>>()?;
+    let run = merge::join(parts, &args.expect).save(&args.out)?;
+    super::print(terminal::render_with(&run, args.allow_skips))?;
+    Ok(run.exit(args.allow_skips))
 }

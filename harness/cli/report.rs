@@ -1,11 +1,79 @@
 //! `warpcheck report`.
 
-use crate::support::{Exit, Result};
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
 
-/// Render stored runs
+use crate::catalogue::Cause;
+use crate::report::{History, html, issue, junit, markdown, terminal};
+use crate::support::{Error, Exit, Result};
+
+/// Render stored runs as a page, a job summary, JUnit, JSON or a bug report
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  warpcheck report warpcheck-out --format html > report.html
+  warpcheck report nights/* --format html > report.html    # with each cell's history
+  warpcheck report warpcheck-out --format markdown >> \"$GITHUB_STEP_SUMMARY\"
+  warpcheck report warpcheck-out --format issue --cause backend-crash
 
-pub fn main(_args: Args) -> Result<Exit> {
-    unimplemented!()
+It exits 0 once the report is written, whatever the run found.")]
+pub struct Args {
+    /// A run's folder. Of several, the newest is shown and the others are its history
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<Utf8PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text, ignore_case = true)]
+    format: Format,
+    /// For `issue`: the cell to report, by its id in the HTML page or by its scenario
+    #[arg(long, value_name = "ID")]
+    cell: Option<String>,
+    /// For `issue`: report a cell with this cause
+    #[arg(long, value_name = "ID", value_parser = cause)]
+    cause: Option<Cause>,
+    /// Judge the run as `run --allow-skips` does
+    #[arg(long)]
+    allow_skips: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// What `run` prints
+    Text,
+    /// One page that works offline
+    Html,
+    /// A job summary
+    Markdown,
+    /// JUnit XML
+    Junit,
+    /// The format of run.json
+    Json,
+    /// A bug report on one cell, with a reproducer
+    Issue,
+}
+
+fn cause(id: &str) -> Result<Cause, serde::de::value::Error> {
+    Cause::deserialize(id.to_lowercase().into_deserializer())
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let choice = issue::Choice { cell: args.cell.as_deref(), cause: args.cause };
+    let chosen = choice.cell.is_some() || choice.cause.is_some();
+    if chosen && args.format != Format::Issue {
+        return Err(Error::input("--cell and --cause go with --format issue"));
+    }
+    let (stored, history) = History::load(&args.runs)?;
+    let run = &stored.run;
+    match args.format {
+        Format::Text => super::print(terminal::render_with(run, args.allow_skips)),
+        Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
+        Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
+        Format::Junit => super::print(junit::render(run, args.allow_skips)?),
+        Format::Json => super::print_json(run),
+        Format::Issue => match issue::choose(run, &choice) {
+            Some(cell) => super::print(issue::render(run, cell)),
+            None if chosen => Err(Error::input("no cell that went wrong fits --cell and --cause")),
+            None => Err(Error::input("no cell went wrong in this run: there is no bug to report")),
+        },
+    }?;
+    Ok(Exit::Ok)
 }

@@ -9,8 +9,12 @@ use crate::support::digest;
 const SHARD: &str = "shard ";
 
 /// `what` did not arrive from `runner`, which may be empty.
-pub fn new(runner: &str, what: String) -> CellKey {
+fn new(runner: &str, what: String) -> CellKey {
     CellKey { stack: StackKey { runner: runner.to_owned(), ..Default::default() }, scenario: what }
+}
+
+pub fn of_runner(runner: &str) -> CellKey {
+    new(runner, "every result".into())
 }
 
 pub fn of_shard(runner: &str, shard: &Shard) -> CellKey {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
+use super::mark::Mark;
 use super::{gap, text};
-use crate::results::{Cell, Facts, Run, StackKey};
+use crate::results::{Cell, CellKey, Facts, Run, StackKey};
 
 pub struct Matrix<'a> {
     /// The labels that every stack has, less the empty ones.
@@ -24,6 +25,20 @@ pub struct Row<'a> {
     pub apart: String,
     /// By index into the matrix's `scenarios`. `None` is a cell that is missing.
     pub slots: BTreeMap<usize, Option<&'a Cell>>,
+}
+
+impl Row<'_> {
+    pub fn mark(&self, column: usize) -> Mark {
+        self.slots.get(&column).map_or(Mark::UNPLANNED, |slot| Mark::of(*slot))
+    }
+
+    /// The stack's labels, and what sets the row apart from others that have them.
+    pub fn name(&self) -> String {
+        match self.apart.as_str() {
+            "" => self.stack.to_string(),
+            apart => format!("{} on {apart}", self.stack),
+        }
+    }
 }
 
 /// A cell and the index of its row.
@@ -54,6 +69,10 @@ impl<'a> Matrix<'a> {
         }
         let rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, &axes, slots));
         Self { rows: rows.collect(), shared, axes, scenarios }
+    }
+
+    pub fn shared_labels(&self) -> String {
+        self.shared.iter().map(|(axis, label)| format!("{axis}={label}")).join(" ")
     }
 
     /// Row by row.
@@ -138,4 +157,17 @@ type Known<'a> = BTreeMap<&'static str, &'a str>;
 
 fn known(facts: &Facts) -> Known<'_> {
     facts.all().into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// Gives each cell of a run a name of its own, also where merged hosts share a key.
+#[derive(Default)]
+pub struct Names(HashMap<String, usize>);
+
+impl Names {
+    pub fn next(&mut self, key: &CellKey) -> String {
+        let id = key.id();
+        let seen = self.0.entry(id.clone()).or_default();
+        *seen += 1;
+        if *seen == 1 { id } else { format!("{id}-{seen}") }
+    }
 }

@@ -76,3 +76,16 @@ pub fn mixed() -> Run {
     });
     run(cells.collect())
 }
+
+/// The cell on a host with this driver.
+pub fn on(version: &str, mut cell: Cell) -> Cell {
+    cell.facts.module_version = Some(version.into());
+    cell.facts.libcuda_sha256 = Some(crate::support::digest::of_bytes(version));
+    cell
+}
+
+/// The run, as if its transcripts were in a folder that does not exist.
+pub fn stored(run: Run) -> super::Stored {
+    let homes = run.cells.iter().map(|cell| vec!["/nowhere".into(); 1 + cell.tries.len()]);
+    super::Stored { homes: homes.collect(), run }
+}

@@ -122,11 +122,13 @@ impl<'a> Summary<'a> {
         self.matrix.extent(group.cells.iter().map(|placed| placed.row))
     }
 
-    /// Where the cells without a result are, if there are any.
-    pub fn missing_cells(&self) -> Option<String> {
+    /// The runs and cells that have no result, in words.
+    pub fn missing(&self) -> Vec<String> {
         let (rows, scenarios): (Vec<_>, Vec<_>) = self.matrix.missing().unzip();
         let scenarios = text::some_of(scenarios.into_iter().unique(), 6);
-        (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.extent(rows)))
+        let cells =
+            (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.extent(rows)));
+        self.gaps.iter().cloned().chain(cells).collect()
     }
 }
 

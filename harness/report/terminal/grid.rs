@@ -3,10 +3,9 @@
 use console::{Alignment, Style, measure_text_width as width, pad_str};
 use itertools::Itertools;
 
+use crate::report::mark::Mark;
 use crate::report::matrix::{Matrix, Row};
-use crate::report::summary::is_news;
 use crate::report::text::{clip, line, wrap};
-use crate::results::{Cell, Outcome, Verdict};
 
 const WIDTH: usize = 80;
 /// Forty signs in fives leave this much for a scenario's name.
@@ -18,7 +17,7 @@ pub fn render(matrix: &Matrix) -> String {
     if matrix.rows.is_empty() {
         return String::new();
     }
-    let shared = matrix.shared.iter().map(|(axis, label)| format!("{axis}={label}")).join(" ");
+    let shared = matrix.shared_labels();
     let mut out = match (matrix.rows.len(), shared.is_empty()) {
         (_, true) => String::new(),
         (1, _) => wrap("Stack: ", &shared) + "\n",
@@ -26,13 +25,13 @@ pub fn render(matrix: &Matrix) -> String {
     };
     let words = |row: &Row| {
         let columns = 0..matrix.scenarios.len();
-        columns.map(|column| Mark::at(row, column).word()).collect_vec()
+        columns.map(|column| word(row.mark(column))).collect_vec()
     };
     let names = matrix.scenarios.iter().map(|name| line(name)).collect_vec();
     let stacks = stack_table(matrix);
     let marks = matrix.rows.iter().flat_map(|row| row.slots.values().map(|slot| Mark::of(*slot)));
-    let marks = marks.unique_by(|mark| mark.sign).sorted_by_key(|mark| mark.sign).collect_vec();
-    let capitals = match marks.iter().any(|mark| mark.news) {
+    let marks = marks.unique().sorted_by_key(|mark| mark.letter()).collect_vec();
+    let capitals = match marks.iter().any(|mark| mark.differs_from_baseline()) {
         true => "CAPITALS mark what differs from the baseline.\n",
         false => "",
     };
@@ -52,7 +51,7 @@ pub fn render(matrix: &Matrix) -> String {
     if let Some(table) = fitting(&head.into_iter().chain(turned).collect()) {
         return out + &table + capitals;
     }
-    let legend = marks.iter().map(|mark| format!("{}={}", mark.sign, mark.text)).join(" ");
+    let legend = marks.iter().map(|mark| format!("{}={}", mark.letter(), mark.text())).join(" ");
     out + &signs(matrix, &names) + &wrap("", &legend) + capitals
 }
 
@@ -113,7 +112,7 @@ fn signs(matrix: &Matrix, names: &[String]) -> String {
         let numbers: String = firsts.map(|number| format!("{number:<span$}")).collect();
         out += &format!("{:left$}  {}\n", "stack", numbers.trim_end());
         for (column, name) in names.iter().enumerate() {
-            let bunch = |rows: &[Row]| rows.iter().map(|row| Mark::at(row, column).sign()).join("");
+            let bunch = |rows: &[Row]| rows.iter().map(|row| sign(row.mark(column))).join("");
             let signs = rows.chunks(together).map(bunch).join(&" ".repeat(span - together));
             let name = clip(name, left);
             out += &format!("{}  {signs}\n", pad_str(&name, left, Alignment::Left, None));
@@ -123,49 +122,23 @@ fn signs(matrix: &Matrix, names: &[String]) -> String {
     out
 }
 
-/// How one place in the matrix looks.
-struct Mark {
-    text: String,
-    sign: char,
-    news: bool,
-    style: Style,
+fn style(mark: Mark) -> Style {
+    let plain = Style::new();
+    match mark.word {
+        _ if mark.news => plain.red().bold(),
+        "pass" => plain.green(),
+        "fixed" => plain.green().bold(),
+        "skipped" => plain.yellow(),
+        "missing" | "error" => plain.yellow().bold(),
+        "unsupported" | "-" => plain.dim(),
+        _ => plain.magenta(),
+    }
 }
 
-impl Mark {
-    fn at(row: &Row, column: usize) -> Self {
-        match row.slots.get(&column) {
-            Some(slot) => Self::of(*slot),
-            None => Self { text: "-".into(), sign: '-', news: false, style: Style::new().dim() },
-        }
-    }
+fn word(mark: Mark) -> String {
+    style(mark).apply_to(mark.text()).to_string()
+}
 
-    fn of(slot: Option<&Cell>) -> Self {
-        let plain = Style::new();
-        let (text, sign, style) = match slot.map(|cell| (cell.outcome, cell.verdict)) {
-            None => ("missing", '?', plain.yellow().bold()),
-            Some((_, Verdict::Fixed)) => ("FIXED", '+', plain.green().bold()),
-            Some((_, Verdict::Flaky)) => ("flaky", 'k', plain.magenta()),
-            Some((Outcome::Pass, Verdict::Changed)) => ("changed", 'd', plain),
-            Some((Outcome::Pass, _)) => ("pass", '.', plain.green()),
-            Some((Outcome::Fail, _)) => ("fail", 'f', plain.magenta()),
-            Some((Outcome::Hang, _)) => ("hang", 'h', plain.magenta()),
-            Some((Outcome::Crash, _)) => ("crash", 'c', plain.magenta()),
-            Some((Outcome::Unsupported, _)) => ("unsupported", 'u', plain.dim()),
-            Some((Outcome::Skipped, _)) => ("skipped", 's', plain.yellow()),
-            Some((Outcome::Error, _)) => ("error", 'e', plain.yellow().bold()),
-        };
-        if slot.is_some_and(is_news) {
-            let (text, sign) = (text.to_uppercase(), sign.to_ascii_uppercase());
-            return Self { text, sign, news: true, style: style.red().bold() };
-        }
-        Self { text: text.into(), sign, news: sign == '+', style }
-    }
-
-    fn word(&self) -> String {
-        self.style.apply_to(&self.text).to_string()
-    }
-
-    fn sign(&self) -> String {
-        self.style.apply_to(self.sign).to_string()
-    }
+fn sign(mark: Mark) -> String {
+    style(mark).apply_to(mark.letter()).to_string()
 }

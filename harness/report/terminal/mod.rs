@@ -28,7 +28,6 @@ pub fn render_with(run: &Run, allow_skips: bool) -> String {
     let snapshot = |(diff, group): &(&str, Group)| {
         wrap("  ", &format!("{}: {}", group.title, summary.extent(group))) + &diff_lines(diff)
     };
-    let missing = summary.gaps.iter().cloned().chain(summary.missing_cells());
 
     let mut out = grid::render(&summary.matrix);
     out += &section("What changed", summary.news.iter().map(|group| news(&summary, group)));
@@ -37,7 +36,7 @@ pub fn render_with(run: &Run, allow_skips: bool) -> String {
         &section("Fixed: `warpcheck accept` updates the baseline", summary.fixed.iter().map(brief));
     out += &section("Known failures", summary.known.iter().map(brief));
     out += &section("Not tested", summary.untested.iter().map(brief));
-    out += &section("Missing", missing.map(|what| wrap("  ", &what)));
+    out += &section("Missing", summary.missing().iter().map(|what| wrap("  ", what)));
     out += &section("Notes", run.notes.iter().map(|note| wrap("  - ", note)));
 
     let colour = match run.exit(allow_skips) {

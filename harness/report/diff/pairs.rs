@@ -1,0 +1,74 @@
+//! Which row of one run stands for which row of another.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::{Itertools, iproduct};
+
+use crate::report::change;
+use crate::report::matrix::{Matrix, Row};
+use crate::results::StackKey;
+
+/// Indexes of rows, in the earlier run and in the later one.
+type Sides = (Vec<usize>, Vec<usize>);
+
+/// Rows match on their keys. Those that are left match on the axes that the runs have in common,
+/// where that leaves no choice: so two machines, or two one-driver runs, can be compared.
+pub fn of(before: &Matrix, after: &Matrix) -> Vec<(Option<usize>, Option<usize>)> {
+    let all: Sides = ((0..before.rows.len()).collect(), (0..after.rows.len()).collect());
+    let mut pairs = Vec::new();
+    let mut left = Sides::default();
+    for (mut old, mut new) in grouped(before, after, &all, &[]) {
+        let distance = |(a, b): &(usize, usize)| distance(&before.rows[*a], &after.rows[*b]);
+        for (a, b) in iproduct!(old.clone(), new.clone()).sorted_by_cached_key(distance) {
+            if old.contains(&a) && new.contains(&b) {
+                old.retain(|row| *row != a);
+                new.retain(|row| *row != b);
+                pairs.push((Some(a), Some(b)));
+            }
+        }
+        left.0.extend(old);
+        left.1.extend(new);
+    }
+
+    let axes = 0..StackKey::default().labels().len();
+    let differs = |axis: &usize| labels(before, &left.0, *axis) != labels(after, &left.1, *axis);
+    for (old, new) in grouped(before, after, &left, &axes.filter(differs).collect_vec()) {
+        if let ([a], [b]) = (&old[..], &new[..]) {
+            pairs.push((Some(*a), Some(*b)));
+        } else {
+            pairs.extend(old.into_iter().map(|a| (Some(a), None)));
+            pairs.extend(new.into_iter().map(|b| (None, Some(b))));
+        }
+    }
+    pairs.sort_by_key(|(a, b)| (b.is_none(), *b, *a));
+    pairs
+}
+
+fn labels<'a>(matrix: &Matrix<'a>, rows: &[usize], axis: usize) -> HashSet<&'a str> {
+    rows.iter().map(|row| matrix.rows[*row].stack.labels()[axis].1).collect()
+}
+
+/// The rows that have the same labels on all but the `ignored` axes.
+fn grouped(before: &Matrix, after: &Matrix, rows: &Sides, ignored: &[usize]) -> Vec<Sides> {
+    let key = |row: &Row| {
+        let labels = row.stack.labels().into_iter().enumerate();
+        let kept = labels.filter(|(axis, _)| !ignored.contains(axis));
+        kept.map(|(_, (_, label))| label.to_owned()).collect_vec()
+    };
+    let mut groups: BTreeMap<_, Sides> = BTreeMap::new();
+    for &row in &rows.0 {
+        groups.entry(key(&before.rows[row])).or_default().0.push(row);
+    }
+    for &row in &rows.1 {
+        groups.entry(key(&after.rows[row])).or_default().1.push(row);
+    }
+    groups.into_values().collect()
+}
+
+/// How many facts differ, for hosts that were merged under one key.
+fn distance(before: &Row, after: &Row) -> usize {
+    match (before.slots.values().flatten().next(), after.slots.values().flatten().next()) {
+        (Some(a), Some(b)) => change::of_facts(&a.facts, &b.facts).len(),
+        _ => usize::MAX,
+    }
+}

@@ -1,0 +1,133 @@
+//! A comparison as text and as JSON.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use console::style;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Diff, Entry, Kind};
+use crate::report::change::{self, Change};
+use crate::report::terminal::{diff_lines, section};
+use crate::report::text::{self, count, wrap};
+
+/// The version of what `diff --json` prints.
+const FORMAT: u32 = 1;
+const STACKS: usize = 6;
+
+impl Kind {
+    /// A section's title, and what the top line says of its cells.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Regressed => ("Regressions", "broke"),
+            Self::New => ("Failures that were not tested before", "newly failed"),
+            Self::Changed => ("Other changes", "changed"),
+            Self::Snapshot => ("Snapshots that differ", "gave another snapshot"),
+            Self::Untested => ("Not tested any more", "went untested"),
+            Self::Fixed => ("Fixes", "got fixed"),
+            Self::Added => ("Passes that were not tested before", "newly passed"),
+        }
+    }
+}
+
+impl Diff<'_> {
+    /// What broke, and what changed with it.
+    pub(super) fn headline(&self) -> String {
+        let mut kinds = self.entries.chunk_by(|a, b| a.change == b.change);
+        let amount =
+            |of: &[Entry]| format!("{} {}", count(of.len(), "cell"), of[0].change.words().1);
+        let mut parts = Vec::new();
+        if let Some(gravest) = kinds.next() {
+            let whats = text::some_of(by_frequency(gravest.iter().map(|entry| &entry.what)), 3);
+            parts.push(match change::in_brief(changes(gravest)).as_str() {
+                "" => {
+                    format!("{} ({whats}), with no recorded change of environment", amount(gravest))
+                }
+                changes => format!("{} ({whats}), with {changes}", amount(gravest)),
+            });
+            parts.extend(kinds.map(amount));
+        } else if self.compared > 0 {
+            let same = format!("No change in {}", count(self.compared, "cell"));
+            parts.push(match change::in_brief(self.environment.iter().map(|it| it.0)).as_str() {
+                "" => same,
+                changes => format!("{same}, with {changes}"),
+            });
+        }
+        parts.extend((self.compared == 0).then(|| "no cell was tested in both runs".to_owned()));
+        parts.extend(self.gaps.iter().take(2).map(|gap| format!("missing {gap}")));
+        text::line(&parts.join("; "))
+    }
+
+    pub fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            format: u32,
+            headline: String,
+            compared: usize,
+            environment: Vec<Change<'a>>,
+            missing: &'a [String],
+            cells: &'a [Entry<'a>],
+        }
+        Json {
+            format: FORMAT,
+            headline: self.headline(),
+            compared: self.compared,
+            environment: self.environment.iter().map(|(change, _)| *change).collect(),
+            missing: &self.gaps,
+            cells: &self.entries,
+        }
+    }
+}
+
+impl fmt::Display for Diff<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // Not wrapped, so that `head -1` has all of it.
+        writeln!(f, "{}", style(self.headline()).bold())?;
+        for entries in self.entries.chunk_by(|a, b| a.change == b.change) {
+            let groups = entries.iter().into_group_map_by(|it| (&it.what, &it.snapshot_diff));
+            let groups = groups.into_iter().sorted_by_key(|(key, all)| (Reverse(all.len()), *key));
+            let title = entries[0].change.words().0;
+            f.write_str(&section(title, groups.map(|(_, entries)| group(&entries))))?;
+        }
+        let environment = self
+            .environment
+            .iter()
+            .map(|(change, stacks)| wrap("  ", &format!("{change} ({})", count(*stacks, "stack"))));
+        f.write_str(&section("What differs between the environments", environment))?;
+        f.write_str(&section("Missing", self.gaps.iter().map(|gap| wrap("  ", gap))))
+    }
+}
+
+fn group(entries: &[&Entry]) -> String {
+    let first = entries[0];
+    let mut out = wrap("  ", &format!("{}: {}", first.what, count(entries.len(), "cell")));
+    let scenarios = entries.iter().map(|entry| entry.scenario).unique();
+    out += &wrap("    in    ", &text::some_of(scenarios, 12));
+    let mut stacks = entries.iter().map(|entry| entry.stack).unique();
+    for stack in stacks.by_ref().take(STACKS) {
+        out += &wrap("    on    ", &stack.to_string());
+    }
+    match stacks.count() {
+        0 => {}
+        more => out += &wrap("    on    ", &count(more, "more stack")),
+    }
+    if let Some(reason) = first.reason {
+        out += &wrap("    first ", &text::clip(reason, 300));
+    }
+    match change::in_brief(changes(entries.iter().copied())).as_str() {
+        "" => {}
+        changes => out += &wrap("    with  ", changes),
+    }
+    out + &first.snapshot_diff.as_deref().map(diff_lines).unwrap_or_default()
+}
+
+fn changes<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Change<'a>> {
+    by_frequency(entries.into_iter().flat_map(|entry| entry.environment.iter().copied()))
+}
+
+/// Each different item, the commonest first.
+fn by_frequency<T: Ord + std::hash::Hash + Copy>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let counted = items.counts().into_iter().sorted_by_key(|(item, n)| (Reverse(*n), *item));
+    counted.map(|(item, _)| item).collect()
+}

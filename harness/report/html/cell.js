@@ -1,0 +1,146 @@
+// One cell's details, which open when the address ends in its id.
+
+const dialog = /** @type {HTMLDialogElement} */ (byId("cell"));
+
+/** Parsed when the first cell is opened. @type {Record<string, string> | undefined} */
+let transcripts;
+
+/** A titled part, or nothing if it has no content. @param {string} title @param {Child[]} children */
+function part(title, children) {
+  if (!children.some(Boolean)) return null;
+  return element("section", {}, [element("h3", {}, [title]), ...children]);
+}
+
+/** @param {string} title @param {Child} child */
+function folded(title, child) {
+  return child ? element("details", {}, [element("summary", {}, [title]), child]) : null;
+}
+
+/** @param {string | null | undefined} text */
+function paragraph(text, look = "lines") {
+  return text ? element("p", { class: look }, [text]) : null;
+}
+
+/** @param {Child[][]} rows */
+function table(rows) {
+  /** @param {Child[]} cells */
+  const row = (cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element("td", {}, [cell])),
+    );
+  return rows.length > 0 && element("table", {}, rows.map(row));
+}
+
+/** Lines, each with the class that `look` gives it. @param {string} text @param {(line: string) => string} look */
+function listing(text, look = () => "") {
+  const lines = text
+    .trimEnd()
+    .split("\n")
+    .map((line) => element("span", { class: look(line) }, [`${line}\n`]));
+  return element("pre", { tabindex: "0" }, lines);
+}
+
+/** @param {string} line */
+function diffLook(line) {
+  return { "+": "added", "-": "removed" }[line[0]] ?? "";
+}
+
+/** A transcript's line has seconds, then a mark for its channel. @param {string} line */
+function transcriptLook(line) {
+  return { ">": "sent", "!": "removed" }[line.trimStart().split(" ")[1]] ?? "";
+}
+
+/** @param {Finding} finding */
+function findingCard(finding) {
+  return element("article", { class: "card" }, [
+    element("h4", {}, [finding.cause, finding.detail && ` (${finding.detail})`]),
+    paragraph(finding.summary),
+    finding.evidence.length > 0 && listing(finding.evidence.join("\n")),
+    paragraph(finding.check && `Check: ${finding.check}`),
+    paragraph(finding.fix && `Fix: ${finding.fix}`),
+  ]);
+}
+
+/** @param {Step} step @returns {Child[]} */
+function stepRow({ step, seconds, failure }) {
+  const mismatch = failure && listing(`expected: ${failure.expected}\nseen:     ${failure.seen}`);
+  const time = element("span", { class: "time" }, [`${seconds.toFixed(2)} s`]);
+  const what = element("div", {}, [time, element("code", {}, [step]), mismatch]);
+  return [sign(failure ? "fail" : "pass", false), what];
+}
+
+/** @param {Cell} cell */
+function historyStrip({ history }) {
+  const marks = history.map(([run, outcome]) => {
+    const title = `${data.runs[run]}: ${outcome}`;
+    return element("span", { title, role: "img", "aria-label": title }, [sign(outcome, false)]);
+  });
+  return marks.length > 1 && element("p", { class: "strip" }, marks);
+}
+
+/** @param {string} id @param {Cell} cell */
+function transcript(id, cell) {
+  if (!cell.transcript) return null;
+  transcripts ??= JSON.parse(byId("transcripts").textContent ?? "");
+  const text = transcripts?.[id];
+  if (text !== undefined) return listing(text, transcriptLook);
+  return paragraph(`It is not in this page. The run's folder lists it as ${cell.transcript}.`);
+}
+
+/** @param {Slot} slot @param {Cell} cell @returns {Child[]} */
+function details({ id, news }, cell) {
+  const reportable = news || ["fail", "hang", "crash"].includes(cell.outcome);
+  const tries = cell.tries.map(({ outcome, cause, reason }) => {
+    return [sign(outcome, false), [outcome, cause, reason].filter(Boolean).join(", ")];
+  });
+  return [
+    paragraph(cell.reason),
+    ...cell.notes.map((note) => paragraph(note, "quiet")),
+    part("Findings", cell.findings.map(findingCard)),
+    part("History, oldest first", [historyStrip(cell), paragraph(cell.turn)]),
+    part("Steps", [table(cell.steps.map(stepRow))]),
+    part("Tries", [table(tries)]),
+    part("Against the accepted snapshot", [cell.diff && listing(cell.diff, diffLook)]),
+    part("Bug report", [reportable && listing(`warpcheck report RUN --format issue --cell ${id}`)]),
+    folded("Facts", table(Object.entries(data.facts[cell.facts]))),
+    folded("Snapshot", cell.snapshot !== null && listing(data.snapshots[cell.snapshot])),
+    folded("Transcript", transcript(id, cell)),
+  ];
+}
+
+/** @param {Row} row @param {Slot} slot */
+function openCell(row, slot) {
+  const [name, about] = data.scenarios[slot.column];
+  const { cell } = slot;
+  const baseline = cell?.baseline ? ` · baseline: ${cell.baseline}` : "";
+  const time = cell ? ` · ${cell.seconds.toFixed(2)} s` : "";
+  const content = element("div", {}, [
+    element("form", { method: "dialog" }, [element("button", {}, ["Close"])]),
+    element("h2", { id: "cell-title" }, [sign(slot.mark, slot.news), name]),
+    paragraph(about, "quiet"),
+    paragraph(row.name, "stack"),
+    paragraph(inWords(slot) + baseline + time, "turn"),
+    ...(cell ? details(slot, cell) : [paragraph("This cell was planned and has no result.")]),
+  ]);
+  dialog.replaceChildren(content);
+  if (!dialog.open) dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
+function followAddress() {
+  for (const row of data.rows) {
+    const slot = row.slots.find(({ id }) => `#${id}` === location.hash);
+    if (slot) return openCell(row, slot);
+  }
+  dialog.close();
+}
+
+dialog.addEventListener("close", () => {
+  if (!dialog.open) history.replaceState(null, "", location.pathname + location.search);
+});
+// Only the backdrop is the dialog itself: its content fills the rest.
+dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+addEventListener("hashchange", followAddress);
+followAddress();

@@ -1,0 +1,133 @@
+//! What the page's script is given. `types.d.ts` describes the same shapes.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::transcripts::Transcripts;
+use crate::catalogue::{Cause, Finding};
+use crate::report::mark::Mark;
+use crate::report::matrix::{Matrix, Names};
+use crate::report::{History, Stored};
+use crate::results::{Cell, CellKey, Facts, Outcome, StepResult, Try, Verdict};
+
+#[derive(Serialize)]
+struct Data<'a> {
+    axes: &'a [&'static str],
+    /// Each scenario's name, and what it is about.
+    scenarios: Vec<(&'a str, &'a str)>,
+    rows: Vec<Row<'a>>,
+    /// When each run of the history began.
+    runs: &'a [String],
+    facts: Vec<&'a Facts>,
+    snapshots: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: String,
+    labels: &'a [&'a str],
+    apart: &'a str,
+    slots: Vec<Slot<'a>>,
+}
+
+#[derive(Serialize)]
+struct Slot<'a> {
+    id: String,
+    column: usize,
+    mark: &'static str,
+    news: bool,
+    /// None for a cell that is missing.
+    cell: Option<Details<'a>>,
+}
+
+/// A cell, with what many cells share replaced by an index.
+#[derive(Serialize)]
+struct Details<'a> {
+    outcome: Outcome,
+    verdict: Verdict,
+    cause: Option<Cause>,
+    reason: Option<&'a str>,
+    baseline: Option<Outcome>,
+    seconds: f64,
+    findings: &'a [Finding],
+    notes: &'a [String],
+    steps: &'a [StepResult],
+    tries: &'a [Try],
+    facts: usize,
+    snapshot: Option<usize>,
+    diff: Option<&'a str>,
+    transcript: Option<&'a str>,
+    history: Vec<(usize, Outcome)>,
+    turn: Option<String>,
+}
+
+/// Numbers each different value.
+struct Pool<T>(HashMap<T, usize>);
+
+impl<T: Eq + Hash> Pool<T> {
+    fn index(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    fn into_values(self) -> Vec<T> {
+        self.0.into_iter().sorted_by_key(|(_, index)| *index).map(|(value, _)| value).collect()
+    }
+}
+
+/// The matrix and the transcripts, as JSON. They are apart so that the page opens on the first.
+pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (String, String) {
+    let (mut facts, mut snapshots) = (Pool(HashMap::new()), Pool(HashMap::new()));
+    let mut details = |cell: &'a Cell| Details {
+        outcome: cell.outcome,
+        verdict: cell.verdict,
+        cause: cell.cause(),
+        reason: cell.reason.as_deref(),
+        baseline: cell.baseline,
+        seconds: cell.seconds,
+        findings: &cell.findings,
+        notes: &cell.notes,
+        steps: &cell.steps,
+        tries: &cell.tries,
+        facts: facts.index(&cell.facts),
+        snapshot: cell.snapshot.as_deref().map(|snapshot| snapshots.index(snapshot)),
+        diff: cell.snapshot_diff.as_deref(),
+        transcript: cell.transcript.as_deref(),
+        history: history.of(cell).iter().map(|past| (past.run, past.outcome)).collect(),
+        turn: history.turn(cell),
+    };
+    let mut names = Names::default();
+    let mut transcripts = Transcripts::default();
+    let mut rows = Vec::new();
+    for row in &matrix.rows {
+        let mut slots = Vec::new();
+        for (&column, &cell) in &row.slots {
+            let scenario = matrix.scenarios[column].to_owned();
+            let id = names.next(&CellKey { stack: row.stack.clone(), scenario });
+            if let Some(cell) = cell {
+                transcripts.offer(&id, cell);
+            }
+            let Mark { word, news, .. } = Mark::of(cell);
+            slots.push(Slot { id, column, mark: word, news, cell: cell.map(&mut details) });
+        }
+        rows.push(Row { name: row.name(), labels: &row.labels, apart: &row.apart, slots });
+    }
+    let about = |name: &str| stored.run.scenarios.get(name).map_or("", |it| &it.about);
+    let data = Data {
+        axes: &matrix.axes,
+        scenarios: matrix.scenarios.iter().map(|name| (*name, about(name))).collect(),
+        rows,
+        runs: history.started(),
+        facts: facts.into_values(),
+        snapshots: snapshots.into_values(),
+    };
+    (embedded(&data), embedded(&transcripts.read(stored)))
+}
+
+/// JSON that cannot end the `script` element that holds it.
+fn embedded(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the page's data is plain").replace('<', "\\u003c")
+}

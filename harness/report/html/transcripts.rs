@@ -1,0 +1,60 @@
+//! The transcripts that go into the page: as many as a browser takes with ease.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read, Seek, SeekFrom};
+
+use fs_err::File;
+
+use crate::catalogue::Cause;
+use crate::report::Stored;
+use crate::report::summary::is_news;
+use crate::results::{Cell, Outcome};
+
+const TOTAL_BYTES: usize = 24 << 20;
+/// Of a longer transcript, the page has this much of the start and of the end.
+const END_BYTES: u64 = 64 << 10;
+
+#[derive(Default)]
+pub struct Transcripts<'a> {
+    /// The least goes in first.
+    queue: BTreeMap<(bool, usize, String), &'a Cell>,
+    /// How many cells of each kind were offered, so that every kind gets its turn.
+    offered: HashMap<(bool, Outcome, Option<Cause>), usize>,
+}
+
+impl<'a> Transcripts<'a> {
+    pub fn offer(&mut self, id: &str, cell: &'a Cell) {
+        let turn = self.offered.entry((is_news(cell), cell.outcome, cell.cause())).or_default();
+        *turn += 1;
+        let uneventful = cell.outcome == Outcome::Pass && !is_news(cell);
+        self.queue.insert((uneventful, *turn, id.to_owned()), cell);
+    }
+
+    /// Their texts by the id of the cell.
+    pub fn read(self, stored: &Stored) -> BTreeMap<String, String> {
+        let mut texts = BTreeMap::new();
+        let mut bytes = 0;
+        for ((_, _, id), cell) in self.queue {
+            if bytes > TOTAL_BYTES {
+                break;
+            }
+            if let Some(text) = stored.transcript(cell).and_then(|file| ends(file).ok()) {
+                bytes += text.len();
+                texts.insert(id, text);
+            }
+        }
+        texts
+    }
+}
+
+fn ends(mut file: File) -> io::Result<String> {
+    let left_out = file.metadata()?.len().saturating_sub(2 * END_BYTES);
+    let mut bytes = Vec::new();
+    file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;
+    if left_out > 0 {
+        bytes.extend(format!("\n[{left_out} bytes are left out of this page]\n").bytes());
+        file.seek(SeekFrom::Start(END_BYTES + left_out))?;
+    }
+    file.take(END_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

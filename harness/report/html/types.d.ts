@@ -1,0 +1,65 @@
+// What data.rs gives the page's script.
+
+interface Data {
+  axes: string[];
+  scenarios: [name: string, about: string][];
+  rows: Row[];
+  runs: string[];
+  facts: Record<string, string>[];
+  snapshots: string[];
+}
+
+interface Row {
+  name: string;
+  labels: string[];
+  apart: string;
+  slots: Slot[];
+}
+
+interface Slot {
+  id: string;
+  column: number;
+  mark: string;
+  news: boolean;
+  cell: Cell | null;
+}
+
+interface Cell {
+  outcome: string;
+  verdict: string;
+  cause: string | null;
+  reason: string | null;
+  baseline: string | null;
+  seconds: number;
+  findings: Finding[];
+  notes: string[];
+  steps: Step[];
+  tries: { outcome: string; cause: string | null; reason: string | null }[];
+  facts: number;
+  snapshot: number | null;
+  diff: string | null;
+  transcript: string | null;
+  history: [run: number, outcome: string][];
+  turn: string | null;
+}
+
+interface Finding {
+  cause: string;
+  detail?: string;
+  summary: string;
+  evidence: string[];
+  fix: string;
+  check?: string;
+}
+
+interface Step {
+  step: string;
+  seconds: number;
+  failure?: { expected: string; seen: string };
+}
+
+/** What a filter looks at in a cell. */
+type Aspect = (row: Row, slot: Slot) => string;
+
+/** What an element may hold. An empty value is left out. */
+type Child = Node | string | null | undefined | false;

@@ -1,0 +1,115 @@
+//! A run as JUnit XML: a suite for each stack. It is red by verdicts, as the exit code is.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::summary::{self, Summary};
+use super::text::{line, plain};
+use crate::results::{Cell, Outcome, Run};
+use crate::support::{Exit, Result};
+
+pub fn render(run: &Run, allow_skips: bool) -> Result<String> {
+    let summary = Summary::of(run);
+    let mut report = Report::new("warpcheck");
+    report.set_time(duration(run.seconds));
+    let mut names = std::collections::HashSet::new();
+    for (row, number) in summary.matrix.rows.iter().zip(1..) {
+        // CI systems keep one test of each name, so two rows must never share one.
+        let name = line(&row.name());
+        let name = if names.insert(name.clone()) { name } else { format!("{name} ({number})") };
+        let cases = row.slots.iter().map(|(column, cell)| {
+            let scenario = summary.matrix.scenarios[*column];
+            cell.map_or_else(|| missing(scenario, "it was planned and has no result"), case)
+        });
+        report.add_test_suite(suite(&name, cases));
+    }
+
+    let mut whole = summary.gaps.iter().map(|gap| missing(gap, "it did not arrive")).collect_vec();
+    if !summary.ran_on_gpu() && !allow_skips {
+        whole.push(missing("a cell on a GPU", "no cell ran on a GPU"));
+    }
+    if !whole.is_empty() {
+        report.add_test_suite(suite("the run", whole.into_iter()));
+    }
+    Ok(report.to_string().map_err(std::io::Error::other)?)
+}
+
+fn suite(name: &str, cases: impl Iterator<Item = TestCase>) -> TestSuite {
+    let mut suite = TestSuite::new(name);
+    for mut case in cases {
+        case.set_classname(name);
+        suite.add_test_case(case);
+    }
+    let times = suite.test_cases.iter().filter_map(|case| case.time);
+    suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
+    suite
+}
+
+fn missing(name: &str, why: &str) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_type("missing").set_message(why);
+    TestCase::new(line(name), status)
+}
+
+fn case(cell: &Cell) -> TestCase {
+    let mut status = match cell.exit(true) {
+        Exit::Found => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Exit::Trouble | Exit::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
+        _ if cell.outcome == Outcome::Pass => TestCaseStatus::success(),
+        // JUnit has no word for an expected failure, and it is no pass.
+        _ => TestCaseStatus::skipped(),
+    };
+    if !matches!(status, TestCaseStatus::Success { .. }) {
+        let fault = summary::fault(cell);
+        let reason = cell.reason.iter().map(|reason| format!(": {reason}")).join("");
+        status.set_message(line(&format!("{}, {fault}{reason}", cell.verdict)));
+        status.set_type(fault).set_description(details(cell));
+    }
+    let mut case = TestCase::new(line(&cell.scenario), status);
+    case.set_time(duration(cell.seconds));
+    case
+}
+
+fn details(cell: &Cell) -> String {
+    let steps = cell.steps.iter().filter_map(|step| {
+        let failure = step.failure.as_ref()?;
+        Some(format!("{}\n  expected: {}\n  seen: {}", step.step, failure.expected, failure.seen))
+    });
+    let findings = cell.findings.iter().map(ToString::to_string);
+    let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(summary::tries(cell));
+    let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
+    plain(&steps.chain(findings).chain(rest).chain(transcript).join("\n"))
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::sample;
+
+    /// Failures, errors and skips.
+    fn counts(run: &Run, allow_skips: bool) -> [usize; 3] {
+        let xml = render(run, allow_skips).unwrap();
+        ["<failure ", "<error ", "<skipped "].map(|tag| xml.matches(tag).count())
+    }
+
+    #[test]
+    fn only_what_turns_the_run_red_is_a_failure() {
+        assert_eq!(counts(&sample::mixed(), false), [5, 0, 8]);
+    }
+
+    #[test]
+    fn what_was_not_proven_is_an_error() {
+        let cell = sample::skipped(sample::pass("host", "13.2", "break"));
+        let mut run = sample::run(vec![cell.clone()]);
+        assert_eq!((counts(&run, false), counts(&run, true)), ([0, 1, 1], [0, 0, 1]));
+        run.cells[0].baseline = Some(Outcome::Pass);
+        run.missing = vec![sample::pass("host", "13.2", "step").key()];
+        assert_eq!(counts(&run, true), [0, 2, 0]);
+    }
+}

@@ -1,0 +1,129 @@
+//! A run as a job summary.
+
+use itertools::Itertools;
+
+use super::History;
+use super::mark::Mark;
+use super::markup::{escaped, fenced, table_head, table_row};
+use super::matrix::{Matrix, Row};
+use super::summary::{Group, Summary};
+use super::text;
+use crate::results::Run;
+
+/// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
+const SECTION_BYTES: usize = 100_000;
+const BLOCK_COLUMNS: usize = 8000;
+/// More stacks than this side by side cannot be read.
+const MATRIX_STACKS: usize = 30;
+
+pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
+    let summary = Summary::of(run);
+    let item = |text: &String| format!("- {}\n", escaped(text));
+    let brief = |group: &Group| {
+        item(&format!("{}: {}: {}", group.title, summary.extent(group), group.scenarios()))
+    };
+    let snapshot = |(diff, group): &(&str, Group)| {
+        let title = escaped(&format!("{}: {}", group.title, summary.extent(group)));
+        format!("**{title}**\n\n{}", fenced("diff", &text::clip(diff, BLOCK_COLUMNS)))
+    };
+    let news = summary.news.iter().map(|group| news(&summary, history, group));
+
+    let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
+    out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
+    out += &section("What changed", "", news);
+    out += &section("Snapshots that differ", "", summary.snapshots.iter().map(snapshot));
+    out += &section("Missing", "", summary.missing().iter().map(item));
+    out += &section("Fixed", "", summary.fixed.iter().map(brief));
+    out += &stacks(&summary.matrix);
+    out += &scenarios(&summary.matrix);
+    out += &section("Known failures", "", summary.known.iter().map(brief));
+    out += &section("Not tested", "", summary.untested.iter().map(brief));
+    out + &section("Notes", "", run.notes.iter().map(item))
+}
+
+/// As many whole items as fit. Nothing, if there are none.
+fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> String {
+    let mut body = String::new();
+    while let Some(item) = items.next() {
+        if body.len() + item.len() > SECTION_BYTES {
+            body += &format!("\n{} more are in the HTML report.\n", 1 + items.count());
+            break;
+        }
+        body += &item;
+    }
+    if body.is_empty() { body } else { format!("### {title}\n\n{head}{}\n\n", body.trim_end()) }
+}
+
+fn news(summary: &Summary, history: &History, group: &Group) -> String {
+    let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.extent(group));
+    let mut out = format!("#### {}\n\n", escaped(&title));
+    for line in group.reasons().into_iter().take(4).chain(history.turn(group.first())) {
+        out += &format!("- {}\n", escaped(&line));
+    }
+    let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_COLUMNS));
+    out + "\n" + &finding.map(|finding| fenced("text", &finding)).unwrap_or_default()
+}
+
+fn stacks(matrix: &Matrix) -> String {
+    let tally = |row: &Row| {
+        let marks = row.slots.values().map(|slot| Mark::of(*slot)).counts().into_iter();
+        let marks = marks.sorted_by_key(|(mark, _)| (!mark.news, *mark));
+        marks.map(|(mark, cells)| format!("{cells} {}", mark.text())).join(", ")
+    };
+    let line = |(row, number): (&Row, usize)| {
+        let (number, tally) = (number.to_string(), tally(row));
+        let tally = if row.apart.is_empty() { tally } else { format!("on {}: {tally}", row.apart) };
+        table_row([&[number.as_str()], &row.labels[..], &[tally.as_str()]].concat())
+    };
+    let shared = match matrix.shared_labels().as_str() {
+        "" => String::new(),
+        shared => format!("Every stack: {}. ", escaped(shared)),
+    };
+    let titles = table_head([&["stack"], &matrix.axes[..], &["cells"]].concat());
+    let head = format!("{shared}CAPITALS mark what differs from the baseline.\n\n{titles}");
+    section("Stacks", &head, matrix.rows.iter().zip(1..).map(line))
+}
+
+fn scenarios(matrix: &Matrix) -> String {
+    if matrix.rows.len() > MATRIX_STACKS {
+        return String::new();
+    }
+    let numbers = (1..=matrix.rows.len()).map(|number| number.to_string());
+    let line = |(column, name): (usize, &&str)| {
+        let marks = matrix.rows.iter().map(|row| row.mark(column).text());
+        table_row([name.to_string()].into_iter().chain(marks))
+    };
+    let head = table_head(["scenario".to_owned()].into_iter().chain(numbers));
+    section("Scenarios by stack", &head, matrix.scenarios.iter().enumerate().map(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::sample;
+    use crate::results::Cell;
+
+    #[test]
+    fn what_changed_comes_before_the_matrix() {
+        let text = render(&sample::mixed(), &History::default(), false);
+        assert!(text.starts_with("## warpcheck: Failed: 4 regressed"), "{text}");
+        let (news, rest) = text.split_once("### Stacks").unwrap();
+        assert!(news.contains("libprotobuf FATAL") && news.contains("+line: 13"), "{text}");
+        assert!(rest.contains("| 5 | compat:595 | 12.2 | 2 CRASH, 1 skipped |"), "{text}");
+        assert!(rest.contains("| step | hang | pass | pass | CHANGED | CRASH | CRASH |"), "{text}");
+    }
+
+    #[test]
+    fn a_run_in_which_every_cell_says_much_fits_githubs_limit() {
+        let long = |at: usize| format!("{at} {}", "&驱".repeat(300));
+        let cells = (0..1000).map(|at| {
+            let cell = sample::pass(&long(at), "13.2", "break");
+            let cell = if at % 2 == 0 { sample::crashed(cell) } else { sample::skipped(cell) };
+            Cell { reason: Some(long(at)), snapshot_diff: Some(long(at)), ..cell }
+        });
+        let run = Run { notes: (0..1000).map(long).collect(), ..sample::run(cells.collect()) };
+        let text = render(&run, &History::default(), false);
+        assert!(text.len() < 1 << 20, "{}", text.len());
+        assert!(text.contains("more are in the HTML report"));
+    }
+}

@@ -1,0 +1,92 @@
+use serde_json::json;
+
+use super::*;
+use crate::report::sample::{self, crashed, on, pass};
+use crate::results::{Outcome, Shard, Verdict};
+use crate::support::Exit;
+
+fn merged(runs: impl IntoIterator<Item = Run>) -> Run {
+    join(runs.into_iter().map(sample::stored).collect(), &[]).run
+}
+
+fn shard(index: u32, count: u32) -> Run {
+    let mut cells = sample::grid(3, 5).cells;
+    cells.iter_mut().for_each(|cell| cell.stack.runner = "hopper".into());
+    let cells = cells.into_iter().skip(index as usize - 1).step_by(count as usize).collect();
+    Run { shards: vec![Shard { plan: "plan".into(), count, index }], ..sample::run(cells) }
+}
+
+fn one(cell: Cell) -> Run {
+    sample::run(vec![cell])
+}
+
+fn cell() -> Cell {
+    on("580.1", pass("host", "13.2", "break"))
+}
+
+#[test]
+fn shards_in_any_order_and_any_number_of_times_equal_the_whole() {
+    for order in [1, 2, 3, 2].into_iter().permutations(4) {
+        let run = merged(order.into_iter().map(|index| shard(index, 3)));
+        assert_eq!(json!(run.cells), json!(shard(1, 1).cells));
+        assert_eq!(run.exit(false), Exit::Ok);
+    }
+}
+
+#[test]
+fn a_missing_shard_is_named_until_it_arrives() {
+    let partial = merged([merged([shard(1, 3)]), shard(3, 3)]);
+    assert_eq!(gap::all(&partial), ["shard 2/3 of plan plan from runner hopper"]);
+    assert_eq!(partial.exit(true), Exit::Incomplete);
+    assert_eq!(merged([partial, shard(2, 3)]).exit(false), Exit::Ok);
+}
+
+#[test]
+fn a_shard_of_another_plan_fills_no_gap() {
+    let mut other = shard(2, 2);
+    other.shards[0].plan = "other".into();
+    assert_eq!(gap::all(&merged([shard(1, 2), other])).len(), 2);
+}
+
+#[test]
+fn a_runner_that_delivered_nothing_is_missing_until_it_does() {
+    let partial = join(vec![sample::stored(one(cell()))], &["hopper".into()]).run;
+    assert_eq!(gap::all(&merged([partial.clone()])), ["every result from runner hopper"]);
+    assert_eq!(partial.exit(true), Exit::Incomplete);
+    assert_eq!(merged([partial, shard(1, 1)]).exit(false), Exit::Ok);
+}
+
+#[test]
+fn only_a_like_host_makes_up_for_an_interrupted_run() {
+    let step = |version| on(version, pass("host", "13.2", "step"));
+    let cut = Run { missing: vec![step("580.1").key()], ..one(cell()) };
+    assert_eq!(merged([cut.clone(), one(step("580.1"))]).exit(false), Exit::Ok);
+    assert_eq!(merged([cut, one(step("590.2"))]).exit(false), Exit::Incomplete);
+}
+
+#[test]
+fn one_key_with_other_facts_is_two_cells() {
+    let run = merged([one(cell()), one(on("595.4", crashed(cell())))]);
+    let verdicts = run.cells.iter().map(|cell| cell.verdict).collect_vec();
+    assert_eq!(verdicts, [Verdict::Ok, Verdict::Regressed]);
+}
+
+#[test]
+fn duplicates_that_disagree_are_a_flake_in_either_order() {
+    let known = Cell { verdict: Verdict::Known, ..crashed(cell()) };
+    for cells in [cell(), known].into_iter().permutations(2) {
+        let run = merged(cells.into_iter().map(one));
+        let [only] = &run.cells[..] else { panic!("{:?}", run.cells) };
+        assert_eq!((only.outcome, only.verdict), (Outcome::Crash, Verdict::Flaky));
+        assert_eq!((only.tries.len(), run.exit(false)), (2, Exit::Found));
+        assert!(run.notes[0].contains("duplicates disagree in 1 cell"));
+    }
+}
+
+#[test]
+fn a_second_try_that_ran_stands_above_an_error() {
+    let error = Cell::new(cell().key(), Outcome::Error, true);
+    let run = merged([one(error), one(cell())]);
+    assert_eq!((run.cells.len(), run.cells[0].tries.len()), (1, 2));
+    assert_eq!(run.exit(false), Exit::Ok);
+}
