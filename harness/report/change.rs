@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::results::{Facts, StackKey};
-use crate::support::digest;
+use crate::support::{digest, text};
 
 /// One label or fact with two values. `None` is a fact that was not recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -63,5 +63,5 @@ impl fmt::Display for Change<'_> {
 pub fn in_brief<'a>(changes: impl IntoIterator<Item = Change<'a>>) -> String {
     let mut changes = Vec::from_iter(changes);
     changes.sort_by_key(Change::rank);
-    super::text::some_of(changes, 3)
+    text::some_of(changes, 3)
 }

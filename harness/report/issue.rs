@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 
+use super::change;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Names};
 use super::redact::{self, Redactor};
 use super::summary::{self, is_news};
-use super::{change, text};
 use crate::catalogue::Cause;
 use crate::results::{Cell, Outcome, Reproducer, Run};
+use crate::support::text;
 
 /// Which cell to report. Each part that is given must hold.
 pub struct Choice<'a> {

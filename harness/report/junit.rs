@@ -6,8 +6,8 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::summary::{self, Summary};
-use super::text::{line, plain};
 use crate::results::{Cell, Outcome, Run};
+use crate::support::text::{line, plain};
 use crate::support::{Exit, Result};
 
 pub fn render(run: &Run, allow_skips: bool) -> Result<String> {

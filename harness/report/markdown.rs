@@ -7,8 +7,8 @@ use super::mark::Mark;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
 use super::summary::{Group, Summary};
-use super::text;
 use crate::results::Run;
+use crate::support::text;
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
 const SECTION_BYTES: usize = 100_000;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::text;
+use crate::support::text;
 
 /// Longer texts lose their middle, so that no one of them can fill a page.
 const LINE_LIMIT: usize = 1000;

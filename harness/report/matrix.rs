@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
+use super::gap;
 use super::mark::Mark;
-use super::{gap, text};
 use crate::results::{Cell, CellKey, Facts, Run, StackKey};
+use crate::support::text;
 
 pub struct Matrix<'a> {
     /// The labels that every stack has, less the empty ones.

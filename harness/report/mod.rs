@@ -21,7 +21,6 @@ mod schema;
 mod stored;
 mod summary;
 pub mod terminal;
-mod text;
 
 pub use history::History;
 pub use stored::Stored;

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::File;
 
 use crate::results::{self, Cell, Run};
-use crate::support::{Error, Result};
+use crate::support::{Error, Result, text};
 
 /// Only `merge` writes here, so it may replace the folder whole.
 const MERGED: &str = "merged-transcripts";
@@ -54,7 +54,7 @@ impl Stored {
             }
         }
         if lost > 0 {
-            let lost = super::text::count(lost, "transcript");
+            let lost = text::count(lost, "transcript");
             self.run.notes.push(format!("{lost} left out: not a file inside its run's folder"));
         }
         if out.join(MERGED).symlink_metadata().is_ok() {

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::gap;
 use super::matrix::{Matrix, Placed};
-use super::text::{self, count};
 use crate::catalogue::Finding;
 use crate::results::{Cell, Outcome, Run, Verdict};
 use crate::support::Exit;
+use crate::support::text::{self, count};
 
 pub struct Summary<'a> {
     pub run: &'a Run,

@@ -6,6 +6,7 @@ mod exit;
 pub mod files;
 pub mod interrupt;
 pub mod progress;
+pub mod text;
 mod version;
 
 pub use error::{Error, Result};

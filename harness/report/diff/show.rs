@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{Diff, Entry, Kind};
 use crate::report::change::{self, Change};
 use crate::report::terminal::{diff_lines, section};
-use crate::report::text::{self, count, wrap};
+use crate::support::text::{self, count, wrap};
 
 /// The version of what `diff --json` prints.
 const FORMAT: u32 = 1;

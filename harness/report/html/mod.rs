@@ -7,9 +7,10 @@ mod transcripts;
 use askama::Template;
 
 use super::summary::{Group, Summary};
-use super::{History, Stored, text};
+use super::{History, Stored};
 use crate::catalogue::Finding;
 use crate::support::Exit;
+use crate::support::text;
 
 /// Past this many, a section's groups are counted; the matrix has every cell.
 const CARDS: usize = 50;

@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use itertools::Itertools;
 
 use self::duplicates::Held;
-use super::{Stored, gap, matrix, text};
+use super::{Stored, gap, matrix};
 use crate::results::{Cell, CellKey, FORMAT, Run};
+use crate::support::text;
 
 /// `expected` names the runners that must each have delivered something.
 pub fn join(mut parts: Vec<Stored>, expected: &[String]) -> Stored {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::report::mark::Mark;
 use crate::report::matrix::{Matrix, Row};
-use crate::report::text::{clip, line, wrap};
+use crate::support::text::{clip, line, wrap};
 
 const WIDTH: usize = 80;
 /// Forty signs in fives leave this much for a scenario's name.

@@ -5,9 +5,9 @@ mod grid;
 use console::{Style, style};
 
 use super::summary::{Group, Summary};
-use super::text::{self, wrap};
 use crate::results::Run;
 use crate::support::Exit;
+use crate::support::text::{self, wrap};
 
 /// Groups, reasons and diff lines past these are counted, and left to the HTML report.
 const GROUPS: usize = 20;
