@@ -1,21 +1,32 @@
 //! Gets toolkits, debuggers and drivers, and builds programs: the [`Supply`].
+//! `docs/provisioning.md` describes the cache, the lock file and bundles.
+
+mod bundle;
+pub mod cache;
+mod conda;
+mod debugger;
+mod driver;
+mod layout;
+mod once;
+mod shelf;
+mod supply;
+#[cfg(test)]
+mod tests;
+mod toolkit;
 
 use std::collections::BTreeMap;
+use std::{fmt, io};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
-use crate::binary::Arch;
-use crate::build::Recipe;
-use crate::config::{DebuggerSpec, DriverSpec, Labelled, ToolkitSpec};
-use crate::support::{Result, Version};
-
-/// The cache's folder: `WARPCHECK_CACHE`, or `warpcheck` in the user's cache folder.
-pub fn cache_folder() -> Result<Utf8PathBuf> {
-    unimplemented!()
-}
+use crate::support::{Error, Result, Version};
+pub use cache::folder as cache_folder;
+pub use supply::Supply;
 
 /// Why something that the matrix names is not to be had, with no fault of the machine's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Lack {
     /// No such release, no such tool on this host, or not in the bundle. Says what there is.
     Absent(String),
@@ -28,7 +39,7 @@ pub enum Lack {
 pub type Supplied<T> = Result<std::result::Result<T, Lack>>;
 
 /// What a label turned out to be. It holds no path of this machine.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Origin {
     pub version: Option<Version>,
     /// Such as `conda-forge cuda-gdb-12.4.127-h1234_2`, `host` or `package libcuda1_550.deb`.
@@ -36,8 +47,9 @@ pub struct Origin {
 }
 
 /// A folder that works wherever it is mounted or copied, readable by every user.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tree {
+    #[serde(skip)]
     pub root: Utf8PathBuf,
     /// A digest of its content.
     pub digest: String,
@@ -45,7 +57,7 @@ pub struct Tree {
 
 /// cuda-gdb with all that it needs but the C library: `bin/cuda-gdb` (never the wrapper script)
 /// and `lib/`, and in `bin/` cuda-gdbserver, cuobjdump and nvdisasm where they are to be had.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Debugger {
     pub tree: Tree,
     pub origin: Origin,
@@ -54,11 +66,13 @@ pub struct Debugger {
     /// Variables that it needs, each a folder relative to the tree, such as `PYTHONHOME`.
     pub folders: BTreeMap<String, Utf8PathBuf>,
     /// For `host` and a path: the program as the user would start it, wrapper and all.
+    #[serde(skip)]
     pub installed: Option<Utf8PathBuf>,
 }
 
-/// Driver libraries with their links as shipped: none is added.
-#[derive(Clone, Debug)]
+/// Driver libraries with their links as shipped: none is added. A package's files keep their
+/// modes too, since a library that only root can read is a fault to be found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Driver {
     pub tree: Tree,
     pub origin: Origin,
@@ -72,7 +86,7 @@ pub struct Driver {
 }
 
 /// A built program, with its sources and its library beside it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Program {
     pub tree: Tree,
     /// The toolkit that built it.
@@ -81,73 +95,59 @@ pub struct Program {
     pub host_compiler: String,
 }
 
-/// Answers from the cache and the network, or from a bundle. Threads may share one, and each
-/// thing is fetched or built once. `image` values, and the `host` driver, are not its job.
-pub struct Supply;
-
-impl Supply {
-    /// Obeys the lock file and adds to it; `update` resolves every version anew. Downloads nothing yet.
-    pub fn open(_lock_file: Option<&Utf8Path>, _update: bool) -> Result<Self> {
-        unimplemented!()
-    }
-
-    /// Answers from a bundle, and `host` values from this machine. Never uses the network.
-    /// Also gives a folder with the files that were attached.
-    pub fn from_bundle(_bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
-        unimplemented!()
-    }
-
-    /// Writes a bundle of all that was asked for so far but `host` values, and the files under `attached`.
-    pub fn pack(&self, _bundle: &Utf8Path, _attached: &Utf8Path) -> Result<()> {
-        unimplemented!()
-    }
-
-    /// `toolkit` has been replaced by what it stands for, and the label is then the toolkit's.
-    pub fn debugger(&self, _debugger: &Labelled<DebuggerSpec>) -> Supplied<Debugger> {
-        unimplemented!()
-    }
-
-    pub fn driver(&self, _driver: &Labelled<DriverSpec>) -> Supplied<Driver> {
-        unimplemented!()
-    }
-
-    /// No `architectures` means every one that this nvcc knows. A bundle answers with the program
-    /// that it holds if that runs on one of them, or whatever it holds when none is given.
-    pub fn program(
-        &self,
-        _toolkit: &Labelled<ToolkitSpec>,
-        _recipe: &Recipe,
-        _architectures: &[Arch],
-    ) -> Supplied<Program> {
-        unimplemented!()
-    }
-
-    /// A file or folder of the user's, such as a program that is already built, under a name by
-    /// which a bundle finds it again. A file keeps its name inside the tree.
-    pub fn copy(&self, _name: &str, _path: &Utf8Path) -> Supplied<Tree> {
-        unimplemented!()
-    }
-
-    /// The exact version of a toolkit, where the lock file, the bundle or the installed nvcc
-    /// tells with no download.
-    pub fn known_toolkit(&self, _toolkit: &Labelled<ToolkitSpec>) -> Option<Version> {
-        unimplemented!()
-    }
-
-    /// The same for a driver.
-    pub fn known_driver(&self, _driver: &Labelled<DriverSpec>) -> Option<Version> {
-        unimplemented!()
-    }
-
-    /// The releases that can be had, oldest first: conda-forge's, or the bundle's.
-    pub fn releases(&self, _of: Component) -> Result<Vec<Version>> {
-        unimplemented!()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Component {
     Driver,
     Toolkit,
     Debugger,
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Driver => "compat driver",
+            Self::Toolkit => "toolkit",
+            Self::Debugger => "debugger",
+        })
+    }
+}
+
+/// Both ways for a request to end badly, so that `?` passes on either.
+#[derive(Clone, Debug)]
+enum Setback {
+    Lack(Lack),
+    Error(Error),
+}
+
+type Attempt<T> = Result<T, Setback>;
+
+impl From<Lack> for Setback {
+    fn from(lack: Lack) -> Self {
+        Self::Lack(lack)
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<io::Error> for Setback {
+    fn from(error: io::Error) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+fn supplied<T>(attempt: Attempt<T>) -> Supplied<T> {
+    match attempt {
+        Ok(thing) => Ok(Ok(thing)),
+        Err(Setback::Lack(lack)) => Ok(Err(lack)),
+        Err(Setback::Error(error)) => Err(error),
+    }
+}
+
+fn absent(why: impl fmt::Display) -> Setback {
+    Lack::Absent(why.to_string()).into()
 }

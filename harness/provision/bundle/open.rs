@@ -1,0 +1,196 @@
+//! Checks a bundle and unpacks it into the cache. No name in the archive is ever used as a path.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+
+use super::{CONTENT, FORMAT, INDEX, Index, Stock};
+use crate::provision::cache::manifest::{self, Node, Nodes};
+use crate::provision::cache::{Cache, Kind};
+use crate::provision::conda::platform;
+use crate::support::{Error, Result, digest, interrupt, progress};
+
+const INDEX_LIMIT: u64 = 64 << 20;
+/// The most that a bundle may unpack to.
+const SIZE_LIMIT: u64 = 64 << 30;
+
+/// Unpacks it only if the cache does not hold it yet.
+pub fn open(cache: &Cache, bundle: &Utf8Path) -> Result<Stock> {
+    let title = format!("bundle {}", bundle.file_name().unwrap_or_default());
+    let make = |root: &Utf8Path| Unpacker { bundle, root }.unpack();
+    let (unpacked, mut stock) = cache.entry(Kind::Bundle, &cache.hash(bundle)?, title, make)?;
+    for tree in stock.trees() {
+        tree.root = unpacked.root.join(&tree.digest);
+    }
+    Ok(stock)
+}
+
+/// The files that have one content.
+#[derive(Default)]
+struct Wanted {
+    size: u64,
+    /// With the mode of each.
+    places: Vec<(Utf8PathBuf, u32)>,
+}
+
+struct Unpacker<'a> {
+    bundle: &'a Utf8Path,
+    root: &'a Utf8Path,
+}
+
+impl Unpacker<'_> {
+    fn unpack(&self) -> Result<Stock> {
+        let file = fs_err::File::open(self.bundle).map_err(Error::input)?;
+        let bar = progress::bytes(format!("Unpacking {}", self.bundle), file.metadata()?.len());
+        let mut archive = tar::Archive::new(zstd::Decoder::new(bar.wrap_read(file))?);
+        let mut members = archive.entries()?.raw(true);
+        let first = members.next().and_then(Result::ok);
+        let first = first.filter(|member| *member.path_bytes() == *INDEX.as_bytes());
+        let index = self.read_index(first.ok_or_else(|| {
+            Error::input(format!("{} is not a warpcheck bundle, or is cut short", self.bundle))
+        })?)?;
+        let mut wanted = self.lay_out(&index)?;
+        for member in members {
+            let member = member.map_err(|why| self.damaged(why))?;
+            let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+            let (sha256, files) = Utf8Path::new(&name)
+                .strip_prefix(CONTENT)
+                .ok()
+                .and_then(|sha256| wanted.remove_entry(sha256.as_str()))
+                .filter(|(_, files)| files.size == member.size())
+                .ok_or_else(|| self.damaged(format!("its index does not list {name:?}")))?;
+            self.write(member, &sha256, &files)?;
+        }
+        if !wanted.is_empty() {
+            return Err(self.damaged(format!("{} of its files are missing", wanted.len())));
+        }
+        // The checksum comes last.
+        let mut rest = archive.into_inner().take(INDEX_LIMIT);
+        io::copy(&mut rest, &mut io::sink()).map_err(|why| self.damaged(why))?;
+        Ok(index.stock)
+    }
+
+    fn read_index(&self, member: impl Read) -> Result<Index> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+
+        let mut json = Vec::new();
+        member.take(INDEX_LIMIT).read_to_end(&mut json).map_err(|why| self.damaged(why))?;
+        let Head { format } = serde_json::from_slice(&json).map_err(|why| self.damaged(why))?;
+        if format > FORMAT {
+            return Err(Error::input(format!(
+                "{} has format {format}, and this warpcheck reads {FORMAT}: upgrade it",
+                self.bundle
+            )));
+        }
+        let mut index: Index = serde_json::from_slice(&json).map_err(|why| self.damaged(why))?;
+        if index.platform != platform() {
+            let (theirs, ours) = (&index.platform, platform());
+            return Err(Error::input(format!("{} is for {theirs}, not {ours}", self.bundle)));
+        }
+        check(&mut index).map_err(|why| self.damaged(why))?;
+        Ok(index)
+    }
+
+    /// Makes the folders and links. Returns the files that are to come, by hash.
+    fn lay_out(&self, index: &Index) -> Result<BTreeMap<String, Wanted>> {
+        let mut wanted = BTreeMap::<_, Wanted>::new();
+        for (digest, nodes) in &index.trees {
+            for (path, node) in nodes {
+                let place = self.root.join(digest).join(path);
+                match node {
+                    Node::Folder { .. } => fs_err::create_dir(place)?,
+                    Node::Link { target } => fs_err::os::unix::fs::symlink(target, place)?,
+                    Node::File { mode, size, sha256 } => {
+                        let files = wanted.entry(sha256.clone()).or_default();
+                        if !files.places.is_empty() && files.size != *size {
+                            return Err(self.damaged(format!("{path:?} has a wrong size")));
+                        }
+                        files.size = *size;
+                        files.places.push((place, mode & 0o777));
+                    }
+                }
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// A failed read is the bundle's fault and a failed write the disk's, so `io::copy` won't do.
+    fn write(&self, content: impl Read, sha256: &str, files: &Wanted) -> Result<()> {
+        let Some(((first, _), others)) = files.places.split_first() else { return Ok(()) };
+        let mut file = fs_err::File::create_new(first)?;
+        let mut content = BufReader::with_capacity(1 << 18, content);
+        while let chunk @ [_, ..] = content.fill_buf().map_err(|why| self.damaged(why))? {
+            interrupt::check()?;
+            file.write_all(chunk)?;
+            let length = chunk.len();
+            content.consume(length);
+        }
+        if digest::of_file(first)? != sha256 {
+            let name = first.file_name().unwrap_or_default();
+            return Err(self.damaged(format!("{name:?} does not match its hash")));
+        }
+        for (place, _) in others {
+            fs_err::copy(first, place)?;
+        }
+        Ok(files.places.iter().try_for_each(|(place, mode)| manifest::set_mode(place, *mode))?)
+    }
+
+    fn damaged(&self, why: impl Display) -> Error {
+        Error::input(format!("{} is damaged or cut short ({why}); copy it again", self.bundle))
+    }
+}
+
+/// That the index names nothing outside its trees.
+fn check(index: &mut Index) -> Result<(), String> {
+    let mut total = 0_u64;
+    for (digest, nodes) in &index.trees {
+        if *digest != digest::of_value(nodes) {
+            return Err("a tree does not match its digest".to_owned());
+        }
+        for (path, node) in nodes {
+            if !is_safe(nodes, path, node) {
+                return Err(format!("{path:?} leads out of its tree"));
+            }
+            if let Node::File { size, .. } = node {
+                total = total.saturating_add(*size);
+            }
+        }
+    }
+    if total > SIZE_LIMIT {
+        return Err("it would unpack to more than the limit of 64 GiB".to_owned());
+    }
+    if !index
+        .stock
+        .trees()
+        .iter()
+        .all(|tree| index.trees.get(&tree.digest).is_some_and(|it| !it.is_empty()))
+    {
+        return Err("a tree is missing".to_owned());
+    }
+    let debuggers = index.stock.debuggers.iter().flat_map(|held| &held.answer);
+    let drivers = index.stock.drivers.iter().flat_map(|held| &held.answer);
+    let mut folders = debuggers
+        .flat_map(|debugger| debugger.folders.values())
+        .chain(drivers.flat_map(|driver| &driver.library_path));
+    match folders.find(|folder| !manifest::stays_inside("link".into(), folder)) {
+        Some(folder) => Err(format!("{folder:?} leads out of its tree")),
+        None => Ok(()),
+    }
+}
+
+fn is_safe(nodes: &Nodes, path: &Utf8Path, node: &Node) -> bool {
+    let is_folder = |path| matches!(nodes.get(path), Some(Node::Folder { .. }));
+    let is_plain = path.components().all(|part| matches!(part, Utf8Component::Normal(_)));
+    let leads_inside = match node {
+        Node::Link { target } => manifest::stays_inside(path, target),
+        _ => true,
+    };
+    // The root, which has no parent, must be a folder itself.
+    is_plain && leads_inside && is_folder(path.parent().unwrap_or(path))
+}

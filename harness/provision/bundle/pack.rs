@@ -1,0 +1,94 @@
+//! Writes a bundle.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indicatif::ProgressBar;
+use itertools::Itertools;
+
+use super::{CONTENT, FORMAT, INDEX, Index, Stock};
+use crate::provision::cache::manifest::{Manifest, Node};
+use crate::provision::conda::platform;
+use crate::support::{Error, Result, files, interrupt, progress};
+
+const LEVEL: i32 = 15;
+/// 128 MiB reaches from one driver's libcuda back to the last one's, and is the most that the
+/// `zstd` program opens without being told to.
+const WINDOW_LOG: u32 = 27;
+
+struct Content {
+    file: Utf8PathBuf,
+    size: u64,
+    sha256: String,
+}
+
+pub fn pack(mut stock: Stock, bundle: &Utf8Path) -> Result<()> {
+    let mut trees = BTreeMap::new();
+    let mut contents = Vec::new();
+    for tree in stock.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
+        let manifest = Manifest::of(&tree.root)?;
+        if manifest.digest() != tree.digest {
+            let what = format!("{} changed while the bundle was being made", tree.root);
+            return Err(Error::trouble(what, "Run the command again: it repairs the cache."));
+        }
+        for (path, node) in &manifest.nodes {
+            if let Node::File { size, sha256, .. } = node.clone() {
+                contents.push(Content { file: tree.root.join(path), size, sha256 });
+            }
+        }
+        trees.insert(tree.digest.clone(), manifest.nodes);
+    }
+    // Releases of one file share much, so they go side by side.
+    contents.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
+    let contents = contents.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
+    let index = Index { format: FORMAT, platform: platform(), stock, trees };
+    let bar = progress::bytes(format!("Packing {bundle}"), contents.iter().map(|it| it.size).sum());
+    let written = files::replace_with(bundle, |file| write(file, &index, &contents, &bar));
+    interrupt::check()?;
+    Ok(written?)
+}
+
+fn write(
+    to: &mut dyn Write,
+    index: &Index,
+    contents: &[Content],
+    bar: &ProgressBar,
+) -> io::Result<()> {
+    let mut encoder = zstd::Encoder::new(to, LEVEL)?;
+    encoder.include_checksum(true)?;
+    encoder.long_distance_matching(true)?;
+    encoder.window_log(WINDOW_LOG)?;
+    encoder.multithread(std::thread::available_parallelism()?.get().min(8) as u32)?;
+    let mut archive = tar::Builder::new(encoder);
+    let json = serde_json::to_vec(index)?;
+    append(&mut archive, INDEX, json.len() as u64, &json[..])?;
+    for content in contents {
+        let file = Stoppable(bar.wrap_read(fs_err::File::open(&content.file)?));
+        append(&mut archive, &format!("{CONTENT}/{}", content.sha256), content.size, file)?;
+    }
+    archive.into_inner()?.finish().map(drop)
+}
+
+/// With no owner and no time, so that the same content gives the same bundle.
+fn append(
+    archive: &mut tar::Builder<impl Write>,
+    name: &str,
+    size: u64,
+    content: impl Read,
+) -> io::Result<()> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(size);
+    header.set_mode(0o644);
+    archive.append_data(&mut header, name, content)
+}
+
+/// Fails once a stop is asked for.
+struct Stoppable<R>(R);
+
+impl<R: Read> Read for Stoppable<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}

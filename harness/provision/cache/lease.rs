@@ -1,0 +1,139 @@
+//! Which runs are alive, and which entries they use.
+//!
+//! Each run has a folder with a file that lists its entries. It holds a lock on that file, which
+//! the kernel releases however the run ends.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::build::tool::pause;
+use crate::support::{Error, Result, progress};
+
+const RUNS: &str = "runs";
+const LIST: &str = "uses";
+/// A wait that is shorter is not worth a line.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A temporary folder.
+pub struct Scratch {
+    pub path: Utf8PathBuf,
+    _guard: tempfile::TempDir,
+}
+
+impl Scratch {
+    fn under(parent: &Utf8Path) -> Result<Self> {
+        fs_err::create_dir_all(parent)?;
+        let guard = tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent)?;
+        let path = guard.path().to_owned().try_into().map_err(Error::input)?;
+        Ok(Self { path, _guard: guard })
+    }
+
+    pub fn new_folder(&self, name: &str) -> Result<Utf8PathBuf> {
+        let folder = self.path.join(name);
+        fs_err::create_dir(&folder)?;
+        Ok(folder)
+    }
+}
+
+pub struct Lease {
+    cache: Utf8PathBuf,
+    folder: Scratch,
+    list: File,
+}
+
+impl Lease {
+    /// Also removes what killed runs have left.
+    pub fn take(cache: &Utf8Path) -> Result<Self> {
+        let gate = gate(cache)?;
+        let folder = Scratch::under(&cache.join(RUNS))?;
+        let list = File::options().create(true).append(true).open(folder.path.join(LIST))?;
+        list.lock()?;
+        let lease = Self { cache: cache.to_owned(), folder, list };
+        let bin = lease.scratch()?;
+        for (name, run) in children(&cache.join(RUNS))? {
+            if !is_alive(&run) {
+                // Another user's leftovers are for that user to remove.
+                fs_err::rename(&run, bin.path.join(name)).ok();
+            }
+        }
+        drop(gate);
+        Ok(lease)
+    }
+
+    pub fn hold(&self, entry: &str) -> Result<()> {
+        let _gate = gate(&self.cache)?;
+        Ok((&self.list).write_all(format!("{entry}\n").as_bytes())?)
+    }
+
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::under(&self.folder.path)
+    }
+
+    /// Takes `path` out of the cache, but removes it only when this run ends: another may have
+    /// it mounted.
+    pub fn set_aside(&self, path: &Utf8Path) -> Result<()> {
+        let bin = tempfile::tempdir_in(&self.folder.path)?.keep();
+        Ok(fs_err::rename(path, bin.join("aside"))?)
+    }
+
+    pub fn is_alone(&self) -> Result<bool> {
+        let runs = children(&self.cache.join(RUNS))?;
+        Ok(runs.iter().all(|(_, run)| *run == self.folder.path || !is_alive(run)))
+    }
+}
+
+/// The entries of every live run.
+pub fn in_use(cache: &Utf8Path) -> Result<BTreeSet<String>> {
+    let mut entries = BTreeSet::new();
+    for (_, run) in children(&cache.join(RUNS))?.iter().filter(|(_, run)| is_alive(run)) {
+        match fs_err::read_to_string(run.join(LIST)) {
+            Ok(list) => entries.extend(list.lines().map(str::to_owned)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(entries)
+}
+
+fn is_alive(run: &Utf8Path) -> bool {
+    match File::open(run.join(LIST)) {
+        Ok(list) => list.try_lock_shared().is_err(),
+        Err(error) => error.kind() == io::ErrorKind::PermissionDenied,
+    }
+}
+
+/// Held for a moment to start a run, to add to its list, or to choose what to prune.
+pub fn gate(cache: &Utf8Path) -> Result<File> {
+    lock(&cache.join("gate"), None)
+}
+
+/// Waits for the only lock on `path`, which ends when the file is dropped.
+pub fn lock(path: &Utf8Path, mut title: Option<&dyn Display>) -> Result<File> {
+    fs_err::create_dir_all(path.with_file_name(""))?;
+    let file = File::from(fs_err::OpenOptions::new().create(true).append(true).open(path)?);
+    let start = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+            Err(TryLockError::WouldBlock) => pause(start)?,
+        }
+        if let Some(title) = title.take_if(|_| start.elapsed() > PATIENCE) {
+            progress::say(format_args!("Waiting for {title}, which is being prepared"));
+        }
+    }
+}
+
+/// The name and path of everything in a folder, which need not exist.
+pub fn children(folder: &Utf8Path) -> io::Result<Vec<(String, Utf8PathBuf)>> {
+    if !folder.try_exists()? {
+        return Ok(Vec::new());
+    }
+    let named = |child: camino::Utf8DirEntry| (child.file_name().to_owned(), child.into_path());
+    folder.read_dir_utf8()?.map(|child| child.map(named)).collect()
+}

@@ -1,0 +1,92 @@
+//! Lists the cache and removes from it.
+
+use std::time::{Duration, SystemTime};
+
+use camino::Utf8Path;
+use serde::de::IgnoredAny;
+
+use super::lease::{self, children};
+use super::{Cache, ENTRIES, INDEX, Kind, LOCKS, NOTES, RECORD, Record, manifest, notes};
+use crate::support::Result;
+
+pub struct Listed {
+    name: String,
+    /// `None` if the entry's record is damaged.
+    pub kind: Option<Kind>,
+    pub title: String,
+    pub bytes: u64,
+    pub last_used: SystemTime,
+    pub in_use: bool,
+}
+
+impl Listed {
+    pub fn idle(&self) -> Duration {
+        self.last_used.elapsed().unwrap_or_default()
+    }
+}
+
+impl Cache {
+    /// Every entry, by kind and title.
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        let in_use = lease::in_use(&self.root)?;
+        let mut entries = Vec::new();
+        for (name, place) in children(&self.root.join(ENTRIES))? {
+            let (kind, title, bytes) = match notes::read::<Record<IgnoredAny>>(&place.join(RECORD))
+            {
+                Some(record) => (Some(record.kind), record.title, record.manifest.size()),
+                None => (None, name.clone(), size_on_disk(&place)),
+            };
+            let last_used = last_used(&place);
+            let in_use = in_use.contains(&name);
+            entries.push(Listed { name, kind, title, bytes, last_used, in_use });
+        }
+        entries.sort_by(|a, b| (a.kind, &a.title).cmp(&(b.kind, &b.title)));
+        Ok(entries)
+    }
+
+    /// Removes the entries that nobody has used for `idle`, or with `None` everything, but for
+    /// what live runs use. Returns what went and what stayed.
+    pub fn prune(&self, idle: Option<Duration>) -> Result<(Vec<Listed>, Vec<Listed>)> {
+        if !self.root.try_exists()? {
+            return Ok(Default::default());
+        }
+        let lease = self.lease()?;
+        let mut entries = self.list()?;
+        // Removing takes long, and so happens after the gate is open again.
+        let bin = lease.scratch()?;
+        self.alone(|| {
+            let in_use = lease::in_use(&self.root)?;
+            for entry in &mut entries {
+                entry.in_use = in_use.contains(&entry.name);
+            }
+            let is_due = |entry: &Listed| !entry.in_use && entry.idle() >= idle.unwrap_or_default();
+            let (removed, kept): (Vec<_>, _) = entries.into_iter().partition(is_due);
+            for entry in &removed {
+                move_if_there(&self.root.join(ENTRIES), &entry.name, &bin.path)?;
+            }
+            if lease.is_alone()? {
+                let everything = idle.is_none().then_some([NOTES, INDEX]).into_iter().flatten();
+                for folder in everything.chain([LOCKS]) {
+                    move_if_there(&self.root, folder, &bin.path)?;
+                }
+            }
+            Ok((removed, kept))
+        })
+    }
+}
+
+fn move_if_there(from: &Utf8Path, name: &str, to: &Utf8Path) -> Result<()> {
+    if from.join(name).symlink_metadata().is_ok() {
+        fs_err::rename(from.join(name), to.join(name))?;
+    }
+    Ok(())
+}
+
+fn last_used(entry: &Utf8Path) -> SystemTime {
+    let modified = entry.join(RECORD).metadata().and_then(|record| record.modified());
+    modified.unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn size_on_disk(folder: &Utf8Path) -> u64 {
+    manifest::walk(folder).flatten().map(|(_, metadata)| metadata.len()).sum()
+}

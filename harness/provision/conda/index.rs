@@ -1,0 +1,203 @@
+//! Reads a channel's index, and solves for the packages that a release needs.
+
+use std::error::Error as StdError;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use rattler_conda_types::{
+    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, RepoDataRecord, Subdir,
+};
+use rattler_repodata_gateway::{Gateway, RepoData};
+use rattler_solve::{SolverImpl, SolverTask, resolvo};
+use rattler_virtual_packages::{LibC, VirtualPackage};
+
+use super::{Package, Release, platform};
+use crate::config::Wanted;
+use crate::provision::{Attempt, Component, Setback, absent};
+use crate::support::{Error, Result, Version, interrupt, progress};
+
+/// How long a server may stay silent.
+const SILENCE: Duration = Duration::from_secs(30);
+pub const NETWORK_ADVICE: &str = "Check the network and the proxy (HTTPS_PROXY), name a mirror of \
+    conda-forge in WARPCHECK_CHANNEL, or run from a bundle that was made elsewhere.";
+
+pub struct Index {
+    pub channel: Channel,
+    pub client: reqwest::Client,
+    gateway: Gateway,
+}
+
+impl Index {
+    pub fn open(channel: &str, folder: Utf8PathBuf) -> Result<Self> {
+        let config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
+        let channel = Channel::from_str(channel, &config)
+            .map_err(|error| Error::input(format!("WARPCHECK_CHANNEL is no channel: {error}")))?;
+        // Left to itself, the gateway panics on a machine with no CA certificates.
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("warpcheck/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(SILENCE)
+            .read_timeout(SILENCE)
+            .build()
+            .map_err(|error| {
+                let advice = "Install the system's CA certificates, or set SSL_CERT_FILE.";
+                Error::trouble(format!("cannot set up downloads: {}", causes(&error)), advice)
+            })?;
+        let gateway =
+            Gateway::builder().with_client(client.clone()).with_cache_dir(folder).finish();
+        Ok(Self { channel, client, gateway })
+    }
+
+    /// Oldest first.
+    pub fn versions(&self, component: Component) -> Result<Vec<Version>> {
+        Ok(self.builds(component)?.into_iter().map(|(version, _)| version).dedup().collect())
+    }
+
+    pub fn resolve(&self, component: Component, wanted: &Wanted) -> Attempt<Release> {
+        let _spinner = progress::spinner(format!("Resolving {component} {wanted}"));
+        let (version, own) = self.choose(component, wanted)?;
+        let needed = self.needed_by(component, &own)?;
+        let others = needed.iter().filter(|it| it.package_record.name != own.package_record.name);
+        let others = others.sorted_by_key(|record| &record.package_record.name);
+        let packages = [&own].into_iter().chain(others).map(pin).try_collect()?;
+        Ok(Release {
+            component,
+            wanted: wanted.to_string(),
+            platform: platform(),
+            version,
+            packages,
+        })
+    }
+
+    fn choose(&self, component: Component, wanted: &Wanted) -> Attempt<(Version, RepoDataRecord)> {
+        let builds = self.builds(component)?;
+        let newest_in = |series: &Version| builds.iter().rfind(|(it, _)| it.is_in(series));
+        let mut chosen = match wanted {
+            Wanted::Latest => builds.last(),
+            Wanted::Series(series) => newest_in(series),
+        };
+        // The parts of one toolkit differ in the last number: nvcc 12.4.131 has cuda-gdb 12.4.127.
+        if let (None, Component::Debugger, Wanted::Series(version)) = (chosen, component, wanted)
+            && self.versions(Component::Toolkit)?.contains(version)
+        {
+            chosen = builds.iter().rfind(|(it, _)| super::same_toolkit(it, version));
+        }
+        chosen.cloned().ok_or_else(|| {
+            let versions = builds.iter().map(|(version, _)| version).dedup().join(", ");
+            let others = if versions.is_empty() { "none for this machine" } else { &versions };
+            absent(format!("the channel has no {component} {wanted}; it has {others}"))
+        })
+    }
+
+    /// The builds of a component's own package, the best last. A debugger is best without Python.
+    fn builds(&self, component: Component) -> Result<Vec<(Version, RepoDataRecord)>> {
+        let name = match component {
+            Component::Driver => "cuda-compat-impl",
+            Component::Toolkit => "cuda-nvcc-impl",
+            Component::Debugger => "cuda-gdb",
+        };
+        let found = self.query(specs([name])?, false)?;
+        let versioned = found.iter().flatten().filter_map(|record| {
+            let version: Version = record.package_record.version.to_string().parse().ok()?;
+            Some((version, record.clone()))
+        });
+        let rank = |(version, record): &(Version, RepoDataRecord)| {
+            let package = &record.package_record;
+            (version.clone(), !uses_python(record), package.build_number, record.url.clone())
+        };
+        Ok(versioned.sorted_by_cached_key(rank).collect())
+    }
+
+    fn needed_by(
+        &self,
+        component: Component,
+        own: &RepoDataRecord,
+    ) -> Attempt<Vec<RepoDataRecord>> {
+        match component {
+            Component::Driver => Ok(Vec::new()),
+            Component::Toolkit => {
+                // The oldest C library, so that programs run in any image.
+                let sysroot = format!("sysroot_{} 2.17.*", platform());
+                let gxx = format!("gxx_impl_{}", platform());
+                self.solve(own, &["cuda-cudart-static", "cuda-cudart-dev", &gxx, &sysroot])
+            }
+            Component::Debugger => match self.solve(own, &["cuda-cuobjdump", "cuda-nvdisasm"]) {
+                Err(Setback::Lack(_)) => self.solve(own, &[]),
+                with_disassembler => with_disassembler,
+            },
+        }
+    }
+
+    fn solve(&self, own: &RepoDataRecord, extras: &[&str]) -> Attempt<Vec<RepoDataRecord>> {
+        // cuda-gdb takes only Python modules from the gdb package, which brings all of Python.
+        let is_needed = |spec: &&str| uses_python(own) || name_in(spec) != "gdb";
+        let depends = own.package_record.depends.iter().map(String::as_str).filter(is_needed);
+        let wanted = specs(depends.chain(extras.iter().copied()))?;
+        let available = self.query(wanted.clone(), true)?;
+        let task = SolverTask {
+            specs: wanted,
+            constraints: specs(own.package_record.constrains.iter().map(String::as_str))?,
+            virtual_packages: this_machine(),
+            ..SolverTask::from_iter(&available)
+        };
+        let solved = resolvo::Solver.solve(task).map_err(|error| {
+            absent(format!("{} cannot be installed here: {error}", own.identifier))
+        })?;
+        Ok(solved.records)
+    }
+
+    fn query(&self, specs: Vec<MatchSpec>, recursive: bool) -> Result<Vec<RepoData>> {
+        let own: Subdir = platform().parse().map_err(Error::input)?;
+        let query = self.gateway.query([self.channel.clone()], [own, Subdir::NoArch], specs);
+        interrupt::block_on(async {
+            let found = query.recursive(recursive).await.map_err(|error| {
+                let what = format!("cannot read the channel's index: {}", causes(&error));
+                Error::trouble(what, NETWORK_ADVICE)
+            })?;
+            Ok(found.repodata)
+        })
+    }
+}
+
+/// What conda packages may ask of the system. The driver is left out: no GPU is needed.
+fn this_machine() -> Vec<GenericVirtualPackage> {
+    let libc = LibC::current().ok().flatten().map(VirtualPackage::LibC);
+    let linux =
+        rattler_virtual_packages::Linux::current().ok().flatten().map(VirtualPackage::Linux);
+    let unix = Some(VirtualPackage::Unix);
+    [unix, linux, libc].into_iter().flatten().map(Into::into).collect()
+}
+
+fn pin(record: &RepoDataRecord) -> Result<Package> {
+    let package = &record.package_record;
+    let file = format!("{}/{}", package.subdir, record.identifier);
+    let (sha256, size) = package.sha256.zip(package.size).ok_or_else(|| {
+        Error::trouble(format!("the channel gives no hash or size for {file}"), NETWORK_ADVICE)
+    })?;
+    let package = Package { file, sha256: hex::encode(sha256), size };
+    package.check().map_err(|fault| Error::trouble(fault, NETWORK_ADVICE))?;
+    Ok(package)
+}
+
+fn specs<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<MatchSpec>> {
+    let parse = |text: &str| {
+        text.parse().map_err(|error| {
+            Error::trouble(format!("the channel's index holds `{text}`: {error}"), NETWORK_ADVICE)
+        })
+    };
+    texts.into_iter().map(parse).collect()
+}
+
+fn name_in(spec: &str) -> &str {
+    spec.split(' ').next().unwrap_or_default()
+}
+
+fn uses_python(record: &RepoDataRecord) -> bool {
+    record.package_record.depends.iter().any(|spec| name_in(spec) == "python")
+}
+
+/// An error with all that lies under it: the top one of a request says only that it failed.
+pub fn causes(error: &dyn StdError) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    chain.map(ToString::to_string).dedup().join(": ")
+}

@@ -1,0 +1,193 @@
+//! Lays out a cuda-gdb with its libraries, so that it runs wherever there is a C library.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::cache::{Cache, Kind};
+use super::conda::Conda;
+use super::layout::Layout;
+use super::{Attempt, Component, Debugger, Origin, Setback, Tree, absent};
+use crate::binary::Elf;
+use crate::build::tool;
+use crate::config::Wanted;
+use crate::probe::{Loader, find_tool};
+use crate::support::{Error, Result, Version, digest};
+
+const PROGRAM: &str = "bin/cuda-gdb";
+const COMPANIONS: [&str; 3] = ["cuda-gdbserver", "cuobjdump", "nvdisasm"];
+/// The parts of the C library, which must be those of the loader that runs the debugger.
+const GLIBC: [&str; 12] = [
+    "ld-linux",
+    "libc.so",
+    "libm.so",
+    "libmvec.so",
+    "libdl.so",
+    "librt.so",
+    "libpthread.so",
+    "libutil.so",
+    "libresolv.so",
+    "libanl.so",
+    "libnsl.so.1",
+    "libthread_db.so",
+];
+/// Where a build with Python looks for GDB's own modules, relative to the folder above `bin`.
+const GDB_MODULES: [&str; 2] = ["share/gdb/python", "share/cuda-gdb/python"];
+/// The packages of Python's library that its start and GDB's modules import.
+const PYTHON_PACKAGES: [&str; 6] =
+    ["encodings", "importlib", "collections", "re", "json", "logging"];
+
+type Folders = BTreeMap<String, Utf8PathBuf>;
+
+#[derive(Serialize, Deserialize)]
+struct Facts {
+    sha256: String,
+    folders: Folders,
+    /// What `--version` says, where no package tells.
+    version: Option<Version>,
+}
+
+impl Facts {
+    fn of(root: &Utf8Path, folders: Folders) -> Result<Self> {
+        Ok(Self { sha256: digest::of_file(root.join(PROGRAM))?, folders, version: None })
+    }
+
+    fn into_debugger(self, tree: Tree, origin: Origin, installed: Option<Utf8PathBuf>) -> Debugger {
+        Debugger { tree, origin, sha256: self.sha256, folders: self.folders, installed }
+    }
+}
+
+pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Debugger> {
+    let release = conda.resolve(cache, Component::Debugger, wanted)?;
+    let make = |root: &Utf8Path| {
+        let prefix = cache.scratch()?;
+        conda.unpack(cache, &release, &prefix.path, |path| !path.starts_with("include"))?;
+        let program = prefix.path.join(PROGRAM);
+        if !program.is_file() {
+            return Err(absent(format!("the package of {} has no {PROGRAM}", release.title())));
+        }
+        let (layout, folders) = lay_out(&program, |_| None)?;
+        layout.copy_to(root)?;
+        Ok(Facts::of(root, folders)?)
+    };
+    let (tree, facts) = cache.entry(Kind::Debugger, &release.packages, release.title(), make)?;
+    Ok(facts.into_debugger(tree, conda.origin(&release), None))
+}
+
+pub fn of_host(cache: &Cache) -> Attempt<Debugger> {
+    let program = find_tool("cuda-gdb").ok_or_else(|| {
+        absent("this host has no cuda-gdb on PATH, in CUDA_HOME or in /usr/local/cuda")
+    })?;
+    installed(cache, program, "host", find_tool)
+}
+
+/// `path` is the program, or a folder that holds it.
+pub fn at(cache: &Cache, path: &Utf8Path) -> Attempt<Debugger> {
+    let places = [path.to_owned(), path.join(PROGRAM), path.join("cuda-gdb")];
+    let program = places.into_iter().find(|place| place.is_file());
+    let program = program.ok_or_else(|| absent(format!("there is no cuda-gdb at {path}")))?;
+    installed(cache, camino::absolute_utf8(program)?, "path", |_| None)
+}
+
+fn installed(
+    cache: &Cache,
+    program: Utf8PathBuf,
+    source: &str,
+    find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
+) -> Attempt<Debugger> {
+    let (layout, folders) = lay_out(&program, find_elsewhere)?;
+    let key = layout.key(cache)?;
+    let make = |root: &Utf8Path| {
+        layout.copy_unchanged(cache, &key, root)?;
+        let version = version_of(cache, root, &folders)?;
+        Ok::<_, Setback>(Facts { version, ..Facts::of(root, folders)? })
+    };
+    let (tree, facts) = cache.entry(Kind::Debugger, &key, format!("debugger {program}"), make)?;
+    let origin = Origin { version: facts.version.clone(), source: source.to_owned() };
+    Ok(facts.into_debugger(tree, origin, Some(program)))
+}
+
+/// A library that is missing here is left out, so that the session shows what the user would see.
+fn lay_out(
+    program: &Utf8Path,
+    find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
+) -> Result<(Layout, Folders)> {
+    let real = behind_wrapper(&program.canonicalize_utf8().map_err(Error::input)?);
+    let mut programs = vec![("cuda-gdb", real.clone())];
+    for name in COMPANIONS {
+        let beside = [&real, program].map(|it| it.with_file_name(name));
+        let found = beside.into_iter().find(|it| it.is_file()).or_else(|| find_elsewhere(name));
+        programs.extend(found.map(|path| (name, path)));
+    }
+    let loader = Loader::of_host();
+    let (mut layout, mut folders) = (Layout::default(), Folders::new());
+    for (name, path) in programs {
+        // A script has no libraries.
+        let libraries = loader.closure(&path).unwrap_or_default().found;
+        layout.add(Utf8Path::new("bin").join(name), path);
+        for (soname, library) in libraries {
+            if let Some(home) = python_library(&soname, &library) {
+                add_python(&mut layout, &home, &real)?;
+                folders.insert("PYTHONHOME".to_owned(), "python".into());
+            }
+            if !GLIBC.iter().any(|part| soname.starts_with(part)) {
+                layout.add(Utf8Path::new("lib").join(soname), library);
+            }
+        }
+    }
+    Ok((layout, folders))
+}
+
+/// From 12.5 NVIDIA's `cuda-gdb` is a script that picks a build by the system's Python.
+fn behind_wrapper(program: &Utf8Path) -> Utf8PathBuf {
+    if Elf::read(program).is_ok() {
+        return program.to_owned();
+    }
+    // The second is Nix's name.
+    let builds = ["cuda-gdb-minimal", ".cuda-gdb-wrapped"].map(|name| program.with_file_name(name));
+    builds.into_iter().find(|build| build.is_file()).unwrap_or_else(|| program.to_owned())
+}
+
+/// The standard library that goes with a `libpython3.N`, such as `/usr/lib/python3.11`.
+fn python_library(soname: &str, library: &Utf8Path) -> Option<Utf8PathBuf> {
+    let name = soname.strip_prefix("lib")?.split(".so").next()?.trim_end_matches('m');
+    let homes = library.ancestors().skip(1).take(2).map(|folder| folder.join(name));
+    homes.filter(|_| name.starts_with("python")).find(|home| home.join("os.py").is_file())
+}
+
+fn add_python(layout: &mut Layout, library: &Utf8Path, program: &Utf8Path) -> Result<()> {
+    // Python is built to look in either `lib` or `lib64`, as it was installed.
+    let in_lib64 = library.parent().is_some_and(|parent| parent.ends_with("lib64"));
+    let place = Utf8Path::new(if in_lib64 { "python/lib64" } else { "python/lib" });
+    let place = place.join(library.file_name().unwrap_or_default());
+    layout.add_folder(&place, library, |path| match path.iter().collect::<Vec<_>>()[..] {
+        [module] => module.ends_with(".py"),
+        ["lib-dynload", _] => true,
+        [package, ..] => PYTHON_PACKAGES.contains(&package),
+        [] => false,
+    })?;
+    for modules in GDB_MODULES {
+        layout.add_folder(modules.into(), &program.with_file_name("..").join(modules), |_| true)?;
+    }
+    Ok(())
+}
+
+fn version_of(cache: &Cache, root: &Utf8Path, folders: &Folders) -> Result<Option<Version>> {
+    let temporary = cache.scratch()?;
+    let mut command = Command::new(root.join(PROGRAM));
+    command.args(["--nx", "--version"]).env("TMPDIR", &temporary.path);
+    command.env("LD_LIBRARY_PATH", root.join("lib"));
+    command.envs(folders.iter().map(|(variable, folder)| (variable, root.join(folder))));
+    Ok(version_in(&tool::run(&mut command, tool::QUESTION_TIME)?.output))
+}
+
+fn version_in(banner: &str) -> Option<Version> {
+    static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\(R\) cuda-gdb (\d+\.\d+)|(\d+\.\d+) release").expect("a constant pattern")
+    });
+    RELEASE.captures(banner)?.extract::<1>().1[0].parse().ok()
+}

@@ -1,0 +1,124 @@
+//! Lays out driver libraries: a forward-compatibility package's, a folder's or a distribution's.
+
+use std::os::unix::fs::MetadataExt;
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::cache::manifest::{self, OPEN};
+use super::cache::{Cache, Kind};
+use super::conda::Conda;
+use super::{Attempt, Component, Driver, Origin, Tree, absent, layout};
+use crate::binary::driver::{BACKEND, LIBCUDA, accepted_modules, libcuda_version};
+use crate::config::Wanted;
+use crate::package::lay_out_driver;
+use crate::support::{Error, Result, digest, progress};
+
+/// Where conda-forge's package has the libraries.
+const COMPAT: &str = "cuda-compat";
+
+pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Driver> {
+    let release = conda.resolve(cache, Component::Driver, wanted)?;
+    let make = |root: &Utf8Path| {
+        conda.unpack(cache, &release, root, |path| path.starts_with(COMPAT))?;
+        for found in manifest::walk(root) {
+            let (path, metadata) = found?;
+            if metadata.is_file() {
+                manifest::set_mode(&root.join(path), OPEN)?;
+            }
+        }
+        examine(root, vec![COMPAT.into()])
+    };
+    let (tree, driver) = cache.entry(Kind::Driver, &release.packages, release.title(), make)?;
+    Ok(Driver { tree, origin: conda.origin(&release), ..driver })
+}
+
+/// A set of packages, or one folder.
+pub fn from_files(cache: &Cache, files: &[Utf8PathBuf]) -> Attempt<Driver> {
+    if let Some(missing) = files.iter().find(|file| !file.exists()) {
+        return Err(absent(format!("{missing} does not exist")));
+    }
+    let kind = if files.iter().all(|file| file.is_dir()) { "folder" } else { "package" };
+    let source = format!("{kind} {}", files.iter().filter_map(|file| file.file_name()).join(", "));
+    let key = key_of(cache, files)?;
+    let make = |root: &Utf8Path| {
+        let _spinner = progress::spinner(format!("Unpacking the driver {source}"));
+        let library_path = lay_out_driver(files, root)?;
+        layout::unchanged(&key, &key_of(cache, files)?)?;
+        examine(root, library_path)
+    };
+    let (tree, driver) = cache.entry(Kind::Driver, &key, format!("driver {source}"), make)?;
+    Ok(Driver { tree, origin: Origin { source, ..driver.origin }, ..driver })
+}
+
+fn key_of(cache: &Cache, files: &[Utf8PathBuf]) -> Result<String> {
+    let key = |file: &Utf8PathBuf| match file.is_dir() {
+        true => key_of_folder(cache, file),
+        false => cache.hash(file),
+    };
+    Ok(digest::of_value(&files.iter().map(key).collect::<Result<Vec<_>>>()?))
+}
+
+/// The folder may be all of `/usr/lib`, so only NVIDIA's files are read. Size and time stand for
+/// the others.
+fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
+    let mut content = Vec::new();
+    for (count, found) in manifest::walk(folder).enumerate() {
+        layout::within_limit(folder, count)?;
+        let (path, metadata) = found.map_err(Error::input)?;
+        let file = folder.join(&path);
+        let is_nvidias = ["cuda", "nvidia"].iter().any(|word| path.as_str().contains(word));
+        let hash = (is_nvidias && file.is_file()).then(|| cache.hash(&file)).transpose()?;
+        let stamp = (hash.is_none() && metadata.is_file())
+            .then(|| (metadata.size(), metadata.mtime(), metadata.mtime_nsec()));
+        content.push((path, metadata.mode(), file.read_link_utf8().ok(), hash, stamp));
+    }
+    Ok(digest::of_value(&content))
+}
+
+fn examine(root: &Utf8Path, library_path: Vec<Utf8PathBuf>) -> Result<Driver> {
+    keep_links_inside(root)?;
+    let find = |soname| {
+        library_path.iter().map(|folder| root.join(folder).join(soname)).find(|it| it.is_file())
+    };
+    let libcuda = find(LIBCUDA);
+    let version = libcuda.as_ref().map(libcuda_version).transpose()?.flatten();
+    Ok(Driver {
+        tree: Tree::default(),
+        origin: Origin { version, source: String::new() },
+        libcuda_sha256: libcuda.as_ref().map(digest::of_file).transpose()?,
+        backend_sha256: find(BACKEND).map(digest::of_file).transpose()?,
+        accepted_modules: libcuda.and_then(accepted_modules),
+        library_path,
+    })
+}
+
+/// An absolute link means a file of the installed system, which the tree stands for. Left as it
+/// is, it could lead to the host's or the image's library, and hide that the package has none.
+fn keep_links_inside(root: &Utf8Path) -> Result<()> {
+    let links = manifest::walk(root).filter_ok(|(_, metadata)| metadata.is_symlink());
+    for (link, _) in links.collect::<Result<Vec<_>, _>>()? {
+        let file = root.join(&link);
+        let target = file.read_link_utf8()?;
+        if !manifest::stays_inside(&link, &target) {
+            fs_err::remove_file(&file)?;
+            fs_err::os::unix::fs::symlink(from_root(&link, &target), &file)?;
+        }
+    }
+    Ok(())
+}
+
+/// The same target by way of the tree's root.
+fn from_root(link: &Utf8Path, target: &Utf8Path) -> Utf8PathBuf {
+    let folder = link.parent().unwrap_or(link);
+    let mut inside = Utf8PathBuf::new();
+    for part in folder.join(target).components() {
+        match part {
+            Utf8Component::Normal(name) => inside.push(name),
+            Utf8Component::ParentDir => drop(inside.pop()),
+            _ => {}
+        }
+    }
+    let up: Utf8PathBuf = folder.iter().map(|_| "..").collect();
+    Utf8Path::new(".").join(up).join(inside)
+}

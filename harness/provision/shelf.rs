@@ -1,0 +1,112 @@
+//! What has been asked for, with its answer: the part of a supply that goes into a bundle.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::once::OncePerKey;
+use super::toolkit::Built;
+use super::{Attempt, Debugger, Driver, Lack, Tree, supplied};
+use crate::binary::Arch;
+use crate::support::{Result, Version};
+
+/// How the matrix names a thing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Name {
+    Host,
+    /// A version, or `latest`.
+    Release(String),
+    /// The label of the user's own files.
+    Own(String),
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Host => f.write_str("host"),
+            Self::Release(text) | Self::Own(text) => f.write_str(text),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Request {
+    /// For a program, its toolkit's.
+    pub name: Name,
+    /// For a program, a digest of its recipe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub architectures: Vec<Arch>,
+}
+
+impl From<Name> for Request {
+    fn from(name: Name) -> Self {
+        Self { name, recipe: None, architectures: Vec::new() }
+    }
+}
+
+/// A lack is kept too, so that a run from a bundle gives the same reason.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Answered<T> {
+    pub request: Request,
+    pub answer: Result<T, Lack>,
+}
+
+/// Anything that a supply hands out.
+pub trait Goods: Clone {
+    fn tree(&mut self) -> &mut Tree;
+    fn version(&self) -> Option<&Version>;
+}
+
+impl Goods for Debugger {
+    fn tree(&mut self) -> &mut Tree {
+        &mut self.tree
+    }
+
+    fn version(&self) -> Option<&Version> {
+        self.origin.version.as_ref()
+    }
+}
+
+impl Goods for Driver {
+    fn tree(&mut self) -> &mut Tree {
+        &mut self.tree
+    }
+
+    fn version(&self) -> Option<&Version> {
+        self.origin.version.as_ref()
+    }
+}
+
+impl Goods for Built {
+    fn tree(&mut self) -> &mut Tree {
+        &mut self.program.tree
+    }
+
+    fn version(&self) -> Option<&Version> {
+        self.program.origin.version.as_ref()
+    }
+}
+
+impl Goods for Tree {
+    fn tree(&mut self) -> &mut Tree {
+        self
+    }
+
+    fn version(&self) -> Option<&Version> {
+        None
+    }
+}
+
+pub type Shelf<T> = OncePerKey<Request, Attempt<T>>;
+
+/// All but `host` values, which are another machine's where a bundle runs.
+pub fn to_pack<T: Clone>(shelf: &Shelf<T>) -> Result<Vec<Answered<T>>> {
+    let portable = shelf.finished().into_iter().filter(|(request, _)| request.name != Name::Host);
+    portable
+        .map(|(request, answer)| Ok(Answered { request, answer: supplied(answer)? }))
+        .try_collect()
+}

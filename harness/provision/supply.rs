@@ -1,0 +1,216 @@
+//! The front of the stage: takes the matrix's values, and hands each to the part that knows it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::bundle::{self, Stock};
+use super::cache::{self, Cache};
+use super::conda::{self, Conda};
+use super::once::OncePerKey;
+use super::shelf::{Name, Request, Shelf, to_pack};
+use super::toolkit::{Built, Toolkit, Workshop, installed_nvcc};
+use super::{Attempt, Component, Debugger, Driver, Program, Supplied, Tree};
+use super::{absent, debugger, driver, layout, supplied};
+use crate::binary::Arch;
+use crate::build::Recipe;
+use crate::config::{DebuggerSpec, DriverSpec, Labelled, ToolkitSpec};
+use crate::probe::{HostDriver, Loader};
+use crate::support::{Error, Result, Version, digest};
+
+/// Answers from the cache and the network, or from a bundle. Threads may share one, and each
+/// thing is fetched or built once. `image` values, and the `host` driver, are not its job.
+/// What it hands out is safe from `warpcheck cache prune` for as long as it lives.
+pub struct Supply {
+    cache: Cache,
+    conda: Conda,
+    bundle: Option<Stock>,
+    workshop: Workshop,
+    toolkits: OncePerKey<Name, Attempt<Toolkit>>,
+    debuggers: Shelf<Debugger>,
+    drivers: Shelf<Driver>,
+    programs: Shelf<Built>,
+    copies: Shelf<Tree>,
+}
+
+impl Supply {
+    /// Obeys the lock file and adds to it; `update` resolves every version anew. Downloads nothing yet.
+    pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
+        Ok(Self::new(&cache::folder()?, Conda::new(conda::channel(), lock_file, update)?))
+    }
+
+    /// Answers from a bundle, and `host` values from this machine. Never uses the network.
+    /// Also gives a folder with the files that were attached.
+    pub fn from_bundle(bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
+        Self::open(None, false)?.with_bundle(bundle)
+    }
+
+    pub(super) fn new(cache: &Utf8Path, conda: Conda) -> Self {
+        Self {
+            cache: Cache::at(cache),
+            conda,
+            bundle: None,
+            workshop: Workshop::default(),
+            toolkits: OncePerKey::default(),
+            debuggers: Shelf::default(),
+            drivers: Shelf::default(),
+            programs: Shelf::default(),
+            copies: Shelf::default(),
+        }
+    }
+
+    pub(super) fn with_bundle(self, bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
+        let stock = bundle::open(&self.cache, bundle)?;
+        let attached = stock.attached.root.clone();
+        Ok((Self { bundle: Some(stock), ..self }, attached))
+    }
+
+    /// Writes a bundle of all that was asked for so far but `host` values, and the files under `attached`.
+    pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
+        let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached))?;
+        let stock = Stock {
+            debuggers: to_pack(&self.debuggers)?,
+            drivers: to_pack(&self.drivers)?,
+            programs: to_pack(&self.programs)?,
+            copies: to_pack(&self.copies)?,
+            attached: copy.map_err(|_| Error::input(format!("{attached} does not exist")))?,
+        };
+        bundle::pack(stock, bundle)
+    }
+
+    /// `toolkit` has been replaced by what it stands for, and the label is then the toolkit's.
+    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Supplied<Debugger> {
+        let name = match &debugger.spec {
+            DebuggerSpec::Host => Name::Host,
+            DebuggerSpec::Release(wanted) => Name::Release(wanted.to_string()),
+            _ => Name::Own(debugger.label.clone()),
+        };
+        let get = || match (&self.bundle, &debugger.spec) {
+            (_, DebuggerSpec::Host) => debugger::of_host(&self.cache),
+            (_, DebuggerSpec::Toolkit | DebuggerSpec::Image) => not_supplied(&debugger.label),
+            (Some(bundle), _) => bundle.debugger(&name),
+            (_, DebuggerSpec::Release(wanted)) => {
+                debugger::released(&self.cache, &self.conda, wanted)
+            }
+            (_, DebuggerSpec::Path(path)) => debugger::at(&self.cache, path),
+        };
+        supplied(self.debuggers.get_or_make(&name.clone().into(), get))
+    }
+
+    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Supplied<Driver> {
+        supplied(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
+    }
+
+    /// No `architectures` means every one that this nvcc knows. A bundle answers with the program
+    /// that it holds if that runs on one of them, or whatever it holds when none is given.
+    pub fn program(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        recipe: &Recipe,
+        architectures: &[Arch],
+    ) -> Supplied<Program> {
+        let request = Request {
+            name: toolkit_name(toolkit),
+            recipe: Some(digest::of_value(recipe)),
+            architectures: architectures.iter().copied().sorted().dedup().collect(),
+        };
+        let get = || match &self.bundle {
+            Some(bundle) if request.name != Name::Host => bundle.program(&request, recipe),
+            _ => {
+                let sources = (&self.cache, &self.conda);
+                self.workshop.build(
+                    sources,
+                    &self.toolkit(toolkit)?,
+                    recipe,
+                    &request.architectures,
+                )
+            }
+        };
+        supplied(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// A file or folder of the user's, such as a program that is already built, under a name by
+    /// which a bundle finds it again. A file keeps its name inside the tree.
+    pub fn copy(&self, name: &str, path: &Utf8Path) -> Supplied<Tree> {
+        let request = Request::from(Name::Own(name.to_owned()));
+        let get = || match &self.bundle {
+            Some(bundle) => bundle.copy(&request.name),
+            None => layout::copy(&self.cache, name, path),
+        };
+        supplied(self.copies.get_or_make(&request, get))
+    }
+
+    /// The exact version of a toolkit, where the lock file, the cache, the bundle or the installed
+    /// nvcc tells with no download.
+    pub fn known_toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Option<Version> {
+        let installed = |folder| installed_nvcc(folder).ok()?.version().ok()?;
+        match (&self.bundle, &toolkit.spec) {
+            (_, ToolkitSpec::Host) => installed(None),
+            (_, ToolkitSpec::Image) => None,
+            (Some(bundle), _) => bundle.toolkit_version(&toolkit_name(toolkit)),
+            (_, ToolkitSpec::Folder(folder)) => installed(Some(folder)),
+            (_, ToolkitSpec::Release(wanted)) => {
+                self.conda.known(&self.cache, Component::Toolkit, wanted)
+            }
+        }
+    }
+
+    /// The same for a driver. Packages are unpacked to find it.
+    pub fn known_driver(&self, driver: &Labelled<DriverSpec>) -> Option<Version> {
+        match (&self.bundle, &driver.spec) {
+            (_, DriverSpec::Host) => HostDriver::find(&Loader::of_host())?.version,
+            (None, DriverSpec::Compat(wanted)) => {
+                self.conda.known(&self.cache, Component::Driver, wanted)
+            }
+            _ => self.get_driver(driver).ok()?.origin.version,
+        }
+    }
+
+    /// The releases that can be had, oldest first: conda-forge's, or the bundle's.
+    pub fn releases(&self, of: Component) -> Result<Vec<Version>> {
+        match &self.bundle {
+            Some(bundle) => Ok(bundle.releases(of)),
+            None => self.conda.releases(&self.cache, of),
+        }
+    }
+
+    fn get_driver(&self, driver: &Labelled<DriverSpec>) -> Attempt<Driver> {
+        match (&self.bundle, &driver.spec) {
+            (_, DriverSpec::Host | DriverSpec::Image) => not_supplied(&driver.label),
+            (Some(bundle), _) => bundle.driver(&driver_name(driver)),
+            (_, DriverSpec::Compat(wanted)) => driver::compat(&self.cache, &self.conda, wanted),
+            (_, DriverSpec::Packages(files)) => driver::from_files(&self.cache, files),
+            (_, DriverSpec::Folder(folder)) => {
+                driver::from_files(&self.cache, std::slice::from_ref(folder))
+            }
+        }
+    }
+
+    fn toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Attempt<Toolkit> {
+        self.toolkits.get_or_make(&toolkit_name(toolkit), || match &toolkit.spec {
+            ToolkitSpec::Host => Toolkit::installed(&self.cache, None),
+            ToolkitSpec::Folder(folder) => Toolkit::installed(&self.cache, Some(folder)),
+            ToolkitSpec::Release(wanted) => Toolkit::released(&self.cache, &self.conda, wanted),
+            ToolkitSpec::Image => not_supplied(&toolkit.label),
+        })
+    }
+}
+
+fn toolkit_name(toolkit: &Labelled<ToolkitSpec>) -> Name {
+    match &toolkit.spec {
+        ToolkitSpec::Host => Name::Host,
+        ToolkitSpec::Release(wanted) => Name::Release(wanted.to_string()),
+        _ => Name::Own(toolkit.label.clone()),
+    }
+}
+
+fn driver_name(driver: &Labelled<DriverSpec>) -> Name {
+    match &driver.spec {
+        DriverSpec::Host => Name::Host,
+        DriverSpec::Compat(wanted) => Name::Release(wanted.to_string()),
+        _ => Name::Own(driver.label.clone()),
+    }
+}
+
+fn not_supplied<T>(label: &str) -> Attempt<T> {
+    Err(absent(format!("`{label}` is found inside the sandbox, and cannot be fetched")))
+}

@@ -1,0 +1,59 @@
+//! The supply with real tools from conda-forge, and with a channel on loopback that misbehaves.
+
+mod debuggers;
+mod programs;
+
+use std::fmt::Debug;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Lack, Supplied, Supply};
+use crate::build::{Code, Recipe, Source};
+use crate::config::{Labelled, Spec};
+
+/// On the user's own cache, so that tests share their downloads.
+fn real() -> Supply {
+    Supply::open(None, false).unwrap()
+}
+
+fn value<T: Spec>(label: &str) -> Labelled<T> {
+    Labelled::parse(label, "/".into()).unwrap()
+}
+
+#[track_caller]
+fn got<T>(answer: Supplied<T>) -> T {
+    answer.unwrap().unwrap()
+}
+
+#[track_caller]
+fn lack<T: Debug>(answer: Supplied<T>) -> Lack {
+    answer.unwrap().unwrap_err()
+}
+
+fn recipe(names: &[&str]) -> Recipe {
+    let sources = names.iter().chain(&["common.h"]).map(|name| kernel(name)).collect();
+    Recipe { sources, library: None, flags: Vec::new(), code: Code::Native, device_debug: true }
+}
+
+fn kernel(name: &str) -> Source {
+    let path = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels").join(name);
+    Source { name: name.to_owned(), text: fs_err::read_to_string(path).unwrap() }
+}
+
+struct Folder {
+    path: Utf8PathBuf,
+    _guard: tempfile::TempDir,
+}
+
+impl Folder {
+    fn new() -> Self {
+        let guard = tempfile::tempdir().unwrap();
+        Self { path: guard.path().to_owned().try_into().unwrap(), _guard: guard }
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Utf8PathBuf {
+        let path = self.path.join(name);
+        crate::support::files::replace(&path, contents).unwrap();
+        path
+    }
+}
