@@ -24,6 +24,9 @@ pub struct Args {
     runs: Vec<Utf8PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text, ignore_case = true)]
     format: Format,
+    /// Earlier runs that are only history, whatever cells they hold
+    #[arg(long, value_name = "RUN", num_args = 0..)]
+    history: Vec<Utf8PathBuf>,
     /// For `issue`: the cell to report, by its id in the HTML page or by its scenario
     #[arg(long, value_name = "ID")]
     cell: Option<String>,
@@ -61,7 +64,7 @@ pub fn main(args: Args) -> Result<Exit> {
     if chosen && args.format != Format::Issue {
         return Err(Error::input("--cell and --cause go with --format issue"));
     }
-    let (stored, history) = History::load(&args.runs)?;
+    let (stored, history) = History::load(&args.runs, &args.history)?;
     let run = &stored.run;
     match args.format {
         Format::Text => super::print(terminal::render_with(run, args.allow_skips)),

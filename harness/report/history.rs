@@ -6,7 +6,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::{Stored, change, merge};
+use super::{Stored, change, gap, merge};
 use crate::results::{Cell, CellKey, Facts, Outcome, Run};
 use crate::support::Result;
 
@@ -26,25 +26,29 @@ pub struct Past {
 }
 
 impl History {
-    /// The newest run, joined with those that hold none of its cells: they are other shards or
-    /// hosts, and to take them for its past would hide their failures.
-    pub fn load(paths: &[Utf8PathBuf]) -> Result<(Stored, Self)> {
+    /// The newest of `paths`, joined with those that no later one has a cell of: they are other
+    /// shards or hosts, and to take them for its past would hide their failures. The runs in
+    /// `past` are only ever history.
+    pub fn load(paths: &[Utf8PathBuf], past: &[Utf8PathBuf]) -> Result<(Stored, Self)> {
         let mut history = Self::default();
-        if let [only] = paths {
-            return Ok((Stored::load(only)?, history));
-        }
-        for path in paths {
+        let present = if let [only] = paths {
+            let only = Stored::load(only)?;
+            history.add(&only.run);
+            only
+        } else {
+            for path in paths {
+                history.add(&Run::load(path)?);
+            }
+            let parts = history.present().into_iter().map(|run| Stored::load(&paths[run]));
+            together(parts.collect::<Result<_>>()?)
+        };
+        for path in past {
             history.add(&Run::load(path)?);
         }
-        let parts = history.present().into_iter().map(|run| Stored::load(&paths[run]));
-        let present = match parts.collect::<Result<Vec<_>>>()?.into_iter().exactly_one() {
-            Ok(only) => only,
-            Err(parts) => merge::join(parts.collect(), &[]),
-        };
         Ok((present, history))
     }
 
-    pub(super) fn add(&mut self, run: &Run) {
+    fn add(&mut self, run: &Run) {
         for cell in &run.cells {
             let facts = self.facts.get(&cell.facts).cloned();
             let facts = facts.unwrap_or_else(|| Rc::new(cell.facts.clone()));
@@ -59,7 +63,7 @@ impl History {
         (&self.started[run], run)
     }
 
-    /// The runs that no later run has a cell in common with.
+    /// The runs that no later run has a cell in common with, the newest first.
     fn present(&self) -> Vec<usize> {
         let mut superseded = HashSet::new();
         for pasts in self.cells.values() {
@@ -67,7 +71,8 @@ impl History {
             let newest = runs.clone().max_by_key(|run| self.age(*run));
             superseded.extend(runs.filter(|run| Some(*run) != newest));
         }
-        (0..self.started.len()).filter(|run| !superseded.contains(run)).collect()
+        let runs = (0..self.started.len()).filter(|run| !superseded.contains(run));
+        runs.sorted_by_key(|run| self.age(*run)).rev().collect()
     }
 
     pub fn started(&self) -> &[String] {
@@ -106,6 +111,17 @@ impl History {
     }
 }
 
+/// A merged run that lacks a shard or a runner stands alone: no earlier night makes up for it.
+fn together(mut parts: Vec<Stored>) -> Stored {
+    if parts.len() == 1 || !gap::all(&parts[0].run).is_empty() {
+        return parts.swap_remove(0);
+    }
+    let note = format!("{} runs with no cell in common are shown as one", parts.len());
+    let mut joined = merge::join(parts, &[]);
+    joined.run.notes.push(note);
+    joined
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,6 +155,6 @@ mod tests {
     #[test]
     fn runs_with_no_cell_in_common_are_all_of_the_present() {
         let nights = vec![("01", pass("host", "13.2", "a")), ("02", pass("host", "13.2", "b"))];
-        assert_eq!(history(nights).present(), [0, 1]);
+        assert_eq!(history(nights).present(), [1, 0]);
     }
 }

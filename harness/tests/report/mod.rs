@@ -1,1 +1,7 @@
-//! End-to-end tests: report.
+//! `report`, `diff` and `merge`, the page in a real browser, and the scripts of `ci/`.
+
+mod browser;
+mod commands;
+mod page;
+mod publish;
+mod runs;

@@ -1,0 +1,118 @@
+# Copy this to .github/workflows/, and ci/publish.sh to ci/, in the repository that holds your
+# warpcheck.toml. Set the variable WARPCHECK_URL to the address of a release binary.
+name: warpcheck nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: warpcheck-nightly
+
+env:
+  # Each kind of GPU runner, by its label. The label is its runner name in the results too.
+  RUNNERS: ampere hopper
+
+jobs:
+  bundle:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    outputs:
+      runners: ${{ steps.runners.outputs.list }}
+    steps:
+      - uses: actions/checkout@v4
+      - id: runners
+        run: echo "list=$(jq -cn 'env.RUNNERS | [splits(" +")]')" >>"$GITHUB_OUTPUT"
+      - name: Get warpcheck
+        env:
+          WARPCHECK_URL: ${{ vars.WARPCHECK_URL }}
+        run: curl --fail --location --output warpcheck "$WARPCHECK_URL" && chmod +x warpcheck
+      - uses: actions/upload-artifact@v4
+        with:
+          name: program
+          path: warpcheck
+          retention-days: 2
+      - run: ./warpcheck bundle --update --out night.bundle
+      # A bundle holds NVIDIA's files: keep this repository's artifacts private.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: bundle
+          path: night.bundle
+          compression-level: 0
+          retention-days: 2
+
+  run:
+    needs: bundle
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: ${{ fromJSON(needs.bundle.outputs.runners) }}
+        shard: [1, 2]
+    runs-on: [self-hosted, "${{ matrix.runner }}"]
+    timeout-minutes: 60
+    env:
+      NAME: ${{ matrix.runner }}
+      SHARD: ${{ matrix.shard }}/2
+    steps:
+      # The runner's own temporary folder is emptied for each job; its workspace is not.
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: "{program,bundle}"
+          merge-multiple: true
+          path: ${{ runner.temp }}
+      # `publish` gives the verdict, once for the whole night.
+      - name: Run
+        continue-on-error: true
+        working-directory: ${{ runner.temp }}
+        run: |
+          chmod +x warpcheck
+          ./warpcheck run --bundle night.bundle --runner "$NAME" --shard "$SHARD" --time-limit 50m
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: run-${{ matrix.runner }}-${{ matrix.shard }}
+          path: ${{ runner.temp }}/warpcheck-out
+          if-no-files-found: error
+          overwrite: true
+
+  publish:
+    needs: [bundle, run]
+    if: ${{ !cancelled() && needs.bundle.result == 'success' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: program
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: run-*
+          path: runs
+      - uses: actions/cache/restore@v4
+        with:
+          path: history
+          key: warpcheck-history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: warpcheck-history-
+      - name: Merge and report
+        run: |
+          chmod +x warpcheck
+          read -ra runners <<<"$RUNNERS"
+          WARPCHECK=./warpcheck ci/publish.sh runs site history "${runners[@]}"
+      - name: Job summary
+        if: ${{ !cancelled() }}
+        run: cat site/summary.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: report
+          path: site
+          overwrite: true
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: history
+          key: warpcheck-history-${{ github.run_id }}-${{ github.run_attempt }}

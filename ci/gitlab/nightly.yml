@@ -1,0 +1,58 @@
+# Copy this to .gitlab-ci.yml, and ci/publish.sh to ci/, in the project that holds your
+# warpcheck.toml. Set the variable WARPCHECK_URL to the address of a release binary, and add a
+# pipeline schedule.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
+
+stages: [bundle, run, publish]
+
+variables:
+  # Each kind of GPU runner, by its tag. Keep it the same as RUNNER below.
+  RUNNERS: ampere hopper
+
+bundle:
+  stage: bundle
+  image: buildpack-deps:bookworm-curl
+  script:
+    - curl --fail --location --output warpcheck "$WARPCHECK_URL" && chmod +x warpcheck
+    - ./warpcheck bundle --update --out night.bundle
+  artifacts:
+    paths: [warpcheck, night.bundle]
+    # A bundle holds NVIDIA's files.
+    access: developer
+    expire_in: 2 days
+
+run:
+  stage: run
+  parallel:
+    matrix:
+      - RUNNER: [ampere, hopper]
+        SHARD: ["1", "2"]
+  tags: [$RUNNER]
+  timeout: 1h
+  # `publish` gives the verdict, once for the whole night.
+  allow_failure: true
+  script:
+    - ./warpcheck run --bundle night.bundle --runner "$RUNNER" --shard "$SHARD/2"
+      --time-limit 50m --out "runs/$RUNNER-$SHARD"
+  artifacts:
+    when: always
+    paths: [runs/$RUNNER-$SHARD]
+    expire_in: 1 week
+
+publish:
+  stage: publish
+  image: buildpack-deps:bookworm-curl
+  script:
+    - WARPCHECK=./warpcheck ci/publish.sh runs site history $RUNNERS
+  cache:
+    key: warpcheck-history
+    paths: [history]
+    when: always
+  artifacts:
+    when: always
+    paths: [site]
+    reports:
+      junit: site/junit.xml
+    expire_in: 30 days

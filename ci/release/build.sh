@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Builds a binary that runs on glibc 2.17 (RHEL 7) and later, with conda-forge's compilers.
+#
+# Usage: ci/release/build.sh x86_64|aarch64 [OUT]    (OUT is target/dist by default)
+# Needs micromamba, on x86-64 Linux.
+set -euo pipefail
+
+readonly GLIBC=2.17
+
+arch=${1-}
+case $arch in
+  x86_64) platform=linux-64 ;;
+  aarch64) platform=linux-aarch64 ;;
+  *) echo "usage: build.sh x86_64|aarch64 [OUT]" >&2 && exit 2 ;;
+esac
+root=$(realpath "$(dirname "$0")/../..")
+out=$(realpath -m "${2:-$root/target/dist}")
+work=${CARGO_TARGET_DIR:-$root/target}/portable
+prefix=$work/compilers-$arch
+target=$arch-unknown-linux-gnu
+tools=$prefix/bin/$arch-conda-linux-gnu
+
+if [[ ! -x $prefix/bin/cargo ]]; then
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    patchelf rust "rust-std-$target" "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
+fi
+
+# The solver takes the newest Rust that has this target's library. A mirror's may be older than
+# the crate's `rust-version`, and then the compiler itself says whether it will do.
+cd "$root"
+variable=${target//-/_}
+env PATH="$prefix/bin:$PATH" \
+  "CC_$variable=$tools-gcc" "AR_$variable=$tools-ar" "CARGO_TARGET_${variable^^}_LINKER=$tools-gcc" \
+  cargo build --release --locked --ignore-rust-version --target "$target" --target-dir "$work"
+
+# conda's gcc points the loader at its own prefix, which no user has.
+binary=$out/warpcheck-$arch-linux
+install -D "$work/$target/release/warpcheck" "$binary"
+"$prefix/bin/patchelf" --remove-rpath "$binary"
+
+newest=$("$tools-readelf" --version-info "$binary" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+if [[ $(printf '%s\n' "$newest" "$GLIBC" | sort -V | tail -n 1) != "$GLIBC" ]]; then
+  echo "error: $binary needs glibc $newest" >&2
+  exit 1
+fi
+if "$tools-readelf" --dynamic "$binary" | grep NEEDED |
+  grep -vE '\[(lib(c|m|dl|rt|pthread|util|gcc_s)\.so|ld-linux)'; then
+  echo "error: $binary needs the libraries above, which not every system has" >&2
+  exit 1
+fi
+(cd "$out" && sha256sum "${binary##*/}" >"$binary.sha256")
+echo "$binary"

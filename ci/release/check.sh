@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# What must hold before a release, and takes too long for .ci/run. It checks the last commit.
+#
+# Usage: ci/release/check.sh [crate] [git] [x86_64] [aarch64]    (all four by default)
+#   crate, git  install from `cargo package`'s crate or a git URL, and run the main job
+#   x86_64      build the release binary, and run the main job
+#   aarch64     build the release binary
+# The main job runs outside the checkout, and never as root. It needs conda-forge, and no GPU.
+set -euo pipefail
+
+root=$(realpath "$(dirname "$0")/../..")
+work=$(mktemp -d)
+trap 'rm -rf -- "$work"' EXIT
+chmod 755 "$work"
+# One folder for both installs, so that the dependencies are built once.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+
+main_job() {
+  local program=$1 home=$work/home as_user=()
+  mkdir -p "$home"
+  printf '[matrix]\ndrivers = ["host"]\ntoolkits = ["13.2"]\n' >"$home/warpcheck.toml"
+  if ((EUID == 0)); then
+    chown -R nobody "$home"
+    as_user=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+  fi
+  local job=("${as_user[@]}" env --chdir="$home" --unset=XDG_CACHE_HOME HOME="$home"
+    WARPCHECK_CACHE="$home/cache" "$program")
+  "${job[@]}" run --sandbox host --tag no-gpu --allow-skips
+  # With skips allowed, the exit code alone does not show that a debugger ran.
+  grep -q '"outcome": "pass"' "$home/warpcheck-out/run.json"
+  "${job[@]}" report warpcheck-out --format html >/dev/null
+  rm -r "$home/warpcheck-out"
+}
+
+check() {
+  case $1 in
+    crate)
+      local id
+      id=$(cargo pkgid --manifest-path "$root/Cargo.toml")
+      cargo package --locked --no-verify --manifest-path "$root/Cargo.toml"
+      mkdir "$work/source"
+      tar -xf "$CARGO_TARGET_DIR/package/warpcheck-${id##*[#@]}.crate" -C "$work/source" --strip-components=1
+      cargo install --locked --path "$work/source" --root "$work/crate"
+      rm -r "$work/source"
+      main_job "$work/crate/bin/warpcheck"
+      ;;
+    git)
+      cargo install --locked --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" \
+        --root "$work/git" warpcheck
+      main_job "$work/git/bin/warpcheck"
+      ;;
+    x86_64)
+      "$root/ci/release/build.sh" x86_64 "$work/dist"
+      main_job "$work/dist/warpcheck-x86_64-linux"
+      ;;
+    aarch64) "$root/ci/release/build.sh" aarch64 "$work/dist" ;;
+    *) echo "usage: check.sh [crate] [git] [x86_64] [aarch64]" >&2 && exit 2 ;;
+  esac
+}
+
+(($#)) || set -- crate git x86_64 aarch64
+for name; do
+  check "$name"
+  echo "ok: $name"
+done

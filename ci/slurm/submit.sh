@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# Sends a bundle to a Slurm cluster as job arrays, waits for them, and merges what came back.
+set -euo pipefail
+
+usage() {
+  cat <<'USAGE'
+Usage: submit.sh --bundle FILE --out DIR (--partition NAME | --feature NAME)... [OPTION]... [-- RUN-ARGUMENT...]
+
+  --partition NAME  One job array in this partition, under the runner name NAME
+  --feature NAME    One job array on nodes with this feature, under the runner name NAME
+  --shards N        Tasks in each array (default 1)
+  --gres GRES       What each task asks for (default gpu:1)
+  --sbatch OPTION   One more option for sbatch, such as --sbatch --time=30
+  --allow-skips     As in `warpcheck run`
+  --only NAME:K     Send only this task again, and merge it with what DIR holds
+
+The nodes must see FILE, DIR and warpcheck ($WARPCHECK, or the one on PATH) at the same paths.
+It exits as `warpcheck merge` does: 4 if a task was lost or cancelled.
+
+Example:
+  submit.sh --bundle night.bundle --out night --partition hopper --feature r580 --shards 4
+USAGE
+}
+
+refuse() {
+  echo "error: $1" >&2
+  exit 2
+}
+
+# Slurm runs a copy of this script on the node, with `task` first.
+task() {
+  local warpcheck=$1 folder=$2/$SLURM_ARRAY_TASK_ID shards=$3 code=0
+  shift 3
+  echo "task $SLURM_ARRAY_TASK_ID/$shards, granted CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}"
+  "$warpcheck" run --shard "$SLURM_ARRAY_TASK_ID/$shards" --out "$folder" "$@" || code=$?
+  # A cancelled task never gets here.
+  echo "$code" >"$folder.exit"
+  exit "$code"
+}
+
+parse() {
+  while (($#)); do
+    case $1 in
+      -h | --help) usage && exit ;;
+      --) run_arguments=("${@:2}") && break ;;
+      --allow-skips) allow_skips=("$1") && shift && continue ;;
+      --bundle) bundle=${2-} ;;
+      --out) out=${2-} ;;
+      --shards) shards=${2-} ;;
+      --gres) gres=${2-} ;;
+      --sbatch) sbatch_options+=("${2-}") ;;
+      --only) only+=("${2-}") ;;
+      --partition) runners+=("${2-}") && placements+=("--partition=${2-}") ;;
+      --feature) runners+=("${2-}") && placements+=("--constraint=${2-}") ;;
+      *) refuse "unknown argument $1; see --help" ;;
+    esac
+    shift 2 || refuse "$1 needs a value"
+  done
+}
+
+validate() {
+  local name seen=" "
+  [[ -f $bundle ]] || refuse "--bundle needs a file that \`warpcheck bundle\` wrote"
+  [[ $out ]] || refuse "--out needs a folder"
+  [[ $shards =~ ^[1-9][0-9]{0,3}$ ]] || refuse "--shards needs a number from 1 to 9999"
+  ((${#runners[@]})) || refuse "name a --partition or a --feature"
+  for name in "${runners[@]}"; do
+    [[ $name =~ ^[[:alnum:]][[:alnum:]_.-]*$ ]] || refuse "\`$name\` is not one partition or feature"
+    [[ $seen != *" $name "* ]] || refuse "\`$name\` is named twice"
+    seen+="$name "
+  done
+  for name in ${only[@]+"${only[@]}"}; do
+    if ! [[ $name =~ ^([^:\ ]+):([1-9][0-9]{0,3})$ && $seen == *" ${BASH_REMATCH[1]} "* ]] ||
+      ((BASH_REMATCH[2] > shards)); then
+      refuse "--only $name is no task of this command"
+    fi
+  done
+  warpcheck=$(command -v "${WARPCHECK:-warpcheck}") || refuse "no warpcheck on PATH or in \$WARPCHECK"
+  command -v sbatch >/dev/null || refuse "no sbatch on PATH"
+  mkdir -p -- "$out" || exit 3
+  warpcheck=$(realpath -s -- "$warpcheck") bundle=$(realpath -s -- "$bundle") out=$(realpath -s -- "$out")
+}
+
+submit() {
+  local runner=$1 placement=$2 folder=$out/tasks/$1 array="" index job
+  for ((index = 1; index <= shards; index++)); do
+    if ((${#only[@]} == 0)) || [[ " ${only[*]} " == *" $runner:$index "* ]]; then
+      # What an earlier night left must never stand in for a task that is lost.
+      rm -rf -- "${folder:?}/$index" "$folder/$index.exit"
+      array+=,$index
+    fi
+  done
+  [[ $array ]] || return 0
+  mkdir -p -- "$folder"
+  if job=$(sbatch --parsable --job-name="warpcheck-$runner" --array="${array#,}" "$placement" \
+    --gres="$gres" --output="${folder//%/%%}/%a.log" ${sbatch_options[@]+"${sbatch_options[@]}"} \
+    "$0" task "$warpcheck" "$folder" "$shards" --bundle "$bundle" --runner "$runner" \
+    ${allow_skips[@]+"${allow_skips[@]}"} ${run_arguments[@]+"${run_arguments[@]}"}); then
+    submitted+=("${job%%;*}")
+    echo "$runner: job ${job%%;*}, tasks ${array#,}" >&2
+  else
+    echo "$runner: Slurm refused the job" >&2
+  fi
+}
+
+# A controller that does not answer is asked again, for some ten minutes.
+wait_for_jobs() {
+  local queue pause=1 silences=0
+  while ((${#submitted[@]})); do
+    if queue=$(squeue --all --noheader --user="$(id -u)" --format=%F); then
+      grep -qxFf <(printf '%s\n' "${submitted[@]}") <<<"$queue" || return 0
+      silences=0
+    elif ((++silences == 30)); then
+      return 0
+    fi
+    sleep $((pause++ < 100 ? pause / 5 + 1 : 20)) &
+    wait $!
+  done
+}
+
+cancel() {
+  ((${#submitted[@]} == 0)) || scancel "${submitted[@]}"
+  exit 4
+}
+
+merge() {
+  local runner index folder arguments=()
+  for runner in "${runners[@]}"; do
+    arguments+=(--expect "$runner")
+    for ((index = 1; index <= shards; index++)); do
+      folder=$out/tasks/$runner/$index
+      [[ -f $folder/run.json ]] && arguments+=("$folder")
+      if ! [[ -f $folder/run.json && -f $folder.exit ]]; then
+        echo "$runner:$index did not finish (see $folder.log); to send it again, add --only $runner:$index" >&2
+      fi
+    done
+  done
+  exec "$warpcheck" merge --out "$out" ${allow_skips[@]+"${allow_skips[@]}"} "${arguments[@]}"
+}
+
+[[ ${1-} != task ]] || task "${@:2}"
+
+# `${list[@]+...}` is for bash 4.2, which takes an empty list for an unset one.
+bundle="" out="" shards=1 gres=gpu:1
+runners=() placements=() only=() sbatch_options=() allow_skips=() run_arguments=() submitted=()
+parse "$@"
+validate
+trap cancel INT TERM
+for at in "${!runners[@]}"; do
+  submit "${runners[at]}" "${placements[at]}"
+done
+wait_for_jobs
+merge

@@ -1,0 +1,124 @@
+//! Chromium, driven through chromedriver.
+
+use std::io::{BufRead, BufReader};
+
+use camino::Utf8Path;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+pub const TAB: &str = "\u{e004}";
+pub const ENTER: &str = "\u{e007}";
+pub const ESCAPE: &str = "\u{e00c}";
+pub const RIGHT: &str = "\u{e014}";
+pub const DOWN: &str = "\u{e015}";
+
+pub struct Browser {
+    driver: duct::ReaderHandle,
+    /// The address of the driver, and then of its session.
+    address: String,
+    runtime: tokio::runtime::Runtime,
+    client: reqwest::Client,
+}
+
+impl Browser {
+    pub fn start() -> Self {
+        let driver = duct::cmd!("chromedriver", "--port=0").stderr_null().unchecked().reader();
+        let driver = driver.expect("chromedriver is needed (Debian's chromium-driver)");
+        let port = BufReader::new(&driver).lines().find_map(|line| {
+            Some(line.ok()?.split_once("successfully on port ")?.1.replace('.', ""))
+        });
+        let mut browser = Self {
+            address: format!("http://127.0.0.1:{}", port.expect("chromedriver names its port")),
+            driver,
+            runtime: tokio::runtime::Runtime::new().unwrap(),
+            client: reqwest::Client::builder().no_proxy().build().unwrap(),
+        };
+        // Chromium's sandbox does not start as root, which CI is. No name resolves: the page is offline.
+        let args = [
+            "--headless",
+            "--no-sandbox",
+            "--disable-dev-shm-usage",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+        ];
+        let wanted = json!({ "goog:chromeOptions": { "args": args } });
+        let session =
+            browser.post("/session", json!({ "capabilities": { "alwaysMatch": wanted } }));
+        browser.address += &format!("/session/{}", session["sessionId"].as_str().unwrap());
+        browser
+    }
+
+    fn request(&self, method: Method, path: &str, body: Value) -> reqwest::Result<String> {
+        let request = self.client.request(method, format!("{}{path}", self.address));
+        self.runtime.block_on(async { request.body(body.to_string()).send().await?.text().await })
+    }
+
+    #[track_caller]
+    fn post(&self, path: &str, body: Value) -> Value {
+        let answer = self.request(Method::POST, path, body).unwrap();
+        let mut answer: Value = serde_json::from_str(&answer).unwrap();
+        assert!(answer["value"].get("error").is_none(), "{answer}");
+        answer["value"].take()
+    }
+
+    /// Loads the file afresh.
+    pub fn open(&self, file: &Utf8Path, hash: &str) {
+        for url in ["about:blank".to_owned(), format!("file://{file}{hash}")] {
+            self.post("/url", json!({ "url": url }));
+        }
+    }
+
+    /// The value of a JavaScript expression, once the page has drawn what was pending.
+    #[track_caller]
+    pub fn eval(&self, expression: &str) -> Value {
+        let script = format!(
+            "const frame = () => new Promise(requestAnimationFrame);
+             return frame().then(frame).then(() => {expression})"
+        );
+        self.post("/execute/sync", json!({ "script": script, "args": [] }))
+    }
+
+    /// The text of the first element that fits, folded parts included.
+    #[track_caller]
+    pub fn text(&self, selector: &str) -> String {
+        let text = self.eval(&format!("document.querySelector('{selector}').textContent"));
+        text.as_str().unwrap().to_owned()
+    }
+
+    pub fn count(&self, selector: &str) -> Value {
+        self.eval(&format!("document.querySelectorAll('{selector}').length"))
+    }
+
+    pub fn click(&self, selector: &str) {
+        let found = self.post("/element", json!({ "using": "css selector", "value": selector }));
+        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.post(&format!("/element/{id}/click"), json!({}));
+    }
+
+    pub fn press(&self, keys: &[&str]) {
+        let strokes = keys.iter().flat_map(|key| {
+            ["keyDown", "keyUp"].map(|action| json!({ "type": action, "value": key }))
+        });
+        let keyboard = json!({ "type": "key", "id": "keys", "actions": Vec::from_iter(strokes) });
+        self.post("/actions", json!({ "actions": [keyboard] }));
+    }
+
+    pub fn prefer(&self, scheme: &str) {
+        let params = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
+        self.post(
+            "/goog/cdp/execute",
+            json!({ "cmd": "Emulation.setEmulatedMedia", "params": params }),
+        );
+    }
+
+    /// Script errors, refused requests and the like.
+    pub fn complaints(&self) -> Value {
+        self.post("/se/log", json!({ "type": "browser" }))
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        self.request(Method::DELETE, "", json!({})).ok();
+        self.driver.kill().ok();
+    }
+}

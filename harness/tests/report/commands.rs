@@ -1,0 +1,150 @@
+//! The three commands on stored runs.
+
+use rstest::rstest;
+
+use super::runs::{self, crash, pass, run, save, shard};
+use crate::common::{Project, Ran};
+
+fn transcripts(project: &Project, folder: &str) -> Vec<String> {
+    let run = runs::load(project, folder);
+    let paths = run["cells"].as_array().unwrap().iter().filter_map(|it| it["transcript"].as_str());
+    paths.map(|path| project.read(&format!("{folder}/{path}"))).collect()
+}
+
+#[test]
+fn a_late_shard_is_merged_in_place_with_its_transcripts() {
+    let project = Project::new();
+    save(&project, "1", shard(1, 2, vec![pass("host", "a")]));
+    save(&project, "2", shard(2, 2, vec![pass("host", "b")]));
+    let partial = project.warpcheck(&["merge", "1", "--out", "night", "--allow-skips"]);
+    partial.exits(4).says("shard 2/2");
+    project.warpcheck(&["report", "night", "--format", "junit"]).exits(0).says("errors=\"1\"");
+
+    fs_err::remove_dir_all(project.root.join("1")).unwrap();
+    project.warpcheck(&["merge", "night", "2/run.json", "--out", "night"]).exits(0);
+    assert_eq!(
+        transcripts(&project, "night"),
+        ["0.1 > transcript of a\n", "0.1 > transcript of b\n"]
+    );
+}
+
+#[test]
+fn duplicates_that_disagree_keep_both_transcripts() {
+    let project = Project::new();
+    let mut bad = crash("host", "a");
+    bad["facts"] = pass("host", "a")["facts"].clone();
+    save(&project, "1", run(1, vec![pass("host", "a")]));
+    save(&project, "2", run(2, vec![bad]));
+    project.write("2/0.mi", "died");
+    project.warpcheck(&["merge", "1", "2", "--out", "all"]).exits(1).says("tries: pass, crash");
+    let tries = &runs::load(&project, "all")["cells"][0]["tries"];
+    let text =
+        |at: usize| project.read(&format!("all/{}", tries[at]["transcript"].as_str().unwrap()));
+    assert_eq!([text(0), text(1)], ["0.1 > transcript of a\n", "died"]);
+}
+
+#[test]
+fn nothing_outside_a_runs_folder_is_read_or_written() {
+    let project = Project::new();
+    let private = project.write("private/note", "for no one");
+    let paths = ["../private/note", private.as_str(), "link", "folder/note", "pipe", "absent"];
+    let cells = paths.map(|path| {
+        let mut cell = crash("host", &format!("../../{path}"));
+        cell["transcript"] = path.into();
+        cell
+    });
+    save(&project, "in", run(1, cells.to_vec()));
+    for (target, link) in [("note", "link"), ("", "folder"), ("", "merged-transcripts")] {
+        let (target, link) =
+            (project.root.join("private").join(target), project.root.join("in").join(link));
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+    nix::unistd::mkfifo(project.root.join("in/pipe").as_std_path(), nix::sys::stat::Mode::S_IRWXU)
+        .unwrap();
+
+    let page = project.warpcheck(&["report", "in", "--format", "html"]).exits(0);
+    assert!(!page.stdout.contains("for no one"));
+    project.warpcheck(&["merge", "in", "--out", "in"]).exits(1).says("6 transcripts left out");
+    assert_eq!(transcripts(&project, "in"), [""; 0]);
+    assert_eq!(project.root.join("private").read_dir().unwrap().count(), 1);
+    assert_eq!(project.read("private/note"), "for no one");
+}
+
+#[rstest]
+#[case(r#"{"format": 1, "warpcheck": "0.1"#, "cut short")]
+#[case("", "cut short")]
+#[case(r#"{"name": "something else"}"#, "not a warpcheck run")]
+#[case(r#"{"format": 99, "cells": 7}"#, "upgrade warpcheck")]
+fn a_bad_run_is_refused_by_name(#[case] text: &str, #[case] why: &str) {
+    let project = Project::new();
+    save(&project, "good", run(1, vec![pass("host", "a")]));
+    project.write("bad/run.json", text);
+    for command in [&["report"][..], &["diff"], &["merge", "--out", "all"]] {
+        let ran = project.warpcheck(&[command, &["good", "bad"]].concat());
+        assert_eq!(ran.exits(2).says("bad/run.json").says(why).stdout, "");
+    }
+    assert!(!project.root.join("all").exists());
+}
+
+#[test]
+fn hostile_text_stays_text_in_junit_markdown_and_the_terminal() {
+    let project = Project::new();
+    save(&project, "night", run(1, vec![runs::hostile(), pass("host", "a")]));
+    let report =
+        |format| project.warpcheck(&["report", "night", "--format", format]).exits(0).stdout;
+
+    let xml = project.write("junit.xml", report("junit"));
+    let query = "concat(count(//testcase), count(//failure), count(//img), //failure/../@name)";
+    Ran::of(&duct::cmd!("xmllint", "--xpath", query, xml)).exits(0).says("210</script><img src=x");
+    for format in ["text", "markdown", "issue"] {
+        assert!(!report(format).contains(['\u{1b}', '\0']), "{format}");
+    }
+    for format in ["markdown", "issue"] {
+        let text = report(format);
+        let prose: String = text.split("\n````").step_by(2).collect();
+        assert!(prose.contains("&lt;img") && !prose.contains("<img"), "{text}");
+    }
+}
+
+#[test]
+fn diff_names_a_driver_upgrade_on_its_top_line() {
+    let project = Project::new();
+    save(&project, "before", run(1, vec![pass("host", "a")]));
+    save(&project, "after", run(2, vec![crash("host", "a")]));
+    let top = "1 cell broke (backend-crash), with driver_version 590.48.01 -> 595.45.04\n";
+    assert!(project.warpcheck(&["diff", "before", "after"]).exits(1).stdout.starts_with(top));
+    let json = project.warpcheck(&["diff", "after", "before", "--json"]).exits(5).json();
+    assert_eq!(json["cells"][0]["change"], "fixed");
+    assert_eq!(json["environment"][0]["to"], "590.48.01");
+}
+
+#[test]
+fn shards_given_to_report_are_one_run_and_nights_are_history() {
+    let project = Project::new();
+    save(&project, "1", shard(1, 2, vec![crash("host", "a")]));
+    save(&project, "2", shard(2, 2, vec![pass("host", "b")]));
+    save(&project, "later", run(2, vec![pass("host", "a"), crash("host", "b")]));
+    project.warpcheck(&["report", "1", "2"]).exits(0).says("Failed: 1 regressed, 1 ok");
+    let summary = project.warpcheck(&["report", "later", "1", "2", "--format", "markdown"]);
+    summary.exits(0).says("Last good 2026-01-01T02:00:00Z, first bad 2026-01-02T02:00:00Z");
+}
+
+#[test]
+fn last_night_never_stands_in_for_a_runner_that_is_missing() {
+    let project = Project::new();
+    save(&project, "earlier", run(1, vec![pass("host", "a")]));
+    project.warpcheck(&["merge", "--expect", "hopper", "--out", "tonight"]).exits(4);
+    project.warpcheck(&["report", "earlier", "tonight"]).exits(0).says("Incomplete: no cells");
+}
+
+#[test]
+fn there_is_no_bug_report_without_a_bug() {
+    let project = Project::new();
+    save(&project, "night", run(1, vec![crash("host", "a"), pass("host", "b")]));
+    let issue = |choice: [&str; 2]| {
+        project.warpcheck(&[&["report", "night", "--format", "issue"][..], &choice].concat())
+    };
+    issue(["--cause", "backend-crash"]).exits(0).says("expected: 70");
+    issue(["--cell", "b"]).exits(2).says("no cell that went wrong");
+    issue(["--cause", "backend"]).exits(2).says("backend-missing");
+}

@@ -1,0 +1,32 @@
+//! `ci/publish.sh`, which is the logic of the nightly workflows.
+
+use super::runs::{crash, pass, run, save};
+use crate::common::{PROGRAM, Project, Ran, checkout};
+
+#[test]
+fn three_nights_are_published_whatever_they_found() {
+    let project = Project::new();
+    let publish = |runs: &str| {
+        let script = duct::cmd!(
+            checkout("ci/publish.sh").as_std_path(),
+            runs,
+            "the site",
+            "history",
+            "hopper"
+        );
+        Ran::of(&script.dir(&project.root).env("WARPCHECK", PROGRAM).env("NIGHTS", "2"))
+    };
+    save(&project, "first/run-hopper-1", run(1, vec![pass("host", "a")]));
+    publish("first").exits(0);
+    assert!(project.read("the site/summary.md").contains("As expected"));
+
+    save(&project, "second", run(2, vec![crash("host", "a")]));
+    publish("second").exits(1);
+    assert!(project.read("the site/index.html").contains("Last good 2026-01-01"));
+    assert!(project.read("the site/diff.txt").starts_with("1 cell broke"));
+    assert!(project.read("the site/junit.xml").contains("<failure "));
+
+    publish("nothing-arrived").exits(4);
+    assert!(project.read("the site/summary.md").contains("every result from runner hopper"));
+    assert_eq!(project.root.join("history").read_dir().unwrap().count(), 2);
+}
