@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Detail, Distro, fixes};
+use crate::support::text::wrap;
 
 /// A cause, its evidence and its fix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -118,20 +119,4 @@ impl Display for Diagnosis {
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
         self.notes.iter().try_for_each(|note| f.write_str(&wrap("note: ", note)))
     }
-}
-
-/// `text` in lines of 80 columns, hanging from `lead`. Evidence cannot steer the terminal.
-fn wrap(lead: &str, text: &str) -> String {
-    let mut lines = Vec::new();
-    let mut line = lead.to_owned();
-    for word in text.split_whitespace().map(|word| word.replace(char::is_control, "")) {
-        if line.len() > lead.len() && line.chars().chain(word.chars()).count() >= 80 {
-            lines.push(std::mem::replace(&mut line, " ".repeat(lead.len())));
-        } else if line.len() > lead.len() {
-            line.push(' ');
-        }
-        line += &word;
-    }
-    lines.push(line);
-    lines.join("\n") + "\n"
 }

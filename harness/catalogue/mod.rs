@@ -7,6 +7,8 @@ mod fatal;
 mod finding;
 mod fixes;
 pub mod messages;
+#[cfg(test)]
+mod page;
 pub mod search;
 
 pub use cause::{Cause, Detail};

@@ -58,7 +58,10 @@ fn weigh(sighting: &Sighting, log: &Log, diagnosis: &mut Diagnosis) -> Option<Cl
             &[Sign::Started, Sign::Resumed, Sign::BreakpointHit, Sign::KernelStop, Sign::Exited]
         }
     };
-    if log.session.follows(seen.last, overcome_by) {
+    // After a fault in a kernel, every call of the program's fails in some way.
+    let aftermath =
+        message.meaning == Meaning::CudaError && log.session.seen(Sign::KernelFault).is_some();
+    if aftermath || log.session.follows(seen.last, overcome_by) {
         diagnosis.note(format_args!("The session got past this: {}", seen.quote));
         return None;
     }
@@ -165,8 +168,8 @@ fn add_notes(log: &Log, diagnosis: &mut Diagnosis) {
     if first.is_some() {
         return;
     }
-    if let Some(fault) = session.seen(Sign::HostFault) {
-        diagnosis.note(format_args!("The program crashed in host code: {}", fault.quote));
+    if let Some(fault) = session.seen(Sign::ProgramFault) {
+        diagnosis.note(format_args!("The program failed by itself: {}", fault.quote));
     }
     if let Some(call) = session.seen(Sign::FailedCall) {
         diagnosis.note(format_args!("A CUDA call of the program's failed: {}", call.quote));

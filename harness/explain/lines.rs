@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr, memchr2};
 
 /// A longer line is taken in pieces, as if it had been wrapped.
 pub const LONGEST: usize = 4096;
@@ -46,7 +46,7 @@ pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
 pub fn undress(line: &[u8], text: &mut Vec<u8>) {
     let cleaned;
     let mut line = line;
-    if memchr3(ESCAPE, 0, b'^', line).is_some() {
+    if line.iter().fold(false, |found, byte| found | matches!(*byte, ESCAPE | 0 | b'^' | 0xc2)) {
         cleaned = without_escapes(line);
         line = &cleaned;
     }
@@ -76,6 +76,7 @@ fn end_line(text: &mut Vec<u8>) {
 }
 
 /// Drops colour codes, also as `cat -v` shows them, and the zero bytes of unmarked UTF-16.
+/// A web page's no-break spaces become plain ones.
 fn without_escapes(mut line: &[u8]) -> Vec<u8> {
     let mut kept = Vec::with_capacity(line.len());
     loop {
@@ -86,6 +87,10 @@ fn without_escapes(mut line: &[u8]) -> Vec<u8> {
                 code.get(parameters.count() + 1..).unwrap_or_default()
             }
             [ESCAPE, b'(', _, rest @ ..] | [0, rest @ ..] => rest,
+            [0xc2, 0xa0, rest @ ..] => {
+                kept.push(b' ');
+                rest
+            }
             [byte, rest @ ..] => {
                 kept.push(*byte);
                 rest

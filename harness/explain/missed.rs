@@ -10,12 +10,17 @@ use crate::catalogue::{Diagnosis, Distro, Finding};
 const SILENT: [Cause; 3] = [NoDeviceDebugInfo, BackendVersionSkew, WrongArchitecture];
 /// What makes a session hang in silence.
 const STUCK: [Cause; 2] = [DebuggerTooOld, GpuBusy];
+/// What can happen to a program.
+const EVENTS: [Sign; 7] = {
+    use Sign::*;
+    [Started, Resumed, BreakpointHit, KernelStop, Interrupted, TimedOut, Exited]
+};
 
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     let session = &log.session;
     let hung = matches!(ending(session), Some(Sign::TimedOut | Sign::Interrupted));
     if let Some(stop) = session.seen(Sign::KernelStop) {
-        if let Some((Sign::TimedOut, end)) = session.last_of(&[Sign::KernelStop, Sign::TimedOut]) {
+        if let Some((Sign::TimedOut, end)) = session.last_of(&EVENTS) {
             let summary = "The session stopped in a kernel, and later ran out of time.".to_owned();
             let finding = Finding { summary, ..Finding::new(Unknown, distro) };
             return diagnosis.add(finding.because(&end.quote));
@@ -49,11 +54,9 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
 
 /// The last thing that happened to the program.
 fn ending(session: &Session) -> Option<Sign> {
-    use Sign::*;
-    let events = [Started, Resumed, BreakpointHit, Interrupted, TimedOut, HostFault, Exited];
-    let last = session.last_of(&events)?.0;
-    // A program that crashed is gone for its own reasons, however the user then ended it.
-    Some(if session.seen(HostFault).is_some() { HostFault } else { last })
+    let last = session.last_of(&EVENTS).map(|(sign, _)| sign);
+    // A program that failed is gone for its own reasons, however the user then ended it.
+    session.seen(Sign::ProgramFault).map(|_| Sign::ProgramFault).or(last)
 }
 
 /// The lines that show that a kernel was wanted and not reached. None if it was not wanted, or
@@ -61,7 +64,7 @@ fn ending(session: &Session) -> Option<Sign> {
 fn evidence_of_a_miss(session: &Session) -> Vec<String> {
     let quote = |sign| session.seen(sign).map(|seen| seen.quote.clone());
     let end = ending(session);
-    if end == Some(Sign::HostFault) {
+    if end == Some(Sign::ProgramFault) {
         return Vec::new();
     }
     let mut evidence = Vec::new();
@@ -71,12 +74,14 @@ fn evidence_of_a_miss(session: &Session) -> Vec<String> {
         evidence.extend(missed.map(|point| format!("{} (never hit)", point.quote)));
         evidence.extend(quote(Sign::BreakOnLaunch));
     }
-    let in_stub = session.seen(Sign::KernelHeading).is_some();
-    evidence.extend(quote(Sign::KernelHeading).map(|line| format!("{line} (on the host)")));
+    let in_stub = session.seen(Sign::InLaunchStub).is_some();
+    evidence.extend(quote(Sign::InLaunchStub).map(|line| format!("{line} (on the host)")));
     if in_stub || session.seen(Sign::StoppedInMain).is_none() {
         evidence.extend(quote(Sign::NoKernel));
     }
-    if end == Some(Sign::TimedOut) || !evidence.is_empty() {
+    let stuck = end == Some(Sign::TimedOut)
+        || (end == Some(Sign::Interrupted) && session.seen(Sign::InterruptedInDriver).is_some());
+    if stuck || !evidence.is_empty() {
         let ends = [Sign::Exited, Sign::Interrupted, Sign::TimedOut];
         evidence.extend(end.filter(|end| ends.contains(end)).and_then(quote));
     }

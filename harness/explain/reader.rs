@@ -8,7 +8,7 @@ use super::sightings::Sightings;
 use crate::catalogue::messages::Meaning;
 use crate::catalogue::search::{REACH, Squeezed};
 
-const WINDOW: usize = 1 << 17;
+pub const WINDOW: usize = 1 << 17;
 /// What two windows share on either side of their border, so that no message is cut.
 const MARGIN: usize = 4 * REACH;
 

@@ -29,7 +29,10 @@ pub struct Breakpoint {
     /// Whether it is in CUDA source, or in code that was not yet loaded.
     may_be_in_kernel: bool,
     was_hit: bool,
-    /// Whether the debugger ever found code at the very line asked for. Only MI tells.
+    /// Whether it was put on a later line than the one asked for. Until a kernel is loaded, that
+    /// is the closing brace of its launch stub.
+    slid: bool,
+    /// Whether the debugger ever found code at the very line asked for.
     pub found_its_line: Option<bool>,
 }
 
@@ -50,7 +53,7 @@ impl Session {
             Sign::Topic | Sign::Distro(_) => {}
             // What a program prints cannot pose as the debugger.
             _ if hit.line().first() == Some(&PROGRAM_OUTPUT) => return None,
-            Sign::KernelHeading => self.seen(Sign::BreakpointHit).map(drop)?,
+            Sign::InLaunchStub => is_the_place_of_a_stop(hit).then_some(())?,
             _ if hit.is_in_source() => return None,
             Sign::Breakpoint => return self.read_breakpoint(hit),
             Sign::BreakpointRecord => self.read_record(hit)?,
@@ -68,6 +71,11 @@ impl Session {
     fn read_breakpoint(&mut self, hit: &Hit) -> Option<Sign> {
         let (number, rest) = leading_number(hit.after(REACH))?;
         if matches!(rest, [b',', ..] | [b'.', b'0'..=b'9', ..]) {
+            let slid = self.breakpoints.get_mut(&number).filter(|point| point.slid);
+            if let Some(breakpoint) = slid.filter(|_| is_at_a_closing_brace(rest)) {
+                breakpoint.found_its_line = Some(false);
+                return Some(Sign::InLaunchStub);
+            }
             self.hit(number);
             return Some(Sign::BreakpointHit);
         }
@@ -78,7 +86,10 @@ impl Session {
         } else {
             rest.starts_with(b"(").then_some(true).filter(|_| holds(rest, &[")pending"]))?
         };
-        self.set(number, hit, may_be_in_kernel)?;
+        let asked = from(hit.previous_line(), ".cu:").and_then(leading_number);
+        let given = from(rest, ",line").and_then(leading_number);
+        self.set(number, hit, may_be_in_kernel)?.slid =
+            asked.zip(given).is_some_and(|(a, b)| a.0 < b.0);
         Some(Sign::Breakpoint)
     }
 
@@ -103,6 +114,7 @@ impl Session {
                 quote: hit.quote(),
                 may_be_in_kernel,
                 was_hit: false,
+                slid: false,
                 found_its_line: None,
             });
         }
@@ -165,6 +177,18 @@ impl Session {
         let own = [Sign::Topic, Sign::Breakpoint, Sign::BreakpointHit, Sign::Exited, Sign::Started];
         self.last_of(&own).is_some()
     }
+}
+
+/// Whether the line is a stop or the source shown for one, and no backtrace or listing.
+fn is_the_place_of_a_stop(hit: &Hit) -> bool {
+    let is_stop = |line: &[u8]| holds(line, &[") at ", "*stopped"]) && !line.starts_with(b"#");
+    is_stop(hit.line()) || (hit.is_in_source() && is_stop(hit.previous_line()))
+}
+
+/// Whether a squeezed stop, such as `,f()ata.cu:1919}`, is at the last line of a function.
+fn is_at_a_closing_brace(stop: &[u8]) -> bool {
+    let source = from(stop, ".cu:").and_then(leading_number);
+    source.is_some_and(|(_, rest)| rest.starts_with(b"}")) && !stop.starts_with(b",main(")
 }
 
 /// Whether the process whose death the shell reports was the debugger, and not the bare program.

@@ -1,1 +1,231 @@
+//! Every sample log, as it is and as people paste it, and logs that nobody would write.
 
+use camino::Utf8Path;
+use itertools::Itertools;
+use proptest::prelude::*;
+use rstest::rstest;
+
+use super::*;
+use crate::catalogue::messages;
+
+struct Sample {
+    name: String,
+    text: String,
+    /// Any of these is right as the first cause.
+    causes: Vec<String>,
+}
+
+fn read(path: &str) -> String {
+    let folder = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("harness/tests/explain");
+    fs_err::read_to_string(folder.join(path)).unwrap()
+}
+
+/// The files that `folder`'s table lists, with their causes in `column`.
+fn listed(folder: &str, headings: usize, column: usize) -> Vec<Sample> {
+    let table = read(&format!("{folder}/expected.tsv"));
+    let rows = table.lines().skip(headings).map(|row| row.split('\t').collect_vec());
+    let sample = |row: Vec<&str>| Sample {
+        name: row[0].to_owned(),
+        text: read(&format!("{folder}/{}", row[0])),
+        causes: row[column].split(',').map(String::from).collect(),
+    };
+    rows.map(sample).collect()
+}
+
+fn written() -> Vec<Sample> {
+    let sample = |section: &str| {
+        let (heading, text) = section.split_once('\n').unwrap();
+        let cause = heading.split_once(':').unwrap().0.to_owned();
+        Sample { name: heading.to_owned(), text: format!("{text}\n"), causes: vec![cause] }
+    };
+    read("written.txt").split("\n=== ").skip(1).map(sample).collect()
+}
+
+/// Those that could have been pasted from a terminal: no transcript is among them.
+fn pasted() -> Vec<Sample> {
+    let all = listed("cases", 0, 1).into_iter().chain(written());
+    all.filter(|sample| !sample.text.starts_with("  0.")).collect()
+}
+
+fn first_cause(bytes: &[u8]) -> String {
+    let Some(diagnosis) = log(bytes).unwrap() else { return "no log".to_owned() };
+    diagnosis.findings.first().map_or("none".to_owned(), |finding| finding.cause.to_string())
+}
+
+#[track_caller]
+fn assert_right(samples: Vec<Sample>, dress: impl Fn(&str) -> Vec<u8>) {
+    assert!(samples.len() > 10);
+    let mut wrong = samples.iter().filter_map(|sample| {
+        let cause = first_cause(&dress(&sample.text));
+        (!sample.causes.contains(&cause)).then(|| format!("{} gave {cause}", sample.name))
+    });
+    let wrong = wrong.join("\n");
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+fn by_line(text: &str, dress: impl Fn(&str) -> String) -> Vec<u8> {
+    text.lines().map(dress).join("\n").into_bytes()
+}
+
+/// As a terminal of `width` columns shows it.
+fn folded(text: &str, width: usize) -> String {
+    let fold =
+        |line: &str| line.chars().collect_vec().chunks(width).map(String::from_iter).join("\n");
+    text.lines().map(fold).join("\n")
+}
+
+#[rstest]
+#[case::cases(listed("cases", 0, 1))]
+#[case::transcripts(listed("transcripts", 1, 2))]
+#[case::written(written())]
+fn the_first_cause_is_right(#[case] samples: Vec<Sample>) {
+    assert_right(samples, |text| text.into());
+}
+
+#[test]
+fn bare_mi_reads_as_its_transcript_does() {
+    let bare = |line: &str| line.get(10..).unwrap_or_default().to_owned();
+    assert_right(listed("transcripts", 1, 2), |text| by_line(text, bare));
+}
+
+#[rstest]
+#[case::quoted("> > ", "")]
+#[case::crlf("", "\r")]
+#[case::indented("    ", "  ")]
+#[case::actions("2026-01-05T10:00:00.1234567Z ", "")]
+#[case::jenkins("[2026-01-05 10:00:00] ", "")]
+#[case::compose("trainer-1  | 10:00:00 ", "")]
+#[case::rank("3: ", "")]
+#[case::coloured("\x1b[1;31m", "\x1b[0m\x1b[K")]
+#[case::spaced("", "\n")]
+fn what_surrounds_a_line_changes_nothing(#[case] before: &str, #[case] after: &str) {
+    assert_right(pasted(), |text| by_line(text, |line| format!("{before}{line}{after}")));
+}
+
+#[rstest]
+fn wrapping_changes_nothing(#[values(72, 80, 100)] width: usize) {
+    let quoted = |line: &str| format!("10:00:00 > {line}");
+    assert_right(pasted(), |text| by_line(&folded(text, width), quoted));
+}
+
+#[rstest]
+#[case::little_endian("\u{feff}", u16::to_le_bytes)]
+#[case::big_endian("\u{feff}", u16::to_be_bytes)]
+#[case::unmarked("", u16::to_le_bytes)]
+fn utf_16_changes_nothing(#[case] mark: &str, #[case] bytes: fn(u16) -> [u8; 2]) {
+    let encode = |text: &str| format!("{mark}{text}").encode_utf16().flat_map(bytes).collect();
+    assert_right(pasted(), encode);
+}
+
+#[test]
+fn stray_bytes_and_a_forums_spaces_change_nothing() {
+    let stray = |line: &str| [line.as_bytes(), b"\xff\xc3\x07\n"].concat();
+    assert_right(pasted(), |text| text.lines().flat_map(stray).collect());
+    assert_right(pasted(), |text| text.replace(' ', "\u{a0}").into());
+}
+
+#[test]
+fn a_message_is_found_wherever_a_window_ends() {
+    let filler = "step 1 of many\n".repeat(reader::WINDOW / 15);
+    let message = "The CUDA driver has hit an internal error.\nError code: 0x1012400000001c\n";
+    for shift in (0..2000).step_by(53) {
+        let text = [&filler[shift..], message, &filler[..4000]].concat();
+        assert_eq!(first_cause(text.as_bytes()), "backend-missing", "{shift}");
+    }
+}
+
+#[test]
+fn a_message_is_found_inside_an_endless_line() {
+    let half = "x".repeat(3 * lines::LONGEST - 20);
+    let text = format!("{half} Could not find CUDA Debugger back-end {half}");
+    let diagnosis = log(text.as_bytes()).unwrap().unwrap();
+    assert!(diagnosis.findings[0].evidence[0].len() < 400);
+    assert!(diagnosis.findings[0].evidence[0].contains("Debugger back-end"));
+}
+
+#[rstest]
+#[case("")]
+#[case("Dear all,\nthe barracuda integration is late.\n")]
+#[case("Fatal Python error: Aborted\nSegmentation fault (core dumped)\n")]
+fn other_text_is_no_log(#[case] text: &str) {
+    assert_eq!(first_cause(text.as_bytes()), "no log");
+}
+
+#[test]
+fn messages_alone_make_nothing_of_a_missed_breakpoint() {
+    let text = read("transcripts/built-without-G.mi");
+    assert_eq!(messages(text.lines(), Distro::Other).findings, []);
+}
+
+#[test]
+fn no_healthy_line_is_fatal() {
+    let samples = listed("transcripts", 1, 2).into_iter().chain(pasted());
+    for sample in samples.filter(|sample| sample.causes == ["none"]) {
+        let mut text = Vec::new();
+        sample.text.lines().for_each(|line| lines::undress(line.as_bytes(), &mut text));
+        let text = String::from_utf8(text).unwrap();
+        let fatal = text.lines().filter(|line| crate::catalogue::fatal(line).is_some());
+        // In that one sample, ptrace is refused in a first session and works in a second.
+        assert_eq!(fatal.filter(|line| !line.starts_with("ptrace")).collect_vec(), [""; 0]);
+    }
+}
+
+/// Logs made of the catalogue's own phrases, and of the marks that the reader looks for.
+fn hostile_log() -> impl Strategy<Value = Vec<u8>> {
+    let marks = [
+        "\n",
+        "\r",
+        " ",
+        "~\"",
+        "\\",
+        "\\n\"",
+        "\"",
+        "\x1b[",
+        "^[[",
+        "0.1 | ",
+        "> ",
+        "[",
+        "1",
+        ":",
+        ",",
+        "0x1c",
+        "99999999999999999999",
+        " at 0x1: file a.cu, line 3.",
+        ".cu:",
+        ") pending",
+        "original-location=\"",
+        "INVALID_DEVICE",
+        "warning: ",
+        "é",
+        "\t",
+    ];
+    let phrases = messages::all().flat_map(|message| message.phrases).copied().collect_vec();
+    let piece = prop_oneof![
+        4 => prop::sample::select(phrases).prop_map(Vec::from),
+        4 => prop::sample::select(marks.to_vec()).prop_map(Vec::from),
+        1 => prop::collection::vec(any::<u8>(), 0..6),
+    ];
+    prop::collection::vec(piece, 0..40).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_log_gives_a_sound_answer(bytes in hostile_log()) {
+        crate::catalogue::fatal(&String::from_utf8_lossy(&bytes));
+        let findings = log(&bytes[..]).unwrap().unwrap_or_default().findings;
+        prop_assert!(findings.iter().map(|finding| finding.cause).all_unique());
+        for finding in findings {
+            prop_assert!(!finding.fix.is_empty() && !finding.evidence.is_empty());
+            prop_assert!(!finding.evidence.concat().contains(char::is_control));
+        }
+    }
+
+    #[test]
+    fn no_noise_hides_a_missing_back_end(noise in hostile_log(), width in 1..100usize) {
+        let message = folded("Could not find CUDA Debugger back-end. Please try", width);
+        let text = [b"log\n", &noise[..], b"\n.\n", message.as_bytes()].concat();
+        prop_assert!(log(&text[..]).unwrap().unwrap().has(crate::catalogue::Cause::BackendMissing));
+    }
+}

@@ -54,7 +54,11 @@ pub static MESSAGES: &[Message] = &[
     unless_started(&[DebuggerMissingLibrary], &["not found (required by"])
         .only(&[After(140, &["cuda-gdb:", "-tui:", "gdb-minimal:"])]),
 
-    always(&[DebuggerPython], &["Python not initialized"]),
+    always(&[DebuggerPython], &[
+        "Python not initialized",
+        "execute_unwinders function is missing",
+        "Cannot instantiate printer for default visualizer",
+    ]),
     unless_started(&[DebuggerPython], &[
         "Fatal Python error",
         "No module named site",

@@ -15,6 +15,7 @@ pub enum Sign {
     Resumed,
     Exited,
     Interrupted,
+    InterruptedInDriver,
     TimedOut,
     /// A breakpoint's number follows: it is set or hit.
     Breakpoint,
@@ -24,15 +25,16 @@ pub enum Sign {
     BreakpointHit,
     BreakOnLaunch,
     StoppedInMain,
-    /// A kernel's first line is shown; on the host, that is its launch stub.
-    KernelHeading,
+    /// A stop in the host code that nvcc generates to launch a kernel.
+    InLaunchStub,
     KernelStop,
     /// A kernel's frame with no arguments.
     BareKernel,
     NoSymbols,
     NoKernel,
     KernelFault,
-    HostFault,
+    /// The program crashed in host code, did not load, or launched its kernel wrongly.
+    ProgramFault,
     FailedCall,
     /// The shell's report of a process that died.
     ShellCrash,
@@ -66,18 +68,20 @@ pub static MESSAGES: &[Message] = &[
         "Program exited with code", "reason=exited",
     ]),
     shows(Sign::Interrupted, &["received signal SIGINT", "signal-name=SIGINT"]),
-    shows(Sign::TimedOut, &["# timeout", "exit code 124", "status 124", "DUE TO TIME LIMIT"]),
+    shows(Sign::InterruptedInDriver, &["received signal SIGINT"]).only(&[Before(400, &["/libcuda"])]),
+    shows(Sign::TimedOut, &["# timeout", "^C^C", "exit code 124", "status 124", "DUE TO TIME LIMIT"]),
 
     shows(Sign::Breakpoint, &["Breakpoint"]),
     shows(Sign::BreakpointRecord, &["bkpt={number="]),
     shows(Sign::BreakpointHit, &["bkptno="]),
     shows(Sign::BreakOnLaunch, &["break_on_launch application", "break_on_launch all", "--break-on-launch"]),
     shows(Sign::StoppedInMain, &[", main (", "func=main,args="]),
-    shows(Sign::KernelHeading, &["__global__", "__device_stub_"]),
+    shows(Sign::InLaunchStub, &["__global__", "__device_stub_"]),
 
     shows(Sign::KernelStop, &[
         "[Switching focus to CUDA kernel", "[Switching to CUDA Kernel",
         "[Current focus set to CUDA kernel", "CUDA thread hit", "CudaFocus={device=",
+        "received signal CUDA_EXCEPTION_",
     ]),
     // A frame shows its launch as `<<<(1,1,1),(32,1,1)>>>`, which source code hardly does.
     shows(Sign::KernelStop, &[")>>> ("]).only(&[After(40, &["<<<("]), After(24, &["),("])]),
@@ -92,8 +96,13 @@ pub static MESSAGES: &[Message] = &[
     ]),
 
     shows(Sign::KernelFault, &["signal CUDA_EXCEPTION_", "signal-name=CUDA_EXCEPTION_", "CUDA Exception:"]),
-    shows(Sign::HostFault, &["SIGSEGV", "SIGABRT", "SIGFPE", "SIGBUS", "SIGILL"])
+    shows(Sign::ProgramFault, &["SIGSEGV", "SIGABRT", "SIGFPE", "SIGBUS", "SIGILL"])
         .only(&[After(12, &["signal"])]),
+    shows(Sign::ProgramFault, &[
+        "error while loading shared libraries", "API error detected: cudaLaunch",
+        "API error detected: cuLaunch", "invalid configuration argument",
+        "too many resources requested for launch",
+    ]),
     shows(Sign::FailedCall, &["API error detected"]),
     shows(Sign::ShellCrash, &["Segmentation fault", "Aborted (core dumped)", "Bus error (core dumped)"])
         .only(&[NotAfter(16, &["sigsegv,", "signal:", "signal-meaning="])]),

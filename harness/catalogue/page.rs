@@ -1,0 +1,89 @@
+//! Makes `docs/causes.md` from the catalogue, and tests that the file is current.
+
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+
+use super::codes::{CUDA_ERRORS, DebuggerError};
+use super::messages::{self, Meaning, Message, Spelling};
+use super::{Cause, Detail, Distro, Finding};
+
+const HEAD: &str = "\
+# Causes
+
+<!-- Made from harness/catalogue by `UPDATE_DOCS=1 cargo test --lib causes_page`. -->
+
+`run`, `doctor`, `explain` and `check-package` name a failure by one of these ids. Ids may be
+added, and are never renamed. Where the distribution is known, a fix names its packages.
+[Diagnosing](diagnosing.md) says how the commands arrive at a cause.
+";
+
+/// Every value of an enum, as its schema lists them.
+fn all<T: schemars::JsonSchema + DeserializeOwned>() -> Vec<T> {
+    serde_json::from_value(schemars::schema_for!(T).as_value()["enum"].clone()).unwrap()
+}
+
+fn page() -> String {
+    let causes = all::<Cause>();
+    let index = causes.iter().map(|c| format!("| [`{c}`](#{c}) | {} |", c.summary())).join("\n");
+    let sections = causes.into_iter().map(section).join("\n");
+    format!("{HEAD}\n| Id | Meaning |\n|---|---|\n{index}\n\n{sections}\n{}", codes())
+}
+
+fn section(cause: Cause) -> String {
+    let Finding { summary, fix, .. } = Finding::new(cause, Distro::Other);
+    let check = cause.check();
+    let mut text = format!("## {cause}\n\n{summary}\n\n- **Check:** {check}\n- **Fix:** {fix}\n");
+    let pointing = messages::all().filter(|message| likeliest(message) == Some(cause));
+    // A phrase with a guard says little by itself.
+    let phrases = pointing.filter(|message| message.guards.is_empty()).map(|m| m.phrases[0]);
+    let phrases = phrases.map(|phrase| format!("`{phrase}`")).join("; ");
+    if !phrases.is_empty() {
+        text += &format!("- **Messages, among others:** {phrases}\n");
+    }
+    if cause == Cause::BackendMissing {
+        text += "\n| `detail` | Meaning |\n|---|---|\n";
+        for detail in all::<Detail>() {
+            let id = serde_json::json!(detail).to_string().replace('"', "`");
+            text += &format!("| {id} | {} |\n", detail.summary());
+        }
+    }
+    text
+}
+
+fn likeliest(message: &Message) -> Option<Cause> {
+    match message.meaning {
+        Meaning::Points(_, causes) => causes.first().copied(),
+        Meaning::DebuggerError(Spelling::Text(code)) => {
+            DebuggerError(code).causes().first().copied()
+        }
+        _ => None,
+    }
+}
+
+fn codes() -> String {
+    let ids = |causes: &[Cause]| causes.iter().map(|cause| format!("`{cause}`")).join(", ");
+    let cuda = CUDA_ERRORS.iter().map(|error| {
+        format!("| `{}` ({1}, {1:#x}) | {2} |\n", error.spellings[0], error.code, ids(error.causes))
+    });
+    let telling = |error: &DebuggerError| !matches!(error.causes(), [] | [Cause::Unknown]);
+    let debugger = (1..).map_while(DebuggerError::from_number).filter(telling);
+    let debugger = debugger.map(|error| format!("| {error} | {} |\n", ids(error.causes())));
+    format!(
+        "## Error codes\n\n\
+         A program's CUDA errors and the debugger's `CUDBG_ERROR` codes are numbered apart. The \
+         long number after an internal error of the driver, also one printed as `CUresult=`, \
+         holds a `CUDBG_ERROR` code in its low 32 bits.\n\n\
+         | Code | Causes, the likeliest first |\n|---|---|\n{}",
+        cuda.chain(debugger).join("")
+    )
+}
+
+#[test]
+fn the_causes_page_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/causes.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs_err::write(path, page()).unwrap();
+    }
+    let is_current = fs_err::read_to_string(path).unwrap() == page();
+    assert!(is_current, "run `UPDATE_DOCS=1 cargo test --lib causes_page`");
+}
