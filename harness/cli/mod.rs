@@ -32,6 +32,8 @@ enum Command {
     Diff(diff::Args),
     Merge(merge::Args),
     Cache(cache::Args),
+    #[command(hide = true)]
+    LoadBackend(crate::package::LoadRequest),
 }
 
 pub fn main() -> Exit {
@@ -43,6 +45,7 @@ pub fn main() -> Exit {
         Command::Diff(args) => diff::main(args),
         Command::Merge(args) => merge::main(args),
         Command::Cache(args) => cache::main(args),
+        Command::LoadBackend(request) => crate::package::serve_load(&request),
     };
     result.unwrap_or_else(|error| {
         progress::say(format_args!("error: {error}"));

@@ -1,12 +1,25 @@
-//! Reads and checks driver packages.
+//! Reads and checks driver packages, with no installer or maintainer script ever run.
+//!
+//! `read` streams each package into a [`set::Set`], whose files exist by name only in memory.
+//! `driver` works out what the loader would find there once it is installed. `rules`, `load` and
+//! `compare` judge that, and `layout` writes it to disk for a live run.
 
-use camino::{Utf8Path, Utf8PathBuf};
+mod compare;
+mod driver;
+mod layout;
+mod library;
+mod load;
+mod names;
+mod read;
+mod relations;
+mod report;
+mod rules;
+mod scripts;
+mod search;
+mod set;
+mod tree;
 
-use crate::support::Result;
-
-/// Lays the CUDA libraries of a set of packages (or of a folder) under the empty folder `root`,
-/// with their links and modes as shipped and no link added. Returns the folders, relative to
-/// `root`, that the loader would search once they are installed.
-pub fn lay_out_driver(_files: &[Utf8PathBuf], _root: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-    unimplemented!()
-}
+pub use layout::lay_out_driver;
+pub use load::child::{Request as LoadRequest, serve as serve_load};
+pub use report::Report;
+pub use rules::{Options, check};

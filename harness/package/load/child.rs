@@ -1,0 +1,76 @@
+//! The hidden command that loads the libraries. It starts in `tmp` of the room that holds them.
+
+use std::io::Write;
+
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+use nix::sys::resource::{Resource, setrlimit};
+
+use crate::binary::driver::{BACKEND, LIBCUDA};
+
+/// The folder of the room that holds the libraries.
+pub const LIBRARIES: &str = "lib";
+
+pub const NO_SANDBOX: &str = "\nwarpcheck has no sandbox: ";
+pub const LOADING: &str = "warpcheck loads: ";
+pub const FAILED: &str = "warpcheck cannot load it: ";
+/// Exit code 0 proves nothing, since a library can exit too.
+pub const LOADED: &str = "warpcheck loaded all";
+
+const OUTPUT_LIMIT: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Request {
+    #[arg(long)]
+    isolate: bool,
+    /// What the back end must export.
+    symbols: Vec<String>,
+}
+
+pub fn serve(request: &Request) -> ! {
+    // A lower limit that is there already serves as well.
+    setrlimit(Resource::RLIMIT_CORE, 0, 0).ok();
+    setrlimit(Resource::RLIMIT_FSIZE, OUTPUT_LIMIT, OUTPUT_LIMIT).ok();
+    match enter(request.isolate) {
+        Err(why) => say(&format!("{}{why}", NO_SANDBOX.trim_start())),
+        Ok(()) => match load(&request.symbols) {
+            Ok(()) => say(LOADED),
+            Err(why) => say(&format!("{FAILED}{why}")),
+        },
+    }
+    // SAFETY: ends the process, with none of the libraries' destructors run.
+    unsafe { nix::libc::_exit(0) }
+}
+
+fn enter(isolate: bool) -> std::io::Result<()> {
+    std::env::set_current_dir("..")?;
+    #[cfg(target_os = "linux")]
+    {
+        nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
+        if isolate {
+            super::sandbox::enter()?;
+        }
+    }
+    Ok(())
+}
+
+fn load(symbols: &[String]) -> Result<(), libloading::Error> {
+    let open = |soname: &str| {
+        say(&format!("{LOADING}{soname}"));
+        // SAFETY: none is needed; this process exists to run the library's initialisers.
+        let library =
+            unsafe { Library::open(Some(format!("{LIBRARIES}/{soname}")), RTLD_NOW | RTLD_GLOBAL) };
+        library.map(std::mem::ManuallyDrop::new)
+    };
+    open(LIBCUDA)?;
+    let backend = open(BACKEND)?;
+    for symbol in symbols {
+        // SAFETY: the address is looked up and never used.
+        unsafe { backend.get::<*const ()>(symbol.as_bytes()) }?;
+    }
+    Ok(())
+}
+
+/// On a line of its own, whatever a library has left unfinished.
+fn say(line: &str) {
+    write!(std::io::stderr(), "\n{line}\n").ok();
+}

@@ -1,0 +1,63 @@
+//! Namespaces around the load: the current folder as the whole file system, no network, and no
+//! other process in sight.
+
+use std::io;
+
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl::set_pdeathsig;
+use nix::sys::signal::Signal;
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, fork, getgid, getuid, pivot_root};
+
+const NONE: Option<&str> = None;
+
+/// Returns in a descendant of this process, which must have one thread.
+pub fn enter() -> io::Result<()> {
+    let (user, group) = (getuid(), getgid());
+    let others = CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
+    unshare(
+        CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | others,
+    )?;
+    fs_err::write("/proc/self/setgroups", "deny")?;
+    fs_err::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+    fs_err::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    continue_in_child()?;
+    change_root()?;
+    // The first process of a namespace ignores SIGABRT, so the load happens in the second.
+    continue_in_child()?;
+    // One more level leaves no right to undo the mounts.
+    Ok(unshare(CloneFlags::CLONE_NEWUSER)?)
+}
+
+fn change_root() -> io::Result<()> {
+    let room = std::env::current_dir()?;
+    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
+    mount(Some(&room), &room, NONE, MsFlags::MS_BIND, NONE)?;
+    std::env::set_current_dir(&room)?;
+    fs_err::create_dir_all("dev")?;
+    for device in ["/dev/null", "/dev/zero", "/dev/urandom"] {
+        fs_err::write(&device[1..], "")?;
+        mount(Some(device), &device[1..], NONE, MsFlags::MS_BIND, NONE)?;
+    }
+    // A container that masks parts of /proc refuses a new one. The known back ends load without.
+    fs_err::create_dir_all("proc")?;
+    let flags = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+    mount(Some("proc"), "proc", Some("proc"), flags, NONE).ok();
+    pivot_root(".", ".")?;
+    umount2(".", MntFlags::MNT_DETACH)?;
+    std::env::set_current_dir("/")
+}
+
+/// The parent waits, and ends as the child did.
+fn continue_in_child() -> io::Result<()> {
+    // SAFETY: the process has one thread.
+    let ForkResult::Parent { child } = unsafe { fork() }? else {
+        return Ok(set_pdeathsig(Signal::SIGKILL)?);
+    };
+    std::process::exit(match waitpid(child, None) {
+        Ok(WaitStatus::Exited(_, code)) => code,
+        Ok(WaitStatus::Signaled(_, signal, _)) => 128 + signal as i32,
+        _ => 1,
+    })
+}

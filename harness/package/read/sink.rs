@@ -1,0 +1,195 @@
+//! Takes the entries of one package, within limits, and keeps the contents that checks read.
+
+use std::fmt::Display;
+use std::io::{self, BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+
+use camino::Utf8Path;
+
+use crate::package::names::printable;
+use crate::package::set::Package;
+use crate::package::tree::{Entry, Kind, Tree};
+use crate::support::{Error, interrupt};
+
+pub const SIZE_LIMIT: u64 = 8 << 30;
+const ENTRY_LIMIT: usize = 200_000;
+const DEPTH_LIMIT: usize = 64;
+/// For all names and link targets together.
+const NAMES_LIMIT: usize = 24 << 20;
+/// For a control file, a script, a manifest or a header.
+pub const METADATA_LIMIT: u64 = 16 << 20;
+
+/// Files that describe a package or the loader's path.
+const METADATA: [&str; 5] = [".PKGINFO", ".INSTALL", ".manifest", "info/index.json", ".conf"];
+
+pub enum Failure {
+    /// What is wrong with the package.
+    Bad(String),
+    Other(Error),
+}
+
+pub type Reading<T = ()> = Result<T, Failure>;
+
+pub fn bad(why: impl Display) -> Failure {
+    Failure::Bad(why.to_string())
+}
+
+pub fn corrupt(why: impl Display) -> Failure {
+    bad(format!("the archive is cut short or corrupt ({why})"))
+}
+
+pub fn too_large() -> Failure {
+    bad("it unpacks to more than the limit of 8 GiB")
+}
+
+pub fn no_room(error: io::Error) -> Error {
+    Error::trouble(error, "Point TMPDIR at a folder that has room for the packages' libraries.")
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        corrupt(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    /// Shared objects and metadata.
+    Libraries,
+    Everything,
+}
+
+pub struct Sink<'a> {
+    pub package: Package,
+    pub index: usize,
+    pub tree: Tree,
+    work: &'a Path,
+    keep: Keep,
+    entries: usize,
+    bytes: u64,
+    name_bytes: usize,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(source: &Utf8Path, index: usize, work: &'a Path, keep: Keep) -> Self {
+        let name = source.file_name().unwrap_or(source.as_str()).to_owned();
+        let package = Package { source: source.to_owned(), name, ..Package::default() };
+        let tree = Tree::default();
+        Self { package, index, tree, work, keep, entries: 0, bytes: 0, name_bytes: 0 }
+    }
+
+    pub fn add(&mut self, name: &str, mode: u32, kind: Kind) -> Reading {
+        interrupt::check()?;
+        let path = normalise(name)?;
+        let kind = match kind {
+            Kind::Link(target) => {
+                self.name_bytes += check_depth(&target)?.len();
+                Kind::Link(printable(&target))
+            }
+            other => other,
+        };
+        let before = self.tree.len();
+        if !path.is_empty() {
+            self.tree.insert(&path, Entry { kind, mode: mode & 0o7777, package: Some(self.index) });
+        }
+        let added = self.tree.len().saturating_sub(before).max(1);
+        self.entries += added;
+        self.name_bytes += added * path.len();
+        if self.entries > ENTRY_LIMIT {
+            return Err(bad("it has more than the limit of 200,000 entries"));
+        }
+        if self.name_bytes > NAMES_LIMIT {
+            return Err(bad("its names are longer in all than the limit of 24 MiB"));
+        }
+        Ok(())
+    }
+
+    /// Adds a regular file, and reads its `size` bytes from `data`.
+    pub fn file(&mut self, name: &str, mode: u32, size: u64, data: impl BufRead) -> Reading<Kind> {
+        self.bytes = self.bytes.saturating_add(size);
+        if self.bytes > SIZE_LIMIT {
+            return Err(too_large());
+        }
+        let mut data = data.take(size);
+        let mut start = Vec::new();
+        data.by_ref().take(18).read_to_end(&mut start)?;
+        let kept = self.keep == Keep::Everything
+            || is_shared_object(&start)
+            || size <= METADATA_LIMIT && METADATA.iter().any(|end| name.ends_with(end));
+        let content = kept.then(|| self.work.join(format!("{}-{}", self.index, self.entries)));
+        copy(start.chain(&mut data), content.as_ref())?;
+        if data.limit() > 0 {
+            return Err(corrupt(format!("{name} ends early")));
+        }
+        let kind = Kind::File { size, content };
+        self.add(name, mode, kind.clone())?;
+        Ok(kind)
+    }
+
+    pub fn hard_link(&mut self, name: &str, target: &str) -> Reading {
+        let entry = self.tree.get(&normalise(target)?);
+        let entry = entry.ok_or_else(|| bad(format!("{name} is a hard link to no entry")))?;
+        self.add(name, entry.mode, entry.kind)
+    }
+
+    /// Takes a file of metadata out of the tree, and gives its text.
+    pub fn take_text(&mut self, path: &str) -> Reading<Option<String>> {
+        let entry = self.tree.remove(path);
+        let content = entry.as_ref().and_then(Entry::content);
+        content.map(|content| read_text(std::fs::File::open(content)?)).transpose()
+    }
+}
+
+pub fn read_text(data: impl Read) -> Reading<String> {
+    let mut bytes = Vec::new();
+    if data.take(METADATA_LIMIT + 1).read_to_end(&mut bytes)? as u64 > METADATA_LIMIT {
+        return Err(bad("its metadata is larger than the limit of 16 MiB"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+fn copy(mut data: impl BufRead, to: Option<&PathBuf>) -> Reading {
+    let mut file = to.map(fs_err::File::create).transpose().map_err(no_room)?;
+    loop {
+        let chunk = data.fill_buf()?;
+        let length = chunk.len();
+        if length == 0 {
+            return Ok(());
+        }
+        if let Some(file) = &mut file {
+            file.write_all(chunk).map_err(no_room)?;
+        }
+        data.consume(length);
+    }
+}
+
+/// By the ELF magic and `e_type`, in either byte order.
+fn is_shared_object(start: &[u8]) -> bool {
+    start.starts_with(b"\x7fELF") && matches!(start.get(16..), Some([3, 0] | [0, 3]))
+}
+
+/// `/a/b` for `a/b`, `./a/b/` and `/a//b`.
+pub fn normalise(name: &str) -> Reading<String> {
+    let mut path = String::new();
+    for part in check_depth(name)?.split('/').filter(|part| !["", "."].contains(part)) {
+        if part == ".." {
+            return Err(bad(format!("the entry {name} has `..` in its path")));
+        }
+        path.push('/');
+        path.push_str(&printable(part));
+    }
+    Ok(path)
+}
+
+fn check_depth(path: &str) -> Reading<&str> {
+    if path.len() > 4096 || path.split('/').count() > DEPTH_LIMIT {
+        return Err(bad("a path in it is past the limit of 4096 bytes or 64 levels"));
+    }
+    Ok(path)
+}

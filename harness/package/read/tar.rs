@@ -1,0 +1,149 @@
+//! Tar archives, alone or inside another format.
+
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read};
+
+use tar::EntryType;
+
+use super::sink::{Reading, Sink, bad, corrupt};
+use super::stream::{self, CHUNK, Chunks};
+use crate::package::tree::Kind;
+
+/// For the headers of one entry, which the tar crate holds in memory.
+const HEADER_LIMIT: u64 = 1 << 20;
+const BLOCK: u64 = 512;
+
+pub type Member<'a, 'b> = tar::Entry<'a, Guard<'b>>;
+
+/// Adds every entry of a tar archive, compressed or not.
+pub fn read(source: impl BufRead, sink: &mut Sink) -> Reading {
+    for_each(source, |member| add(member, sink))
+}
+
+pub fn for_each(
+    source: impl BufRead,
+    mut visit: impl FnMut(&mut Member) -> Reading + Send,
+) -> Reading {
+    stream::unpack(source, |chunks| {
+        let start = chunks.fill_buf()?;
+        if !stream::is_tar(start) && start.iter().take(512).any(|byte| *byte != 0) {
+            return Err(bad("not a package: what is compressed in it is no tar archive"));
+        }
+        let allowance = Cell::new(HEADER_LIMIT);
+        let mut archive = tar::Archive::new(Guard { chunks, allowance: &allowance });
+        for member in archive.entries()? {
+            let mut member = member?;
+            allowance.set(u64::MAX);
+            visit(&mut member)?;
+            io::copy(&mut member, &mut io::sink())?;
+            allowance.set(HEADER_LIMIT);
+        }
+        Ok(())
+    })
+}
+
+/// Bounds the headers, and makes an error of an end that comes before the archive's end mark.
+pub struct Guard<'a> {
+    chunks: &'a mut Chunks,
+    allowance: &'a Cell<u64>,
+}
+
+impl Read for Guard<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.chunks.read(buffer)?;
+        if length == 0 && !buffer.is_empty() {
+            return Err(io::Error::other("it has no end"));
+        }
+        let left = self.allowance.get().checked_sub(length as u64);
+        self.allowance.set(left.ok_or(io::Error::other("a header is past the limit of 1 MiB"))?);
+        Ok(length)
+    }
+}
+
+pub fn name(member: &Member) -> String {
+    String::from_utf8_lossy(&member.path_bytes()).into_owned()
+}
+
+fn add(member: &mut Member, sink: &mut Sink) -> Reading {
+    let kind = member.header().entry_type();
+    if kind == EntryType::XGlobalHeader {
+        return Ok(());
+    }
+    let (name, mode) = (name(member), member.header().mode()?);
+    let target = String::from_utf8_lossy(&member.link_name_bytes().unwrap_or_default()).to_string();
+    match kind {
+        EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+            add_file(member, &name, mode, sink)
+        }
+        _ if member.size() > HEADER_LIMIT => {
+            Err(corrupt(format!("{name} is no file, yet has data")))
+        }
+        EntryType::Directory => sink.add(&name, mode, Kind::Folder),
+        EntryType::Symlink => sink.add(&name, mode, Kind::Link(target)),
+        EntryType::Link => sink.hard_link(&name, &target),
+        _ => sink.add(&name, mode, Kind::Special),
+    }
+}
+
+fn add_file(member: &mut Member, name: &str, mode: u32, sink: &mut Sink) -> Reading {
+    let sparse_name = pax_value(member, "GNU.sparse.name")?;
+    let sparse_size = pax_value(member, "GNU.sparse.realsize")?;
+    let size = member.size();
+    let data = BufReader::with_capacity(size.clamp(1, CHUNK as u64) as usize, member);
+    match sparse_name.zip(sparse_size) {
+        None => sink.file(name, mode, size, data)?,
+        Some((name, size)) => {
+            let size = size.parse().map_err(corrupt)?;
+            sink.file(&name, mode, size, BufReader::new(Sparse::new(data)?))?
+        }
+    };
+    Ok(())
+}
+
+fn pax_value(member: &mut Member, key: &str) -> Reading<Option<String>> {
+    let mut pairs = member.pax_extensions()?.into_iter().flatten().flatten();
+    let found = pairs.find(|pair| pair.key() == Ok(key));
+    Ok(found.map(|pair| String::from_utf8_lossy(pair.value_bytes()).into_owned()))
+}
+
+/// A file with holes as bsdtar, and so makepkg, stores it: a map in text, then the filled parts.
+struct Sparse<R> {
+    data: R,
+    /// The start and end of each filled part that is still ahead, the next one last.
+    parts: Vec<(u64, u64)>,
+    at: u64,
+}
+
+impl<R: BufRead> Sparse<R> {
+    fn new(mut data: R) -> Reading<Self> {
+        let mut map = data.by_ref().take(HEADER_LIMIT);
+        let mut number = || -> Reading<u64> {
+            let mut line = String::new();
+            map.read_line(&mut line)?;
+            line.trim_end().parse().map_err(corrupt)
+        };
+        let mut parts = Vec::new();
+        for _ in 0..number()? {
+            let start = number()?;
+            parts.push((start, start.saturating_add(number()?)));
+        }
+        parts.reverse();
+        let padding = map.limit() % BLOCK;
+        io::copy(&mut data.by_ref().take(padding), &mut io::sink())?;
+        Ok(Self { data, parts, at: 0 })
+    }
+}
+
+impl<R: Read> Read for Sparse<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.parts.pop_if(|(_, end)| *end <= self.at).is_some() {}
+        let (start, end) = self.parts.last().copied().unwrap_or((u64::MAX, u64::MAX));
+        let length = if self.at < start {
+            io::repeat(0).take(start - self.at).read(buffer)?
+        } else {
+            self.data.by_ref().take(end - self.at).read(buffer)?
+        };
+        self.at += length as u64;
+        Ok(length)
+    }
+}

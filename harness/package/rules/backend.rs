@@ -1,0 +1,126 @@
+//! The back end is there when it is needed, and is the one for this libcuda.
+
+use itertools::Itertools;
+
+use super::{dependencies, files};
+use crate::binary::driver::{BACKEND, FIRST_BACKEND_BRANCH};
+use crate::catalogue::{Cause, Detail};
+use crate::package::driver::{Driver, version_of};
+use crate::package::library::Library;
+use crate::package::relations::{Follow, Reach};
+use crate::package::report::Report;
+use crate::package::tree::Node;
+
+const STEM: &str = "libcudadebugger";
+
+pub struct Backend {
+    pub library: Library,
+    /// Whether loading it could tell anything new.
+    pub is_sound: bool,
+}
+
+pub fn check(driver: &Driver, report: &mut Report) -> Option<Backend> {
+    let Some(found) = driver.find(BACKEND) else {
+        if is_needed(driver, report) {
+            report_absence(driver, report);
+        }
+        return None;
+    };
+    let has_right_version = check_version(driver, &found.node, report);
+    let library = files::check_found(driver, BACKEND, &found, report)?.clone();
+    let has_dependencies = dependencies::check(driver, &library, report);
+    let is_sound = has_right_version && check_exports(driver, &library, report) && has_dependencies;
+    Some(Backend { library, is_sound })
+}
+
+fn is_needed(driver: &Driver, report: &mut Report) -> bool {
+    let path = &driver.libcuda.node.path;
+    match &driver.version {
+        _ if !driver.libcuda.elf.is_64_bit => {
+            report.note(format!("{path} is 32-bit, for which there is no back end"));
+        }
+        _ if driver.text.opens.contains(STEM) && driver.text.version.is_some() => return true,
+        Some(version) if version.major() >= FIRST_BACKEND_BRANCH => return true,
+        Some(version) => report.note(format!(
+            "driver {version} needs no back end, which came with {FIRST_BACKEND_BRANCH}"
+        )),
+        None if driver.text.opens.contains(STEM) => return true,
+        None => report.skip(format!("whether a back end is needed: {path} tells no version")),
+    }
+    false
+}
+
+fn report_absence(driver: &Driver, report: &mut Report) {
+    let (distro, libcuda) = (driver.distro(), &driver.libcuda.node);
+    let entries = driver.entries_of(BACKEND);
+    let shipped: Vec<_> = entries.iter().filter(|node| node.entry.is_file()).collect();
+    if !entries.is_empty() {
+        let why = files::why_not_found(driver, BACKEND, &entries);
+        let is_foreign = |file: &&Node| {
+            Library::read(file).is_ok_and(|library| !library.elf.fits(&driver.libcuda.elf))
+        };
+        if shipped.iter().any(is_foreign) {
+            files::broken(driver, report, &why);
+        }
+        let is_there = !shipped.iter().all(is_foreign);
+        report.missing(
+            if is_there { Detail::NotOnLoaderPath } else { Detail::NotShipped },
+            distro,
+            why,
+        );
+        for file in shipped {
+            check_version(driver, file, report);
+        }
+        return;
+    }
+    let reach = Reach::of(driver.set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
+    match reach.outside.iter().find(|name| name.contains("cudadebugger")) {
+        Some(name) => report.skip(format!(
+            "the back end: {} requires {name}, which is not in the set",
+            driver.package().name
+        )),
+        None => {
+            let names = driver.set.packages.iter().map(|package| &package.name).join(", ");
+            let evidence =
+                format!("{} needs {BACKEND}, and there is none in {names}", libcuda.path);
+            report.missing(Detail::NotShipped, distro, evidence);
+        }
+    }
+}
+
+/// `false` if it is known to be of another version than libcuda.
+fn check_version(driver: &Driver, file: &Node, report: &mut Report) -> bool {
+    let path = &file.path;
+    let Some(wanted) = &driver.version else {
+        report.skip(format!("the version of {path}: libcuda tells none"));
+        return true;
+    };
+    let by_hash = Library::read(file).ok().and_then(|it| it.other_known_version(wanted));
+    let evidence = match (version_of(driver.set, file), by_hash) {
+        (Some(own), _) if own != *wanted => format!("{path} is of driver {own}"),
+        (_, Some(own)) => format!("{path} has the hash of the back end of driver {own}"),
+        (Some(_), None) => return true,
+        (None, None) => {
+            report.skip(format!("the version of {path}: neither its name nor a package tells it"));
+            return true;
+        }
+    };
+    let evidence = format!("{evidence}, and {} of {wanted}", driver.libcuda.node.path);
+    report.fault(Cause::BackendVersionSkew, driver.distro(), evidence);
+    false
+}
+
+fn check_exports(driver: &Driver, backend: &Library, report: &mut Report) -> bool {
+    let lacking = driver.text.entry_points.iter().filter(|name| backend.lacks(name)).join(", ");
+    if !lacking.is_empty() {
+        let path = &backend.node.path;
+        files::broken(
+            driver,
+            report,
+            format!("{path} does not export {lacking}, which libcuda asks for"),
+        );
+    } else if backend.exports.is_none() {
+        report.skip(format!("the dependencies of {}: it has no section table", backend.node.path));
+    }
+    lacking.is_empty()
+}

@@ -1,0 +1,141 @@
+//! What a library needs is shipped or declared.
+
+use super::files;
+use crate::binary::driver::BACKEND;
+use crate::catalogue::Detail;
+use crate::package::driver::Driver;
+use crate::package::library::Library;
+use crate::package::names;
+use crate::package::relations::{Follow, Reach};
+use crate::package::report::Report;
+use crate::package::set::Format;
+use crate::package::tree::Node;
+use crate::probe::Loader;
+
+/// Packages that are not named after the library that they hold.
+const HOLDERS: [(&str, &[&str]); 5] = [
+    ("gcc_s", &["libgcc", "gcc-libs", "lib32gcc"]),
+    ("stdc++", &["libstdcxx", "gcc-libs"]),
+    ("crypto", &["libssl", "openssl"]),
+    ("ssl", &["openssl"]),
+    ("z", &["zlib", "libzlib"]),
+];
+
+/// `false` if the library would not load for lack of another.
+pub fn check(driver: &Driver, library: &Library, report: &mut Report) -> bool {
+    let closure = driver.closure(library);
+    let mut lacks = closure.broken;
+    for needed in closure.shipped.values() {
+        files::check_file(driver, &needed.node, &Ok(needed.clone()), report);
+        lacks.extend(not_pulled_in(driver, &library.node, &needed.node));
+    }
+    for (soname, needer) in &closure.others {
+        let why = not_provided(driver, soname, needer, report);
+        lacks.extend(why.map(|why| format!("{} needs {soname}, {why}", needer.path)));
+    }
+    for evidence in &lacks {
+        if names::is_of(library.node.name(), BACKEND) {
+            report.missing(Detail::DependencyMissing, driver.distro(), evidence);
+        } else {
+            files::broken(driver, report, evidence);
+        }
+    }
+    lacks.is_empty()
+}
+
+fn not_pulled_in(driver: &Driver, needer: &Node, needed: &Node) -> Option<String> {
+    let (from, to) = (driver.set.owner(&needer.entry), driver.set.owner(&needed.entry));
+    let reach = Reach::of(driver.set, needer.entry.package?, Follow::Required);
+    // libcuda is there whenever one of these is loaded.
+    let is_certain = needed.entry.package == driver.libcuda.node.entry.package
+        || reach.inside.contains(&needed.entry.package?);
+    (from.format.has_metadata() && to.format.has_metadata() && !is_certain).then(|| {
+        format!(
+            "{} needs {}, and {} does not require {}",
+            needer.path, needed.path, from.name, to.name
+        )
+    })
+}
+
+/// Why a library from outside the set would be absent. A doubt goes into the report instead.
+fn not_provided(
+    driver: &Driver,
+    soname: &str,
+    needer: &Node,
+    report: &mut Report,
+) -> Option<String> {
+    let package = driver.set.owner(&needer.entry);
+    if package.format == Format::System && driver.find("libc.so.6").is_some() {
+        return Some("which is not installed".into());
+    }
+    if names::is_c_library(soname) {
+        return None;
+    }
+    if let Some(stray) = driver.entries_of(soname).iter().find(|node| node.name() == soname) {
+        return Some(format!("and the loader would not load {}", stray.path));
+    }
+    let outside = Reach::of(driver.set, needer.entry.package?, Follow::Required).outside;
+    if outside.iter().any(|name| holds(name, soname)) {
+        return None;
+    }
+    let doubt = format!("whether {soname}, which {} needs, is installed", needer.name());
+    if soname == "libgcc_s.so.1" {
+        // The base of every distribution has it.
+        if package.format.has_metadata() {
+            report.note(format!("{} needs {soname} and does not declare it", package.name));
+        }
+    } else if !package.format.has_metadata() {
+        if names::is_of_the_driver(soname) || Loader::of_host().find(soname).is_none() {
+            return Some("which is neither shipped nor on this machine".into());
+        }
+        report.skip(format!("{doubt}: {} cannot declare it", package.name));
+    } else if let Some(name) = outside.iter().find(|name| may_hold_anything(name, soname)) {
+        report.skip(format!("{doubt}: {name} may bring it, and is not in the set"));
+    } else {
+        return Some(format!("which {} neither ships nor declares", package.name));
+    }
+    None
+}
+
+/// Whether a requirement is named as the soname itself, or as the package that holds it.
+fn holds(requirement: &str, soname: &str) -> bool {
+    let stem = soname.split(".so").next().unwrap_or(soname).to_lowercase();
+    let stem = stem.strip_prefix("lib").unwrap_or(&stem);
+    let name = requirement.to_lowercase();
+    if name.contains(".so") {
+        return name.split('(').next() == Some(&soname.to_lowercase());
+    }
+    let after_stem = name.strip_prefix("lib").unwrap_or(&name).replace('_', "-");
+    let after_stem = after_stem.strip_prefix(&stem.replace('_', "-"));
+    let holders = HOLDERS.iter().filter(|(held, _)| *held == stem).flat_map(|(_, names)| *names);
+    after_stem.is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+        || holders.into_iter().any(|holder| name.starts_with(holder))
+}
+
+/// Whether a requirement's name leaves open that it brings the library.
+fn may_hold_anything(requirement: &str, soname: &str) -> bool {
+    let runtimes = ["libc6", "glibc", "__", "/", "libgcc", "libstdc", "gcc-libs", "config("];
+    let is_known =
+        requirement.contains(".so") || runtimes.iter().any(|it| requirement.starts_with(it));
+    !is_known && names::is_of_the_driver(requirement) == names::is_of_the_driver(soname)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("libgcc-s1", "libgcc_s.so.1", true)]
+    #[case("gcc-libs", "libstdc++.so.6", true)]
+    #[case("libssl3t64", "libcrypto.so.3", true)]
+    #[case("libfoo.so.1()(64bit)", "libfoo.so.1", true)]
+    #[case("libfoo.so.2()(64bit)", "libfoo.so.1", false)]
+    #[case("foo-libs", "libfoo.so.1", true)]
+    #[case("libfoobar1", "libfoo.so.1", false)]
+    #[case("libzstd1", "libz.so.1", false)]
+    fn a_requirement_names_a_library(#[case] name: &str, #[case] soname: &str, #[case] is: bool) {
+        assert_eq!(holds(name, soname), is);
+    }
+}

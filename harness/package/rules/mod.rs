@@ -1,0 +1,90 @@
+//! The checks, in the order that they are applied to each driver of a set.
+
+mod backend;
+mod dependencies;
+mod files;
+mod pull_in;
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use super::driver::{Driver, Drivers};
+use super::library::{Library, architecture};
+use super::read::{self, Keep};
+use super::report::{Checked, Report};
+use super::set::Set;
+use super::{compare, load, names};
+use crate::binary::driver::BACKEND;
+use crate::catalogue::Cause;
+use crate::support::Result;
+
+pub struct Options {
+    /// The deadline for loading the back end. `None` runs none of the packages' code.
+    pub load: Option<Duration>,
+    /// A set to compare with, or nothing.
+    pub against: Vec<Utf8PathBuf>,
+}
+
+pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
+    let keep = if options.against.is_empty() { Keep::Libraries } else { Keep::Everything };
+    let set = read::set(files, keep)?;
+    let drivers = Drivers::of(&set)?;
+    let mut report = Report::default();
+    for why in &drivers.broken {
+        report.fault(Cause::PackageBroken, set.packages[0].distro(), why);
+    }
+    if drivers.broken.is_empty() {
+        check_for_orphans(&set, &drivers, &mut report);
+    }
+    for driver in &drivers.usable {
+        check_driver(driver, options, &mut report)?;
+    }
+    if !options.against.is_empty() {
+        let reference = read::set(&options.against, keep)?;
+        compare::compare(&drivers, &Drivers::of(&reference)?, &mut report)?;
+    }
+    Ok(report)
+}
+
+fn check_driver(driver: &Driver, options: &Options, report: &mut Report) -> Result<()> {
+    if let Some(assumed) = &driver.search.assumed {
+        report.skip(assumed);
+    }
+    files::check_libcuda(driver, report);
+    let backend = backend::check(driver, report);
+    files::check_companions(driver, report);
+    let mut backend_loads = false;
+    if let Some(backend) = &backend {
+        pull_in::check(driver, &backend.library, report);
+        match options.load {
+            _ if !backend.is_sound => {
+                report.skip("whether the back end loads: it has other faults")
+            }
+            None => report.skip("whether the back end loads: --no-load was given"),
+            Some(deadline) => {
+                backend_loads = load::check(driver, &backend.library, deadline, report)?
+            }
+        }
+    }
+    report.drivers.push(Checked {
+        version: driver.version.as_ref().map(ToString::to_string),
+        architecture: architecture(&driver.libcuda.elf),
+        libcuda: driver.libcuda.node.path.clone(),
+        backend: backend.map(|backend| backend.library.node.path),
+        backend_loads,
+    });
+    Ok(())
+}
+
+/// A 32-bit libcuda needs no back end, so it must not vouch for a set that lost its 64-bit one.
+fn check_for_orphans(set: &Set, drivers: &Drivers, report: &mut Report) {
+    let files = set.tree.named(|name| names::is_of(name, BACKEND));
+    for backend in files.iter().filter_map(|file| Library::read(file).ok()) {
+        if !drivers.usable.iter().any(|driver| driver.libcuda.elf.fits(&backend.elf)) {
+            let (path, architecture) = (&backend.node.path, architecture(&backend.elf));
+            let evidence = format!("{path} is for {architecture}, and no libcuda in the set is");
+            report.fault(Cause::PackageBroken, set.owner(&backend.node.entry).distro(), evidence);
+        }
+    }
+}

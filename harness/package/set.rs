@@ -1,0 +1,85 @@
+//! A set of packages that are installed together.
+
+use camino::Utf8PathBuf;
+use tempfile::TempDir;
+
+use super::relations::Relations;
+use super::tree::{Entry, Tree};
+use crate::catalogue::Distro;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Format {
+    Deb,
+    Rpm,
+    Pacman,
+    Conda,
+    /// A self-extracting `.run` file, or what it extracts.
+    Installer,
+    /// A tar archive or a folder.
+    #[default]
+    Plain,
+    /// A folder in the Nix store.
+    Nix,
+    /// A folder that holds an installed system, such as `/`.
+    System,
+}
+
+impl Format {
+    /// Whether its paths start at `/`, and a distribution's manager installs it.
+    pub fn is_of_a_distribution(self) -> bool {
+        matches!(self, Self::Deb | Self::Rpm | Self::Pacman)
+    }
+
+    /// Whether it has a name, a version and dependencies.
+    pub fn has_metadata(self) -> bool {
+        self.is_of_a_distribution() || self == Self::Conda
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Package {
+    pub source: Utf8PathBuf,
+    pub format: Format,
+    /// The file's or folder's own name, in a format that has no other.
+    pub name: String,
+    pub version: String,
+    /// As the format spells it, or empty.
+    pub architecture: String,
+    pub relations: Relations,
+    /// The text of the scripts that run on installation.
+    pub scripts: String,
+}
+
+impl Package {
+    pub fn distro(&self) -> Distro {
+        match self.format {
+            Format::Deb if self.version.contains("ubuntu") => Distro::Ubuntu,
+            Format::Deb => Distro::Debian,
+            Format::Rpm if self.name.contains("G0") => Distro::Suse,
+            Format::Rpm => Distro::Fedora,
+            Format::Pacman => Distro::Arch,
+            Format::Conda => Distro::Conda,
+            Format::Nix => Distro::Nix,
+            Format::Installer | Format::Plain | Format::System => Distro::Other,
+        }
+    }
+}
+
+pub struct Set {
+    pub packages: Vec<Package>,
+    pub tree: Tree,
+    /// Holds the contents that were kept, under numbers and never under a package's names.
+    pub work: TempDir,
+}
+
+impl Set {
+    pub fn owner(&self, entry: &Entry) -> &Package {
+        &self.packages[entry.package.unwrap_or_default()]
+    }
+
+    /// The packages' files, for a message.
+    pub fn sources(&self) -> String {
+        let sources: Vec<_> = self.packages.iter().map(|it| it.source.as_str()).collect();
+        sources.join(", ")
+    }
+}
