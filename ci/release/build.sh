@@ -20,13 +20,17 @@ prefix=$work/compilers-$arch
 target=$arch-unknown-linux-gnu
 tools=$prefix/bin/$arch-conda-linux-gnu
 
+# The compiler must be the very version of the target's library, and old packages of that library
+# do not say so to the solver. So the library is chosen first.
 if [[ ! -x $prefix/bin/cargo ]]; then
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-    patchelf rust "rust-std-$target" "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
+  options=(--yes --quiet --prefix "$prefix" --override-channels --channel conda-forge)
+  micromamba create "${options[@]}" "rust-std-$target"
+  rust=$(basename "$prefix/conda-meta/rust-std-$target"-*.json | cut -d- -f7)
+  micromamba install "${options[@]}" "rust=$rust" "rust-std-$target=$rust" patchelf \
+    "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
 fi
 
-# The solver takes the newest Rust that has this target's library. A mirror's may be older than
-# the crate's `rust-version`, and then the compiler itself says whether it will do.
+# A mirror's newest library may be older than `rust-version`; the compiler then says if it will do.
 cd "$root"
 variable=${target//-/_}
 env PATH="$prefix/bin:$PATH" \

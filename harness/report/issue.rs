@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::change;
 use super::markup::{escaped, fenced, table_head, table_row};
-use super::matrix::{Matrix, Names};
+use super::matrix::{Matrix, Placed};
 use super::redact::{self, Redactor};
 use super::summary::{self, is_news};
 use crate::catalogue::Cause;
@@ -18,20 +18,22 @@ pub struct Choice<'a> {
     pub cause: Option<Cause>,
 }
 
-/// Among the cells that went wrong: news before known failures, then the shortest scenario.
+/// Among the cells that went wrong: news first, then failures, then the shortest scenario.
 pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Option<&'a Cell> {
-    let mut names = Names::default();
     let matrix = Matrix::of(run);
-    let cells = matrix.cells().map(|placed| placed.cell).filter(|cell| {
-        let named =
-            choice.cell.is_none_or(|it| it == names.next(&cell.key()) || it == cell.scenario);
+    let named = |placed: &Placed| {
+        choice.cell.is_none_or(|name| name == placed.cell.scenario || name == matrix.id(*placed))
+    };
+    let cells = matrix.cells().filter(named).map(|placed| placed.cell).filter(|cell| {
         let caused = choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
-        named && caused && (cell.outcome.is_failure() || is_news(cell))
+        caused && (cell.outcome.is_failure() || is_news(cell))
     });
     let length =
         |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
     // A cell with no steps was not run: another's failure blocked it.
-    cells.min_by_key(|cell| (!is_news(cell), cell.steps.is_empty(), length(cell)))
+    cells.min_by_key(|cell| {
+        (!is_news(cell), !cell.outcome.is_failure(), cell.steps.is_empty(), length(cell))
+    })
 }
 
 pub fn render(run: &Run, cell: &Cell) -> String {
@@ -249,5 +251,15 @@ mod tests {
         assert_eq!(chosen(Some("step"), Some(Cause::DebuggerTooOld)), Some(hang));
         assert_eq!(chosen(Some("break"), None).unwrap().stack.driver, "compat:595");
         assert_eq!(chosen(Some("two-gpus"), None), None);
+        assert_eq!(chosen(None, None).unwrap().stack.driver, "compat:595");
+    }
+
+    #[test]
+    fn hosts_that_share_a_key_have_ids_of_their_own() {
+        let hosts = ["580", "595"].map(|it| sample::on(it, crashed(pass("host", "13.2", "break"))));
+        let run = sample::run(hosts.to_vec());
+        let second = format!("{}-2", hosts[1].key().id());
+        let chosen = choose(&run, &Choice { cell: Some(&second), cause: None });
+        assert_eq!(chosen.unwrap().facts, hosts[1].facts);
     }
 }

@@ -24,6 +24,8 @@ pub struct Row<'a> {
     pub labels: Vec<&'a str>,
     /// The facts that tell it from other rows with the same key, as when two hosts were merged.
     pub apart: String,
+    /// How many rows before it have the same key.
+    twins: usize,
     /// By index into the matrix's `scenarios`. `None` is a cell that is missing.
     pub slots: BTreeMap<usize, Option<&'a Cell>>,
 }
@@ -31,6 +33,12 @@ pub struct Row<'a> {
 impl Row<'_> {
     pub fn mark(&self, column: usize) -> Mark {
         self.slots.get(&column).map_or(Mark::UNPLANNED, |slot| Mark::of(*slot))
+    }
+
+    /// A name for one of its cells, which no other cell of the run has.
+    pub fn id(&self, scenario: &str) -> String {
+        let id = CellKey { stack: self.stack.clone(), scenario: scenario.to_owned() }.id();
+        if self.twins == 0 { id } else { format!("{id}-{}", self.twins + 1) }
     }
 
     /// The stack's labels, and what sets the row apart from others that have them.
@@ -74,6 +82,10 @@ impl<'a> Matrix<'a> {
 
     pub fn shared_labels(&self) -> String {
         self.shared.iter().map(|(axis, label)| format!("{axis}={label}")).join(" ")
+    }
+
+    pub fn id(&self, placed: Placed) -> String {
+        self.rows[placed.row].id(&placed.cell.scenario)
     }
 
     /// Row by row.
@@ -131,9 +143,9 @@ fn rows<'a>(
 ) -> Vec<Row<'a>> {
     let varying = stack.labels().into_iter().filter(|(axis, _)| axes.contains(axis));
     let labels = varying.map(|(_, label)| label).collect_vec();
-    let row = |slots, apart| Row { stack, labels: labels.clone(), apart, slots };
+    let row = |slots, apart, twins| Row { stack, labels: labels.clone(), apart, twins, slots };
     if slots.iter().map(|(column, _)| column).all_unique() {
-        return vec![row(slots.into_iter().collect(), String::new())];
+        return vec![row(slots.into_iter().collect(), String::new(), 0)];
     }
 
     let mut hosts: Vec<(Known, BTreeMap<_, _>)> = Vec::new();
@@ -151,24 +163,11 @@ fn rows<'a>(
     let differs = |name: &&str| !hosts.iter().map(|(of, _)| of.get(name)).all_equal();
     let telling = Facts::default().all().into_iter().map(|(name, _)| name).find(differs);
     let apart = |of: &Known| telling.and_then(|name| of.get(name).copied()).unwrap_or("").into();
-    hosts.into_iter().map(|(of, held)| row(held, apart(&of))).collect()
+    hosts.into_iter().zip(0..).map(|((of, held), twins)| row(held, apart(&of), twins)).collect()
 }
 
 type Known<'a> = BTreeMap<&'static str, &'a str>;
 
 fn known(facts: &Facts) -> Known<'_> {
     facts.all().into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-}
-
-/// Gives each cell of a run a name of its own, also where merged hosts share a key.
-#[derive(Default)]
-pub struct Names(HashMap<String, usize>);
-
-impl Names {
-    pub fn next(&mut self, key: &CellKey) -> String {
-        let id = key.id();
-        let seen = self.0.entry(id.clone()).or_default();
-        *seen += 1;
-        if *seen == 1 { id } else { format!("{id}-{seen}") }
-    }
 }

@@ -39,9 +39,9 @@ impl Stored {
         let staged = staging.path().join(MERGED);
         fs_err::create_dir(&staged)?;
         let mut lost = 0;
-        let mut names = super::matrix::Names::default();
-        for (cell, homes) in self.run.cells.iter_mut().zip(&self.homes) {
-            let id = names.next(&cell.key());
+        for (number, (cell, homes)) in self.run.cells.iter_mut().zip(&self.homes).enumerate() {
+            // Hosts that share a key share its id.
+            let id = format!("{}-{number}", cell.key().id());
             for (at, (path, home)) in transcripts(cell).zip(homes).enumerate() {
                 let Some(old) = path.take() else { continue };
                 let Some(mut source) = open(home, &old) else {

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
 use crate::report::mark::Mark;
-use crate::report::matrix::{Matrix, Names};
+use crate::report::matrix::Matrix;
 use crate::report::{History, Stored};
-use crate::results::{Cell, CellKey, Facts, Outcome, StepResult, Try, Verdict};
+use crate::results::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -99,14 +99,13 @@ pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (St
         history: history.of(cell).iter().map(|past| (past.run, past.outcome)).collect(),
         turn: history.turn(cell),
     };
-    let mut names = Names::default();
+
     let mut transcripts = Transcripts::default();
     let mut rows = Vec::new();
     for row in &matrix.rows {
         let mut slots = Vec::new();
         for (&column, &cell) in &row.slots {
-            let scenario = matrix.scenarios[column].to_owned();
-            let id = names.next(&CellKey { stack: row.stack.clone(), scenario });
+            let id = row.id(matrix.scenarios[column]);
             if let Some(cell) = cell {
                 transcripts.offer(&id, cell);
             }

@@ -6,7 +6,7 @@ mod transcripts;
 
 use askama::Template;
 
-use super::summary::{Group, Summary};
+use super::summary::{Group, Summary, is_news};
 use super::{History, Stored};
 use crate::catalogue::Finding;
 use crate::support::Exit;
@@ -63,7 +63,7 @@ impl<'a> Page<'a> {
             badge: group.verdicts(),
             title: text::line(&group.title),
             extent: summary.extent(group),
-            link: group.first().key().id(),
+            link: summary.matrix.id(group.cells[0]),
             lines: vec![group.scenarios()],
             turn: history.turn(group.first()),
             finding: None,
@@ -79,6 +79,8 @@ impl<'a> Page<'a> {
         let fixed = summary.fixed.iter().map(|group| brief("good", group));
         let known = summary.known.iter().map(|group| full("known", group));
         let untested = summary.untested.iter().map(|group| brief("unsure", group));
+        let remarks = summary.snapshots.iter().filter(|(_, group)| !is_news(group.first()));
+        let remarks = remarks.map(|(_, group)| full("good", group));
         let (data, transcripts) = data::of(stored, &summary.matrix, history);
         Self {
             headline: text::line(&summary.headline(allow_skips)),
@@ -92,7 +94,11 @@ impl<'a> Page<'a> {
             shared: summary.matrix.shared.clone(),
             missing: summary.missing(),
             changes: Section::of("What changed", news.chain(fixed)),
-            rest: vec![Section::of("Known failures", known), Section::of("Not tested", untested)],
+            rest: vec![
+                Section::of("Known failures", known),
+                Section::of("Not tested", untested),
+                Section::of("Snapshots that differ without turning the run red", remarks),
+            ],
             notes: &run.notes,
             data,
             transcripts,
