@@ -16,8 +16,9 @@ use crate::catalogue::{Cause, Detail};
 use crate::support::{Result, digest};
 
 /// Parts of the names of the driver's libraries for graphics, video, OpenCL and settings.
-const NOT_FOR_CUDA: &str = "gl gtk vdpau cuvid encode opticalflow fbc ifr optix rtcore cbl ngx \
-    opencl cfg allocator gbm wayland vksc present tls wfb -api -compiler sandboxutils nscq";
+const NOT_FOR_CUDA: &str = "libgl libegl libopengl -gl -egl -gtk vdpau cuvid -encode -opticalflow \
+    -fbc -ifr optix -rtcore -cbl -ngx opencl -cfg -allocator -wayland -vksc -vulkan -present -tls \
+    wfb -api. -compiler. -sandboxutils -nscq";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -138,32 +139,41 @@ fn contents_differ(old: &Node, new: &Node) -> Result<bool> {
     Ok(sizes_differ || digest::of_file(old)? != digest::of_file(new)?)
 }
 
-/// A library that the reference has and the set lacks is a finding, unless it is known to serve
-/// something other than CUDA.
+impl Side<'_> {
+    /// Whether `node` is a library, or its soname link, that is not known to serve something
+    /// other than CUDA.
+    fn may_serve_cuda(&self, node: &Node) -> bool {
+        let file = self.driver.set.tree.file(&node.path);
+        let Some(library) = file.and_then(|file| Library::read(&file).ok()) else { return false };
+        let name = node.name();
+        let is_opened = node.entry.is_file() || library.elf.soname.as_deref() == Some(name);
+        let has_other_use =
+            NOT_FOR_CUDA.split_whitespace().any(|it| name.to_lowercase().contains(it));
+        is_opened
+            && library.elf.fits(&self.driver.libcuda.elf)
+            && (!has_other_use || names::is_cuda_library(name))
+    }
+
+    /// Whether it has the other side's library or link under another path or version.
+    fn has_counterpart(&self, theirs: &Side, node: &Node) -> bool {
+        let named = self.driver.set.tree.named(|name| {
+            if node.entry.is_file() || self.driver.search.is_unlinked {
+                names::is_of(name, node.name())
+            } else {
+                self.general(name) == theirs.general(node.name())
+            }
+        });
+        named.iter().any(|node| !self.is_foreign(node))
+    }
+}
+
+/// Makes a finding of a library that the reference has and the set lacks.
 fn judge_missing(ours: &Side, theirs: &Side, old: &Node, report: &mut Report) {
-    let Some(Ok(library)) = theirs.driver.set.tree.file(&old.path).map(|it| Library::read(&it))
-    else {
-        return;
-    };
     let Some(stem) = names::stem(old.name()).filter(|it| it.starts_with("lib")) else { return };
-    let (set, distro) = (ours.driver.set, ours.driver.distro());
-    let is_loaded_by_name =
-        old.entry.is_file() || library.elf.soname.as_deref() == Some(old.name());
-    let is_for_cuda = names::is_cuda_library(old.name())
-        || !NOT_FOR_CUDA.split_whitespace().any(|part| stem.to_lowercase().contains(part));
-    let counterparts = set.tree.named(|name| match old.entry.is_file() {
-        true => names::is_of(name, old.name()),
-        false => ours.general(name) == theirs.general(old.name()),
-    });
-    let is_elsewhere = counterparts.iter().any(|node| !ours.is_foreign(node));
-    if !is_loaded_by_name
-        || !is_for_cuda
-        || is_elsewhere
-        || ours.driver.search.is_unlinked && !old.entry.is_file()
-        || !library.elf.fits(&ours.driver.libcuda.elf)
-    {
+    if !theirs.may_serve_cuda(old) || ours.has_counterpart(theirs, old) {
         return;
     }
+    let (set, distro) = (ours.driver.set, ours.driver.distro());
     let mut outside =
         (0..set.packages.len()).flat_map(|it| Reach::of(set, it, Follow::Required).outside);
     let evidence = format!("the reference has {}, and the set does not", old.path);

@@ -44,6 +44,8 @@ pub struct Closure {
     pub shipped: BTreeMap<String, Library>,
     /// Each soname that the set lacks, and a library that needs it.
     pub others: BTreeMap<String, Node>,
+    /// The parts of the C library that the set has, as an installed system does.
+    pub c_library: BTreeSet<String>,
     /// What is wrong with files of the set that are needed and are no libraries.
     pub broken: Vec<String>,
 }
@@ -117,7 +119,8 @@ impl<'a> Driver<'a> {
     }
 
     pub fn distro(&self) -> Distro {
-        self.package().distro()
+        let release = self.set.tree.file("/etc/os-release").and_then(|file| file.entry.text());
+        release.map_or_else(|| self.package().distro(), |text| Distro::from_os_release(&text))
     }
 
     fn is_found(&self) -> bool {
@@ -132,6 +135,7 @@ impl<'a> Driver<'a> {
     fn find_after(&self, run_path: &[String], name: &str) -> Option<Found> {
         let inside = |folder: &String| (format!("{folder}/{name}"), format!("{folder}/{name}"));
         let shipped = run_path.iter().chain(&self.search.folders).map(inside);
+        let shipped = shipped.filter(|(path, _)| !self.search.uncached.contains(path));
         let linked = self.search.links.iter().filter(|link| split(&link.path).1 == name);
         let linked = linked.map(|link| (link.path.clone(), link.target.clone()));
         shipped.chain(linked).find_map(|(path, target)| {
@@ -171,7 +175,9 @@ impl<'a> Driver<'a> {
             for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
                 let found = self.find_after(&run_path, soname).filter(|_| !soname.contains('/'));
                 match found {
-                    Some(_) if names::is_c_library(soname) => {}
+                    Some(_) if names::is_c_library(soname) => {
+                        closure.c_library.insert(soname.clone());
+                    }
                     Some(Found { library: Ok(needed), .. }) => {
                         unread.push(needed.clone());
                         closure.shipped.insert(soname.clone(), needed);

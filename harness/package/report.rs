@@ -6,20 +6,18 @@ use console::style;
 use serde::Serialize;
 
 use super::compare::Difference;
-use super::names::printable;
-use crate::catalogue::{Cause, Detail, Distro, Finding};
+
+use crate::catalogue::{Cause, Detail, Diagnosis, Distro, Finding};
 use crate::results::{Outcome, Run};
-use crate::support::Exit;
+use crate::support::{Exit, text};
 
 /// How many differences of each kind the terminal shows.
 const SHOWN: usize = 25;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
-    /// The likeliest cause first.
-    pub findings: Vec<Finding>,
-    /// Remarks that do not stop debugging.
-    pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
     /// Each rule that could not be applied, and why.
     pub not_checked: Vec<String>,
     pub drivers: Vec<Checked>,
@@ -48,33 +46,37 @@ pub struct Live {
 }
 
 impl Report {
-    /// Joins a finding to an earlier one of the same cause.
     fn add(&mut self, finding: Finding) {
-        let is_same =
-            |old: &&mut Finding| (old.cause, old.detail) == (finding.cause, finding.detail);
-        match self.findings.iter_mut().find(is_same) {
-            Some(old) => finding.evidence.iter().for_each(|line| push_new(&mut old.evidence, line)),
-            None => self.findings.push(finding),
-        }
-        self.findings.sort_by_key(|finding| finding.cause);
+        self.diagnosis.add(finding);
+        self.diagnosis.findings.sort_by_key(|finding| finding.cause);
     }
 
     pub(super) fn fault(&mut self, cause: Cause, distro: Distro, evidence: impl Display) {
-        let finding = Finding::new(cause, distro);
-        self.add(for_packagers(finding).because(printable(&evidence.to_string())));
+        self.add(Finding::new(cause, distro).because(evidence));
     }
 
     pub(super) fn missing(&mut self, detail: Detail, distro: Distro, evidence: impl Display) {
-        let finding = Finding::backend_missing(detail, distro);
-        self.add(for_packagers(finding).because(printable(&evidence.to_string())));
+        self.add(Finding::backend_missing(detail, distro).because(evidence));
     }
 
     pub(super) fn note(&mut self, note: impl Display) {
-        push_new(&mut self.notes, note);
+        self.diagnosis.note(note);
+    }
+
+    /// The catalogue's fixes are for the user of a machine. Whoever makes a package needs others.
+    pub(super) fn address_to_packager(&mut self) {
+        for finding in &mut self.diagnosis.findings {
+            if let Some(fix) = packagers_fix(finding) {
+                finding.fix = fix.to_owned();
+            }
+        }
     }
 
     pub(super) fn skip(&mut self, rule_and_why: impl Display) {
-        push_new(&mut self.not_checked, rule_and_why);
+        let line = rule_and_why.to_string();
+        if !self.not_checked.contains(&line) {
+            self.not_checked.push(line);
+        }
     }
 
     /// Takes in the cells of the live proof.
@@ -100,7 +102,7 @@ impl Report {
 
     pub fn exit(&self, strict: bool) -> Exit {
         match &self.live {
-            _ if !self.findings.is_empty() => Exit::Found,
+            _ if !self.diagnosis.findings.is_empty() => Exit::Found,
             Some(live) if live.errors > 0 => Exit::Trouble,
             Some(live) if !live.complete => Exit::Incomplete,
             _ if strict && !self.not_checked.is_empty() => Exit::Incomplete,
@@ -109,35 +111,37 @@ impl Report {
     }
 }
 
-fn push_new(lines: &mut Vec<String>, line: impl Display) {
-    let line = printable(&line.to_string());
-    if !lines.contains(&line) {
-        lines.push(line);
-    }
-}
-
-/// The catalogue's fix is for the user of a machine. Whoever makes the package needs another.
-fn for_packagers(finding: Finding) -> Finding {
-    let advice = match (finding.cause, finding.detail) {
+fn packagers_fix(finding: &Finding) -> Option<&'static str> {
+    Some(match (finding.cause, finding.detail) {
         (_, Some(Detail::NotShipped)) => {
-            "Ship libcudadebugger.so.VERSION and its link libcudadebugger.so.1 beside libcuda. If \
-             another package has them, name it too."
+            "Ship libcudadebugger.so.VERSION from NVIDIA's installer beside libcuda, with the link \
+             libcudadebugger.so.1. If another package has them, as Debian's libcudadebugger1 \
+             does, name it too."
         }
         (_, Some(Detail::NotPulledIn)) => {
-            "Make the driver's package depend on the one that has the back end, at its exact version."
+            "Make the driver's package depend on the one that has libcudadebugger, at its exact \
+             version. No dependency generator does that, since libcuda opens it by name."
         }
         (_, Some(Detail::NotOnLoaderPath)) => {
             "Ship the link libcudadebugger.so.1 beside libcuda.so.1, and register it wherever that \
              one is registered."
         }
-        (_, Some(Detail::DependencyMissing)) => "Declare or ship what the back end needs.",
-        (Cause::BackendVersionSkew, _) => "Take libcuda and the back end from one driver release.",
-        (Cause::BackendCrash, _) => {
-            "Ship the back end as NVIDIA does, neither stripped nor patched, and check again."
+        (_, Some(Detail::DependencyMissing)) => "Declare or ship what libcudadebugger needs.",
+        (Cause::BackendVersionSkew, _) => {
+            "Take libcuda and libcudadebugger from one driver release, and make each package \
+             require the other's exact version."
         }
-        _ => return finding,
-    };
-    Finding { fix: format!("{advice} On an affected machine: {}", finding.fix), ..finding }
+        (Cause::BackendCrash, _) => {
+            "Ship libcudadebugger as NVIDIA does, neither stripped nor patched. If NVIDIA's own \
+             file fails too, report it to them."
+        }
+        (Cause::PackageBroken, _) => {
+            "Install each library unchanged from one driver release, readable by all, with its \
+             soname link, in a folder that the loader searches."
+        }
+        (Cause::StubLibcuda, _) => "Ship the driver's libcuda, not the toolkit's stub.",
+        _ => return None,
+    })
 }
 
 impl Display for Report {
@@ -157,22 +161,16 @@ impl Display for Report {
         if let Some(differences) = &self.differences {
             write_differences(f, differences)?;
         }
-        for finding in &self.findings {
-            writeln!(f, "{finding}")?;
-        }
-        for note in &self.notes {
-            writeln!(f, "{} {note}", style("note:").cyan())?;
-        }
+        write!(f, "{}", self.diagnosis)?;
         for rule in &self.not_checked {
-            writeln!(f, "{} {rule}", style("not checked:").yellow())?;
+            f.write_str(&text::wrap("not checked: ", rule))?;
         }
         if let Some(live) = self.live.as_ref().filter(|live| live.passed > 0) {
             writeln!(f, "Scenarios that passed on the GPU: {}.", live.passed)?;
         }
-        match self.findings.len() {
+        match self.diagnosis.findings.len() {
             0 => writeln!(f, "{}", style("No finding.").green()),
-            1 => writeln!(f, "{}", style("1 finding.").red()),
-            count => writeln!(f, "{}", style(format!("{count} findings.")).red()),
+            count => writeln!(f, "{}.", style(text::count(count, "finding")).red()),
         }
     }
 }

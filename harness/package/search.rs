@@ -10,7 +10,7 @@ use super::scripts::{Link, Scripts};
 use super::set::{Format, Set};
 use super::tree::{Kind, Node, Tree, split};
 use crate::binary::Elf;
-use crate::binary::driver::LIBCUDA;
+use crate::binary::driver::{BACKEND, LIBCUDA};
 
 /// Programs on NixOS have this in their run path.
 const NIXOS: &str = "/run/opengl-driver/lib";
@@ -21,6 +21,8 @@ pub struct Search {
     pub folders: Vec<String>,
     /// What scripts add to those folders.
     pub links: Vec<Link>,
+    /// Libraries that an installed system has in those folders, and that ldconfig has not seen.
+    pub uncached: Vec<String>,
     /// What had to be taken on trust, and why.
     pub assumed: Option<String>,
     /// Whether `links` stand in for those of a vendor's archive, which nothing in it makes.
@@ -35,11 +37,12 @@ impl Search {
             return Self::beside(set, libcuda, homes);
         }
         let triplet = library::machine(elf).map_or("", |machine| machine.triplet);
-        let mut folders = built_in(format, elf.is_64_bit, triplet);
-        folders.extend(configured(&set.tree));
-        let folders = real_folders(&set.tree, &folders);
-        let mut search = Self { folders, ..Self::default() };
+        let built_in = real_folders(&set.tree, &built_in(format, elf.is_64_bit, triplet));
+        let mut configured = real_folders(&set.tree, &configured(&set.tree));
+        configured.retain(|folder| !built_in.contains(folder));
+        let mut search = Self { folders: [&configured[..], &built_in].concat(), ..Self::default() };
         if format == Format::System {
+            search.uncached = uncached(&set.tree, &configured);
             search.assume_compat(&homes);
             return search;
         }
@@ -53,8 +56,13 @@ impl Search {
     }
 
     /// For files that are installed wherever their user likes.
-    fn beside(set: &Set, libcuda: &Node, folders: Vec<String>) -> Self {
+    fn beside(set: &Set, libcuda: &Node, mut folders: Vec<String>) -> Self {
         let home = libcuda.folder();
+        // Where the back end comes by itself, its folder is as free as libcuda's.
+        let with_libcuda: Vec<_> = set.tree.named(|name| names::is_of(name, LIBCUDA));
+        let mut apart = set.tree.named(|name| name == BACKEND);
+        apart.retain(|node| with_libcuda.iter().all(|it| it.entry.package != node.entry.package));
+        folders.extend(apart.iter().map(|node| node.folder().to_owned()).filter(|it| it != home));
         let package = set.owner(&libcuda.entry);
         let why = match package.format {
             Format::Conda => "conda leaves it off that path by design",
@@ -211,7 +219,16 @@ fn matching_text(tree: &Tree, pattern: &str) -> String {
     let (folder, pattern) = split(pattern);
     let names = tree.names_in(folder).into_iter().filter(|it| WildMatch::new(pattern).matches(it));
     let files = names.filter_map(|name| tree.file(&format!("{folder}/{name}")));
-    files.filter_map(|file| std::fs::read_to_string(file.entry.content()?).ok()).join("\n")
+    files.filter_map(|file| file.entry.text()).join("\n")
+}
+
+/// The loader knows of the `configured` folders through `ld.so.cache` alone.
+fn uncached(tree: &Tree, configured: &[String]) -> Vec<String> {
+    let Some(cache) = tree.file("/etc/ld.so.cache").and_then(|file| file.entry.text()) else {
+        return Vec::new();
+    };
+    let unknown = [LIBCUDA, BACKEND].into_iter().filter(|soname| !cache.contains(soname));
+    unknown.cartesian_product(configured).map(|(name, folder)| format!("{folder}/{name}")).collect()
 }
 
 fn real_folders(tree: &Tree, folders: &[String]) -> Vec<String> {

@@ -2,11 +2,13 @@
 //! memory and resolve there, as under `chroot`, so that none can lead to a file of this machine.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// As many links as Linux follows in one path.
 const LINK_LIMIT: usize = 40;
+const TEXT_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
@@ -51,6 +53,14 @@ impl Entry {
 
     pub fn is_file(&self) -> bool {
         matches!(self.kind, Kind::File { .. })
+    }
+
+    /// The start of a file of settings.
+    pub fn text(&self) -> Option<String> {
+        let mut bytes = Vec::new();
+        let file = std::fs::File::open(self.content()?).ok()?;
+        file.take(TEXT_LIMIT).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub fn content(&self) -> Option<&Path> {

@@ -22,7 +22,7 @@ use crate::binary::Elf;
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::catalogue::{Cause, Detail};
 use crate::probe::Loader;
-use crate::support::{Result, interrupt};
+use crate::support::{Result, interrupt, text};
 
 /// How the child ended, and what it and the libraries wrote.
 struct Attempt {
@@ -75,9 +75,9 @@ fn gather(driver: &Driver, backend: &Library) -> Result<BTreeMap<String, PathBuf
     for (soname, library) in [(LIBCUDA, &driver.libcuda), (BACKEND, backend)] {
         let closure = driver.closure(library);
         libraries.insert(soname.to_owned(), library.content.clone());
-        libraries.extend(closure.shipped.into_iter().map(|(name, it)| (name, it.content)));
-        let c_library = library.elf.needed.iter().filter(|name| names::is_c_library(name));
-        for name in closure.others.keys().chain(c_library) {
+        let shipped = closure.shipped.iter();
+        libraries.extend(shipped.map(|(name, library)| (name.clone(), library.content.clone())));
+        for name in closure.others.keys().chain(&closure.c_library) {
             let path =
                 loader.find(name).filter(|_| !names::is_of_the_driver(name) && !name.contains('/'));
             let path =
@@ -193,9 +193,12 @@ impl Attempt {
             }
             None => {
                 report.fault(crash, distro, format!("loading {path} {}", self.ending(deadline)));
-                let is_the_librarys = |line: &&str| !line.is_empty() && !line.starts_with(LOADING);
+                // Rust's runtime adds a line of its own when a C++ exception reaches it.
+                let ours = [LOADING, "fatal runtime error: Rust"];
+                let is_the_librarys =
+                    |line: &&str| !line.is_empty() && !ours.iter().any(|it| line.starts_with(it));
                 for line in self.output.lines().filter(is_the_librarys).take(6) {
-                    report.fault(crash, distro, line.chars().take(300).collect::<String>());
+                    report.fault(crash, distro, text::clip(&text::line(line), 300));
                 }
             }
         }

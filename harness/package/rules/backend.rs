@@ -39,7 +39,7 @@ fn is_needed(driver: &Driver, report: &mut Report) -> bool {
         _ if !driver.libcuda.elf.is_64_bit => {
             report.note(format!("{path} is 32-bit, for which there is no back end"));
         }
-        _ if driver.text.opens.contains(STEM) && driver.text.version.is_some() => return true,
+
         Some(version) if version.major() >= FIRST_BACKEND_BRANCH => return true,
         Some(version) => report.note(format!(
             "driver {version} needs no back end, which came with {FIRST_BACKEND_BRANCH}"

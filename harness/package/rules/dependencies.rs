@@ -89,7 +89,7 @@ fn not_provided(
             return Some("which is neither shipped nor on this machine".into());
         }
         report.skip(format!("{doubt}: {} cannot declare it", package.name));
-    } else if let Some(name) = outside.iter().find(|name| may_hold_anything(name, soname)) {
+    } else if let Some(name) = outside.iter().find(|name| may_hold(name, soname, package.format)) {
         report.skip(format!("{doubt}: {name} may bring it, and is not in the set"));
     } else {
         return Some(format!("which {} neither ships nor declares", package.name));
@@ -99,8 +99,7 @@ fn not_provided(
 
 /// Whether a requirement is named as the soname itself, or as the package that holds it.
 fn holds(requirement: &str, soname: &str) -> bool {
-    let stem = soname.split(".so").next().unwrap_or(soname).to_lowercase();
-    let stem = stem.strip_prefix("lib").unwrap_or(&stem);
+    let stem = bare_name(soname).to_lowercase();
     let name = requirement.to_lowercase();
     if name.contains(".so") {
         return name.split('(').next() == Some(&soname.to_lowercase());
@@ -112,12 +111,24 @@ fn holds(requirement: &str, soname: &str) -> bool {
         || holders.into_iter().any(|holder| name.starts_with(holder))
 }
 
-/// Whether a requirement's name leaves open that it brings the library.
-fn may_hold_anything(requirement: &str, soname: &str) -> bool {
-    let runtimes = ["libc6", "glibc", "__", "/", "libgcc", "libstdc", "gcc-libs", "config("];
-    let is_known =
-        requirement.contains(".so") || runtimes.iter().any(|it| requirement.starts_with(it));
-    !is_known && names::is_of_the_driver(requirement) == names::is_of_the_driver(soname)
+/// Whether a requirement leaves open that it brings the library. Debian names packages after
+/// their sonames and rpm requires the sonames themselves, but elsewhere a name tells little.
+fn may_hold(requirement: &str, soname: &str, format: Format) -> bool {
+    let runtimes = ["glibc", "__", "libgcc", "libstdcxx", "gcc-libs"];
+    if requirement.contains(".so") || runtimes.iter().any(|it| requirement.starts_with(it)) {
+        return false;
+    }
+    let last_word = bare_name(soname).rsplit('-').next().unwrap_or_default();
+    match format {
+        Format::Deb | Format::Rpm => last_word.len() > 3 && requirement.contains(last_word),
+        _ => names::is_of_the_driver(requirement) == names::is_of_the_driver(soname),
+    }
+}
+
+/// `foo` for `libfoo.so.1`.
+fn bare_name(soname: &str) -> &str {
+    let stem = soname.split(".so").next().unwrap_or(soname);
+    stem.strip_prefix("lib").unwrap_or(stem)
 }
 
 #[cfg(test)]

@@ -108,6 +108,9 @@ pub fn why_not_found(driver: &Driver, soname: &str, entries: &[Node]) -> String 
             let (its, ours) = (architecture(&library.elf), architecture(&driver.libcuda.elf));
             format!("{} is for {its}, and libcuda for {ours}", file.path)
         }
+        _ if driver.search.uncached.contains(&link.path) => {
+            format!("{} is not in /etc/ld.so.cache: ldconfig was not run", link.path)
+        }
         _ => format!(
             "the loader does not search {}/, and no alternative, link or ld.so.conf entry leads \
              it to {soname} there",

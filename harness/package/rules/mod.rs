@@ -13,7 +13,7 @@ use super::driver::{Driver, Drivers};
 use super::library::{Library, architecture};
 use super::read::{self, Keep};
 use super::report::{Checked, Report};
-use super::set::Set;
+use super::set::{Format, Set};
 use super::{compare, load, names};
 use crate::binary::driver::BACKEND;
 use crate::catalogue::Cause;
@@ -43,6 +43,9 @@ pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
     if !options.against.is_empty() {
         let reference = read::set(&options.against, keep)?;
         compare::compare(&drivers, &Drivers::of(&reference)?, &mut report)?;
+    }
+    if set.packages.iter().any(|package| package.format != Format::System) {
+        report.address_to_packager();
     }
     Ok(report)
 }

@@ -75,7 +75,7 @@ fn check_metapackage(driver: &Driver, index: usize, holder: usize, report: &mut 
     }
 }
 
-/// By its name, or by having nothing to install but libcuda's package.
+/// By its name, or by being at the top of the set with nothing of its own and bringing libcuda.
 fn is_metapackage(set: &Set, index: usize, libcuda: usize) -> bool {
     let package = &set.packages[index];
     if has_metapackage_name(&package.name) {
@@ -84,9 +84,11 @@ fn is_metapackage(set: &Set, index: usize, libcuda: usize) -> bool {
     let mut own = set.tree.entries().filter(|(_, entry)| entry.package == Some(index));
     let is_empty =
         own.all(|(path, entry)| entry.kind == Kind::Folder || path.starts_with("/usr/share/"));
+    let brings = |from, to| Reach::of(set, from, Follow::Recommended).inside.contains(&to);
     is_empty
-        && !package.name.starts_with("lib")
-        && Reach::of(set, index, Follow::Recommended).inside.contains(&libcuda)
+        && !package.name.contains("lib")
+        && brings(index, libcuda)
+        && !(0..set.packages.len()).any(|other| other != index && brings(other, index))
 }
 
 fn has_metapackage_name(name: &str) -> bool {

@@ -1,0 +1,40 @@
+//! conda-forge's forward-compatibility drivers, which are NVIDIA's own libraries.
+
+use camino::Utf8PathBuf;
+
+use super::check;
+use super::stage::{Stage, shell};
+use crate::common::cache;
+
+/// Downloaded once. NVIDIA's licence keeps these files out of the repository.
+fn compat(build: &str) -> Utf8PathBuf {
+    let folder = cache().with_file_name("warpcheck-tests");
+    let name = format!("cuda-compat-impl-{build}.conda");
+    fs_err::create_dir_all(&folder).unwrap();
+    if !folder.join(&name).exists() {
+        let address = format!("https://conda.anaconda.org/conda-forge/linux-64/{name}");
+        shell(&folder, &format!("curl -fsSL --retry 3 -o $$ {address}; mv $$ {name}"));
+    }
+    folder.join(name)
+}
+
+#[test]
+fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
+    let package = compat("590.48.01-h676940d_1");
+    let ran = check(&[&package], &[]).finds(&[]);
+    assert_eq!(ran.json()["drivers"][0]["backend_loads"], true);
+
+    let stage = Stage::healthy("lib").then(&format!(
+        "unzip -p {package} 'pkg-*' | tar --zstd -xO cuda-compat/libcudadebugger.so.590.48.01 \
+            > libcudadebugger.so.1"
+    ));
+    check(&[&stage.root()], &[])
+        .finds(&["backend-version-skew"])
+        .says("hash of the back end of driver 590");
+}
+
+#[test]
+fn compat_595_has_every_file_and_its_back_end_aborts() {
+    let package = compat("595.45.04-h676940d_0");
+    check(&[&package], &[]).finds(&["backend-crash"]).says("SIGABRT").says("libprotobuf FATAL");
+}

@@ -1,0 +1,110 @@
+//! What packages declare: the back end is pulled in, and so is what it needs.
+
+use rstest::rstest;
+
+use super::check;
+use super::make::{Format, Format::*, PLAIN, Recipe};
+use super::stage::{ENTRY_POINTS, Stage, VERSION};
+use crate::common::Ran;
+
+const NOT_PULLED_IN: &str = "backend-missing/not-pulled-in";
+const DRIVER: Recipe = Recipe { name: "nvidia-driver", ..PLAIN };
+
+/// Checks `libcuda1` and `backend` together with packages that have no files.
+fn check_split(format: Format, others: &[Recipe]) -> Ran {
+    let libcuda = Stage::empty(format.lib()).with_libcuda(VERSION);
+    let backend = Stage::empty(format.lib()).with_backend(VERSION, ENTRY_POINTS, "");
+    let empty = Stage::empty("usr/share");
+    let mut files = vec![
+        libcuda.pack_as(format, Recipe { name: "libcuda1", ..PLAIN }),
+        backend.pack_as(format, Recipe { name: "backend", requires: &["libcuda1"], ..PLAIN }),
+    ];
+    files.extend(others.iter().map(|recipe| empty.pack_as(format, *recipe)));
+    check(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &[])
+}
+
+#[rstest]
+fn a_metapackage_must_bring_the_back_end(#[values(Deb, Rpm, Pacman, Conda)] format: Format) {
+    check_split(format, &[]).finds(&[]).lists("notes", "libcuda1 does not bring backend");
+    check_split(format, &[Recipe { requires: &["libcuda1"], ..DRIVER }]).finds(&[NOT_PULLED_IN]);
+    let middle = Recipe { name: "middle", requires: &["backend"], ..PLAIN };
+    check_split(format, &[Recipe { requires: &["middle"], ..DRIVER }, middle]).finds(&[]);
+}
+
+#[rstest]
+#[case::exact(Deb, "Pre-Depends: backend (= 580.65.06-1)", true)]
+#[case::another_version(Deb, "Pre-Depends: backend (= 535.261.03-1)", false)]
+#[case::recommended(Deb, "Recommends: backend", true)]
+#[case::suggested(Deb, "Suggests: backend", false)]
+#[case::second_choice(Deb, "Pre-Depends: libcuda1 | backend", false)]
+#[case::as_debian_has_it(Deb, "Pre-Depends: nvidia-driver-libs, nvidia-support", false)]
+#[case::through_another_metapackage(Deb, "Pre-Depends: nvidia-driver-580", true)]
+#[case::rpm_exact(Rpm, "Requires: backend = 580.65.06-1", true)]
+#[case::rpm_newer(Rpm, "Requires: backend >= 590", false)]
+#[case::rpm_rich(Rpm, "Requires: (libcuda1 and backend)", true)]
+#[case::rpm_by_file(Rpm, "Requires: /usr/lib64/libcudadebugger.so.1", true)]
+#[case::rpm_suggested(Rpm, "Suggests: backend", false)]
+fn a_relation_counts_if_it_installs(
+    #[case] format: Format,
+    #[case] fields: &str,
+    #[case] counts: bool,
+) {
+    check_split(format, &[Recipe { fields, ..DRIVER }]).finds(if counts {
+        &[]
+    } else {
+        &[NOT_PULLED_IN]
+    });
+}
+
+#[test]
+fn a_fuller_metapackage_does_not_excuse_the_usual_one() {
+    let full =
+        Recipe { name: "nvidia-driver-full", requires: &["nvidia-driver", "backend"], ..PLAIN };
+    check_split(Deb, &[DRIVER, full]).finds(&[NOT_PULLED_IN]).says("neither nvidia-driver nor");
+}
+
+#[test]
+fn a_metapackage_of_any_name_counts_at_the_top_of_the_set() {
+    let stack = Recipe { name: "gpu-stack", requires: &["libcuda1"], ..PLAIN };
+    check_split(Deb, &[stack]).finds(&[NOT_PULLED_IN]);
+    check_split(Deb, &[stack, Recipe { requires: &["gpu-stack", "backend"], ..DRIVER }]).finds(&[]);
+}
+
+#[test]
+fn a_back_end_that_libcuda_requires_from_outside_the_set_is_not_checked() {
+    let stage = Stage::empty(Deb.lib()).with_libcuda(VERSION);
+    let package = stage.pack_as(Deb, Recipe { requires: &["libcudadebugger1"], ..PLAIN });
+    check(&[&package], &[]).finds(&[]).lists("not_checked", "requires libcudadebugger1");
+    check(&[&package], &["--strict"]).exits(4);
+}
+
+#[rstest]
+#[case(Deb, "libhelper1 (>= 1)")]
+#[case(Rpm, "libhelper.so.1()(64bit)")]
+#[case(Pacman, "helper>=1")]
+#[case(Conda, "libhelper >=1")]
+fn a_dependency_is_shipped_or_declared(#[case] format: Format, #[case] requirement: &str) {
+    let stage = Stage::healthy(format.lib()).with_helper();
+    assert_eq!(
+        check(&[&stage.pack(format)], &[]).finds(&[]).json()["drivers"][0]["backend_loads"],
+        true
+    );
+
+    let stage = stage.then("rm libhelper*");
+    let package = stage.pack_as(format, Recipe { requires: &[requirement], ..PLAIN });
+    check(&[&package], &[])
+        .finds(&[])
+        .lists("not_checked", "libhelper.so.1 is not in the set or on");
+}
+
+#[test]
+fn a_dependency_in_another_package_must_be_required() {
+    let stage = Stage::healthy(Deb.lib()).with_helper().then("rm libhelper*");
+    let helper = Stage::empty(Deb.lib()).with("libhelper", "1.0", "", "");
+    let other = helper.pack_as(Deb, Recipe { name: "extras", ..PLAIN });
+    let unrelated = stage.pack_as(Deb, Recipe { requires: &["libssl3"], ..PLAIN });
+    check(&[&unrelated], &[]).finds(&["backend-missing/dependency-missing"]);
+    check(&[&unrelated, &other], &[]).exits(1).says("does not require extras");
+    check(&[&stage.pack_as(Deb, Recipe { requires: &["extras"], ..PLAIN }), &other], &[])
+        .finds(&[]);
+}
