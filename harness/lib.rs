@@ -2,19 +2,27 @@
 //! files that it writes; the stages are described in `docs/architecture.md`.
 #![allow(dead_code, unused_imports)]
 
+mod agent;
 mod binary;
 mod build;
 mod catalogue;
 mod cli;
 mod config;
+mod diagnose;
 mod doctor;
 mod explain;
+mod mi;
 mod package;
+mod plan;
 mod probe;
 mod provision;
 mod report;
 mod results;
+mod sandbox;
+mod scenario;
+mod session;
 mod support;
+mod verdict;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {

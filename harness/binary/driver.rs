@@ -16,6 +16,16 @@ pub const BACKEND: &str = "libcudadebugger.so.1";
 /// The first driver branch that has a back end.
 pub const FIRST_BACKEND_BRANCH: u32 = 520;
 
+/// Whether `path` names a libcuda, by its soname or by its versioned file.
+pub fn is_libcuda(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("libcuda.so"))
+}
+
+/// The same for the back end.
+pub fn is_backend(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("libcudadebugger.so"))
+}
+
 /// The version in a name such as `libcuda.so.580.65.06`.
 pub fn version_in_name(path: &str) -> Option<Version> {
     let version: Version = path.rsplit_once(".so.")?.1.parse().ok()?;

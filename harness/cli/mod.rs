@@ -34,6 +34,8 @@ enum Command {
     Cache(cache::Args),
     #[command(hide = true)]
     LoadBackend(crate::package::LoadRequest),
+    #[command(name = crate::agent::COMMAND, hide = true)]
+    Agent,
 }
 
 pub fn main() -> Exit {
@@ -46,6 +48,7 @@ pub fn main() -> Exit {
         Command::Merge(args) => merge::main(args),
         Command::Cache(args) => cache::main(args),
         Command::LoadBackend(request) => crate::package::serve_load(&request),
+        Command::Agent => crate::agent::serve().map(|()| Exit::Ok),
     };
     result.unwrap_or_else(|error| {
         progress::say(format_args!("error: {error}"));

@@ -1,5 +1,11 @@
 //! `warpcheck.toml`: which stacks and scenarios to run, and how.
 
 mod axes;
+mod choices;
+mod file;
+mod pattern;
 
 pub use axes::{DebuggerSpec, DriverSpec, ImageSpec, Labelled, Spec, ToolkitSpec, Wanted};
+pub use choices::{Condition, SandboxKind, Way};
+pub use file::{Config, DEFAULT_FILE, Limits, Matrix, Ssh};
+pub use pattern::{Pattern, glob_matches};

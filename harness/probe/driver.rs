@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
 use super::Loader;
 use crate::binary::driver::{BACKEND, LIBCUDA, libcuda_version};
@@ -21,7 +22,7 @@ const COMPANIONS: [&str; 5] = [
 const VERSIONED_COMPANIONS: [&str; 4] =
     ["libnvidia-gpucomp", "libnvidia-tileiras", "libnvidia-pkcs11", "libnvidia-pkcs11-openssl3"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HostDriver {
     pub version: Option<Version>,
     /// The path of each library that the loader finds, by soname. libcuda is always there.

@@ -3,9 +3,11 @@
 mod driver;
 mod gpu;
 mod loader;
+mod machine;
 mod toolkit;
 
 pub use driver::HostDriver;
 pub use gpu::{Gpu, Gpus, Tenant, device_nodes, module_version, tenants};
 pub use loader::Loader;
+pub use machine::Machine;
 pub use toolkit::find_tool;

@@ -1,0 +1,81 @@
+//! The agent's loop: one request at a time, until its input closes.
+
+use std::io::{self, BufRead, Write};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use camino::Utf8Path;
+use nix::sys::prctl;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::spawn::Family;
+use super::{Event, Request, files, processes};
+use crate::probe::Machine;
+use crate::support::Result;
+
+/// Sends an event to the harness. If that is gone, the input closes and the agent ends.
+pub(super) fn emit(event: &Event) {
+    let mut line = serde_json::to_vec(event).expect("events are plain data");
+    line.push(b'\n');
+    io::stdout().lock().write_all(&line).ok();
+}
+
+pub fn serve() -> Result<()> {
+    // Orphans come to the agent, which can then find and end them.
+    prctl::set_child_subreaper(true).map_err(io::Error::from)?;
+    // So that no program can open the agent's output through /proc, and pose as the debugger.
+    prctl::set_dumpable(false).map_err(io::Error::from)?;
+    // Only the end of the input ends the agent, so that it always clears up.
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    let home = files::new_folder(&files::usable_tmpdir())?;
+    let mut family = Family::default();
+    let lock = Arc::new(Mutex::new(None));
+    for line in io::stdin().lock().lines().map_while(io::Result::ok) {
+        let Ok(request) = serde_json::from_str(&line) else { break };
+        let home = Utf8Path::from_path(home.path()).unwrap_or("/".into());
+        if let Some(answer) = answer(request, home, &mut family, &lock) {
+            emit(&answer);
+        }
+    }
+    family.end();
+    Ok(())
+}
+
+type HeldLock = Arc<Mutex<Option<std::fs::File>>>;
+
+fn answer(
+    request: Request,
+    home: &Utf8Path,
+    family: &mut Family,
+    lock: &HeldLock,
+) -> Option<Event> {
+    let done = |result: io::Result<()>| Event::Done(result.err().map(|error| error.to_string()));
+    match request {
+        Request::Look => return Some(Event::Inside(files::look(home).into())),
+        Request::Probe => return Some(Event::Machine(Machine::probe().into())),
+        Request::Arrange(changes) => return Some(done(changes.iter().try_for_each(files::apply))),
+        Request::Spawn(role, spawn) => family.spawn(role, &spawn),
+        Request::Send(line) => family.send(&line),
+        Request::Interrupt(pid) => processes::interrupt(pid),
+        Request::Maps(pid) => return Some(Event::Mapped(processes::driver_libraries(pid))),
+        Request::DeviceCode(paths) => return Some(Event::DeviceCode(files::device_code(&paths))),
+        Request::Busy(program) => {
+            return Some(Event::Busy(processes::debugging_time(&family.debuggers(), program)));
+        }
+        Request::Processes => return Some(Event::Processes(processes::describe())),
+        Request::End => return Some(Event::Ended(family.end())),
+        Request::Hash(path) => drop(thread::spawn(|| emit(&Event::Hashed(files::hash(path))))),
+        Request::Unlock => *lock.lock().expect("no holder panics") = None,
+        Request::Lock(folder) => {
+            let slot = Arc::clone(lock);
+            // In a thread, so that the agent still ends when its input closes during the wait.
+            thread::spawn(move || {
+                let held = files::lock(&folder);
+                emit(&done(held.map(|file| *slot.lock().expect("no holder panics") = Some(file))));
+            });
+        }
+    }
+    None
+}

@@ -1,0 +1,165 @@
+//! The processes of one session: starting them, passing their output on, and ending them.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{chown, fchown};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::thread::{self, JoinHandle};
+
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::sys::termios::{self, SetArg};
+use nix::unistd::{self, Gid, Uid};
+use tempfile::TempDir;
+
+use super::serve::emit;
+use super::{Channel, Event, Role, Spawn, TERMINAL, User, files, processes};
+
+/// Longer lines are passed on in parts.
+const RECORD_LIMIT: u64 = 4 << 20;
+const OUTPUT_LIMIT: u64 = 4 << 10;
+
+#[derive(Default)]
+pub struct Family {
+    place: Option<Place>,
+    debugger_input: Option<UnixStream>,
+    children: Vec<(Role, u32)>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+/// What the processes of a session share.
+struct Place {
+    /// Absent when `TMPDIR` cannot be written, which is then the debugger's to report.
+    folder: Option<TempDir>,
+    /// The program's end. A terminal makes its output arrive by lines, as it does for a user.
+    terminal: File,
+    terminal_path: PathBuf,
+}
+
+impl Family {
+    pub fn spawn(&mut self, role: Role, spawn: &Spawn) {
+        if let Err(error) = self.try_spawn(role, spawn) {
+            let program = spawn.argv.first().map_or("", String::as_str);
+            emit(&Event::NotStarted(role, format!("{program}: {error}")));
+        }
+    }
+
+    fn try_spawn(&mut self, role: Role, spawn: &Spawn) -> io::Result<()> {
+        let place = match self.place.take() {
+            Some(place) => place,
+            None => self.new_place(spawn.user.as_ref())?,
+        };
+        let mut command = place.command(spawn)?;
+        let terminal = self.place.insert(place).terminal.try_clone()?;
+        if role == Role::Debugger {
+            // Sockets, because a program could open a pipe through /proc and write records to it.
+            let (records, their_records) = UnixStream::pair()?;
+            let (errors, their_errors) = UnixStream::pair()?;
+            let (input, their_input) = UnixStream::pair()?;
+            command.stdin(OwnedFd::from(their_input));
+            command.stdout(OwnedFd::from(their_records)).stderr(OwnedFd::from(their_errors));
+            self.debugger_input = Some(input);
+            self.pass_on(Channel::Records, records, RECORD_LIMIT);
+            self.pass_on(Channel::Errors, errors, OUTPUT_LIMIT);
+        } else {
+            command.stdin(Stdio::null()).stdout(terminal.try_clone()?).stderr(terminal);
+        }
+        let mut child = command.spawn()?;
+        self.children.push((role, child.id()));
+        emit(&Event::Started(role, child.id()));
+        self.threads.push(thread::spawn(move || {
+            if let Ok(status) = child.wait() {
+                emit(&Event::Exited(role, status.into()));
+            }
+        }));
+        Ok(())
+    }
+
+    fn new_place(&mut self, user: Option<&User>) -> io::Result<Place> {
+        let pty = nix::pty::openpty(None, None)?;
+        let mut mode = termios::tcgetattr(&pty.slave)?;
+        termios::cfmakeraw(&mut mode);
+        termios::tcsetattr(&pty.slave, SetArg::TCSANOW, &mode)?;
+        for end in [&pty.master, &pty.slave] {
+            fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+        }
+        let folder = files::new_folder(&std::env::temp_dir()).ok();
+        if let Some(user) = user {
+            fchown(&pty.slave, Some(user.uid), None)?;
+            folder.iter().try_for_each(|folder| chown(folder, Some(user.uid), Some(user.gid)))?;
+        }
+        let terminal_path = unistd::ttyname(&pty.slave)?;
+        self.pass_on(Channel::Program, File::from(pty.master), OUTPUT_LIMIT);
+        Ok(Place { folder, terminal: pty.slave.into(), terminal_path })
+    }
+
+    fn pass_on(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
+        self.threads.push(thread::spawn(move || {
+            let mut source = BufReader::new(source);
+            loop {
+                let mut line = Vec::new();
+                // A terminal ends with an error, and what came before it is still in `line`.
+                source.by_ref().take(limit).read_until(b'\n', &mut line).ok();
+                if line.is_empty() {
+                    return;
+                }
+                let text = String::from_utf8_lossy(&line);
+                emit(&Event::Line(channel, text.trim_end_matches(['\r', '\n']).to_owned()));
+            }
+        }));
+    }
+
+    pub fn send(&mut self, line: &str) {
+        // A debugger that no longer reads has exited, and that is reported by itself.
+        if let Some(input) = &mut self.debugger_input {
+            input.write_all(format!("{line}\n").as_bytes()).ok();
+        }
+    }
+
+    pub fn debuggers(&self) -> Vec<u32> {
+        let debuggers = self.children.iter().filter(|(role, _)| *role != Role::Program);
+        debuggers.map(|(_, pid)| *pid).collect()
+    }
+
+    /// Returns the processes that would not die. If there are none, all output has been sent.
+    pub fn end(&mut self) -> Vec<u32> {
+        let Self { place, children, threads, .. } = &mut std::mem::take(self);
+        let waited_for: Vec<_> = children.iter().map(|(_, pid)| *pid).collect();
+        let stuck = processes::kill_all(&waited_for);
+        *place = None;
+        if stuck.is_empty() {
+            threads.drain(..).for_each(|thread| drop(thread.join()));
+        }
+        stuck
+    }
+}
+
+impl Place {
+    fn command(&self, spawn: &Spawn) -> io::Result<Command> {
+        let (program, arguments) = spawn.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let terminal = self.terminal_path.to_string_lossy();
+        let mut command = Command::new(program);
+        command.args(arguments.iter().map(|argument| argument.replace(TERMINAL, &terminal)));
+        if let Some(folder) = &self.folder {
+            command.env("TMPDIR", folder.path()).current_dir(folder);
+        }
+        if let Some(folder) = &spawn.folder {
+            command.current_dir(folder);
+        }
+        command.envs(&spawn.env).process_group(0);
+        if let Some(User { uid, gid, groups }) = spawn.user.clone() {
+            let groups: Vec<_> = groups.into_iter().map(Gid::from_raw).collect();
+            let become_user = move || {
+                unistd::setgroups(&groups)?;
+                unistd::setgid(Gid::from_raw(gid))?;
+                Ok(unistd::setuid(Uid::from_raw(uid))?)
+            };
+            // SAFETY: the closure makes three system calls, and neither allocates nor locks.
+            unsafe { command.pre_exec(become_user) };
+        }
+        Ok(command)
+    }
+}

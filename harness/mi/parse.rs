@@ -1,0 +1,240 @@
+//! From lines to records. No input is an error: what cannot be read is [`Record::Other`].
+
+use super::{Fields, Record, Stream, Value};
+
+/// Real records nest five deep.
+const DEPTH_LIMIT: usize = 64;
+/// How many lines one record may be spread over.
+const SPREAD_LIMIT: usize = 8;
+
+/// Joins the lines of a record: cuda-gdb 12.4 puts raw line ends into some strings.
+#[derive(Default)]
+pub struct Reader {
+    unfinished: Vec<String>,
+}
+
+impl Reader {
+    /// The records that `line` completes.
+    pub fn push(&mut self, line: &str) -> Vec<Record> {
+        let line = line.trim_end_matches('\r');
+        let mut records = Vec::new();
+        if is_prompt(line) || self.unfinished.len() == SPREAD_LIMIT {
+            records.extend(self.unfinished.drain(..).map(Record::Other));
+        }
+        self.unfinished.push(line.to_owned());
+        let text = self.unfinished.join("\n");
+        match record(&text) {
+            Ok(record) => records.push(record),
+            Err(Flaw::OpenResult) => return records,
+            Err(_) => records.push(Record::Other(text)),
+        }
+        self.unfinished.clear();
+        records
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Flaw {
+    OpenString,
+    /// A result whose string goes on in the next line.
+    OpenResult,
+    Malformed,
+}
+
+fn is_prompt(line: &str) -> bool {
+    line.trim_end() == "(gdb)"
+}
+
+fn record(line: &str) -> Result<Record, Flaw> {
+    if is_prompt(line) {
+        return Ok(Record::Prompt);
+    }
+    let mut cursor = Cursor(line.as_bytes());
+    let token = cursor.word(|byte| byte.is_ascii_digit()).parse().ok();
+    let record = match cursor.next().ok_or(Flaw::Malformed)? {
+        b'~' | b'@' => Record::Text(Stream::Console, cursor.string()?),
+        b'&' => Record::Text(Stream::Log, cursor.string()?),
+        b'^' => match cursor.class_and_fields() {
+            Err(Flaw::OpenString) => return Err(Flaw::OpenResult),
+            read => read.map(|(class, fields)| Record::Result { token, class, fields })?,
+        },
+        b'*' | b'=' | b'+' => {
+            let (class, fields) = cursor.class_and_fields()?;
+            Record::Async { class, fields }
+        }
+        _ => return Err(Flaw::Malformed),
+    };
+    if cursor.0.trim_ascii().is_empty() { Ok(record) } else { Err(Flaw::Malformed) }
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl Cursor<'_> {
+    fn next(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        self.0.first() == Some(&byte) && self.next().is_some()
+    }
+
+    fn word(&mut self, belongs: impl Fn(u8) -> bool) -> String {
+        let length = self.0.iter().take_while(|byte| belongs(**byte)).count();
+        let (word, rest) = self.0.split_at(length);
+        self.0 = rest;
+        String::from_utf8_lossy(word).into_owned()
+    }
+
+    fn name(&mut self) -> String {
+        self.word(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    }
+
+    fn class_and_fields(&mut self) -> Result<(String, Fields), Flaw> {
+        let class = self.name();
+        if class.is_empty() {
+            return Err(Flaw::Malformed);
+        }
+        let mut fields = Vec::new();
+        while self.eat(b',') {
+            fields.push(self.field(0)?);
+        }
+        Ok((class, Fields(fields)))
+    }
+
+    fn field(&mut self, depth: usize) -> Result<(String, Value), Flaw> {
+        let name = self.name();
+        if !name.is_empty() && !self.eat(b'=') {
+            return Err(Flaw::Malformed);
+        }
+        let value = if self.eat(b'{') {
+            self.group(b'}', depth + 1)?
+        } else if self.eat(b'[') {
+            self.group(b']', depth + 1)?
+        } else {
+            Value::Text(self.string()?)
+        };
+        Ok((name, value))
+    }
+
+    fn group(&mut self, close: u8, depth: usize) -> Result<Value, Flaw> {
+        if depth > DEPTH_LIMIT {
+            return Err(Flaw::Malformed);
+        }
+        let mut fields = Vec::new();
+        while !self.eat(close) {
+            fields.push(self.field(depth)?);
+            self.eat(b',');
+        }
+        Ok(Value::Group(Fields(fields)))
+    }
+
+    fn string(&mut self) -> Result<String, Flaw> {
+        if !self.eat(b'"') {
+            return Err(Flaw::Malformed);
+        }
+        let mut bytes = Vec::new();
+        loop {
+            match self.next().ok_or(Flaw::OpenString)? {
+                b'"' => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
+                b'\\' => bytes.push(self.escape()?),
+                byte => bytes.push(byte),
+            }
+        }
+    }
+
+    fn escape(&mut self) -> Result<u8, Flaw> {
+        Ok(match self.next().ok_or(Flaw::OpenString)? {
+            b'n' => b'\n',
+            b't' => b'\t',
+            b'r' => b'\r',
+            b'e' => 0x1b,
+            first @ b'0'..=b'7' => {
+                let more = self.0.iter().take(2).take_while(|byte| matches!(byte, b'0'..=b'7'));
+                let (digits, rest) = self.0.split_at(more.count());
+                self.0 = rest;
+                digits.iter().fold(first - b'0', |byte, digit| byte << 3 | (digit - b'0'))
+            }
+            byte => byte,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use rstest::rstest;
+
+    use super::*;
+    use crate::mi::quote;
+    use crate::support::seeded;
+
+    fn result(lines: &[&str]) -> Fields {
+        let mut reader = Reader::default();
+        match lines.iter().flat_map(|line| reader.push(line)).collect::<Vec<_>>().as_slice() {
+            [Record::Result { fields, .. }] => fields.clone(),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn reads_the_bare_locations_of_mi2() {
+        let fields = result(&[r#"5^done,bkpt={number="2"},{number="2.1",groups=["i1"]}"#]);
+        let numbers: Vec<_> = fields.groups().map(|group| group.text("number")).collect();
+        assert_eq!(numbers, [Some("2"), Some("2.1")]);
+    }
+
+    #[test]
+    fn joins_a_string_with_a_raw_line_end() {
+        let fields = result(&["7^done,\"kernel 0, block (0,0,0)", "\""]);
+        assert_eq!(fields.text(""), Some("kernel 0, block (0,0,0)\n"));
+    }
+
+    #[test]
+    fn a_string_that_never_closes_does_not_swallow_the_prompt() {
+        let mut reader = Reader::default();
+        assert_eq!(reader.push("^done,value=\"7"), []);
+        let records = reader.push("(gdb) ");
+        assert_eq!(records, [Record::Other("^done,value=\"7".into()), Record::Prompt]);
+    }
+
+    #[test]
+    fn octal_escapes_are_bytes_of_utf8() {
+        assert_eq!(result(&[r#"^done,value="\303\251\777""#]).text("value"), Some("é\u{fffd}"));
+    }
+
+    #[rstest]
+    #[case("y[70]=211")]
+    #[case("*** stack smashing detected ***")]
+    #[case("========= COMPUTE-SANITIZER")]
+    #[case("*stopped,reason=\"breakpoint-hit\" and more")]
+    #[case("~\"open")]
+    #[case(&format!("^done,a={}", "[".repeat(100_000)))]
+    fn other_lines_are_no_records(#[case] line: &str) {
+        assert!(Reader::default().push(line) == [Record::Other(line.to_owned())]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn quoted_text_stays_one_value_on_one_line(text in "(?s).{0,40}") {
+            let quoted = quote(&format!("{text} "));
+            prop_assert!(!quoted.contains(['\n', '\r']));
+            let fields = result(&[&format!("^done,value={quoted}")]);
+            prop_assert_eq!(fields.0, [("value".into(), Value::Text(format!("{text} ")))]);
+        }
+
+        #[test]
+        fn the_reader_is_in_step_again_after_any_noise(
+            lines in prop::collection::vec(r#"[0-9]?[\^*=~&]?(done|,|a=|"|\\|[\[\]{}07é]){0,12}"#, 0..12),
+        ) {
+            let mut reader = Reader::default();
+            for line in &lines {
+                reader.push(line);
+            }
+            prop_assert_eq!(reader.push("(gdb)").pop(), Some(Record::Prompt));
+            let done = Record::Result { token: Some(1), class: "done".into(), fields: Fields::default() };
+            prop_assert_eq!(reader.push("1^done"), [done]);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The rows of the matrix.
+
+use itertools::{Itertools, iproduct};
+
+use super::rules::{DriverKind, Versions};
+use crate::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageSpec, Labelled};
+use crate::config::{SandboxKind, ToolkitSpec, Wanted, Way};
+use crate::probe::{Gpu, Machine};
+use crate::results::StackKey;
+
+#[derive(Clone, Debug)]
+pub struct Stack {
+    pub key: StackKey,
+    pub driver: Labelled<DriverSpec>,
+    pub toolkit: Labelled<ToolkitSpec>,
+    /// With `toolkit` replaced by what it stands for.
+    pub debugger: Labelled<DebuggerSpec>,
+    pub image: Labelled<ImageSpec>,
+    pub way: Way,
+    pub condition: Condition,
+    /// The granted GPUs of its architecture.
+    pub gpus: Vec<Gpu>,
+}
+
+fn arch_label(gpu: &Gpu) -> String {
+    gpu.arch.map_or("unknown".into(), |arch| arch.to_string())
+}
+
+/// Every combination of the axes, for each architecture among the machine's GPUs.
+pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stack> {
+    let matrix = &config.matrix;
+    let mut toolkits = matrix.toolkits.clone();
+    if matrix.adds_host_toolkit && machine.nvcc.is_some() {
+        toolkits.push(Labelled { label: "host".into(), spec: ToolkitSpec::Host });
+    }
+    let mut archs: Vec<_> = machine.gpus.granted.iter().map(arch_label).unique().collect();
+    if archs.is_empty() {
+        archs.push("none".into());
+    }
+    let in_container = sandbox == SandboxKind::Container;
+    let product = iproduct!(
+        &archs,
+        &matrix.drivers,
+        &toolkits,
+        &matrix.debuggers,
+        &matrix.images,
+        &matrix.ways,
+        &matrix.conditions
+    );
+    let stacks = product.map(|(arch, driver, toolkit, debugger, image, way, condition)| Stack {
+        key: StackKey {
+            runner: config.runner.clone(),
+            arch: arch.clone(),
+            driver: driver.label.clone(),
+            toolkit: toolkit.label.clone(),
+            debugger: debugger.label.clone(),
+            image: if in_container { image.label.clone() } else { "none".into() },
+            sandbox: sandbox.to_string(),
+            gpu: if in_container { *way } else { Way::Auto }.to_string(),
+            condition: condition.label(),
+        },
+        debugger: match debugger.spec {
+            DebuggerSpec::Toolkit => {
+                Labelled { label: toolkit.label.clone(), spec: debugger.spec.beside(&toolkit.spec) }
+            }
+            _ => debugger.clone(),
+        },
+        gpus: machine.gpus.granted.iter().filter(|gpu| arch_label(gpu) == *arch).cloned().collect(),
+        driver: driver.clone(),
+        toolkit: toolkit.clone(),
+        image: image.clone(),
+        way: *way,
+        condition: *condition,
+    });
+    stacks.unique_by(|stack| stack.key.clone()).collect()
+}
+
+impl Stack {
+    /// What the labels and the machine tell, with nothing fetched.
+    pub fn versions(&self, machine: &Machine) -> Versions {
+        let series = |wanted: &Wanted| match wanted {
+            Wanted::Series(series) => Some(series.clone()),
+            Wanted::Latest => None,
+        };
+        let (driver, driver_kind) = match &self.driver.spec {
+            DriverSpec::Host => {
+                let installed = machine.driver.as_ref().and_then(|driver| driver.version.clone());
+                (installed, DriverKind::AsInstalled)
+            }
+            DriverSpec::Compat(wanted) => (series(wanted), DriverKind::Forward(None)),
+            _ => (None, DriverKind::Ordinary),
+        };
+        let toolkit = match &self.toolkit.spec {
+            ToolkitSpec::Release(wanted) => series(wanted),
+            _ => None,
+        };
+        let gpu = self.gpus.first();
+        Versions {
+            module: machine.module.clone(),
+            arch: gpu.and_then(|gpu| gpu.arch),
+            gpu_model: gpu.map(|gpu| gpu.model.clone()).unwrap_or_default(),
+            toolkit,
+            driver,
+            driver_kind,
+        }
+    }
+
+    /// Whether a part of it comes from a container's image, or is a fault that only one can hold.
+    pub fn needs_container(&self) -> bool {
+        self.driver.spec == DriverSpec::Image
+            || self.toolkit.spec == ToolkitSpec::Image
+            || self.debugger.spec == DebuggerSpec::Image
+            || self.condition != Condition::None
+    }
+}

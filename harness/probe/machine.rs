@@ -1,0 +1,39 @@
+//! All that a plan needs to know of the machine that has the GPUs.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Gpus, HostDriver, Loader, find_tool, module_version};
+use crate::support::Version;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Machine {
+    pub gpus: Gpus,
+    /// `CUDA_VISIBLE_DEVICES`.
+    pub grant: Option<String>,
+    pub module: Option<Version>,
+    pub driver: Option<HostDriver>,
+    pub nvcc: Option<Utf8PathBuf>,
+    pub cuda_gdb: Option<Utf8PathBuf>,
+    /// The names of the machine and of the user, which results must not hold.
+    pub host_name: String,
+    pub user_name: String,
+    pub home: String,
+}
+
+impl Machine {
+    pub fn probe() -> Self {
+        let variable = |name| std::env::var(name).ok();
+        Self {
+            gpus: Gpus::find(),
+            grant: variable("CUDA_VISIBLE_DEVICES"),
+            module: module_version("/".into()),
+            driver: HostDriver::find(&Loader::of_host()),
+            nvcc: find_tool("nvcc"),
+            cuda_gdb: find_tool("cuda-gdb"),
+            host_name: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into(),
+            user_name: variable("USER").unwrap_or_default(),
+            home: variable("HOME").unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! One container with an agent in it: no network, no privilege, labelled, and always removed.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bollard::Docker;
+use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType};
+use bollard::query_parameters::{
+    AttachContainerOptionsBuilder, CreateContainerOptionsBuilder, UploadToContainerOptionsBuilder,
+};
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::engine::{self, Engine, OWNER, trouble};
+use super::image::Image;
+use super::{Mount, Order, stream, way};
+use crate::agent::{Agent, prepare_lock};
+use crate::config::Condition;
+use crate::support::{Result, digest, interrupt};
+
+pub const ROOT: &str = "/warpcheck";
+pub const LOCK: &str = "/warpcheck/lock";
+const TMPDIR: &str = "/warpcheck/tmp";
+
+pub struct Container {
+    docker: Docker,
+    name: String,
+    pub image: Image,
+}
+
+impl Container {
+    /// `lock` is a folder of the engine's host.
+    pub fn start(engine: &Engine, order: &Order, lock: Option<&Utf8Path>) -> Result<(Self, Agent)> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let image = engine.image(order.image, order.condition == Condition::NoLibutil)?;
+        let owner = engine::owner(std::process::id()).unwrap_or_default();
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let name = format!("warpcheck-{}-{number}", digest::short(&digest::of_bytes(&owner)));
+        let mut body = body(engine, order, &image, owner);
+        if let Some(lock) = lock {
+            // Docker would make the folder by itself, but Podman does not.
+            prepare_lock(lock).ok();
+            body.host_config.get_or_insert_default().binds =
+                Some(vec![format!("{lock}:{LOCK}:ro")]);
+        }
+        let container = Self { docker: engine.docker.clone(), name, image };
+        let mounts = engine.payload.mounts().chain(order.mounts.clone()).unique().collect_vec();
+        container.create(body, &mounts)?;
+        let agent = container.attach_and_start()?;
+        Ok((container, agent))
+    }
+
+    /// An engine that does not share this machine's files, as when the harness is itself in a
+    /// container, gets copies.
+    fn create(&self, body: ContainerCreateBody, mounts: &[Mount]) -> Result<()> {
+        let mut sharing = body.clone();
+        let binds =
+            mounts.iter().map(|one| bind(&one.source, &Utf8Path::new(ROOT).join(&one.name)));
+        sharing.host_config.get_or_insert_default().mounts.get_or_insert_default().extend(binds);
+        // Not given up on Ctrl-C: the container would appear after it had been removed.
+        let create = |body| {
+            let options = CreateContainerOptionsBuilder::new().name(&self.name).build();
+            interrupt::runtime().block_on(self.docker.create_container(Some(options), body))
+        };
+        match create(sharing) {
+            Ok(_) => return Ok(()),
+            Err(error) if error.to_string().contains("source path does not exist") => {}
+            Err(error) => return Err(trouble("create a container", error)),
+        }
+        create(body).map_err(|error| trouble("create a container", error))?;
+        let archive = stream::archive(|file| super::pack(mounts, ROOT[1..].into(), file))?;
+        let options = UploadToContainerOptionsBuilder::new().path("/").build();
+        interrupt::block_on(async {
+            let body = bollard::body_try_stream(archive);
+            let sent = self.docker.upload_to_container(&self.name, Some(options), body).await;
+            sent.map_err(|error| trouble("copy files into a container", error))
+        })
+    }
+
+    fn attach_and_start(&self) -> Result<Agent> {
+        let options = AttachContainerOptionsBuilder::new().stream(true);
+        let options = options.stdin(true).stdout(true).stderr(true).build();
+        let attached = interrupt::block_on(async {
+            let both = async {
+                let attached = self.docker.attach_container(&self.name, Some(options)).await?;
+                self.docker.start_container(&self.name, None).await.map(|()| attached)
+            };
+            both.await.map_err(|error| trouble("start a container", error))
+        })?;
+        let output = stream::Output { frames: attached.output, unread: bytes::Bytes::new() };
+        Ok(Agent::over(stream::Input(attached.input), output))
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        engine::remove(&self.docker, &self.name);
+    }
+}
+
+fn bind(source: &Utf8Path, target: &Utf8Path) -> models::Mount {
+    models::Mount {
+        typ: Some(MountType::BIND),
+        source: Some(source.to_string()),
+        target: Some(target.to_string()),
+        read_only: Some(true),
+        ..models::Mount::default()
+    }
+}
+
+fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> ContainerCreateBody {
+    let mut host = HostConfig {
+        network_mode: Some("none".into()),
+        // With `stdin_once`, the container goes by itself even when the harness is killed.
+        auto_remove: Some(true),
+        // A program's flood would otherwise fill the engine's disk.
+        log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+        // Under SELinux the mounts could not be read, short of relabelling the host's driver.
+        security_opt: Some(vec!["label=disable".into()]),
+        mounts: Some(order.borrowed.iter().map(|folder| bind(folder, folder)).collect()),
+        ..HostConfig::default()
+    };
+    let mut env = way::grant(&mut host, order);
+    let tmpdir_options = match order.condition {
+        Condition::NoexecTmpdir => Some("noexec,mode=1777"),
+        Condition::ReadOnlyTmpdir => Some("ro"),
+        _ => None,
+    };
+    if let Some(options) = tmpdir_options {
+        host.tmpfs = Some([(TMPDIR.to_owned(), options.to_owned())].into());
+        env.push(format!("TMPDIR={TMPDIR}"));
+    }
+    ContainerCreateBody {
+        image: Some(image.id.clone()),
+        // In place of the image's own, which may print a banner.
+        entrypoint: Some(engine.payload.command(ROOT.into())),
+        hostname: Some("warpcheck".into()),
+        user: Some("0:0".into()),
+        labels: Some([(OWNER.to_owned(), owner)].into()),
+        env: Some(env),
+        open_stdin: Some(true),
+        stdin_once: Some(true),
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        attach_stderr: Some(true),
+        host_config: Some(host),
+        ..ContainerCreateBody::default()
+    }
+}

@@ -1,0 +1,140 @@
+//! The container engine: finding it, asking it things, and clearing up after dead runs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use bollard::Docker;
+use bollard::models::SystemInfo;
+use bollard::query_parameters::{ListContainersOptionsBuilder, RemoveContainerOptionsBuilder};
+use camino::Utf8Path;
+
+use super::Payload;
+use super::image::Image;
+use crate::probe::Loader;
+use crate::support::{Error, Result, interrupt};
+
+/// The label on every container. Its value names the process that made it.
+pub const OWNER: &str = "warpcheck.owner";
+
+pub struct Engine {
+    pub(super) docker: Docker,
+    pub(super) info: SystemInfo,
+    pub(super) is_podman: bool,
+    pub(super) loader: Loader,
+    pub(super) payload: Payload,
+    pub(super) build_args: HashMap<String, String>,
+    /// Each image is made or pulled once.
+    pub(super) images: Mutex<BTreeMap<String, Result<Image>>>,
+    /// Such as `docker 26.1.5`.
+    pub name: String,
+}
+
+pub fn trouble(doing: &str, error: impl std::fmt::Display) -> Error {
+    let advice = "Check that the engine runs and has free space (`docker info`), and that you may \
+                  use its socket. `--sandbox host` needs no engine.";
+    Error::trouble(format!("cannot {doing}: {error}"), advice)
+}
+
+pub fn is_not_found(error: &bollard::errors::Error) -> bool {
+    matches!(error, bollard::errors::Error::DockerResponseServerError { status_code: 404, .. })
+}
+
+impl Engine {
+    /// `DOCKER_HOST`, or the first of the usual sockets that is there.
+    pub fn address() -> Option<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let mut sockets = vec!["/var/run/docker.sock".to_owned()];
+        if let Some(folder) = variable("XDG_RUNTIME_DIR") {
+            sockets.extend(["docker.sock", "podman/podman.sock"].map(|s| format!("{folder}/{s}")));
+        }
+        sockets.push("/run/podman/podman.sock".into());
+        let socket = sockets.into_iter().find(|socket| Utf8Path::new(socket).exists());
+        variable("DOCKER_HOST").or(socket.map(|socket| format!("unix://{socket}")))
+    }
+
+    pub fn connect(build_args: &BTreeMap<String, String>) -> Result<Self> {
+        let address = Self::address().ok_or_else(|| {
+            trouble("find a container engine", "there is no socket, and DOCKER_HOST is not set")
+        })?;
+        let doing = format!("reach the container engine at {address}");
+        let docker = Docker::connect_with_host(&address).map_err(|error| trouble(&doing, error))?;
+        let (info, version) = interrupt::block_on(async {
+            let both = async { tokio::try_join!(docker.info(), docker.version()) };
+            let answer = tokio::time::timeout(Duration::from_secs(20), both).await;
+            let answer = answer.map_err(|_| trouble(&doing, "no answer in 20 s"))?;
+            answer.map_err(|error| trouble(&doing, error))
+        })?;
+        let is_podman = version.components.iter().flatten().any(|one| one.name.contains("Podman"));
+        let brand = if is_podman { "podman" } else { "docker" };
+        let loader = Loader::of_host();
+        Ok(Self {
+            name: format!("{brand} {}", version.version.unwrap_or_default()),
+            payload: Payload::gather(&loader)?,
+            build_args: build_args.clone().into_iter().collect(),
+            images: Mutex::default(),
+            docker,
+            info,
+            is_podman,
+            loader,
+        })
+    }
+
+    /// Removes the containers of runs on this machine that have died. A running container ends by
+    /// itself when its run does, so these are mostly ones that never started.
+    pub fn sweep(&self) -> Result<()> {
+        let filters = HashMap::from([("label", vec![OWNER])]);
+        let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
+        let listed = interrupt::block_on(async {
+            let listed = self.docker.list_containers(Some(options)).await;
+            listed.map_err(|error| trouble("list containers", error))
+        })?;
+        for container in listed {
+            let owner = container.labels.as_ref().and_then(|labels| labels.get(OWNER));
+            if let (Some(id), true) = (&container.id, owner.is_some_and(|owner| is_dead(owner))) {
+                remove(&self.docker, id);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Waits until the container is gone, also when the engine has begun to remove it by itself.
+pub fn remove(docker: &Docker, name: &str) {
+    let patience = Duration::from_secs(if interrupt::check().is_ok() { 20 } else { 2 });
+    let options = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
+    let removal = async {
+        use bollard::errors::Error::DockerResponseServerError as Refused;
+        while let Err(Refused { status_code: 409 | 500, .. }) =
+            docker.remove_container(name, Some(options.clone())).await
+        {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    // What cannot be removed now is swept by the next run.
+    interrupt::runtime().block_on(async { tokio::time::timeout(patience, removal).await }).ok();
+}
+
+/// The boot, the process namespace, the process and its start time, which no other process shares.
+pub fn owner(pid: u32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let (state, started) = (fields.next()?, fields.nth(18)?);
+    (state != "Z").then_some(format!("{}/{pid}/{started}", process_space()?))
+}
+
+fn process_space() -> Option<String> {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    let namespace = std::fs::read_link("/proc/self/ns/pid").ok()?;
+    Some(format!("{} {}", boot.trim(), namespace.display()))
+}
+
+/// A process that this one cannot see may be alive.
+fn is_dead(label: &str) -> bool {
+    let [space, pid, _] = label.split('/').collect::<Vec<_>>()[..] else { return false };
+    let Ok(pid) = pid.parse::<u32>() else { return false };
+    // With `hidepid`, another user's process has no folder in /proc, but refuses a signal.
+    let signal = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.cast_signed()), None);
+    let is_hidden = signal == Err(nix::Error::EPERM) && owner(pid).is_none();
+    Some(space) == process_space().as_deref() && !is_hidden && owner(pid).as_deref() != Some(label)
+}

@@ -1,0 +1,129 @@
+//! Getting a stack's image into the engine: assembled, pulled or built.
+
+use bollard::errors::Error as EngineError;
+use bollard::query_parameters::{BuildImageOptionsBuilder, CreateImageOptionsBuilder};
+use camino::Utf8Path;
+use futures_util::{Stream, TryStreamExt};
+
+use super::engine::{Engine, is_not_found, trouble};
+use super::{minimal, stream};
+use crate::config::ImageSpec;
+use crate::support::{Error, Result, digest, interrupt, progress};
+
+const CONTEXT_LIMIT: u64 = 8 << 30;
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// The engine's own name for it, which a moved tag does not change.
+    pub id: String,
+    /// The same on every machine that has this content.
+    pub digest: String,
+}
+
+impl Engine {
+    pub fn image(&self, spec: &ImageSpec, without_libutil: bool) -> Result<Image> {
+        let mut images = self.images.lock().expect("no holder panics");
+        let made =
+            images.entry(format!("{spec:?} {without_libutil}")).or_insert_with(|| match spec {
+                ImageSpec::Minimal => self.assemble(without_libutil),
+                ImageSpec::Reference(reference) => self.pull(reference),
+                ImageSpec::Dockerfile(path) => self.build(path),
+            });
+        made.clone()
+    }
+
+    fn find(&self, name: &str) -> Result<Option<Image>> {
+        interrupt::block_on(async {
+            match self.docker.inspect_image(name).await {
+                Err(error) if is_not_found(&error) => Ok(None),
+                Err(error) => Err(trouble(&format!("look for the image {name}"), error)),
+                Ok(found) => {
+                    let id = found.id.unwrap_or_default();
+                    let published =
+                        found.repo_digests.iter().flatten().find_map(|one| one.split_once('@'));
+                    let digest = published.map_or(id.as_str(), |(_, digest)| digest).to_owned();
+                    Ok(Some(Image { id, digest }))
+                }
+            }
+        })
+    }
+
+    /// A failure arrives as an item, so the stream is read to its end.
+    fn obtain<T>(
+        &self,
+        name: &str,
+        steps: impl Stream<Item = Result<T, EngineError>>,
+        failed: impl Fn(String) -> Error,
+    ) -> Result<Image> {
+        interrupt::block_on(async {
+            steps.try_for_each(async |_| Ok(())).await.map_err(|error| match error {
+                EngineError::DockerStreamError { error } => failed(error),
+                other => failed(other.to_string()),
+            })
+        })?;
+        self.find(name)?.ok_or_else(|| failed("the engine does not have it afterwards".into()))
+    }
+
+    fn assemble(&self, without_libutil: bool) -> Result<Image> {
+        let failed = |why| trouble("make the minimal image", why);
+        let archive = minimal::archive(&self.loader, without_libutil);
+        let archive = archive.map_err(|error| failed(error.to_string()))?;
+        let content = digest::of_bytes(&archive);
+        let name = format!("warpcheck-minimal:{}", digest::short(&content));
+        let image = match self.find(&name)? {
+            Some(image) => image,
+            None => {
+                let options = CreateImageOptionsBuilder::new().from_src("-").repo(&name).build();
+                let body = bollard::body_full(archive.into());
+                self.obtain(
+                    &name,
+                    self.docker.create_image(Some(options), Some(body), None),
+                    failed,
+                )?
+            }
+        };
+        // An import's id holds the time at which it was made.
+        Ok(Image { digest: format!("sha256:{content}"), ..image })
+    }
+
+    fn pull(&self, reference: &str) -> Result<Image> {
+        if let Some(image) = self.find(reference)? {
+            return Ok(image);
+        }
+        let _shown = progress::spinner(format_args!("Pulling {reference}"));
+        // With no tag, the engine would pull every tag.
+        let has_tag = reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
+        let tagged = if has_tag { reference.to_owned() } else { format!("{reference}:latest") };
+        let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
+        let advice = "Check the name and the network. An image that needs a login, or a runner \
+                      with no registry, wants `docker pull` or `docker load` first.";
+        let failed = |why| Error::trouble(format!("cannot pull {reference}: {why}"), advice);
+        self.obtain(&tagged, self.docker.create_image(Some(options), None, None), failed)
+    }
+
+    /// Always asks the engine, whose cache of layers goes by content.
+    fn build(&self, dockerfile: &Utf8Path) -> Result<Image> {
+        let folder = dockerfile.parent().filter(|folder| *folder != "").unwrap_or(".".into());
+        let mut size = 0;
+        for file in walkdir::WalkDir::new(folder).into_iter().flatten() {
+            size += file.metadata().map_or(0, |metadata| metadata.len());
+            if size > CONTEXT_LIMIT {
+                let why = "is past the limit of 8 GiB; give the Dockerfile a folder of its own";
+                return Err(Error::input(format!("the build context {folder} {why}")));
+            }
+        }
+        let _shown = progress::spinner(format_args!("Building {dockerfile}"));
+        let context = [super::Mount { name: ".".into(), source: folder.to_owned() }];
+        let archive = stream::archive(|file| super::pack(&context, "".into(), file))?;
+        let arguments: std::collections::BTreeMap<_, _> = self.build_args.iter().collect();
+        let identity = digest::of_value(&(dockerfile.canonicalize_utf8()?, arguments));
+        let name = format!("warpcheck-build:{}", digest::short(&identity));
+        let options = BuildImageOptionsBuilder::new().t(&name).forcerm(true);
+        let options = options.dockerfile(dockerfile.file_name().unwrap_or_default());
+        let options = options.buildargs(&self.build_args).build();
+        let steps = self.docker.build_image(options, None, Some(bollard::body_try_stream(archive)));
+        let advice = format!("`docker build -f {dockerfile} {folder}` shows all of its output.");
+        let failed = |why| Error::trouble(format!("cannot build {dockerfile}: {why}"), &advice);
+        self.obtain(&name, steps, failed)
+    }
+}

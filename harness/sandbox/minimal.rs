@@ -1,0 +1,82 @@
+//! The `minimal` image: this machine's own shell and C library, with no registry.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::binary::Elf;
+use crate::probe::Loader;
+
+/// What the debugger, the driver and the programs open by name. No list of dependencies shows all
+/// of them: without libutil, the back end is said to be missing.
+const LIBRARIES: [&str; 9] = [
+    "libc.so.6",
+    "libm.so.6",
+    "libdl.so.2",
+    "librt.so.1",
+    "libpthread.so.0",
+    "libutil.so.1",
+    "libthread_db.so.1",
+    "libgcc_s.so.1",
+    "libstdc++.so.6",
+];
+
+const TEXTS: [(&str, &str); 3] = [
+    ("etc/passwd", "root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"),
+    ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
+    // The container toolkit adds the driver's folders here, and runs the host's ldconfig.
+    ("etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n"),
+];
+
+/// The root file system as an archive, the same for the same libraries.
+pub fn archive(loader: &Loader, without_libutil: bool) -> io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    let mut add = |path: &str, mode, contents: Option<&[u8]>| {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(
+            contents.map_or(tar::EntryType::Directory, |_| tar::EntryType::Regular),
+        );
+        header.set_size(contents.map_or(0, |bytes| bytes.len() as u64));
+        header.set_mode(mode);
+        header.set_uid(0);
+        header.set_gid(0);
+        archive.append_data(&mut header, path.trim_start_matches('/'), contents.unwrap_or_default())
+    };
+    let files = files(loader, without_libutil)?;
+    let paths = files
+        .keys()
+        .map(Utf8PathBuf::as_path)
+        .chain(["/etc/ld.so.conf.d/x", "/usr/bin/x"].map(Utf8Path::new));
+    let folders: std::collections::BTreeSet<_> =
+        paths.flat_map(|path| path.ancestors().skip(1)).collect();
+    for folder in folders.into_iter().filter(|folder| *folder != "/") {
+        add(folder.as_str(), 0o755, None)?;
+    }
+    add("tmp", 0o1777, None)?;
+    for (path, text) in TEXTS {
+        add(path, 0o644, Some(text.as_bytes()))?;
+    }
+    for (path, source) in &files {
+        add(path.as_str(), 0o755, Some(&fs_err::read(source)?))?;
+    }
+    archive.into_inner()
+}
+
+/// The source of each file, by its path in the image.
+fn files(loader: &Loader, without_libutil: bool) -> io::Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
+    let shell = Utf8Path::new("/bin/sh");
+    let mut libraries = loader.closure(shell)?.found;
+    libraries
+        .extend(LIBRARIES.into_iter().filter_map(|name| Some((name.into(), loader.find(name)?))));
+    libraries.retain(|name, _| !without_libutil || name != "libutil.so.1");
+    // The image has no loader cache, so all go where the loader looks by itself: beside libc.
+    let folder = libraries.get("libc.so.6").and_then(|libc| libc.parent()).map(Utf8Path::to_owned);
+    let folder = folder.ok_or_else(|| io::Error::other("this machine has no GNU C library"))?;
+    let mut files: BTreeMap<_, _> =
+        libraries.into_iter().map(|(name, source)| (folder.join(name), source)).collect();
+    let as_they_are = [shell.to_owned(), "/etc/os-release".into()].into_iter();
+    let as_they_are = as_they_are.chain(Elf::read(shell)?.interpreter.map(Into::into));
+    files.extend(as_they_are.filter(|path| path.exists()).map(|path| (path.clone(), path)));
+    Ok(files)
+}

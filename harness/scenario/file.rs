@@ -1,0 +1,223 @@
+//! A scenario's file, key by key. The comments here are the editor's help, through the schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Coordinates, Side};
+use crate::binary::Arch;
+
+/// The JSON Schema of a scenario's file.
+pub fn schema() -> schemars::Schema {
+    schemars::schema_for!(ScenarioFile)
+}
+
+/// A scripted cuda-gdb session, with the values that it must see.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "warpcheck scenario")]
+pub struct ScenarioFile {
+    /// The version of this format: 1.
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    /// What the scenario proves, in one line.
+    #[serde(default)]
+    pub about: String,
+    /// The .cu file to compile: beside this file, or one of warpcheck's own. With `program`, it
+    /// only supplies the markers.
+    #[schemars(with = "Option<String>")]
+    pub kernel: Option<Spanned<String>>,
+    /// A program that is already built, relative to this file.
+    #[schemars(with = "Option<String>")]
+    pub program: Option<Spanned<String>>,
+    /// A folder that holds `program` and what it needs, all of which goes into the sandbox.
+    pub folder: Option<String>,
+    /// For `--tag`.
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// The program's arguments.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// The program's variables.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>", !default)]
+    pub env: BTreeMap<String, Spanned<String>>,
+    #[serde(default)]
+    pub needs: Needs,
+    /// Run the debugger and the program as a user other than root.
+    #[serde(default)]
+    pub unprivileged: bool,
+    #[serde(default)]
+    pub build: Build,
+    /// Each has one action, and what must be seen.
+    #[schemars(with = "Vec<StepFile>")]
+    pub steps: Spanned<Vec<Spanned<StepFile>>>,
+}
+
+/// Without these, the scenario is skipped.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Needs {
+    /// True unless stated. With false, no GPU is visible to the program.
+    pub gpu: Option<bool>,
+    /// The oldest architecture that will do, such as "sm_70".
+    #[schemars(with = "Option<String>")]
+    pub arch: Option<Arch>,
+}
+
+/// How `kernel` is compiled, beyond `nvcc -g -G`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub struct Build {
+    /// Further files to compile into the program.
+    #[schemars(with = "Vec<String>")]
+    pub sources: Vec<Spanned<String>>,
+    /// Further arguments for nvcc.
+    pub flags: Vec<String>,
+    /// A file to compile into libNAME.so, beside the program.
+    #[schemars(with = "Option<String>")]
+    pub library: Option<Spanned<String>>,
+    /// Embed PTX and no machine code.
+    pub ptx_only: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub struct StepFile {
+    /// Set a breakpoint at "@marker", "file:line" or a function.
+    pub r#break: Option<String>,
+    /// With `break`: its condition.
+    pub r#if: Option<String>,
+    /// With `break`: delete it at its first stop.
+    pub temporary: bool,
+    /// With `break`: its code is not loaded yet.
+    pub pending: bool,
+    pub delete_breakpoints: bool,
+    /// A `set` command, less that word.
+    pub set: Option<String>,
+    /// Start the program under the debugger.
+    pub run: bool,
+    pub r#continue: bool,
+    /// Step one line, over calls.
+    pub next: bool,
+    /// Step one line, into calls.
+    pub step: bool,
+    pub step_instruction: bool,
+    /// Run until the function returns.
+    pub finish: bool,
+    /// Delete the breakpoints, and run the program to its end.
+    pub finish_program: bool,
+    /// Switch to a device thread.
+    pub focus: Option<FocusFile>,
+    /// An expression to evaluate.
+    pub print: Option<String>,
+    /// With `print`: its value, as cuda-gdb writes it.
+    pub is: Option<Scalar>,
+    /// The values of locals and arguments, by name.
+    pub variables: Option<BTreeMap<String, Scalar>>,
+    /// The whole call stack, innermost first, each frame as "function" or "function @marker".
+    pub backtrace: Option<Vec<String>>,
+    /// Select a frame, as "function" or "function @marker".
+    pub frame: Option<String>,
+    /// One of cuda-gdb's tables: devices, kernels, blocks, warps, lanes and so on.
+    pub list: Option<String>,
+    /// With `list`: how many rows it has.
+    pub rows: Option<usize>,
+    /// With `list`: columns that one row has.
+    pub row: Option<BTreeMap<String, Scalar>>,
+    /// A console command that does not resume the program.
+    pub console: Option<String>,
+    /// With `console`: a regular expression that its output matches.
+    pub shows: Option<String>,
+    /// A GDB/MI command, as it is.
+    pub mi: Option<String>,
+    /// Start the program with no debugger.
+    pub launch: bool,
+    /// Wait for the launched program to end.
+    pub wait_program: bool,
+    /// With `finish-program` (0 unless stated) or `wait-program`.
+    pub exit_code: Option<i32>,
+    /// Attach to the launched program.
+    pub attach: bool,
+    pub detach: bool,
+    /// Send the running program SIGINT.
+    pub interrupt: bool,
+    /// Start the program under cuda-gdbserver, and connect to it.
+    pub serve: bool,
+    /// Open a GPU core dump in the working folder.
+    pub open_core: Option<String>,
+    /// Check that the program's device code has the information of -G.
+    pub device_debug_info: bool,
+    pub stops: Option<StopFile>,
+    /// Text that the program has written by the end of this step.
+    pub output: Option<String>,
+    /// This step's deadline.
+    pub seconds: Option<f64>,
+}
+
+/// Where and how the program must stop.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StopFile {
+    /// The function.
+    pub r#in: Option<String>,
+    /// "@marker" or "file:line".
+    pub at: Option<String>,
+    pub on: Option<Side>,
+    /// GDB's reason, such as "breakpoint-hit".
+    pub reason: Option<String>,
+    /// Such as "CUDA_EXCEPTION_14". Without it, a stop on a signal fails.
+    pub signal: Option<String>,
+    pub block: Option<CoordinatesFile>,
+    pub thread: Option<CoordinatesFile>,
+    /// With `finish`: the value returned.
+    pub returns: Option<Scalar>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FocusFile {
+    /// Needed when the focus is on the host.
+    pub kernel: Option<u32>,
+    /// 0 unless stated.
+    pub block: Option<CoordinatesFile>,
+    pub thread: CoordinatesFile,
+}
+
+/// x, or [x, y, z].
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a block or thread is a number, or a list of three")]
+pub enum CoordinatesFile {
+    X(u32),
+    All([u32; 3]),
+}
+
+impl From<CoordinatesFile> for Coordinates {
+    fn from(written: CoordinatesFile) -> Self {
+        match written {
+            CoordinatesFile::X(x) => Self([x, 0, 0]),
+            CoordinatesFile::All(all) => Self(all),
+        }
+    }
+}
+
+/// A value as cuda-gdb writes it. Whole numbers, true and false need no quotes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "put the value in quotes, as cuda-gdb writes it")]
+pub enum Scalar {
+    Text(String),
+    Number(i64),
+    Truth(bool),
+}
+
+impl From<Scalar> for String {
+    fn from(value: Scalar) -> String {
+        match value {
+            Scalar::Text(text) => text,
+            Scalar::Number(number) => number.to_string(),
+            Scalar::Truth(truth) => truth.to_string(),
+        }
+    }
+}

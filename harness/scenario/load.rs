@@ -1,0 +1,201 @@
+//! From a scenario's file and its sources to a [`Scenario`].
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use regex::Regex;
+use toml::Spanned;
+
+use super::file::ScenarioFile;
+use super::markers::Markers;
+use super::{Files, Scenario, Step, Target, steps};
+use crate::build::{Code, Recipe, Source};
+use crate::support::{Document, Result};
+
+const FORMAT: u32 = 1;
+
+/// Gives the text of a source file by its name as written, or says why there is none.
+pub type Reader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
+impl Scenario {
+    /// The scenario is named after its file.
+    pub fn parse(document: Document, read: Reader) -> Result<Self> {
+        document.check_format(FORMAT)?;
+        let file: ScenarioFile = document.parse()?;
+        let mut texts = BTreeMap::new();
+        let recipe = recipe(&file, &document, read, &mut texts)?;
+        let markers = Markers::of(recipe.sources.iter().chain(&recipe.library));
+        let target = target(&file, &document, recipe)?;
+        let env = variables(&file, &document)?;
+        let needs_gpu = file.needs.gpu.unwrap_or(true);
+
+        let steps_span = file.steps.span();
+        let resolve = |step: Spanned<_>| {
+            let span = step.span();
+            steps::resolve(step.into_inner(), &markers).map_err(|why| document.error(span, why))
+        };
+        let steps: Vec<Step> = file.steps.into_inner().into_iter().map(resolve).try_collect()?;
+        if !steps::check_anything(&steps) {
+            return Err(document.error(steps_span, "this scenario checks nothing"));
+        }
+        if needs_gpu && !steps::prove_device(&steps) {
+            let why = "this scenario checks nothing in device code: it needs a stop with \
+                       `on = \"device\"` and then `print` or `variables`, or else \
+                       `needs = { gpu = false }`";
+            return Err(document.error(steps_span, why));
+        }
+        Ok(Self {
+            name: Utf8Path::new(&document.name).file_stem().unwrap_or_default().to_owned(),
+            about: file.about,
+            tags: file.tags.iter().map(|tag| tag.to_lowercase()).collect(),
+            needs_arch: file.needs.arch,
+            args: file.args,
+            unprivileged: file.unprivileged,
+            files: Files { document, sources: texts },
+            needs_gpu,
+            target,
+            env,
+            steps,
+        })
+    }
+
+    pub fn from_files(files: &Files) -> Result<Self> {
+        let read = |name: &str| files.sources.get(name).cloned().ok_or(format!("no `{name}`"));
+        Self::parse(files.document.clone(), &read)
+    }
+}
+
+/// Reads the sources that `file` names, and the headers beside them, into `texts` too.
+fn recipe(
+    file: &ScenarioFile,
+    document: &Document,
+    read: Reader,
+    texts: &mut BTreeMap<String, String>,
+) -> Result<Recipe> {
+    let mut source = |written: &Spanned<String>| -> Result<Source> {
+        let text = read(written.get_ref()).map_err(|why| document.error(written.span(), why))?;
+        texts.insert(written.get_ref().clone(), text.clone());
+        Ok(Source { name: file_name(written.get_ref()), text })
+    };
+    let mut sources: Vec<_> =
+        file.kernel.iter().chain(&file.build.sources).map(&mut source).try_collect()?;
+    let library = file.build.library.as_ref().map(source).transpose()?;
+
+    let mut unread: Vec<_> = texts.keys().cloned().collect();
+    while let Some(including) = unread.pop() {
+        for header in includes(&texts[&including]) {
+            let written = Utf8Path::new(&including).with_file_name(&header).into_string();
+            let is_new = sources.iter().all(|source| source.name != header);
+            // One that is not beside its source is the toolkit's, or the compiler's to report.
+            if is_new && let Ok(text) = read(&written) {
+                sources.push(Source { name: header, text: text.clone() });
+                texts.insert(written.clone(), text);
+                unread.push(written);
+            }
+        }
+    }
+    let code = if file.build.ptx_only { Code::Ptx } else { Code::Native };
+    Ok(Recipe { sources, library, flags: file.build.flags.clone(), code, device_debug: true })
+}
+
+fn includes(text: &str) -> Vec<String> {
+    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^\s*#\s*include\s*"([^"/]+)""#).expect("a constant pattern")
+    });
+    INCLUDE.captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+fn file_name(path: &str) -> String {
+    Utf8Path::new(path).file_name().unwrap_or_default().to_owned()
+}
+
+fn target(file: &ScenarioFile, document: &Document, recipe: Recipe) -> Result<Target> {
+    let Some(written) = &file.program else {
+        let why = "a scenario needs `kernel`, a .cu file, or `program`, one that is built";
+        let kernel = file.kernel.as_ref().ok_or_else(|| document.error(0..0, why));
+        return kernel.map(|_| Target::Compiled(recipe));
+    };
+    let base = Utf8Path::new(&document.name).parent().unwrap_or("".into());
+    let path = base.join(written.get_ref());
+    let Some(folder) = &file.folder else {
+        return Ok(Target::Prebuilt { program: file_name(path.as_str()).into(), copy: path });
+    };
+    let copy: Utf8PathBuf = base.join(folder);
+    match path.strip_prefix(&copy) {
+        Ok(program) => Ok(Target::Prebuilt { program: program.to_owned(), copy }),
+        Err(_) => Err(document.error(written.span(), "`program` must start with `folder`")),
+    }
+}
+
+fn variables(file: &ScenarioFile, document: &Document) -> Result<BTreeMap<String, String>> {
+    let checked = |(name, value): (&String, &Spanned<String>)| {
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if !is_name || value.get_ref().contains(char::is_control) {
+            let why = "a variable has a name of letters, digits and `_`, and a value of one line";
+            return Err(document.error(value.span(), why));
+        }
+        Ok((name.clone(), value.get_ref().clone()))
+    };
+    file.env.iter().map(checked).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::scenario::{Action, built_in_source};
+
+    const PROOF: &str = r#"{ run = true, stops = { on = "device" } }, { print = "i", is = 70 }"#;
+
+    fn parse(steps: &str) -> Result<Scenario> {
+        let text = format!("kernel = \"saxpy.cu\"\nsteps = [\n{steps}\n]");
+        Scenario::parse(Document { name: "mine.toml".into(), text }, &built_in_source)
+    }
+
+    #[rstest]
+    #[case(r#"{ break = "@prodcut" }"#, "did you mean `@product`?")]
+    #[case(r#"{ brake = "main" }"#, "unknown field `brake`, expected one of `break`")]
+    #[case(r#"{ print = "i" }"#, "needs `is`")]
+    #[case(r#"{ next = true }"#, "needs `stops`")]
+    #[case(r#"{ next = true, stops = {} }"#, "needs one of")]
+    #[case(r#"{ break = "main", is = "1" }"#, "`is` does not go with")]
+    #[case(r#"{ break = "main", stops = { in = "main" } }"#, "`stops` does not go with")]
+    #[case(r#"{ run = true, next = true }"#, "`run` and `next`")]
+    #[case(r#"{ run = false }"#, "needs an action")]
+    #[case(r#"{ mi = "-exec-run\n-gdb-exit" }"#, "one line")]
+    #[case(r#"{ console = "bt", shows = ".*" }"#, "checks nothing")]
+    #[case(r#"{ finish-program = true, output = "" }"#, "checks nothing")]
+    #[case(r#"{ list = "warp", rows = 1 }"#, "did you mean `warps`?")]
+    #[case(r#"{ detach = true, seconds = nan }"#, "`seconds` is from")]
+    fn a_bad_step_is_refused_at_its_line(#[case] step: &str, #[case] why: &str) {
+        let error = parse(&format!("{PROOF},\n{step}")).unwrap_err().to_string();
+        assert!(error.starts_with("mine.toml:4: ") && error.contains(why), "{error}");
+    }
+
+    #[rstest]
+    #[case("")]
+    #[case(r#"{ break = "main" }"#)]
+    #[case(r#"{ run = true, stops = { on = "device" } }"#)]
+    #[case(r#"{ run = true, stops = { in = "saxpy" } }, { print = "a", is = 3 }"#)]
+    #[case(r#"{ run = true, stops = { on = "device" } }, { print = "0x1 + $a", is = 1 }"#)]
+    #[case(r#"{ focus = { thread = 1 } }, { finish-program = true }, { print = "n", is = 1 }"#)]
+    fn a_scenario_that_reads_nothing_on_the_device_is_refused(#[case] steps: &str) {
+        let error = parse(steps).unwrap_err().to_string();
+        assert!(error.starts_with("mine.toml:2: this scenario checks nothing"), "{error}");
+    }
+
+    #[test]
+    fn keys_and_markers_match_in_any_case_but_variables_do_not_change() {
+        let steps =
+            r#"{ Break = "@Product" }, { variables = { N = 1 } }, { Finish_Program = true }"#;
+        let scenario = parse(&format!("{steps}, {PROOF}")).unwrap();
+        assert!(
+            matches!(&scenario.steps[0].action, Action::Break { location, .. } if location == "saxpy.cu:12")
+        );
+        assert_eq!(scenario.steps[1].title, "variables N");
+        assert!(scenario.files.sources.contains_key("common.h"));
+    }
+}

@@ -1,0 +1,455 @@
+//! The flow of a session: every event passes through [`Conversation::pump`], which records it,
+//! watches the deadline, and ends the session on a fatal line.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use super::deadline::Deadline;
+use super::halt::Halt;
+use super::output::Output;
+use super::{Ending, Launch, Limits, Observation, Transcript};
+use crate::agent::{Channel, DeviceCode, Event, Library, Request, Role, Status, Wire};
+use crate::binary::driver::{is_backend, is_libcuda};
+use crate::catalogue::{self, Cause};
+use crate::mi::{Fields, Reader, Record, Stream};
+use crate::results::StepResult;
+use crate::scenario::Step;
+use crate::support::{Error, Result, interrupt};
+
+/// How long a driver's fatal message may be followed by silence before it is believed.
+const DRIVER_GRACE: Duration = Duration::from_secs(3);
+/// How long the lines that belong to a fatal one may take to come.
+const AFTERMATH: Duration = Duration::from_millis(30);
+const EXIT_LIMIT: Duration = Duration::from_secs(5);
+const END_LIMIT: Duration = Duration::from_secs(60);
+/// How many messages are kept, from the end, and how much of one command's console text.
+const MESSAGE_LIMIT: usize = 2000;
+const CONSOLE_LIMIT: usize = 4 << 20;
+
+/// Why a step ends the session.
+#[derive(Debug)]
+pub struct Abort {
+    pub ending: Ending,
+    /// If it is not the step's stop.
+    pub expected: Option<String>,
+    pub seen: String,
+}
+
+pub type Flow<T> = Result<T, Box<Abort>>;
+
+pub fn abort(ending: Ending, seen: impl ToString) -> Box<Abort> {
+    Abort { ending, expected: None, seen: seen.to_string() }.into()
+}
+
+pub fn mismatch(expected: impl ToString, seen: impl ToString) -> Box<Abort> {
+    Abort { expected: Some(expected.to_string()), ..*abort(Ending::Mismatch, seen) }.into()
+}
+
+impl From<Error> for Box<Abort> {
+    fn from(error: Error) -> Self {
+        let what = error.to_string().lines().next().unwrap_or_default().to_owned();
+        abort(Ending::Disturbed(error), what)
+    }
+}
+
+/// What the events so far add up to. Steps wait for a part of it to change.
+#[derive(Default)]
+pub struct State {
+    /// The class and fields of the answer to the last command.
+    pub answer: Option<(String, Fields)>,
+    /// The console text since that command.
+    pub console: String,
+    pub halt: Option<Halt>,
+    pub is_running: bool,
+    /// Prompts since the start, or since the last `^running`.
+    pub prompts: u32,
+    /// The last error that the debugger gave since the last command.
+    pub complaint: Option<String>,
+    pub program: Option<u32>,
+    /// How a program that no debugger started has ended.
+    pub program_status: Option<Status>,
+    pub server_port: Option<u16>,
+    pub device_code: Option<Result<DeviceCode, String>>,
+    pub output: Output,
+    pub last_record: Duration,
+    debugger_ended: bool,
+    processes: Option<Vec<String>>,
+    stuck: Option<Vec<u32>>,
+}
+
+pub struct Conversation<'a> {
+    wire: &'a mut dyn Wire,
+    pub launch: &'a Launch,
+    pub state: State,
+    limits: Limits,
+    deadline: Deadline,
+    origin: Duration,
+    token: u64,
+    reader: Reader,
+    transcript: Transcript,
+    messages: VecDeque<String>,
+    /// A fatal line on the program's channel, which the program may have made up, and its time.
+    suspicion: Option<(Cause, String, Duration)>,
+    /// The driver libraries that were loaded. Each is absent until its hash has come.
+    loaded: BTreeMap<Utf8PathBuf, Option<Library>>,
+    notes: Vec<String>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(wire: &'a mut dyn Wire, launch: &'a Launch, steps: &[Step], limits: Limits) -> Self {
+        let origin = wire.now();
+        let output = Output::expecting(steps.iter().flat_map(|step| step.output.clone()).collect());
+        Self {
+            state: State { output, ..State::default() },
+            deadline: Deadline::new(Duration::ZERO, limits),
+            token: 0,
+            reader: Reader::default(),
+            transcript: Transcript::default(),
+            messages: VecDeque::new(),
+            suspicion: None,
+            loaded: BTreeMap::new(),
+            notes: Vec::new(),
+            wire,
+            launch,
+            limits,
+            origin,
+        }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.wire.now() - self.origin
+    }
+
+    pub fn step_time(&self) -> Duration {
+        self.now() - self.deadline.start
+    }
+
+    pub fn start(&mut self) -> Flow<()> {
+        self.request(Request::Spawn(Role::Debugger, self.launch.debugger()))?;
+        self.wait(|state, _| (state.prompts > 0).then_some(()))
+    }
+
+    pub fn begin_step(&mut self, number: usize, step: &Step) {
+        self.transcript.push(self.now(), '#', &format!("step {number}: {}", step.title));
+        let limits = Limits { step: step.deadline.unwrap_or(self.limits.step), ..self.limits };
+        self.deadline = Deadline::new(self.now(), limits);
+    }
+
+    pub fn note_if_slow(&mut self, step: &Step) {
+        if self.step_time() > self.deadline.limits.step && self.state.processes.is_none() {
+            let seconds = self.step_time().as_secs();
+            self.notes.push(format!("slow: `{}` took {seconds} s of debugger work", step.title));
+        }
+    }
+
+    pub fn request(&mut self, request: Request) -> Result<()> {
+        if let Request::Send(line) = &request {
+            self.transcript.push(self.now(), '>', line);
+        }
+        self.wire.send(request)
+    }
+
+    /// Sends an MI command, and gives the class and fields of its answer.
+    pub fn ask(&mut self, command: &str) -> Flow<(String, Fields)> {
+        self.token += 1;
+        (self.state.answer, self.state.halt, self.state.complaint) = (None, None, None);
+        self.state.console.clear();
+        self.request(Request::Send(format!("{}{command}", self.token)))?;
+        self.wait(|state, _| state.answer.take())
+    }
+
+    /// The same, where an error fails the step.
+    pub fn command(&mut self, command: &str) -> Flow<Fields> {
+        match self.ask(command)? {
+            (class, fields) if class == "error" => {
+                let message = fields.text("msg").unwrap_or_default().trim();
+                Err(abort(Ending::Mismatch, format_args!("the error: {message}")))
+            }
+            (_, fields) => Ok(fields),
+        }
+    }
+
+    /// Takes in events until `done`, which is also told the time, gives something.
+    pub fn wait<T>(&mut self, mut done: impl FnMut(&mut State, Duration) -> Option<T>) -> Flow<T> {
+        loop {
+            let now = self.now();
+            if let Some(value) = done(&mut self.state, now) {
+                return Ok(value);
+            }
+            self.watch_clock()?;
+            self.pump(interrupt::POLL)?;
+        }
+    }
+
+    fn watch_clock(&mut self) -> Flow<()> {
+        let now = self.now();
+        if let Some((_, _, since)) = &self.suspicion
+            && now > self.state.last_record.max(*since) + DRIVER_GRACE
+        {
+            return self.believe_suspicion();
+        }
+        if let Some(why) = self.deadline.expired(now) {
+            self.request(Request::Processes)?;
+            self.linger(EXIT_LIMIT, |talk| talk.state.processes.is_some())?;
+            let processes = self.state.processes.get_or_insert_default().clone();
+            return Err(abort(Ending::Hung(processes), why));
+        }
+        if self.deadline.wants_sample(now) {
+            self.request(Request::Busy(self.state.program))?;
+        }
+        Ok(())
+    }
+
+    /// Takes in events for a while, whatever they say, because the outcome is already settled.
+    fn linger(&mut self, limit: Duration, done: impl Fn(&Self) -> bool) -> Result<()> {
+        let end = self.now() + limit;
+        while !done(self) && self.now() < end {
+            let wait = interrupt::POLL.min(limit);
+            if let Some(event) = self.wire.receive(wait)? {
+                self.take_in(event).ok();
+            }
+        }
+        Ok(())
+    }
+
+    fn pump(&mut self, wait: Duration) -> Flow<()> {
+        self.wire.receive(wait)?.map_or(Ok(()), |event| self.take_in(event))
+    }
+
+    fn take_in(&mut self, event: Event) -> Flow<()> {
+        let now = self.now();
+        match &event {
+            Event::Line(Channel::Records, line) => self.transcript.push(now, '<', line),
+            Event::Line(Channel::Errors, line) => self.transcript.push(now, '!', line),
+            Event::Line(Channel::Program, line) => self.transcript.push(now, '|', line),
+            other => self.transcript.push(now, '#', &serde_json::json!(other).to_string()),
+        }
+        match event {
+            Event::Line(Channel::Records, line) => {
+                self.state.last_record = now;
+                for record in self.reader.push(&line) {
+                    self.take_record(record)?;
+                }
+            }
+            Event::Line(Channel::Errors, line) => self.take_message(&line)?,
+            Event::Line(Channel::Program, line) => self.take_output(line)?,
+            Event::Started(Role::Program, pid) => self.state.program = Some(pid),
+            Event::Exited(role, status) => self.take_exit(role, status)?,
+            Event::NotStarted(role, why) => {
+                self.state.debugger_ended |= role == Role::Debugger;
+                return Err(abort(Ending::NotStarted(role, why.clone()), why));
+            }
+            Event::Mapped(paths) => self.take_maps(paths)?,
+            Event::Hashed(library) => drop(self.loaded.insert(library.path.clone(), Some(library))),
+            Event::Busy(time) => self.deadline.sample(now, time),
+            Event::DeviceCode(code) => self.state.device_code = Some(code),
+            Event::Processes(lines) => self.state.processes = Some(lines),
+            Event::Ended(stuck) => self.state.stuck = Some(stuck),
+            Event::Started(..) | Event::Inside(_) | Event::Machine(_) | Event::Done(_) => {}
+        }
+        Ok(())
+    }
+
+    fn take_record(&mut self, record: Record) -> Flow<()> {
+        match record {
+            Record::Prompt => self.state.prompts += 1,
+            Record::Other(line) => self.take_message(&line)?,
+            Record::Text(stream, text) => {
+                if stream == Stream::Console && self.state.console.len() < CONSOLE_LIMIT {
+                    self.state.console += &text;
+                } else if stream == Stream::Log && !text.trim().is_empty() {
+                    self.state.complaint = Some(text.trim().to_owned());
+                }
+                text.lines().try_for_each(|line| self.take_message(line))?;
+            }
+            Record::Result { token, class, fields } => {
+                if class == "running" {
+                    (self.state.is_running, self.state.prompts) = (true, 0);
+                }
+                let message = fields.text("msg").map(str::to_owned);
+                if token == Some(self.token) {
+                    self.state.answer = Some((class, fields));
+                }
+                if let Some(message) = message {
+                    self.state.complaint = Some(message.clone());
+                    message.lines().try_for_each(|line| self.take_message(line))?;
+                }
+            }
+            Record::Async { class, fields } => self.take_notice(&class, &fields)?,
+        }
+        Ok(())
+    }
+
+    fn take_notice(&mut self, class: &str, fields: &Fields) -> Flow<()> {
+        match class {
+            "stopped" => {
+                let halt = Halt::read(fields);
+                self.state.is_running = false;
+                if halt.signal.as_deref() == Some("SIGKILL") {
+                    return Err(killed(Role::Program));
+                }
+                self.state.halt = Some(halt);
+            }
+            "thread-group-started" => {
+                self.state.program = fields.text("pid").and_then(|pid| pid.parse().ok());
+            }
+            "library-loaded" => {
+                self.take_library(fields.text("target-name").unwrap_or_default())?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_library(&mut self, path: &str) -> Result<()> {
+        let is_new = !self.loaded.contains_key(camino::Utf8Path::new(path));
+        if is_new && (is_libcuda(path) || is_backend(path)) {
+            self.loaded.insert(path.into(), None);
+            self.request(Request::Hash(path.into()))?;
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, line: &str) {
+        self.messages.drain(..self.messages.len().saturating_sub(MESSAGE_LIMIT));
+        self.messages.push_back(console::truncate_str(line, 1000, "...").into_owned());
+    }
+
+    /// A line that only the debugger can have written.
+    fn take_message(&mut self, line: &str) -> Flow<()> {
+        self.remember(line);
+        match catalogue::fatal(line) {
+            Some(fatal) => Err(abort(Ending::Fatal(fatal.cause, line.to_owned()), line.trim())),
+            None => Ok(()),
+        }
+    }
+
+    fn take_output(&mut self, line: String) -> Flow<()> {
+        self.state.output.push(&line);
+        if let Some(port) = line.strip_prefix("Listening on port ") {
+            self.state.server_port = self.state.server_port.or(port.trim().parse().ok());
+        }
+        let fatal = catalogue::fatal(&line).filter(|fatal| fatal.from_driver);
+        if let Some(fatal) = fatal.filter(|_| self.suspicion.is_none()) {
+            self.suspicion = Some((fatal.cause, line, self.now()));
+            self.look_at_maps()?;
+        }
+        Ok(())
+    }
+
+    pub fn look_at_maps(&mut self) -> Result<()> {
+        self.state.program.map_or(Ok(()), |pid| self.request(Request::Maps(pid)))
+    }
+
+    pub fn has_loaded(&self, is_library: fn(&str) -> bool) -> bool {
+        self.loaded.keys().any(|path| is_library(path.as_str()))
+    }
+
+    /// The maps confirm or refute a claim that the back end is missing, and without libcuda no
+    /// message is the driver's.
+    fn take_maps(&mut self, paths: Vec<Utf8PathBuf>) -> Flow<()> {
+        let maps =
+            |is_library: fn(&str) -> bool| paths.iter().any(|path| is_library(path.as_str()));
+        for path in &paths {
+            let kind = if is_libcuda(path.as_str()) { is_libcuda } else { is_backend };
+            if !self.has_loaded(kind) {
+                self.take_library(path.as_str())?;
+            }
+        }
+        match self.suspicion.as_ref().map(|(cause, ..)| *cause) {
+            _ if !self.has_loaded(is_libcuda) => self.suspicion = None,
+            Some(Cause::BackendMissing) if maps(is_backend) => self.suspicion = None,
+            Some(Cause::BackendMissing) => return self.believe_suspicion(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn believe_suspicion(&mut self) -> Flow<()> {
+        let Some((cause, line, _)) = self.suspicion.take() else { return Ok(()) };
+        self.remember(&line);
+        Err(abort(Ending::Fatal(cause, line.clone()), line.trim()))
+    }
+
+    fn take_exit(&mut self, role: Role, status: Status) -> Flow<()> {
+        self.state.debugger_ended |= role == Role::Debugger;
+        match (role, status) {
+            (_, Status::Signal(9)) => return Err(killed(role)),
+            (Role::Program, _) => self.state.program_status = Some(status),
+            // The server ends with its program.
+            (Role::Server, Status::Code(_)) if self.state.server_port.is_some() => {}
+            _ => {
+                let seen = format!("{role} end with {status}");
+                return Err(abort(Ending::Died(role, status), seen));
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends every process. A session whose sandbox is lost meanwhile has proven nothing.
+    pub fn close(&mut self, ending: Ending) -> Result<Ending> {
+        let closed = match &ending {
+            Ending::Disturbed(Error::Interrupted) => Err(Error::Interrupted),
+            _ => self.end_processes(&ending),
+        };
+        match closed {
+            Ok(()) => Ok(ending),
+            Err(Error::Interrupted) => Err(Error::Interrupted),
+            Err(_) if matches!(ending, Ending::Disturbed(_)) => Ok(ending),
+            Err(error) => Ok(Ending::Disturbed(error)),
+        }
+    }
+
+    fn end_processes(&mut self, ending: &Ending) -> Result<()> {
+        let answers = matches!(ending, Ending::Passed | Ending::Mismatch | Ending::WrongValue);
+        if answers && !self.state.is_running {
+            self.request(Request::Send("-gdb-exit".into()))?;
+            self.linger(EXIT_LIMIT, |talk| talk.state.debugger_ended)?;
+            if !self.state.debugger_ended {
+                self.notes.push("cuda-gdb did not exit when asked to, and was killed".into());
+            }
+        } else {
+            self.linger(AFTERMATH, |_| false)?;
+        }
+        self.request(Request::End)?;
+        let is_over =
+            |talk: &Self| talk.state.stuck.is_some() && talk.loaded.values().all(Option::is_some);
+        self.linger(END_LIMIT, is_over)?;
+        let advice = "Check the engine, then run again with --resume.";
+        if is_over(self) {
+            Ok(())
+        } else {
+            Err(Error::trouble("the sandbox stopped answering", advice))
+        }
+    }
+
+    pub fn into_observation(
+        mut self,
+        ending: Ending,
+        steps: Vec<StepResult>,
+        snapshot: String,
+    ) -> Observation {
+        // What nothing refuted is evidence, once the session has failed for a reason of its own.
+        if let Some((_, line, _)) = self.suspicion.take() {
+            self.remember(&line);
+        }
+        Observation {
+            transcript: self.transcript,
+            messages: self.messages.into(),
+            loaded: self.loaded.into_values().flatten().collect(),
+            stuck: self.state.stuck.unwrap_or_default(),
+            notes: self.notes,
+            ending,
+            steps,
+            snapshot,
+        }
+    }
+}
+
+/// No debugger or driver ends with SIGKILL by itself.
+fn killed(role: Role) -> Box<Abort> {
+    let advice = "Check whether the machine ran out of memory.";
+    Error::trouble(format!("something outside killed {role}"), advice).into()
+}

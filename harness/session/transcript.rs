@@ -1,0 +1,77 @@
+//! All that was said in a session, a line each: seconds, a mark and the text.
+//!
+//! The marks: `>` sent to the debugger, `<` its stdout, `!` its stderr, `|` the program's output,
+//! `#` the harness.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+/// How much is kept of the start, and of the end.
+const PART_LIMIT: usize = 1 << 20;
+/// How much of the program's output is kept, so that a flood pushes no record out.
+const OUTPUT_LIMIT: usize = 128 << 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Transcript {
+    head: String,
+    tail: VecDeque<String>,
+    tail_size: usize,
+    output_size: usize,
+    left_out: u64,
+    last_time: Duration,
+}
+
+impl Transcript {
+    pub fn push(&mut self, time: Duration, mark: char, text: &str) {
+        self.last_time = time;
+        if mark == '|' {
+            self.output_size = self.output_size.saturating_add(text.len() + 12);
+            if self.output_size > OUTPUT_LIMIT {
+                self.left_out += 1;
+                return;
+            }
+        }
+        let line = format!("{:7.3} {mark} {}\n", time.as_secs_f64(), text.replace('\n', " "));
+        if self.head.len() < PART_LIMIT {
+            self.head += &line;
+            return;
+        }
+        self.tail_size += line.len();
+        self.tail.push_back(line);
+        while self.tail_size > PART_LIMIT
+            && let Some(oldest) = self.tail.pop_front()
+        {
+            self.tail_size -= oldest.len();
+            self.left_out += 1;
+        }
+    }
+
+    /// A line of the harness's own, after the session.
+    pub fn remark(&mut self, text: &str) {
+        self.push(self.last_time, '#', text);
+    }
+
+    /// The last `count` lines that the debugger wrote or was sent, oldest first.
+    pub fn last_records(&self, count: usize) -> Vec<String> {
+        let lines = self.head.lines().chain(self.tail.iter().map(|line| line.trim_end()));
+        let is_record =
+            |line: &&str| matches!(line.split_whitespace().nth(1), Some("<" | ">" | "!"));
+        let short = |line: &str| console::truncate_str(line.trim(), 200, "...").into_owned();
+        let mut last: Vec<_> = lines.rev().filter(is_record).take(count).map(short).collect();
+        last.reverse();
+        last
+    }
+}
+
+impl fmt::Display for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.head)?;
+        self.tail.iter().try_for_each(|line| f.write_str(line))?;
+        if self.left_out > 0 {
+            let (time, count) = (self.last_time.as_secs_f64(), self.left_out);
+            writeln!(f, "{time:7.3} # {count} lines were left out, for their size")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! A TOML file of the user's, whose mistakes are reported by file and line.
+
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use itertools::Itertools;
+use serde::de::value::{SeqAccessDeserializer, StrDeserializer};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Error, Result};
+
+/// Tables whose keys are the user's own names, and so are taken as written.
+const VERBATIM: [&str; 5] = ["env", "variables", "row", "build-args", "when"];
+/// Keys whose values are words of warpcheck's own.
+const WORDS: [&str; 3] = ["outcome", "cause", "on"];
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
+pub struct Document {
+    /// The file, as messages name it.
+    pub name: String,
+    pub text: String,
+}
+
+impl Document {
+    pub fn read(path: &camino::Utf8Path) -> Result<Self> {
+        Ok(Self { name: path.to_string(), text: super::files::read_text(path)? })
+    }
+
+    /// Keys match in any letter case, and with `_` for `-`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let refuse = |error: toml::de::Error| {
+            self.error(error.span().unwrap_or_default(), error.message().trim_end())
+        };
+        let mut table = DeTable::parse(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let is_prose = !self.line_at(span.start).1.contains(['=', '[', ']', '{', '}', '"']);
+            let hint = if is_prose { "; a title or remark must start with #" } else { "" };
+            self.error(span, format_args!("{}{hint}", error.message().trim_end()))
+        })?;
+        self.fold_keys(table.get_mut())?;
+        T::deserialize(toml::de::Deserializer::from(table)).map_err(refuse)
+    }
+
+    /// Refuses a file of a later release before its keys can be called unknown.
+    pub fn check_format(&self, newest: u32) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: Option<Spanned<u32>>,
+        }
+
+        match self.parse::<Header>()?.format {
+            Some(format) if *format.get_ref() > newest => {
+                Err(self.error(format.span(), "this format is newer; upgrade warpcheck"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An error at the line where `span` begins, which it quotes.
+    pub fn error(&self, span: Range<usize>, message: impl Display) -> Error {
+        let (number, line) = self.line_at(span.start);
+        let line = console::truncate_str(line.trim(), 160, "...");
+        Error::input(format!("{}:{number}: {message}\n  {number} | {line}", self.name))
+    }
+
+    pub fn line_at(&self, offset: usize) -> (usize, &str) {
+        let before = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        (before + 1, self.text.lines().nth(before).unwrap_or_default())
+    }
+
+    fn fold_keys(&self, table: &mut DeTable) -> Result<()> {
+        for (key, mut value) in std::mem::take(table) {
+            let folded = key.get_ref().to_lowercase().replace('_', "-");
+            if !VERBATIM.contains(&folded.as_str()) {
+                self.fold_value(value.get_mut())?;
+            }
+            if let (DeValue::String(word), true) = (value.get_mut(), WORDS.contains(&&*folded)) {
+                *word = word.to_lowercase().into();
+            }
+            if table.insert(Spanned::new(key.span(), folded.clone().into()), value).is_some() {
+                return Err(self.error(key.span(), format_args!("`{folded}` is given twice")));
+            }
+        }
+        Ok(())
+    }
+
+    fn fold_value(&self, value: &mut DeValue) -> Result<()> {
+        match value {
+            DeValue::Table(table) => self.fold_keys(table),
+            DeValue::Array(items) => {
+                items.iter_mut().try_for_each(|item| self.fold_value(item.get_mut()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The message for a name that is none of `choices`, with the nearest one.
+pub fn unknown<T: AsRef<str>>(
+    what: &str,
+    name: &str,
+    choices: impl IntoIterator<Item = T>,
+) -> String {
+    let choices: Vec<_> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
+    let distances = choices.iter().map(|choice| (strsim::levenshtein(name, choice), choice));
+    let nearest = distances.min().filter(|(distance, _)| *distance <= 2);
+    let hint = nearest.map(|(_, choice)| format!(" (did you mean `{choice}`?)"));
+    let listed = if choices.is_empty() { "none".into() } else { choices.iter().join(", ") };
+    format!("there is no {what} `{name}`{}; the choices are {listed}", hint.unwrap_or_default())
+}
+
+/// A list of texts, which may be written as one text with no brackets.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OneOrMany<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Either<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("text in quotes, or a list of such")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+                Ok(vec![T::deserialize(StrDeserializer::new(text))?])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items))
+            }
+        }
+
+        deserializer.deserialize_any(Either(PhantomData)).map(Self)
+    }
+}
