@@ -169,7 +169,8 @@ fn update(files: &mut Snapshots, cells: &[&Cell], is_shared: bool) {
         .map(|(name, _)| name)
         .find(|name| outdated(files, name))
     {
-        files.0.remove(&name.to_owned());
+        let name = name.to_owned();
+        files.0.remove(&name);
     }
     let counts = cells.iter().counts_by(|cell| seen(cell));
     let unserved = cells.iter().filter(|cell| files.find(cell).is_none());
