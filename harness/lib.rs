@@ -18,6 +18,7 @@ mod probe;
 mod provision;
 mod report;
 mod results;
+mod runner;
 mod sandbox;
 mod scenario;
 mod session;

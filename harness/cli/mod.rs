@@ -1,12 +1,23 @@
 //! The command line. Each command has a file with its `Args` and its `main`.
 
+mod accept;
+mod bench;
+mod bisect;
+mod bundle;
 mod cache;
 mod check_package;
+mod completions;
+mod conditions;
 mod diff;
 mod doctor;
 mod explain;
+mod man;
 mod merge;
+mod new_scenario;
+mod plan;
 mod report;
+mod run;
+mod selection;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -15,9 +26,20 @@ use clap::{Parser, Subcommand};
 
 use crate::support::{Exit, Result, progress};
 
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck run                    Debug kernels across the matrix, in containers
+  warpcheck doctor                 Find out why cuda-gdb does not work here
+  warpcheck explain session.log    Name the cause in a log
+  warpcheck check-package *.deb    Check driver packages, with no GPU
+
+Exit codes:
+  0 all as expected       1 a regression or a finding   2 bad input
+  3 engine, network, disk 4 incomplete                  5 only improvements";
+
 /// Proves whether CUDA debugging works, and says why when it does not
 #[derive(Parser)]
-#[command(name = "warpcheck", version, max_term_width = 100)]
+#[command(name = "warpcheck", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -25,12 +47,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Plan(plan::Args),
+    Bundle(bundle::Args),
+    Accept(accept::Args),
     Doctor(doctor::Args),
     Explain(explain::Args),
     CheckPackage(check_package::Args),
     Report(report::Args),
     Diff(diff::Args),
     Merge(merge::Args),
+    Bisect(bisect::Args),
+    Conditions(conditions::Args),
+    NewScenario(new_scenario::Args),
+    Bench(bench::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     Cache(cache::Args),
     #[command(hide = true)]
     LoadBackend(crate::package::LoadRequest),
@@ -40,6 +72,16 @@ enum Command {
 
 pub fn main() -> Exit {
     let result = match Cli::parse().command {
+        Command::Run(args) => run::main(args),
+        Command::Plan(args) => plan::main(args),
+        Command::Bundle(args) => bundle::main(args),
+        Command::Accept(args) => accept::main(args),
+        Command::Bisect(args) => bisect::main(args),
+        Command::Conditions(args) => conditions::main(args),
+        Command::NewScenario(args) => new_scenario::main(args),
+        Command::Bench(args) => bench::main(args),
+        Command::Completions(args) => completions::main(args),
+        Command::Man(args) => man::main(args),
         Command::Doctor(args) => doctor::main(args),
         Command::Explain(args) => explain::main(args),
         Command::CheckPackage(args) => check_package::main(args),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
-use super::{Condition, DebuggerSpec, DriverSpec, ImageSpec, Labelled, Pattern};
+use super::{Condition, DebuggerSpec, DriverSpec, Exclusion, ImageSpec, Labelled};
 use super::{SandboxKind, Spec, ToolkitSpec, Way};
 use crate::support::{Document, Error, OneOrMany, Result};
 
@@ -45,7 +45,7 @@ pub struct Matrix {
     /// Globs and tags, with where each is written. A scenario must match a glob, and any tag.
     pub scenarios: Vec<Spanned<String>>,
     pub tags: Vec<Spanned<String>>,
-    pub exclude: Vec<Pattern>,
+    pub exclude: Vec<Exclusion>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -105,7 +105,7 @@ struct MatrixFile {
     conditions: Labels,
     scenarios: Labels,
     tags: Labels,
-    exclude: Vec<Spanned<Pattern>>,
+    exclude: Vec<Exclusion>,
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
@@ -186,10 +186,6 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn matrix(&self, file: MatrixFile) -> Result<Matrix> {
-        if let Some(pattern) = file.exclude.iter().find(|one| one.get_ref().fact().is_some()) {
-            let why = "`exclude` takes labels and `scenario`; facts are known only after a run";
-            return Err(self.document.error(pattern.span(), why));
-        }
         Ok(Matrix {
             drivers: self.values(&file.drivers, &["host"], |label| self.label(label))?,
             toolkits: self.values(&file.toolkits, &["12.4", "13.2"], |label| self.label(label))?,
@@ -201,7 +197,7 @@ impl Reader<'_> {
             conditions: self.values(&file.conditions, &["none"], str::parse)?,
             scenarios: self.located(&file.scenarios)?,
             tags: self.located(&file.tags)?,
-            exclude: file.exclude.into_iter().map(Spanned::into_inner).collect(),
+            exclude: file.exclude,
         })
     }
 

@@ -8,4 +8,4 @@ mod pattern;
 pub use axes::{DebuggerSpec, DriverSpec, ImageSpec, Labelled, Spec, ToolkitSpec, Wanted};
 pub use choices::{Condition, SandboxKind, Way};
 pub use file::{Config, DEFAULT_FILE, Limits, Matrix, Ssh};
-pub use pattern::{Pattern, glob_matches};
+pub use pattern::{Exclusion, Pattern, glob_matches};

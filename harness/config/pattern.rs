@@ -65,3 +65,34 @@ impl Pattern {
         self.0.keys().find(is_fact).map(String::as_str)
     }
 }
+
+/// Cells that the matrix leaves out.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub struct Exclusion {
+    pattern: Pattern,
+    /// Scenarios with this tag stay.
+    unless_tag: Option<String>,
+}
+
+impl TryFrom<BTreeMap<String, String>> for Exclusion {
+    type Error = String;
+
+    fn try_from(mut written: BTreeMap<String, String>) -> Result<Self, String> {
+        let unless_tag = written.remove("unless-tag").map(|tag| tag.to_lowercase());
+        let pattern = Pattern::try_from(written)?;
+        match pattern.fact() {
+            Some(fact) => {
+                Err(format!("`exclude` takes labels; `{fact}` is known only after a run"))
+            }
+            None => Ok(Self { pattern, unless_tag }),
+        }
+    }
+}
+
+impl Exclusion {
+    pub fn covers(&self, stack: &StackKey, scenario: &str, tags: &[String]) -> bool {
+        let is_spared = self.unless_tag.as_ref().is_some_and(|tag| tags.contains(tag));
+        !is_spared && self.pattern.matches(stack, &Facts::default(), scenario)
+    }
+}

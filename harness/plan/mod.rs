@@ -12,7 +12,7 @@ pub use self::stack::Stack;
 use crate::build::Code;
 use crate::config::{Config, SandboxKind, glob_matches};
 use crate::probe::Machine;
-use crate::results::{CellKey, Facts, Outcome, SHARD_LIMIT, Shard, StackKey};
+use crate::results::{CellKey, Outcome, SHARD_LIMIT, Shard, StackKey};
 use crate::scenario::{Scenario, Target};
 use crate::support::{Error, Result, digest, unknown};
 
@@ -100,6 +100,11 @@ impl FromStr for StackFilter {
 }
 
 impl Filter {
+    /// Whether it leaves the matrix whole.
+    pub fn is_open(&self) -> bool {
+        self.stacks.is_empty() && self.part.count == 1
+    }
+
     fn admits(&self, stack: &StackKey) -> bool {
         stack.labels().into_iter().all(|(axis, label)| {
             let mut globs = self.stacks.iter().filter(|filter| filter.axis == axis).peekable();
@@ -131,7 +136,7 @@ impl<'a> Plan<'a> {
             refine(&stack, &mut versions);
             let is_wanted = |scenario: &&Scenario| {
                 let mut patterns = config.matrix.exclude.iter();
-                !patterns.any(|one| one.matches(&stack.key, &Facts::default(), &scenario.name))
+                !patterns.any(|one| one.covers(&stack.key, &scenario.name, &scenario.tags))
             };
             let plan = |scenario| Planned { scenario, bar: bar(machine, &versions, scenario) };
             let cells = scenarios.iter().filter(is_wanted).map(plan).collect();

@@ -149,11 +149,16 @@ pub fn module_version(root: &Utf8Path) -> Option<Version> {
     })
 }
 
-/// The nodes that a container needs for `gpu`, of those that exist.
-pub fn device_nodes(gpu: &Gpu) -> Vec<Utf8PathBuf> {
+/// The nodes that CUDA may open for `gpu`.
+pub fn node_names(gpu: &Gpu) -> impl Iterator<Item = Utf8PathBuf> + use<> {
     let shared = ["/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/dxg"];
     let own = gpu.minor.map(|minor| format!("/dev/nvidia{minor}").into());
-    shared.map(Utf8PathBuf::from).into_iter().chain(own).filter(|node| node.exists()).collect()
+    shared.map(Utf8PathBuf::from).into_iter().chain(own)
+}
+
+/// Those of them that this machine has.
+pub fn device_nodes(gpu: &Gpu) -> Vec<Utf8PathBuf> {
+    node_names(gpu).filter(|node| node.exists()).collect()
 }
 
 /// Who computes on `gpu` now, as far as the driver tells.

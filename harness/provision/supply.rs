@@ -13,7 +13,7 @@ use super::{Attempt, Component, Debugger, Driver, Program, Supplied, Tree};
 use super::{absent, debugger, driver, layout, supplied};
 use crate::binary::Arch;
 use crate::build::Recipe;
-use crate::config::{DebuggerSpec, DriverSpec, Labelled, ToolkitSpec};
+use crate::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec};
 use crate::probe::{HostDriver, Loader};
 use crate::support::{Error, Result, Version, digest};
 
@@ -176,7 +176,11 @@ impl Supply {
     fn get_driver(&self, driver: &Labelled<DriverSpec>) -> Attempt<Driver> {
         match (&self.bundle, &driver.spec) {
             (_, DriverSpec::Host | DriverSpec::Image) => not_supplied(&driver.label),
-            (Some(bundle), _) => bundle.driver(&driver_name(driver)),
+            // Files that the bundle was not made with may be on this machine.
+            (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|lack| {
+                let is_here = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
+                if is_here { driver::from_files(&self.cache, spec.paths()) } else { Err(lack) }
+            }),
             (_, DriverSpec::Compat(wanted)) => driver::compat(&self.cache, &self.conda, wanted),
             (_, DriverSpec::Packages(files)) => driver::from_files(&self.cache, files),
             (_, DriverSpec::Folder(folder)) => {

@@ -80,6 +80,11 @@ impl Engine {
         })
     }
 
+    /// Whether a container's root is the user who started the engine.
+    pub fn is_rootless(&self) -> bool {
+        self.info.security_options.iter().flatten().any(|option| option.contains("rootless"))
+    }
+
     /// Removes the containers of runs on this machine that have died. A running container ends by
     /// itself when its run does, so these are mostly ones that never started.
     pub fn sweep(&self) -> Result<()> {

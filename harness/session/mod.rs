@@ -94,6 +94,8 @@ impl Launch {
         argv.extend(["-q", "-nx", "--interpreter=mi2"].map(String::from));
         // Docker's default profile refuses the call, and gdb would warn of that.
         let mut settings = vec!["set disable-randomization off".to_owned()];
+        // Sources lie beside the program, wherever that is mounted.
+        settings.extend(self.program.parent().map(|folder| format!("set directories {folder}")));
         settings.extend(self.program_env.iter().map(|(name, value)| match value.as_str() {
             "" if name == "LD_LIBRARY_PATH" => format!("unset environment {name}"),
             _ => format!("set environment {name}={value}"),

@@ -22,6 +22,11 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
+/// Asks for the same stop as a signal does.
+pub fn request() {
+    REQUESTED.store(true, Ordering::Relaxed);
+}
+
 pub fn check() -> Result<()> {
     if REQUESTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }

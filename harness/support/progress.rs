@@ -25,6 +25,13 @@ pub fn spinner(what: impl Display) -> ProgressBar {
     start(what, ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})")
 }
 
+/// A bar over `total` cells. Where there is no terminal it shows nothing.
+pub fn cells(total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} cells ({elapsed})");
+    let bar = ProgressBar::new(total as u64).with_style(style.expect("the template is constant"));
+    BARS.add(bar.with_finish(ProgressFinish::AndClear))
+}
+
 fn start(what: impl Display, bar: ProgressBar, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates are constant");
     let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);

@@ -1,0 +1,42 @@
+//! `warpcheck bundle`.
+
+use camino::Utf8PathBuf;
+use indicatif::HumanBytes;
+
+use super::selection::{What, Where};
+use crate::binary::Arch;
+use crate::runner;
+use crate::support::{Exit, Result, interrupt};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck bundle --config nightly.toml --out nightly.bundle
+  warpcheck bundle --arch sm_90 --tag smoke
+Then, on the GPU host:
+  warpcheck run --bundle nightly.bundle";
+
+/// Pack all that a run needs, for a runner with no network and no compiler
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The file to write
+    #[arg(long, value_name = "FILE", default_value = "warpcheck.bundle")]
+    out: Utf8PathBuf,
+    /// Build only for these GPUs, such as sm_90 [default: all that each nvcc knows]
+    #[arg(long = "arch", value_name = "ARCH", value_delimiter = ',')]
+    archs: Vec<Arch>,
+    #[command(flatten)]
+    what: What,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let project = args.what.load(&Where::default())?;
+    runner::bundle(&project, &args.what.axes, &args.archs, &args.out)?;
+    super::print(format_args!(
+        "{} ({})\n",
+        args.out,
+        HumanBytes(fs_err::metadata(&args.out)?.len())
+    ))?;
+    Ok(Exit::Ok)
+}

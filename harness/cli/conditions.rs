@@ -1,0 +1,80 @@
+//! `warpcheck conditions`.
+
+use std::num::NonZeroU8;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use super::selection::{What, Where};
+use crate::config::{Condition, SandboxKind};
+use crate::results::{Cell, Outcome};
+use crate::runner::{self, Options, Site};
+use crate::support::{Exit, Result, interrupt, text};
+
+/// Some conditions hang, and a healthy stack answers a step of the smoke scenarios in a second.
+const STEP_LIMIT: Duration = Duration::from_secs(8);
+
+const EXAMPLES: &str = "\
+Each fault is put into a container of the matrix's first stack, and never into the host.
+
+Examples:
+  warpcheck conditions
+  warpcheck conditions --toolkit host --condition none --condition no-backend";
+
+/// Break debugging in every known way, and check that each diagnosis is right
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder for run.json and the transcripts
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-conditions")]
+    out: Utf8PathBuf,
+    #[command(flatten)]
+    what: What,
+    #[command(flatten)]
+    place: Where,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let mut project = args.what.load_one_stack(&args.place)?;
+    let config = &mut project.config;
+    config.matrix.conditions = Condition::ALL.to_vec();
+    let only = runner::Axes { conditions: args.what.axes.conditions.clone(), ..Default::default() };
+    only.apply(config, false)?;
+    config.sandbox.get_or_insert(SandboxKind::Container);
+    (config.limits.step, config.limits.tries) =
+        (config.limits.step.min(STEP_LIMIT), NonZeroU8::MIN);
+    let site = Site::connect(&project.config)?;
+    let options = Options { out: args.out, keeps_going: true, ..Options::default() };
+    let outturn = runner::run(&project, &site, &options)?;
+
+    let mut page = format!(
+        "{:20}{:9}{:28}{:>7}  diagnosis\n",
+        "condition", "outcome", "first cause", "seconds"
+    );
+    let mut exits: Vec<_> = outturn.errors.iter().map(|error| error.exit()).collect();
+    exits.extend((!outturn.run.missing.is_empty()).then_some(Exit::Incomplete));
+    for cell in &outturn.run.cells {
+        let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
+        let (exit, remark) = check(condition, cell);
+        let cause = cell.cause().map(|cause| cause.to_string()).unwrap_or_default();
+        page +=
+            &format!("{condition:20}{:9}{cause:28}{:7.1}  {remark}\n", cell.outcome, cell.seconds);
+        page.extend(
+            cell.reason.as_ref().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)),
+        );
+        exits.push(exit);
+    }
+    super::print(page)?;
+    Ok(Exit::worst(exits))
+}
+
+fn check(condition: Condition, cell: &Cell) -> (Exit, &'static str) {
+    match cell.outcome {
+        Outcome::Error => (Exit::Trouble, "untested"),
+        Outcome::Skipped | Outcome::Unsupported => (Exit::Incomplete, "untested"),
+        _ if cell.cause() == condition.cause() => (Exit::Ok, "right"),
+        Outcome::Pass => (Exit::Found, "NOT NOTICED"),
+        _ => (Exit::Found, "WRONG"),
+    }
+}

@@ -1,0 +1,69 @@
+//! `warpcheck run`.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use super::selection::{What, Where, Which};
+use crate::report::terminal;
+use crate::runner::{self, Options, Site};
+use crate::support::{Exit, Result, interrupt, progress};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck run --tag smoke
+  warpcheck run --driver host --driver compat:590 --toolkit 13.2
+  warpcheck run --bundle nightly.bundle --shard 2/3 --runner h100
+  warpcheck run --ssh gpu-box --toolkit host";
+
+/// Run the matrix of stacks and scenarios
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder for run.json and the transcripts
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-out")]
+    out: Utf8PathBuf,
+    /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
+    #[arg(long)]
+    allow_skips: bool,
+    /// Keep the finished cells of the run in --out, and run the others
+    #[arg(long, conflicts_with = "update")]
+    resume: bool,
+    /// Run every cell, also after a failure that blocks its whole stack
+    #[arg(long)]
+    keep_going: bool,
+    /// Stop after this long, such as 30m, and keep what is finished
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+    #[command(flatten)]
+    what: What,
+    #[command(flatten)]
+    which: Which,
+    #[command(flatten)]
+    place: Where,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let project = args.what.load(&args.place)?;
+    let site = Site::connect(&project.config)?;
+    let options = Options {
+        out: args.out,
+        filter: args.which.filter(),
+        resumes: args.resume,
+        keeps_going: args.keep_going,
+        time_limit: args.time_limit,
+        is_quiet: false,
+    };
+    let mut outturn = runner::run(&project, &site, &options)?;
+    // Under CI nothing is written beside the accepted snapshots.
+    if std::env::var_os("CI").is_none() && !project.is_bundled {
+        let folder = project.config.snapshot_folder();
+        outturn
+            .errors
+            .extend(project.expectations.accepted.propose(&outturn.run.cells, &folder).err());
+    }
+    super::print(terminal::render_with(&outturn.run, args.allow_skips))?;
+    progress::say(format_args!("Results and transcripts: {}", options.out));
+    Ok(outturn.conclude(args.allow_skips))
+}

@@ -1,0 +1,101 @@
+//! The options that say what to run and where, which several commands share.
+
+use camino::Utf8PathBuf;
+
+use crate::config::SandboxKind;
+use crate::plan::{Filter, Part, StackFilter};
+use crate::runner::{Axes, Project, Sources};
+use crate::support::Result;
+
+/// Which scenarios, on which stacks.
+#[derive(clap::Args)]
+pub struct What {
+    /// The config [default: warpcheck.toml, or else the built-in matrix]
+    #[arg(long, value_name = "FILE")]
+    config: Option<Utf8PathBuf>,
+    /// Only scenarios whose name matches
+    #[arg(long = "scenario", value_name = "GLOB")]
+    pub scenarios: Vec<String>,
+    /// Only scenarios with this tag, such as smoke
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// A scenario of your own, or a folder of them, beside the config's
+    #[arg(long = "scenario-path", value_name = "PATH")]
+    scenario_paths: Vec<Utf8PathBuf>,
+    /// The baseline, in place of the config's
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<Utf8PathBuf>,
+    /// Resolve every version anew, and rewrite the lock file
+    #[arg(long)]
+    update: bool,
+    #[command(flatten)]
+    pub axes: Axes,
+}
+
+/// Where they run.
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Where")]
+pub struct Where {
+    /// Take the config, the tools and the programs from a bundle, with no network
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<Utf8PathBuf>,
+    /// A name for this machine or kind of machine, which is part of each stack's key
+    #[arg(long, value_name = "NAME", env = "WARPCHECK_RUNNER")]
+    runner: Option<String>,
+    /// container, host or ssh [default: container, or host where there is no engine]
+    #[arg(long, value_name = "KIND")]
+    sandbox: Option<SandboxKind>,
+    /// Debug on this host, through your own OpenSSH client and config
+    #[arg(long, value_name = "HOST")]
+    ssh: Option<String>,
+}
+
+/// Which part of the matrix.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Part of the matrix")]
+pub struct Which {
+    /// Only stacks whose label matches, such as toolkit=13.*
+    #[arg(long = "stack", value_name = "AXIS=GLOB")]
+    stacks: Vec<StackFilter>,
+    /// Only the Kth of N equal parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Part>,
+}
+
+impl Which {
+    pub fn filter(&self) -> Filter {
+        Filter { stacks: self.stacks.clone(), part: self.shard.unwrap_or_default() }
+    }
+}
+
+impl What {
+    pub fn load(&self, place: &Where) -> Result<Project> {
+        let mut project = Project::load(&Sources {
+            config: self.config.clone(),
+            bundle: place.bundle.clone(),
+            baseline: self.baseline.clone(),
+            update: self.update,
+        })?;
+        let config = &mut project.config;
+        self.axes.apply(config, place.bundle.is_none())?;
+        config.runner = place.runner.clone().unwrap_or(config.runner.clone());
+        config.ssh.host = place.ssh.clone().or(config.ssh.host.take());
+        config.sandbox =
+            place.sandbox.or(place.ssh.as_ref().map(|_| SandboxKind::Ssh)).or(config.sandbox);
+        project.add_scenarios(&self.scenario_paths)?;
+        project.is_narrowed = !self.axes.is_empty();
+        project.select(&self.scenarios, &self.tags)?;
+        Ok(project)
+    }
+
+    /// For commands that hold one thing against another on a single stack: the first value of each
+    /// axis, `break-in-kernel` unless scenarios are named, and no baseline.
+    pub fn load_one_stack(&self, place: &Where) -> Result<Project> {
+        let mut project = self.load(place)?;
+        if self.scenarios.is_empty() && self.tags.is_empty() {
+            project.select(&["break-in-kernel".into()], &[])?;
+        }
+        project.keep_one_stack();
+        Ok(project)
+    }
+}

@@ -1,0 +1,150 @@
+//! The same cells three ways, to show what the harness costs on top of cuda-gdb.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::kit::{Kit, Purpose};
+use super::obstacle::Obstacle;
+use super::rig::Rig;
+use super::{Project, Site};
+use crate::agent::{Agent, Change, Spawn};
+use crate::config::{Condition, Config, ImageSpec, SandboxKind, Way};
+use crate::plan::Stack;
+use crate::sandbox::Order;
+use crate::scenario::Scenario;
+use crate::support::{Error, Result, files, interrupt, shell_line};
+
+const CELL_LIMIT: Duration = Duration::from_secs(120);
+/// What the peer's container borrows, to stand for a devel image with no registry.
+const HOST_FOLDERS: [&str; 7] =
+    ["/usr", "/bin", "/lib", "/lib64", "/opt", "/etc/alternatives", "/etc/ld.so.cache"];
+
+pub struct Bench<'a> {
+    project: &'a Project,
+    site: &'a Site,
+    stack: &'a Stack,
+    scenarios: Vec<&'a Scenario>,
+    kit: Kit,
+}
+
+impl<'a> Bench<'a> {
+    /// Builds the programs. `stack` is of the host's own driver, toolkit and debugger.
+    pub fn new(
+        project: &'a Project,
+        site: &'a Site,
+        stack: &'a Stack,
+        scenarios: Vec<&'a Scenario>,
+    ) -> Result<Self> {
+        let purpose = Purpose::Run(&site.machine, site.kind);
+        let kit = Kit::gather(project, stack, &scenarios, purpose).map_err(Obstacle::into_error)?;
+        Ok(Self { project, site, stack, scenarios, kit })
+    }
+
+    /// Bare batch sessions, one after another, with no container and nothing to build. The
+    /// debugger is the very file that warpcheck starts, and not its slower wrapper script.
+    pub fn floor(&self, folder: &Utf8Path) -> Result<Duration> {
+        let mut kit = self.kit.clone();
+        kit.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
+        let on_host = Site::connect(&Config {
+            sandbox: Some(SandboxKind::Host),
+            ..self.project.config.clone()
+        })?;
+        let mut rig = Rig::open(&on_host, self.stack, &kit, self.stack.gpus.first())?;
+        let mut commands = Vec::new();
+        for scenario in &self.scenarios {
+            let launch = rig.launch(scenario).map_err(Obstacle::into_error)?;
+            let script = folder.join(format!("{}.gdb", scenario.name));
+            files::replace(&script, scenario.reproducer().script.join("\n"))?;
+            let mut command = Command::new(&launch.debugger);
+            command.args(["-q", "-nx", "-batch", "-x", script.as_str(), "--args"]);
+            command.args(launch.program().argv).envs(launch.program_env).envs(launch.debugger_env);
+            commands.push(command);
+        }
+        let _lock = self.lock()?;
+        let start = Instant::now();
+        for (scenario, mut command) in self.scenarios.iter().zip(commands) {
+            interrupt::check()?;
+            check("floor", scenario, &String::from_utf8_lossy(&command.output()?.stdout))?;
+        }
+        Ok(start.elapsed())
+    }
+
+    fn lock(&self) -> Result<Agent> {
+        let mut agent = Agent::local()?;
+        for gpu in self.stack.gpus.iter().take(1) {
+            agent.lock(&Agent::lock_folder(gpu), self.project.config.limits.lock)?;
+        }
+        Ok(agent)
+    }
+
+    /// What people write by hand: a fresh container for each cell, which compiles and then runs
+    /// `cuda-gdb -batch` under `timeout`.
+    pub fn peer(&self) -> Result<Duration> {
+        let tools =
+            self.site.machine.nvcc.as_deref().and_then(Utf8Path::parent).unwrap_or("".into());
+        let borrowed =
+            HOST_FOLDERS.map(Utf8PathBuf::from).into_iter().filter(|folder| folder.exists());
+        let order = Order {
+            mounts: Vec::new(),
+            image: &ImageSpec::Minimal,
+            gpu: self.stack.gpus.first().map(|gpu| (gpu, Way::Devices)),
+            condition: Condition::None,
+            borrowed: borrowed.collect(),
+        };
+        let arch =
+            self.stack.gpus.first().and_then(|gpu| gpu.arch).unwrap_or(super::kit::SOME_ARCH);
+        let variables = [("ARCH", arch.to_string()), ("PATH", format!("{tools}:/usr/bin:/bin"))];
+        let _lock = self.lock()?;
+        let start = Instant::now();
+        for scenario in &self.scenarios {
+            let mut sandbox = self.site.provider.open(&order)?;
+            let (folder, by_hand) = (sandbox.inside.home.clone(), scenario.reproducer());
+            let texts = by_hand
+                .sources
+                .into_iter()
+                .chain([("session.gdb".into(), by_hand.script.join("\n"))]);
+            sandbox.agent.arrange(
+                texts.map(|(name, text)| Change::Write { path: folder.join(name), text }).collect(),
+            )?;
+            let script =
+                format!("{} && timeout 60 {}", by_hand.build.iter().join(" && "), by_hand.debug);
+            let env =
+                variables.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
+            let argv = vec!["/bin/sh".into(), "-c".into(), script];
+            let ran = sandbox
+                .agent
+                .run(Spawn { argv, env, user: None, folder: Some(folder) }, CELL_LIMIT)?;
+            check("peer", scenario, &ran.output.join("\n"))?;
+        }
+        Ok(start.elapsed())
+    }
+
+    /// `warpcheck run` as a process of its own, from its start to its exit.
+    pub fn warpcheck(&self, folder: &Utf8Path) -> Result<Duration> {
+        let config = folder.join("bench.toml");
+        files::replace(&config, "sandbox = 'container'\n[matrix]\ntoolkits = ['host']\n")?;
+        let out = folder.join("out");
+        let mut arguments =
+            vec!["run", "--allow-skips", "--config", config.as_str(), "--out", out.as_str()];
+        arguments.extend(self.scenarios.iter().flat_map(|scenario| ["--scenario", &scenario.name]));
+        let start = Instant::now();
+        let output = Command::new(std::env::current_exe()?).args(&arguments).output()?;
+        let time = start.elapsed();
+        let what = format!("`warpcheck {}` did not pass", shell_line(&arguments));
+        let failed = || Error::trouble(what, String::from_utf8_lossy(&output.stdout));
+        if output.status.success() { Ok(time) } else { Err(failed()) }
+    }
+}
+
+/// A session that went wrong may well be quicker, and must not be timed.
+fn check(way: &str, scenario: &Scenario, output: &str) -> Result<()> {
+    let last_words = scenario.steps.iter().rev().find_map(|step| step.output.as_deref());
+    let read_a_value = output.lines().any(|line| line.starts_with('$'));
+    if last_words.map_or(read_a_value, |text| output.contains(text)) {
+        return Ok(());
+    }
+    Err(Error::trouble(format!("the {way}'s session of {} went wrong", scenario.name), output))
+}

@@ -1,0 +1,40 @@
+//! Packing all that a run needs, for a runner with no network and no compiler.
+
+use camino::Utf8Path;
+use itertools::Itertools;
+
+use super::kit::{Kit, Purpose};
+use super::obstacle::Obstacle;
+use super::{Axes, Project};
+use crate::binary::Arch;
+use crate::config::SandboxKind;
+use crate::plan::Filter;
+use crate::probe::Machine;
+use crate::support::{Error, Result, progress};
+
+/// With no `archs`, programs get code for every architecture that their nvcc knows.
+pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
+    let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
+    for row in &plan.rows {
+        let scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
+        let obstacles = match Kit::gather(project, &row.stack, &scenarios, Purpose::Bundle(archs)) {
+            Ok(kit) => kit.binaries.into_values().filter_map(Result::err).collect(),
+            Err(obstacle) => vec![obstacle],
+        };
+        let mut reasons = Vec::new();
+        for obstacle in obstacles {
+            match obstacle {
+                Obstacle::Barred(bar) => reasons.push(bar.reason),
+                other => return Err(other.into_error()),
+            }
+        }
+        for reason in reasons.into_iter().unique() {
+            progress::say(format_args!("Left out of the bundle, for {}: {reason}", row.stack.key));
+        }
+    }
+    let folder = tempfile::tempdir()?;
+    let path =
+        Utf8Path::from_path(folder.path()).ok_or_else(|| Error::input("TMPDIR is not UTF-8"))?;
+    project.pack_files(axes, path)?;
+    project.supply.pack(out, path)
+}

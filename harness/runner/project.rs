@@ -1,0 +1,306 @@
+//! What a user brings to a run: the config, the scenarios, the baseline, and where tools come from.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use crate::config::{Config, DriverSpec, SandboxKind, glob_matches};
+use crate::plan::{Filter, Plan};
+use crate::probe::Machine;
+use crate::provision::Supply;
+use crate::scenario::{self, Scenario, Target};
+use crate::support::{Document, Error, Result, files, unknown};
+use crate::verdict::{Baseline, Expectations, Snapshots};
+
+const PACKED_FILE: &str = "project.json";
+const PACKED_FORMAT: u32 = 1;
+
+pub struct Project {
+    pub config: Config,
+    pub scenarios: Vec<Scenario>,
+    /// Whether the command line has left out some of what the config asks for.
+    pub is_narrowed: bool,
+    pub expectations: Expectations,
+    pub supply: Supply,
+    pub is_bundled: bool,
+}
+
+/// Where a project comes from.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub config: Option<Utf8PathBuf>,
+    pub bundle: Option<Utf8PathBuf>,
+    pub baseline: Option<Utf8PathBuf>,
+    /// Whether to resolve versions anew.
+    pub update: bool,
+}
+
+/// A project inside a bundle: the user's files as they were written.
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    format: u32,
+    config: Document,
+    /// Each axis that the command line replaced when the bundle was made.
+    #[serde(default)]
+    axes: Axes,
+    scenarios: Vec<scenario::Files>,
+    baseline: Option<Document>,
+    snapshots: Snapshots,
+}
+
+/// Labels that take the place of the config's. An empty list leaves its axis alone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+#[command(next_help_heading = "Axes, each in place of the config's")]
+pub struct Axes {
+    /// host, compat:VERSION, package:FILE[,FILE...], image or a ./folder
+    #[arg(long = "driver", value_name = "LABEL")]
+    pub drivers: Vec<String>,
+    /// A version, latest, host, image or a ./folder
+    #[arg(long = "toolkit", value_name = "LABEL")]
+    pub toolkits: Vec<String>,
+    /// toolkit, a version, latest, host, image or a ./path
+    #[arg(long = "debugger", value_name = "LABEL")]
+    pub debuggers: Vec<String>,
+    /// minimal, a reference, or dockerfile:PATH
+    #[arg(long = "image", value_name = "LABEL")]
+    pub images: Vec<String>,
+    /// The way to the GPU: auto, cdi, runtime, gpus or devices
+    #[arg(long = "gpu", value_name = "WAY")]
+    pub ways: Vec<String>,
+    /// A fault to put in on purpose, such as no-backend
+    #[arg(long = "condition", value_name = "NAME")]
+    pub conditions: Vec<String>,
+}
+
+impl Axes {
+    pub fn apply(&self, config: &mut Config, files_are_here: bool) -> Result<()> {
+        use crate::config::Labelled;
+        fn replace<T>(axis: &mut Vec<T>, values: Vec<T>) {
+            if !values.is_empty() {
+                *axis = values;
+            }
+        }
+        fn words<T: std::str::FromStr<Err = String>>(labels: &[String]) -> Result<Vec<T>> {
+            labels.iter().map(|label| label.parse().map_err(Error::input)).collect()
+        }
+        let matrix = &mut config.matrix;
+        replace(&mut matrix.drivers, Labelled::parse_all(&self.drivers, files_are_here)?);
+        replace(&mut matrix.toolkits, Labelled::parse_all(&self.toolkits, files_are_here)?);
+        replace(&mut matrix.debuggers, Labelled::parse_all(&self.debuggers, files_are_here)?);
+        replace(&mut matrix.images, Labelled::parse_all(&self.images, files_are_here)?);
+        replace(&mut matrix.ways, words(&self.ways)?);
+        replace(&mut matrix.conditions, words(&self.conditions)?);
+        matrix.adds_host_toolkit &= self.toolkits.is_empty();
+        matrix.names_images |= !self.images.is_empty();
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let Self { drivers, toolkits, debuggers, images, ways, conditions } = self;
+        [drivers, toolkits, debuggers, images, ways, conditions].iter().all(|axis| axis.is_empty())
+    }
+}
+
+impl Project {
+    /// Reads and checks everything, and downloads nothing.
+    pub fn load(sources: &Sources) -> Result<Self> {
+        let mut project = match &sources.bundle {
+            Some(bundle) => Self::from_bundle(bundle, sources.config.as_deref())?,
+            None => Self::from_config(Config::load(sources.config.as_deref())?, sources.update)?,
+        };
+        if let Some(path) = &sources.baseline {
+            if !path.exists() {
+                return Err(Error::input(format!("there is no baseline {path}")));
+            }
+            project.config.baseline = path.clone();
+            project.expectations = expectations(&project.config)?;
+        }
+        Ok(project)
+    }
+
+    /// The first stack of the built-in matrix, or of a bundle's, whatever the working folder holds.
+    pub fn bare(bundle: Option<&Utf8Path>) -> Result<Self> {
+        let mut project = match bundle {
+            Some(bundle) => Self::from_bundle(bundle, None)?,
+            None => Self::from_config(Config::parse(Document::default(), true)?, false)?,
+        };
+        project.keep_one_stack();
+        Ok(project)
+    }
+
+    fn from_config(config: Config, update: bool) -> Result<Self> {
+        Ok(Self {
+            scenarios: with_own(scenario::built_in()?, &config.scenario_paths)?,
+            expectations: expectations(&config)?,
+            supply: Supply::open(config.lock_file().as_deref(), update)?,
+            is_narrowed: false,
+            is_bundled: false,
+            config,
+        })
+    }
+
+    /// A config of the user's takes the place of the bundle's.
+    fn from_bundle(bundle: &Utf8Path, own_config: Option<&Utf8Path>) -> Result<Self> {
+        let (supply, attached) = Supply::from_bundle(bundle)?;
+        let refuse = |why: &dyn std::fmt::Display| Error::input(format!("{bundle}: {why}"));
+        let text = fs_err::read(attached.join(PACKED_FILE)).map_err(|error| refuse(&error))?;
+        let packed: Packed = serde_json::from_slice(&text).map_err(|error| refuse(&error))?;
+        if packed.format > PACKED_FORMAT {
+            return Err(refuse(&"its format is newer; upgrade warpcheck"));
+        }
+        let mut scenarios = packed.scenarios.iter().map(Scenario::from_files).try_collect()?;
+        let mut expected = Expectations {
+            baseline: packed.baseline.map(Baseline::parse).transpose()?.unwrap_or_default(),
+            accepted: packed.snapshots,
+            shipped: scenario::shipped_snapshots().into(),
+        };
+        let mut config = Config::parse(packed.config, false)?;
+        packed.axes.apply(&mut config, false)?;
+        // What the config selected is all that was packed.
+        (config.matrix.scenarios, config.matrix.tags) = (Vec::new(), Vec::new());
+        if let Some(path) = own_config {
+            config = Config::parse(Document::read(path)?, false)?;
+            scenarios = with_own(scenarios, &config.scenario_paths)?;
+            if config.baseline.exists() {
+                expected = expectations(&config)?;
+            }
+        }
+        Ok(Self {
+            config,
+            scenarios,
+            expectations: expected,
+            supply,
+            is_narrowed: false,
+            is_bundled: true,
+        })
+    }
+
+    pub fn add_scenarios(&mut self, paths: &[Utf8PathBuf]) -> Result<()> {
+        self.scenarios = with_own(std::mem::take(&mut self.scenarios), paths)?;
+        Ok(())
+    }
+
+    /// Keeps the scenarios that the config selects, and of those the ones that the user asks for.
+    pub fn select(&mut self, globs: &[String], tags: &[String]) -> Result<()> {
+        let Config { document, matrix, .. } = &self.config;
+        let texts = |values: &[Spanned<String>]| {
+            values.iter().map(|one| one.get_ref().clone()).collect_vec()
+        };
+        if let Err((text, why)) =
+            narrow(&mut self.scenarios, &texts(&matrix.scenarios), &texts(&matrix.tags))
+        {
+            let written =
+                matrix.scenarios.iter().chain(&matrix.tags).find(|one| *one.get_ref() == text);
+            return Err(document.error(written.map(Spanned::span).unwrap_or_default(), why));
+        }
+        narrow(&mut self.scenarios, globs, tags).map_err(|(_, why)| Error::input(why))?;
+        self.is_narrowed |= !globs.is_empty() || !tags.is_empty();
+        for Scenario { target, files, .. } in self.scenarios.iter().filter(|_| !self.is_bundled) {
+            if let Target::Prebuilt { copy, program } = target
+                && !(copy.is_file() || copy.join(program).is_file())
+            {
+                let key =
+                    files.document.text.to_lowercase().find("\nprogram").map_or(0, |at| at + 1);
+                return Err(files
+                    .document
+                    .error(key..key, "there is no such program; build it first"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the first value of each axis, and no baseline.
+    pub fn keep_one_stack(&mut self) {
+        let matrix = &mut self.config.matrix;
+        matrix.drivers.truncate(1);
+        matrix.toolkits.truncate(1);
+        matrix.debuggers.truncate(1);
+        matrix.images.truncate(1);
+        matrix.ways.truncate(1);
+        matrix.conditions.truncate(1);
+        matrix.exclude.clear();
+        matrix.adds_host_toolkit = false;
+        (self.expectations, self.is_narrowed) = (Expectations::default(), true);
+    }
+
+    pub fn plan(&self, place: (&Machine, SandboxKind), filter: &Filter) -> Result<Plan<'_>> {
+        let has_gpu = !place.0.gpus.granted.is_empty();
+        let toolkits = std::cell::RefCell::new(std::collections::BTreeMap::new());
+        Plan::new(&self.config, &self.scenarios, place, filter, |stack, versions| {
+            if !has_gpu {
+                return;
+            }
+            let is_remote = place.1 == SandboxKind::Ssh && stack.toolkit.label == "host";
+            let known = || self.supply.known_toolkit(&stack.toolkit).filter(|_| !is_remote);
+            let toolkit = toolkits
+                .borrow_mut()
+                .entry(stack.toolkit.label.clone())
+                .or_insert_with(known)
+                .clone();
+            versions.toolkit = toolkit.or(versions.toolkit.take());
+            // An ordinary driver is told from a forward one only by its files.
+            if matches!(stack.driver.spec, DriverSpec::Compat(_)) {
+                versions.driver =
+                    self.supply.known_driver(&stack.driver).or(versions.driver.take());
+            } else if stack.driver.spec != DriverSpec::Host
+                && let Ok(Ok(driver)) = self.supply.driver(&stack.driver)
+            {
+                super::kit::refine(versions, &driver);
+            }
+        })
+    }
+
+    /// Writes the user's files into `folder`, for a bundle.
+    pub fn pack_files(&self, axes: &Axes, folder: &Utf8Path) -> Result<()> {
+        let packed = Packed {
+            format: PACKED_FORMAT,
+            config: self.config.document.clone(),
+            axes: axes.clone(),
+            scenarios: self.scenarios.iter().map(|scenario| scenario.files.clone()).collect(),
+            baseline: self.expectations.baseline.document.clone(),
+            snapshots: self.expectations.accepted.clone(),
+        };
+        let path = folder.join(PACKED_FILE);
+        Ok(files::replace_with(&path, |file| Ok(serde_json::to_writer(file, &packed)?))?)
+    }
+}
+
+fn expectations(config: &Config) -> Result<Expectations> {
+    Ok(Expectations {
+        baseline: Baseline::load(&config.baseline)?,
+        accepted: Snapshots::load(&config.snapshot_folder())?,
+        shipped: scenario::shipped_snapshots().into(),
+    })
+}
+
+/// The user's scenarios take the place of others of the same name.
+fn with_own(mut scenarios: Vec<Scenario>, paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
+    let own = scenario::from_paths(paths)?;
+    scenarios.retain(|scenario| own.iter().all(|own| own.name != scenario.name));
+    scenarios.extend(own);
+    Ok(scenarios)
+}
+
+/// A glob or tag that matches nothing is a mistake, and is given back with the message.
+fn narrow(
+    scenarios: &mut Vec<Scenario>,
+    globs: &[String],
+    tags: &[String],
+) -> Result<(), (String, String)> {
+    let has_name = |scenario: &Scenario, glob: &String| glob_matches(glob, &scenario.name);
+    let has_tag = |scenario: &Scenario, tag: &String| scenario.tags.contains(&tag.to_lowercase());
+    if let Some(glob) = globs.iter().find(|glob| !scenarios.iter().any(|one| has_name(one, glob))) {
+        return Err((
+            glob.clone(),
+            unknown("scenario", glob, scenarios.iter().map(|one| &one.name)),
+        ));
+    }
+    if let Some(tag) = tags.iter().find(|tag| !scenarios.iter().any(|one| has_tag(one, tag))) {
+        let known = scenarios.iter().flat_map(|one| &one.tags).sorted().dedup();
+        return Err((tag.clone(), unknown("tag", tag, known)));
+    }
+    scenarios.retain(|one| globs.is_empty() || globs.iter().any(|glob| has_name(one, glob)));
+    scenarios.retain(|one| tags.is_empty() || tags.iter().any(|tag| has_tag(one, tag)));
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! A run's folder. Each finished cell goes into a journal at once, so that `kill -9` loses none.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::results::{Cell, CellKey, FILE, Outcome, Run};
+use crate::support::{Error, Result, files};
+
+const JOURNAL: &str = "journal.jsonl";
+const JOURNAL_FORMAT: u32 = 1;
+
+/// The journal's first line. A cell follows on each of the others.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    /// A digest of what the cells ran on, beyond the plan.
+    setup: String,
+}
+
+pub struct Store {
+    folder: Utf8PathBuf,
+    /// With no cell: those are in `cells` until it is saved.
+    pub run: Run,
+    /// Every planned cell, in the plan's order.
+    planned: Vec<CellKey>,
+    cells: BTreeMap<CellKey, Cell>,
+    journal: fs_err::File,
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(
+        folder: &Utf8Path,
+        mut run: Run,
+        planned: Vec<CellKey>,
+        setup: String,
+        resumes: bool,
+    ) -> Result<Self> {
+        fs_err::create_dir_all(folder)?;
+        let lock = File::from(fs_err::File::open(folder)?);
+        if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::input(format!(
+                "another run is writing to {folder}; give this one its own --out"
+            )));
+        }
+        let cells = if resumes && folder.join(FILE).exists() {
+            finished_cells(folder, &mut run, &planned, &setup)?
+        } else {
+            clear(folder)?;
+            BTreeMap::new()
+        };
+        files::replace_with(&folder.join(JOURNAL), |file| {
+            writeln!(file, "{}", serde_json::json!(Header { format: JOURNAL_FORMAT, setup }))?;
+            cells.values().try_for_each(|cell| writeln!(file, "{}", serde_json::json!(cell)))
+        })?;
+        let journal = fs_err::OpenOptions::new().append(true).open(folder.join(JOURNAL))?;
+        let store = Self { folder: folder.to_owned(), run, planned, cells, journal, _lock: lock };
+        store.whole().save(folder)?;
+        Ok(store)
+    }
+
+    pub fn has(&self, key: &CellKey) -> bool {
+        self.cells.contains_key(key)
+    }
+
+    /// The cell is kept in memory even if the disk refuses it.
+    pub fn add(&mut self, mut cell: Cell, transcripts: &[(String, String)]) -> Result<()> {
+        let written = transcripts
+            .iter()
+            .try_for_each(|(path, text)| files::replace(&self.folder.join(path), text));
+        if written.is_err() {
+            cell.transcript = None;
+        }
+        let line = format!("{}\n", serde_json::json!(cell));
+        self.cells.insert(cell.key(), cell);
+        Ok(self.journal.write_all(line.as_bytes()).and(written)?)
+    }
+
+    /// The run as it stands.
+    pub fn whole(&self) -> Run {
+        let cells = self.planned.iter().filter_map(|key| self.cells.get(key).cloned()).collect();
+        let missing = self.planned.iter().filter(|key| !self.has(key)).cloned().collect();
+        Run { cells, missing, ..self.run.clone() }
+    }
+
+    pub fn finish(self, run: &Run) -> Result<()> {
+        run.save(&self.folder)?;
+        if run.missing.is_empty() && run.cells.iter().all(|cell| cell.outcome != Outcome::Error) {
+            fs_err::remove_file(self.folder.join(JOURNAL))?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes an earlier run, and nothing else that the folder may hold.
+fn clear(folder: &Utf8Path) -> Result<()> {
+    if folder.join(FILE).exists() {
+        fs_err::remove_file(folder.join(FILE))?;
+        for entry in folder.join("transcripts").read_dir_utf8().into_iter().flatten().flatten() {
+            if entry.file_name().ends_with(".mi") {
+                fs_err::remove_file(entry.path())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The cells of the earlier run that need not run again. An error is not finished.
+fn finished_cells(
+    folder: &Utf8Path,
+    run: &mut Run,
+    planned: &[CellKey],
+    setup: &str,
+) -> Result<BTreeMap<CellKey, Cell>> {
+    let refuse = |what: &str| {
+        Error::input(format!("cannot resume {folder}: {what} since that run; run without --resume"))
+    };
+    let earlier = Run::load(folder)?;
+    let mut keys: Vec<_> =
+        earlier.cells.iter().map(Cell::key).chain(earlier.missing.clone()).collect();
+    let mut planned = planned.to_vec();
+    keys.sort();
+    planned.sort();
+    if earlier.shards != run.shards || keys != planned {
+        return Err(refuse("the plan has changed"));
+    }
+    (run.started, run.seconds) = (earlier.started, earlier.seconds);
+    let mut cells = earlier.cells;
+    if let Ok(journal) = File::open(folder.join(JOURNAL)) {
+        let mut lines = BufReader::new(journal).lines().map_while(Result::ok);
+        let header = lines.next().and_then(|line| serde_json::from_str::<Header>(&line).ok());
+        if header.is_none_or(|header| header.format > JOURNAL_FORMAT || header.setup != setup) {
+            return Err(refuse("the driver, the baseline or a file of the matrix has changed"));
+        }
+        // The last line may be cut.
+        cells.extend(lines.filter_map(|line| serde_json::from_str::<Cell>(&line).ok()));
+    }
+    let finished = cells.into_iter().filter(|cell| cell.outcome != Outcome::Error);
+    Ok(finished.map(|cell| (cell.key(), cell)).collect())
+}
