@@ -1,1 +1,91 @@
-//! Checks this machine.
+//! Checks this machine, and ends with the proof: a live stop in a kernel.
+//!
+//! The checks are pure functions of a [`System`] and of the [`Trials`], which are all that is run.
+
+mod check;
+mod containers;
+mod devices;
+mod driver;
+mod host;
+pub mod kernel;
+mod live;
+mod program;
+mod report;
+mod system;
+#[cfg(test)]
+mod tests;
+mod toolkit;
+mod trials;
+
+use std::thread;
+
+use camino::Utf8PathBuf;
+
+use self::check::Check;
+use self::live::Live;
+pub use self::program::Program;
+use self::report::{Proof, Report};
+use self::system::System;
+use self::trials::Trials;
+use crate::probe::{Loader, find_tool};
+use crate::session::Limits;
+use crate::support::Result;
+
+pub struct Request {
+    /// The folder that stands for `/` in the static checks.
+    pub root: Utf8PathBuf,
+    /// The user's own program, to be checked after the machine.
+    pub program: Option<Program>,
+    pub limits: Limits,
+}
+
+pub fn examine(request: &Request) -> Result<Report> {
+    // Starting the toolkit's programs takes as long as all the rest, so they run meanwhile.
+    thread::scope(|scope| {
+        let debugger = scope.spawn(|| find_tool("cuda-gdb").map(trials::debugger).transpose());
+        let compiler = scope.spawn(|| find_tool("nvcc").map(trials::compiler).transpose());
+        let loader = Loader::of_host();
+        let system = System::of_host(&request.root, &loader);
+        let mut checks = machine_checks(&system, &Trials::run(&system)?);
+        let debugger = debugger.join().expect("a trial does not panic")?;
+        checks.push(toolkit::debugger(&system, debugger.as_ref()));
+
+        let usable = debugger.as_ref().filter(|_| !checks.iter().any(Check::blocks));
+        let live = usable.map(|tried| Live {
+            system: &system,
+            debugger: &tried.path,
+            limits: request.limits,
+        });
+        let (stop, proof) = live::own_kernel(&system, live.as_ref())?;
+        checks.push(stop);
+        let mut is_proven = proof == Proof::Stopped;
+        if let Some(program) = &request.program {
+            let code = program::device_code(&system, program, &loader);
+            let live = live.filter(|_| is_proven && !code.rules_out_a_stop);
+            let (stop, stopped) = live::first_kernel(live.as_ref(), program, code.has_any)?;
+            checks.extend([code.check, stop]);
+            is_proven = stopped;
+        }
+
+        let compiler = compiler.join().expect("a trial does not panic")?;
+        checks.push(toolkit::compiler(&system, compiler.as_ref()));
+        Ok(Report { proven: is_proven, ..Report::new(checks, proof) })
+    })
+}
+
+/// All but those of the toolkit.
+fn machine_checks(system: &System, trials: &Trials) -> Vec<Check> {
+    vec![
+        devices::gpu(system),
+        driver::module(system),
+        driver::libcuda(system),
+        driver::backend(system, trials.backend.as_ref()),
+        devices::nodes(system),
+        devices::display(system),
+        host::wsl(system, trials.registry.as_ref()),
+        host::tmpdir(system, trials.tmpdir_flaw.as_deref()),
+        host::ptrace(system),
+        host::variables(system),
+        containers::set_up(system),
+    ]
+}

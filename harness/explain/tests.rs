@@ -209,7 +209,7 @@ fn hostile_log() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(crate::support::seeded())]
 
     #[test]
     fn any_log_gives_a_sound_answer(bytes in hostile_log()) {

@@ -1,1 +1,129 @@
-//! End-to-end tests: doctor.
+//! `doctor` with conda-forge's cuda-gdb, nvcc and driver libraries, and no GPU.
+
+mod machine;
+
+use std::os::unix::fs::symlink;
+
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use self::machine::{Machine, compat, compiler};
+
+fn causes(report: &Value) -> Vec<&str> {
+    let findings = report["findings"].as_array().unwrap();
+    findings.iter().map(|finding| finding["cause"].as_str().unwrap()).collect()
+}
+
+fn check<'a>(report: &'a Value, name: &str) -> &'a Value {
+    report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap()
+}
+
+#[test]
+fn sound_parts_with_no_gpu_prove_nothing() {
+    let machine = Machine::new();
+    let report = machine.doctor(&["--json"]).exits(4).json();
+    assert_eq!((&report["findings"], &report["proven"]), (&json!([]), &json!(false)));
+    assert_eq!(check(&report, "back end")["status"], "ok");
+    assert!(check(&report, "cuda-gdb")["detail"].as_str().unwrap().starts_with("13.2, "));
+    machine.doctor(&[]).exits(4).says("no NVIDIA GPU here").says("nothing is proven");
+}
+
+#[test]
+fn a_gpu_that_the_driver_cannot_reach_fails_the_live_stop() {
+    let machine = Machine::new().with("CUDA_VISIBLE_DEVICES", "");
+    machine.project.write("root/dev/nvidiactl", "");
+    let report = machine.doctor(&["--json"]).exits(1).says("CUDA error 100, in cuInit").json();
+    assert_eq!(causes(&report), ["no-device"]);
+    assert_eq!(check(&report, "live stop")["status"], "fail");
+}
+
+#[rstest]
+#[case::left_out("libcudadebugger.so*", "not-shipped")]
+#[case::with_no_link("libcudadebugger.so.1", "not-on-loader-path")]
+fn a_missing_back_end_is_named_with_no_gpu(#[case] lost: &str, #[case] detail: &str) {
+    let report = Machine::new().without(lost).doctor(&["--json"]).exits(1).json();
+    assert_eq!(causes(&report), ["backend-missing"]);
+    assert_eq!(report["findings"][0]["detail"], detail);
+}
+
+#[test]
+fn a_back_end_that_aborts_as_it_loads_is_a_crash() {
+    let machine = Machine::new().with("LD_LIBRARY_PATH", compat("595.45.04=h676940d_0"));
+    assert_eq!(
+        causes(&machine.doctor(&["--json"]).exits(1).says("SIGABRT").json()),
+        ["backend-crash"]
+    );
+}
+
+#[test]
+fn a_forward_compatibility_driver_is_held_against_the_modules_that_it_accepts() {
+    let machine = Machine::new();
+    for (module, expected) in [
+        ("580.65.06", &[][..]),
+        ("560.35.03", &["driver-mismatch"]),
+        ("595.45.04", &["driver-mismatch"]),
+    ] {
+        machine.project.write("root/sys/module/nvidia/version", module);
+        assert_eq!(causes(&machine.doctor(&["--json"]).json()), expected, "{module}");
+    }
+}
+
+#[test]
+fn the_toolkits_stub_is_known_wherever_it_is_put() {
+    let machine = Machine::new().without("libcuda.so*");
+    let stub = compiler().join("targets/x86_64-linux/lib/stubs/libcuda.so");
+    fs_err::copy(stub, machine.project.root.join("lib/libcuda.so.1")).unwrap();
+    assert_eq!(causes(&machine.doctor(&["--json"]).exits(1).json()), ["stub-libcuda"]);
+}
+
+#[test]
+fn a_tmpdir_that_is_not_there_is_named() {
+    let machine = Machine::new().with("TMPDIR", "/nonexistent/tmp");
+    assert_eq!(causes(&machine.doctor(&["--json"]).exits(1).json()), ["tmpdir-unusable"]);
+}
+
+#[rstest]
+#[case(
+    "echo 'cuda-gdb: error while loading shared libraries: libtinfo.so.5'; exit 127",
+    "debugger-missing-library"
+)]
+#[case("echo 'Fatal Python error: init_fs_encoding'; exit 1", "debugger-python")]
+#[case("kill -SEGV $$", "debugger-crash")]
+fn a_debugger_that_does_not_start_says_why(#[case] script: &str, #[case] cause: &str) {
+    let machine = Machine::new();
+    machine.script("cuda-gdb", script);
+    assert_eq!(causes(&machine.doctor(&["--json"]).exits(1).json()), [cause]);
+}
+
+#[test]
+fn nvcc_judges_the_host_compiler() {
+    let machine = Machine::new();
+    machine.script("gcc", "exec /usr/bin/gcc -U__GNUC__ -D__GNUC__=99 \"$@\"");
+    let report = machine.with_nvcc().doctor(&["--json"]).exits(1).json();
+    assert_eq!(causes(&report), ["host-compiler-unsupported"]);
+}
+
+#[rstest]
+#[case("-G", 4, &[])]
+#[case("-lineinfo", 1, &["no-device-debug-info"])]
+fn a_program_needs_device_debug_information(
+    #[case] flag: &str,
+    #[case] code: i32,
+    #[case] expected: &[&str],
+) {
+    let machine = Machine::new();
+    machine.compile("my app", flag);
+    let report = machine.doctor(&["--json", "--", "./my app", "--json"]).exits(code).json();
+    assert_eq!(causes(&report), expected);
+    assert_eq!(check(&report, "device code")["detail"], "sm_80, sm_80 PTX in my app");
+}
+
+#[test]
+fn what_is_no_program_is_bad_input() {
+    let machine = Machine::new();
+    machine.project.write("train.py", "print(1)\n");
+    symlink("nowhere", machine.project.root.join("app")).unwrap();
+    machine.doctor(&["--", "./train.py"]).exits(2).says("name its interpreter");
+    machine.doctor(&["--", "./app"]).exits(2).says("there is no program ./app");
+    machine.doctor(&["--timeout", "0"]).exits(2);
+}

@@ -1,0 +1,142 @@
+//! The live stops: in our own kernel, and in the first kernel of the user's program.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::check::{Check, Weight};
+use super::kernel;
+use super::program::Program;
+use super::report::Proof;
+use super::system::System;
+use crate::agent::Agent;
+use crate::catalogue::{Cause, Finding};
+use crate::diagnose::{self, Controls};
+use crate::scenario::{Action, Coordinates, Resume, Side, Step, Stop};
+use crate::session::{self, Ending, Launch, Limits, Observation};
+use crate::support::{Error, Result, progress};
+
+const ALONE_LIMIT: Duration = Duration::from_secs(30);
+
+/// What it takes to try a stop.
+pub struct Live<'a> {
+    pub system: &'a System,
+    pub debugger: &'a Utf8Path,
+    pub limits: Limits,
+}
+
+/// With no `live`, a check has already found why no session can work.
+pub fn own_kernel(system: &System, live: Option<&Live>) -> Result<(Check, Proof)> {
+    let check = Check::new("live stop");
+    if !system.has_gpu() {
+        return Ok((
+            check.note("There is no NVIDIA GPU here, so no kernel was tried."),
+            Proof::NotTried,
+        ));
+    }
+    let Some(live) = live else { return Ok((check, Proof::NotTried)) };
+    let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input)?;
+    let launch =
+        live.launch(&Program { path: ours, args: kernel::ARGUMENTS.map(String::from).into() });
+    let seen = live.session(&launch, &proof_steps())?;
+    if matches!(seen.ending, Ending::Passed) {
+        let fact = format!("thread {} read product = {}", kernel::THREAD, kernel::PRODUCT);
+        return Ok((check.saw(fact).notes(seen.notes), Proof::Stopped));
+    }
+    // A GPU that cannot run the kernel at all is no fault of the debugger's.
+    let alone = Some(Agent::local()?.run(launch.program(), ALONE_LIMIT)?);
+    let findings =
+        live.causes(&seen, Controls { alone, ends_soundly: true, ..Controls::default() });
+    Ok((
+        check.saw(seen.reason().unwrap_or_default()).flaws(Weight::Blocks, findings),
+        Proof::Failed,
+    ))
+}
+
+fn proof_steps() -> Vec<Step> {
+    let location = format!("doctor.cu:{}", kernel::store_line());
+    let set_break = Action::Break { location, condition: None, temporary: false, pending: true };
+    let thread = Coordinates([kernel::THREAD, 0, 0]);
+    let focus = Action::Focus { kernel: None, block: Coordinates::default(), thread };
+    let print = Action::Print { expression: "product".into(), is: kernel::PRODUCT.to_string() };
+    let finish = Step::new("finish the program", Action::FinishProgram { exit_code: 0 }, None);
+    vec![
+        Step::new("break in the kernel", set_break, None),
+        run_to_device(),
+        Step::new("switch to a thread", focus, None),
+        Step::new("print product", print, None),
+        Step { output: Some(kernel::report(kernel::PRODUCT + 1)), ..finish },
+    ]
+}
+
+fn run_to_device() -> Step {
+    let stop = Stop { side: Some(Side::Device), ..Stop::default() };
+    Step::new("run", Action::Resume(Resume::Run), Some(stop))
+}
+
+/// Also gives whether the program stopped. It runs once, and is ended at its first kernel.
+pub fn first_kernel(
+    live: Option<&Live>,
+    program: &Program,
+    has_code: bool,
+) -> Result<(Check, bool)> {
+    let check = Check::new("first kernel");
+    let Some(live) = live else { return Ok((check, false)) };
+    let on_launch = Action::Set("cuda break_on_launch application".into());
+    let steps = [Step::new("break on launch", on_launch, None), run_to_device()];
+    let seen = live.session(&live.launch(program), &steps)?;
+    if matches!(seen.ending, Ending::Passed) {
+        return Ok((check.saw("stopped on the device").notes(seen.notes), true));
+    }
+    let check = check.saw(seen.reason().unwrap_or_default());
+    let findings = live.causes(&seen, Controls::default());
+    let may_have_no_kernel = !has_code && matches!(seen.ending, Ending::Mismatch);
+    if may_have_no_kernel && findings.iter().all(|finding| finding.cause == Cause::Unknown) {
+        return Ok((
+            check.note("The program seems to launch no kernel with these arguments."),
+            false,
+        ));
+    }
+    Ok((check.flaws(Weight::Stands, findings.into_iter().map(|f| in_program(f, &seen))), false))
+}
+
+/// The catalogue's advice for an unknown cause is to run this very command.
+fn in_program(finding: Finding, seen: &Observation) -> Finding {
+    match (finding.cause, &seen.ending) {
+        (Cause::Unknown, Ending::Hung(_)) => finding.fixed_by(
+            "If the program works for long before its first kernel, raise --timeout. If it is \
+             stuck where the evidence shows, try the cuda-gdb of a newer toolkit.",
+        ),
+        (Cause::Unknown, _) => finding.fixed_by(
+            "This machine can debug a kernel, so check that the program launches one when it is \
+             given these arguments and no input.",
+        ),
+        _ => finding,
+    }
+}
+
+impl Live<'_> {
+    fn launch(&self, program: &Program) -> Launch {
+        Launch {
+            debugger: self.debugger.to_string(),
+            program: program.path.clone(),
+            args: program.args.clone(),
+            folder: camino::absolute_utf8(".").ok(),
+            ..Launch::default()
+        }
+    }
+
+    fn session(&self, launch: &Launch, steps: &[Step]) -> Result<Observation> {
+        let name = launch.program.file_name().unwrap_or_default();
+        let _spinner = progress::spinner(format_args!("Running {name} under cuda-gdb"));
+        let seen = session::local(self.system.gpus.granted.first(), launch, steps, self.limits)?;
+        match seen.ending {
+            Ending::Disturbed(error) => Err(error),
+            _ => Ok(seen),
+        }
+    }
+
+    fn causes(&self, seen: &Observation, controls: Controls) -> Vec<Finding> {
+        diagnose::failure(seen, &Controls { distro: self.system.distro(), ..controls }).1
+    }
+}

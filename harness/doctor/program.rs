@@ -1,0 +1,126 @@
+//! The user's own program: whether it holds code for this GPU, with debug information.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::check::{Check, Weight::Stands};
+use super::system::System;
+use crate::binary::fatbin::{self, DeviceCode};
+use crate::binary::{Arch, Elf};
+use crate::catalogue::Cause;
+use crate::probe::Loader;
+use crate::support::{Error, Result};
+
+/// NVIDIA's own libraries hold gigabytes of kernels, and never with debug information.
+const VENDOR_LIBRARIES: [&str; 11] = [
+    "libcublas",
+    "libcuda",
+    "libcudnn",
+    "libcufft",
+    "libcurand",
+    "libcusolver",
+    "libcusparse",
+    "libcutensor",
+    "libnccl",
+    "libnpp",
+    "libnv",
+];
+
+pub struct Program {
+    pub path: Utf8PathBuf,
+    pub args: Vec<String>,
+}
+
+impl Program {
+    /// The program that a shell would start for `name`.
+    pub fn find(name: &str, args: &[String]) -> Result<Self> {
+        let search = std::env::var("PATH").unwrap_or_default();
+        let folders = search.split(':').filter(|_| !name.contains('/')).chain(["."]);
+        let mut places = folders.map(|folder| Utf8Path::new(folder).join(name));
+        let path = places.find(|path| path.is_file());
+        let path = path.ok_or_else(|| Error::input(format!("there is no program {name}")))?;
+        if Elf::read(&path).is_err() {
+            return Err(Error::input(format!(
+                "{name} is no program that a debugger can start\n\
+                 For a script, name its interpreter first: warpcheck doctor -- python3 {name}"
+            )));
+        }
+        if nix::unistd::access(path.as_std_path(), nix::unistd::AccessFlags::X_OK).is_err() {
+            return Err(Error::input(format!("{name} may not be run: try `chmod +x {name}`")));
+        }
+        Ok(Self { path: camino::absolute_utf8(path)?, args: args.to_vec() })
+    }
+}
+
+pub struct Code {
+    pub check: Check,
+    pub has_any: bool,
+    pub rules_out_a_stop: bool,
+}
+
+pub fn device_code(system: &System, program: &Program, loader: &Loader) -> Code {
+    let name = program.path.file_name().unwrap_or_default();
+    let (images, notes) = images(program, loader);
+    let check = Check::new("device code").notes(notes);
+    if images.is_empty() {
+        let check = check.saw(format!("none in {name} or its libraries")).note(
+            "Kernels that a program loads or compiles as it runs cannot be checked for -G here.",
+        );
+        return Code { check, has_any: false, rules_out_a_stop: false };
+    }
+    let label =
+        |image: &DeviceCode| format!("{}{}", image.arch, if image.is_ptx { " PTX" } else { "" });
+    let held = images
+        .iter()
+        .sorted_by_key(|image| (image.is_ptx, image.arch))
+        .map(label)
+        .dedup()
+        .join(", ");
+    let mut check = check.saw(format!("{held} in {name}"));
+
+    let gpu = system.gpus.granted.first().and_then(|gpu| gpu.arch);
+    let fitting =
+        images.iter().filter(|image| gpu.is_none_or(|gpu| fits(image, gpu))).collect_vec();
+    let rules_out_a_stop = fitting.is_empty();
+    if let Some(gpu) = gpu.filter(|_| rules_out_a_stop) {
+        let evidence = format!("{name} has code for {held}, and the GPU is {gpu}.");
+        let finding = system.finding(Cause::WrongArchitecture, evidence);
+        check = check
+            .flaw(Stands, finding.fixed_by(format!("Build it with `nvcc -g -G -arch={gpu}`.")));
+    }
+    let judged = if rules_out_a_stop { images.iter().collect() } else { fitting };
+    match judged.iter().filter(|image| image.has_debug_info).count() {
+        0 => {
+            let evidence = format!("None of the device code of {name} was built with -G.");
+            check = check.flaw(Stands, system.finding(Cause::NoDeviceDebugInfo, evidence));
+        }
+        count if count < judged.len() => {
+            check =
+                check.note(format!("Only a part of the device code of {name} was built with -G."));
+        }
+        _ => {}
+    }
+    Code { check, has_any: true, rules_out_a_stop }
+}
+
+fn fits(image: &DeviceCode, gpu: Arch) -> bool {
+    if image.is_ptx { image.arch <= gpu } else { image.arch.runs_on(gpu) }
+}
+
+/// The device code of the program and its libraries, and a note on what could not be read.
+fn images(program: &Program, loader: &Loader) -> (Vec<DeviceCode>, Vec<String>) {
+    let closure = loader.closure(&program.path).unwrap_or_default();
+    let missing =
+        closure.missing.iter().map(|name| format!("The loader finds no {name} for the program."));
+    let mut notes = missing.collect_vec();
+    let is_own = |soname: &str| !VENDOR_LIBRARIES.iter().any(|start| soname.starts_with(start));
+    let libraries = closure.found.iter().filter(|(soname, _)| is_own(soname)).map(|(_, path)| path);
+    let mut images = Vec::new();
+    for file in [&program.path].into_iter().chain(libraries) {
+        match fatbin::read(file) {
+            Ok(found) => images.extend(found.into_iter().filter(|image| image.has_code)),
+            Err(error) => notes.push(format!("Some device code cannot be read: {error}")),
+        }
+    }
+    (images, notes)
+}

@@ -1,0 +1,77 @@
+//! The programs that the checks run, each with a deadline and none left behind.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::system::System;
+use crate::agent::{Agent, Load, Ran, Spawn};
+use crate::binary::driver::BACKEND;
+use crate::support::Result;
+
+/// Enough for a cold start from a network file system.
+const LIMIT: Duration = Duration::from_secs(20);
+
+/// One start of cuda-gdb tells its version, whether it has Python, and whether it may trace.
+/// The last command is one that cannot fail, as it decides the exit code.
+#[rustfmt::skip]
+const DEBUGGER_TRIAL: [&str; 16] = [
+    "--nx", "--batch",
+    "-ex", "show version",
+    "-ex", "python print('python', 6 * 7)",
+    "-ex", "set startup-with-shell off",
+    "-ex", "run",
+    "-ex", "echo",
+    "--args", "/bin/sh", "-c", ":",
+];
+/// nvcc's own headers judge the host compiler, so preprocessing nothing is enough.
+const COMPILER_TRIAL: [&str; 6] = ["-E", "-x", "cu", "/dev/null", "-o", "nothing.ii"];
+
+/// Windows' own program, as WSL2 mounts it.
+const REGISTRY_TOOL: &str = "/mnt/c/Windows/System32/reg.exe";
+const REGISTRY_QUERY: [&str; 4] =
+    ["query", r"HKLM\SOFTWARE\NVIDIA Corporation\GPUDebugger", "/v", "EnableInterface"];
+
+#[derive(Debug, Default)]
+pub struct Trials {
+    /// The back end, loaded by itself.
+    pub backend: Option<Load>,
+    /// Windows' answer about the debugger interface.
+    pub registry: Option<Ran>,
+    pub tmpdir_flaw: Option<String>,
+}
+
+/// A program of the toolkit, and what came of its trial.
+pub struct Tried {
+    pub path: Utf8PathBuf,
+    pub ran: Ran,
+}
+
+impl Trials {
+    pub fn run(system: &System) -> Result<Self> {
+        let mut agent = Agent::local()?;
+        let tmpdir_flaw = agent.look()?.tmpdir_flaw;
+        let backend = system.backend.as_ref().map(|_| agent.load(BACKEND, &Default::default()));
+        let registry = system.is_wsl().then(|| run(&system.path(REGISTRY_TOOL), &REGISTRY_QUERY));
+        Ok(Self { backend: backend.transpose()?, registry: registry.transpose()?, tmpdir_flaw })
+    }
+}
+
+pub fn debugger(path: Utf8PathBuf) -> Result<Tried> {
+    Ok(Tried { ran: run(&path, &DEBUGGER_TRIAL)?, path })
+}
+
+/// The output begins with that of `--version`.
+pub fn compiler(path: Utf8PathBuf) -> Result<Tried> {
+    let version = run(&path, &["--version"])?;
+    let mut ran = run(&path, &COMPILER_TRIAL)?;
+    ran.output.splice(..0, version.output);
+    Ok(Tried { path, ran })
+}
+
+fn run(program: &Utf8Path, arguments: &[&str]) -> Result<Ran> {
+    let argv = [program.as_str()].into_iter().chain(arguments.iter().copied()).map(String::from);
+    // No download of symbols.
+    let env = [("DEBUGINFOD_URLS".to_owned(), String::new())].into();
+    Agent::local()?.run(Spawn { argv: argv.collect(), env, ..Spawn::default() }, LIMIT)
+}
