@@ -54,7 +54,7 @@ fn images(file: &File) -> io::Result<Vec<DeviceCode>> {
         return Ok(Vec::new());
     };
     let mut section = Span { file, start: 0, length: file.metadata()?.len() };
-    section.take(start)?;
+    section.skip(start)?;
     containers(section.take(length)?)
 }
 
@@ -64,9 +64,9 @@ fn containers(mut section: Span) -> io::Result<Vec<DeviceCode>> {
         let header = section.peek(CONTAINER_HEADER)?;
         match number(&header[..4]) {
             // Padding between containers.
-            0 => drop(section.take(4)?),
+            0 => section.skip(4)?,
             MAGIC => {
-                section.take(number(&header[6..8]).max(CONTAINER_HEADER))?;
+                section.skip(number(&header[6..8]).max(CONTAINER_HEADER))?;
                 let mut container = section.take(number(&header[8..16]))?;
                 while container.length > 0 {
                     found.extend(next_image(&mut container)?);
@@ -81,7 +81,7 @@ fn containers(mut section: Span) -> io::Result<Vec<DeviceCode>> {
 /// `None` for an image that no GPU runs, such as the input of link-time optimisation.
 fn next_image(container: &mut Span) -> io::Result<Option<DeviceCode>> {
     let header = container.peek(IMAGE_HEADER)?;
-    container.take(number(&header[4..8]).max(IMAGE_HEADER))?;
+    container.skip(number(&header[4..8]).max(IMAGE_HEADER))?;
     let payload = container.take(number(&header[8..16]))?;
     let kind = number(&header[..2]);
     if kind != PTX && kind != CUBIN {
@@ -142,9 +142,14 @@ impl Span<'_> {
     /// Splits off the first bytes.
     fn take(&mut self, length: u64) -> io::Result<Self> {
         let front = Self { length, ..*self };
+        self.skip(length)?;
+        Ok(front)
+    }
+
+    fn skip(&mut self, length: u64) -> io::Result<()> {
         self.length = self.length.checked_sub(length).ok_or_else(cut_short)?;
         self.start += length;
-        Ok(front)
+        Ok(())
     }
 
     fn peek(&self, length: u64) -> io::Result<Vec<u8>> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::{Cache, Kind};
 use super::conda::Conda;
 use super::layout::Layout;
-use super::{Attempt, Component, Debugger, Origin, Setback, Tree, absent};
+use super::{Attempt, Component, Debugger, Origin, Setback, Tree, absent, strip};
 use crate::binary::Elf;
 use crate::build::tool;
 use crate::config::Wanted;
@@ -70,6 +70,7 @@ pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Debugg
         if !program.is_file() {
             return Err(absent(format!("the package of {} has no {PROGRAM}", release.title())));
         }
+        strip::debug_info(&prefix.path.join("lib/libstdc++.so.6"))?;
         let (layout, folders) = lay_out(&program, |_| None)?;
         layout.copy_to(root)?;
         Ok(Facts::of(root, folders)?)

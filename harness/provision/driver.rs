@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::cache::manifest::{self, OPEN};
@@ -77,7 +77,6 @@ fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
 }
 
 fn examine(root: &Utf8Path, library_path: Vec<Utf8PathBuf>) -> Result<Driver> {
-    keep_links_inside(root)?;
     let find = |soname| {
         library_path.iter().map(|folder| root.join(folder).join(soname)).find(|it| it.is_file())
     };
@@ -91,34 +90,4 @@ fn examine(root: &Utf8Path, library_path: Vec<Utf8PathBuf>) -> Result<Driver> {
         accepted_modules: libcuda.and_then(accepted_modules),
         library_path,
     })
-}
-
-/// An absolute link means a file of the installed system, which the tree stands for. Left as it
-/// is, it could lead to the host's or the image's library, and hide that the package has none.
-fn keep_links_inside(root: &Utf8Path) -> Result<()> {
-    let links = manifest::walk(root).filter_ok(|(_, metadata)| metadata.is_symlink());
-    for (link, _) in links.collect::<Result<Vec<_>, _>>()? {
-        let file = root.join(&link);
-        let target = file.read_link_utf8()?;
-        if !manifest::stays_inside(&link, &target) {
-            fs_err::remove_file(&file)?;
-            fs_err::os::unix::fs::symlink(from_root(&link, &target), &file)?;
-        }
-    }
-    Ok(())
-}
-
-/// The same target by way of the tree's root.
-fn from_root(link: &Utf8Path, target: &Utf8Path) -> Utf8PathBuf {
-    let folder = link.parent().unwrap_or(link);
-    let mut inside = Utf8PathBuf::new();
-    for part in folder.join(target).components() {
-        match part {
-            Utf8Component::Normal(name) => inside.push(name),
-            Utf8Component::ParentDir => drop(inside.pop()),
-            _ => {}
-        }
-    }
-    let up: Utf8PathBuf = folder.iter().map(|_| "..").collect();
-    Utf8Path::new(".").join(up).join(inside)
 }

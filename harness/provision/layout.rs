@@ -11,7 +11,7 @@ use super::{Attempt, Tree, absent};
 use crate::support::{Error, Result, digest, interrupt};
 
 /// The most files that a folder of the user's may hold.
-pub const FILE_LIMIT: usize = 100_000;
+const FILE_LIMIT: usize = 100_000;
 
 /// The source of each file, by its path in the tree.
 #[derive(Default)]

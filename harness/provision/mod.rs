@@ -9,6 +9,7 @@ mod driver;
 mod layout;
 mod once;
 mod shelf;
+mod strip;
 mod supply;
 #[cfg(test)]
 mod tests;

@@ -26,6 +26,8 @@ pub struct Supply {
     bundle: Option<Stock>,
     workshop: Workshop,
     toolkits: OncePerKey<Name, Attempt<Toolkit>>,
+    /// Versions that take a program's start or a look at many files to find.
+    versions: OncePerKey<(Component, Name), Option<Version>>,
     debuggers: Shelf<Debugger>,
     drivers: Shelf<Driver>,
     programs: Shelf<Built>,
@@ -33,7 +35,8 @@ pub struct Supply {
 }
 
 impl Supply {
-    /// Obeys the lock file and adds to it; `update` resolves every version anew. Downloads nothing yet.
+    /// Obeys the lock file and adds to it; `update` resolves every version anew.
+    /// Downloads nothing yet.
     pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
         Ok(Self::new(&cache::folder()?, Conda::new(conda::channel(), lock_file, update)?))
     }
@@ -51,6 +54,7 @@ impl Supply {
             bundle: None,
             workshop: Workshop::default(),
             toolkits: OncePerKey::default(),
+            versions: OncePerKey::default(),
             debuggers: Shelf::default(),
             drivers: Shelf::default(),
             programs: Shelf::default(),
@@ -64,7 +68,8 @@ impl Supply {
         Ok((Self { bundle: Some(stock), ..self }, attached))
     }
 
-    /// Writes a bundle of all that was asked for so far but `host` values, and the files under `attached`.
+    /// Writes a bundle of all that was asked for so far but `host` values, and the files
+    /// under `attached`.
     pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
         let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached))?;
         let stock = Stock {
@@ -116,13 +121,8 @@ impl Supply {
         let get = || match &self.bundle {
             Some(bundle) if request.name != Name::Host => bundle.program(&request, recipe),
             _ => {
-                let sources = (&self.cache, &self.conda);
-                self.workshop.build(
-                    sources,
-                    &self.toolkit(toolkit)?,
-                    recipe,
-                    &request.architectures,
-                )
+                let (toolkit, wanted) = (self.toolkit(toolkit)?, &request.architectures);
+                self.workshop.build(&self.cache, &self.conda, &toolkit, recipe, wanted)
             }
         };
         supplied(self.programs.get_or_make(&request, get).map(|built| built.program))
@@ -142,7 +142,10 @@ impl Supply {
     /// The exact version of a toolkit, where the lock file, the cache, the bundle or the installed
     /// nvcc tells with no download.
     pub fn known_toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Option<Version> {
-        let installed = |folder| installed_nvcc(folder).ok()?.version().ok()?;
+        let key = (Component::Toolkit, toolkit_name(toolkit));
+        let installed = |folder| {
+            self.versions.get_or_make(&key, || installed_nvcc(folder).ok()?.version().ok()?)
+        };
         match (&self.bundle, &toolkit.spec) {
             (_, ToolkitSpec::Host) => installed(None),
             (_, ToolkitSpec::Image) => None,
@@ -156,12 +159,15 @@ impl Supply {
 
     /// The same for a driver. Packages are unpacked to find it.
     pub fn known_driver(&self, driver: &Labelled<DriverSpec>) -> Option<Version> {
+        let key = (Component::Driver, driver_name(driver));
         match (&self.bundle, &driver.spec) {
-            (_, DriverSpec::Host) => HostDriver::find(&Loader::of_host())?.version,
+            (_, DriverSpec::Host) => {
+                self.versions.get_or_make(&key, || HostDriver::find(&Loader::of_host())?.version)
+            }
             (None, DriverSpec::Compat(wanted)) => {
                 self.conda.known(&self.cache, Component::Driver, wanted)
             }
-            _ => self.get_driver(driver).ok()?.origin.version,
+            _ => self.versions.get_or_make(&key, || self.get_driver(driver).ok()?.origin.version),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Finds or installs toolkits, and keeps what they build.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,8 @@ pub struct Workshop {
 impl Workshop {
     pub fn build(
         &self,
-        (cache, conda): (&Cache, &Conda),
+        cache: &Cache,
+        conda: &Conda,
         toolkit: &Toolkit,
         recipe: &Recipe,
         wanted: &[Arch],
@@ -177,10 +178,8 @@ fn get_ready(cache: &Cache, conda: &Conda, toolkit: &Toolkit) -> Attempt<Compile
     let nvcc = match &toolkit.place {
         Place::Installed(nvcc) => nvcc.clone(),
         Place::Channel(release) => {
-            let wanted = |path: &Utf8Path| !UNWANTED.iter().any(|name| path.ends_with(name));
-            let make = |root: &Utf8Path| conda.unpack(cache, release, root, wanted);
-            let (tree, ()) = cache.entry(Kind::Toolkit, &toolkit.key, release.title(), make)?;
-            Nvcc { path: tree.root.join("bin/nvcc"), cached_in: Some(tree.root) }
+            let root = install(cache, conda, release)?;
+            Nvcc { path: root.join("bin/nvcc"), cached_in: Some(root) }
         }
     };
     let mut candidates = installed_host_compilers(&nvcc.path);
@@ -196,4 +195,11 @@ fn get_ready(cache: &Cache, conda: &Conda, toolkit: &Toolkit) -> Attempt<Compile
         return Err(Error::trouble(format!("{} does not start", nvcc.path), advice).into());
     }
     Ok(Compilers { nvcc, host, knows })
+}
+
+pub fn install(cache: &Cache, conda: &Conda, release: &Release) -> Result<Utf8PathBuf> {
+    let wanted = |path: &Utf8Path| !UNWANTED.iter().any(|name| path.ends_with(name));
+    let make = |root: &Utf8Path| conda.unpack(cache, release, root, wanted);
+    let key = digest::of_value(&release.packages);
+    Ok(cache.entry(Kind::Toolkit, &key, release.title(), make)?.0.root)
 }

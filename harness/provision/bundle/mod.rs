@@ -3,6 +3,7 @@
 //! A bundle is a tar archive under zstd. Its first member is the index, in JSON, which describes
 //! every tree. Each other member is the content of a file, named by its SHA-256.
 
+mod check;
 mod open;
 mod pack;
 

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
+use super::check::check;
 use super::{CONTENT, FORMAT, INDEX, Index, Stock};
-use crate::provision::cache::manifest::{self, Node, Nodes};
+use crate::provision::cache::manifest::{self, Node};
 use crate::provision::cache::{Cache, Kind};
 use crate::provision::conda::platform;
 use crate::support::{Error, Result, digest, interrupt, progress};
 
 const INDEX_LIMIT: u64 = 64 << 20;
-/// The most that a bundle may unpack to.
-const SIZE_LIMIT: u64 = 64 << 30;
 
 /// Unpacks it only if the cache does not hold it yet.
 pub fn open(cache: &Cache, bundle: &Utf8Path) -> Result<Stock> {
@@ -84,7 +83,7 @@ impl Unpacker<'_> {
         let Head { format } = serde_json::from_slice(&json).map_err(|why| self.damaged(why))?;
         if format > FORMAT {
             return Err(Error::input(format!(
-                "{} has format {format}, and this warpcheck reads {FORMAT}: upgrade it",
+                "{} has format {format}, and this warpcheck reads {FORMAT}: upgrade warpcheck",
                 self.bundle
             )));
         }
@@ -144,53 +143,4 @@ impl Unpacker<'_> {
     fn damaged(&self, why: impl Display) -> Error {
         Error::input(format!("{} is damaged or cut short ({why}); copy it again", self.bundle))
     }
-}
-
-/// That the index names nothing outside its trees.
-fn check(index: &mut Index) -> Result<(), String> {
-    let mut total = 0_u64;
-    for (digest, nodes) in &index.trees {
-        if *digest != digest::of_value(nodes) {
-            return Err("a tree does not match its digest".to_owned());
-        }
-        for (path, node) in nodes {
-            if !is_safe(nodes, path, node) {
-                return Err(format!("{path:?} leads out of its tree"));
-            }
-            if let Node::File { size, .. } = node {
-                total = total.saturating_add(*size);
-            }
-        }
-    }
-    if total > SIZE_LIMIT {
-        return Err("it would unpack to more than the limit of 64 GiB".to_owned());
-    }
-    if !index
-        .stock
-        .trees()
-        .iter()
-        .all(|tree| index.trees.get(&tree.digest).is_some_and(|it| !it.is_empty()))
-    {
-        return Err("a tree is missing".to_owned());
-    }
-    let debuggers = index.stock.debuggers.iter().flat_map(|held| &held.answer);
-    let drivers = index.stock.drivers.iter().flat_map(|held| &held.answer);
-    let mut folders = debuggers
-        .flat_map(|debugger| debugger.folders.values())
-        .chain(drivers.flat_map(|driver| &driver.library_path));
-    match folders.find(|folder| !manifest::stays_inside("link".into(), folder)) {
-        Some(folder) => Err(format!("{folder:?} leads out of its tree")),
-        None => Ok(()),
-    }
-}
-
-fn is_safe(nodes: &Nodes, path: &Utf8Path, node: &Node) -> bool {
-    let is_folder = |path| matches!(nodes.get(path), Some(Node::Folder { .. }));
-    let is_plain = path.components().all(|part| matches!(part, Utf8Component::Normal(_)));
-    let leads_inside = match node {
-        Node::Link { target } => manifest::stays_inside(path, target),
-        _ => true,
-    };
-    // The root, which has no parent, must be a folder itself.
-    is_plain && leads_inside && is_folder(path.parent().unwrap_or(path))
 }

@@ -12,7 +12,8 @@ use crate::provision::cache::manifest::{Manifest, Node};
 use crate::provision::conda::platform;
 use crate::support::{Error, Result, files, interrupt, progress};
 
-const LEVEL: i32 = 15;
+/// On two drivers, level 15 saves 5% more and takes seven times as long.
+const LEVEL: i32 = 9;
 /// 128 MiB reaches from one driver's libcuda back to the last one's, and is the most that the
 /// `zstd` program opens without being told to.
 const WINDOW_LOG: u32 = 27;

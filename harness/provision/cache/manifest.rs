@@ -5,7 +5,7 @@ use std::fs::{Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -147,12 +147,4 @@ fn walk_with(
 
 pub fn set_mode(path: &Utf8Path, mode: u32) -> io::Result<()> {
     fs_err::set_permissions(path, Permissions::from_mode(mode))
-}
-
-/// Whether a link at the relative path `link` can lead only to its own tree, provided that the
-/// same holds for every other link there. `..` after a name does not count: the name may be a link.
-pub fn stays_inside(link: &Utf8Path, target: &Utf8Path) -> bool {
-    let mut parts = target.components().filter(|part| *part != Utf8Component::CurDir).peekable();
-    let climbs = std::iter::from_fn(|| parts.next_if_eq(&Utf8Component::ParentDir)).count();
-    climbs < link.components().count() && parts.all(|part| matches!(part, Utf8Component::Normal(_)))
 }

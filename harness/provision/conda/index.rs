@@ -1,6 +1,8 @@
 //! Reads a channel's index, and solves for the packages that a release needs.
 
 use std::error::Error as StdError;
+use std::io;
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -150,10 +152,7 @@ impl Index {
         let own: Subdir = platform().parse().map_err(Error::input)?;
         let query = self.gateway.query([self.channel.clone()], [own, Subdir::NoArch], specs);
         interrupt::block_on(async {
-            let found = query.recursive(recursive).await.map_err(|error| {
-                let what = format!("cannot read the channel's index: {}", causes(&error));
-                Error::trouble(what, NETWORK_ADVICE)
-            })?;
+            let found = query.recursive(recursive).await.map_err(|error| unreadable(&error))?;
             Ok(found.repodata)
         })
     }
@@ -196,8 +195,23 @@ fn uses_python(record: &RepoDataRecord) -> bool {
     record.package_record.depends.iter().any(|spec| name_in(spec) == "python")
 }
 
+/// The index is kept on disk, so the fault need not be the network's.
+fn unreadable(error: &(dyn StdError + 'static)) -> Error {
+    let what = format!("cannot read the channel's index: {}", causes(error));
+    let kinds = chain(error).filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    match kinds.last() {
+        Some(kind @ (StorageFull | QuotaExceeded)) => io::Error::new(kind, what).into(),
+        _ => Error::trouble(what, NETWORK_ADVICE),
+    }
+}
+
 /// An error with all that lies under it: the top one of a request says only that it failed.
-pub fn causes(error: &dyn StdError) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    chain.map(ToString::to_string).dedup().join(": ")
+pub fn causes(error: &(dyn StdError + 'static)) -> String {
+    chain(error).map(ToString::to_string).dedup().join(": ")
+}
+
+fn chain<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
 }

@@ -79,7 +79,7 @@ fn read(path: &Utf8Path, update: bool) -> Result<Vec<Release>> {
             why.trim_end()
         ))),
         Err(Fault::Newer(format)) => Err(Error::input(format!(
-            "the lock file {path} has format {format}, and this warpcheck reads {FORMAT}: upgrade it"
+            "{path} has format {format}, and this warpcheck reads {FORMAT}: upgrade warpcheck"
         ))),
     }
 }

@@ -4,10 +4,10 @@ use std::os::unix::fs::{MetadataExt, symlink};
 
 use rstest::rstest;
 
-use super::{Folder, got, lack, real, value};
+use super::{Folder, absence, got, real, value};
 use crate::probe::Loader;
 use crate::provision::cache::manifest::{self, OPEN};
-use crate::provision::{Component, Debugger, Lack};
+use crate::provision::{Component, Debugger};
 
 /// Starts a copy of the tree as a sandbox would, and returns all that it prints.
 fn start_elsewhere(debugger: &Debugger, command: &str) -> String {
@@ -21,11 +21,16 @@ fn start_elsewhere(debugger: &Debugger, command: &str) -> String {
         let glibc = ["ld-linux", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libutil."];
         assert!(glibc.iter().any(|part| soname.starts_with(part)), "the tree lacks {soname}");
     }
-    let fixed = [("PATH", "bin".into()), ("LD_LIBRARY_PATH", "lib".into())];
+    let fixed = [
+        ("PATH", "bin".into()),
+        ("LD_LIBRARY_PATH", "lib".into()),
+        ("HOME", "..".into()),
+        ("TMPDIR", "..".into()),
+    ];
     let own = debugger.folders.iter().map(|(name, folder)| (name.as_str(), folder.clone()));
     let variables = own.chain(fixed).map(|(name, folder)| (name, root.join(folder)));
     let gdb = duct::cmd!(program.as_str(), "--nx", "--batch", "-ex", command).full_env(variables);
-    gdb.env("TMPDIR", &folder.path).env("HOME", &folder.path).stderr_to_stdout().read().unwrap()
+    gdb.stderr_to_stdout().read().unwrap()
 }
 
 #[rstest]
@@ -35,10 +40,12 @@ fn start_elsewhere(debugger: &Debugger, command: &str) -> String {
 fn a_debugger_runs_from_any_place(#[case] label: &str, #[case] version: &str) {
     let debugger = got(real().debugger(&value(label)));
     assert!(debugger.origin.source.contains(&format!(" cuda-gdb-{version}")), "{debugger:?}");
-    assert!(start_elsewhere(&debugger, "print 6 * 7").ends_with("$1 = 42"));
+    assert_eq!(start_elsewhere(&debugger, "print 6 * 7"), "$1 = 42");
     for companion in ["cuda-gdbserver", "cuobjdump", "nvdisasm"] {
         assert!(debugger.tree.root.join("bin").join(companion).is_file(), "{companion}");
     }
+    let runtime = fs_err::read(debugger.tree.root.join("lib/libstdc++.so.6")).unwrap();
+    assert!(zstd::encode_all(&runtime[..], 1).unwrap().len() < 2 << 20, "it would swell a bundle");
     assert!(debugger.folders.is_empty(), "a build without Python is to be had");
     for (path, metadata) in manifest::walk(&debugger.tree.root).map(Result::unwrap) {
         assert_eq!(metadata.mode() & 0o044, 0o044, "{path} is not readable by all");
@@ -64,12 +71,17 @@ fn an_installed_debugger_is_taken_from_behind_its_wrapper() {
 }
 
 #[test]
+#[ignore = "the channel may have a build of 13.1 without Python"]
+fn a_debugger_with_python_brings_its_own() {
+    let debugger = got(real().debugger(&value("13.1")));
+    assert!(debugger.folders.contains_key("PYTHONHOME"));
+    assert_eq!(start_elsewhere(&debugger, "python print(gdb.parse_and_eval('6 * 7'))"), "42");
+}
+
+#[test]
 fn a_release_that_does_not_exist_names_those_that_do() {
-    let supply = real();
-    let Lack::Absent(why) = lack(supply.debugger(&value("12.3"))) else { panic!() };
+    let why = absence(real().debugger(&value("12.3")));
     assert!(why.contains("no debugger 12.3") && why.contains("12.2.140, 12.4."), "{why}");
-    let drivers = supply.releases(Component::Driver).unwrap();
-    assert!(drivers.is_sorted() && drivers.iter().any(|it| it.as_str() == "575.57.08"));
 }
 
 #[test]
@@ -84,7 +96,7 @@ fn a_compat_driver_tells_its_facts() {
 
 #[test]
 #[ignore = "downloads every release"]
-fn every_release_works() {
+fn every_driver_and_debugger_works() {
     let supply = real();
     for version in supply.releases(Component::Driver).unwrap() {
         let driver = got(supply.driver(&value(&format!("compat:{version}"))));
@@ -93,7 +105,6 @@ fn every_release_works() {
     for version in supply.releases(Component::Debugger).unwrap() {
         let debugger = got(supply.debugger(&value(version.as_str())));
         let said = start_elsewhere(&debugger, "print 6 * 7");
-        println!("{version}: {said}");
         assert!(said.ends_with("$1 = 42"), "{version}: {said}");
     }
 }

@@ -1,19 +1,26 @@
 //! The supply with real tools from conda-forge, and with a channel on loopback that misbehaves.
 
+mod bundles;
+mod channel;
 mod debuggers;
+mod faults;
 mod programs;
+mod versions;
 
 use std::fmt::Debug;
+use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Lack, Supplied, Supply};
 use crate::build::{Code, Recipe, Source};
 use crate::config::{Labelled, Spec};
+use crate::support::Exit;
 
 /// On the user's own cache, so that tests share their downloads.
-fn real() -> Supply {
-    Supply::open(None, false).unwrap()
+fn real() -> &'static Supply {
+    static SUPPLY: LazyLock<Supply> = LazyLock::new(|| Supply::open(None, false).unwrap());
+    &SUPPLY
 }
 
 fn value<T: Spec>(label: &str) -> Labelled<T> {
@@ -28,6 +35,22 @@ fn got<T>(answer: Supplied<T>) -> T {
 #[track_caller]
 fn lack<T: Debug>(answer: Supplied<T>) -> Lack {
     answer.unwrap().unwrap_err()
+}
+
+#[track_caller]
+fn absence<T: Debug>(answer: Supplied<T>) -> String {
+    match lack(answer) {
+        Lack::Absent(why) => why,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// The message of an error that must end the program with `exit`.
+#[track_caller]
+fn failure<T>(result: crate::support::Result<T>, exit: Exit) -> String {
+    let error = result.err().expect("an error");
+    assert_eq!(error.exit(), exit, "{error}");
+    error.to_string()
 }
 
 fn recipe(names: &[&str]) -> Recipe {

@@ -1,21 +1,37 @@
 //! Programs from the real nvcc, and the device code in them.
 
+use std::env::consts::ARCH;
+
 use camino::Utf8PathBuf;
 use memchr::memmem;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+
 use rstest::rstest;
 
 use super::{Folder, got, kernel, lack, real, recipe, value};
 use crate::binary::fatbin::{self, DeviceCode};
 use crate::binary::{Arch, Elf};
-use crate::build::{Code, Recipe, Source};
-use crate::provision::{Lack, cache_folder};
+use crate::build::{Code, Nvcc, Recipe, Source};
+use crate::config::Wanted;
+use crate::provision::cache::Cache;
+use crate::provision::cache::manifest::{OPEN, set_mode};
+use crate::provision::conda::{Conda, channel};
+use crate::provision::toolkit::install;
+use crate::provision::{Component, Lack, Supply, cache_folder};
 
 const HOPPER: [Arch; 1] = [Arch(90)];
 
 fn build(toolkit: &str, recipe: &Recipe, architectures: &[Arch]) -> Utf8PathBuf {
     got(real().program(&value(toolkit), recipe, architectures)).tree.root.join(recipe.program())
+}
+
+fn installed_toolkit() -> Utf8PathBuf {
+    // The shared supply resolves the version, so that the index is read once.
+    build("13.2", &recipe(&["saxpy.cu"]), &HOPPER);
+    let cache = Cache::at(&cache_folder().unwrap());
+    let conda = Conda::new(channel(), None, false).unwrap();
+    let wanted = Wanted::Series("13.2".parse().unwrap());
+    install(&cache, &conda, &conda.resolve(&cache, Component::Toolkit, &wanted).unwrap()).unwrap()
 }
 
 fn flagged(flags: &[&str], recipe: Recipe) -> Recipe {
@@ -86,6 +102,51 @@ fn a_program_opens_the_library_beside_it() {
 }
 
 #[test]
+fn a_toolkit_in_a_folder_is_driven_with_an_installed_compiler() {
+    // A copy of conda's toolkit, made of links, without its g++.
+    let installed = installed_toolkit();
+    let folder = Folder::new();
+    let toolkit = folder.path.join("cuda");
+    duct::cmd!("cp", "-as", &installed, &toolkit).run().unwrap();
+    let nvcc = toolkit.join("bin/nvcc");
+    fs_err::remove_file(&nvcc).unwrap();
+    fs_err::copy(installed.join("bin/nvcc"), nvcc).unwrap();
+    fs_err::remove_file(toolkit.join(format!("bin/{ARCH}-conda-linux-gnu-g++"))).unwrap();
+
+    let (supply, label) = (Supply::open(None, false).unwrap(), value(toolkit.as_str()));
+    let built = got(supply.program(&label, &recipe(&["saxpy.cu"]), &HOPPER));
+    assert_eq!(supply.known_toolkit(&label), built.origin.version);
+    assert_eq!(built.origin.source, "folder");
+    let own = duct::cmd!("g++", "-dumpfullversion").read().unwrap();
+    assert_eq!(built.host_compiler, format!("g++ {own}"));
+    assert_eq!(code_in(&built.tree.root.join("saxpy")), [(90, false, true)]);
+}
+
+#[test]
+fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
+    let (root, folder) = (installed_toolkit(), Folder::new());
+    let good = root.join(format!("bin/{ARCH}-conda-linux-gnu-g++"));
+    let too_new = folder.write("new/g++", format!("#!/bin/sh\nexec {good} -D__GNUC__=99 \"$@\"\n"));
+    set_mode(&too_new, OPEN).unwrap();
+    let nvcc = Nvcc { path: root.join("bin/nvcc"), cached_in: None };
+    let build_with = |candidates: &[Utf8PathBuf]| {
+        let host = nvcc.host_compiler(candidates, &Folder::new().path).unwrap().unwrap();
+        nvcc.build(&host, &recipe(&["saxpy.cu"]), &HOPPER, &Folder::new().path).unwrap()
+    };
+    assert!(build_with(std::slice::from_ref(&too_new)).unwrap_err().contains("unsupported GNU"));
+    assert_eq!(build_with(&[too_new, good]), Ok(()));
+}
+
+#[test]
+#[ignore = "downloads every release"]
+fn every_toolkit_builds() {
+    for version in real().releases(Component::Toolkit).unwrap() {
+        let program = build(version.as_str(), &recipe(&["saxpy.cu"]), &HOPPER);
+        assert_eq!(code_in(&program), [(90, false, true)], "{version}");
+    }
+}
+
+#[test]
 fn what_cannot_be_built_says_why() {
     let supply = real();
     let too_new = lack(supply.program(&value("12.4"), &recipe(&["saxpy.cu"]), &[Arch(120)]));
@@ -111,7 +172,7 @@ fn damaged_device_code_is_read_without_a_panic() {
         assert!(fatbin::read(folder.write("cut", &whole[..containers[0] + 100])).is_err());
 
         let place = (prop::sample::select(containers), 0..200_usize);
-        let config = Config { cases: 150, rng_seed: RngSeed::Fixed(1), ..Config::default() };
+        let config = ProptestConfig { cases: 150, ..crate::support::seeded() };
         proptest!(config, |(changes in prop::collection::vec((place, any::<u8>()), 1..6))| {
             let mut bytes = whole.clone();
             for ((container, offset), byte) in changes {
