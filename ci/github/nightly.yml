@@ -60,8 +60,11 @@ jobs:
       # The runner's own temporary folder is emptied for each job; its workspace is not.
       - uses: actions/download-artifact@v4
         with:
-          pattern: "{program,bundle}"
-          merge-multiple: true
+          name: program
+          path: ${{ runner.temp }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: bundle
           path: ${{ runner.temp }}
       # `publish` gives the verdict, once for the whole night.
       - name: Run
