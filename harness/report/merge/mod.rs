@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use self::duplicates::Held;
 use super::{Stored, gap, matrix};
-use crate::results::{Cell, CellKey, FORMAT, Run};
+use crate::results::{Cell, CellKey, FORMAT, Run, Shard};
 use crate::support::text;
 
 /// `expected` names the runners that must each have delivered something.
@@ -60,6 +60,7 @@ fn header(runs: &[&Run]) -> Run {
             notes.push(format!("the scenario {name} is not the same in all of the merged runs"));
         }
     }
+    notes.extend(unlike_shards(runs));
     let now = || humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
     Run {
         format: FORMAT,
@@ -72,6 +73,22 @@ fn header(runs: &[&Run]) -> Run {
         scenarios,
         ..Run::default()
     }
+}
+
+/// Shards of one plan that ran on different GPUs each fill only a part of their rows.
+fn unlike_shards(runs: &[&Run]) -> Vec<String> {
+    let mut plans: BTreeMap<_, BTreeSet<BTreeSet<_>>> = BTreeMap::new();
+    for run in runs.iter().filter(|run| !run.cells.is_empty()) {
+        if let [shard @ Shard { count: 2.., .. }] = &run.shards[..] {
+            let archs = run.cells.iter().map(|cell| &cell.stack.arch).collect();
+            plans.entry(&shard.plan).or_default().insert(archs);
+        }
+    }
+    let unlike = plans.into_values().filter(|archs| archs.len() > 1).map(|archs| {
+        let archs = archs.iter().flatten().unique().join(", ");
+        format!("the shards of one plan ran on different GPUs ({archs}), so their rows have holes")
+    });
+    unlike.collect()
 }
 
 /// The cells that a run planned, and that no run on a like host made up for.

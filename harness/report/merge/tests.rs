@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::report::sample::{self, crashed, on, pass};
-use crate::results::{Outcome, Shard, Verdict};
+use crate::results::{Outcome, Verdict};
 use crate::support::Exit;
 
 fn merged(runs: impl IntoIterator<Item = Run>) -> Run {
@@ -89,4 +89,12 @@ fn a_second_try_that_ran_stands_above_an_error() {
     let run = merged([one(error), one(cell())]);
     assert_eq!((run.cells.len(), run.cells[0].tries.len()), (1, 2));
     assert_eq!(run.exit(false), Exit::Ok);
+}
+
+#[test]
+fn shards_on_different_gpus_are_pointed_out() {
+    let mut other = shard(2, 2);
+    assert!(merged([shard(1, 2), other.clone()]).notes.is_empty());
+    other.cells.iter_mut().for_each(|cell| cell.stack.arch = "sm_80".into());
+    assert!(merged([shard(1, 2), other]).notes[0].contains("(sm_80, sm_90)"));
 }

@@ -1,7 +1,9 @@
 //! `report`, `diff` and `merge`, the page in a real browser, and the scripts of `ci/`.
 
 mod browser;
+mod cluster;
 mod commands;
 mod page;
 mod publish;
 mod runs;
+mod slurm;
