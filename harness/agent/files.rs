@@ -28,14 +28,22 @@ pub fn new_folder(parent: &Path) -> io::Result<TempDir> {
 
 /// For the agent's own files: it has to work where `TMPDIR` does not, to say so.
 pub fn usable_tmpdir() -> PathBuf {
-    if tmpdir_flaw().is_none() { std::env::temp_dir() } else { "/tmp".into() }
+    let usual = [std::env::temp_dir(), "/tmp".into()];
+    let sound = usual.into_iter().find(|folder| tmpdir_flaw(folder).is_none());
+    // A container with a read-only root still has the last.
+    let mut others = ["/tmp", "/var/tmp", "/dev/shm"].into_iter().map(PathBuf::from);
+    sound.or_else(|| others.find(|folder| try_to_write(folder).is_ok())).unwrap_or("/tmp".into())
 }
 
-fn tmpdir_flaw() -> Option<String> {
-    let folder = std::env::temp_dir();
-    let flaw = match new_folder(&folder) {
+/// A full disk may still take a folder, and the back end then hangs.
+fn try_to_write(folder: &Path) -> io::Result<()> {
+    std::fs::write(new_folder(folder)?.path().join("trial"), [0; 4096])
+}
+
+fn tmpdir_flaw(folder: &Path) -> Option<String> {
+    let flaw = match try_to_write(folder) {
         Err(error) => format!("cannot be written ({})", error.kind()),
-        Ok(_) if statvfs(&folder).ok()?.flags().contains(FsFlags::ST_NOEXEC) => {
+        Ok(_) if statvfs(folder).ok()?.flags().contains(FsFlags::ST_NOEXEC) => {
             "is mounted noexec".to_owned()
         }
         Ok(_) => return None,
@@ -60,7 +68,7 @@ pub fn look(home: &Utf8Path) -> Inside {
         env: VARIABLES.into_iter().filter_map(variable).collect(),
         nodes: nodes.collect(),
         os_release: read("/etc/os-release"),
-        tmpdir_flaw: tmpdir_flaw(),
+        tmpdir_flaw: tmpdir_flaw(&std::env::temp_dir()),
         ptrace_scope: read("/proc/sys/kernel/yama/ptrace_scope").trim().parse().ok(),
     }
 }

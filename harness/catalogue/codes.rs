@@ -24,8 +24,8 @@ pub const CUDA_ERRORS: &[CudaError] = &[
     error(34, &[StubLibcuda], &[
         "cudaErrorStubLibrary", "CUDA_ERROR_STUB_LIBRARY", "CUDA driver is a stub library",
     ]),
-    // The runtime says this also when it finds no driver at all.
-    error(35, &[DriverTooOld, NoDevice], &[
+    // The runtime says this also when it finds no driver at all, or an old stub.
+    error(35, &[DriverTooOld, NoDevice, StubLibcuda], &[
         "cudaErrorInsufficientDriver", "CUDA driver version is insufficient",
     ]),
     error(36, &[DriverTooOld], &[

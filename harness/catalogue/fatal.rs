@@ -19,7 +19,7 @@ pub fn fatal(line: &str) -> Option<Fatal> {
     let ending = text.hits().filter_map(|hit| {
         let from_driver = hit.message.ends_session? == Speaker::Driver;
         // What one release of cuda-gdb gives up on, the next may only warn of.
-        let warning = !from_driver && hit.line().starts_with(b"warning:");
+        let warning = !from_driver && hit.before(8) == b"warning:";
         let harmless = warning || hit.is_in_source() || is_a_value(&hit);
         (!harmless).then(|| Fatal { cause: likeliest(&hit), from_driver })
     });
@@ -68,6 +68,7 @@ mod tests {
     #[rstest]
     #[case("warning: CUDA ELF Image contains unknown ABI version: 8")]
     #[case("CUDA ELF Image contains unknown ABI version: 8")]
+    #[case("bin/cuda-gdb: warning: Error creating temporary directory /x/cuda-dbg/7. Set TMPDIR")]
     #[case("warning: Error disabling address space randomization: Operation not permitted")]
     #[case("warning: Cuda API error detected: cudaMalloc returned (0x64)")]
     #[case("Thread 1 \"saxpy\" received signal CUDA_EXCEPTION_14, Warp Illegal Address.")]

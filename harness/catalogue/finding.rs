@@ -56,6 +56,16 @@ impl Finding {
         Self { fix: fix.to_string(), ..self }
     }
 
+    /// One line for a transcript. A session's text cannot show all that its controls did, so
+    /// `explain` reads this.
+    pub fn record(&self) -> String {
+        format!(
+            "warpcheck found {}: {}",
+            self.cause,
+            self.evidence.first().unwrap_or(&self.summary)
+        )
+    }
+
     /// Marks this as one of several causes that fit, with the check that tells them apart.
     pub fn among_others(self) -> Self {
         Self { check: Some(self.cause.check().to_owned()), ..self }

@@ -127,8 +127,7 @@ impl Live<'_> {
     }
 
     fn session(&self, launch: &Launch, steps: &[Step]) -> Result<Observation> {
-        let name = launch.program.file_name().unwrap_or_default();
-        let _spinner = progress::spinner(format_args!("Running {name} under cuda-gdb"));
+        let _spinner = progress::spinner("Waiting for a stop in a kernel");
         let seen = session::local(self.system.gpus.granted.first(), launch, steps, self.limits)?;
         match seen.ending {
             Ending::Disturbed(error) => Err(error),

@@ -89,6 +89,8 @@ impl Report {
 fn rank(weight: Weight, finding: &Finding) -> u8 {
     match weight {
         Weight::Blocks if finding.cause == Cause::Unknown => 4,
+        // The live stop says these of a GPU that it cannot reach, and a check may know why.
+        Weight::Blocks if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => 2,
         Weight::Blocks if finding.check.is_none() => 0,
         Weight::UnlessProven => 1,
         Weight::Blocks => 2,

@@ -109,7 +109,14 @@ impl System {
     }
 
     pub fn has_gpu(&self) -> bool {
-        self.gpus.present > 0 || self.is_wsl() || self.is_tegra() || self.has("/dev/nvidiactl")
+        // Not /dev/nvidiactl: run by root, libcuda makes that even where there is no module.
+        let is_node = |path: &String| {
+            path.strip_prefix("/dev/nvidia").is_some_and(|n| n.parse::<u8>().is_ok())
+        };
+        self.gpus.present > 0
+            || self.is_wsl()
+            || self.is_tegra()
+            || self.list("/dev").iter().any(is_node)
     }
 }
 

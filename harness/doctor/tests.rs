@@ -269,6 +269,16 @@ fn variables_can_do_harm(#[case] name: &str, #[case] value: &str, #[case] causes
 }
 
 #[test]
+fn a_closed_node_comes_before_the_lost_gpu_that_it_explains() {
+    let tree = Tree::new();
+    tree.node("/dev/nvidia0", 0o600);
+    let lost =
+        Check::new("live stop").flaw(Weight::Blocks, tree.system.finding(Cause::NoDevice, "100"));
+    let report = Report::new(vec![lost, devices::nodes(&tree.system)], Proof::Failed);
+    assert_eq!(report.diagnosis.findings[0].cause, Cause::DevicePermission);
+}
+
+#[test]
 fn a_gpu_can_be_hidden_or_taken() {
     let mut tree = Tree::new();
     tree.system.tenants.push(Tenant { pid: 7, name: "train".into() });

@@ -16,7 +16,7 @@ const SECURE_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 pub fn debugger(system: &System, tried: Option<&Tried>) -> Check {
     let check = Check::new("cuda-gdb");
     let Some(Tried { path, ran }) = tried else {
-        let evidence = "No cuda-gdb is on PATH, in CUDA_HOME, /usr/local/cuda or /opt/cuda.";
+        let evidence = "No cuda-gdb is on PATH, or in CUDA_HOME, /usr/local/cuda or /opt/cuda.";
         return check
             .saw("not found")
             .flaw(Blocks, system.finding(Cause::DebuggerNotFound, evidence));

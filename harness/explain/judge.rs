@@ -119,6 +119,10 @@ fn session_clues(log: &Log) -> Vec<Clue> {
         evidence: lines.iter().map(|seen| seen.quote.clone()).dedup().collect(),
     };
     let mut clues = Vec::new();
+    if let Some((cause, record)) = log.session.recorded.zip(log.session.seen(Sign::Recorded)) {
+        // It rests on controls, so it comes before every message.
+        clues.push(Clue { at: 0, ..clue(cause, &[record]) });
+    }
     if let Some(crash) = log.session.seen(Sign::ShellCrash) {
         clues.push(clue(DebuggerCrash, &[crash]));
     }

@@ -6,9 +6,9 @@ use memchr::memmem;
 
 use super::lines::PROGRAM_OUTPUT;
 use super::reader::Seen;
-use crate::catalogue::Distro;
 use crate::catalogue::messages::Sign;
 use crate::catalogue::search::{Hit, REACH, holds};
+use crate::catalogue::{Cause, Distro};
 
 /// Breakpoints beyond this many are not followed.
 const MOST_BREAKPOINTS: usize = 256;
@@ -22,6 +22,8 @@ pub struct Session {
     pub backend: Option<String>,
     /// Whether any nvcc command in the log has `-G`.
     pub built_for_debugging: bool,
+    /// What the run that wrote this transcript found.
+    pub recorded: Option<Cause>,
 }
 
 pub struct Breakpoint {
@@ -59,6 +61,10 @@ impl Session {
             Sign::BreakpointRecord => self.read_record(hit)?,
             Sign::BreakpointHit => self.hit(leading_number(hit.after(8))?.0),
             Sign::LibraryLoaded => self.read_library(hit)?,
+            Sign::Recorded => {
+                let id = String::from_utf8_lossy(up_to(hit.after(40), ":"));
+                self.recorded = self.recorded.or(serde_json::from_value(id.into()).ok());
+            }
             Sign::Nvcc => self.read_build(hit)?,
             Sign::ShellCrash => debugger_was_running(hit).then_some(())?,
             _ => {}
@@ -175,7 +181,7 @@ impl Session {
 
     pub fn is_on_topic(&self) -> bool {
         let own = [Sign::Topic, Sign::Breakpoint, Sign::BreakpointHit, Sign::Exited, Sign::Started];
-        self.last_of(&own).is_some()
+        self.last_of(&own).is_some() || self.recorded.is_some()
     }
 }
 

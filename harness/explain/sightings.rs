@@ -65,13 +65,9 @@ impl Sightings {
         hint.map(|sighting| &sighting.seen)
     }
 
-    /// Python's start-up errors and the hints turn up in any kind of log, so they do not count.
+    /// Hints turn up in any kind of text, so they do not count.
     pub fn is_on_topic(&self) -> bool {
-        self.0.values().any(|sighting| match sighting.meaning {
-            Meaning::Points(Weight::UnlessProgramStarts, [Cause::DebuggerPython]) => false,
-            Meaning::Hints(_) => false,
-            _ => true,
-        })
+        self.0.values().any(|sighting| !matches!(sighting.meaning, Meaning::Hints(_)))
     }
 }
 

@@ -181,6 +181,7 @@ impl Rig<'_> {
             }
         }
         (cell.outcome, cell.findings) = diagnose::failure(seen, &controls);
+        seen.transcript.remark(&cell.findings[0].record());
         seen.transcript.remark(&format!("controls {}", serde_json::json!(controls)));
         Ok(())
     }

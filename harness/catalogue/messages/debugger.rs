@@ -56,11 +56,12 @@ pub static MESSAGES: &[Message] = &[
 
     always(&[DebuggerPython], &[
         "Python not initialized",
-        "execute_unwinders function is missing",
         "Cannot instantiate printer for default visualizer",
     ]),
+    unless_kernel(&[DebuggerPython], &["execute_unwinders function is missing"]),
     unless_started(&[DebuggerPython], &[
-        "Fatal Python error",
+        "Fatal Python error: init",
+        "Fatal Python error: Py_Initialize",
         "No module named site",
         "No module named encodings",
         "No module named gdb",

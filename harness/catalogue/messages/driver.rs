@@ -31,7 +31,7 @@ pub static MESSAGES: &[Message] = &[
     always(&[BackendCrash], &["A SIGPIPE has been received"]).fatal(),
     always(&[BackendCrash], &["libcudadebugger.so"]).only(&[
         After(240, &["sigsegv", "sigabrt", "sigbus", "sigill", "segfaultat"]),
-        NotAfter(240, &["=library-"]),
+        NotAfter(240, &["=library-", "#{"]),
     ]),
     always(&[BackendVersionSkew, DriverMismatch], &["RPCD needs CUDA Debugger API version"]),
     always(&[TmpdirUnusable, BackendCrash], &["Debug Agent failed to initialize"])

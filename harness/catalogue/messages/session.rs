@@ -41,6 +41,8 @@ pub enum Sign {
     /// The path of a loaded library follows.
     LibraryLoaded,
     TmpdirHint,
+    /// A finding's record in a transcript. Its cause follows.
+    Recorded,
 }
 
 const fn shows(sign: Sign, phrases: &'static [&'static str]) -> Message {
@@ -107,5 +109,6 @@ pub static MESSAGES: &[Message] = &[
     shows(Sign::ShellCrash, &["Segmentation fault", "Aborted (core dumped)", "Bus error (core dumped)"])
         .only(&[NotAfter(16, &["sigsegv,", "signal:", "signal-meaning="])]),
     shows(Sign::LibraryLoaded, &["=library-loaded,id="]),
+    shows(Sign::Recorded, &["# warpcheck found"]),
     shows(Sign::TmpdirHint, &["temporary directory is mounted with write and exec"]),
 ];

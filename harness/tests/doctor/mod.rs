@@ -32,6 +32,8 @@ fn sound_parts_with_no_gpu_prove_nothing() {
 fn a_gpu_that_the_driver_cannot_reach_fails_the_live_stop() {
     let machine = Machine::new().with("CUDA_VISIBLE_DEVICES", "");
     machine.project.write("root/dev/nvidiactl", "");
+    machine.doctor(&[]).exits(4).says("no NVIDIA GPU here");
+    machine.project.write("root/dev/nvidia0", "");
     let report = machine.doctor(&["--json"]).exits(1).says("CUDA error 100, in cuInit").json();
     assert_eq!(causes(&report), ["no-device"]);
     assert_eq!(check(&report, "live stop")["status"], "fail");
