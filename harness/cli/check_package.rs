@@ -5,13 +5,16 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use crate::package::{self, Options};
-use crate::support::{Exit, Result, interrupt};
+use crate::results::Run;
+use crate::runner;
+use crate::support::{Error, Exit, Result, interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
   warpcheck check-package ../*.deb
   warpcheck check-package \"$pkgdir\" --against NVIDIA-Linux-x86_64-580.65.06.run
   warpcheck check-package / --strict
+  warpcheck check-package --live cuda-compat-impl-590.48.01-h676940d_1.conda
 
 The back end is loaded in a child process, which runs the packages' code; --no-load turns that off.
 No installer or maintainer script is ever run.
@@ -35,6 +38,15 @@ pub struct Args {
     /// How long loading the back end may take
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = humantime::parse_duration)]
     load_timeout: Duration,
+    /// Also debug a kernel on the packages' own libraries, which takes a GPU
+    #[arg(long, conflicts_with = "no_load")]
+    live: bool,
+    /// Take the toolkit and the programs for --live from this bundle, with no network
+    #[arg(long, value_name = "FILE", requires = "live")]
+    bundle: Option<Utf8PathBuf>,
+    /// Where --live writes its run
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-out", requires = "live")]
+    out: Utf8PathBuf,
     /// Exit 4 if any rule could not be checked
     #[arg(long)]
     strict: bool,
@@ -46,11 +58,27 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let load = (!args.no_load).then_some(args.load_timeout);
-    let report = package::check(&args.files, &Options { load, against: args.against })?;
+    let mut report = package::check(&args.files, &Options { load, against: args.against.clone() })?;
+    if args.live {
+        match prove(&args) {
+            Ok(run) => report.add_run(&run),
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) if report.diagnosis.findings.is_empty() => return Err(error),
+            // What was found stands, whatever stopped the proof.
+            Err(error) => report.skip(format!("the live proof: {error}")),
+        }
+    }
     if args.json {
         super::print_json(&report)?;
     } else {
         super::print(&report)?;
     }
     Ok(report.exit(args.strict))
+}
+
+fn prove(args: &Args) -> Result<Run> {
+    let work = tempfile::tempdir()?;
+    let folder = Utf8PathBuf::try_from(work.path().to_owned()).map_err(Error::input)?;
+    let files = package::for_live_run(&args.files, &folder)?;
+    runner::prove_packages(&files, args.bundle.as_deref(), &args.out)
 }

@@ -127,9 +127,19 @@ impl<'a> Driver<'a> {
         self.find(LIBCUDA).is_some()
     }
 
-    /// What `dlopen(name)` would open. Like the loader, it passes over other architectures.
+    /// What a program opens as libcuda, or what libcuda opens under another name. Like the
+    /// loader, it passes over other architectures.
     pub fn find(&self, name: &str) -> Option<Found> {
-        self.find_after(&[], name)
+        let run_path = if name == LIBCUDA { Vec::new() } else { self.run_path(&self.libcuda) };
+        self.find_after(&run_path, name)
+    }
+
+    /// The real folders that a library searches first.
+    pub fn run_path(&self, library: &Library) -> Vec<String> {
+        let origin = format!("{}/", library.node.folder());
+        let expand = |it: &String| it.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
+        let folders = library.elf.run_path.iter().map(expand).filter(|it| it.starts_with('/'));
+        folders.filter_map(|folder| self.set.tree.real_path(&folder)).collect()
     }
 
     fn find_after(&self, run_path: &[String], name: &str) -> Option<Found> {
@@ -169,9 +179,7 @@ impl<'a> Driver<'a> {
         let mut seen = BTreeSet::new();
         let mut unread = vec![start.clone()];
         while let Some(library) = unread.pop() {
-            let origin = library.node.folder();
-            let expand = |it: &String| it.replace("${ORIGIN}", origin).replace("$ORIGIN", origin);
-            let run_path: Vec<_> = library.elf.run_path.iter().map(expand).collect();
+            let run_path = self.run_path(&library);
             for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
                 let found = self.find_after(&run_path, soname).filter(|_| !soname.contains('/'));
                 match found {

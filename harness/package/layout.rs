@@ -9,7 +9,7 @@ use super::driver::{Driver, Drivers};
 use super::names;
 use super::read::{self, Keep};
 use super::tree::{Node, split};
-use crate::support::{Error, Result};
+use crate::support::{Error, Result, files};
 
 /// Lays the CUDA libraries of a set of packages (or of a folder) under the empty folder `root`,
 /// with their links and modes as shipped and no link added. Returns the folders, relative to
@@ -38,11 +38,25 @@ pub fn lay_out_driver(files: &[Utf8PathBuf], root: &Utf8Path) -> Result<Vec<Utf8
     Ok(folders.map(|folder| folder.strip_prefix('/').unwrap_or(".").into()).collect())
 }
 
+/// What a live run is given for `files`. An installed system is too large to be read whole and
+/// cached, so its driver is first laid out under `work`.
+pub fn for_live_run(files: &[Utf8PathBuf], work: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    if !files.iter().any(|file| read::is_installed_system(file)) {
+        return Ok(files.to_vec());
+    }
+    let root = work.join("installed");
+    let folders = lay_out_driver(files, &root)?;
+    let settings: String = folders.iter().map(|folder| format!("/{folder}\n")).collect();
+    files::replace(&root.join("etc/ld.so.conf"), settings)?;
+    Ok(vec![root])
+}
+
 /// The known libraries, and any other that this libcuda opens by name.
 fn names_to_lay_out(driver: &Driver) -> BTreeSet<String> {
     let search = &driver.search;
+    let folders = [driver.run_path(&driver.libcuda), search.folders.clone()].concat();
     let mut all: BTreeSet<_> =
-        search.folders.iter().flat_map(|folder| driver.set.tree.names_in(folder)).collect();
+        folders.iter().flat_map(|folder| driver.set.tree.names_in(folder)).collect();
     if !search.is_unlinked {
         all.extend(search.links.iter().map(|link| split(&link.path).1.to_owned()));
     }
@@ -73,4 +87,43 @@ fn place(root: &Utf8Path, path: &str, file: &Node) -> Result<()> {
         fs_err::os::unix::fs::symlink(target, place)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIB: &str = "opt/nvidia";
+
+    /// An installed system with a private back end, reached through an absolute link.
+    fn system(folder: &Utf8Path) -> Utf8PathBuf {
+        let script = format!(
+            "mkdir -p etc {LIB} opt/store; touch etc/os-release; echo /{LIB} > etc/ld.so.conf; cd {LIB}
+             echo 'char *opens = \"libnvidia-next.so.1\";' | cc -shared -fPIC -xc - -o libcuda.so.580.1
+             for copy in ../store/backend libnvidia-next.so.1 libGL.so.1 libnvidia-ml.so.580.1; do
+               cp libcuda.so.580.1 $copy
+             done
+             chmod 600 ../store/backend; ln -s /opt/store/backend libcudadebugger.so.1
+             ln -s libcuda.so.580.1 libcuda.so.1; ln -s /bin/sh libnvidia-nvvm.so.4"
+        );
+        duct::cmd!("sh", "-ec", script).dir(folder).run().unwrap();
+        folder.to_owned()
+    }
+
+    #[test]
+    fn lays_out_what_libcuda_opens_as_shipped_and_adds_no_link() {
+        let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        let [source, work, root] =
+            folders.each_ref().map(|it| Utf8Path::from_path(it.path()).unwrap());
+        let files = for_live_run(&[system(source)], work).unwrap();
+        assert_eq!(lay_out_driver(&files, root).unwrap(), [LIB]);
+
+        let listing = root.join(LIB).read_dir_utf8().unwrap();
+        let names: BTreeSet<_> = listing.map(|it| it.unwrap().file_name().to_owned()).collect();
+        let expected = "libcuda.so.1 libcuda.so.580.1 libcudadebugger.so.1 libnvidia-ml.so.580.1 libnvidia-next.so.1";
+        assert_eq!(Vec::from_iter(names).join(" "), expected);
+        let backend = root.join(LIB).join("libcudadebugger.so.1").canonicalize_utf8().unwrap();
+        assert_eq!(backend, root.join("opt/store/backend"));
+        assert_eq!(backend.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }

@@ -18,15 +18,16 @@ const ENTRY_POINT: &str = "GetCUDADebuggerAPI";
 /// What a libcuda looks up if it holds the name.
 const FURTHER_ENTRY_POINTS: [&str; 2] = ["GetCUDADebuggerAPIVersion", "InitializeInjection"];
 
-/// The size and the start of the SHA-256 of back ends that Debian and conda-forge ship for x86-64.
-/// The library holds no version, so nothing else gives a renamed one away.
-const KNOWN_BACKENDS: [(u64, &str, &str); 6] = [
-    (10_490_248, "5190f3e6947eaf70", "525.147.05"),
-    (10_188_744, "399227b3445d7fa7", "535.261.03"),
-    (10_524_136, "7b31da2168a98aa6", "550.163.01"),
-    (9_753_257, "b19777b75f7083fc", "575.57.08"),
-    (11_307_849, "12c2a5672e5c7773", "590.48.01"),
-    (11_838_625, "77a4a7e559d46919", "595.45.04"),
+/// The size, the start of the SHA-256 and the branch of back ends that Debian and conda-forge ship
+/// for x86-64. The library holds no version, so nothing else gives a renamed one away. A hash tells
+/// no more than the branch: 535.216.03, 535.261.03 and 535.274.02 have the same file.
+const KNOWN_BACKENDS: [(u64, &str, u32); 6] = [
+    (10_490_248, "5190f3e6947eaf70", 525),
+    (10_188_744, "399227b3445d7fa7", 535),
+    (10_524_136, "7b31da2168a98aa6", 550),
+    (9_753_257, "b19777b75f7083fc", 575),
+    (11_307_849, "12c2a5672e5c7773", 590),
+    (11_838_625, "77a4a7e559d46919", 595),
 ];
 
 /// The processors that NVIDIA has drivers for.
@@ -90,12 +91,12 @@ impl Library {
         self.exports.as_ref().is_some_and(|exports| !exports.contains(symbol))
     }
 
-    /// The version of a back end that is known by its hash to be another than `claimed`.
-    pub fn other_known_version(&self, claimed: &Version) -> Option<Version> {
+    /// The branch of a back end that is known by its hash to be of another than `claimed`.
+    pub fn other_known_branch(&self, claimed: u32) -> Option<u32> {
         let Kind::File { size, .. } = self.node.entry.kind else { return None };
-        let (_, hash, version) = KNOWN_BACKENDS.iter().find(|known| known.0 == size)?;
-        let version = version.parse().ok().filter(|version| version != claimed)?;
-        digest::of_file(&self.content).ok()?.starts_with(hash).then_some(version)
+        let (_, hash, branch) =
+            KNOWN_BACKENDS.iter().find(|known| known.0 == size && known.2 != claimed)?;
+        digest::of_file(&self.content).ok()?.starts_with(hash).then_some(*branch)
     }
 }
 

@@ -72,7 +72,7 @@ impl Report {
         }
     }
 
-    pub(super) fn skip(&mut self, rule_and_why: impl Display) {
+    pub fn skip(&mut self, rule_and_why: impl Display) {
         let line = rule_and_why.to_string();
         if !self.not_checked.contains(&line) {
             self.not_checked.push(line);
@@ -187,4 +187,28 @@ fn write_differences(f: &mut fmt::Formatter, differences: &[Difference]) -> fmt:
         }
     }
     writeln!(f)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::results::Outcome::*;
+    use crate::results::{Cell, CellKey};
+
+    #[rstest]
+    #[case(&[Pass, Pass], Exit::Ok)]
+    #[case(&[], Exit::Incomplete)]
+    #[case(&[Pass, Skipped], Exit::Incomplete)]
+    #[case(&[Unsupported], Exit::Incomplete)]
+    #[case(&[Pass, Error], Exit::Trouble)]
+    #[case(&[Error, Hang, Pass], Exit::Found)]
+    fn a_live_proof_needs_every_cell_to_pass(#[case] outcomes: &[Outcome], #[case] exit: Exit) {
+        let key = CellKey { stack: Default::default(), scenario: "any".into() };
+        let cells = outcomes.iter().map(|outcome| Cell::new(key.clone(), *outcome, true)).collect();
+        let mut report = Report::default();
+        report.add_run(&Run { cells, ..Run::default() });
+        assert_eq!(report.exit(false), exit);
+    }
 }

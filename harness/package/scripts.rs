@@ -50,7 +50,8 @@ impl Scripts {
     /// Whether a script may put all of `folder` on the loader's path.
     pub fn may_register(&self, folder: &str) -> bool {
         let links_all = self.makes_links() && self.unread.contains(&format!("{folder}/*"));
-        links_all || self.unread.contains("ld.so.conf")
+        let mut paths = self.links.iter().map(|link| &link.path).chain([&self.unread]);
+        links_all || paths.any(|text| text.contains("ld.so.conf"))
     }
 
     fn makes_links(&self) -> bool {

@@ -37,7 +37,12 @@ impl Search {
             return Self::beside(set, libcuda, homes);
         }
         let triplet = library::machine(elf).map_or("", |machine| machine.triplet);
-        let built_in = real_folders(&set.tree, &built_in(format, elf.is_64_bit, triplet));
+        let mut built_in = real_folders(&set.tree, &built_in(format, elf.is_64_bit, triplet));
+        let has_libc = |folder: &String| set.tree.file(&format!("{folder}/libc.so.6")).is_some();
+        if format == Format::System && built_in.iter().any(has_libc) {
+            // Which distribution's folders count shows in where the C library is.
+            built_in.retain(|folder| has_libc(folder) || folder.ends_with("/lib"));
+        }
         let mut configured = real_folders(&set.tree, &configured(&set.tree));
         configured.retain(|folder| !built_in.contains(folder));
         let mut search = Self { folders: [&configured[..], &built_in].concat(), ..Self::default() };

@@ -11,10 +11,15 @@ use crate::package::{names, search};
 
 const NIX_STORE: &str = "/nix/store";
 
+pub fn is_installed_system(folder: &Utf8Path) -> bool {
+    let has = |path| folder.join(path).symlink_metadata().is_ok();
+    folder == "/" || has("etc/ld.so.cache") || has("etc/os-release")
+}
+
 pub fn read(source: &Utf8Path, sink: &mut Sink) -> Reading {
     let root = source.canonicalize_utf8().map_err(bad)?;
     let has = |path| root.join(path).symlink_metadata().is_ok();
-    if root == "/" || has("etc/ld.so.cache") || has("etc/os-release") {
+    if is_installed_system(&root) {
         sink.package.format = Format::System;
         sink.tree.backing = Some(Backing { root: root.into(), within: "", package: sink.index });
         return list_driver_folders(sink);

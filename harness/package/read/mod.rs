@@ -15,6 +15,7 @@ use std::io::{BufRead, BufReader};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+pub use self::folder::is_installed_system;
 pub use self::sink::Keep;
 use self::sink::{Failure, Reading, Sink, bad};
 use super::names::printable;

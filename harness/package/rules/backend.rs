@@ -95,7 +95,7 @@ fn check_version(driver: &Driver, file: &Node, report: &mut Report) -> bool {
         report.skip(format!("the version of {path}: libcuda tells none"));
         return true;
     };
-    let by_hash = Library::read(file).ok().and_then(|it| it.other_known_version(wanted));
+    let by_hash = Library::read(file).ok().and_then(|it| it.other_known_branch(wanted.major()));
     let evidence = match (version_of(driver.set, file), by_hash) {
         (Some(own), _) if own != *wanted => format!("{path} is of driver {own}"),
         (_, Some(own)) => format!("{path} has the hash of the back end of driver {own}"),

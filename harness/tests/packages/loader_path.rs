@@ -4,7 +4,7 @@ use rstest::rstest;
 
 use super::check;
 use super::make::{Format, Format::*, PLAIN, Recipe};
-use super::stage::{ENTRY_POINTS, Stage, VERSION};
+use super::stage::{ENTRY_POINTS, Stage, VERSION, libcuda_source};
 
 const NOT_FOUND: &str = "backend-missing/not-on-loader-path";
 
@@ -29,6 +29,17 @@ fn a_private_folder_needs_an_entry_in_ld_so_conf(
 fn a_back_end_in_a_folder_of_its_own_is_not_found(#[values(Deb, Conda, Tar)] format: Format) {
     let stage = Stage::healthy(format.lib()).then("mkdir extra; mv libcudadebugger* extra");
     check(&[&stage.pack(format)], &[]).finds(&[NOT_FOUND]);
+}
+
+#[test]
+fn libcudas_run_path_serves_the_back_end_and_not_libcuda() {
+    let with_run_path = |lib| {
+        let flags = "'-Wl,-rpath,$ORIGIN:$ORIGIN/extra'";
+        let stage = Stage::healthy(lib).with("libcuda", VERSION, &libcuda_source(VERSION), flags);
+        stage.then("mkdir extra; mv libcudadebugger* extra")
+    };
+    check(&[&with_run_path("usr/lib").root()], &["--strict"]).finds(&[]);
+    check(&[&with_run_path("opt/nvidia").root()], &[]).finds(&["package-broken"]);
 }
 
 #[test]
@@ -107,7 +118,7 @@ fn an_installed_system_is_taken_as_it_stands() {
     let ran = check(&[&stage.root()], &[]);
     ran.finds(&["backend-missing/dependency-missing"]).says("libutil.so.1, which is not installed");
 
-    let stage = stage.then("rm ../../libcudadebugger.so.1");
+    let stage = stage.then("mkdir $ROOT/usr/lib64; mv ../../libcudadebugger.so.1 $ROOT/usr/lib64");
     check(&[&stage.root()], &["--no-load"]).exits(1).says("not-on-loader-path");
 }
 

@@ -5,7 +5,7 @@ use rstest::rstest;
 use super::check;
 use super::make::{Format::*, PLAIN, Recipe};
 use super::stage::{ENTRY_POINTS, Stage, VERSION};
-use crate::common::Ran;
+use crate::common::{Ran, cache};
 
 #[rstest]
 #[case::aborts(r#"fputs("out of order", stderr); abort();"#, &["SIGABRT", "out of order"])]
@@ -82,4 +82,21 @@ fn no_script_runs_and_no_file_is_left() {
         assert!(!package.with_extension("ran").exists());
     }
     assert_eq!(fs_err::read_dir(work.join("tmp")).unwrap().count(), 0);
+}
+
+/// No kernel module serves the stand-in's version, so this holds with a GPU too.
+#[test]
+fn a_live_proof_that_cannot_be_had_is_no_pass() {
+    let stage = Stage::empty("lib").with_libcuda("999.1").with_backend("999.1", ENTRY_POINTS, "");
+    let live = || {
+        stage
+            .project
+            .command(&["check-package", "--json", "--live", "root"])
+            .env("WARPCHECK_CACHE", cache())
+    };
+    let ran = Ran::of(&live()).exits(4).lists("not_checked", "the live proof");
+    assert_eq!(ran.json()["live"]["passed"], 0);
+
+    fs_err::remove_file(stage.root().join("lib/libcudadebugger.so.1")).unwrap();
+    Ran::of(&live()).exits(1).says("backend-missing");
 }
