@@ -197,7 +197,8 @@ impl Report<'_> {
         }
         let is_arch = |digits: &str| digits.chars().all(|c| c.is_ascii_alphanumeric());
         let known = stack.arch.strip_prefix("sm_").is_some_and(is_arch);
-        let arch = format!("ARCH={}", if known { &stack.arch } else { "native" });
+        // A run with no GPU builds for sm_80.
+        let arch = format!("ARCH={}", if known { &stack.arch } else { "sm_80" });
         let lines = [&arch].into_iter().chain(&reproducer.build).chain([&reproducer.debug]);
         out + ".\n\n" + &fenced("sh", &redact::code(&lines.format("\n").to_string()))
     }
@@ -236,7 +237,7 @@ mod tests {
         let text = render(&run, &cell);
         assert!(!text.contains("mvk") && !text.contains("node-17"), "{text}");
         assert!(
-            text.contains("```gdb\nprint y[0]@4\n```") && text.contains("ARCH=native\n"),
+            text.contains("```gdb\nprint y[0]@4\n```") && text.contains("ARCH=sm_80\n"),
             "{text}"
         );
     }

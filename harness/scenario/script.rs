@@ -15,9 +15,8 @@ impl Scenario {
         if let Target::Compiled(recipe) = &self.target {
             let sources = recipe.sources.iter().chain(&recipe.library);
             reproducer.sources = sources.map(|s| (s.name.clone(), s.text.clone())).collect();
-            // A stand-in that quoting leaves alone, for a variable that the shell must expand.
             for arguments in recipe.nvcc_arguments(&["sm_TARGET".to_owned()]) {
-                let line = shell_line(arguments).replace("sm_TARGET", "$ARCH");
+                let line = arguments.into_iter().map(nvcc_word).join(" ");
                 reproducer.build.push(format!("nvcc {line}"));
             }
         }
@@ -55,6 +54,14 @@ impl Scenario {
         }
         lines
     }
+}
+
+/// An argument for a shell. The one that names the architecture is left for the shell to expand.
+fn nvcc_word(argument: String) -> String {
+    if argument.starts_with("-gencode=arch=compute_TARGET,") {
+        return argument.replace("sm_TARGET", "$ARCH").replace("TARGET", "${ARCH#sm_}");
+    }
+    shell_line([argument])
 }
 
 fn expectation(step: &Step) -> Option<String> {

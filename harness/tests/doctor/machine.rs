@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 use crate::common::{Project, Ran, cache, checkout};
 
 /// Installs conda-forge's `packages` once, with none of their dependencies.
-fn installed(packages: &[&str]) -> Utf8PathBuf {
+pub fn installed(packages: &[&str]) -> Utf8PathBuf {
     let folder = cache().with_file_name("warpcheck-tests");
     let prefix = folder.join(packages[0].replace('=', "-"));
     fs_err::create_dir_all(&folder).unwrap();

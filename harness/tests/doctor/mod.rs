@@ -1,6 +1,6 @@
 //! `doctor` with conda-forge's cuda-gdb, nvcc and driver libraries, and no GPU.
 
-mod machine;
+pub mod machine;
 
 use std::os::unix::fs::symlink;
 

@@ -5,5 +5,6 @@ mod cluster;
 mod commands;
 mod page;
 mod publish;
+mod reproducer;
 mod runs;
 mod slurm;
