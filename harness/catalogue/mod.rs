@@ -13,5 +13,5 @@ pub mod search;
 
 pub use cause::{Cause, Detail};
 pub use distro::Distro;
-pub use fatal::{Fatal, fatal};
+pub use fatal::fatal;
 pub use finding::{Diagnosis, Finding};

@@ -71,7 +71,7 @@ pub fn nodes(system: &System) -> Check {
         Some((node, file))
     });
     let present: Vec<_> = present.collect();
-    if present.is_empty() {
+    if !system.has_gpu_node() {
         let evidence = "There is a GPU, but no device node for it in /dev.";
         // Outside a container, the first program that needs the nodes may make them.
         let (weight, cause) = match system.is_container() {

@@ -45,8 +45,8 @@ pub fn own_kernel(system: &System, live: Option<&Live>) -> Result<(Check, Proof)
     }
     // A GPU that cannot run the kernel at all is no fault of the debugger's.
     let alone = Some(Agent::local()?.run(launch.program(), ALONE_LIMIT)?);
-    let findings =
-        live.causes(&seen, Controls { alone, ends_soundly: true, ..Controls::default() });
+    let controls = Controls { alone, ends_soundly: true, ..Controls::default() };
+    let findings = live.causes(&seen, controls).into_iter().map(on_machine);
     Ok((
         check.saw(seen.reason().unwrap_or_default()).flaws(Weight::Blocks, findings),
         Proof::Failed,
@@ -101,6 +101,17 @@ pub fn first_kernel(
 }
 
 /// The catalogue's advice for an unknown cause is to run this very command.
+fn on_machine(finding: Finding) -> Finding {
+    match finding.cause {
+        Cause::Unknown => finding.fixed_by(
+            "Try the cuda-gdb of another toolkit, and the driver from NVIDIA's own installer. \
+             `warpcheck run` tries several debuggers and keeps their transcripts.",
+        ),
+        _ => finding,
+    }
+}
+
+/// The same, once the machine is known to be sound.
 fn in_program(finding: Finding, seen: &Observation) -> Finding {
     match (finding.cause, &seen.ending) {
         (Cause::Unknown, Ending::Hung(_)) => finding.fixed_by(

@@ -109,14 +109,14 @@ impl System {
     }
 
     pub fn has_gpu(&self) -> bool {
-        // Not /dev/nvidiactl: run by root, libcuda makes that even where there is no module.
-        let is_node = |path: &String| {
-            path.strip_prefix("/dev/nvidia").is_some_and(|n| n.parse::<u8>().is_ok())
-        };
-        self.gpus.present > 0
-            || self.is_wsl()
-            || self.is_tegra()
-            || self.list("/dev").iter().any(is_node)
+        self.gpus.present > 0 || self.has_gpu_node()
+    }
+
+    /// /dev/nvidiactl does not count: run by root, libcuda makes it even where there is no GPU.
+    pub fn has_gpu_node(&self) -> bool {
+        let is_numbered =
+            |path: &String| path.trim_start_matches("/dev/nvidia").parse::<u8>().is_ok();
+        self.is_wsl() || self.is_tegra() || self.list("/dev").iter().any(is_numbered)
     }
 }
 

@@ -36,7 +36,7 @@ impl Tree {
             ..System::default()
         };
         let mut tree = Self { system, _folder: folder };
-        tree.write("/sys/module/nvidia/version", DRIVER).node("/dev/nvidiactl", 0o666);
+        tree.write("/sys/module/nvidia/version", DRIVER).node("/dev/nvidia0", 0o666);
         tree.system.libcuda = Some(tree.library("/usr/lib/libcuda.so", DRIVER));
         tree.system.backend = Some(tree.library("/usr/lib/libcudadebugger.so", DRIVER));
         tree
@@ -149,6 +149,13 @@ fn in_a_container_it_was_not_injected() {
     tree.system.libcuda = None;
     tree.set("NVIDIA_DRIVER_CAPABILITIES", "utility");
     assert!(tree.findings()[0].fix.contains("`compute`"));
+}
+
+#[test]
+fn a_container_needs_the_gpus_own_node() {
+    let tree = Tree::new();
+    fs_err::rename(tree.system.path("/dev/nvidia0"), tree.system.path("/dev/nvidiactl")).unwrap();
+    assert_eq!(tree.write("/.dockerenv", "").causes(), [Cause::GpuInjection]);
 }
 
 #[test]

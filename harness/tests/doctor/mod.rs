@@ -8,6 +8,7 @@ use rstest::rstest;
 use serde_json::{Value, json};
 
 use self::machine::{Machine, compat, compiler};
+use crate::common::checkout;
 
 fn causes(report: &Value) -> Vec<&str> {
     let findings = report["findings"].as_array().unwrap();
@@ -37,6 +38,18 @@ fn a_gpu_that_the_driver_cannot_reach_fails_the_live_stop() {
     let report = machine.doctor(&["--json"]).exits(1).says("CUDA error 100, in cuInit").json();
     assert_eq!(causes(&report), ["no-device"]);
     assert_eq!(check(&report, "live stop")["status"], "fail");
+}
+
+#[test]
+fn a_right_result_with_no_stop_on_the_device_is_no_pass() {
+    let machine = Machine::new().without("libcuda.so.*.*");
+    let source = checkout("harness/tests/doctor/host_only_libcuda.c");
+    let library = machine.project.root.join("lib/libcuda.so.590.48.01");
+    duct::cmd!("gcc", "-g", "-shared", "-fPIC", "-o", library, source).run().unwrap();
+    machine.project.write("root/dev/nvidia0", "");
+    machine.doctor(&["--launch-kernel"]).exits(0).says("results[6]=43");
+    let report = machine.doctor(&["--json"]).exits(1).says("expected a stop on the device").json();
+    assert_eq!((causes(&report), &report["proven"]), (vec!["unknown"], &json!(false)));
 }
 
 #[rstest]
