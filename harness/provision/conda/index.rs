@@ -14,15 +14,17 @@ use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{LibC, VirtualPackage};
 
-use super::{Package, Release, platform};
+use super::{Package, Release, platform, same_toolkit};
 use crate::config::Wanted;
-use crate::provision::{Attempt, Component, Setback, absent};
+use crate::provision::{Attempt, Component, Lack, Setback, absent};
 use crate::support::{Error, Result, Version, interrupt, progress};
 
 /// How long a server may stay silent.
 const SILENCE: Duration = Duration::from_secs(30);
 pub const NETWORK_ADVICE: &str = "Check the network and the proxy (HTTPS_PROXY), name a mirror of \
     conda-forge in WARPCHECK_CHANNEL, or run from a bundle that was made elsewhere.";
+
+type Build = (Version, RepoDataRecord);
 
 pub struct Index {
     pub channel: Channel,
@@ -55,44 +57,62 @@ impl Index {
         Ok(self.builds(component)?.into_iter().map(|(version, _)| version).dedup().collect())
     }
 
+    /// The newest release that fits and can be installed. A new one reaches a channel a package
+    /// at a time, and cannot be installed until the last is there.
     pub fn resolve(&self, component: Component, wanted: &Wanted) -> Attempt<Release> {
         let _spinner = progress::spinner(format!("Resolving {component} {wanted}"));
-        let (version, own) = self.choose(component, wanted)?;
-        let needed = self.needed_by(component, &own)?;
-        let others = needed.iter().filter(|it| it.package_record.name != own.package_record.name);
-        let others = others.sorted_by_key(|record| &record.package_record.name);
-        let packages = [&own].into_iter().chain(others).map(pin).try_collect()?;
-        Ok(Release {
-            component,
-            wanted: wanted.to_string(),
-            platform: platform(),
-            version,
-            packages,
-        })
-    }
-
-    fn choose(&self, component: Component, wanted: &Wanted) -> Attempt<(Version, RepoDataRecord)> {
         let builds = self.builds(component)?;
-        let newest_in = |series: &Version| builds.iter().rfind(|(it, _)| it.is_in(series));
-        let mut chosen = match wanted {
-            Wanted::Latest => builds.last(),
-            Wanted::Series(series) => newest_in(series),
-        };
-        // The parts of one toolkit differ in the last number: nvcc 12.4.131 has cuda-gdb 12.4.127.
-        if let (None, Component::Debugger, Wanted::Series(version)) = (chosen, component, wanted)
-            && self.versions(Component::Toolkit)?.contains(version)
-        {
-            chosen = builds.iter().rfind(|(it, _)| super::same_toolkit(it, version));
+        let mut first_lack = None;
+        for (version, own) in self.fitting(&builds, component, wanted)? {
+            match self.packages(component, own) {
+                Ok(packages) => {
+                    if let Some(Lack::Absent(why)) = first_lack {
+                        progress::say(format_args!("Taking {component} {version}, since {why}"));
+                    }
+                    let (wanted, platform, version) =
+                        (wanted.to_string(), platform(), version.clone());
+                    return Ok(Release { component, wanted, platform, version, packages });
+                }
+                Err(Setback::Lack(lack)) => first_lack = first_lack.or(Some(lack)),
+                Err(error) => return Err(error),
+            }
         }
-        chosen.cloned().ok_or_else(|| {
+        Err(first_lack.map(Setback::from).unwrap_or_else(|| {
             let versions = builds.iter().map(|(version, _)| version).dedup().join(", ");
             let others = if versions.is_empty() { "none for this machine" } else { &versions };
             absent(format!("the channel has no {component} {wanted}; it has {others}"))
-        })
+        }))
+    }
+
+    /// The best build of each version that is `wanted`, newest first.
+    fn fitting<'a>(
+        &self,
+        builds: &'a [Build],
+        component: Component,
+        wanted: &Wanted,
+    ) -> Result<Vec<&'a Build>> {
+        let best = || builds.iter().rev().dedup_by(|one, other| one.0 == other.0);
+        let Wanted::Series(series) = wanted else { return Ok(best().collect()) };
+        let found = best().filter(|(version, _)| version.is_in(series)).collect_vec();
+        // The parts of one toolkit differ in the last number: nvcc 12.4.131 has cuda-gdb 12.4.127.
+        if found.is_empty()
+            && component == Component::Debugger
+            && self.versions(Component::Toolkit)?.contains(series)
+        {
+            return Ok(best().filter(|(version, _)| same_toolkit(version, series)).collect());
+        }
+        Ok(found)
+    }
+
+    fn packages(&self, component: Component, own: &RepoDataRecord) -> Attempt<Vec<Package>> {
+        let needed = self.needed_by(component, own)?;
+        let others = needed.iter().filter(|it| it.package_record.name != own.package_record.name);
+        let others = others.sorted_by_key(|record| &record.package_record.name);
+        Ok([own].into_iter().chain(others).map(pin).collect::<Result<_>>()?)
     }
 
     /// The builds of a component's own package, the best last. A debugger is best without Python.
-    fn builds(&self, component: Component) -> Result<Vec<(Version, RepoDataRecord)>> {
+    fn builds(&self, component: Component) -> Result<Vec<Build>> {
         let name = match component {
             Component::Driver => "cuda-compat-impl",
             Component::Toolkit => "cuda-nvcc-impl",
@@ -103,7 +123,7 @@ impl Index {
             let version: Version = record.package_record.version.to_string().parse().ok()?;
             Some((version, record.clone()))
         });
-        let rank = |(version, record): &(Version, RepoDataRecord)| {
+        let rank = |(version, record): &Build| {
             let package = &record.package_record;
             (version.clone(), !uses_python(record), package.build_number, record.url.clone())
         };
@@ -143,7 +163,8 @@ impl Index {
             ..SolverTask::from_iter(&available)
         };
         let solved = resolvo::Solver.solve(task).map_err(|error| {
-            absent(format!("{} cannot be installed here: {error}", own.identifier))
+            let why = error.to_string();
+            absent(format!("{} cannot be installed here: {}", own.identifier, why.trim_end()))
         })?;
         Ok(solved.records)
     }

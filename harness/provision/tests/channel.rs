@@ -102,14 +102,23 @@ fn file_name(version: &str) -> String {
 }
 
 fn index(drivers: &BTreeMap<String, Vec<u8>>, subdir: &str) -> Vec<u8> {
-    let records = drivers.iter().filter(|_| subdir == platform()).map(|(version, archive)| {
+    let records = drivers.iter().map(|(version, archive)| {
         let record = json!({
             "name": "cuda-compat-impl", "version": version, "build": "0", "build_number": 0,
             "subdir": subdir, "size": archive.len(), "sha256": digest::of_bytes(archive),
         });
         (file_name(version), record)
     });
-    let packages: BTreeMap<_, _> = records.collect();
+    // Debuggers to resolve but not to fetch. What the newer one needs has not arrived.
+    let debuggers = [("20.1", None), ("20.2", Some("to-come"))].map(|(version, needs)| {
+        let record = json!({
+            "name": "cuda-gdb", "version": version, "build": "0", "build_number": 0,
+            "depends": needs.as_slice(), "subdir": subdir, "size": 0, "sha256": digest::of_bytes(""),
+        });
+        (format!("cuda-gdb-{version}-0.tar.bz2"), record)
+    });
+    let packages: BTreeMap<_, _> =
+        records.chain(debuggers).filter(|_| subdir == platform()).collect();
     json!({ "info": { "subdir": subdir }, "packages": packages }).to_string().into()
 }
 

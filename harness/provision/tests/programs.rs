@@ -140,8 +140,11 @@ fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
 #[test]
 #[ignore = "downloads every release"]
 fn every_toolkit_builds() {
-    for version in real().releases(Component::Toolkit).unwrap() {
-        let program = build(version.as_str(), &recipe(&["saxpy.cu"]), &HOPPER);
+    let mut releases = real().releases(Component::Toolkit).unwrap();
+    // The newest may be half published.
+    releases.pop();
+    for version in releases.iter().map(|it| it.as_str()).chain(["latest"]) {
+        let program = build(version, &recipe(&["saxpy.cu"]), &HOPPER);
         assert_eq!(code_in(&program), [(90, false, true)], "{version}");
     }
 }

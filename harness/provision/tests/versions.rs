@@ -4,6 +4,8 @@ use rstest::rstest;
 
 use super::channel::Mock;
 use super::{absence, failure, got, value};
+use crate::config::Wanted;
+use crate::provision::cache::Cache;
 use crate::provision::conda::Conda;
 use crate::provision::{Component, Supply};
 use crate::support::Exit;
@@ -23,6 +25,18 @@ fn a_series_is_its_newest_release() {
     assert_eq!(version(&supply, "compat:latest"), "601.1");
     assert!(absence(supply.driver(&value("compat:60"))).ends_with("600.9, 600.10.01, 601.1"));
     assert_eq!(supply.releases(Component::Driver).unwrap().len(), 3);
+}
+
+#[test]
+fn a_release_that_is_half_published_is_passed_over_unless_it_is_named() {
+    let mock = Mock::with_drivers(&[]);
+    let (cache, conda) =
+        (Cache::at(&mock.cache), Conda::new(mock.url.clone(), None, false).unwrap());
+    for wanted in [Wanted::Latest, Wanted::Series("20".parse().unwrap())] {
+        let release = conda.resolve(&cache, Component::Debugger, &wanted).unwrap();
+        assert_eq!(release.version.as_str(), "20.1");
+    }
+    assert!(absence(mock.supply().debugger(&value("20.2"))).contains("to-come"));
 }
 
 #[test]
