@@ -1,6 +1,6 @@
 # Debian with the driver packages under test, installed by apt.
 # Put the .deb files in packages/ beside this file; docs/packagers.md has the config.
-# Built from a debootstrapped trixie with Debian's driver 550; not yet run on a GPU.
+# Built from a debootstrapped trixie with Debian's driver 550; never run on a GPU.
 ARG BASE=debian:trixie
 FROM $BASE
 ARG PACKAGES=packages

@@ -1,7 +1,5 @@
 //! `warpcheck check-package`.
 
-use std::time::Duration;
-
 use camino::Utf8PathBuf;
 
 use crate::package::{self, Options};
@@ -26,7 +24,8 @@ Exit codes: 0 no finding, 1 a finding, 2 bad input, 3 trouble with the disk or t
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Packages that are installed together (.deb, .rpm, .pkg.tar.zst, .conda, tar, .run), or a folder
+    /// Packages that are installed together (.deb, .rpm, .pkg.tar.zst, .conda, tar, .run), or
+    /// a folder
     #[arg(required = true, value_name = "FILE")]
     files: Vec<Utf8PathBuf>,
     /// Compare with the vendor's installer or the last release; repeat it for a set
@@ -36,8 +35,8 @@ pub struct Args {
     #[arg(long)]
     no_load: bool,
     /// How long loading the back end may take
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = humantime::parse_duration)]
-    load_timeout: Duration,
+    #[arg(long, value_name = "TIME", default_value = "10s")]
+    load_timeout: humantime::Duration,
     /// Also debug a kernel on the packages' own libraries, which takes a GPU
     #[arg(long, conflicts_with = "no_load")]
     live: bool,
@@ -57,7 +56,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let load = (!args.no_load).then_some(args.load_timeout);
+    let load = (!args.no_load).then_some(*args.load_timeout);
     let mut report = package::check(&args.files, &Options { load, against: args.against.clone() })?;
     if args.live {
         match prove(&args) {

@@ -98,8 +98,10 @@ mod tests {
     /// An installed system with a private back end, reached through an absolute link.
     fn system(folder: &Utf8Path) -> Utf8PathBuf {
         let script = format!(
-            "mkdir -p etc {LIB} opt/store; touch etc/os-release; echo /{LIB} > etc/ld.so.conf; cd {LIB}
-             echo 'char *opens = \"libnvidia-next.so.1\";' | cc -shared -fPIC -xc - -o libcuda.so.580.1
+            "mkdir -p etc {LIB} opt/store; touch etc/os-release
+             echo /{LIB} > etc/ld.so.conf; cd {LIB}
+             echo 'char *opens = \"libnvidia-next.so.1\";' |
+               cc -shared -fPIC -xc - -o libcuda.so.580.1
              for copy in ../store/backend libnvidia-next.so.1 libGL.so.1 libnvidia-ml.so.580.1; do
                cp libcuda.so.580.1 $copy
              done
@@ -120,7 +122,8 @@ mod tests {
 
         let listing = root.join(LIB).read_dir_utf8().unwrap();
         let names: BTreeSet<_> = listing.map(|it| it.unwrap().file_name().to_owned()).collect();
-        let expected = "libcuda.so.1 libcuda.so.580.1 libcudadebugger.so.1 libnvidia-ml.so.580.1 libnvidia-next.so.1";
+        let expected = "libcuda.so.1 libcuda.so.580.1 libcudadebugger.so.1 \
+            libnvidia-ml.so.580.1 libnvidia-next.so.1";
         assert_eq!(Vec::from_iter(names).join(" "), expected);
         let backend = root.join(LIB).join("libcudadebugger.so.1").canonicalize_utf8().unwrap();
         assert_eq!(backend, root.join("opt/store/backend"));

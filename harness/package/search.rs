@@ -100,10 +100,15 @@ impl Search {
                 self.links.push(Link { path: format!("{folder}/{name}"), target: target.clone() });
             }
         }
-        let guessed = guessed_links(&set.tree, libcuda.folder(), &self.folders[0], |stem| {
+        let mut guessed = guessed_links(&set.tree, libcuda.folder(), &self.folders[0], |stem| {
             scripts.may_link(stem)
         });
-        if !guessed.is_empty() && !self.folders.iter().any(|it| it == libcuda.folder()) {
+        let is_shipped = |link: &Link| {
+            let name = split(&link.path).1;
+            self.folders.iter().any(|folder| set.tree.file(&format!("{folder}/{name}")).is_some())
+        };
+        guessed.retain(|link| !is_shipped(link));
+        if !guessed.is_empty() {
             self.assumed =
                 Some("the links that an installation script makes: it is not run".into());
         }

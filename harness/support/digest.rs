@@ -11,7 +11,11 @@ pub fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
 }
 
 pub fn of_file(path: impl AsRef<Path>) -> io::Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 18, fs_err::File::open(path.as_ref())?);
+    of_reader(fs_err::File::open(path.as_ref())?)
+}
+
+pub fn of_reader(reader: impl io::Read) -> io::Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 18, reader);
     let mut hasher = Sha256::new();
     loop {
         let chunk = reader.fill_buf()?;

@@ -1,17 +1,17 @@
 //! RPM packages. The header has the names, modes and links, and the payload has the contents.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, Read, Seek};
 
 use rpm::{Dependency, DependencyFlags, FileFlags, FileType, IndexTag, PackageMetadata};
-use sha2::{Digest, Sha256};
 
 use super::Input;
 use super::sink::{METADATA_LIMIT, Reading, SIZE_LIMIT, Sink, bad, corrupt, normalise, too_large};
-use super::stream::{self, CHUNK};
+use super::stream;
 use crate::package::relations::Requirement;
 use crate::package::set::{Format, Package};
 use crate::package::tree::Kind;
+use crate::support::digest;
 
 const LEAD: u64 = 96;
 
@@ -33,11 +33,12 @@ pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
     describe(&metadata, &mut sink.package).map_err(corrupt)?;
     let listing = list(&metadata, sink)?;
 
-    let mut hashing = Hashing { input, hasher: Sha256::new() };
-    let payload = BufReader::with_capacity(CHUNK, &mut hashing);
-    stream::unpack(payload, |cpio| read_payload(cpio, &listing, sink))?;
-    io::copy(&mut hashing, &mut io::sink())?;
-    let digest = hex::encode(hashing.hasher.finalize());
+    // A zstd payload has no checksum of its own, and hashing it takes as long as unpacking it.
+    let mut payload = std::fs::File::open(&sink.package.source)?;
+    payload.seek(io::SeekFrom::Start(input.stream_position()?))?;
+    let hashing = std::thread::spawn(move || digest::of_reader(payload));
+    stream::unpack(input, |cpio| read_payload(cpio, &listing, sink))?;
+    let digest = hashing.join().expect("hashing does not panic")?;
     match metadata.header.get_entry_data_as_string_array(IndexTag::RPMTAG_PAYLOADSHA256) {
         Ok(stated) if stated != [digest] => Err(corrupt("the payload does not match its digest")),
         _ => Ok(()),
@@ -206,18 +207,4 @@ fn read_cpio_header(cpio: &mut impl Read) -> Reading<Option<CpioHeader>> {
 
 fn skip(cpio: &mut impl Read, length: u64) -> io::Result<u64> {
     io::copy(&mut cpio.take(length), &mut io::sink())
-}
-
-/// rpm's zstd payloads have no checksum of their own.
-struct Hashing {
-    input: Input,
-    hasher: Sha256,
-}
-
-impl Read for Hashing {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.input.read(buffer)?;
-        self.hasher.update(&buffer[..length]);
-        Ok(length)
-    }
 }

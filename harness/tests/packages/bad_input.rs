@@ -105,7 +105,8 @@ fn an_entry_cannot_climb_out() {
 fn an_entry_is_not_written_through_a_link() {
     let outside = Project::new();
     let stage = Stage::healthy("lib").then(&format!(
-        "cd $ROOT; ln -s {} out; tar -cf $WORK/a.tar out; rm out; mv lib out; tar -rf $WORK/a.tar out/*",
+        "cd $ROOT; ln -s {} out; tar -cf $WORK/a.tar out
+         rm out; mv lib out; tar -rf $WORK/a.tar out/*",
         outside.root
     ));
     check(&[&stage.project.root.join("a.tar")], &[]).finds(&[]);

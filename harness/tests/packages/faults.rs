@@ -10,6 +10,7 @@ use super::stage::{
 
 const NOT_SHIPPED: &str = "backend-missing/not-shipped";
 const NOT_FOUND: &str = "backend-missing/not-on-loader-path";
+const LACKS_ANOTHER: &str = "backend-missing/dependency-missing";
 const BROKEN: &str = "package-broken";
 
 fn without_backend(stage: Stage) -> Stage {
@@ -29,7 +30,7 @@ fn with_old_backend(stage: Stage) -> Stage {
 #[case::only_the_link(|it: Stage| it.then(&format!("rm {BACKEND_FILE}")), &[NOT_SHIPPED])]
 #[case::cut(|it: Stage| it.then(&format!("truncate -s -100 {BACKEND_FILE}")), &[BROKEN])]
 #[case::private(|it: Stage| it.then(&format!("chmod 750 {BACKEND_FILE}")), &[BROKEN])]
-#[case::needs_more(|it: Stage| it.with_helper().then("rm libhelper*"), &["backend-missing/dependency-missing"])]
+#[case::needs_more(|it: Stage| it.with_helper().then("rm libhelper*"), &[LACKS_ANOTHER])]
 fn every_format_gets_the_same_verdict(
     #[case] change: fn(Stage) -> Stage,
     #[case] expected: &[&str],

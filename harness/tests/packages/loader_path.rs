@@ -88,6 +88,15 @@ fn a_script_that_computes_its_links_is_read_for_names(
 }
 
 #[test]
+fn a_soname_link_that_a_script_may_make_is_not_proven() {
+    let recipe = Recipe { script: "cd /usr/lib64 && ln -sf libcudadebugger.so.5* $link", ..PLAIN };
+    let stage = Stage::healthy(Rpm.lib());
+    check(&[&stage.pack_as(Rpm, recipe)], &["--strict"]).finds(&[]);
+    let stage = stage.then("rm libcudadebugger.so.1");
+    check(&[&stage.pack_as(Rpm, recipe)], &["--strict"]).exits(4);
+}
+
+#[test]
 fn one_drivers_back_end_does_not_serve_another() {
     let (current, compat) =
         (debian_stage(), Stage::empty("usr/local/cuda/compat").with_libcuda(VERSION));

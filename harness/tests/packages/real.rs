@@ -33,7 +33,10 @@ fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
         .says("hash of the back end of driver 590");
 
     // The releases of one branch may share a back end.
-    let stage = stage.then("rm libcuda.so*; mv libcudadebugger.so.5* libcudadebugger.so.590.1; ln -sf libcudadebugger.so.590.1 libcudadebugger.so.1");
+    let stage = stage.then(
+        "rm libcuda.so*; mv libcudadebugger.so.5* libcudadebugger.so.590.1
+         ln -sf libcudadebugger.so.590.1 libcudadebugger.so.1",
+    );
     let stage = stage.with_libcuda("590.1");
     check(&[&stage.root()], &[]).finds(&[]);
 }
