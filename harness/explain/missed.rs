@@ -10,17 +10,12 @@ use crate::catalogue::{Diagnosis, Distro, Finding};
 const SILENT: [Cause; 3] = [NoDeviceDebugInfo, BackendVersionSkew, WrongArchitecture];
 /// What makes a session hang in silence.
 const STUCK: [Cause; 2] = [DebuggerTooOld, GpuBusy];
-/// What can happen to a program.
-const EVENTS: [Sign; 7] = {
-    use Sign::*;
-    [Started, Resumed, BreakpointHit, KernelStop, Interrupted, TimedOut, Exited]
-};
 
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     let session = &log.session;
     let hung = matches!(ending(session), Some(Sign::TimedOut | Sign::Interrupted));
     if let Some(stop) = session.seen(Sign::KernelStop) {
-        if let Some((Sign::TimedOut, end)) = session.last_of(&EVENTS) {
+        if let Some((Sign::TimedOut, end)) = session.last_event() {
             let summary = "The session stopped in a kernel, and later ran out of time.".to_owned();
             let finding = Finding { summary, ..Finding::new(Unknown, distro) };
             return diagnosis.add(finding.because(&end.quote));
@@ -52,9 +47,9 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     }
 }
 
-/// The last thing that happened to the program.
+/// How the program ended, or where it stood when the log did.
 fn ending(session: &Session) -> Option<Sign> {
-    let last = session.last_of(&EVENTS).map(|(sign, _)| sign);
+    let last = session.last_event().map(|(sign, _)| sign);
     // A program that failed is gone for its own reasons, however the user then ended it.
     session.seen(Sign::ProgramFault).map(|_| Sign::ProgramFault).or(last)
 }

@@ -57,6 +57,8 @@ impl Session {
             _ if hit.line().first() == Some(&PROGRAM_OUTPUT) => return None,
             Sign::InLaunchStub => is_the_place_of_a_stop(hit).then_some(())?,
             _ if hit.is_in_source() => return None,
+            // If the debugger answers it, that stop becomes the last event.
+            Sign::CtrlC => return self.is_running().then_some(Sign::TimedOut),
             Sign::Breakpoint => return self.read_breakpoint(hit),
             Sign::BreakpointRecord => self.read_record(hit)?,
             Sign::BreakpointHit => self.hit(leading_number(hit.after(8))?.0),
@@ -160,8 +162,18 @@ impl Session {
         signs.iter().filter_map(|sign| self.seen(*sign)).any(|seen| seen.last > at)
     }
 
+    /// The last thing that happened to the program.
+    pub fn last_event(&self) -> Option<(Sign, &Seen)> {
+        use Sign::*;
+        self.last_of(&[Started, Resumed, BreakpointHit, KernelStop, Interrupted, TimedOut, Exited])
+    }
+
+    fn is_running(&self) -> bool {
+        matches!(self.last_event(), Some((Sign::Started | Sign::Resumed, _)))
+    }
+
     /// The one of `signs` that comes last.
-    pub fn last_of(&self, signs: &[Sign]) -> Option<(Sign, &Seen)> {
+    fn last_of(&self, signs: &[Sign]) -> Option<(Sign, &Seen)> {
         let seen = signs.iter().filter_map(|sign| Some((*sign, self.seen(*sign)?)));
         seen.max_by_key(|(_, seen)| seen.last)
     }

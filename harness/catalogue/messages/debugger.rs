@@ -25,6 +25,7 @@ pub static MESSAGES: &[Message] = &[
         "cuda-gdb: No such file or directory",
         "cuda-gdb: executable file not found",
         "cuda-gdb: cannot execute",
+        "bin/cuda-gdb: Permission denied",
         "cuda-gdb is not recognized",
         "cuda-gdb ENOENT",
         "cuda-gdbserver: command not found",
@@ -86,6 +87,7 @@ pub static MESSAGES: &[Message] = &[
     ]),
     always(&[DebuggerCrash], &["A problem internal to GDB has been detected"])
         .only(&[NotAfter(400, &["-warning:"])]),
+    vague(&[Unknown], &["Remote connection closed", "Remote communication error"]),
     vague(&[DebuggerCrash], &["GDB exited unexpectedly", "GDB has exited unexpectedly"]),
 
     // Up to 12.2 a question follows the text with the number, and a refusal the text without.

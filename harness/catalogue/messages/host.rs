@@ -17,6 +17,7 @@ pub static MESSAGES: &[Message] = &[
     unless_started(&[WrongArchitecture], &["Unsupported gpu architecture"]),
     hints(NoDeviceDebugInfo, &[
         "which has no line number information",
+        "No symbol table is loaded",
         "__device_stub_",
     ]),
     // Without the guard, each system library would count.

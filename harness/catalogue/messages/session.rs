@@ -1,6 +1,6 @@
 //! The lines that show how far a session got, in plain text and in MI.
 
-use super::Guard::{After, Before, NotAfter};
+use super::Guard::{After, Before, NotAfter, NotBefore};
 use super::{Meaning, Message, means};
 use crate::catalogue::Distro;
 
@@ -14,6 +14,8 @@ pub enum Sign {
     Started,
     Resumed,
     Exited,
+    /// The terminal's echo of Ctrl-C.
+    CtrlC,
     Interrupted,
     InterruptedInDriver,
     TimedOut,
@@ -69,9 +71,10 @@ pub static MESSAGES: &[Message] = &[
         ") exited normally]", ") exited with code", "Program exited normally",
         "Program exited with code", "reason=exited",
     ]),
+    shows(Sign::CtrlC, &["^C"]).only(&[NotBefore(8, &["onnected"])]),
     shows(Sign::Interrupted, &["received signal SIGINT", "signal-name=SIGINT"]),
     shows(Sign::InterruptedInDriver, &["received signal SIGINT"]).only(&[Before(400, &["/libcuda"])]),
-    shows(Sign::TimedOut, &["# timeout", "^C^C", "exit code 124", "status 124", "DUE TO TIME LIMIT"]),
+    shows(Sign::TimedOut, &["# timeout", "exit code 124", "status 124", "DUE TO TIME LIMIT"]),
 
     shows(Sign::Breakpoint, &["Breakpoint"]),
     shows(Sign::BreakpointRecord, &["bkpt={number="]),
@@ -94,7 +97,7 @@ pub static MESSAGES: &[Message] = &[
     ]),
     shows(Sign::NoKernel, &[
         "Focus not set on any active CUDA kernel", "Focus is not set on any active CUDA kernel",
-        "No CUDA kernels.", "Command requires CUDA focus",
+        "No CUDA kernels.", "No CUDA threads.", "Command requires CUDA focus",
     ]),
 
     shows(Sign::KernelFault, &["signal CUDA_EXCEPTION_", "signal-name=CUDA_EXCEPTION_", "CUDA Exception:"]),
