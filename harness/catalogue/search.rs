@@ -3,11 +3,12 @@
 //! Both the text and the phrases are *squeezed*: put in lower case, and rid of white space,
 //! quotes and stray bytes. One pass of one automaton then finds every phrase.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
 use super::codes::{CUDA_ERRORS, CudaError, DebuggerError};
 use super::messages::{self, Guard, Meaning, Message, Spelling};
@@ -78,7 +79,7 @@ impl<'a> Squeezed<'a> {
     pub fn hits(&self) -> impl Iterator<Item = Hit<'_>> {
         let hits = PHRASES.automaton.find_overlapping_iter(&self.bytes).map(|found| {
             let (message, spelled) = PHRASES.owners[found.pattern().as_usize()];
-            Hit { message, spelled, within: self, range: found.range() }
+            Hit { message, spelled, within: self, range: found.range(), line: OnceCell::new() }
         });
         hits.filter(Hit::is_whole)
     }
@@ -90,6 +91,7 @@ pub struct Hit<'a> {
     spelled: Option<&'static CudaError>,
     within: &'a Squeezed<'a>,
     range: Range<usize>,
+    line: OnceCell<Range<usize>>,
 }
 
 impl<'a> Hit<'a> {
@@ -122,6 +124,10 @@ impl<'a> Hit<'a> {
     }
 
     fn line_span(&self) -> Range<usize> {
+        self.line.get_or_init(|| self.find_line()).clone()
+    }
+
+    fn find_line(&self) -> Range<usize> {
         let (text, span) = (self.within.text, self.span());
         let start = memrchr(b'\n', &text[..span.start]).map_or(0, |end| end + 1);
         start..memchr(b'\n', &text[span.end..]).map_or(text.len(), |end| span.end + end)
@@ -195,7 +201,13 @@ impl<'a> Hit<'a> {
 
 /// Whether any of `words` is in `text`.
 pub fn holds(text: &[u8], words: &[&str]) -> bool {
-    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
+    words.iter().any(|word| find(text, word).is_some())
+}
+
+/// Where `word` first is in `text`. Texts are too short for a cleverer search to pay for its set-up.
+pub fn find(text: &[u8], word: &str) -> Option<usize> {
+    let word = word.as_bytes();
+    memchr_iter(*word.first()?, text).find(|at| text[*at..].starts_with(word))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr2_iter};
 
 /// A longer line is taken in pieces, as if it had been wrapped.
 pub const LONGEST: usize = 4096;
@@ -12,29 +12,29 @@ pub const PROGRAM_OUTPUT: u8 = b'|';
 
 const ESCAPE: u8 = 0x1b;
 
-/// Calls `take` with each line of `input` that is not empty. A carriage return ends one too.
+/// Calls `take` with each line of `input`. A carriage return ends one too.
 pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
     let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input);
     let mut input = BufReader::with_capacity(1 << 16, decoded);
     let mut unended = Vec::new();
     loop {
-        let mut chunk = input.fill_buf()?;
+        let chunk = input.fill_buf()?;
         let length = chunk.len();
         if length == 0 {
             take(&unended);
             return Ok(());
         }
-        while let Some(end) = memchr2(b'\n', b'\r', chunk) {
+        let mut start = 0;
+        for end in memchr2_iter(b'\n', b'\r', chunk) {
             if unended.is_empty() {
-                take(&chunk[..end]);
+                take(&chunk[start..end]);
             } else {
-                unended.extend(&chunk[..end]);
+                unended.extend(&chunk[start..end]);
                 take(&std::mem::take(&mut unended));
             }
-            let blank = chunk[end..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-            chunk = &chunk[end + blank..];
+            start = end + 1;
         }
-        unended.extend(chunk);
+        unended.extend(&chunk[start..]);
         if unended.len() > LONGEST {
             take(&std::mem::take(&mut unended));
         }
@@ -44,6 +44,11 @@ pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
 
 /// Appends what `line` says to `text`, with its line end.
 pub fn undress(line: &[u8], text: &mut Vec<u8>) {
+    // A column of numbers can have tens of millions of lines, with nothing to take off.
+    if line.iter().all(u8::is_ascii_digit) {
+        end_line(text);
+        return text.extend(line.iter().chain(b"\n"));
+    }
     let cleaned;
     let mut line = line;
     if line.iter().fold(false, |found, byte| found | matches!(*byte, ESCAPE | 0 | b'^' | 0xc2)) {

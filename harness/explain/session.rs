@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use memchr::memmem;
-
 use super::lines::PROGRAM_OUTPUT;
 use super::reader::Seen;
 use crate::catalogue::messages::Sign;
-use crate::catalogue::search::{Hit, REACH, holds};
+use crate::catalogue::search::{Hit, REACH, find, holds};
 use crate::catalogue::{Cause, Distro};
 
 /// Breakpoints beyond this many are not followed.
@@ -232,10 +230,10 @@ fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
 
 /// What follows the first `start` in `text`.
 fn from<'a>(text: &'a [u8], start: &str) -> Option<&'a [u8]> {
-    Some(&text[memmem::find(text, start.as_bytes())? + start.len()..])
+    Some(&text[find(text, start)? + start.len()..])
 }
 
 /// What precedes the first `end` in `text`, or all of it.
 fn up_to<'a>(text: &'a [u8], end: &str) -> &'a [u8] {
-    &text[..memmem::find(text, end.as_bytes()).unwrap_or(text.len())]
+    &text[..find(text, end).unwrap_or(text.len())]
 }
