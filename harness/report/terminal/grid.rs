@@ -11,11 +11,17 @@ const WIDTH: usize = 80;
 /// Forty signs in fives leave this much for a scenario's name.
 const NAME_WIDTH: usize = 31;
 
+/// Runs with few stacks and scenarios in common make a matrix far larger than their cells.
+const PLACES: usize = 200_000;
+
 type Table = Vec<Vec<String>>;
 
 pub fn render(matrix: &Matrix) -> String {
     if matrix.rows.is_empty() {
         return String::new();
+    }
+    if matrix.rows.len() * matrix.scenarios.len() > PLACES {
+        return "The matrix is too large for a terminal.\n".into();
     }
     let shared = matrix.shared_labels();
     let mut out = match (matrix.rows.len(), shared.is_empty()) {

@@ -139,6 +139,12 @@ mod tests {
     }
 
     #[test]
+    fn a_matrix_that_is_nearly_all_holes_is_not_drawn() {
+        let cells = (0..500).map(|at| sample::pass(&at.to_string(), "13.2", &at.to_string()));
+        assert!(shown(&sample::run(cells.collect())).len() < 200);
+    }
+
+    #[test]
     fn an_empty_run_is_not_green() {
         assert!(shown(&Run::default()).contains("Incomplete: no cells"));
     }
