@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times report, diff and merge on 1,000 and 10,000 cells: copies of a real run's, under other
-# runner names. Each figure is the median of five. `jq length` on the same file is the yardstick.
+# runner names. Each figure is the median of three. `jq length` on the same file is the yardstick.
 #
 # Usage: bench.sh WARPCHECK RUN    (needs jq and GNU time)
 set -euo pipefail
@@ -25,25 +25,26 @@ for cells in 1000 10000; do
   done
 done
 
-# Prints milliseconds and megabytes, for a command that runs in a run's folder.
+# Prints milliseconds of wall time and of CPU, and megabytes, for a command in a run's folder.
 measure() {
   local start
-  for _ in 1 2 3 4 5; do
+  for _ in 1 2 3; do
     rm -rf merged
     start=$(date +%s%N)
-    env --chdir="$1" time --quiet --format=%M --output="$work/peak" "${@:2}" >output || [[ -s output ]]
-    echo "$((($(date +%s%N) - start) / 1000000)) $(($(<peak) / 1000))"
-  done | sort -n | sed -n 3p
+    env --chdir="$1" time --quiet --format='%U %S %M' --output="$work/used" "${@:2}" >output ||
+      [[ -s output ]]
+    awk -v wall=$(($(date +%s%N) - start)) '{ printf "%d %d %d\n", wall / 1e6, ($1 + $2) * 1000, $3 / 1000 }' used
+  done | sort -n | sed -n 2p
 }
 
 row() {
-  local small large megabytes
-  read -r small _ < <(measure 1000 "${@:2}")
-  read -r large megabytes < <(measure 10000 "${@:2}")
-  echo "| \`$1\` | $small ms | $large ms | $(jq -n "$large * 10 / $small | round / 10") | $megabytes MB |"
+  local small small_cpu large large_cpu megabytes
+  read -r small small_cpu _ < <(measure 1000 "${@:2}")
+  read -r large large_cpu megabytes < <(measure 10000 "${@:2}")
+  echo "| \`$1\` | $small ($small_cpu) | $large ($large_cpu) | $(jq -n "$large * 10 / $small | round / 10") | $megabytes |"
 }
 
-echo "| Command | 1,000 cells | 10,000 cells | Ratio | Peak memory at 10,000 |"
+echo "| Command | 1,000 cells, ms (CPU) | 10,000 cells, ms (CPU) | Ratio | MB at 10,000 |"
 echo "|---|---|---|---|---|"
 for format in text html markdown junit json issue; do
   row "report --format $format" "$warpcheck" report . --format "$format"
