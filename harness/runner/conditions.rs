@@ -19,7 +19,7 @@ use crate::support::Error;
 
 /// The compat branch whose back end stands for "another version". Beside a newer libcuda it runs
 /// past breakpoints in silence.
-const OTHER_BRANCH: u32 = 550;
+const OTHER_BRANCH: u32 = 575;
 
 pub fn recipe(stack: &Stack, recipe: &Recipe) -> Result<Recipe, Obstacle> {
     // No toolkit's oldest architecture is newer than sm_75.
