@@ -7,3 +7,4 @@ mod explain;
 mod packages;
 mod provision;
 mod report;
+mod run;

@@ -1,0 +1,62 @@
+//! Images and sandboxes other than the usual ones.
+
+use super::{QUICK, docker};
+use crate::common::{PROGRAM, Project, Ran};
+
+/// The name of an image with a shell and a C library, which the engine has without a registry.
+pub fn minimal_image(project: &Project) -> String {
+    project.run(&[&QUICK]).exits(0);
+    let digest = project.cells()[0]["facts"]["image_digest"].as_str().unwrap().to_owned();
+    format!("warpcheck-minimal:{}", &digest["sha256:".len()..][..12])
+}
+
+#[test]
+fn an_image_is_built_from_a_dockerfile_or_taken_by_reference() {
+    let project = Project::new();
+    let base = minimal_image(&project);
+    let lines = "ENTRYPOINT [\"/absent\"]\nCMD [\"banner\"]\nUSER 1234\nCOPY os-release /etc/os-release";
+    project.write("image/Dockerfile", format!("ARG BASE\nFROM $BASE\n{lines}\n"));
+    project.write("image/os-release", "ID=arch\n");
+    let config = format!("[matrix]\nimages = ['dockerfile:image/Dockerfile', '{base}']\n[build-args]\nBASE = '{base}'");
+    project.write("warpcheck.toml", config);
+    project.run(&[&QUICK]).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"; 4]);
+    let built = project.cells()[0]["facts"]["image_digest"].as_str().unwrap().to_owned();
+    assert_ne!(project.cells()[2]["facts"]["image_digest"], built);
+
+    // The image has no debugger of its own, and the fix is for the image's distribution.
+    project.run(&[&QUICK, &["--debugger", "image", "--stack", "image=dockerfile:*"]]).exits(1).says("pacman");
+    assert_eq!(project.cells()[0]["findings"][0]["cause"], "debugger-not-found");
+    docker(&["rmi", "-f", &built]);
+
+    project.write("image/Dockerfile", "ARG BASE\nFROM $BASE\nRUN exit 7\n");
+    project.run(&[&QUICK]).exits(3).says("cannot build image/Dockerfile");
+}
+
+#[test]
+fn with_no_engine_the_host_is_the_sandbox_and_the_run_says_so() {
+    let project = Project::new();
+    // Only this command sees an empty /run.
+    let script = r#"mount -t tmpfs tmpfs /run && exec "$0" "$@""#;
+    let hidden = ["--map-root-user", "--mount", "sh", "-c", script, PROGRAM];
+    let run = |more: &[&str]| {
+        let command = duct::cmd("unshare", [&hidden, &QUICK, more].concat()).dir(&project.root);
+        Ran::of(&command.env_remove("DOCKER_HOST").env_remove("XDG_RUNTIME_DIR"))
+    };
+    run(&[]).exits(0).says("there is no container engine");
+    assert_eq!(project.cells()[0]["stack"]["sandbox"], "host");
+    assert_eq!(project.each("outcome"), ["pass", "pass"]);
+    run(&["--image", "minimal"]).exits(3).says("cannot find a container engine");
+}
+
+#[test]
+fn an_engine_that_cannot_see_the_harnesss_files_gets_copies() {
+    let project = Project::new();
+    project.run(&[&["bundle", "--arch", "sm_80"], &QUICK[2..]]).exits(0);
+    // The cache is on a file system that only this command sees, as when it runs in a container.
+    let script = r#"mkdir cache && mount -t tmpfs tmpfs cache && WARPCHECK_CACHE=$PWD/cache exec "$0" "$@""#;
+    let run = ["run", "--allow-skips", "--bundle", "warpcheck.bundle"];
+    let command = duct::cmd("unshare", [&["--map-root-user", "--mount", "sh", "-c", script, PROGRAM], &run[..]].concat());
+    Ran::of(&command.dir(&project.root).env("CUDA_VISIBLE_DEVICES", "")).exits(0);
+    assert_eq!(project.each("outcome"), ["pass", "pass"]);
+}
