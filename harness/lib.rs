@@ -1,6 +1,5 @@
 //! warpcheck proves whether CUDA debugging works. Its interface is the command line and the
 //! files that it writes; the stages are described in `docs/architecture.md`.
-#![allow(dead_code, unused_imports)]
 
 mod agent;
 mod binary;

@@ -54,10 +54,10 @@ fn read(path: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
-/// Parents before their children.
-fn descendants() -> Vec<Task> {
+/// Parents before their children, less `spared` and its own.
+fn descendants(spared: Option<u32>) -> Vec<Task> {
     let mut by_parent: BTreeMap<u32, Vec<Task>> = BTreeMap::new();
-    for process in Task::all_in("/proc") {
+    for process in Task::all_in("/proc").into_iter().filter(|one| Some(one.id) != spared) {
         by_parent.entry(process.parent).or_default().push(process);
     }
     let mut found = by_parent.remove(&std::process::id()).unwrap_or_default();
@@ -70,16 +70,16 @@ fn descendants() -> Vec<Task> {
 }
 
 pub fn interrupt(pid: u32) {
-    for process in descendants().iter().filter(|process| process.id == pid) {
+    for process in descendants(None).iter().filter(|process| process.id == pid) {
         kill(process.pid(), Signal::SIGINT).ok();
     }
 }
 
 /// Returns those that are left. Other threads collect the exits of `waited_for`.
-pub fn kill_all(waited_for: &[u32]) -> Vec<u32> {
+pub fn kill_all(waited_for: &[u32], spared: Option<u32>) -> Vec<u32> {
     let deadline = Instant::now() + PATIENCE;
     loop {
-        let left = descendants();
+        let left = descendants(spared);
         if left.is_empty() || Instant::now() > deadline {
             return left.iter().map(|process| process.id).collect();
         }
@@ -108,15 +108,15 @@ pub fn debugging_time(debuggers: &[u32], program: Option<u32>) -> u64 {
             && driver_libraries(process.id).iter().any(|path| is_backend(path.as_str()))
     };
     let working = |process: &Task| debuggers.contains(&process.id) || is_backend_process(process);
-    descendants().into_iter().filter(working).map(|process| process.time).sum()
+    descendants(None).into_iter().filter(working).map(|process| process.time).sum()
 }
 
 /// Each thread's state and wait channel, and its kernel stack where that can be read.
-pub fn describe() -> Vec<String> {
+pub fn describe(spared: Option<u32>) -> Vec<String> {
     let mut lines = Vec::new();
-    for process in descendants().iter().take(32) {
+    for process in descendants(spared).iter().take(32) {
         let Task { id, name, parent, time, .. } = process;
-        lines.push(format!("process {id} ({name}), parent {parent}, busy for {time}0 ms"));
+        lines.push(format!("process {id} ({name}), parent {parent}, busy for {} ms", time * 10));
         let folder = format!("/proc/{id}/task");
         for Task { id, name, state, .. } in Task::all_in(&folder).iter().take(32) {
             let channel = read(&format!("{folder}/{id}/wchan"));

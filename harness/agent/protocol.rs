@@ -28,6 +28,8 @@ pub enum Request {
     Unlock,
     /// Answered by [`Event::Started`] or [`Event::NotStarted`].
     Spawn(Role, Spawn),
+    /// Starts the next session's debugger, which waits unheard for the `Spawn` that equals this.
+    Prepare(Spawn),
     /// A line for the debugger.
     Send(String),
     /// SIGINT, for a process that descends from the agent.
@@ -98,7 +100,7 @@ impl fmt::Display for Role {
 }
 
 /// A process to start. Until `End`, all have one new folder as `TMPDIR` and as working folder.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spawn {
     pub argv: Vec<String>,
     /// On top of the agent's own variables.
@@ -108,7 +110,7 @@ pub struct Spawn {
     pub folder: Option<Utf8PathBuf>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct User {
     pub uid: u32,
     pub gid: u32,

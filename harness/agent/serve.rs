@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use nix::sys::prctl;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::spawn::Family;
+use super::spawn::Sessions;
 use super::{Event, Request, files, processes};
 use crate::probe::Machine;
 use crate::support::Result;
@@ -30,16 +30,16 @@ pub fn serve() -> Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     let home = files::new_folder(&files::usable_tmpdir())?;
-    let mut family = Family::default();
+    let mut sessions = Sessions::default();
     let lock = Arc::new(Mutex::new(None));
     for line in io::stdin().lock().lines().map_while(io::Result::ok) {
         let Ok(request) = serde_json::from_str(&line) else { break };
         let home = Utf8Path::from_path(home.path()).unwrap_or("/".into());
-        if let Some(answer) = answer(request, home, &mut family, &lock) {
+        if let Some(answer) = answer(request, home, &mut sessions, &lock) {
             emit(&answer);
         }
     }
-    family.end();
+    sessions.current.end(None);
     Ok(())
 }
 
@@ -48,7 +48,7 @@ type HeldLock = Arc<Mutex<Option<std::fs::File>>>;
 fn answer(
     request: Request,
     home: &Utf8Path,
-    family: &mut Family,
+    sessions: &mut Sessions,
     lock: &HeldLock,
 ) -> Option<Event> {
     let done = |result: io::Result<()>| Event::Done(result.err().map(|error| error.to_string()));
@@ -56,16 +56,22 @@ fn answer(
         Request::Look => return Some(Event::Inside(files::look(home).into())),
         Request::Probe => return Some(Event::Machine(Machine::probe().into())),
         Request::Arrange(changes) => return Some(done(changes.iter().try_for_each(files::apply))),
-        Request::Spawn(role, spawn) => family.spawn(role, &spawn),
-        Request::Send(line) => family.send(&line),
+        Request::Spawn(role, spawn) => sessions.spawn(role, &spawn),
+        Request::Prepare(spawn) => sessions.prepare(spawn),
+        Request::Send(line) => sessions.current.send(&line),
         Request::Interrupt(pid) => processes::interrupt(pid),
         Request::Maps(pid) => return Some(Event::Mapped(processes::driver_libraries(pid))),
         Request::DeviceCode(paths) => return Some(Event::DeviceCode(files::device_code(&paths))),
         Request::Busy(program) => {
-            return Some(Event::Busy(processes::debugging_time(&family.debuggers(), program)));
+            return Some(Event::Busy(processes::debugging_time(
+                &sessions.current.debuggers(),
+                program,
+            )));
         }
-        Request::Processes => return Some(Event::Processes(processes::describe())),
-        Request::End => return Some(Event::Ended(family.end())),
+        Request::Processes => {
+            return Some(Event::Processes(processes::describe(sessions.waiting())));
+        }
+        Request::End => return Some(Event::Ended(sessions.end_current())),
         Request::Hash(path) => drop(thread::spawn(|| emit(&Event::Hashed(files::hash(path))))),
         Request::Unlock => *lock.lock().expect("no holder panics") = None,
         Request::Lock(folder) => {

@@ -28,6 +28,50 @@ pub struct Family {
     debugger_input: Option<UnixStream>,
     children: Vec<(Role, u32)>,
     threads: Vec<JoinHandle<()>>,
+    /// What is to report on the processes, once the family is heard.
+    unheard: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+/// The session under way, and the next one's debugger, which has not touched the GPU yet.
+#[derive(Default)]
+pub struct Sessions {
+    pub current: Family,
+    next: Option<(Spawn, Family)>,
+}
+
+impl Sessions {
+    pub fn prepare(&mut self, spawn: Spawn) {
+        let mut family = Family::default();
+        // A failure shows when it is asked for again.
+        if self.next.is_none() && family.try_spawn(Role::Debugger, &spawn).is_ok() {
+            self.next = Some((spawn, family));
+        }
+    }
+
+    pub fn spawn(&mut self, role: Role, spawn: &Spawn) {
+        match self.next.take_if(|_| role == Role::Debugger) {
+            Some((prepared, family)) if prepared == *spawn => self.current = family,
+            unwanted => {
+                unwanted.into_iter().for_each(|(_, mut family)| drop(family.end(None)));
+                if let Err(error) = self.current.try_spawn(role, spawn) {
+                    let program = spawn.argv.first().map_or("", String::as_str);
+                    return emit(&Event::NotStarted(role, format!("{program}: {error}")));
+                }
+            }
+        }
+        let Family { children, threads, unheard, .. } = &mut self.current;
+        children.last().into_iter().for_each(|(role, pid)| emit(&Event::Started(*role, *pid)));
+        threads.extend(unheard.drain(..).map(thread::spawn));
+    }
+
+    /// The process of the debugger that waits.
+    pub fn waiting(&self) -> Option<u32> {
+        self.next.as_ref().and_then(|(_, family)| family.debuggers().pop())
+    }
+
+    pub fn end_current(&mut self) -> Vec<u32> {
+        self.current.end(self.waiting())
+    }
 }
 
 /// What the processes of a session share.
@@ -40,13 +84,6 @@ struct Place {
 }
 
 impl Family {
-    pub fn spawn(&mut self, role: Role, spawn: &Spawn) {
-        if let Err(error) = self.try_spawn(role, spawn) {
-            let program = spawn.argv.first().map_or("", String::as_str);
-            emit(&Event::NotStarted(role, format!("{program}: {error}")));
-        }
-    }
-
     fn try_spawn(&mut self, role: Role, spawn: &Spawn) -> io::Result<()> {
         let place = match self.place.take() {
             Some(place) => place,
@@ -69,8 +106,7 @@ impl Family {
         }
         let mut child = command.spawn()?;
         self.children.push((role, child.id()));
-        emit(&Event::Started(role, child.id()));
-        self.threads.push(thread::spawn(move || {
+        self.unheard.push(Box::new(move || {
             if let Ok(status) = child.wait() {
                 emit(&Event::Exited(role, status.into()));
             }
@@ -97,7 +133,7 @@ impl Family {
     }
 
     fn pass_on(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
-        self.threads.push(thread::spawn(move || {
+        self.unheard.push(Box::new(move || {
             let mut source = BufReader::new(source);
             loop {
                 let mut line = Vec::new();
@@ -125,10 +161,11 @@ impl Family {
     }
 
     /// Returns the processes that would not die. If there are none, all output has been sent.
-    pub fn end(&mut self) -> Vec<u32> {
+    pub fn end(&mut self, spared: Option<u32>) -> Vec<u32> {
         let Self { place, children, threads, .. } = &mut std::mem::take(self);
-        let waited_for: Vec<_> = children.iter().map(|(_, pid)| *pid).collect();
-        let stuck = processes::kill_all(&waited_for);
+        let heard = children.iter().filter(|_| !threads.is_empty());
+        let waited_for: Vec<_> = heard.map(|(_, pid)| *pid).collect();
+        let stuck = processes::kill_all(&waited_for, spared);
         *place = None;
         if stuck.is_empty() {
             threads.drain(..).for_each(|thread| drop(thread.join()));

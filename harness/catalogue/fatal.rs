@@ -50,6 +50,12 @@ mod tests {
     #[case("Could not find CUDA Debugger back-end. Please try", Cause::BackendMissing, true)]
     #[case("[libprotobuf FATAL /dvs/p4/build/sw/devtools/Agora/x.cc:1]", Cause::BackendCrash, true)]
     #[case("Debug Agent failed to initialize in the allotted time.", Cause::TmpdirUnusable, true)]
+    #[case(
+        "Using legacy debugging backend (CUDBG_USE_LEGACY_DEBUGGER) with CUDA Toolkit 13.0+ \
+         debuggers is unsupported.",
+        Cause::LegacyBackendUnsupported,
+        true
+    )]
     #[case("CUDA ELF Image contains unknown ABI version\n", Cause::DebuggerTooOld, false)]
     #[case("fatal: CUDBG_ERROR_NO_DEVICE_AVAILABLE (39): No CUDA", Cause::NoDevice, false)]
     #[case("The CUDA driver has hit an internal error.\nCUresult=", Cause::Unknown, false)]

@@ -28,6 +28,9 @@ pub struct Args {
     /// The folder for run.json and the transcripts
     #[arg(long, value_name = "DIR", default_value = "warpcheck-conditions")]
     out: Utf8PathBuf,
+    /// An older driver's back end, such as libcudadebugger.so.550.163.01, for that condition
+    #[arg(long, value_name = "FILE")]
+    other_backend: Option<Utf8PathBuf>,
     #[command(flatten)]
     what: What,
     #[command(flatten)]
@@ -38,7 +41,10 @@ pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let mut project = args.what.load_one_stack(&args.place)?;
     let config = &mut project.config;
+    config.other_backend = args.other_backend.or(config.other_backend.take());
     config.matrix.conditions = Condition::ALL.to_vec();
+    let lacks_backend = config.other_backend.is_none() && args.what.axes.conditions.is_empty();
+    config.matrix.conditions.retain(|one| !lacks_backend || *one != Condition::OtherBackend);
     let only = runner::Axes { conditions: args.what.axes.conditions.clone(), ..Default::default() };
     only.apply(config, false)?;
     config.sandbox.get_or_insert(SandboxKind::Container);
@@ -64,6 +70,9 @@ pub fn main(args: Args) -> Result<Exit> {
             cell.reason.as_ref().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)),
         );
         exits.push(exit);
+    }
+    if lacks_backend {
+        page += "Not tried: other-backend, which needs --other-backend FILE.\n";
     }
     super::print(page)?;
     Ok(Exit::worst(exits))

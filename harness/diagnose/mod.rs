@@ -31,8 +31,8 @@ pub fn failure(seen: &Observation, controls: &Controls) -> (Outcome, Vec<Finding
         case.program_alone(),
         case.backend(),
         case.legacy(),
-        case.skew(),
         case.binary(),
+        case.skew(),
     ];
     let foreign = controls.under_test.foreign(&seen.loaded, controls.distro);
     let measured = foreign.into_iter().chain(measured.into_iter().flatten());
@@ -147,7 +147,7 @@ impl Case<'_> {
         })
     }
 
-    /// Two releases of one branch are known to work together.
+    /// Neighbouring branches can work together, so this comes last of the controls.
     fn skew(&self) -> Option<Finding> {
         let (libcuda, ours) = self.loaded_version(is_libcuda)?;
         let (backend, theirs) = self.loaded_version(is_backend)?;

@@ -34,8 +34,10 @@ fn verdict(seen: &Observation, controls: &Controls) -> (Outcome, String) {
 
 /// The steps of a recording that was made by hand, by how its name starts.
 fn scenario_for(recording: &str) -> Scenario {
-    let kind = ["pass", "features", "device-fault"].into_iter().find(|kind| recording.starts_with(kind));
-    let path = checkout(&format!("harness/tests/recordings/by-hand/{}.toml", kind.unwrap_or("broken")));
+    let kind =
+        ["pass", "features", "device-fault"].into_iter().find(|kind| recording.starts_with(kind));
+    let path =
+        checkout(&format!("harness/tests/recordings/by-hand/{}.toml", kind.unwrap_or("broken")));
     Scenario::parse(Document::read(&path).unwrap(), &scenario::built_in_source).unwrap()
 }
 
@@ -44,7 +46,8 @@ fn add_controls(recording: &str, seen: &mut Observation) -> Controls {
     let code = |arch, has_debug_info| {
         Some(DeviceCode { machine_code: vec![Arch(arch)], ptx: Vec::new(), has_debug_info })
     };
-    let mut controls = Controls { arch: Some(Arch(90)), code: code(90, true), ..Controls::default() };
+    let mut controls =
+        Controls { arch: Some(Arch(90)), code: code(90, true), ..Controls::default() };
     match recording {
         "built-without-G.mi" => controls.code = code(90, false),
         "built-for-sm80.mi" => controls.code = code(80, true),
@@ -54,7 +57,8 @@ fn add_controls(recording: &str, seen: &mut Observation) -> Controls {
         }
         "backend-550-libcuda-580.mi" => {
             for Library { path, real, .. } in &mut seen.loaded {
-                let version = if path.as_str().contains("debugger") { "550.163.01" } else { "580.178.04" };
+                let version =
+                    if path.as_str().contains("debugger") { "550.163.01" } else { "580.178.04" };
                 *real = path.with_extension(version);
             }
         }
@@ -74,7 +78,13 @@ fn recordings_made_by_hand_come_to_their_expected_outcomes() {
         let mut seen = replay(&scenario_for(row[0]), &transcript);
         let controls = add_controls(row[0], &mut seen);
         let (outcome, cause) = verdict(&seen, &controls);
-        assert_eq!([&outcome.to_string(), &cause], [row[1], row[2]], "{}: {:?}", row[0], seen.reason());
+        assert_eq!(
+            [&outcome.to_string(), &cause],
+            [row[1], row[2]],
+            "{}: {:?}",
+            row[0],
+            seen.reason()
+        );
         let waited: f64 = seen.steps.iter().map(|step| step.seconds).sum();
         assert!(waited < 3.0, "{} took {waited} s by the recording's clock", row[0]);
     }
@@ -105,11 +115,14 @@ fn the_reference_run_replays_to_its_outcomes_and_snapshots() {
         let replayed = verdict(&seen, &recorded_controls(&transcript));
         assert_eq!(replayed, (cell.outcome, cause), "{:?}: {:?}", cell.transcript, seen.reason());
         if cell.outcome == Outcome::Pass {
-            let name = shipped.find(&cell).map_or(scenario.name.as_str(), |(file, _)| file.trim_end_matches(".snap"));
+            let name = shipped
+                .find(&cell)
+                .map_or(scenario.name.as_str(), |(file, _)| file.trim_end_matches(".snap"));
             let mut settings = insta::Settings::new();
             settings.set_snapshot_path(checkout("scenarios/snapshots"));
             settings.set_prepend_module_to_snapshot(false);
-            settings.bind(|| insta::allow_duplicates!(insta::assert_snapshot!(name, seen.snapshot)));
+            settings
+                .bind(|| insta::allow_duplicates!(insta::assert_snapshot!(name, seen.snapshot)));
         }
     }
 }
@@ -121,7 +134,11 @@ fn every_condition_is_diagnosed_from_its_evidence_alone() {
     for (cell, scenario, transcript) in cells {
         let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
         let (_, cause) = verdict(&replay(&scenario, &transcript), &recorded_controls(&transcript));
-        assert_eq!(cause, condition.cause().map_or("none".into(), |cause| cause.to_string()), "{condition}");
+        assert_eq!(
+            cause,
+            condition.cause().map_or("none".into(), |cause| cause.to_string()),
+            "{condition}"
+        );
     }
 }
 
@@ -131,8 +148,13 @@ fn without_device_debug_information_no_scenario_that_needs_a_gpu_passes() {
     let on_gpu = scenario::built_in().unwrap().into_iter().filter(|scenario| scenario.needs_gpu);
     assert_eq!(cells.iter().filter(|(cell, ..)| cell.needs_gpu).count(), on_gpu.count());
     for (cell, scenario, transcript) in cells.into_iter().filter(|(cell, ..)| cell.needs_gpu) {
-        let (outcome, cause) = verdict(&replay(&scenario, &transcript), &recorded_controls(&transcript));
-        assert!(outcome.is_failure() && cause == "no-device-debug-info", "{}: {outcome} {cause}", cell.scenario);
+        let (outcome, cause) =
+            verdict(&replay(&scenario, &transcript), &recorded_controls(&transcript));
+        assert!(
+            outcome.is_failure() && cause == "no-device-debug-info",
+            "{}: {outcome} {cause}",
+            cell.scenario
+        );
     }
 }
 
@@ -141,13 +163,16 @@ fn mutations(text: &str) -> Vec<String> {
     let checks = r#"(is|output|shows|returns|in|signal|reason) = "|(variables|row) = \{ \w+ = "|backtrace = \[""#;
     let (texts, stops) = (Regex::new(checks).unwrap(), Regex::new(r"stops = .*thread = ").unwrap());
     let changed = |at: usize| format!("{}7{}", &text[..at], &text[at..]);
-    let in_texts = texts.find_iter(text).filter(|found| !text[..found.start()].ends_with(char::is_alphabetic));
+    let in_texts =
+        texts.find_iter(text).filter(|found| !text[..found.start()].ends_with(char::is_alphabetic));
     in_texts.chain(stops.find_iter(text)).map(|found| changed(found.end())).collect()
 }
 
 #[test]
 fn with_any_one_expected_value_changed_each_scenario_fails() {
-    let passes = recorded("results/reference").into_iter().filter(|(cell, ..)| cell.outcome == Outcome::Pass);
+    let passes = recorded("results/reference")
+        .into_iter()
+        .filter(|(cell, ..)| cell.outcome == Outcome::Pass);
     let passes = passes.unique_by(|(cell, ..)| cell.scenario.clone()).collect_vec();
     assert_eq!(passes.len(), scenario::built_in().unwrap().len());
     for (_, scenario, transcript) in passes {
@@ -157,7 +182,11 @@ fn with_any_one_expected_value_changed_each_scenario_fails() {
             let mut files = scenario.files.clone();
             files.document.text = text;
             let seen = replay(&Scenario::from_files(&files).unwrap(), &transcript);
-            assert!(!matches!(seen.ending, Ending::Passed), "this still passes:\n{}", files.document.text);
+            assert!(
+                !matches!(seen.ending, Ending::Passed),
+                "this still passes:\n{}",
+                files.document.text
+            );
         }
     }
 }

@@ -52,10 +52,16 @@ impl Attempt {
 }
 
 impl Rig<'_> {
-    pub fn attempt(&mut self, scenario: &Scenario, limits: &config::Limits) -> Result<Attempt> {
+    pub fn attempt(
+        &mut self,
+        scenario: &Scenario,
+        next: Option<&Scenario>,
+        limits: &config::Limits,
+    ) -> Result<Attempt> {
         let mut cell = Cell::new(self.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
         cell.facts = self.facts(scenario);
-        let attempt = self.prepare(scenario).and_then(|launch| {
+        let attempt = self.prepare(scenario).and_then(|mut launch| {
+            launch.next = next.and_then(|next| self.prepare(next).ok()).map(Box::new);
             let session = |rig: &mut Self| rig.session(cell.clone(), scenario, &launch, limits);
             Ok(self.locked(scenario.needs_gpu, limits.lock, session)?)
         });

@@ -69,7 +69,7 @@ pub fn bisect(
     let mut whole = Run::default();
     let marks = search(known, |place| {
         let mark = test(project, site, axis, &labels[place], out, &mut whole)?;
-        progress::say(format_args!("{axis} {}: {mark}", labels[place]));
+        progress::say(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
     crate::diagnose::compare_stacks(&mut whole.cells);

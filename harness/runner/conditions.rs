@@ -8,18 +8,14 @@ use camino::Utf8PathBuf;
 use super::kit::{Binary, Gatherer, Purpose};
 use super::obstacle::Obstacle;
 use crate::binary::Arch;
-use crate::binary::driver::{BACKEND, LIBCUDA};
+use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
 use crate::build::{Code, Recipe, Source};
-use crate::config::{Condition, DriverSpec, ImageSpec, Labelled, Wanted};
+use crate::config::{Condition, DriverSpec, ImageSpec};
 use crate::plan::Stack;
 use crate::provision::Driver;
 use crate::scenario::built_in_source;
 use crate::session::Launch;
 use crate::support::Error;
-
-/// The compat branch whose back end stands for "another version". Beside a newer libcuda it runs
-/// past breakpoints in silence.
-const OTHER_BRANCH: u32 = 575;
 
 pub fn recipe(stack: &Stack, recipe: &Recipe) -> Result<Recipe, Obstacle> {
     // No toolkit's oldest architecture is newer than sm_75.
@@ -47,10 +43,7 @@ pub fn changes_driver(condition: Condition) -> bool {
     matches!(condition, Condition::NoBackend | Condition::OtherBackend | Condition::StubLibcuda)
 }
 
-pub fn substitutes(
-    gatherer: &Gatherer,
-    driver: Option<&Driver>,
-) -> Result<BTreeMap<String, Utf8PathBuf>, Obstacle> {
+pub fn substitutes(gatherer: &Gatherer) -> Result<BTreeMap<String, Utf8PathBuf>, Obstacle> {
     let Stack { condition, image, .. } = gatherer.stack;
     if changes_driver(*condition) && gatherer.stack.driver.spec == DriverSpec::Image {
         return Err(Obstacle::skipped("this condition cannot change an image's own driver"));
@@ -59,7 +52,7 @@ pub fn substitutes(
         return Err(Obstacle::skipped("this condition needs the minimal image"));
     }
     Ok(match condition {
-        Condition::OtherBackend => [(BACKEND.into(), other_backend(gatherer, driver)?)].into(),
+        Condition::OtherBackend => [(BACKEND.into(), other_backend(gatherer)?)].into(),
         Condition::StubLibcuda => {
             stub(gatherer)?.map(|path| (LIBCUDA.into(), path)).into_iter().collect()
         }
@@ -67,25 +60,20 @@ pub fn substitutes(
     })
 }
 
-fn other_backend(gatherer: &Gatherer, driver: Option<&Driver>) -> Result<Utf8PathBuf, Obstacle> {
-    let installed = match gatherer.purpose {
-        Purpose::Run(machine, _) => machine.driver.as_ref().and_then(|host| host.version.as_ref()),
-        Purpose::Bundle(_) => None,
-    };
-    let version = driver.map_or(installed, |driver| driver.origin.version.as_ref());
-    if version.is_some_and(|version| version.major() <= OTHER_BRANCH) {
-        return Err(Obstacle::skipped(format!(
-            "this condition needs a driver after {OTHER_BRANCH}"
-        )));
+/// The user has to bring one. Those on conda-forge are so recent that they work beside their
+/// neighbours' libcuda, where 550's beside 580's runs past breakpoints in silence.
+fn other_backend(gatherer: &Gatherer) -> Result<Utf8PathBuf, Obstacle> {
+    let project = gatherer.project;
+    let why = "this condition needs `other-backend`, an older driver's libcudadebugger";
+    let path = project.config.other_backend.as_ref().ok_or_else(|| Obstacle::skipped(why))?;
+    let name = path.file_name().filter(|name| is_backend(name) && version_in_name(name).is_some());
+    let name = name.ok_or_else(|| {
+        Error::input(format!("{path} needs a name such as libcudadebugger.so.550.163.01"))
+    })?;
+    if project.is_bundled && path.exists() {
+        return Ok(path.clone());
     }
-    let series = OTHER_BRANCH.to_string().parse().map_err(Error::input)?;
-    let spec = DriverSpec::Compat(Wanted::Series(series));
-    let other =
-        gatherer.project.supply.driver(&Labelled { label: format!("compat:{OTHER_BRANCH}"), spec });
-    let other = Obstacle::unless_supplied(other, false)?;
-    libraries(&other)
-        .remove(BACKEND)
-        .ok_or_else(|| Obstacle::skipped("no other back end is to be had"))
+    Ok(Obstacle::unless_supplied(project.supply.copy(name, path), false)?.root.join(name))
 }
 
 fn stub(gatherer: &Gatherer) -> Result<Option<Utf8PathBuf>, Obstacle> {

@@ -75,7 +75,7 @@ impl Kit {
             _ => Some(Obstacle::unless_supplied(project.supply.driver(&stack.driver), false)?),
         };
         let substitutes = match needs_gpu {
-            true => conditions::substitutes(&gatherer, driver.as_ref())?,
+            true => conditions::substitutes(&gatherer)?,
             false => BTreeMap::new(),
         };
         let (image, binaries) = (gatherer.image()?, gatherer.binaries(scenarios));

@@ -166,8 +166,9 @@ impl<'a> Worker<'a> {
         lost_gpu: &mut Option<String>,
     ) -> Result<(Attempt, bool)> {
         let batch = shift.batch;
+        let mut later = batch.scenarios.iter().copied().skip_while(|one| one.name != scenario.name);
         let attempt = match shift.rig.get_or_insert_with(|| self.open(batch)) {
-            Ok(rig) => rig.attempt(scenario, &self.project.config.limits)?,
+            Ok(rig) => rig.attempt(scenario, later.nth(1), &self.project.config.limits)?,
             Err(obstacle) => {
                 return Ok((self.obstructed(batch, scenario, obstacle.clone())?, true));
             }

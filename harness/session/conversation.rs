@@ -128,6 +128,9 @@ impl<'a> Conversation<'a> {
 
     pub fn start(&mut self) -> Flow<()> {
         self.request(Request::Spawn(Role::Debugger, self.launch.debugger()))?;
+        if let Some(next) = &self.launch.next {
+            self.request(Request::Prepare(next.debugger()))?;
+        }
         self.wait(|state, _| (state.prompts > 0).then_some(()))
     }
 

@@ -39,6 +39,8 @@ pub struct Launch {
     pub user: Option<User>,
     /// The working folder, if not a new one.
     pub folder: Option<Utf8PathBuf>,
+    /// The session that will follow, whose debugger can read its symbols meanwhile.
+    pub next: Option<Box<Launch>>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -55,8 +55,12 @@ impl Transcript {
     /// The last `count` lines that the debugger wrote or was sent, oldest first.
     pub fn last_records(&self, count: usize) -> Vec<String> {
         let lines = self.head.lines().chain(self.tail.iter().map(|line| line.trim_end()));
-        let is_record =
-            |line: &&str| matches!(line.split_whitespace().nth(1), Some("<" | ">" | "!"));
+        let is_record = |line: &&str| {
+            let mut words = line.split_whitespace().skip(1);
+            // Notices of libraries and threads would crowd out all else.
+            matches!(words.next(), Some("<" | ">" | "!"))
+                && words.next().is_some_and(|word| !word.starts_with('='))
+        };
         let short = |line: &str| console::truncate_str(line.trim(), 200, "...").into_owned();
         let mut last: Vec<_> = lines.rev().filter(is_record).take(count).map(short).collect();
         last.reverse();

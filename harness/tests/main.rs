@@ -1,5 +1,5 @@
 //! Tests that run the real program as a user would, with real compilers, debuggers and packages.
-#![allow(clippy::unwrap_used, dead_code)]
+#![allow(clippy::unwrap_used)]
 
 mod common;
 mod doctor;

@@ -38,7 +38,7 @@ pub static MESSAGES: &[Message] = &[
         .fatal_from_driver()
         .remark("More time seldom helps the debug agent: it cannot start from a noexec TMPDIR."),
 
-    always(&[LegacyBackendUnsupported], LEGACY).only(&[Before(40, REFUSED)]).fatal_from_driver(),
+    always(&[LegacyBackendUnsupported], LEGACY).only(&[Before(60, REFUSED)]).fatal_from_driver(),
     always(&[LegacyBackendUnsupported], &["not supported by the classic debugger"]),
     // Some launchers advise the variable before every run.
     hints(LegacyBackendUnsupported, &["CUDBG_USE_LEGACY_DEBUGGER=1"])

@@ -1,6 +1,6 @@
 //! Night after night: accept, regress, know, fix.
 
-use crate::common::{Project, Ran};
+use crate::common::{PROGRAM, Project, Ran};
 
 const RUN: &[&str] = &["run", "--allow-skips"];
 const ACCEPT: &[&str] = &["accept", "warpcheck-out"];
@@ -15,7 +15,10 @@ fn a_run_is_red_only_when_something_has_changed() {
     project.behaving("mine", "well", 41);
     project.run(&[RUN]).exits(1).says("wrong-value");
     let cell = &project.cells()[0];
-    assert_eq!((&cell["verdict"], cell["tries"].as_array().unwrap().len()), (&"regressed".into(), 2));
+    assert_eq!(
+        (&cell["verdict"], cell["tries"].as_array().unwrap().len()),
+        (&"regressed".into(), 2)
+    );
     assert_eq!(cell["steps"][2]["failure"], serde_json::json!({"expected": "41", "seen": "42"}));
 
     project.run(&[ACCEPT]).exits(0);
@@ -39,7 +42,8 @@ fn another_snapshot_is_a_change_that_only_a_person_accepts() {
     project.write("snapshots/mine.snap", accepted.replace("in: main", "in: other"));
     let proposal = project.root.join("snapshots/mine.snap.new");
 
-    Ran::of(&project.without_gpu(RUN).env("CI", "true")).exits(1).says("-   in: other");
+    let under_ci = duct::cmd(PROGRAM, RUN).dir(&project.root).env("CI", "true");
+    Ran::of(&under_ci).exits(1).says("-   in: other");
     assert_eq!((project.each("verdict"), proposal.exists()), (vec!["changed".into()], false));
     project.run(&[RUN]).exits(1);
     assert_eq!(project.read("snapshots/mine.snap.new"), accepted);
@@ -51,6 +55,7 @@ fn another_snapshot_is_a_change_that_only_a_person_accepts() {
 #[test]
 fn a_pass_of_the_baseline_that_is_now_skipped_is_not_waived() {
     let project = Project::new();
-    project.write("warpcheck-baseline.toml", "[[entry]]\nwhen = { arch = 'sm_90' }\noutcome = 'pass'");
+    project
+        .write("warpcheck-baseline.toml", "[[entry]]\nwhen = { arch = 'sm_90' }\noutcome = 'pass'");
     project.run(&[RUN, &["--scenario", "break-in-kernel"]]).exits(4);
 }

@@ -25,7 +25,10 @@ fn halfway(project: &Project, behaviour: &str, command: &duct::Expression) -> (R
 #[case(Signal::SIGINT, "container")]
 #[case(Signal::SIGTERM, "container")]
 #[case(Signal::SIGTERM, "host")]
-fn a_signal_leaves_a_valid_partial_run_and_nothing_else(#[case] sent: Signal, #[case] sandbox: &str) {
+fn a_signal_leaves_a_valid_partial_run_and_nothing_else(
+    #[case] sent: Signal,
+    #[case] sandbox: &str,
+) {
     let project = Project::with_own_scenarios("step = '10m'");
     let command = project.without_gpu(&[RUN, &["--sandbox", sandbox]].concat());
     let (running, stubborn) = halfway(&project, "stubborn", &command);
@@ -50,9 +53,14 @@ fn after_kill_9_resume_finishes_the_matrix_and_repeats_no_cell() {
     let (running, slow) = halfway(&project, "slow", &project.without_gpu(RUN));
     signal(running.pid(), Signal::SIGKILL);
     running.finish();
-    eventually("its container goes", || containers(running.pid()).is_empty() && programs(&slow).is_empty());
+    eventually("its container goes", || {
+        containers(running.pid()).is_empty() && programs(&slow).is_empty()
+    });
 
-    project.run(&[RUN, &["--resume", "--scenario", "a-first"]]).exits(2).says("the plan has changed");
+    project
+        .run(&[RUN, &["--resume", "--scenario", "a-first"]])
+        .exits(2)
+        .says("the plan has changed");
     let resumed = project.run(&[RUN, &["--resume"]]).exits(0).says("[1/1] pass");
     assert!(!resumed.stderr.contains("a-first"));
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
@@ -63,8 +71,15 @@ fn a_dead_runs_container_is_removed_and_a_live_runs_never_is() {
     let live = Project::with_own_scenarios("step = '10m'");
     let (running, _) = halfway(&live, "stubborn", &live.without_gpu(RUN));
     let id = containers(running.pid()).remove(0);
-    let described = docker(&["inspect", "-f", r#"{{.Image}}|{{index .Config.Labels "warpcheck.owner"}}|{{.HostConfig.NetworkMode}} {{.HostConfig.Privileged}}"#, &id]);
-    let [image, owner, confinement] = described.split('|').collect::<Vec<_>>()[..] else { panic!("{described}") };
+    let described = docker(&[
+        "inspect",
+        "-f",
+        r#"{{.Image}}|{{index .Config.Labels "warpcheck.owner"}}|{{.HostConfig.NetworkMode}} {{.HostConfig.Privileged}}"#,
+        &id,
+    ]);
+    let [image, owner, confinement] = described.split('|').collect::<Vec<_>>()[..] else {
+        panic!("{described}")
+    };
     assert_eq!(confinement, "none false");
     // As a run leaves one that is killed between making and starting it: the same process id, and
     // another start time.
@@ -78,7 +93,11 @@ fn a_dead_runs_container_is_removed_and_a_live_runs_never_is() {
 #[rstest]
 #[case::once("tries = 1", "error", 3)]
 #[case::repaired_by_a_second_try("", "pass", 0)]
-fn a_container_that_is_killed_is_no_stacks_failure(#[case] limits: &str, #[case] outcome: &str, #[case] exit: i32) {
+fn a_container_that_is_killed_is_no_stacks_failure(
+    #[case] limits: &str,
+    #[case] outcome: &str,
+    #[case] exit: i32,
+) {
     let project = Project::with_own_scenarios(limits);
     project.behaving("c-third", "well", 42);
     let (running, slow) = halfway(&project, "slow", &project.without_gpu(RUN));
@@ -97,7 +116,8 @@ struct Relay(Arc<Mutex<Vec<UnixStream>>>);
 impl Relay {
     fn start(socket: &camino::Utf8Path) -> Self {
         let engine = std::env::var("DOCKER_HOST").unwrap_or("unix:///var/run/docker.sock".into());
-        let (listener, open) = (UnixListener::bind(socket).unwrap(), Arc::<Mutex<Vec<_>>>::default());
+        let (listener, open) =
+            (UnixListener::bind(socket).unwrap(), Arc::<Mutex<Vec<_>>>::default());
         let relay = Self(Arc::clone(&open));
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -149,8 +169,18 @@ fn a_full_disk_is_trouble_and_what_was_written_stays_valid() {
     // A small file system that only this command sees.
     let script = r#"mkdir small && mount -t tmpfs -o size=100k tmpfs small && "$0" run --allow-skips --out small
                     code=$?; cp -r small warpcheck-out; exit $code"#;
-    let command = duct::cmd!("unshare", "--map-root-user", "--mount", "sh", "-c", script, crate::common::PROGRAM);
-    Ran::of(&command.dir(&project.root).env("CUDA_VISIBLE_DEVICES", "")).exits(3).says("Free some disk space");
+    let command = duct::cmd!(
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        crate::common::PROGRAM
+    );
+    Ran::of(&command.dir(&project.root).env("CUDA_VISIBLE_DEVICES", ""))
+        .exits(3)
+        .says("Free some disk space");
     assert_eq!(project.each("scenario")[0], "a-first");
     project.run(&[RUN, &["--resume"]]).exits(0);
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
@@ -166,7 +196,8 @@ fn two_runs_share_a_cache_and_an_engine() {
         project.behaving("mine", "well", 42);
         Running::start(&project.without_gpu(RUN))
     });
-    let builds = runs.map(|running| running.finish().exits(0).stderr.matches("Building behave").count());
+    let builds =
+        runs.map(|running| running.finish().exits(0).stderr.matches("Building behave").count());
     assert_eq!(builds.iter().sum::<usize>(), 1);
 }
 
@@ -180,7 +211,8 @@ fn a_gpus_lock_is_held_until_its_holder_is_gone() {
     let lock = project.root.join("gpu.lock");
     let [(mut first, mut first_says), (mut second, mut second_says)] = [(), ()].map(|()| {
         let mut command = Command::new(crate::common::PROGRAM);
-        let mut agent = command.arg("__agent").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut agent =
+            command.arg("__agent").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let says = BufReader::new(agent.stdout.take().unwrap()).lines().map(Result::unwrap);
         (agent, says)
     });
@@ -188,7 +220,9 @@ fn a_gpus_lock_is_held_until_its_holder_is_gone() {
     assert_eq!(first_says.next().unwrap(), r#"{"Done":null}"#);
     writeln!(second.stdin.as_ref().unwrap(), r#"{{"Lock":"{lock}"}}"#).unwrap();
     let waiting = format!("-> FLOCK  ADVISORY  WRITE {} ", second.id());
-    eventually("the second waits", || std::fs::read_to_string("/proc/locks").unwrap().contains(&waiting));
+    eventually("the second waits", || {
+        std::fs::read_to_string("/proc/locks").unwrap().contains(&waiting)
+    });
     first.wait().unwrap();
     assert_eq!(second_says.next().unwrap(), r#"{"Done":null}"#);
     second.wait().unwrap();

@@ -16,7 +16,9 @@ fn built_without_device_debug_information_no_scenario_reads_the_device() {
     let project = Project::new();
     project.write("warpcheck.toml", "[limits]\ntries = 1");
     project.warpcheck(&["run", "--toolkit", "host", "--condition", "no-device-debug"]).exits(1);
-    assert!(project.cells().iter().all(|cell| cell["needs_gpu"] == false || cell["outcome"] != "pass"));
+    assert!(
+        project.cells().iter().all(|cell| cell["needs_gpu"] == false || cell["outcome"] != "pass")
+    );
 }
 
 #[test]

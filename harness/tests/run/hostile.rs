@@ -16,7 +16,11 @@ fn a_program_can_forge_neither_a_pass_nor_a_drivers_failure() {
     project.run(&[RUN, &["--sandbox", "container"]]).exits(1);
     assert_eq!(project.each("outcome"), ["fail", "pass", "pass"]);
     assert!(project.each("reason")[0].ends_with("expected 7, but saw 42"));
-    assert!(project.read(&format!("warpcheck-out/{}", project.each("transcript")[0])).contains("| 3^done"));
+    assert!(
+        project
+            .read(&format!("warpcheck-out/{}", project.each("transcript")[0]))
+            .contains("| 3^done")
+    );
 }
 
 #[rstest]
@@ -34,7 +38,10 @@ fn a_program_that_never_ends_is_a_hang_with_evidence_and_leaves_nothing(
     // Spinning is no work of the debugger's, so it has not moved the deadline.
     assert!(project.each("reason")[1].contains("with the debugger idle"));
     let evidence = project.cells()[0]["findings"][0]["evidence"].to_string();
-    assert!(evidence.contains("(behave): state S, waits in") && evidence.contains("^running"), "{evidence}");
+    assert!(
+        evidence.contains("(behave): state S, waits in") && evidence.contains("^running"),
+        "{evidence}"
+    );
     assert_eq!(behaviours.map(|behaviour| programs(&behaviour).len()), [0, 0]);
 }
 
@@ -46,7 +53,10 @@ fn a_debugger_that_works_past_the_deadline_is_slow_and_not_hung() {
     project.write("work.gdb", format!("shell sleep 5 && : > enough &\n{script}"));
     let source = format!("{{ console = 'source {}/work.gdb', seconds = 3 }}", project.root);
     let steps = format!("steps = [{source}, {{ console = 'info line main', shows = 'Line' }}]");
-    project.write("own/slow.toml", format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\n{steps}"));
+    project.write(
+        "own/slow.toml",
+        format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\n{steps}"),
+    );
     project.run(&[RUN, &["--sandbox", "host", "--debugger", "13.2"]]).exits(0);
     assert!(project.cells()[0]["notes"][0].as_str().unwrap().starts_with("slow: `source"));
 }

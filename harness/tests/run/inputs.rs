@@ -38,7 +38,11 @@ fn a_config_plans_the_same_however_it_was_saved(#[case] saved: Vec<u8>) {
 #[case("sandbox = 'host'", &["--toolkit", "image"], "needs the container sandbox")]
 #[case("sandbox = 'ssh'", &[], "needs --ssh HOST")]
 #[case("scenario-paths = 'own'", &[], "own/bad.toml:3: there is no marker `@nowhere`")]
-fn a_mistake_is_refused_before_any_download(#[case] config: &str, #[case] args: &[&str], #[case] message: &str) {
+fn a_mistake_is_refused_before_any_download(
+    #[case] config: &str,
+    #[case] args: &[&str],
+    #[case] message: &str,
+) {
     let project = Project::new();
     project.write("warpcheck.toml", config);
     project.write("own/bad.toml", "kernel = 'saxpy.cu'\nsteps = [\n{ break = '@nowhere' },\n]");

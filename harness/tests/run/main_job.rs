@@ -10,7 +10,8 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
     let project = Project::new();
     let ran = project.run(&[&["run", "--allow-skips"]]).exits(0).says("no cell ran on a GPU");
     assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80 && !line.contains('\x1b')));
-    let (skipped, passed): (Vec<_>, Vec<_>) = project.cells().into_iter().partition(|cell| cell["needs_gpu"] == true);
+    let (skipped, passed): (Vec<_>, Vec<_>) =
+        project.cells().into_iter().partition(|cell| cell["needs_gpu"] == true);
     assert!(skipped.len() >= 60);
     for cell in skipped {
         assert_eq!((&cell["outcome"], &cell["verdict"]), (&"skipped".into(), &"untested".into()));
@@ -18,11 +19,15 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
     }
     assert!(passed.len() >= 4);
     for cell in passed.iter().filter(|cell| cell["stack"]["toolkit"] != "host") {
-        assert_eq!((&cell["outcome"], &cell["stack"]["sandbox"]), (&"pass".into(), &"container".into()));
+        assert_eq!(
+            (&cell["outcome"], &cell["stack"]["sandbox"]),
+            (&"pass".into(), &"container".into())
+        );
         let version = cell["facts"]["debugger_version"].as_str().unwrap();
         assert!(version.starts_with(cell["stack"]["toolkit"].as_str().unwrap()));
         assert!(cell["snapshot_diff"].is_null(), "{}", cell["snapshot_diff"]);
-        let transcript = project.read(&format!("warpcheck-out/{}", cell["transcript"].as_str().unwrap()));
+        let transcript =
+            project.read(&format!("warpcheck-out/{}", cell["transcript"].as_str().unwrap()));
         assert!(transcript.contains("Reading symbols from /warpcheck/"));
     }
     project.run(&[&["run", "--toolkit", "12.4", "--tag", "smoke"]]).exits(4);
@@ -31,14 +36,18 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
 #[test]
 fn a_program_built_without_device_debug_information_fails_with_that_cause() {
     let project = Project::new();
-    project.run(&[&QUICK, &["--condition", "no-device-debug"]]).exits(1).says("no-device-debug-info");
+    project
+        .run(&[&QUICK, &["--condition", "no-device-debug"]])
+        .exits(1)
+        .says("no-device-debug-info");
     assert_eq!(project.each("outcome"), ["fail", "pass"]);
 }
 
 #[test]
 fn conditions_that_need_no_gpu_are_diagnosed() {
     let project = Project::new();
-    let chosen = ["--condition", "none", "--condition", "no-debugger", "--condition", "read-only-tmpdir"];
+    let chosen =
+        ["--condition", "none", "--condition", "no-debugger", "--condition", "read-only-tmpdir"];
     project
         .run(&[&["conditions", "--toolkit", "13.2", "--scenario", "host-stop"], &chosen[..4]])
         .exits(0)
@@ -53,7 +62,8 @@ fn conditions_that_need_no_gpu_are_diagnosed() {
 fn shards_merge_into_the_unsharded_run() {
     let project = Project::new();
     let whole = ["run", "--allow-skips", "--toolkit", "12.4", "--tag", "smoke"];
-    let outcomes = || project.each("scenario").into_iter().zip(project.each("outcome")).sorted().collect_vec();
+    let outcomes =
+        || project.each("scenario").into_iter().zip(project.each("outcome")).sorted().collect_vec();
     project.run(&[&whole]).exits(0);
     let expected = outcomes();
     for shard in ["1", "2", "3"] {
@@ -75,7 +85,10 @@ fn a_bundle_runs_with_an_empty_cache_no_network_and_no_project_files() {
     let command = runner.without_gpu(&["run", "--allow-skips", "--bundle", "nightly.bundle"]);
     let offline = command.env("WARPCHECK_CHANNEL", runner.root.join("no-channel"));
     Ran::of(&offline.env("WARPCHECK_CACHE", runner.root.join("cache"))).exits(0);
-    assert_eq!((runner.each("scenario"), runner.each("outcome")), (vec!["mine".into()], vec!["pass".into()]));
+    assert_eq!(
+        (runner.each("scenario"), runner.each("outcome")),
+        (vec!["mine".into()], vec!["pass".into()])
+    );
 }
 
 #[test]
@@ -113,7 +126,10 @@ fn bisect_finds_a_change_between_real_debuggers_and_steps_round_a_missing_releas
     let project = Project::with_own_scenarios("tries = 1");
     // The command came with the GDB that 12.4 is built on.
     let steps = "steps = [{ console = 'show print nibbles', shows = 'off' }]";
-    project.write("own/new.toml", format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\n{steps}"));
+    project.write(
+        "own/new.toml",
+        format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\n{steps}"),
+    );
     let bisect = ["bisect", "--axis", "debugger", "--scenario", "new"];
     project
         .run(&[&bisect, &["--bad", "12.2", "--good", "12.4"]])
@@ -121,7 +137,10 @@ fn bisect_finds_a_change_between_real_debuggers_and_steps_round_a_missing_releas
         .says("The last bad debugger is 12.2, and the first good one is 12.4.")
         .says("12.3               not to be had")
         .says("show print nibbles");
-    project.run(&[&bisect, &["--good", "12.2", "--bad", "12.4"]]).exits(2).says("12.2 was given as good");
+    project
+        .run(&[&bisect, &["--good", "12.2", "--bad", "12.4"]])
+        .exits(2)
+        .says("12.2 was given as good");
 }
 
 #[test]

@@ -42,14 +42,20 @@ impl Project {
 
     /// One field of every cell.
     fn each(&self, field: &str) -> Vec<String> {
-        self.cells().iter().map(|cell| cell[field].as_str().unwrap_or_default().to_owned()).collect()
+        self.cells()
+            .iter()
+            .map(|cell| cell[field].as_str().unwrap_or_default().to_owned())
+            .collect()
     }
 
     /// A project whose config selects only its own scenarios, in the order of their names.
     fn with_own_scenarios(limits: &str) -> Self {
         let project = Self::new();
         let matrix = "[matrix]\ntoolkits = ['12.4']\ntags = ['own']";
-        project.write("warpcheck.toml", format!("scenario-paths = ['own']\n{matrix}\n[limits]\n{limits}"));
+        project.write(
+            "warpcheck.toml",
+            format!("scenario-paths = ['own']\n{matrix}\n[limits]\n{limits}"),
+        );
         project.write("own/behave.cu", PROGRAM);
         project
     }

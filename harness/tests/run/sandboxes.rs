@@ -14,10 +14,13 @@ pub fn minimal_image(project: &Project) -> String {
 fn an_image_is_built_from_a_dockerfile_or_taken_by_reference() {
     let project = Project::new();
     let base = minimal_image(&project);
-    let lines = "ENTRYPOINT [\"/absent\"]\nCMD [\"banner\"]\nUSER 1234\nCOPY os-release /etc/os-release";
+    let lines =
+        "ENTRYPOINT [\"/absent\"]\nCMD [\"banner\"]\nUSER 1234\nCOPY os-release /etc/os-release";
     project.write("image/Dockerfile", format!("ARG BASE\nFROM $BASE\n{lines}\n"));
     project.write("image/os-release", "ID=arch\n");
-    let config = format!("[matrix]\nimages = ['dockerfile:image/Dockerfile', '{base}']\n[build-args]\nBASE = '{base}'");
+    let config = format!(
+        "[matrix]\nimages = ['dockerfile:image/Dockerfile', '{base}']\n[build-args]\nBASE = '{base}'"
+    );
     project.write("warpcheck.toml", config);
     project.run(&[&QUICK]).exits(0);
     assert_eq!(project.each("outcome"), ["pass"; 4]);
@@ -25,7 +28,10 @@ fn an_image_is_built_from_a_dockerfile_or_taken_by_reference() {
     assert_ne!(project.cells()[2]["facts"]["image_digest"], built);
 
     // The image has no debugger of its own, and the fix is for the image's distribution.
-    project.run(&[&QUICK, &["--debugger", "image", "--stack", "image=dockerfile:*"]]).exits(1).says("pacman");
+    project
+        .run(&[&QUICK, &["--debugger", "image", "--stack", "image=dockerfile:*"]])
+        .exits(1)
+        .says("pacman");
     assert_eq!(project.cells()[0]["findings"][0]["cause"], "debugger-not-found");
     docker(&["rmi", "-f", &built]);
 
@@ -54,9 +60,13 @@ fn an_engine_that_cannot_see_the_harnesss_files_gets_copies() {
     let project = Project::new();
     project.run(&[&["bundle", "--arch", "sm_80"], &QUICK[2..]]).exits(0);
     // The cache is on a file system that only this command sees, as when it runs in a container.
-    let script = r#"mkdir cache && mount -t tmpfs tmpfs cache && WARPCHECK_CACHE=$PWD/cache exec "$0" "$@""#;
+    let script =
+        r#"mkdir cache && mount -t tmpfs tmpfs cache && WARPCHECK_CACHE=$PWD/cache exec "$0" "$@""#;
     let run = ["run", "--allow-skips", "--bundle", "warpcheck.bundle"];
-    let command = duct::cmd("unshare", [&["--map-root-user", "--mount", "sh", "-c", script, PROGRAM], &run[..]].concat());
+    let command = duct::cmd(
+        "unshare",
+        [&["--map-root-user", "--mount", "sh", "-c", script, PROGRAM], &run[..]].concat(),
+    );
     Ran::of(&command.dir(&project.root).env("CUDA_VISIBLE_DEVICES", "")).exits(0);
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
 }

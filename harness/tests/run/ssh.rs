@@ -10,14 +10,24 @@ use super::{Running, eventually, programs, signal, unique};
 use crate::common::Project;
 
 const SERVER_FILES: [&str; 11] = [
-    "/usr/sbin/sshd", "/bin/sh", "/bin/tar", "/bin/mkdir", "/bin/mktemp", "/bin/mv", "/bin/rm", "/bin/ls",
-    "/bin/chmod", "/bin/uname", "/bin/sleep",
+    "/usr/sbin/sshd",
+    "/bin/sh",
+    "/bin/tar",
+    "/bin/mkdir",
+    "/bin/mktemp",
+    "/bin/mv",
+    "/bin/rm",
+    "/bin/ls",
+    "/bin/chmod",
+    "/bin/uname",
+    "/bin/sleep",
 ];
 
 /// An image of this machine's own sshd and what the sandbox asks of a remote host.
 fn import_image(project: &Project) {
     let listing = duct::cmd("ldd", SERVER_FILES).read().expect("these tests need sshd");
-    let libraries = listing.split_whitespace().filter(|word| word.starts_with('/') && word.contains(".so"));
+    let libraries =
+        listing.split_whitespace().filter(|word| word.starts_with('/') && word.contains(".so"));
     let files = SERVER_FILES.into_iter().chain(libraries).unique().map(|path| &path[1..]);
     let archive = duct::cmd("tar", ["-C", "/", "-ch"].into_iter().chain(files));
     project.write("context/root.tar", archive.stdout_capture().run().unwrap().stdout);
@@ -25,7 +35,15 @@ fn import_image(project: &Project) {
     let set_up = format!("mkdir -p /root /run/sshd && printf '{users}' > /etc/passwd");
     let base = super::sandboxes::minimal_image(&Project::new());
     project.write("context/Dockerfile", format!("FROM {base}\nADD root.tar /\nRUN {set_up}\n"));
-    let build = duct::cmd!("docker", "build", "-q", "--network=none", "-t", "warpcheck-test-sshd:1", "context");
+    let build = duct::cmd!(
+        "docker",
+        "build",
+        "-q",
+        "--network=none",
+        "-t",
+        "warpcheck-test-sshd:1",
+        "context"
+    );
     build.env("DOCKER_BUILDKIT", "0").dir(&project.root).stdout_null().run().unwrap();
 }
 
@@ -33,13 +51,20 @@ fn import_image(project: &Project) {
 fn serve(project: &Project) -> Container<GenericImage> {
     import_image(project);
     for key in ["host", "user"] {
-        duct::cmd!("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).dir(&project.root).run().unwrap();
+        duct::cmd!("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+            .dir(&project.root)
+            .run()
+            .unwrap();
     }
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let root = &project.root;
-    let client = format!("HostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {root}/user\nUserKnownHostsFile {root}/known");
+    let client = format!(
+        "HostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {root}/user\nUserKnownHostsFile {root}/known"
+    );
     project.write("ssh_config", format!("Host box\n{client}\n"));
-    let settings = format!("ListenAddress 127.0.0.1:{port}\nHostKey /host\nAuthorizedKeysFile /user.pub\nStrictModes no\n");
+    let settings = format!(
+        "ListenAddress 127.0.0.1:{port}\nHostKey /host\nAuthorizedKeysFile /user.pub\nStrictModes no\n"
+    );
     let start = "chmod 600 /host && exec /usr/sbin/sshd -D -e -f /sshd_config";
     let server = GenericImage::new("warpcheck-test-sshd", "1")
         .with_wait_for(WaitFor::message_on_stderr("Server listening"))
@@ -54,7 +79,9 @@ fn serve(project: &Project) -> Container<GenericImage> {
 
 #[test]
 fn a_remote_host_must_be_known_and_a_dropped_link_is_an_error() {
-    let project = Project::with_own_scenarios("tries = 1\nstep = '10m'\n[ssh]\nhost = 'box'\noptions = ['-F', 'ssh_config']");
+    let project = Project::with_own_scenarios(
+        "tries = 1\nstep = '10m'\n[ssh]\nhost = 'box'\noptions = ['-F', 'ssh_config']",
+    );
     let _server = serve(&project);
     let run = ["run", "--allow-skips"];
     project.behaving("a-first", "well", 42);
@@ -67,7 +94,9 @@ fn a_remote_host_must_be_known_and_a_dropped_link_is_an_error() {
     let running = Running::start(&project.without_gpu(&run));
     eventually("the second cell starts", || !programs(&stubborn).is_empty());
     let threads = std::fs::read_dir(format!("/proc/{}/task", running.pid())).unwrap().flatten();
-    let children = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).join(" ");
+    let children = threads
+        .flat_map(|thread| std::fs::read_to_string(thread.path().join("children")))
+        .join(" ");
     signal(children.split_whitespace().exactly_one().unwrap().parse().unwrap(), Signal::SIGKILL);
 
     running.finish().exits(3).says("lost the sandbox");
