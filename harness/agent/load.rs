@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Ran, Spawn, Status};
@@ -46,12 +46,4 @@ impl Agent {
             }
         })
     }
-}
-
-/// The same for a file on this machine.
-pub fn load_library(path: &Utf8Path) -> Result<Load> {
-    let inherited = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders = format!("{}:{inherited}", path.parent().unwrap_or(path));
-    let env = [("LD_LIBRARY_PATH".to_owned(), folders.trim_end_matches(':').to_owned())];
-    Agent::local()?.load(path.file_name().unwrap_or_default(), &env.into())
 }

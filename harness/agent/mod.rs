@@ -15,6 +15,6 @@ mod spawn;
 
 pub use client::{Agent, Ran, Wire};
 pub use files::prepare_lock;
-pub use load::{Load, load_library};
+pub use load::Load;
 pub use protocol::*;
 pub use serve::serve;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use crate::config::SandboxKind;
+use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
 use crate::runner::bench::Bench;
-use crate::runner::{Axes, Project, Site};
+use crate::runner::{Project, Site};
 use crate::support::{Error, Exit, Result, interrupt, progress};
 
 /// Those whose plain script needs no pause and no second process.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::selection::{What, Where};
-use crate::config::{Condition, SandboxKind};
+use crate::config::{Axes, Condition, SandboxKind};
 use crate::results::{Cell, Outcome};
 use crate::runner::{self, Options, Site};
 use crate::support::{Exit, Result, interrupt, text};
@@ -45,7 +45,7 @@ pub fn main(args: Args) -> Result<Exit> {
     config.matrix.conditions = Condition::ALL.to_vec();
     let lacks_backend = config.other_backend.is_none() && args.what.axes.conditions.is_empty();
     config.matrix.conditions.retain(|one| !lacks_backend || *one != Condition::OtherBackend);
-    let only = runner::Axes { conditions: args.what.axes.conditions.clone(), ..Default::default() };
+    let only = Axes { conditions: args.what.axes.conditions.clone(), ..Default::default() };
     only.apply(config, false)?;
     config.sandbox.get_or_insert(SandboxKind::Container);
     (config.limits.step, config.limits.tries) =

@@ -35,6 +35,6 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let parts = args.runs.iter().map(|run| Stored::load(run)).collect::<Result<_>>()?;
     let run = merge::join(parts, &args.expect).save(&args.out)?;
-    super::print(terminal::render_with(&run, args.allow_skips))?;
+    super::print(terminal::render(&run, args.allow_skips))?;
     Ok(run.exit(args.allow_skips))
 }

@@ -67,7 +67,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let (stored, history) = History::load(&args.runs, &args.history)?;
     let run = &stored.run;
     match args.format {
-        Format::Text => super::print(terminal::render_with(run, args.allow_skips)),
+        Format::Text => super::print(terminal::render(run, args.allow_skips)),
         Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
         Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),

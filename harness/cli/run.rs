@@ -63,7 +63,7 @@ pub fn main(args: Args) -> Result<Exit> {
             .errors
             .extend(project.expectations.accepted.propose(&outturn.run.cells, &folder).err());
     }
-    super::print(terminal::render_with(&outturn.run, args.allow_skips))?;
+    super::print(terminal::render(&outturn.run, args.allow_skips))?;
     progress::say(format_args!("Results and transcripts: {}", options.out));
     Ok(outturn.conclude(args.allow_skips))
 }

@@ -2,9 +2,9 @@
 
 use camino::Utf8PathBuf;
 
-use crate::config::SandboxKind;
+use crate::config::{Axes, SandboxKind};
 use crate::plan::{Filter, Part, StackFilter};
-use crate::runner::{Axes, Project, Sources};
+use crate::runner::{Project, Sources};
 use crate::support::Result;
 
 /// Which scenarios, on which stacks.

@@ -12,7 +12,7 @@ use super::{Condition, DebuggerSpec, DriverSpec, Exclusion, ImageSpec, Labelled}
 use super::{SandboxKind, Spec, ToolkitSpec, Way};
 use crate::support::{Document, Error, OneOrMany, Result};
 
-pub const DEFAULT_FILE: &str = "warpcheck.toml";
+const DEFAULT_FILE: &str = "warpcheck.toml";
 const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug)]

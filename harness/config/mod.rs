@@ -3,9 +3,11 @@
 mod axes;
 mod choices;
 mod file;
+mod overrides;
 mod pattern;
 
 pub use axes::{DebuggerSpec, DriverSpec, ImageSpec, Labelled, Spec, ToolkitSpec, Wanted};
 pub use choices::{Condition, SandboxKind, Way};
-pub use file::{Config, DEFAULT_FILE, Limits, Matrix, Ssh};
+pub use file::{Config, Limits, Ssh};
+pub use overrides::Axes;
 pub use pattern::{Exclusion, Pattern, glob_matches};

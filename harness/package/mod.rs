@@ -21,5 +21,5 @@ mod tree;
 
 pub use layout::{for_live_run, lay_out_driver};
 pub use load::child::{Request as LoadRequest, serve as serve_load};
-pub use report::Report;
+
 pub use rules::{Options, check};

@@ -38,7 +38,7 @@ impl<'a> Bench<'a> {
         stack: &'a Stack,
         scenarios: Vec<&'a Scenario>,
     ) -> Result<Self> {
-        let purpose = Purpose::Run(&site.machine, site.kind);
+        let purpose = Purpose::Run(site.kind);
         let kit = Kit::gather(project, stack, &scenarios, purpose).map_err(Obstacle::into_error)?;
         Ok(Self { project, site, stack, scenarios, kit })
     }

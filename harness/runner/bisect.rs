@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::{Axes, Options, Project, Site};
-use crate::config::{Labelled, ToolkitSpec};
+use super::{Options, Project, Site};
+use crate::config::{Axes, Labelled, ToolkitSpec};
 use crate::plan::rules;
 use crate::provision::Component;
 use crate::results::{Cell, Outcome, Run, Verdict};

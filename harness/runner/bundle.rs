@@ -3,11 +3,11 @@
 use camino::Utf8Path;
 use itertools::Itertools;
 
+use super::Project;
 use super::kit::{Kit, Purpose};
 use super::obstacle::Obstacle;
-use super::{Axes, Project};
 use crate::binary::Arch;
-use crate::config::SandboxKind;
+use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
 use crate::probe::Machine;
 use crate::support::{Error, Result, progress};

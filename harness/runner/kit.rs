@@ -14,7 +14,7 @@ use crate::build::Recipe;
 use crate::config::{DebuggerSpec, DriverSpec, ImageSpec, SandboxKind, ToolkitSpec};
 use crate::plan::Stack;
 use crate::plan::rules::{DriverKind, Versions};
-use crate::probe::Machine;
+
 use crate::provision::{Debugger, Driver, Program, Tree};
 use crate::scenario::{Scenario, Target};
 use crate::support::Error;
@@ -46,7 +46,7 @@ pub enum Binary {
 /// Who wants a kit.
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    Run(&'a Machine, SandboxKind),
+    Run(SandboxKind),
     /// With the architectures to build for. `host` values are left to the machine that runs it.
     Bundle(&'a [Arch]),
 }
@@ -92,7 +92,7 @@ pub struct Gatherer<'a> {
 impl Gatherer<'_> {
     /// Whether `host` means this machine.
     fn is_on_host(&self) -> bool {
-        matches!(self.purpose, Purpose::Run(_, kind) if kind != SandboxKind::Ssh)
+        matches!(self.purpose, Purpose::Run(kind) if kind != SandboxKind::Ssh)
     }
 
     fn debugger(&self) -> Result<Option<Debugger>, Obstacle> {

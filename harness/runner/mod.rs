@@ -25,7 +25,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 pub use self::bundle::bundle;
-pub use self::project::{Axes, Project, Sources};
+pub use self::project::{Project, Sources};
 pub use self::site::Site;
 use self::store::Store;
 use self::worker::{Batch, Finished, Worker};

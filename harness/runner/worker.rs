@@ -40,7 +40,7 @@ pub struct Batch<'a> {
 
 impl Batch<'_> {
     pub fn kit(&self, project: &Project, site: &Site) -> Result<&Kit, Obstacle> {
-        let purpose = Purpose::Run(&site.machine, site.kind);
+        let purpose = Purpose::Run(site.kind);
         let gather = || Kit::gather(project, self.stack, &self.scenarios, purpose);
         self.kit.get_or_init(gather).as_ref().map_err(Obstacle::clone)
     }

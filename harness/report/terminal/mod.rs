@@ -14,12 +14,8 @@ const GROUPS: usize = 20;
 const REASONS: usize = 4;
 const DIFF_LINES: usize = 30;
 
-pub fn render(run: &Run) -> String {
-    render_with(run, false)
-}
-
 /// With `allow_skips`, the last line agrees with the exit code under `--allow-skips`.
-pub fn render_with(run: &Run, allow_skips: bool) -> String {
+pub fn render(run: &Run, allow_skips: bool) -> String {
     let summary = Summary::of(run);
     let brief = |group: &Group| {
         let extent = summary.extent(group);
@@ -110,7 +106,7 @@ mod tests {
     use super::*;
 
     fn shown(run: &Run) -> String {
-        console::strip_ansi_codes(&render(run)).into_owned()
+        console::strip_ansi_codes(&render(run, false)).into_owned()
     }
 
     #[rstest]

@@ -1,0 +1,58 @@
+//! Axes from the command line.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Config, Labelled};
+use crate::support::{Error, Result};
+
+/// Labels that take the place of the config's. An empty list leaves its axis alone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+#[command(next_help_heading = "Axes, each in place of the config's")]
+pub struct Axes {
+    /// host, compat:VERSION, package:FILE[,FILE...], image or a ./folder
+    #[arg(long = "driver", value_name = "LABEL")]
+    pub drivers: Vec<String>,
+    /// A version, latest, host, image or a ./folder
+    #[arg(long = "toolkit", value_name = "LABEL")]
+    pub toolkits: Vec<String>,
+    /// toolkit, a version, latest, host, image or a ./path
+    #[arg(long = "debugger", value_name = "LABEL")]
+    pub debuggers: Vec<String>,
+    /// minimal, a reference, or dockerfile:PATH
+    #[arg(long = "image", value_name = "LABEL")]
+    pub images: Vec<String>,
+    /// The way to the GPU: auto, cdi, runtime, gpus or devices
+    #[arg(long = "gpu", value_name = "WAY")]
+    pub ways: Vec<String>,
+    /// A fault to put in on purpose, such as no-backend
+    #[arg(long = "condition", value_name = "NAME")]
+    pub conditions: Vec<String>,
+}
+
+impl Axes {
+    pub fn apply(&self, config: &mut Config, files_are_here: bool) -> Result<()> {
+        fn replace<T>(axis: &mut Vec<T>, values: Vec<T>) {
+            if !values.is_empty() {
+                *axis = values;
+            }
+        }
+        fn words<T: std::str::FromStr<Err = String>>(labels: &[String]) -> Result<Vec<T>> {
+            labels.iter().map(|label| label.parse().map_err(Error::input)).collect()
+        }
+        let matrix = &mut config.matrix;
+        replace(&mut matrix.drivers, Labelled::parse_all(&self.drivers, files_are_here)?);
+        replace(&mut matrix.toolkits, Labelled::parse_all(&self.toolkits, files_are_here)?);
+        replace(&mut matrix.debuggers, Labelled::parse_all(&self.debuggers, files_are_here)?);
+        replace(&mut matrix.images, Labelled::parse_all(&self.images, files_are_here)?);
+        replace(&mut matrix.ways, words(&self.ways)?);
+        replace(&mut matrix.conditions, words(&self.conditions)?);
+        matrix.adds_host_toolkit &= self.toolkits.is_empty();
+        matrix.names_images |= !self.images.is_empty();
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let Self { drivers, toolkits, debuggers, images, ways, conditions } = self;
+        [drivers, toolkits, debuggers, images, ways, conditions].iter().all(|axis| axis.is_empty())
+    }
+}
