@@ -218,7 +218,11 @@ pub fn prove_device(steps: &[Step]) -> bool {
             (_, Some(stop)) => stop.side == Some(Side::Device),
             (Action::Focus { .. }, _) => true,
             (Action::Resume(_) | Action::FinishProgram { .. } | Action::Detach, _) => false,
-            (Action::Mi(_) | Action::Interrupt | Action::Serve, _) => false,
+            (Action::Interrupt | Action::Serve, _) => false,
+            (Action::Mi(command), _) => {
+                let only_reads = ["-cuda-", "-data-", "-stack-", "-break-"];
+                on_device && only_reads.iter().any(|start| command.starts_with(start))
+            }
             _ => on_device,
         };
         on_device && reads_program(&step.action)

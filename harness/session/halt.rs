@@ -13,8 +13,10 @@ pub struct Halt {
     pub reason: Option<String>,
     pub signal: Option<String>,
     pub exit_code: Option<i32>,
-    /// Only a stop in device code has one. Device frames themselves say `arch="m68k"`.
+    /// Only a stop in device code has one.
     pub focus: Option<Focus>,
+    /// Whether its frame says `arch="m68k"`, as those in device code do.
+    pub has_device_frame: bool,
     pub frame: Option<FrameSpec>,
     arguments: Vec<String>,
     returned: Option<String>,
@@ -61,6 +63,8 @@ impl Halt {
             signal: text("signal-name").filter(|signal| signal != "0"),
             exit_code: exit_code.or(exited_normally.then_some(0)),
             focus: focus(fields),
+            has_device_frame: fields.group("frame").and_then(|frame| frame.text("arch"))
+                == Some("m68k"),
             frame: fields.group("frame").map(frame),
             arguments: arguments.filter_map(|one| Some(one.text("name")?.to_owned())).collect(),
             returned: text("return-value"),
@@ -91,7 +95,11 @@ impl Halt {
             expected.is_none() || expected == seen
         }
         let seen = self.as_stop();
-        expected.signal == seen.signal
+        let signal_fits = match (&expected.signal, &seen.signal) {
+            (Some(choices), Some(signal)) => choices.split('|').any(|one| one.trim() == signal),
+            (expected, seen) => expected == seen,
+        };
+        signal_fits
             && agree(&expected.function, &seen.function)
             && agree(&expected.place, &seen.place)
             && agree(&expected.side, &seen.side)

@@ -38,7 +38,7 @@ impl Conversation<'_> {
         let kernel = kernel.map(|kernel| format!("kernel {kernel} ")).unwrap_or_default();
         self.ask(&format!("-cuda-focus-switch {kernel}block {block} thread {thread}"))?;
         let describe = |(block, thread)| format!("the focus on block {block} thread {thread}");
-        match halt::focus(&self.command("-cuda-focus-query kernel block thread")?) {
+        match self.query_focus()? {
             Some(focus) if focus == (block, thread) => Ok(Vec::new()),
             other => {
                 let seen = other.map_or("no focus on a kernel".into(), describe);

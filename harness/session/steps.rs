@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Ending;
 use super::conversation::{Conversation, Flow, abort, mismatch};
-use super::halt::{self, Halt};
+use super::halt::{self, Focus, Halt};
 use crate::agent::{Request, Role, Status};
 use crate::binary::driver::is_libcuda;
 use crate::mi::quote;
@@ -142,16 +142,27 @@ impl Conversation<'_> {
         self.state.program.ok_or_else(|| mismatch("a program that was started", "none"))
     }
 
-    /// cuda-gdb 12.4 stops on the host first, and then resumes by itself.
+    /// cuda-gdb 12.4 stops on the host first, and then resumes by itself. 13.2 on driver 590
+    /// stops in the kernel, and leaves the focus out of the record.
     fn attach(&mut self, side: Option<Side>) -> Flow<Acted> {
         self.command(&format!("-target-attach {}", self.program()?))?;
-        let halt = self.wait(|state, now| {
+        let mut halt = self.wait(|state, now| {
             let has_settled = !state.is_running && now > state.last_record + ATTACH_GRACE;
-            state
-                .halt
-                .take_if(|halt| halt.focus.is_some() || side != Some(Side::Device) || has_settled)
+            state.halt.take_if(|halt| {
+                halt.focus.is_some()
+                    || halt.has_device_frame
+                    || side != Some(Side::Device)
+                    || has_settled
+            })
         })?;
+        if halt.has_device_frame && halt.focus.is_none() {
+            halt.focus = self.query_focus()?;
+        }
         Ok(Acted::Halted(without_cause(halt)))
+    }
+
+    pub fn query_focus(&mut self) -> Flow<Option<Focus>> {
+        Ok(halt::focus(&self.command("-cuda-focus-query kernel block thread")?))
     }
 
     fn interrupt(&mut self) -> Flow<Acted> {
@@ -174,7 +185,7 @@ impl Conversation<'_> {
     /// A core gives no `*stopped`.
     fn open_core(&mut self, file: &str) -> Flow<Acted> {
         self.command(&console(&format!("target cudacore {file}")))?;
-        let focus = halt::focus(&self.command("-cuda-focus-query kernel block thread")?);
+        let focus = self.query_focus()?;
         let mut halt = Halt::read(&self.command("-stack-info-frame")?);
         halt.focus = focus;
         Ok(Acted::Halted(halt))
