@@ -160,7 +160,7 @@ fn without_device_debug_information_no_scenario_that_needs_a_gpu_passes() {
 
 /// `text` once for each value that it expects, with that value changed.
 fn mutations(text: &str) -> Vec<String> {
-    let checks = r#"(is|output|shows|returns|in|signal|reason) = "|(variables|row) = \{ \w+ = "|backtrace = \[""#;
+    let checks = r#"(is|output|shows|returns|in|signal|reason) = ["']|(variables|row) = \{ \w+ = "|backtrace = \[""#;
     let (texts, stops) = (Regex::new(checks).unwrap(), Regex::new(r"stops = .*thread = ").unwrap());
     let changed = |at: usize| format!("{}7{}", &text[..at], &text[at..]);
     let in_texts =
