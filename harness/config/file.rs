@@ -273,6 +273,7 @@ mod tests {
     #[case("\nsandbox = 'docker'", "w.toml:2:", "container, host, ssh")]
     #[case("[limits]\nstep = '0s'", "w.toml:2:", "above 0")]
     #[case("My nightly matrix\n[matrix]", "w.toml:1:", "must start with #")]
+    #[case("\u{1b}[2J\u{7}x", "w.toml:1:", "1 | \u{fffd}x")]
     #[case("format = 2", "w.toml:1:", "upgrade")]
     #[case(&format!("a = {}", "[".repeat(100_000)), "w.toml:1:", "")]
     fn a_mistake_is_named_by_line(#[case] text: &str, #[case] place: &str, #[case] why: &str) {

@@ -96,13 +96,21 @@ pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn>
 }
 
 fn header(project: &Project, site: &Site, plan: &Plan) -> Run {
-    let fallback = "there is no container engine, so the debugger ran on the host itself";
+    let ignores_images = project.config.matrix.names_images && site.provider.engine().is_none();
+    let notes = [
+        (site.fell_back, "there is no container engine, so the debugger ran on the host itself"),
+        (ignores_images, "this sandbox is no container, so the matrix's images were not tested"),
+    ];
     Run {
         format: FORMAT,
         warpcheck: env!("CARGO_PKG_VERSION").into(),
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         shards: vec![plan.shard.clone()],
-        notes: site.fell_back.then(|| fallback.to_owned()).into_iter().collect(),
+        notes: notes
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.to_string())
+            .collect(),
         scenarios: project
             .scenarios
             .iter()

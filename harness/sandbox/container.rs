@@ -37,7 +37,7 @@ impl Container {
         let name = format!("warpcheck-{}-{number}", digest::short(&digest::of_bytes(&owner)));
         let mut body = body(engine, order, &image, owner);
         if let Some(lock) = lock {
-            // Docker would make the folder by itself, but Podman does not.
+            // The engine makes the folder if this fails, as on a machine that is not this one.
             prepare_lock(lock).ok();
             body.host_config.get_or_insert_default().binds =
                 Some(vec![format!("{lock}:{LOCK}:ro")]);
@@ -50,7 +50,7 @@ impl Container {
     }
 
     /// An engine that does not share this machine's files, as when the harness is itself in a
-    /// container, gets copies.
+    /// container, gets copies. Only Docker says so: Podman makes empty folders, and the start fails.
     fn create(&self, body: ContainerCreateBody, mounts: &[Mount]) -> Result<()> {
         let mut sharing = body.clone();
         let binds =
@@ -110,7 +110,8 @@ fn bind(source: &Utf8Path, target: &Utf8Path) -> models::Mount {
 fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> ContainerCreateBody {
     let mut host = HostConfig {
         network_mode: Some("none".into()),
-        // With `stdin_once`, the container goes by itself even when the harness is killed.
+        // With `stdin_once`, the container goes by itself even when the harness is killed. Podman
+        // ignores that setting, and there the next run's sweep removes it.
         auto_remove: Some(true),
         // A program's flood would otherwise fill the engine's disk.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),

@@ -63,7 +63,7 @@ impl Document {
     /// An error at the line where `span` begins, which it quotes.
     pub fn error(&self, span: Range<usize>, message: impl Display) -> Error {
         let (number, line) = self.line_at(span.start);
-        let line = console::truncate_str(line.trim(), 160, "...");
+        let line = super::text::line(&console::truncate_str(line.trim(), 160, "..."));
         Error::input(format!("{}:{number}: {message}\n  {number} | {line}", self.name))
     }
 

@@ -1,6 +1,7 @@
 //! conda-forge's forward-compatibility drivers, which are NVIDIA's own libraries.
 
 use camino::Utf8PathBuf;
+use rattler_conda_types::ChannelConfig;
 
 use super::check;
 use super::stage::{Stage, shell};
@@ -12,7 +13,8 @@ fn compat(build: &str) -> Utf8PathBuf {
     let name = format!("cuda-compat-impl-{build}.conda");
     fs_err::create_dir_all(&folder).unwrap();
     if !folder.join(&name).exists() {
-        let address = format!("https://conda.anaconda.org/conda-forge/linux-64/{name}");
+        let channels = ChannelConfig::default_with_root_dir(folder.clone().into()).channel_alias;
+        let address = channels.join(&format!("conda-forge/linux-64/{name}")).unwrap();
         shell(&folder, &format!("curl -fsSL --retry 3 -o $$ {address}; mv $$ {name}"));
     }
     folder.join(name)

@@ -52,6 +52,7 @@ fn with_no_engine_the_host_is_the_sandbox_and_the_run_says_so() {
     run(&[]).exits(0).says("there is no container engine");
     assert_eq!(project.cells()[0]["stack"]["sandbox"], "host");
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
+    run(&["--image", "minimal", "--sandbox", "host"]).exits(0).says("the matrix's images");
     run(&["--image", "minimal"]).exits(3).says("cannot find a container engine");
 }
 

@@ -1,13 +1,15 @@
 //! The ssh sandbox, against a real sshd in a container.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use nix::sys::signal::Signal;
 use testcontainers::core::WaitFor;
 use testcontainers::runners::SyncRunner;
 use testcontainers::{Container, GenericImage, ImageExt};
 
-use super::{Running, eventually, programs, signal, unique};
-use crate::common::Project;
+use super::{QUICK, Running, eventually, programs, signal, unique};
+use crate::common::{Project, Ran, cache};
 
 const SERVER_FILES: [&str; 11] = [
     "/usr/sbin/sshd",
@@ -103,4 +105,48 @@ fn a_remote_host_must_be_known_and_a_dropped_link_is_an_error() {
     assert_eq!(project.each("outcome"), ["pass", "error", "pass"]);
     assert_eq!(project.cells()[0]["stack"]["sandbox"], "ssh");
     eventually("the remote processes end", || programs(&stubborn).is_empty());
+}
+
+/// The client here is a stand-in that runs the command on this machine, with a toolkit on `PATH`.
+#[test]
+fn a_remote_hosts_own_nvcc_and_debugger_are_used_there() {
+    let project = Project::new();
+    project.run(&[&QUICK]).exits(0);
+    let folder_of = |tool: &str| {
+        let files = walkdir::WalkDir::new(cache()).into_iter().flatten().map(|one| one.into_path());
+        let mut tools = files.filter(|path| path.ends_with(format!("tree/bin/{tool}")));
+        let is_12_4 = |path: &PathBuf| {
+            let version = duct::cmd!(path, "--version").stderr_null().read();
+            version.is_ok_and(|text| text.contains(" 12.4"))
+        };
+        tools.find(is_12_4).unwrap().parent().unwrap().display().to_string()
+    };
+    let (nvcc, debugger) = (folder_of("nvcc"), folder_of("cuda-gdb"));
+    let remote = format!("PATH={nvcc}:{debugger}:$PATH  XDG_CACHE_HOME={}", project.root);
+    let client = project.write(
+        "bin/ssh",
+        format!("#!/bin/sh\nfor last; do :; done\n{remote} exec sh -c \"$last\""),
+    );
+    duct::cmd!("chmod", "+x", &client).run().unwrap();
+
+    let command = project.without_gpu(&[
+        "run",
+        "--allow-skips",
+        "--ssh",
+        "box",
+        "--toolkit",
+        "host",
+        "--tag",
+        "no-gpu",
+    ]);
+    Ran::of(
+        &command.env("PATH", format!("{}/bin:{}", project.root, std::env::var("PATH").unwrap())),
+    )
+    .exits(0);
+    assert_eq!(project.each("outcome"), ["pass", "pass"]);
+    let facts = &project.cells()[0]["facts"];
+    assert_eq!(
+        (&facts["toolkit_source"], &facts["debugger_version"]),
+        (&"host".into(), &"12.4".into())
+    );
 }
