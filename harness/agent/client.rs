@@ -125,10 +125,11 @@ impl Agent {
 
     /// The folder whose lock stands for `gpu`. It is not under `TMPDIR`, which differs by job.
     pub fn lock_folder(gpu: &Gpu) -> Utf8PathBuf {
-        let identity = gpu.uuid.clone().unwrap_or_else(|| gpu.index.to_string());
-        let parent = std::env::var("WARPCHECK_LOCKS").unwrap_or_else(|_| "/tmp".into());
-        let name = format!("warpcheck-gpu-{}.lock", digest::short(&digest::of_bytes(identity)));
-        Utf8Path::new(&parent).join(name)
+        // To an engine, a relative path is the name of a volume.
+        let named = std::env::var("WARPCHECK_LOCKS").ok();
+        let parent = named.and_then(|folder| camino::absolute_utf8(folder).ok());
+        let name = format!("warpcheck-gpu-{}.lock", digest::short(&digest::of_bytes(gpu.name())));
+        parent.unwrap_or("/tmp".into()).join(name)
     }
 
     /// Takes a GPU's lock, until [`Request::Unlock`] or the agent's end.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use camino::Utf8Path;
 use itertools::Itertools;
 
 use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
 use crate::runner::bench::Bench;
 use crate::runner::{Project, Site};
-use crate::support::{Error, Exit, Result, interrupt, progress};
+use crate::support::files::Scratch;
+use crate::support::{Exit, Result, interrupt, progress};
 
 /// Those whose plain script needs no pause and no second process.
 const USUAL: [&str; 6] = ["break-*", "step-*", "read-*", "assign", "backtrace", "switch-focus"];
@@ -48,9 +48,8 @@ pub fn main(args: Args) -> Result<Exit> {
         &row.stack,
         row.cells.iter().map(|cell| cell.scenario).collect(),
     )?;
-    let scratch = tempfile::tempdir()?;
-    let folder =
-        Utf8Path::from_path(scratch.path()).ok_or_else(|| Error::input("TMPDIR is not UTF-8"))?;
+    let scratch = Scratch::new()?;
+    let folder = &scratch.path;
 
     let mut rounds = Vec::new();
     for round in 1..=args.rounds {

@@ -5,6 +5,7 @@ use camino::Utf8PathBuf;
 use crate::package::{self, Options};
 use crate::results::Run;
 use crate::runner;
+use crate::support::files::Scratch;
 use crate::support::{Error, Exit, Result, interrupt};
 
 const EXAMPLES: &str = "\
@@ -76,8 +77,7 @@ pub fn main(args: Args) -> Result<Exit> {
 }
 
 fn prove(args: &Args) -> Result<Run> {
-    let work = tempfile::tempdir()?;
-    let folder = Utf8PathBuf::try_from(work.path().to_owned()).map_err(Error::input)?;
-    let files = package::for_live_run(&args.files, &folder)?;
+    let work = Scratch::new()?;
+    let files = package::for_live_run(&args.files, &work.path)?;
     runner::prove_packages(&files, args.bundle.as_deref(), &args.out)
 }

@@ -206,9 +206,8 @@ impl Case<'_> {
         if !self.controls.tenants.is_empty() {
             lines.push(format!("the GPU's other tenants: {}", self.controls.tenants.join(", ")));
         }
-        if let Ending::Hung(processes) = &self.seen.ending {
-            lines.extend(self.seen.transcript.last_records(6));
-            lines.extend(processes.iter().cloned());
+        if let Ending::Hung(standstill) = &self.seen.ending {
+            lines.extend(standstill.iter().cloned());
         }
         lines
     }

@@ -158,6 +158,19 @@ fn without_device_debug_information_no_scenario_that_needs_a_gpu_passes() {
     }
 }
 
+#[test]
+fn a_focus_that_stays_on_another_kernel_fails() {
+    let cells = recorded("results/reference").into_iter();
+    let passes = cells.filter(|(it, ..)| it.scenario == "interrupt" && it.outcome == Outcome::Pass);
+    let passes = passes.collect_vec();
+    assert!(!passes.is_empty());
+    for (_, scenario, transcript) in passes {
+        let other = transcript.replace(r#"kernel="0""#, r#"kernel="1""#);
+        let seen = replay(&scenario, &other.replace("\"kernel 0,", "\"kernel 1,"));
+        assert!(seen.reason().unwrap().contains("but saw the focus on kernel 1 block"));
+    }
+}
+
 /// `text` once for each value that it expects, with that value changed.
 fn mutations(text: &str) -> Vec<String> {
     let checks = r#"(is|output|shows|returns|in|signal|reason) = ["']|(variables|row) = \{ \w+ = "|backtrace = \[""#;

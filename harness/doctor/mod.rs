@@ -45,7 +45,7 @@ pub fn examine(request: &Request) -> Result<Report> {
         let debugger = scope.spawn(|| find_tool("cuda-gdb").map(trials::debugger).transpose());
         let compiler = scope.spawn(|| find_tool("nvcc").map(trials::compiler).transpose());
         let loader = Loader::of_host();
-        let system = System::of_host(&request.root, &loader);
+        let system = System::of_host(&request.root, loader);
         let mut checks = machine_checks(&system, &Trials::run(&system)?);
         let debugger = debugger.join().expect("a trial does not panic")?;
         checks.push(toolkit::debugger(&system, debugger.as_ref()));
@@ -60,7 +60,7 @@ pub fn examine(request: &Request) -> Result<Report> {
         checks.push(stop);
         let mut is_proven = proof == Proof::Stopped;
         if let Some(program) = &request.program {
-            let code = program::device_code(&system, program, &loader);
+            let code = program::device_code(&system, program, loader);
             let live = live.filter(|_| is_proven && !code.rules_out_a_stop);
             let (stop, stopped) = live::first_kernel(live.as_ref(), program, code.has_any)?;
             checks.extend([code.check, stop]);

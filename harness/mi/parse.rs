@@ -147,6 +147,9 @@ impl Cursor<'_> {
             b'n' => b'\n',
             b't' => b'\t',
             b'r' => b'\r',
+            b'a' => 0x07,
+            b'b' => 0x08,
+            b'f' => 0x0c,
             b'e' => 0x1b,
             first @ b'0'..=b'7' => {
                 let more = self.0.iter().take(2).take_while(|byte| matches!(byte, b'0'..=b'7'));
@@ -195,6 +198,12 @@ mod tests {
         assert_eq!(reader.push("^done,value=\"7"), []);
         let records = reader.push("(gdb) ");
         assert_eq!(records, [Record::Other("^done,value=\"7".into()), Record::Prompt]);
+    }
+
+    #[test]
+    fn each_escape_that_gdb_writes_is_read() {
+        let fields = result(&[r#"^done,value="\a\b\t\n\f\r\e\"\\""#]);
+        assert_eq!(fields.text("value"), Some("\x07\x08\t\n\x0c\r\x1b\"\\"));
     }
 
     #[test]

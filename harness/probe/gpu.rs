@@ -26,6 +26,17 @@ pub struct Gpu {
     pub exclusive: bool,
 }
 
+impl Gpu {
+    /// What CUDA and the container toolkit both accept for it.
+    pub fn name(&self) -> String {
+        self.uuid.clone().unwrap_or_else(|| self.index.to_string())
+    }
+
+    pub fn is_mig(&self) -> bool {
+        self.name().starts_with("MIG-")
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Gpus {
     /// How many the machine has.
@@ -161,6 +172,15 @@ pub fn device_nodes(gpu: &Gpu) -> Vec<Utf8PathBuf> {
     node_names(gpu).filter(|node| node.exists()).collect()
 }
 
+/// After a boot, the first CUDA program has the driver's `helper` load nvidia-uvm and make its
+/// nodes. A program in a container cannot, so they must be there before it starts.
+pub fn make_uvm_node(dev: &Utf8Path, helper: &str) {
+    if dev.join("nvidiactl").exists() && !dev.join("nvidia-uvm").exists() {
+        // If this fails, so does the first cell, with the driver's own words.
+        duct::cmd!(helper, "-u", "-c=0").stdin_null().stdout_null().stderr_null().run().ok();
+    }
+}
+
 /// Who computes on `gpu` now, as far as the driver tells.
 pub fn tenants(gpu: &Gpu) -> Vec<Tenant> {
     let running = || nvml()?.device_by_index(gpu.index).ok()?.running_compute_processes().ok();
@@ -188,6 +208,21 @@ mod tests {
         let gpu = |index, uuid: &str| Gpu { index, uuid: Some(uuid.into()), ..Gpu::default() };
         let gpus = granted(vec![gpu(0, "GPU-aa"), gpu(1, "GPU-bb")], grant);
         assert_eq!(gpus.iter().map(|gpu| gpu.index).collect::<Vec<_>>(), indexes);
+    }
+
+    #[test]
+    fn the_helper_is_asked_for_a_missing_uvm_node_only_where_the_driver_runs() {
+        let dev = crate::support::files::Scratch::new().unwrap();
+        let helper = dev.path.join("helper");
+        let script =
+            r#"printf '#!/bin/sh\necho "$@" >>"${0%%/*}/nvidia-uvm"' >"$0" && chmod +x "$0""#;
+        duct::cmd!("sh", "-c", script, &helper).run().unwrap();
+        make_uvm_node(&dev.path, helper.as_str());
+        assert!(!dev.path.join("nvidia-uvm").exists());
+        std::fs::write(dev.path.join("nvidiactl"), "").unwrap();
+        make_uvm_node(&dev.path, helper.as_str());
+        make_uvm_node(&dev.path, helper.as_str());
+        assert_eq!(std::fs::read_to_string(dev.path.join("nvidia-uvm")).unwrap(), "-u -c=0\n");
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -27,7 +28,12 @@ pub struct Closure {
 }
 
 impl Loader {
-    pub fn of_host() -> Self {
+    pub fn of_host() -> &'static Self {
+        static HOSTS: LazyLock<Loader> = LazyLock::new(Loader::read);
+        &HOSTS
+    }
+
+    fn read() -> Self {
         let variable = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
         let listing = duct::cmd!("/sbin/ldconfig", "-p").stderr_null().read().unwrap_or_default();
         let cached = listing.lines().filter_map(|line| Some(line.split_once(" => ")?.1.into()));

@@ -28,7 +28,7 @@ impl Machine {
             gpus: Gpus::find(),
             grant: variable("CUDA_VISIBLE_DEVICES"),
             module: module_version("/".into()),
-            driver: HostDriver::find(&Loader::of_host()),
+            driver: HostDriver::find(Loader::of_host()),
             nvcc: find_tool("nvcc"),
             cuda_gdb: find_tool("cuda-gdb"),
             host_name: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into(),

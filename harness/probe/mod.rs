@@ -7,7 +7,9 @@ mod machine;
 mod toolkit;
 
 pub use driver::HostDriver;
-pub use gpu::{Gpu, Gpus, Tenant, device_nodes, module_version, node_names, tenants};
+pub use gpu::{
+    Gpu, Gpus, Tenant, device_nodes, make_uvm_node, module_version, node_names, tenants,
+};
 pub use loader::Loader;
 pub use machine::Machine;
 pub use toolkit::find_tool;

@@ -65,11 +65,16 @@ impl Layout {
     }
 }
 
-/// A file or a folder of the user's, as a tree.
-pub fn copy(cache: &Cache, name: &str, path: &Utf8Path) -> Attempt<Tree> {
+/// A file of the user's, or what is `wanted` of a folder, as a tree.
+pub fn copy(
+    cache: &Cache,
+    name: &str,
+    path: &Utf8Path,
+    wanted: impl Fn(&Utf8Path) -> bool,
+) -> Attempt<Tree> {
     let mut layout = Layout::default();
     match path.file_name() {
-        _ if path.is_dir() => layout.add_folder("".into(), path, |_| true)?,
+        _ if path.is_dir() => layout.add_folder("".into(), path, wanted)?,
         Some(file_name) if path.exists() => layout.add(file_name, path),
         _ => return Err(absent(format!("{path} does not exist"))),
     }

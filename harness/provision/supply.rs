@@ -68,10 +68,15 @@ impl Supply {
         Ok((Self { bundle: Some(stock), ..self }, attached))
     }
 
+    /// Of all that the bundle holds, if there is one.
+    pub fn bundle_digest(&self) -> Option<String> {
+        self.bundle.as_ref().map(digest::of_value)
+    }
+
     /// Writes a bundle of all that was asked for so far but `host` values, and the files
     /// under `attached`.
     pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
-        let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached))?;
+        let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
         let stock = Stock {
             debuggers: to_pack(&self.debuggers)?,
             drivers: to_pack(&self.drivers)?,
@@ -131,10 +136,20 @@ impl Supply {
     /// A file or folder of the user's, such as a program that is already built, under a name by
     /// which a bundle finds it again. A file keeps its name inside the tree.
     pub fn copy(&self, name: &str, path: &Utf8Path) -> Supplied<Tree> {
+        self.copy_part(name, path, |_| true)
+    }
+
+    /// The same, with only the files whose paths in the folder are `wanted`.
+    pub fn copy_part(
+        &self,
+        name: &str,
+        path: &Utf8Path,
+        wanted: impl Fn(&Utf8Path) -> bool,
+    ) -> Supplied<Tree> {
         let request = Request::from(Name::Own(name.to_owned()));
         let get = || match &self.bundle {
             Some(bundle) => bundle.copy(&request.name),
-            None => layout::copy(&self.cache, name, path),
+            None => layout::copy(&self.cache, name, path, wanted),
         };
         supplied(self.copies.get_or_make(&request, get))
     }
@@ -162,7 +177,7 @@ impl Supply {
         let key = (Component::Driver, driver_name(driver));
         match (&self.bundle, &driver.spec) {
             (_, DriverSpec::Host) => {
-                self.versions.get_or_make(&key, || HostDriver::find(&Loader::of_host())?.version)
+                self.versions.get_or_make(&key, || HostDriver::find(Loader::of_host())?.version)
             }
             (None, DriverSpec::Compat(wanted)) => {
                 self.conda.known(&self.cache, Component::Driver, wanted)

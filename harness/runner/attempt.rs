@@ -12,7 +12,7 @@ use crate::diagnose::{self, Controls};
 use crate::results::{Cell, Outcome};
 use crate::scenario::{Action, Scenario};
 use crate::session::{self, Ending, Launch, Limits, Observation};
-use crate::support::{Error, Result};
+use crate::support::{self, Error, Result};
 use crate::{plan, probe};
 
 /// How long a program may take with no debugger.
@@ -101,7 +101,7 @@ impl Rig<'_> {
         limits: &config::Limits,
     ) -> Result<Attempt> {
         let start = Instant::now();
-        let limits = Limits { step: limits.step, hard: limits.hard };
+        let limits = Limits::from(limits);
         let mut seen = session::run(&mut self.sandbox.agent, launch, &scenario.steps, limits)?;
         let hash = |is_it: fn(&str) -> bool| {
             seen.loaded.iter().find(|library| is_it(library.path.as_str()))?.sha256.clone()
@@ -124,7 +124,7 @@ impl Rig<'_> {
         attempt.left_process = !seen.stuck.is_empty();
         attempt.spoils_sandbox |= attempt.left_process || matches!(seen.ending, Ending::Hung(_));
         attempt.transcript = Some(seen.transcript.to_string());
-        attempt.cell.seconds = start.elapsed().as_millis() as f64 / 1000.0;
+        attempt.cell.seconds = support::seconds(start.elapsed());
         Ok(attempt)
     }
 

@@ -52,7 +52,8 @@ impl<'a> Bench<'a> {
             sandbox: Some(SandboxKind::Host),
             ..self.project.config.clone()
         })?;
-        let mut rig = Rig::open(&on_host, self.stack, &kit, self.stack.gpus.first())?;
+        let mut rig = Rig::open(&on_host, self.stack, &kit, self.stack.gpus.first())
+            .map_err(Obstacle::into_error)?;
         let mut commands = Vec::new();
         for scenario in &self.scenarios {
             let launch = rig.launch(scenario).map_err(Obstacle::into_error)?;

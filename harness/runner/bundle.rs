@@ -10,7 +10,8 @@ use crate::binary::Arch;
 use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
 use crate::probe::Machine;
-use crate::support::{Error, Result, progress};
+use crate::support::files::Scratch;
+use crate::support::{Result, progress};
 
 /// With no `archs`, programs get code for every architecture that their nvcc knows.
 pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
@@ -32,9 +33,7 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
             progress::say(format_args!("Left out of the bundle, for {}: {reason}", row.stack.key));
         }
     }
-    let folder = tempfile::tempdir()?;
-    let path =
-        Utf8Path::from_path(folder.path()).ok_or_else(|| Error::input("TMPDIR is not UTF-8"))?;
-    project.pack_files(axes, path)?;
-    project.supply.pack(out, path)
+    let folder = Scratch::new()?;
+    project.pack_files(axes, &folder.path)?;
+    project.supply.pack(out, &folder.path)
 }

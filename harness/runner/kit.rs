@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::thread;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Project;
 use super::conditions;
@@ -17,7 +17,7 @@ use crate::plan::rules::{DriverKind, Versions};
 
 use crate::provision::{Debugger, Driver, Program, Tree};
 use crate::scenario::{Scenario, Target};
-use crate::support::Error;
+use crate::support::{BuildContext, Error};
 
 /// What programs are built for where there is no GPU. Every toolkit from 11.0 on knows it.
 pub const SOME_ARCH: Arch = Arch(80);
@@ -111,7 +111,9 @@ impl Gatherer<'_> {
         let (ImageSpec::Dockerfile(path), true) = (&image.spec, travels) else {
             return Ok(image.spec.clone());
         };
-        let copy = self.project.supply.copy(&image.label, &path.with_file_name("."));
+        let context = BuildContext::of(path)?;
+        let wanted = |file: &Utf8Path| context.holds(file);
+        let copy = self.project.supply.copy_part(&image.label, &context.folder, wanted);
         let folder = Obstacle::unless_supplied(copy, false)?.root;
         Ok(ImageSpec::Dockerfile(folder.join(path.file_name().unwrap_or_default())))
     }

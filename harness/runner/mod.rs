@@ -11,6 +11,7 @@ mod kit;
 mod obstacle;
 mod project;
 mod rig;
+mod setup;
 mod site;
 mod store;
 mod worker;
@@ -29,10 +30,10 @@ pub use self::project::{Project, Sources};
 pub use self::site::Site;
 use self::store::Store;
 use self::worker::{Batch, Finished, Worker};
-use crate::config::{DriverSpec, Labelled, Spec};
+use crate::config::{DriverSpec, Labelled};
 use crate::plan::{Filter, Plan};
 use crate::results::{Cell, FORMAT, Outcome, Run};
-use crate::support::{Error, Exit, Result, digest, interrupt, progress};
+use crate::support::{self, Error, Exit, Result, interrupt, progress};
 use crate::{binary, diagnose};
 
 #[derive(Clone, Debug, Default)]
@@ -66,7 +67,8 @@ pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn>
     let plan = project.plan(site.place(), &options.filter)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
     let header = header(project, site, &plan);
-    let store = Store::open(&options.out, header, keys, setup(project, site), options.resumes)?;
+    let setup = setup::digest(project, site);
+    let store = Store::open(&options.out, header, keys, setup, options.resumes)?;
     let mut tally = Tally { site, store, options, errors: Vec::new() };
     for (key, planned) in plan.cells() {
         if let Some(bar) = planned.bar.clone().filter(|_| !tally.store.has(&key)) {
@@ -81,7 +83,7 @@ pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn>
 
     let Tally { store, mut errors, .. } = tally;
     let mut run = store.whole();
-    run.seconds += start.elapsed().as_millis() as f64 / 1000.0;
+    run.seconds += support::seconds(start.elapsed());
     diagnose::compare_stacks(&mut run.cells);
     if !run.missing.is_empty() {
         let ran_out = options.time_limit.is_some_and(|limit| start.elapsed() >= limit);
@@ -118,22 +120,6 @@ fn header(project: &Project, site: &Site, plan: &Plan) -> Run {
             .collect(),
         ..Run::default()
     }
-}
-
-/// What must be as it was for the two halves of a resumed run to belong together.
-fn setup(project: &Project, site: &Site) -> String {
-    fn paths<T: Spec>(axis: &[Labelled<T>]) -> impl Iterator<Item = &Utf8PathBuf> {
-        axis.iter().flat_map(|value| value.spec.paths())
-    }
-    let matrix = &project.config.matrix;
-    let files =
-        paths(&matrix.drivers).chain(paths(&matrix.toolkits)).chain(paths(&matrix.debuggers));
-    let stamps = files
-        .chain(paths(&matrix.images))
-        .map(|path| path.metadata().and_then(|file| file.modified()).ok());
-    let driver = site.machine.driver.as_ref().map(|driver| &driver.version);
-    let baseline = project.expectations.baseline.document.as_ref().map(|document| &document.text);
-    digest::of_value(&(&site.machine.module, driver, baseline, stamps.collect_vec()))
 }
 
 /// The cells that are still to run. A stack is spread over the GPUs of its architecture.
@@ -217,7 +203,7 @@ impl Tally<'_> {
                             "[{}/{total}] {outcome:5} {scenario} on {stack} ({seconds:.1} s)",
                             bar.position()
                         );
-                        progress::say(crate::support::text::line(&line));
+                        progress::say(support::text::line(&line));
                     }
                     self.keep(done);
                 }

@@ -17,7 +17,7 @@ use crate::config::{Condition, DriverSpec, SandboxKind, Way};
 use crate::diagnose::UnderTest;
 use crate::plan::Stack;
 use crate::probe::{Gpu, Loader};
-use crate::sandbox::{Mount, Order, Sandbox};
+use crate::sandbox::{Engine, Mount, Order, Sandbox};
 use crate::scenario::{Scenario, Target};
 use crate::session::Launch;
 use crate::support::{Error, Result};
@@ -50,17 +50,9 @@ impl<'a> Rig<'a> {
         stack: &'a Stack,
         kit: &'a Kit,
         gpu: Option<&'a Gpu>,
-    ) -> Result<Self> {
-        let way = site.provider.engine().filter(|_| gpu.is_some()).map(|engine| {
-            match (&stack.driver.spec, stack.way) {
-                // Injection would put the host's libraries over those under test.
-                (DriverSpec::Packages(_) | DriverSpec::Image, _) => Way::Devices,
-                _ if stack.condition != Condition::None => Way::Devices,
-                (DriverSpec::Host, Way::Auto) => engine.usual_way(),
-                (_, Way::Auto) => Way::Devices,
-                (_, chosen) => chosen,
-            }
-        });
+    ) -> Result<Self, Obstacle> {
+        let in_container = site.provider.engine().zip(gpu);
+        let way = in_container.map(|(engine, gpu)| way_to(gpu, engine, stack)).transpose()?;
         let files = driver_files(site, stack, kit, way);
         let libutil = || Loader::of_host().find("libutil.so.1").map(|path| Mount::file(&path));
         let hidden =
@@ -217,7 +209,7 @@ impl<'a> Rig<'a> {
         match self.gpu.filter(|_| scenario.needs_gpu) {
             None => Some(String::new()),
             Some(gpu) if self.way.is_some() => gpu.uuid.clone(),
-            Some(gpu) => Some(gpu.uuid.clone().unwrap_or_else(|| gpu.index.to_string())),
+            Some(gpu) => Some(gpu.name()),
         }
     }
 
@@ -273,6 +265,18 @@ impl Binary {
             Self::Uncompiled(_) => None,
         }
     }
+}
+
+fn way_to(gpu: &Gpu, engine: &Engine, stack: &Stack) -> Result<Way, Obstacle> {
+    let way = match (&stack.driver.spec, stack.way) {
+        // Injection would put the host's libraries over those under test.
+        (DriverSpec::Packages(_) | DriverSpec::Image, _) => Way::Devices,
+        _ if stack.condition != Condition::None => Way::Devices,
+        (DriverSpec::Host, Way::Auto) => engine.usual_way(),
+        (_, Way::Auto) => Way::Devices,
+        (_, chosen) => chosen,
+    };
+    engine.lacks(way, gpu).map_or(Ok(way), |why| Err(Obstacle::skipped(why)))
 }
 
 fn driver_files(

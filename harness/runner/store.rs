@@ -29,6 +29,8 @@ pub struct Store {
     planned: Vec<CellKey>,
     cells: BTreeMap<CellKey, Cell>,
     journal: fs_err::File,
+    /// The journal's first line, which outlasts the run so that `--resume` can always check it.
+    header: String,
     _lock: File,
 }
 
@@ -53,12 +55,14 @@ impl Store {
             clear(folder)?;
             BTreeMap::new()
         };
+        let header = format!("{}\n", serde_json::json!(Header { format: JOURNAL_FORMAT, setup }));
         files::replace_with(&folder.join(JOURNAL), |file| {
-            writeln!(file, "{}", serde_json::json!(Header { format: JOURNAL_FORMAT, setup }))?;
+            file.write_all(header.as_bytes())?;
             cells.values().try_for_each(|cell| writeln!(file, "{}", serde_json::json!(cell)))
         })?;
         let journal = fs_err::OpenOptions::new().append(true).open(folder.join(JOURNAL))?;
-        let store = Self { folder: folder.to_owned(), run, planned, cells, journal, _lock: lock };
+        let store =
+            Self { folder: folder.to_owned(), run, planned, cells, journal, header, _lock: lock };
         store.whole().save(folder)?;
         Ok(store)
     }
@@ -89,10 +93,7 @@ impl Store {
 
     pub fn finish(self, run: &Run) -> Result<()> {
         run.save(&self.folder)?;
-        if run.missing.is_empty() && run.cells.iter().all(|cell| cell.outcome != Outcome::Error) {
-            fs_err::remove_file(self.folder.join(JOURNAL))?;
-        }
-        Ok(())
+        Ok(self.journal.set_len(self.header.len() as u64)?)
     }
 }
 
@@ -128,17 +129,19 @@ fn finished_cells(
     if earlier.shards != run.shards || keys != planned {
         return Err(refuse("the plan has changed"));
     }
-    (run.started, run.seconds) = (earlier.started, earlier.seconds);
-    let mut cells = earlier.cells;
-    if let Ok(journal) = File::open(folder.join(JOURNAL)) {
-        let mut lines = BufReader::new(journal).lines().map_while(Result::ok);
-        let header = lines.next().and_then(|line| serde_json::from_str::<Header>(&line).ok());
-        if header.is_none_or(|header| header.format > JOURNAL_FORMAT || header.setup != setup) {
-            return Err(refuse("the driver, the baseline or a file of the matrix has changed"));
-        }
-        // The last line may be cut.
-        cells.extend(lines.filter_map(|line| serde_json::from_str::<Cell>(&line).ok()));
+    let Ok(journal) = File::open(folder.join(JOURNAL)) else {
+        return Err(refuse(&format!("{JOURNAL} has gone")));
+    };
+    let mut lines = BufReader::new(journal).lines().map_while(Result::ok);
+    let header = lines.next().and_then(|line| serde_json::from_str::<Header>(&line).ok());
+    if header.is_none_or(|header| header.format > JOURNAL_FORMAT || header.setup != setup) {
+        return Err(refuse("the driver, the baseline or a file of the matrix has changed"));
     }
-    let finished = cells.into_iter().filter(|cell| cell.outcome != Outcome::Error);
+    run.notes.push(format!("this resumes the run that began at {}", earlier.started));
+    (run.started, run.seconds) = (earlier.started, earlier.seconds);
+    // The last line may be cut.
+    let journalled = lines.filter_map(|line| serde_json::from_str::<Cell>(&line).ok());
+    let cells = earlier.cells.into_iter().chain(journalled);
+    let finished = cells.filter(|cell| cell.outcome != Outcome::Error);
     Ok(finished.map(|cell| (cell.key(), cell)).collect())
 }

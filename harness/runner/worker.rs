@@ -100,7 +100,7 @@ impl<'a> Worker<'a> {
 
     fn open(self, batch: &'a Batch<'a>) -> Result<Rig<'a>, Obstacle> {
         let gpu = self.gpu.filter(|_| batch.scenarios.iter().any(|scenario| scenario.needs_gpu));
-        Ok(Rig::open(self.site, batch.stack, batch.kit(self.project, self.site)?, gpu)?)
+        Rig::open(self.site, batch.stack, batch.kit(self.project, self.site)?, gpu)
     }
 
     fn run_shift<'scope>(

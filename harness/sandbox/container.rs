@@ -3,7 +3,9 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bollard::Docker;
-use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig, MountType};
+use bollard::models::{
+    self, ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, MountType,
+};
 use bollard::query_parameters::{
     AttachContainerOptionsBuilder, CreateContainerOptionsBuilder, UploadToContainerOptionsBuilder,
 };
@@ -120,7 +122,7 @@ fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> Contain
         mounts: Some(order.borrowed.iter().map(|folder| bind(folder, folder)).collect()),
         ..HostConfig::default()
     };
-    let mut env = way::grant(&mut host, order);
+    let mut env = way::grant(engine, &mut host, order);
     let tmpdir_options = match order.condition {
         Condition::NoexecTmpdir => Some("noexec,mode=1777"),
         Condition::ReadOnlyTmpdir => Some("ro"),
@@ -134,6 +136,8 @@ fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> Contain
         image: Some(image.id.clone()),
         // In place of the image's own, which may print a banner.
         entrypoint: Some(engine.payload.command(ROOT.into())),
+        // The image's check would start programs beside the session, perhaps on the GPU.
+        healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
         hostname: Some("warpcheck".into()),
         user: Some("0:0".into()),
         labels: Some([(OWNER.to_owned(), owner)].into()),

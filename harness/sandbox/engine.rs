@@ -9,19 +9,21 @@ use bollard::models::SystemInfo;
 use bollard::query_parameters::{ListContainersOptionsBuilder, RemoveContainerOptionsBuilder};
 use camino::Utf8Path;
 
-use super::Payload;
 use super::image::Image;
-use crate::probe::Loader;
-use crate::support::{Error, Result, interrupt};
+use super::{Payload, cdi};
+use crate::support::{Error, Result, Version, interrupt};
 
 /// The label on every container. Its value names the process that made it.
 pub const OWNER: &str = "warpcheck.owner";
+/// Where Podman looks for CDI specs, which its API does not tell.
+const PODMANS_SPECS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
 
 pub struct Engine {
     pub(super) docker: Docker,
     pub(super) info: SystemInfo,
-    pub(super) is_podman: bool,
-    pub(super) loader: Loader,
+    /// Its release, if it is Podman.
+    pub(super) podman: Option<Version>,
+    pub(super) cdi: cdi::Names,
     pub(super) payload: Payload,
     pub(super) build_args: HashMap<String, String>,
     /// Each image is made or pulled once.
@@ -67,16 +69,22 @@ impl Engine {
         })?;
         let is_podman = version.components.iter().flatten().any(|one| one.name.contains("Podman"));
         let brand = if is_podman { "podman" } else { "docker" };
-        let loader = Loader::of_host();
+        let release = version.version.unwrap_or_default();
+        let numbers = release.split('-').next().and_then(|numbers| numbers.parse().ok());
+        let folders = match is_podman {
+            true => PODMANS_SPECS.map(String::from).to_vec(),
+            false => info.cdi_spec_dirs.clone().unwrap_or_default(),
+        };
+        let listed = info.discovered_devices.iter().flatten().filter_map(|one| one.id.as_deref());
         Ok(Self {
-            name: format!("{brand} {}", version.version.unwrap_or_default()),
-            payload: Payload::gather(&loader)?,
+            name: format!("{brand} {release}"),
+            podman: numbers.filter(|_| is_podman),
+            cdi: cdi::Names::find(listed, &folders),
+            payload: Payload::gather()?,
             build_args: build_args.clone().into_iter().collect(),
             images: Mutex::default(),
             docker,
             info,
-            is_podman,
-            loader,
         })
     }
 

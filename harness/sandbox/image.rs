@@ -2,13 +2,14 @@
 
 use bollard::errors::Error as EngineError;
 use bollard::query_parameters::{BuildImageOptionsBuilder, CreateImageOptionsBuilder};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use futures_util::{Stream, TryStreamExt};
 
 use super::engine::{Engine, is_not_found, trouble};
 use super::{minimal, stream};
 use crate::config::ImageSpec;
-use crate::support::{Error, Result, digest, interrupt, progress};
+use crate::probe::Loader;
+use crate::support::{BuildContext, Error, Result, digest, interrupt, progress};
 
 const CONTEXT_LIMIT: u64 = 8 << 30;
 
@@ -66,7 +67,7 @@ impl Engine {
 
     fn assemble(&self, without_libutil: bool) -> Result<Image> {
         let failed = |why| trouble("make the minimal image", why);
-        let archive = minimal::archive(&self.loader, without_libutil);
+        let archive = minimal::archive(Loader::of_host(), without_libutil);
         let archive = archive.map_err(|error| failed(error.to_string()))?;
         let content = digest::of_bytes(&archive);
         let name = format!("warpcheck-minimal:{}", digest::short(&content));
@@ -103,18 +104,14 @@ impl Engine {
 
     /// Always asks the engine, whose cache of layers goes by content.
     fn build(&self, dockerfile: &Utf8Path) -> Result<Image> {
-        let folder = dockerfile.parent().filter(|folder| *folder != "").unwrap_or(".".into());
-        let mut size = 0;
-        for file in walkdir::WalkDir::new(folder).into_iter().flatten() {
-            size += file.metadata().map_or(0, |metadata| metadata.len());
-            if size > CONTEXT_LIMIT {
-                let why = "is past the limit of 8 GiB; give the Dockerfile a folder of its own";
-                return Err(Error::input(format!("the build context {folder} {why}")));
-            }
-        }
+        let context = BuildContext::of(dockerfile)?;
+        let (folder, paths) = (&context.folder, paths_in(&context)?);
         let _shown = progress::spinner(format_args!("Building {dockerfile}"));
-        let context = [super::Mount { name: ".".into(), source: folder.to_owned() }];
-        let archive = stream::archive(|file| super::pack(&context, "".into(), file))?;
+        let archive = stream::archive(|file| {
+            let mut archive = super::new_archive(file);
+            paths.iter().try_for_each(|it| archive.append_path_with_name(folder.join(it), it))?;
+            archive.finish()
+        })?;
         let arguments: std::collections::BTreeMap<_, _> = self.build_args.iter().collect();
         let identity = digest::of_value(&(dockerfile.canonicalize_utf8()?, arguments));
         let name = format!("warpcheck-build:{}", digest::short(&identity));
@@ -126,4 +123,25 @@ impl Engine {
         let failed = |why| Error::trouble(format!("cannot build {dockerfile}: {why}"), &advice);
         self.obtain(&name, steps, failed)
     }
+}
+
+/// Relative to the context's folder, each folder before what it holds.
+fn paths_in(context: &BuildContext) -> Result<Vec<Utf8PathBuf>> {
+    let folder = &context.folder;
+    let relative = |entry: &walkdir::DirEntry| {
+        Some(Utf8Path::from_path(entry.path())?.strip_prefix(folder).ok()?.to_owned())
+    };
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let (mut paths, mut size) = (Vec::new(), 0);
+    for entry in entries.filter_entry(|it| relative(it).is_some_and(|it| context.may_hold(&it))) {
+        let entry = entry.map_err(Error::input)?;
+        let Some(path) = relative(&entry).filter(|path| context.holds(path)) else { continue };
+        paths.push(path);
+        size += entry.metadata().map_err(Error::input)?.len();
+        if size > CONTEXT_LIMIT {
+            let why = "is past the limit of 8 GiB; list what is not needed in .dockerignore";
+            return Err(Error::input(format!("the build context {folder} {why}")));
+        }
+    }
+    Ok(paths)
 }

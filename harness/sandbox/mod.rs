@@ -1,5 +1,6 @@
 //! Where a stack's sessions run: a container, this machine, or one that ssh reaches.
 
+mod cdi;
 mod container;
 mod engine;
 mod image;
@@ -89,9 +90,9 @@ struct Payload {
 }
 
 impl Payload {
-    fn gather(loader: &Loader) -> Result<Self> {
+    fn gather() -> Result<Self> {
         let own = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input)?;
-        let mut files = loader.closure(&own)?.found;
+        let mut files = Loader::of_host().closure(&own)?.found;
         files.extend(Elf::read(&own)?.interpreter.map(|path| ("ld.so".into(), path.into())));
         files.insert("warpcheck".into(), own);
         for path in files.values_mut() {
@@ -181,12 +182,18 @@ impl Sandbox {
     }
 }
 
-/// Adds `mounts` to an archive under `root`, readable by all, with their links as they are.
-fn pack(mounts: &[Mount], root: &Utf8Path, archive: impl std::io::Write) -> std::io::Result<()> {
-    let mut archive = tar::Builder::new(archive);
+/// An archive whose files are readable by all, with their links as they are.
+fn new_archive<W: std::io::Write>(file: W) -> tar::Builder<W> {
+    let mut archive = tar::Builder::new(file);
     archive.follow_symlinks(false);
     archive.sparse(false);
     archive.mode(tar::HeaderMode::Deterministic);
+    archive
+}
+
+/// Writes an archive of `mounts`, under `root`.
+fn pack(mounts: &[Mount], root: &Utf8Path, file: impl std::io::Write) -> std::io::Result<()> {
+    let mut archive = new_archive(file);
     for Mount { name, source } in mounts {
         if source.is_dir() {
             archive.append_dir_all(root.join(name), source)?;

@@ -10,7 +10,6 @@ use itertools::Itertools;
 use super::{Mount, Payload};
 use crate::agent::Agent;
 use crate::config::Ssh;
-use crate::probe::Loader;
 use crate::support::{Error, Result, interrupt, progress, shell_line};
 
 /// No prompt can be answered at night, an unknown host is refused, and a dead link is noticed.
@@ -49,7 +48,7 @@ impl Remote {
         let host = ssh.host.clone().unwrap_or_default();
         let mut arguments: Vec<_> = OPTIONS.map(String::from).into();
         arguments.extend(ssh.options.iter().cloned().chain(["--".into(), host.clone()]));
-        let payload = Payload::gather(&Loader::of_host())?;
+        let payload = Payload::gather()?;
         let mut remote = Self { arguments, payload, root: "".into(), present: Mutex::default() };
 
         let answer = remote.shell(&[SURVEY], None)?;

@@ -6,9 +6,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Engine, Order};
 use crate::agent::Change;
 use crate::config::{Condition, Way};
-use crate::probe::{Gpu, device_nodes, find_tool};
+use crate::probe::{Gpu, device_nodes, find_tool, make_uvm_node};
+use crate::support::Version;
 
-const CDI_KIND: &str = "nvidia.com/gpu";
 /// Where the nodes go when they are to be closed to the user.
 const CLOSED: &str = "/dev/closed";
 
@@ -17,42 +17,41 @@ impl Engine {
     /// to try the next.
     pub fn usual_way(&self) -> Way {
         let has_runtime = self.info.runtimes.as_ref().is_some_and(|all| all.contains_key("nvidia"));
-        if self.has_cdi() {
-            Way::Cdi
-        } else if self.is_podman {
-            // It accepts the other two requests, and drops them in silence.
-            Way::Devices
-        } else if has_runtime {
-            Way::Runtime
-        } else if find_tool("nvidia-container-runtime-hook").is_some() {
-            Way::Gpus
-        } else {
-            Way::Devices
-        }
+        let set_up = [
+            (Way::Cdi, !self.cdi.is_empty()),
+            (Way::Runtime, has_runtime),
+            (Way::Gpus, find_tool("nvidia-container-runtime-hook").is_some()),
+        ];
+        let usable = |(way, is_set_up)| {
+            (is_set_up && dropped(self.podman.as_ref(), way).is_none()).then_some(way)
+        };
+        set_up.into_iter().find_map(usable).unwrap_or(Way::Devices)
     }
 
-    /// Older engines name only their folders of specs, and Podman not even those.
-    fn has_cdi(&self) -> bool {
-        let discovered = self.info.discovered_devices.iter().flatten();
-        let mut folders = self.info.cdi_spec_dirs.clone().unwrap_or_default();
-        if self.is_podman {
-            folders.extend(["/etc/cdi", "/var/run/cdi"].map(String::from));
+    /// Why `way` cannot be tried, through no fault of the driver's or the container toolkit's.
+    pub fn lacks(&self, way: Way, gpu: &Gpu) -> Option<&'static str> {
+        if way == Way::Devices && gpu.is_mig() {
+            return Some("a MIG instance needs CDI, the nvidia runtime or --gpus");
         }
-        let specs = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let texts = specs.flat_map(|spec| std::fs::read_to_string(spec.path()));
-        discovered
-            .filter_map(|device| device.id.clone())
-            .chain(texts)
-            .any(|text| text.contains(CDI_KIND))
+        dropped(self.podman.as_ref(), way)
+    }
+}
+
+/// Podman accepts every request for a GPU, and drops most of them in silence.
+fn dropped(podman: Option<&Version>, way: Way) -> Option<&'static str> {
+    match (podman?.parts(), way) {
+        (_, Way::Runtime | Way::Gpus) => Some("Podman's API gives a GPU only by cdi or devices"),
+        (release, Way::Cdi) if release < &[5, 4][..] => Some("Podman's API has CDI from 5.4 on"),
+        _ => None,
     }
 }
 
 /// Asks for the order's GPU in `host`, and gives the variables that go with the request.
-pub fn grant(host: &mut HostConfig, order: &Order) -> Vec<String> {
+pub fn grant(engine: &Engine, host: &mut HostConfig, order: &Order) -> Vec<String> {
     // Where `nvidia` is the default runtime, an official image would get the host's libraries unasked.
     let no_injection = vec!["NVIDIA_VISIBLE_DEVICES=void".to_owned()];
     let Some((gpu, way)) = order.gpu else { return no_injection };
-    let name = gpu.uuid.clone().unwrap_or_else(|| gpu.index.to_string());
+    let name = gpu.name();
     let request = |driver: &str, id: String, capabilities| DeviceRequest {
         driver: Some(driver.into()),
         device_ids: Some(vec![id]),
@@ -63,8 +62,7 @@ pub fn grant(host: &mut HostConfig, order: &Order) -> Vec<String> {
     let capabilities = "NVIDIA_DRIVER_CAPABILITIES=compute,utility".to_owned();
     match way {
         Way::Cdi => {
-            let id = if name.starts_with("MIG-") { name } else { gpu.index.to_string() };
-            host.device_requests = Some(vec![request("cdi", format!("{CDI_KIND}={id}"), None)]);
+            host.device_requests = Some(vec![request("cdi", engine.cdi.of(gpu), None)]);
             no_injection
         }
         Way::Runtime => {
@@ -76,6 +74,7 @@ pub fn grant(host: &mut HostConfig, order: &Order) -> Vec<String> {
             vec![capabilities]
         }
         Way::Devices | Way::Auto => {
+            make_uvm_node("/dev".into(), "nvidia-modprobe");
             let is_closed = order.condition == Condition::ClosedNodes;
             let map = |node: Utf8PathBuf| DeviceMapping {
                 path_in_container: Some(
@@ -100,4 +99,28 @@ pub fn close_nodes(gpu: Option<&Gpu>) -> Vec<Change> {
     let nodes = gpu.into_iter().flat_map(device_nodes);
     let links = nodes.map(|path| Change::Link { target: closed(&path), path });
     links.chain(gpu.map(|_| Change::Close(CLOSED.into()))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(None, Way::Gpus, false)]
+    #[case(Some("4.9.3"), Way::Cdi, true)]
+    #[case(Some("4.9.3"), Way::Devices, false)]
+    #[case(Some("5.4.0"), Way::Cdi, false)]
+    #[case(Some("5.10.1"), Way::Cdi, false)]
+    #[case(Some("5.8.2"), Way::Runtime, true)]
+    #[case(Some("5.8.2"), Way::Gpus, true)]
+    fn podman_is_asked_only_for_what_it_obeys(
+        #[case] podman: Option<&str>,
+        #[case] way: Way,
+        #[case] is_dropped: bool,
+    ) {
+        let podman: Option<Version> = podman.map(|release| release.parse().unwrap());
+        assert_eq!(dropped(podman.as_ref(), way).is_some(), is_dropped);
+    }
 }

@@ -45,6 +45,14 @@ pub fn focus(fields: &Fields) -> Option<Focus> {
     Some((Coordinates::parse(block)?, Coordinates::parse(thread)?))
 }
 
+/// The kernel's number in the answer to `-cuda-focus-query`.
+pub fn kernel(answer: &Fields) -> Option<u32> {
+    match answer.group("CudaFocus") {
+        Some(focus) => focus.text("kernel")?.parse().ok(),
+        None => answer.text("")?.split_once("kernel ")?.1.split(',').next()?.parse().ok(),
+    }
+}
+
 impl FrameSpec {
     pub fn admits(&self, seen: &FrameSpec) -> bool {
         self.function == seen.function && (self.place.is_none() || self.place == seen.place)

@@ -23,7 +23,7 @@ use crate::agent::{Library, Role, Spawn, Status, TERMINAL, User, Wire};
 use crate::catalogue::Cause;
 use crate::results::{Mismatch, StepResult};
 use crate::scenario::Step;
-use crate::support::{Error, Result};
+use crate::support::{self, Error, Result};
 
 /// What to start, by paths inside the sandbox.
 #[derive(Clone, Debug, Default)]
@@ -51,9 +51,15 @@ pub struct Limits {
     pub hard: Duration,
 }
 
+impl From<&crate::config::Limits> for Limits {
+    fn from(configured: &crate::config::Limits) -> Self {
+        Self { step: configured.step, hard: configured.hard }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
-        Self { step: Duration::from_secs(30), hard: Duration::from_secs(600) }
+        Self::from(&crate::config::Limits::default())
     }
 }
 
@@ -82,7 +88,7 @@ pub enum Ending {
     WrongValue,
     /// A line after which nothing more can be proven.
     Fatal(Cause, String),
-    /// With the state of each process and thread.
+    /// With the last records, and the state of each process and thread.
     Hung(Vec<String>),
     NotStarted(Role, String),
     Died(Role, Status),
@@ -94,10 +100,10 @@ impl Launch {
     fn debugger(&self) -> Spawn {
         let mut argv = vec![self.debugger.clone(), format!("--tty={TERMINAL}")];
         argv.extend(["-q", "-nx", "--interpreter=mi2"].map(String::from));
+        // Sources lie beside the program. `set directories` would split that path at its spaces.
+        argv.extend(self.program.parent().map(|folder| format!("--directory={folder}")));
         // Docker's default profile refuses the call, and gdb would warn of that.
         let mut settings = vec!["set disable-randomization off".to_owned()];
-        // Sources lie beside the program, wherever that is mounted.
-        settings.extend(self.program.parent().map(|folder| format!("set directories {folder}")));
         settings.extend(self.program_env.iter().map(|(name, value)| match value.as_str() {
             "" if name == "LD_LIBRARY_PATH" => format!("unset environment {name}"),
             _ => format!("set environment {name}={value}"),
@@ -177,7 +183,7 @@ fn result(step: &str, expected: &str, time: Duration, abort: Option<&Abort>) -> 
         expected: abort.expected.clone().unwrap_or_else(|| expected.to_owned()),
         seen: abort.seen.clone(),
     });
-    StepResult { step: step.to_owned(), seconds: time.as_millis() as f64 / 1000.0, failure }
+    StepResult { step: step.to_owned(), seconds: support::seconds(time), failure }
 }
 
 impl Observation {

@@ -35,16 +35,19 @@ impl Conversation<'_> {
         block: Coordinates,
         thread: Coordinates,
     ) -> Flow<Seen> {
-        let kernel = kernel.map(|kernel| format!("kernel {kernel} ")).unwrap_or_default();
-        self.ask(&format!("-cuda-focus-switch {kernel}block {block} thread {thread}"))?;
-        let describe = |(block, thread)| format!("the focus on block {block} thread {thread}");
-        match self.query_focus()? {
-            Some(focus) if focus == (block, thread) => Ok(Vec::new()),
-            other => {
-                let seen = other.map_or("no focus on a kernel".into(), describe);
-                Err(mismatch(describe((block, thread)), seen))
-            }
+        let describe = |kernel: Option<u32>, (block, thread)| {
+            let kernel = kernel.map(|kernel| format!("kernel {kernel} ")).unwrap_or_default();
+            format!("{kernel}block {block} thread {thread}")
+        };
+        let wanted = describe(kernel, (block, thread));
+        self.ask(&format!("-cuda-focus-switch {wanted}"))?;
+        let answer = self.query_focus()?;
+        let seen = halt::focus(&answer).map(|at| describe(kernel.and(halt::kernel(&answer)), at));
+        if seen.as_ref() == Some(&wanted) {
+            return Ok(Vec::new());
         }
+        let seen = seen.map_or("no focus on a kernel".into(), |at| format!("the focus on {at}"));
+        Err(mismatch(format!("the focus on {wanted}"), seen))
     }
 
     fn print(&mut self, expression: &str, expected: &str) -> Flow<Seen> {

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::Ending;
 use super::conversation::{Conversation, Flow, abort, mismatch};
-use super::halt::{self, Focus, Halt};
+use super::halt::{self, Halt};
 use crate::agent::{Request, Role, Status};
 use crate::binary::driver::is_libcuda;
-use crate::mi::quote;
+use crate::mi::{Fields, quote};
 use crate::scenario::{Action, Side, Step, Stop};
 
 /// How long a debugger that is back at its prompt may take to report a stop after all.
@@ -156,13 +156,13 @@ impl Conversation<'_> {
             })
         })?;
         if halt.has_device_frame && halt.focus.is_none() {
-            halt.focus = self.query_focus()?;
+            halt.focus = halt::focus(&self.query_focus()?);
         }
         Ok(Acted::Halted(without_cause(halt)))
     }
 
-    pub fn query_focus(&mut self) -> Flow<Option<Focus>> {
-        Ok(halt::focus(&self.command("-cuda-focus-query kernel block thread")?))
+    pub fn query_focus(&mut self) -> Flow<Fields> {
+        self.command("-cuda-focus-query kernel block thread")
     }
 
     fn interrupt(&mut self) -> Flow<Acted> {
@@ -185,7 +185,7 @@ impl Conversation<'_> {
     /// A core gives no `*stopped`.
     fn open_core(&mut self, file: &str) -> Flow<Acted> {
         self.command(&console(&format!("target cudacore {file}")))?;
-        let focus = self.query_focus()?;
+        let focus = halt::focus(&self.query_focus()?);
         let mut halt = Halt::read(&self.command("-stack-info-frame")?);
         halt.focus = focus;
         Ok(Acted::Halted(halt))

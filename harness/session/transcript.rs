@@ -7,6 +7,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
+use super::steps::shorten;
+
 /// How much is kept of the start, and of the end.
 const PART_LIMIT: usize = 1 << 20;
 /// How much of the program's output is kept, so that a flood pushes no record out.
@@ -61,8 +63,7 @@ impl Transcript {
             matches!(words.next(), Some("<" | ">" | "!"))
                 && words.next().is_some_and(|word| !word.starts_with('='))
         };
-        let short = |line: &str| console::truncate_str(line.trim(), 200, "...").into_owned();
-        let mut last: Vec<_> = lines.rev().filter(is_record).take(count).map(short).collect();
+        let mut last: Vec<_> = lines.rev().filter(is_record).take(count).map(shorten).collect();
         last.reverse();
         last
     }

@@ -1,9 +1,9 @@
-//! Reading what users wrote, and writing what must never be seen half done.
+//! Reading what users wrote, writing what must never be seen half done, and temporary folders.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Error, Result};
@@ -46,4 +46,29 @@ pub fn replace_with(
 
 pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, |file| file.write_all(contents.as_ref()))
+}
+
+/// A temporary folder.
+pub struct Scratch {
+    pub path: Utf8PathBuf,
+    _guard: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        Self::under(&Utf8PathBuf::try_from(std::env::temp_dir()).map_err(Error::input)?)
+    }
+
+    pub fn under(parent: &Utf8Path) -> Result<Self> {
+        fs_err::create_dir_all(parent)?;
+        let guard = tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent)?;
+        let path = guard.path().to_owned().try_into().map_err(Error::input)?;
+        Ok(Self { path, _guard: guard })
+    }
+
+    pub fn new_folder(&self, name: &str) -> Result<Utf8PathBuf> {
+        let folder = self.path.join(name);
+        fs_err::create_dir(&folder)?;
+        Ok(folder)
+    }
 }

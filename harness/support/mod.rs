@@ -1,5 +1,6 @@
 //! Small things that every stage uses.
 
+mod build_context;
 pub mod digest;
 mod document;
 mod error;
@@ -10,6 +11,7 @@ pub mod progress;
 pub mod text;
 mod version;
 
+pub use build_context::BuildContext;
 pub use document::{Document, OneOrMany, unknown};
 pub use error::{Error, Result};
 pub use exit::Exit;
@@ -19,6 +21,11 @@ pub use version::Version;
 pub fn shell_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
     let words: Vec<_> = words.into_iter().map(|word| word.as_ref().replace('\0', "")).collect();
     shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL")
+}
+
+/// A time as results hold it: in seconds, to the millisecond.
+pub fn seconds(time: std::time::Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
 }
 
 /// Settings for property tests: the same cases every time. `PROPTEST_CASES` makes a fuzz run.

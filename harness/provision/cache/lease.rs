@@ -12,33 +12,13 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::build::tool::pause;
-use crate::support::{Error, Result, progress};
+use crate::support::files::Scratch;
+use crate::support::{Result, progress};
 
 const RUNS: &str = "runs";
 const LIST: &str = "uses";
 /// A wait that is shorter is not worth a line.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// A temporary folder.
-pub struct Scratch {
-    pub path: Utf8PathBuf,
-    _guard: tempfile::TempDir,
-}
-
-impl Scratch {
-    fn under(parent: &Utf8Path) -> Result<Self> {
-        fs_err::create_dir_all(parent)?;
-        let guard = tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent)?;
-        let path = guard.path().to_owned().try_into().map_err(Error::input)?;
-        Ok(Self { path, _guard: guard })
-    }
-
-    pub fn new_folder(&self, name: &str) -> Result<Utf8PathBuf> {
-        let folder = self.path.join(name);
-        fs_err::create_dir(&folder)?;
-        Ok(folder)
-    }
-}
 
 pub struct Lease {
     cache: Utf8PathBuf,

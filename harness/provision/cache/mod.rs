@@ -18,9 +18,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Tree;
+use crate::support::files::Scratch;
 use crate::support::{Error, Result, digest, progress};
 use lease::Lease;
-pub(super) use lease::Scratch;
 use manifest::Manifest;
 pub use prune::Listed;
 

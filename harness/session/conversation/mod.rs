@@ -195,7 +195,8 @@ impl<'a> Conversation<'a> {
             self.request(Request::Processes)?;
             self.linger(EXIT_LIMIT, |talk| talk.state.processes.is_some())?;
             let processes = self.state.processes.get_or_insert_default().clone();
-            return Err(abort(Ending::Hung(processes), why));
+            let standstill = [self.transcript.last_records(6), processes].concat();
+            return Err(abort(Ending::Hung(standstill), why));
         }
         if self.deadline.wants_sample(now) {
             self.request(Request::Busy(self.state.program))?;
@@ -244,10 +245,16 @@ impl<'a> Conversation<'a> {
         } else {
             self.linger(AFTERMATH, |_| false)?;
         }
+        // What a live debugger says of being ended is no evidence, where a dying one's words are.
+        let is_live = answers || matches!(ending, Ending::Hung(_));
+        let evidence = is_live.then(|| self.messages.clone());
         self.request(Request::End)?;
         let is_over =
             |talk: &Self| talk.state.stuck.is_some() && talk.loaded.values().all(Option::is_some);
         self.linger(END_LIMIT, is_over)?;
+        if let Some(evidence) = evidence {
+            self.messages = evidence;
+        }
         let advice = "Check the engine, then run again with --resume.";
         if is_over(self) {
             Ok(())

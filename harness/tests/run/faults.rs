@@ -67,6 +67,21 @@ fn after_kill_9_resume_finishes_the_matrix_and_repeats_no_cell() {
 }
 
 #[test]
+fn a_finished_run_is_never_resumed_on_other_files() {
+    let project = Project::with_own_scenarios("");
+    project.behaving("mine", "well", 42);
+    let resume = || project.run(&[RUN, &["--resume", "--driver", "package:driver.deb"]]);
+    project.write("driver.deb", "never opened, with no GPU");
+    resume().exits(0).says("[1/1] pass");
+    resume().exits(0).says("this resumes the run that began at");
+
+    project.write("driver.deb", "another");
+    resume().exits(2).says("a file of the matrix has changed");
+    std::fs::remove_file(project.root.join("warpcheck-out/journal.jsonl")).unwrap();
+    resume().exits(2).says("journal.jsonl has gone");
+}
+
+#[test]
 fn a_dead_runs_container_is_removed_and_a_live_runs_never_is() {
     let live = Project::with_own_scenarios("step = '10m'");
     let (running, _) = halfway(&live, "stubborn", &live.without_gpu(RUN));

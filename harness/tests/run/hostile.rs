@@ -42,6 +42,7 @@ fn a_program_that_never_ends_is_a_hang_with_evidence_and_leaves_nothing(
         evidence.contains("(behave): state S, waits in") && evidence.contains("^running"),
         "{evidence}"
     );
+    assert!(!evidence.contains("SIGKILL"), "{evidence}");
     assert_eq!(behaviours.map(|behaviour| programs(&behaviour).len()), [0, 0]);
 }
 

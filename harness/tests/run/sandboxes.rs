@@ -35,6 +35,11 @@ fn an_image_is_built_from_a_dockerfile_or_taken_by_reference() {
     assert_eq!(project.cells()[0]["findings"][0]["cause"], "debugger-not-found");
     docker(&["rmi", "-f", &built]);
 
+    project.write("image/private/key", "");
+    project.write("image/.dockerignore", "private\nDockerfile\n");
+    project.write("image/Dockerfile", "ARG BASE\nFROM $BASE\nCOPY private/key /\n");
+    project.run(&[&QUICK]).exits(3).says("private/key");
+
     project.write("image/Dockerfile", "ARG BASE\nFROM $BASE\nRUN exit 7\n");
     project.run(&[&QUICK]).exits(3).says("cannot build image/Dockerfile");
 }
@@ -54,6 +59,19 @@ fn with_no_engine_the_host_is_the_sandbox_and_the_run_says_so() {
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
     run(&["--image", "minimal", "--sandbox", "host"]).exits(0).says("the matrix's images");
     run(&["--image", "minimal"]).exits(3).says("cannot find a container engine");
+}
+
+#[test]
+fn sources_are_found_under_a_path_with_a_space_and_a_quote() {
+    let project = Project::with_own_scenarios("");
+    let steps = "[{ console = 'list behave.cu:1', shows = '#include' }]";
+    let scenario =
+        format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\nsteps = {steps}");
+    project.write("own/list.toml", scenario);
+    project.run(&[&["bundle", "--arch", "sm_80"]]).exits(0);
+    let run = ["run", "--allow-skips", "--sandbox", "host", "--bundle", "warpcheck.bundle"];
+    Ran::of(&project.without_gpu(&run).env("WARPCHECK_CACHE", "the user's cache")).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"]);
 }
 
 #[test]

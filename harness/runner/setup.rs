@@ -1,0 +1,40 @@
+//! What must be as it was for the two halves of a resumed run to belong together.
+
+use camino::Utf8PathBuf;
+use itertools::{Itertools, chain};
+
+use super::{Project, Site};
+use crate::config::{Labelled, Spec};
+use crate::scenario::Target;
+use crate::support::digest;
+
+/// Of all that a cell's result rests on and that the plan does not show.
+pub fn digest(project: &Project, site: &Site) -> String {
+    let (matrix, machine) = (&project.config.matrix, &site.machine);
+    let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
+        Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),
+        Target::Prebuilt { copy, .. } => Some(copy.clone()),
+        Target::Compiled(_) => None,
+    });
+    let files = chain!(
+        paths(&matrix.drivers),
+        paths(&matrix.toolkits),
+        paths(&matrix.debuggers),
+        paths(&matrix.images),
+        machine.driver.iter().flat_map(|driver| driver.libraries.values()),
+        &machine.nvcc,
+        &machine.cuda_gdb,
+    );
+    let stamp = |path: Utf8PathBuf| {
+        let file = path.metadata().ok()?;
+        Some((file.len(), file.modified().ok()?))
+    };
+    let stamps = files.cloned().chain(prebuilt).map(stamp).collect_vec();
+    let baseline = project.expectations.baseline.document.as_ref().map(|document| &document.text);
+    let bundle = project.supply.bundle_digest();
+    digest::of_value(&(&machine.module, &machine.driver, baseline, bundle, stamps))
+}
+
+fn paths<T: Spec>(axis: &[Labelled<T>]) -> impl Iterator<Item = &Utf8PathBuf> {
+    axis.iter().flat_map(|value| value.spec.paths())
+}
