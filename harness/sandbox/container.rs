@@ -112,8 +112,7 @@ fn bind(source: &Utf8Path, target: &Utf8Path) -> models::Mount {
 fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> ContainerCreateBody {
     let mut host = HostConfig {
         network_mode: Some("none".into()),
-        // With `stdin_once`, the container goes by itself even when the harness is killed. Podman
-        // ignores that setting, and there the next run's sweep removes it.
+        // With `stdin_once`, the container goes by itself even when the harness is killed.
         auto_remove: Some(true),
         // A program's flood would otherwise fill the engine's disk.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
@@ -138,6 +137,8 @@ fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> Contain
         entrypoint: Some(engine.payload.command(ROOT.into())),
         // The image's check would start programs beside the session, perhaps on the GPU.
         healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
+        // Podman removes a container by this signal, and would wait ten seconds for the agent.
+        stop_signal: Some("SIGKILL".into()),
         hostname: Some("warpcheck".into()),
         user: Some("0:0".into()),
         labels: Some([(OWNER.to_owned(), owner)].into()),
