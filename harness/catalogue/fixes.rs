@@ -155,9 +155,9 @@ fn advice(cause: Cause) -> &'static str {
         }
         Cause::PackageBroken => "Replace or rebuild the package that the evidence names.",
         Cause::DebuggerNotFound => {
-            "Give its full path, usually /usr/local/cuda/bin/cuda-gdb: sudo and IDEs have their \
-             own PATH. From 12.5 it is a script, which needs cuda-gdb-minimal beside it. On macOS \
-             and Windows, run the GPU host's over ssh."
+            "Put its folder on PATH, or give its full path, usually /usr/local/cuda/bin/cuda-gdb: \
+             sudo and IDEs have their own PATH. From 12.5 it is a script, which needs \
+             cuda-gdb-minimal beside it. On macOS and Windows, run the GPU host's over ssh."
         }
         Cause::DebuggerTooOld => {
             "Use the cuda-gdb of a newer toolkit: it debugs older binaries with no rebuild. \

@@ -66,7 +66,7 @@ pub fn main(args: Args) -> Result<Exit> {
     super::print(marks.concat())?;
     let Some((good, skipped, bad)) = found.boundary() else { return Ok(refuse(&found)) };
 
-    let name = axis.to_string().replace("compat ", "");
+    let name = axis.name();
     let mut answer = match found.seeks_fix {
         true => format!("\nThe last bad {name} is {bad}, and the first good one is {good}.\n"),
         false => format!("\nThe first bad {name} is {bad}, and the last good one is {good}.\n"),
@@ -76,7 +76,7 @@ pub fn main(args: Args) -> Result<Exit> {
             &format!("The change may be in {}, which could not be tested.\n", skipped.join(" or "));
     }
     let is_bad =
-        |cell: &&Cell| cell.outcome.is_failure() && cell.stack.labels().contains(&(&name, bad));
+        |cell: &&Cell| cell.outcome.is_failure() && cell.stack.labels().contains(&(name, bad));
     let report = found
         .run
         .cells

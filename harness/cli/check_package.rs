@@ -6,7 +6,7 @@ use crate::package::{self, Options};
 use crate::results::Run;
 use crate::runner;
 use crate::support::files::Scratch;
-use crate::support::{Error, Exit, Result, interrupt};
+use crate::support::{Error, Exit, Result, interrupt, progress};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,7 +73,11 @@ pub fn main(args: Args) -> Result<Exit> {
     } else {
         super::print(&report)?;
     }
-    Ok(report.exit(args.strict))
+    let exit = report.exit(args.strict);
+    if exit == Exit::Incomplete {
+        progress::say("Incomplete: --live or --strict asks for what could not be checked.");
+    }
+    Ok(exit)
 }
 
 fn prove(args: &Args) -> Result<Run> {

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, hide = true)]
     launch_kernel: bool,
     /// Check your own program too. It runs once, up to its first kernel
-    #[arg(last = true, value_name = "PROGRAM")]
+    #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<String>,
 }
 

@@ -66,10 +66,7 @@ impl<'a> Drivers<'a> {
             broken.extend(links.map(|link| format!("{} leads to no file", link.path)));
         }
         if libraries.is_empty() && broken.is_empty() {
-            return Err(Error::input(format!(
-                "no libcuda in {}; name the package that has it together with the others",
-                set.sources()
-            )));
+            return Err(Error::input(format!("no libcuda in {}; {}", set.sources(), hint(set))));
         }
         let usable = libraries.iter().map(|libcuda| Driver::new(set, libcuda, &libraries));
         let mut usable = usable.collect::<Result<Vec<_>>>()?;
@@ -87,6 +84,19 @@ impl<'a> Drivers<'a> {
             let (elf, is_proven) = (&driver.libcuda.elf, driver.search.assumed.is_none());
             (elf.fits(&own), elf.is_64_bit, driver.is_found(), is_proven, &driver.version)
         })
+    }
+}
+
+/// What may have gone wrong when a set has no libcuda.
+fn hint(set: &Set) -> String {
+    let ends = [".deb", ".rpm", ".pkg.tar.zst", ".conda", ".run"];
+    let inner = ends.iter().find(|end| !set.tree.named(|name| name.ends_with(*end)).is_empty());
+    match (&set.packages[..], inner) {
+        ([only], _) if only.format == Format::System => "no driver is installed there".into(),
+        ([only], Some(end)) if only.source.is_dir() => {
+            format!("name the packages in it, as in {}", only.source.join(format!("*{end}")))
+        }
+        _ => "name the package that has it together with the others".into(),
     }
 }
 

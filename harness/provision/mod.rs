@@ -104,13 +104,21 @@ pub enum Component {
     Debugger,
 }
 
-impl fmt::Display for Component {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Driver => "compat driver",
+impl Component {
+    /// The axis that it is a value of.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Driver => "driver",
             Self::Toolkit => "toolkit",
             Self::Debugger => "debugger",
-        })
+        }
+    }
+}
+
+/// What a release of it is called.
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if *self == Self::Driver { "compat driver" } else { self.name() })
     }
 }
 

@@ -32,6 +32,10 @@ impl Run {
 
         let path = if run.is_file() { run.to_owned() } else { run.join(FILE) };
         let refuse = |why: String| Error::input(format!("{path}: {why}"));
+        if !path.exists() {
+            let why = format!("there is no {path}; name a folder that `warpcheck run` has written");
+            return Err(Error::input(why));
+        }
         let mut file = fs_err::File::open(&path).map_err(Error::input)?;
         if file.metadata()?.len() > SIZE_LIMIT {
             return Err(refuse("larger than the limit of 1 GiB for a run".into()));

@@ -129,7 +129,11 @@ fn version_of(project: &Project, site: &Site, axis: Component, label: &str) -> R
         (text, _) => text.parse().ok(),
     };
     version.ok_or_else(|| {
-        Error::input(format!("cannot tell the version of {axis} `{label}`; name one such as 12.4"))
+        let example = if axis == Component::Driver { "compat:590" } else { "12.4" };
+        Error::input(match label {
+            "host" => format!("this host has no {}, or none that tells its version", axis.name()),
+            _ => format!("cannot tell the version of `{label}`; name one such as {example}"),
+        })
     })
 }
 

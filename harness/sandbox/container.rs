@@ -136,7 +136,9 @@ fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> Contain
         // In place of the image's own, which may print a banner.
         entrypoint: Some(engine.payload.command(ROOT.into())),
         // The image's check would start programs beside the session, perhaps on the GPU.
-        healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
+        healthcheck: image
+            .has_health_check
+            .then(|| HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
         // Podman removes a container by this signal, and would wait ten seconds for the agent.
         stop_signal: Some("SIGKILL".into()),
         hostname: Some("warpcheck".into()),

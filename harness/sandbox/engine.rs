@@ -11,7 +11,7 @@ use camino::Utf8Path;
 
 use super::image::Image;
 use super::{Payload, cdi};
-use crate::support::{Error, Result, Version, interrupt};
+use crate::support::{Error, Result, Version, chain, interrupt};
 
 /// The label on every container. Its value names the process that made it.
 pub const OWNER: &str = "warpcheck.owner";
@@ -65,7 +65,8 @@ impl Engine {
             let both = async { tokio::try_join!(docker.info(), docker.version()) };
             let answer = tokio::time::timeout(Duration::from_secs(20), both).await;
             let answer = answer.map_err(|_| trouble(&doing, "no answer in 20 s"))?;
-            answer.map_err(|error| trouble(&doing, error))
+            // Only the last of its causes tells a socket that is closed to the user from a dead one.
+            answer.map_err(|error| trouble(&doing, chain(&error).last().unwrap_or(&error)))
         })?;
         let is_podman = version.components.iter().flatten().any(|one| one.name.contains("Podman"));
         let brand = if is_podman { "podman" } else { "docker" };

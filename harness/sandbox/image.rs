@@ -19,6 +19,7 @@ pub struct Image {
     pub id: String,
     /// The same on every machine that has this content.
     pub digest: String,
+    pub has_health_check: bool,
 }
 
 impl Engine {
@@ -43,7 +44,8 @@ impl Engine {
                     let published =
                         found.repo_digests.iter().flatten().find_map(|one| one.split_once('@'));
                     let digest = published.map_or(id.as_str(), |(_, digest)| digest).to_owned();
-                    Ok(Some(Image { id, digest }))
+                    let has_health_check = found.config.is_some_and(|it| it.healthcheck.is_some());
+                    Ok(Some(Image { id, digest, has_health_check }))
                 }
             }
         })

@@ -33,7 +33,13 @@ impl Document {
     /// Keys match in any letter case, and with `_` for `-`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let refuse = |error: toml::de::Error| {
-            self.error(error.span().unwrap_or_default(), error.message().trim_end())
+            // As a number, version 12.10 could not be told from 12.1.
+            let message = error.message().trim_end();
+            let is_bare =
+                ["type: floating point", "type: integer"].iter().any(|it| message.contains(it))
+                    && ["a string", "text in quotes"].iter().any(|it| message.contains(it));
+            let hint = if is_bare { "; put the number in quotes" } else { "" };
+            self.error(error.span().unwrap_or_default(), format_args!("{message}{hint}"))
         };
         let mut table = DeTable::parse(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();

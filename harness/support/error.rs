@@ -1,7 +1,10 @@
 //! Why a command could not do its job. A broken CUDA stack is a result, never an error.
 
+use std::error::Error as StdError;
 use std::fmt::Display;
 use std::io;
+
+use itertools::Itertools;
 
 use super::Exit;
 
@@ -51,4 +54,16 @@ impl From<io::Error> for Error {
         };
         Self::trouble(error, advice)
     }
+}
+
+/// An error with all that lies under it: the top one of a request says only that it failed.
+pub fn causes(error: &(dyn StdError + 'static)) -> String {
+    chain(error).map(ToString::to_string).dedup().join(": ")
+}
+
+/// `error`, its source, and so on.
+pub fn chain<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
 }

@@ -13,7 +13,7 @@ mod version;
 
 pub use build_context::BuildContext;
 pub use document::{Document, OneOrMany, unknown};
-pub use error::{Error, Result};
+pub use error::{Error, Result, causes, chain};
 pub use exit::Exit;
 pub use version::Version;
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::index::{Index, NETWORK_ADVICE, causes};
+use super::index::{Index, NETWORK_ADVICE};
 use super::{Package, Release};
 use crate::provision::cache::{Cache, Kind};
-use crate::support::{Error, Result, digest, interrupt, progress};
+use crate::support::{Error, Result, causes, digest, interrupt, progress};
 
 const CONNECTIONS: usize = 4;
 const TRIES: u32 = 3;

@@ -17,7 +17,7 @@ use rattler_virtual_packages::{LibC, VirtualPackage};
 use super::{Package, Release, platform, same_toolkit};
 use crate::config::Wanted;
 use crate::provision::{Attempt, Component, Lack, Setback, absent};
-use crate::support::{Error, Result, Version, interrupt, progress};
+use crate::support::{Error, Result, Version, causes, chain, interrupt, progress};
 
 /// How long a server may stay silent.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -224,15 +224,4 @@ fn unreadable(error: &(dyn StdError + 'static)) -> Error {
         Some(kind @ (StorageFull | QuotaExceeded)) => io::Error::new(kind, what).into(),
         _ => Error::trouble(what, NETWORK_ADVICE),
     }
-}
-
-/// An error with all that lies under it: the top one of a request says only that it failed.
-pub fn causes(error: &(dyn StdError + 'static)) -> String {
-    chain(error).map(ToString::to_string).dedup().join(": ")
-}
-
-fn chain<'a>(
-    error: &'a (dyn StdError + 'static),
-) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
 }

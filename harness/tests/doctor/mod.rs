@@ -140,5 +140,6 @@ fn what_is_no_program_is_bad_input() {
     symlink("nowhere", machine.project.root.join("app")).unwrap();
     machine.doctor(&["--", "./train.py"]).exits(2).says("name its interpreter");
     machine.doctor(&["--", "./app"]).exits(2).says("there is no program ./app");
+    machine.doctor(&["./app", "--its-own-flag"]).exits(2).says("there is no program ./app");
     machine.doctor(&["--timeout", "0"]).exits(2);
 }

@@ -94,6 +94,16 @@ fn a_set_with_no_libcuda_is_refused(#[case] change: &str) {
     refuses(&Stage::healthy(Deb.lib()).then(change).pack(Deb)).says("no libcuda");
 }
 
+#[rstest]
+#[case(": > a.deb", "name the packages in it")]
+#[case("mkdir -p etc; : > etc/os-release", "no driver is installed there")]
+fn a_folder_with_no_libcuda_is_refused_with_the_likely_mistake(
+    #[case] make: &str,
+    #[case] hint: &str,
+) {
+    refuses(&Stage::empty(".").then(make).root()).says(hint);
+}
+
 #[test]
 fn an_entry_cannot_climb_out() {
     let project = Project::new();

@@ -41,6 +41,17 @@ fn a_signal_leaves_a_valid_partial_run_and_nothing_else(
 }
 
 #[test]
+fn an_images_health_check_does_not_run_beside_the_session() {
+    let project = Project::with_own_scenarios("step = '10m'");
+    let base = super::sandboxes::minimal_image(&Project::new());
+    project.write("image/Dockerfile", format!("FROM {base}\nHEALTHCHECK CMD exit 0\n"));
+    let command = project.without_gpu(&[RUN, &["--image", "./image/Dockerfile"]].concat());
+    let (running, _) = halfway(&project, "stubborn", &command);
+    let id = containers(running.pid()).remove(0);
+    assert_eq!(docker(&["inspect", "-f", "{{.Config.Healthcheck.Test}}", &id]), "[NONE]");
+}
+
+#[test]
 fn a_time_limit_ends_the_run_as_incomplete() {
     let project = Project::with_own_scenarios("step = '10m'");
     project.behaving("endless", "stubborn", 42);
@@ -173,6 +184,8 @@ fn an_engine_that_stops_makes_errors_and_loses_no_finished_cell() {
 
     // It is still named, so there is no falling back to the host.
     Ran::of(&command).exits(3).says("cannot reach the container engine");
+    drop(UnixListener::bind(&socket));
+    Ran::of(&command).exits(3).says("Connection refused");
     assert_eq!(project.each("outcome"), ["pass", "error", "error"]);
 }
 
