@@ -24,6 +24,8 @@ pub fn set_up(system: &System) -> Check {
         return check;
     }
     let files = CDI_FOLDERS.iter().flat_map(|folder| system.list(folder));
+    // Engines pass over other files, such as a copy that was set aside.
+    let files = files.filter(|file| file.ends_with(".yaml") || file.ends_with(".json"));
     let specs: Vec<_> = files.filter(|file| system.read(file).contains("nvidia.com/")).collect();
     let lists: Vec<_> = APPTAINER_LISTS.into_iter().filter(|list| system.has(list)).collect();
     let installed = |name: &&str| {

@@ -308,6 +308,7 @@ fn another_users_session_folder_is_in_the_way_even_if_the_live_stop_works() {
 #[test]
 fn the_set_up_for_containers_makes_notes() {
     let tree = Tree::new();
+    tree.write("/etc/cdi/nvidia.yaml.old", "kind: nvidia.com/gpu\n");
     assert!(tree.write("/usr/bin/docker", "").notes().contains("not nvidia-container-toolkit"));
     tree.write(
         "/etc/cdi/nvidia.yaml",

@@ -59,7 +59,7 @@ time_sets() {
     # shellcheck disable=SC2086 # A set is a list of files.
     command time -f %M -o "$work/memory" "$warpcheck" check-package $set >/dev/null
     hyperfine --runs "${RUNS:-5}" --export-json "$work/times" \
-      --prepare "rm -rf $work/out; mkdir $work/out" \
+      --prepare "rm -rf $work/out; mkdir $work/out; sync" \
       "$warpcheck check-package $set" "$(unpacker "$set" "$work/out")" &>/dev/null
     jq -r --arg set "${set##*/}" --argjson memory "$(<"$work/memory")" '
       def rounded: . * 100 | round / 100;

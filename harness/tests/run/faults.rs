@@ -100,13 +100,13 @@ fn a_dead_runs_container_is_removed_and_a_live_runs_never_is() {
     let described = docker(&[
         "inspect",
         "-f",
-        r#"{{.Image}}|{{index .Config.Labels "warpcheck.owner"}}|{{.HostConfig.NetworkMode}} {{.HostConfig.Privileged}}"#,
+        r#"{{.Image}}|{{index .Config.Labels "warpcheck.owner"}}|{{.HostConfig.NetworkMode}} {{.HostConfig.Privileged}} {{.Config.StopSignal}}"#,
         &id,
     ]);
     let [image, owner, confinement] = described.split('|').collect::<Vec<_>>()[..] else {
         panic!("{described}")
     };
-    assert_eq!(confinement, "none false");
+    assert_eq!(confinement, "none false SIGKILL");
     // As a run leaves one that is killed between making and starting it: the same process id, and
     // another start time.
     docker(&["create", "--label", &format!("warpcheck.owner={owner}0"), image, "/bin/sh"]);
