@@ -1,5 +1,7 @@
 //! The front of the stage: takes the matrix's values, and hands each to the part that knows it.
 
+use std::collections::BTreeSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
@@ -68,9 +70,9 @@ impl Supply {
         Ok((Self { bundle: Some(stock), ..self }, attached))
     }
 
-    /// Of all that the bundle holds, if there is one.
-    pub fn bundle_digest(&self) -> Option<String> {
-        self.bundle.as_ref().map(digest::of_value)
+    /// Digests of what fixed the versions when the run began: the bundle, or the lock file's releases.
+    pub fn pins(&self) -> BTreeSet<String> {
+        self.bundle.iter().map(digest::of_value).chain(self.conda.pins()).collect()
     }
 
     /// Writes a bundle of all that was asked for so far but `host` values, and the files

@@ -27,6 +27,7 @@ use itertools::Itertools;
 
 pub use self::bundle::bundle;
 pub use self::project::{Project, Sources};
+use self::setup::Setup;
 pub use self::site::Site;
 use self::store::Store;
 use self::worker::{Batch, Finished, Worker};
@@ -67,7 +68,7 @@ pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn>
     let plan = project.plan(site.place(), &options.filter)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
     let header = header(project, site, &plan);
-    let setup = setup::digest(project, site);
+    let setup = Setup::of(project, site);
     let store = Store::open(&options.out, header, keys, setup, options.resumes)?;
     let mut tally = Tally { site, store, options, errors: Vec::new() };
     for (key, planned) in plan.cells() {

@@ -1,15 +1,35 @@
 //! What must be as it was for the two halves of a resumed run to belong together.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 use itertools::{Itertools, chain};
+use serde::{Deserialize, Serialize};
 
 use super::{Project, Site};
 use crate::config::{Labelled, Spec};
 use crate::scenario::Target;
 use crate::support::digest;
 
-/// Of all that a cell's result rests on and that the plan does not show.
-pub fn digest(project: &Project, site: &Site) -> String {
+/// What a cell's result rests on, and the plan does not show.
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    digest: String,
+    /// Apart from the digest, since a run adds to its lock file.
+    pins: BTreeSet<String>,
+}
+
+impl Setup {
+    pub fn of(project: &Project, site: &Site) -> Self {
+        Self { digest: fingerprint(project, site), pins: project.supply.pins() }
+    }
+
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self.digest == earlier.digest && self.pins.is_superset(&earlier.pins)
+    }
+}
+
+fn fingerprint(project: &Project, site: &Site) -> String {
     let (matrix, machine) = (&project.config.matrix, &site.machine);
     let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
         Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),
@@ -31,8 +51,7 @@ pub fn digest(project: &Project, site: &Site) -> String {
     };
     let stamps = files.cloned().chain(prebuilt).map(stamp).collect_vec();
     let baseline = project.expectations.baseline.document.as_ref().map(|document| &document.text);
-    let bundle = project.supply.bundle_digest();
-    digest::of_value(&(&machine.module, &machine.driver, baseline, bundle, stamps))
+    digest::of_value(&(&machine.module, &machine.driver, baseline, project.is_bundled, stamps))
 }
 
 fn paths<T: Spec>(axis: &[Labelled<T>]) -> impl Iterator<Item = &Utf8PathBuf> {

@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::setup::Setup;
 use crate::results::{Cell, CellKey, FILE, Outcome, Run};
 use crate::support::{Error, Result, files};
 
@@ -17,8 +18,7 @@ const JOURNAL_FORMAT: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Header {
     format: u32,
-    /// A digest of what the cells ran on, beyond the plan.
-    setup: String,
+    setup: Setup,
 }
 
 pub struct Store {
@@ -39,7 +39,7 @@ impl Store {
         folder: &Utf8Path,
         mut run: Run,
         planned: Vec<CellKey>,
-        setup: String,
+        setup: Setup,
         resumes: bool,
     ) -> Result<Self> {
         fs_err::create_dir_all(folder)?;
@@ -115,7 +115,7 @@ fn finished_cells(
     folder: &Utf8Path,
     run: &mut Run,
     planned: &[CellKey],
-    setup: &str,
+    setup: &Setup,
 ) -> Result<BTreeMap<CellKey, Cell>> {
     let refuse = |what: &str| {
         Error::input(format!("cannot resume {folder}: {what} since that run; run without --resume"))
@@ -134,8 +134,11 @@ fn finished_cells(
     };
     let mut lines = BufReader::new(journal).lines().map_while(Result::ok);
     let header = lines.next().and_then(|line| serde_json::from_str::<Header>(&line).ok());
-    if header.is_none_or(|header| header.format > JOURNAL_FORMAT || header.setup != setup) {
-        return Err(refuse("the driver, the baseline or a file of the matrix has changed"));
+    if header.is_none_or(|header| header.format > JOURNAL_FORMAT || !setup.continues(&header.setup))
+    {
+        return Err(refuse(
+            "the driver, the baseline, a pinned version or a file of the matrix has changed",
+        ));
     }
     run.notes.push(format!("this resumes the run that began at {}", earlier.started));
     (run.started, run.seconds) = (earlier.started, earlier.seconds);

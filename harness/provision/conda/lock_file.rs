@@ -1,5 +1,7 @@
 //! The lock file: the exact builds that each configured version stands for.
 
+use std::collections::BTreeSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use super::{Release, platform};
 use crate::config::Wanted;
 use crate::provision::Component;
 use crate::provision::cache::Cache;
-use crate::support::{Error, Result, files};
+use crate::support::{Error, Result, digest, files};
 
 const FORMAT: u32 = 1;
 const HEADING: &str = "# Written by warpcheck. Commit it; `--update` refreshes it.\n";
@@ -42,6 +44,11 @@ impl LockFile {
     pub fn find(&self, component: Component, wanted: &Wanted) -> Option<Release> {
         let sought = (&platform(), component, &wanted.to_string());
         self.releases.iter().find(|release| key(release) == sought).cloned()
+    }
+
+    /// A digest of each release that this run is bound to.
+    pub fn pins(&self) -> BTreeSet<String> {
+        self.releases.iter().filter(|_| !self.update).map(digest::of_value).collect()
     }
 
     /// Reads the file again first, since other threads and runs add to it too.

@@ -4,6 +4,7 @@ mod download;
 mod index;
 mod lock_file;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
@@ -143,6 +144,10 @@ impl Conda {
     pub fn known(&self, cache: &Cache, component: Component, wanted: &Wanted) -> Option<Version> {
         let resolved = self.resolved.get(&(component, wanted.to_string()));
         Some(resolved.or_else(|| self.settled(cache, component, wanted))?.ok()?.version)
+    }
+
+    pub fn pins(&self) -> BTreeSet<String> {
+        self.lock_file.as_ref().map(LockFile::pins).unwrap_or_default()
     }
 
     pub fn releases(&self, cache: &Cache, component: Component) -> Result<Vec<Version>> {

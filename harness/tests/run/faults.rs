@@ -86,6 +86,12 @@ fn a_finished_run_is_never_resumed_on_other_files() {
     resume().exits(0).says("[1/1] pass");
     resume().exits(0).says("this resumes the run that began at");
 
+    let lock = project.read("warpcheck.lock");
+    project.write("warpcheck.lock", lock.replacen("size = ", "size = 1", 1));
+    resume().exits(2).says("a pinned version");
+    project.write("warpcheck.lock", lock);
+    resume().exits(0);
+
     project.write("driver.deb", "another");
     resume().exits(2).says("a file of the matrix has changed");
     std::fs::remove_file(project.root.join("warpcheck-out/journal.jsonl")).unwrap();
