@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::check::Check;
 use super::system::System;
 use crate::binary::driver::{FIRST_BACKEND_BRANCH, is_libcuda, version_in_name};
+use crate::probe::{CDI_FOLDERS, is_cdi_spec};
 
-const CDI_FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
 const APPTAINER_LISTS: [&str; 3] = [
     "/etc/apptainer/nvliblist.conf",
     "/etc/singularity/nvliblist.conf",
@@ -24,8 +24,7 @@ pub fn set_up(system: &System) -> Check {
         return check;
     }
     let files = CDI_FOLDERS.iter().flat_map(|folder| system.list(folder));
-    // Engines pass over other files, such as a copy that was set aside.
-    let files = files.filter(|file| file.ends_with(".yaml") || file.ends_with(".json"));
+    let files = files.filter(|file| is_cdi_spec(file));
     let specs: Vec<_> = files.filter(|file| system.read(file).contains("nvidia.com/")).collect();
     let lists: Vec<_> = APPTAINER_LISTS.into_iter().filter(|list| system.has(list)).collect();
     let installed = |name: &&str| {

@@ -29,8 +29,8 @@ pub struct Store {
     planned: Vec<CellKey>,
     cells: BTreeMap<CellKey, Cell>,
     journal: fs_err::File,
-    /// The journal's first line, which outlasts the run so that `--resume` can always check it.
-    header: String,
+    /// Of the journal's first line, which outlasts the run so that `--resume` can always check it.
+    header_size: u64,
     _lock: File,
 }
 
@@ -61,8 +61,16 @@ impl Store {
             cells.values().try_for_each(|cell| writeln!(file, "{}", serde_json::json!(cell)))
         })?;
         let journal = fs_err::OpenOptions::new().append(true).open(folder.join(JOURNAL))?;
-        let store =
-            Self { folder: folder.to_owned(), run, planned, cells, journal, header, _lock: lock };
+        let header_size = header.len() as u64;
+        let store = Self {
+            folder: folder.to_owned(),
+            run,
+            planned,
+            cells,
+            journal,
+            header_size,
+            _lock: lock,
+        };
         store.whole().save(folder)?;
         Ok(store)
     }
@@ -93,7 +101,7 @@ impl Store {
 
     pub fn finish(self, run: &Run) -> Result<()> {
         run.save(&self.folder)?;
-        Ok(self.journal.set_len(self.header.len() as u64)?)
+        Ok(self.journal.set_len(self.header_size)?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::probe::Gpu;
+use crate::probe::{Gpu, is_cdi_spec};
 
 /// Others end in the same words, such as the GPU Operator's `management.nvidia.com/gpu`.
 const KIND: &str = "nvidia.com/gpu";
@@ -21,7 +21,7 @@ impl Names {
         let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let specs = files
             .map(|file| file.path())
-            .filter(|path| path.extension().is_some_and(|end| end == "yaml" || end == "json"))
+            .filter(|path| is_cdi_spec(&path.to_string_lossy()))
             .flat_map(std::fs::read_to_string);
         Self(listed.map(str::to_owned).chain(specs.flat_map(|spec| in_spec(&spec))).collect())
     }

@@ -11,12 +11,11 @@ use camino::Utf8Path;
 
 use super::image::Image;
 use super::{Payload, cdi};
+use crate::probe::CDI_FOLDERS;
 use crate::support::{Error, Result, Version, chain, interrupt};
 
 /// The label on every container. Its value names the process that made it.
 pub const OWNER: &str = "warpcheck.owner";
-/// Where Podman looks for CDI specs, which its API does not tell.
-const PODMANS_SPECS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
 
 pub struct Engine {
     pub(super) docker: Docker,
@@ -73,7 +72,8 @@ impl Engine {
         let release = version.version.unwrap_or_default();
         let numbers = release.split('-').next().and_then(|numbers| numbers.parse().ok());
         let folders = match is_podman {
-            true => PODMANS_SPECS.map(String::from).to_vec(),
+            // Its API does not tell them.
+            true => CDI_FOLDERS.map(String::from).to_vec(),
             false => info.cdi_spec_dirs.clone().unwrap_or_default(),
         };
         let listed = info.discovered_devices.iter().flatten().filter_map(|one| one.id.as_deref());
