@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{COMMAND, Change, DeviceCode, Event, Inside, Library, Request, Role, Spawn, Status};
 use crate::probe::{Gpu, Machine};
-use crate::support::{Error, Result, digest, interrupt, progress};
+use crate::progress;
+use crate::support::{Error, Result, digest, interrupt};
 
 /// How long an agent may take over a request that waits for nothing else.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
@@ -139,7 +140,7 @@ impl Agent {
         let quietly = patience.min(Duration::from_secs(5));
         let mut answer = self.wait_for(quietly, pick)?;
         if answer.is_none() && quietly < patience {
-            progress::say("Waiting for the GPU, which another debug session holds");
+            progress::notice("Waiting for the GPU, which another debug session holds");
             answer = self.wait_for(patience - quietly, pick)?;
         }
         let waited = humantime::format_duration(patience);

@@ -1,15 +1,15 @@
 //! One nvcc on this machine, and the host compiler that it drives.
 
-use std::process::Command;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::tool::{self, Finished, QUESTION_TIME};
-use super::{ENVIRONMENT, HERE, Recipe};
+use super::{ENVIRONMENT, HERE};
 use crate::binary::Arch;
 use crate::probe::find_tool;
+use crate::scenario::Recipe;
+use crate::support::tool::{self, Finished, QUESTION_TIME};
 use crate::support::{Error, Result, Version};
 
 const BUILD_TIME: Duration = Duration::from_secs(3600);
@@ -74,8 +74,8 @@ impl Nvcc {
             self.prepare(folder)?;
             fs_err::write(folder.join("empty.cu"), "")?;
             for candidate in candidates {
-                let mut trial = self.command(candidate, folder);
-                if tool::run(trial.args(["-c", "empty.cu"]), BUILD_TIME)?.succeeded() {
+                let trial = self.command(candidate, folder, vec!["-c".into(), "empty.cu".into()]);
+                if tool::run(&trial, BUILD_TIME)?.succeeded() {
                     chosen = Some(candidate);
                     break;
                 }
@@ -96,12 +96,13 @@ impl Nvcc {
         for source in recipe.files() {
             fs_err::write(folder.join(&source.name), &source.text)?;
         }
-        for arguments in recipe.nvcc_arguments(&targets.iter().map(Arch::to_string).collect_vec()) {
-            let mut command = self.command(&host.path, folder);
+        for mut arguments in
+            recipe.nvcc_arguments(&targets.iter().map(Arch::to_string).collect_vec())
+        {
             if host.has_static_runtime {
-                command.arg("-Xcompiler=-static-libstdc++,-static-libgcc");
+                arguments.insert(0, "-Xcompiler=-static-libstdc++,-static-libgcc".into());
             }
-            let finished = tool::run(command.args(arguments), BUILD_TIME)?;
+            let finished = tool::run(&self.command(&host.path, folder, arguments), BUILD_TIME)?;
             if !finished.succeeded() {
                 return refusal(finished).map(Err);
             }
@@ -117,23 +118,29 @@ impl Nvcc {
     }
 
     /// Variables such as `NVCC_APPEND_FLAGS` are dropped: the cache's key does not know of them.
-    fn command(&self, host_compiler: &Utf8Path, folder: &Utf8Path) -> Command {
+    fn command(
+        &self,
+        host_compiler: &Utf8Path,
+        folder: &Utf8Path,
+        arguments: Vec<String>,
+    ) -> duct::Expression {
         let here = Utf8Path::new(HERE);
         let by_link = |path: &Utf8Path| {
             let inside = self.cached_in.as_ref().and_then(|root| path.strip_prefix(root).ok());
             inside.map_or(path.to_owned(), |inside| here.join(TOOLKIT_LINK).join(inside))
         };
-        let mut command = Command::new(by_link(&self.path));
-        command.arg("-ccbin").arg(by_link(host_compiler)).current_dir(folder);
-        command.env_clear().envs(ENVIRONMENT).env("TMPDIR", here.join(TEMPORARY));
-        command.env("PATH", std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into()));
+        let mut all = vec!["-ccbin".into(), by_link(host_compiler).into_string()];
+        let mut env: Vec<(&str, String)> =
+            ENVIRONMENT.map(|(name, value)| (name, value.into())).into();
+        env.push(("TMPDIR", here.join(TEMPORARY).into()));
+        env.push(("PATH", std::env::var("PATH").unwrap_or("/usr/bin:/bin".into())));
         if self.cached_in.is_some() {
-            command.arg("-Xcompiler=-no-canonical-prefixes,-fno-canonical-system-headers");
+            all.push("-Xcompiler=-no-canonical-prefixes,-fno-canonical-system-headers".into());
         } else {
-            // A compiler that a module system provides finds its libraries so.
-            command.envs(std::env::var_os("LD_LIBRARY_PATH").map(|v| ("LD_LIBRARY_PATH", v)));
+            env.extend(std::env::var("LD_LIBRARY_PATH").map(|v| ("LD_LIBRARY_PATH", v)));
         }
-        command
+        all.extend(arguments);
+        duct::cmd(by_link(&self.path).as_str(), all).dir(folder).full_env(env)
     }
 }
 
@@ -151,7 +158,7 @@ impl HostCompiler {
 
 /// What a program prints for one option; nothing if it fails.
 fn ask(program: &Utf8Path, option: &str) -> Result<String> {
-    let finished = tool::run(Command::new(program).arg(option), QUESTION_TIME)?;
+    let finished = tool::run(&duct::cmd!(program.as_str(), option), QUESTION_TIME)?;
     Ok(if finished.succeeded() { finished.output } else { String::new() })
 }
 
@@ -160,7 +167,9 @@ fn refusal(finished: Finished) -> Result<String> {
     let output = finished.output.trim();
     let of_the_machine =
         ["No space left on device", "Disk quota exceeded", "died due to signal 9", "Killed"];
-    if finished.code.is_none() || of_the_machine.iter().any(|sign| output.contains(sign)) {
+    if finished.status.and_then(|status| status.code()).is_none()
+        || of_the_machine.iter().any(|sign| output.contains(sign))
+    {
         let advice = "Check the free memory, and the free space of the cache (WARPCHECK_CACHE).";
         return Err(Error::trouble(format!("nvcc could not finish\n{output}"), advice));
     }

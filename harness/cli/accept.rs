@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 
 use crate::config::Config;
-use crate::results::Run;
+use crate::model::Run;
 use crate::support::text::count;
 use crate::support::{Exit, Result};
 use crate::verdict;

@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
+use crate::progress;
 use crate::runner::bench::Bench;
-use crate::runner::{Project, Site};
+use crate::runner::{Project, RunHost};
 use crate::support::files::Scratch;
-use crate::support::{Exit, Result, interrupt, progress};
+use crate::support::{Exit, Result, interrupt};
 
 /// Those whose plain script needs no pause and no second process.
 const USUAL: [&str; 6] = ["break-*", "step-*", "read-*", "assign", "backtrace", "switch-focus"];
@@ -35,11 +36,11 @@ pub fn main(args: Args) -> Result<Exit> {
     project.config.sandbox = Some(SandboxKind::Container);
     let usual = USUAL.map(String::from);
     project.select(if args.scenarios.is_empty() { &usual } else { &args.scenarios }, &[])?;
-    let site = Site::connect(&project.config)?;
+    let site = RunHost::connect(&project.config)?;
     let plan = project.plan(site.place(), &Filter::default())?;
     let row = &plan.rows[0];
     if let Some(bar) = row.cells.iter().find_map(|cell| cell.bar.as_ref()) {
-        progress::say(format_args!("Nothing was timed: {}", bar.reason));
+        progress::notice(format_args!("Nothing was timed: {}", bar.reason));
         return Ok(Exit::Incomplete);
     }
     let bench = Bench::new(
@@ -54,7 +55,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut rounds = Vec::new();
     for round in 1..=args.rounds {
         let times = [bench.floor(folder)?, bench.peer()?, bench.warpcheck(folder)?];
-        progress::say(format_args!("round {round}: floor, peer and warpcheck took {times:.2?}"));
+        progress::notice(format_args!("round {round}: floor, peer and warpcheck took {times:.2?}"));
         rounds.push(times);
     }
     let [floor, peer, own] = [0, 1, 2].map(|way| median(rounds.iter().map(|times| times[way])));

@@ -4,12 +4,13 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::selection::{What, Where};
+use crate::model::Cell;
+use crate::progress;
 use crate::provision::Component;
 use crate::report::issue;
-use crate::results::Cell;
-use crate::runner::Site;
+use crate::runner::RunHost;
 use crate::runner::bisect::{Bisection, Mark, bisect};
-use crate::support::{Exit, Result, files, interrupt, progress};
+use crate::support::{Exit, Result, files, interrupt};
 
 const EXAMPLES: &str = "\
 The other axes keep their first value, and the scenario is break-in-kernel unless you name others.
@@ -51,7 +52,7 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let mut project = args.what.load_one_stack(&args.place)?;
-    let site = Site::connect(&project.config)?;
+    let site = RunHost::connect(&project.config)?;
     let axis = match args.axis {
         Axis::Driver => Component::Driver,
         Axis::Toolkit => Component::Toolkit,
@@ -96,7 +97,7 @@ fn refuse(found: &Bisection) -> Exit {
         .into_iter()
         .filter_map(|(end, stated)| end.filter(|(_, mark)| *mark != stated).zip(Some(stated)));
     Exit::worst(wrong.map(|((label, mark), stated)| {
-        progress::say(format_args!("error: {label} was given as {stated}, and is {mark}"));
+        progress::notice(format_args!("error: {label} was given as {stated}, and is {mark}"));
         if matches!(mark, Mark::Skipped(_)) { Exit::Incomplete } else { Exit::BadInput }
     }))
 }

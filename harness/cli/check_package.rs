@@ -2,11 +2,13 @@
 
 use camino::Utf8PathBuf;
 
-use crate::package::{self, Options};
-use crate::results::Run;
+use crate::model::Run;
+use crate::package;
+use crate::package_check::{self, Options};
+use crate::progress;
 use crate::runner;
 use crate::support::files::Scratch;
-use crate::support::{Error, Exit, Result, interrupt, progress};
+use crate::support::{Error, Exit, Result, interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,7 +60,8 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let load = (!args.no_load).then_some(*args.load_timeout);
-    let mut report = package::check(&args.files, &Options { load, against: args.against.clone() })?;
+    let mut report =
+        package_check::check(&args.files, &Options { load, against: args.against.clone() })?;
     if args.live {
         match prove(&args) {
             Ok(run) => report.add_run(&run),
@@ -75,7 +78,7 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let exit = report.exit(args.strict);
     if exit == Exit::Incomplete {
-        progress::say("Incomplete: --live or --strict asks for what could not be checked.");
+        progress::notice("Incomplete: --live or --strict asks for what could not be checked.");
     }
     Ok(exit)
 }

@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 
 use super::selection::{What, Where};
 use crate::config::{Axes, Condition, SandboxKind};
-use crate::results::{Cell, Outcome};
-use crate::runner::{self, Options, Site};
+use crate::model::{Cell, Outcome};
+use crate::runner::{self, Options, RunHost};
 use crate::support::{Exit, Result, interrupt, text};
 
 /// Some conditions hang, and a healthy stack answers a step of the smoke scenarios in a second.
@@ -50,7 +50,7 @@ pub fn main(args: Args) -> Result<Exit> {
     config.sandbox.get_or_insert(SandboxKind::Container);
     (config.limits.step, config.limits.tries) =
         (config.limits.step.min(STEP_LIMIT), NonZeroU8::MIN);
-    let site = Site::connect(&project.config)?;
+    let site = RunHost::connect(&project.config)?;
     let options = Options { out: args.out, keeps_going: true, ..Options::default() };
     let outturn = runner::run(&project, &site, &options)?;
 

@@ -2,8 +2,8 @@
 
 use camino::Utf8PathBuf;
 
+use crate::model::Run;
 use crate::report::diff::Diff;
-use crate::results::Run;
 use crate::support::{Exit, Result};
 
 /// Compare two runs: what broke, and what changed with it

@@ -3,8 +3,9 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
-use crate::explain;
-use crate::support::{Error, Exit, Result, progress};
+use crate::logs;
+use crate::progress;
+use crate::support::{Error, Exit, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,14 +30,14 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     let (name, input): (_, Box<dyn Read>) = if args.log.as_os_str() == "-" {
         if io::stdin().is_terminal() {
-            progress::say("Paste the log, then press Ctrl-D.");
+            progress::notice("Paste the log, then press Ctrl-D.");
         }
         ("standard input".to_owned(), Box::new(io::stdin().lock()))
     } else {
-        let file = fs_err::File::open(&args.log).map_err(Error::input)?;
+        let file = fs_err::File::open(&args.log).map_err(Error::input_from)?;
         (args.log.display().to_string(), Box::new(file))
     };
-    let diagnosis = explain::log(input).map_err(Error::input)?.ok_or_else(|| {
+    let diagnosis = logs::log(input).map_err(Error::input_from)?.ok_or_else(|| {
         Error::input(format!(
             "{name} has nothing of CUDA or a debugger in it\n\
              Give the text of the cuda-gdb session, with its standard error (2>&1)."

@@ -15,6 +15,7 @@ mod man;
 mod merge;
 mod new_scenario;
 mod plan;
+mod progress_display;
 mod report;
 mod run;
 mod selection;
@@ -24,7 +25,8 @@ use std::io::{self, Write};
 
 use clap::{Parser, Subcommand};
 
-use crate::support::{Exit, Result, progress};
+use crate::progress;
+use crate::support::{Exit, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,12 +67,13 @@ enum Command {
     Man(man::Args),
     Cache(cache::Args),
     #[command(hide = true)]
-    LoadBackend(crate::package::LoadRequest),
+    LoadBackend(crate::package_check::LoadRequest),
     #[command(name = crate::agent::COMMAND, hide = true)]
     Agent,
 }
 
 pub fn main() -> Exit {
+    progress::listen(progress_display::show);
     let result = match Cli::parse().command {
         Command::Run(args) => run::main(args),
         Command::Plan(args) => plan::main(args),
@@ -89,11 +92,11 @@ pub fn main() -> Exit {
         Command::Diff(args) => diff::main(args),
         Command::Merge(args) => merge::main(args),
         Command::Cache(args) => cache::main(args),
-        Command::LoadBackend(request) => crate::package::serve_load(&request),
+        Command::LoadBackend(request) => crate::package_check::serve_load(&request),
         Command::Agent => crate::agent::serve().map(|()| Exit::Ok),
     };
     result.unwrap_or_else(|error| {
-        progress::say(format_args!("error: {error}"));
+        progress::notice(format_args!("error: {}", error.report()));
         error.exit()
     })
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::selection::{What, Where, Which};
 use crate::config::SandboxKind;
+use crate::model::{Outcome, Shard, StackKey};
 use crate::plan::{Plan, Planned};
 use crate::probe::Machine;
-use crate::results::{Outcome, Shard, StackKey};
-use crate::runner::Site;
+use crate::runner::RunHost;
 use crate::sandbox::Provider;
 use crate::support::{Exit, Result, text};
 
@@ -53,7 +53,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let project = args.what.load(&args.place)?;
     let kind = Provider::choose(&project.config)?;
     let machine = match kind {
-        SandboxKind::Ssh => Site::connect(&project.config)?.machine,
+        SandboxKind::Ssh => RunHost::connect(&project.config)?.machine,
         _ => Machine::probe(),
     };
     let plan = project.plan((&machine, kind), &args.which.filter())?;

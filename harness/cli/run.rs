@@ -5,9 +5,10 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::selection::{What, Where, Which};
+use crate::progress;
 use crate::report::terminal;
-use crate::runner::{self, Options, Site};
-use crate::support::{Exit, Result, interrupt, progress};
+use crate::runner::{self, Options, RunHost};
+use crate::support::{Exit, Result, interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,7 +47,7 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let project = args.what.load(&args.place)?;
-    let site = Site::connect(&project.config)?;
+    let site = RunHost::connect(&project.config)?;
     let options = Options {
         out: args.out,
         filter: args.which.filter(),
@@ -64,6 +65,6 @@ pub fn main(args: Args) -> Result<Exit> {
             .extend(project.expectations.accepted.propose(&outturn.run.cells, &folder).err());
     }
     super::print(terminal::render(&outturn.run, args.allow_skips))?;
-    progress::say(format_args!("Results and transcripts: {}", options.out));
+    progress::notice(format_args!("Results and transcripts: {}", options.out));
     Ok(outturn.conclude(args.allow_skips))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::results::{Facts, StackKey};
+use crate::model::{Facts, StackKey};
 use crate::support::unknown;
 
 /// `*` and `?` are wild, and letter case does not count.

@@ -6,7 +6,7 @@ use crate::agent::{DeviceCode, Library, Load, Ran};
 use crate::binary::Arch;
 use crate::binary::driver::is_libcuda;
 use crate::catalogue::{Cause, Detail, Distro, Finding};
-use crate::explain;
+use crate::logs;
 use crate::support::digest;
 
 /// A control that was not run is absent.
@@ -48,7 +48,7 @@ impl Controls {
             .iter()
             .find_map(|line| line.strip_prefix("CUDA error ")?.split_once(',')?.0.parse().ok());
         // A user's program words its errors as it likes.
-        let worded = || explain::messages(output.iter().map(String::as_str), self.distro).findings;
+        let worded = || logs::messages(output.iter().map(String::as_str), self.distro).findings;
         numbered.map_or_else(|| Some(worded().first()?.cause), Cause::of_cuda_error)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use crate::results::{Cell, Outcome};
+use crate::model::{Cell, Outcome};
 
 /// How each such line starts, so that a resumed run replaces it.
 const LEAD: &str = "in this matrix it fails with ";
@@ -59,7 +59,7 @@ fn along(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
 mod tests {
     use super::*;
     use crate::catalogue::{Cause, Distro, Finding};
-    use crate::results::{CellKey, StackKey};
+    use crate::model::{CellKey, StackKey};
 
     #[test]
     fn names_the_label_that_a_failure_follows() {

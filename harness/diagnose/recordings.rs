@@ -8,7 +8,7 @@ use super::{Controls, failure};
 use crate::agent::{DeviceCode, Library, Ran, Status};
 use crate::binary::Arch;
 use crate::config::Condition;
-use crate::results::{Cell, Outcome, Run};
+use crate::model::{Cell, Outcome, Run};
 use crate::scenario::{self, Scenario};
 use crate::session::replay::Replay;
 use crate::session::{self, Ending, Launch, Limits, Observation};

@@ -12,9 +12,10 @@ use super::system::System;
 use crate::agent::Agent;
 use crate::catalogue::{Cause, Finding};
 use crate::diagnose::{self, Controls};
-use crate::scenario::{Action, Coordinates, Resume, Side, Step, Stop};
+use crate::progress;
+use crate::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
 use crate::session::{self, Ending, Launch, Limits, Observation};
-use crate::support::{Error, Result, progress};
+use crate::support::{Error, Result};
 
 const ALONE_LIMIT: Duration = Duration::from_secs(30);
 
@@ -35,7 +36,7 @@ pub fn own_kernel(system: &System, live: Option<&Live>) -> Result<(Check, Proof)
         ));
     }
     let Some(live) = live else { return Ok((check, Proof::NotTried)) };
-    let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input)?;
+    let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
     let launch =
         live.launch(&Program { path: ours, args: kernel::ARGUMENTS.map(String::from).into() });
     let seen = live.session(&launch, &proof_steps())?;
@@ -70,7 +71,7 @@ fn proof_steps() -> Vec<Step> {
 }
 
 fn run_to_device() -> Step {
-    let stop = Stop { side: Some(Side::Device), ..Stop::default() };
+    let stop = ExpectedStop { side: Some(Side::Device), ..ExpectedStop::default() };
     Step::new("run", Action::Resume(Resume::Run), Some(stop))
 }
 
@@ -138,7 +139,7 @@ impl Live<'_> {
     }
 
     fn session(&self, launch: &Launch, steps: &[Step]) -> Result<Observation> {
-        let _spinner = progress::spinner("Waiting for a stop in a kernel");
+        let _task = progress::task("Waiting for a stop in a kernel");
         let seen = session::local(self.system.gpus.granted.first(), launch, steps, self.limits)?;
         match seen.ending {
             Ending::Disturbed(error) => Err(error),

@@ -7,7 +7,7 @@ use super::system::System;
 use super::trials::Tried;
 use crate::agent::{Ran, Status};
 use crate::catalogue::{Cause, Diagnosis, Finding};
-use crate::explain;
+use crate::logs;
 use crate::support::Version;
 
 /// Where sudo looks for programs unless `/etc/sudoers` says otherwise.
@@ -94,7 +94,7 @@ pub fn compiler(system: &System, tried: Option<&Tried>) -> Check {
 }
 
 fn said(system: &System, ran: &Ran) -> Diagnosis {
-    explain::messages(ran.output.iter().map(String::as_str), system.distro())
+    logs::messages(ran.output.iter().map(String::as_str), system.distro())
 }
 
 /// The lowest driver branch that a toolkit's programs run on.

@@ -9,10 +9,10 @@ use itertools::Itertools;
 
 use self::rules::Versions;
 pub use self::stack::Stack;
-use crate::build::Code;
 use crate::config::{Config, SandboxKind, glob_matches};
+use crate::model::{CellKey, Outcome, SHARD_LIMIT, Shard, StackKey};
 use crate::probe::Machine;
-use crate::results::{CellKey, Outcome, SHARD_LIMIT, Shard, StackKey};
+use crate::scenario::Code;
 use crate::scenario::{Scenario, Target};
 use crate::support::{Error, Result, digest, unknown};
 
@@ -35,12 +35,12 @@ pub struct Row<'a> {
 #[derive(Clone, Debug)]
 pub struct Planned<'a> {
     pub scenario: &'a Scenario,
-    pub bar: Option<Bar>,
+    pub bar: Option<Excluded>,
 }
 
 /// Why a cell does not run.
 #[derive(Clone, Debug)]
-pub struct Bar {
+pub struct Excluded {
     /// `Skipped` or `Unsupported`.
     pub outcome: Outcome,
     pub reason: String,
@@ -190,7 +190,7 @@ fn check_size(config: &Config, scenarios: usize) -> Result<()> {
     }
 }
 
-fn bar(machine: &Machine, versions: &Versions, scenario: &Scenario) -> Option<Bar> {
+fn bar(machine: &Machine, versions: &Versions, scenario: &Scenario) -> Option<Excluded> {
     if !scenario.needs_gpu {
         return None;
     }
@@ -205,11 +205,11 @@ fn bar(machine: &Machine, versions: &Versions, scenario: &Scenario) -> Option<Ba
         }
         _ => "this host has no NVIDIA GPU".to_owned(),
     };
-    Some(Bar { outcome: Outcome::Skipped, reason: lack })
+    Some(Excluded { outcome: Outcome::Skipped, reason: lack })
 }
 
 /// The toolkit's rules are about what it compiles, so they leave a prebuilt program alone.
-pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Bar> {
+pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Excluded> {
     let rule = match &scenario.target {
         _ if !scenario.needs_gpu => None,
         Target::Compiled(recipe) => versions.rule_against(recipe.code == Code::Ptx),
@@ -217,7 +217,7 @@ pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Bar> {
             Versions { toolkit: None, ..versions.clone() }.rule_against(false)
         }
     };
-    rule.map(|reason| Bar { outcome: Outcome::Unsupported, reason })
+    rule.map(|reason| Excluded { outcome: Outcome::Unsupported, reason })
 }
 
 #[cfg(test)]

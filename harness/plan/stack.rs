@@ -5,8 +5,8 @@ use itertools::{Itertools, iproduct};
 use super::rules::{DriverKind, Versions};
 use crate::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageSpec, Labelled};
 use crate::config::{SandboxKind, ToolkitSpec, Wanted, Way};
+use crate::model::StackKey;
 use crate::probe::{Gpu, Machine};
-use crate::results::StackKey;
 
 #[derive(Clone, Debug)]
 pub struct Stack {

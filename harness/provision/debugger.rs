@@ -1,7 +1,6 @@
 //! Lays out a cuda-gdb with its libraries, so that it runs wherever there is a C library.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::cache::{Cache, Kind};
 use super::conda::Conda;
 use super::layout::Layout;
-use super::{Attempt, Component, Debugger, Origin, Setback, Tree, absent, strip};
+use super::{Component, Debugger, Origin, ProvisionError, ProvisionResult, Tree, absent, strip};
 use crate::binary::Elf;
-use crate::build::tool;
 use crate::config::Wanted;
 use crate::probe::{Loader, find_tool};
+use crate::support::tool;
 use crate::support::{Error, Result, Version, digest};
 
 const PROGRAM: &str = "bin/cuda-gdb";
@@ -61,7 +60,7 @@ impl Facts {
     }
 }
 
-pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Debugger> {
+pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<Debugger> {
     let release = conda.resolve(cache, Component::Debugger, wanted)?;
     let make = |root: &Utf8Path| {
         let prefix = cache.scratch()?;
@@ -79,7 +78,7 @@ pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Debugg
     Ok(facts.into_debugger(tree, conda.origin(&release), None))
 }
 
-pub fn of_host(cache: &Cache) -> Attempt<Debugger> {
+pub fn of_host(cache: &Cache) -> ProvisionResult<Debugger> {
     let program = find_tool("cuda-gdb").ok_or_else(|| {
         absent("this host has no cuda-gdb on PATH, in CUDA_HOME or in /usr/local/cuda")
     })?;
@@ -87,7 +86,7 @@ pub fn of_host(cache: &Cache) -> Attempt<Debugger> {
 }
 
 /// `path` is the program, or a folder that holds it.
-pub fn at(cache: &Cache, path: &Utf8Path) -> Attempt<Debugger> {
+pub fn at(cache: &Cache, path: &Utf8Path) -> ProvisionResult<Debugger> {
     let places = [path.to_owned(), path.join(PROGRAM), path.join("cuda-gdb")];
     let program = places.into_iter().find(|place| place.is_file());
     let program = program.ok_or_else(|| absent(format!("there is no cuda-gdb at {path}")))?;
@@ -99,13 +98,13 @@ fn installed(
     program: Utf8PathBuf,
     source: &str,
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
-) -> Attempt<Debugger> {
+) -> ProvisionResult<Debugger> {
     let (layout, folders) = lay_out(&program, find_elsewhere)?;
     let key = layout.key(cache)?;
     let make = |root: &Utf8Path| {
         layout.copy_unchanged(cache, &key, root)?;
         let version = version_of(cache, root, &folders)?;
-        Ok::<_, Setback>(Facts { version, ..Facts::of(root, folders)? })
+        Ok::<_, ProvisionError>(Facts { version, ..Facts::of(root, folders)? })
     };
     let (tree, facts) = cache.entry(Kind::Debugger, &key, format!("debugger {program}"), make)?;
     let origin = Origin { version: facts.version.clone(), source: source.to_owned() };
@@ -117,7 +116,7 @@ fn lay_out(
     program: &Utf8Path,
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
 ) -> Result<(Layout, Folders)> {
-    let real = behind_wrapper(&program.canonicalize_utf8().map_err(Error::input)?);
+    let real = behind_wrapper(&program.canonicalize_utf8().map_err(Error::input_from)?);
     let mut programs = vec![("cuda-gdb", real.clone())];
     for name in COMPANIONS {
         let beside = [&real, program].map(|it| it.with_file_name(name));
@@ -179,11 +178,12 @@ fn add_python(layout: &mut Layout, library: &Utf8Path, program: &Utf8Path) -> Re
 
 fn version_of(cache: &Cache, root: &Utf8Path, folders: &Folders) -> Result<Option<Version>> {
     let temporary = cache.scratch()?;
-    let mut command = Command::new(root.join(PROGRAM));
-    command.args(["--nx", "--version"]).env("TMPDIR", &temporary.path);
-    command.env("LD_LIBRARY_PATH", root.join("lib"));
-    command.envs(folders.iter().map(|(variable, folder)| (variable, root.join(folder))));
-    Ok(version_in(&tool::run(&mut command, tool::QUESTION_TIME)?.output))
+    let command = duct::cmd!(root.join(PROGRAM).as_str(), "--nx", "--version");
+    let command = command.env("TMPDIR", &temporary.path).env("LD_LIBRARY_PATH", root.join("lib"));
+    let command = folders
+        .iter()
+        .fold(command, |command, (name, folder)| command.env(name, root.join(folder)));
+    Ok(version_in(&tool::run(&command, tool::QUESTION_TIME)?.output))
 }
 
 fn version_in(banner: &str) -> Option<Version> {

@@ -8,16 +8,17 @@ use itertools::Itertools;
 use super::cache::manifest::{self, OPEN};
 use super::cache::{Cache, Kind};
 use super::conda::Conda;
-use super::{Attempt, Component, Driver, Origin, Tree, absent, layout};
+use super::{Component, Driver, Origin, ProvisionResult, Tree, absent, layout};
 use crate::binary::driver::{BACKEND, LIBCUDA, accepted_modules, libcuda_version};
 use crate::config::Wanted;
 use crate::package::lay_out_driver;
-use crate::support::{Error, Result, digest, progress};
+use crate::progress;
+use crate::support::{Error, Result, digest};
 
 /// Where conda-forge's package has the libraries.
 const COMPAT: &str = "cuda-compat";
 
-pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Driver> {
+pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<Driver> {
     let release = conda.resolve(cache, Component::Driver, wanted)?;
     let make = |root: &Utf8Path| {
         conda.unpack(cache, &release, root, |path| path.starts_with(COMPAT))?;
@@ -34,7 +35,7 @@ pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Driver> 
 }
 
 /// A set of packages, or one folder.
-pub fn from_files(cache: &Cache, files: &[Utf8PathBuf]) -> Attempt<Driver> {
+pub fn from_files(cache: &Cache, files: &[Utf8PathBuf]) -> ProvisionResult<Driver> {
     if let Some(missing) = files.iter().find(|file| !file.exists()) {
         return Err(absent(format!("{missing} does not exist")));
     }
@@ -42,7 +43,7 @@ pub fn from_files(cache: &Cache, files: &[Utf8PathBuf]) -> Attempt<Driver> {
     let source = format!("{kind} {}", files.iter().filter_map(|file| file.file_name()).join(", "));
     let key = key_of(cache, files)?;
     let make = |root: &Utf8Path| {
-        let _spinner = progress::spinner(format!("Unpacking the driver {source}"));
+        let _task = progress::task(format!("Unpacking the driver {source}"));
         let library_path = lay_out_driver(files, root)?;
         layout::unchanged(&key, &key_of(cache, files)?)?;
         examine(root, library_path)
@@ -65,7 +66,7 @@ fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
     let mut content = Vec::new();
     for (count, found) in manifest::walk(folder).enumerate() {
         layout::within_limit(folder, count)?;
-        let (path, metadata) = found.map_err(Error::input)?;
+        let (path, metadata) = found.map_err(Error::input_from)?;
         let file = folder.join(&path);
         let is_nvidias = ["cuda", "nvidia"].iter().any(|word| path.as_str().contains(word));
         let hash = (is_nvidias && file.is_file()).then(|| cache.hash(&file)).transpose()?;

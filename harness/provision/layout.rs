@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cache::manifest::{self, OPEN};
 use super::cache::{Cache, Kind};
-use super::{Attempt, Tree, absent};
+use super::{ProvisionResult, Tree, absent};
 use crate::support::{Error, Result, digest, interrupt};
 
 /// The most files that a folder of the user's may hold.
@@ -71,7 +71,7 @@ pub fn copy(
     name: &str,
     path: &Utf8Path,
     wanted: impl Fn(&Utf8Path) -> bool,
-) -> Attempt<Tree> {
+) -> ProvisionResult<Tree> {
     let mut layout = Layout::default();
     match path.file_name() {
         _ if path.is_dir() => layout.add_folder("".into(), path, wanted)?,
@@ -108,6 +108,6 @@ pub fn copy_for_all(file: &Utf8Path, to: &Utf8Path) -> Result<()> {
 }
 
 fn mode_for_all(file: &Utf8Path) -> Result<u32> {
-    let mode = fs_err::metadata(file).map_err(Error::input)?.mode();
+    let mode = fs_err::metadata(file).map_err(Error::input_from)?.mode();
     Ok(if mode & 0o111 == 0 { 0o644 } else { OPEN })
 }

@@ -1,4 +1,4 @@
-//! Gets toolkits, debuggers and drivers, and builds programs: the [`Supply`].
+//! Gets toolkits, debuggers and drivers, and builds programs: the [`Provisioner`].
 //! `docs/provisioning.md` describes the cache, the lock file and bundles.
 
 mod bundle;
@@ -23,12 +23,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::{Error, Result, Version};
 pub use cache::folder as cache_folder;
-pub use supply::Supply;
+pub use supply::Provisioner;
 
 /// Why something that the matrix names is not to be had, with no fault of the machine's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Lack {
+pub enum Unavailable {
     /// No such release, no such tool on this host, or not in the bundle. Says what there is.
     Absent(String),
     /// nvcc knows none of the architectures that were asked for.
@@ -37,7 +37,7 @@ pub enum Lack {
     Compiler(String),
 }
 
-pub type Supplied<T> = Result<std::result::Result<T, Lack>>;
+pub type Provided<T> = Result<std::result::Result<T, Unavailable>>;
 
 /// What a label turned out to be. It holds no path of this machine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -124,39 +124,39 @@ impl fmt::Display for Component {
 
 /// Both ways for a request to end badly, so that `?` passes on either.
 #[derive(Clone, Debug)]
-enum Setback {
-    Lack(Lack),
+enum ProvisionError {
+    Unavailable(Unavailable),
     Error(Error),
 }
 
-type Attempt<T> = Result<T, Setback>;
+type ProvisionResult<T> = Result<T, ProvisionError>;
 
-impl From<Lack> for Setback {
-    fn from(lack: Lack) -> Self {
-        Self::Lack(lack)
+impl From<Unavailable> for ProvisionError {
+    fn from(lack: Unavailable) -> Self {
+        Self::Unavailable(lack)
     }
 }
 
-impl From<Error> for Setback {
+impl From<Error> for ProvisionError {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
 }
 
-impl From<io::Error> for Setback {
+impl From<io::Error> for ProvisionError {
     fn from(error: io::Error) -> Self {
         Self::Error(error.into())
     }
 }
 
-fn supplied<T>(attempt: Attempt<T>) -> Supplied<T> {
+fn supplied<T>(attempt: ProvisionResult<T>) -> Provided<T> {
     match attempt {
         Ok(thing) => Ok(Ok(thing)),
-        Err(Setback::Lack(lack)) => Ok(Err(lack)),
-        Err(Setback::Error(error)) => Err(error),
+        Err(ProvisionError::Unavailable(lack)) => Ok(Err(lack)),
+        Err(ProvisionError::Error(error)) => Err(error),
     }
 }
 
-fn absent(why: impl fmt::Display) -> Setback {
-    Lack::Absent(why.to_string()).into()
+fn absent(why: impl fmt::Display) -> ProvisionError {
+    Unavailable::Absent(why.to_string()).into()
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::once::OncePerKey;
 use super::toolkit::Built;
-use super::{Attempt, Debugger, Driver, Lack, Tree, supplied};
+use super::{Debugger, Driver, ProvisionResult, Tree, Unavailable, supplied};
 use crate::binary::Arch;
 use crate::support::{Result, Version};
 
@@ -52,16 +52,16 @@ impl From<Name> for Request {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Answered<T> {
     pub request: Request,
-    pub answer: Result<T, Lack>,
+    pub answer: Result<T, Unavailable>,
 }
 
 /// Anything that a supply hands out.
-pub trait Goods: Clone {
+pub trait Artifact: Clone {
     fn tree(&mut self) -> &mut Tree;
     fn version(&self) -> Option<&Version>;
 }
 
-impl Goods for Debugger {
+impl Artifact for Debugger {
     fn tree(&mut self) -> &mut Tree {
         &mut self.tree
     }
@@ -71,7 +71,7 @@ impl Goods for Debugger {
     }
 }
 
-impl Goods for Driver {
+impl Artifact for Driver {
     fn tree(&mut self) -> &mut Tree {
         &mut self.tree
     }
@@ -81,7 +81,7 @@ impl Goods for Driver {
     }
 }
 
-impl Goods for Built {
+impl Artifact for Built {
     fn tree(&mut self) -> &mut Tree {
         &mut self.program.tree
     }
@@ -91,7 +91,7 @@ impl Goods for Built {
     }
 }
 
-impl Goods for Tree {
+impl Artifact for Tree {
     fn tree(&mut self) -> &mut Tree {
         self
     }
@@ -101,10 +101,10 @@ impl Goods for Tree {
     }
 }
 
-pub type Shelf<T> = OncePerKey<Request, Attempt<T>>;
+pub type Memo<T> = OncePerKey<Request, ProvisionResult<T>>;
 
 /// All but `host` values, which are another machine's where a bundle runs.
-pub fn to_pack<T: Clone>(shelf: &Shelf<T>) -> Result<Vec<Answered<T>>> {
+pub fn to_pack<T: Clone>(shelf: &Memo<T>) -> Result<Vec<Answered<T>>> {
     let portable = shelf.finished().into_iter().filter(|(request, _)| request.name != Name::Host);
     portable
         .map(|(request, answer)| Ok(Answered { request, answer: supplied(answer)? }))

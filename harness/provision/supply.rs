@@ -5,38 +5,38 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::bundle::{self, Stock};
+use super::bundle::{self, BundleContents};
 use super::cache::{self, Cache};
 use super::conda::{self, Conda};
 use super::once::OncePerKey;
-use super::shelf::{Name, Request, Shelf, to_pack};
+use super::shelf::{Memo, Name, Request, to_pack};
 use super::toolkit::{Built, Toolkit, Workshop, installed_nvcc};
-use super::{Attempt, Component, Debugger, Driver, Program, Supplied, Tree};
+use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree};
 use super::{absent, debugger, driver, layout, supplied};
 use crate::binary::Arch;
-use crate::build::Recipe;
 use crate::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec};
 use crate::probe::{HostDriver, Loader};
+use crate::scenario::Recipe;
 use crate::support::{Error, Result, Version, digest};
 
 /// Answers from the cache and the network, or from a bundle. Threads may share one, and each
 /// thing is fetched or built once. `image` values, and the `host` driver, are not its job.
 /// What it hands out is safe from `warpcheck cache prune` for as long as it lives.
-pub struct Supply {
+pub struct Provisioner {
     cache: Cache,
     conda: Conda,
-    bundle: Option<Stock>,
+    bundle: Option<BundleContents>,
     workshop: Workshop,
-    toolkits: OncePerKey<Name, Attempt<Toolkit>>,
+    toolkits: OncePerKey<Name, ProvisionResult<Toolkit>>,
     /// Versions that take a program's start or a look at many files to find.
     versions: OncePerKey<(Component, Name), Option<Version>>,
-    debuggers: Shelf<Debugger>,
-    drivers: Shelf<Driver>,
-    programs: Shelf<Built>,
-    copies: Shelf<Tree>,
+    debuggers: Memo<Debugger>,
+    drivers: Memo<Driver>,
+    programs: Memo<Built>,
+    copies: Memo<Tree>,
 }
 
-impl Supply {
+impl Provisioner {
     /// Obeys the lock file and adds to it; `update` resolves every version anew.
     /// Downloads nothing yet.
     pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
@@ -57,10 +57,10 @@ impl Supply {
             workshop: Workshop::default(),
             toolkits: OncePerKey::default(),
             versions: OncePerKey::default(),
-            debuggers: Shelf::default(),
-            drivers: Shelf::default(),
-            programs: Shelf::default(),
-            copies: Shelf::default(),
+            debuggers: Memo::default(),
+            drivers: Memo::default(),
+            programs: Memo::default(),
+            copies: Memo::default(),
         }
     }
 
@@ -79,7 +79,7 @@ impl Supply {
     /// under `attached`.
     pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
         let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
-        let stock = Stock {
+        let stock = BundleContents {
             debuggers: to_pack(&self.debuggers)?,
             drivers: to_pack(&self.drivers)?,
             programs: to_pack(&self.programs)?,
@@ -90,7 +90,7 @@ impl Supply {
     }
 
     /// `toolkit` has been replaced by what it stands for, and the label is then the toolkit's.
-    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Supplied<Debugger> {
+    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Debugger> {
         let name = match &debugger.spec {
             DebuggerSpec::Host => Name::Host,
             DebuggerSpec::Release(wanted) => Name::Release(wanted.to_string()),
@@ -108,7 +108,7 @@ impl Supply {
         supplied(self.debuggers.get_or_make(&name.clone().into(), get))
     }
 
-    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Supplied<Driver> {
+    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Provided<Driver> {
         supplied(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
     }
 
@@ -119,7 +119,7 @@ impl Supply {
         toolkit: &Labelled<ToolkitSpec>,
         recipe: &Recipe,
         architectures: &[Arch],
-    ) -> Supplied<Program> {
+    ) -> Provided<Program> {
         let request = Request {
             name: toolkit_name(toolkit),
             recipe: Some(digest::of_value(recipe)),
@@ -137,7 +137,7 @@ impl Supply {
 
     /// A file or folder of the user's, such as a program that is already built, under a name by
     /// which a bundle finds it again. A file keeps its name inside the tree.
-    pub fn copy(&self, name: &str, path: &Utf8Path) -> Supplied<Tree> {
+    pub fn copy(&self, name: &str, path: &Utf8Path) -> Provided<Tree> {
         self.copy_part(name, path, |_| true)
     }
 
@@ -147,7 +147,7 @@ impl Supply {
         name: &str,
         path: &Utf8Path,
         wanted: impl Fn(&Utf8Path) -> bool,
-    ) -> Supplied<Tree> {
+    ) -> Provided<Tree> {
         let request = Request::from(Name::Own(name.to_owned()));
         let get = || match &self.bundle {
             Some(bundle) => bundle.copy(&request.name),
@@ -196,7 +196,7 @@ impl Supply {
         }
     }
 
-    fn get_driver(&self, driver: &Labelled<DriverSpec>) -> Attempt<Driver> {
+    fn get_driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
         match (&self.bundle, &driver.spec) {
             (_, DriverSpec::Host | DriverSpec::Image) => not_supplied(&driver.label),
             // Files that the bundle was not made with may be on this machine.
@@ -212,7 +212,7 @@ impl Supply {
         }
     }
 
-    fn toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Attempt<Toolkit> {
+    fn toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> ProvisionResult<Toolkit> {
         self.toolkits.get_or_make(&toolkit_name(toolkit), || match &toolkit.spec {
             ToolkitSpec::Host => Toolkit::installed(&self.cache, None),
             ToolkitSpec::Folder(folder) => Toolkit::installed(&self.cache, Some(folder)),
@@ -238,6 +238,6 @@ fn driver_name(driver: &Labelled<DriverSpec>) -> Name {
     }
 }
 
-fn not_supplied<T>(label: &str) -> Attempt<T> {
+fn not_supplied<T>(label: &str) -> ProvisionResult<T> {
     Err(absent(format!("`{label}` is found inside the sandbox, and cannot be fetched")))
 }

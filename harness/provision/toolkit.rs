@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::cache::{Cache, Kind};
 use super::conda::{Conda, Release};
 use super::once::OncePerKey;
-use super::{Attempt, Component, Lack, Origin, Program, absent, layout};
+use super::{Component, Origin, Program, ProvisionResult, Unavailable, absent, layout};
 use crate::binary::Arch;
-use crate::build::{HostCompiler, Nvcc, Recipe, installed_host_compilers};
+use crate::build::{HostCompiler, Nvcc, installed_host_compilers};
 use crate::config::Wanted;
 use crate::probe::find_tool;
-use crate::support::{Error, Result, digest, progress};
+use crate::progress;
+use crate::scenario::Recipe;
+use crate::support::{Error, Result, digest};
 
 /// What shapes a program besides nvcc itself, relative to a toolkit's folder.
 const PARTS: [&str; 6] = [
@@ -58,14 +60,14 @@ pub struct Built {
 }
 
 impl Toolkit {
-    pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Attempt<Self> {
+    pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<Self> {
         let release = conda.resolve(cache, Component::Toolkit, wanted)?;
         let key = digest::of_value(&release.packages);
         Ok(Self { key, origin: conda.origin(&release), place: Place::Channel(release) })
     }
 
     /// The one in `folder`, or else the host's.
-    pub fn installed(cache: &Cache, folder: Option<&Utf8Path>) -> Attempt<Self> {
+    pub fn installed(cache: &Cache, folder: Option<&Utf8Path>) -> ProvisionResult<Self> {
         let nvcc = installed_nvcc(folder)?;
         let no_answer = || absent(format!("{} does not answer --version as nvcc does", nvcc.path));
         let version = nvcc.version()?.ok_or_else(no_answer)?;
@@ -87,7 +89,7 @@ impl Toolkit {
 }
 
 /// The nvcc in `folder`, or else the host's.
-pub fn installed_nvcc(folder: Option<&Utf8Path>) -> Attempt<Nvcc> {
+pub fn installed_nvcc(folder: Option<&Utf8Path>) -> ProvisionResult<Nvcc> {
     let found = match folder {
         Some(folder) => {
             let mut places = ["bin/nvcc", "nvcc"].into_iter().map(|name| folder.join(name));
@@ -107,7 +109,7 @@ pub fn installed_nvcc(folder: Option<&Utf8Path>) -> Attempt<Nvcc> {
 /// Builds programs, and gets each toolkit ready when the first needs it.
 #[derive(Default)]
 pub struct Workshop {
-    ready: OncePerKey<String, Attempt<Compilers>>,
+    ready: OncePerKey<String, ProvisionResult<Compilers>>,
 }
 
 impl Workshop {
@@ -118,22 +120,22 @@ impl Workshop {
         toolkit: &Toolkit,
         recipe: &Recipe,
         wanted: &[Arch],
-    ) -> Attempt<Built> {
+    ) -> ProvisionResult<Built> {
         check_names(recipe)?;
         let title = format!("{} by {}", recipe.program(), toolkit.name());
-        let make = |root: &Utf8Path| -> Attempt<_> {
+        let make = |root: &Utf8Path| -> ProvisionResult<_> {
             let compilers =
                 self.ready.get_or_make(&toolkit.key, || get_ready(cache, conda, toolkit))?;
             let targets = recipe.targets(wanted, &compilers.knows);
             if targets.is_empty() {
                 let (wanted, knows) = (wanted.iter().join(", "), compilers.knows.iter().join(", "));
                 let why = format!("{} cannot build for {wanted}; it knows {knows}", toolkit.name());
-                return Err(Lack::Architecture(why).into());
+                return Err(Unavailable::Architecture(why).into());
             }
-            let _spinner = progress::spinner(format!("Building {title}"));
+            let _task = progress::task(format!("Building {title}"));
             let folder = cache.scratch()?;
             let built = compilers.nvcc.build(&compilers.host, recipe, &targets, &folder.path)?;
-            built.map_err(Lack::Compiler)?;
+            built.map_err(Unavailable::Compiler)?;
             keep(recipe, &folder.path, root)?;
             Ok((compilers.host.name, targets))
         };
@@ -161,10 +163,12 @@ fn check_names(recipe: &Recipe) -> Result<()> {
     }
 }
 
-fn keep(recipe: &Recipe, folder: &Utf8Path, root: &Utf8Path) -> Attempt<()> {
+fn keep(recipe: &Recipe, folder: &Utf8Path, root: &Utf8Path) -> ProvisionResult<()> {
     for name in recipe.outputs() {
         if !folder.join(&name).is_file() {
-            return Err(Lack::Compiler(format!("nvcc made no {name}; check the flags")).into());
+            return Err(
+                Unavailable::Compiler(format!("nvcc made no {name}; check the flags")).into()
+            );
         }
         layout::copy_for_all(&folder.join(&name), &root.join(&name))?;
     }
@@ -174,7 +178,7 @@ fn keep(recipe: &Recipe, folder: &Utf8Path, root: &Utf8Path) -> Attempt<()> {
     Ok(())
 }
 
-fn get_ready(cache: &Cache, conda: &Conda, toolkit: &Toolkit) -> Attempt<Compilers> {
+fn get_ready(cache: &Cache, conda: &Conda, toolkit: &Toolkit) -> ProvisionResult<Compilers> {
     let nvcc = match &toolkit.place {
         Place::Installed(nvcc) => nvcc.clone(),
         Place::Channel(release) => {

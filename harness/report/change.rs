@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::results::{Facts, StackKey};
+use crate::model::{Facts, StackKey};
 use crate::support::{digest, text};
 
 /// One label or fact with two values. `None` is a fact that was not recorded.

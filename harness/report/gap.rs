@@ -3,7 +3,7 @@
 //! Nobody knows which cells they would have held, so each is one entry in `missing` that names no
 //! architecture. Whatever reads the merged run then finds it incomplete, with no rule of its own.
 
-use crate::results::{CellKey, Run, Shard, StackKey};
+use crate::model::{CellKey, Run, Shard, StackKey};
 use crate::support::digest;
 
 const SHARD: &str = "shard ";

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 
 use super::{Stored, change, gap, merge};
-use crate::results::{Cell, CellKey, Facts, Outcome, Run};
+use crate::model::{Cell, CellKey, Facts, Outcome, Run};
 use crate::support::Result;
 
 /// Keeps little of each run, so that a year of nights fits in memory.

@@ -8,7 +8,7 @@ use super::matrix::{Matrix, Placed};
 use super::redact::{self, Redactor};
 use super::summary::{self, is_news};
 use crate::catalogue::Cause;
-use crate::results::{Cell, Outcome, Reproducer, Run};
+use crate::model::{Cell, Outcome, Reproducer, Run};
 use crate::support::text;
 
 /// Which cell to report. Each part that is given must hold.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::summary::{self, Summary};
-use crate::results::{Cell, Outcome, Run};
+use crate::model::{Cell, Outcome, Run};
 use crate::support::text::{line, plain};
 use crate::support::{Exit, Result};
 

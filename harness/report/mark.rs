@@ -1,7 +1,7 @@
 //! What one place in the matrix says, in every format.
 
 use super::summary::is_news;
-use crate::results::{Cell, Outcome, Verdict};
+use crate::model::{Cell, Outcome, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark {

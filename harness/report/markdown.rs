@@ -7,7 +7,7 @@ use super::mark::Mark;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
 use super::summary::{Group, Summary};
-use crate::results::Run;
+use crate::model::Run;
 use crate::support::text;
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
@@ -100,8 +100,8 @@ fn scenarios(matrix: &Matrix) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Cell;
     use crate::report::sample;
-    use crate::results::Cell;
 
     #[test]
     fn what_changed_comes_before_the_matrix() {

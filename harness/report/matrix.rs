@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::gap;
 use super::mark::Mark;
-use crate::results::{Cell, CellKey, Facts, Run, StackKey};
+use crate::model::{Cell, CellKey, Facts, Run, StackKey};
 use crate::support::text;
 
 pub struct Matrix<'a> {

@@ -1,7 +1,7 @@
 //! Made-up runs for this module's tests.
 
 use crate::catalogue::{Cause, Distro, Finding};
-use crate::results::{Cell, CellKey, FORMAT, Outcome, Run, Shard, StackKey, Verdict};
+use crate::model::{Cell, CellKey, FORMAT, Outcome, Run, Shard, StackKey, Verdict};
 
 pub fn pass(driver: &str, debugger: &str, scenario: &str) -> Cell {
     let stack = StackKey {

@@ -1,6 +1,6 @@
 //! Keeps the published schema of `run.json` current.
 
-use crate::results::Run;
+use crate::model::Run;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/run.schema.json");
 

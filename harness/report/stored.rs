@@ -5,7 +5,8 @@ use std::io;
 use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::File;
 
-use crate::results::{self, Cell, Run};
+use crate::model::{Cell, Run};
+use crate::results::{self};
 use crate::support::{Error, Result, text};
 
 /// Only `merge` writes here, so it may replace the folder whole.
@@ -21,7 +22,7 @@ impl Stored {
     pub fn load(path: &Utf8Path) -> Result<Self> {
         let mut run = Run::load(path)?;
         let folder = Utf8Path::new(".").join(results::folder(path));
-        let folder = folder.canonicalize_utf8().map_err(Error::input)?;
+        let folder = folder.canonicalize_utf8().map_err(Error::input_from)?;
         let homes =
             run.cells.iter_mut().map(|cell| vec![folder.clone(); transcripts(cell).count()]);
         Ok(Self { homes: homes.collect(), run })

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::gap;
 use super::matrix::{Matrix, Placed};
 use crate::catalogue::Finding;
-use crate::results::{Cell, Outcome, Run, Verdict};
+use crate::model::{Cell, Outcome, Run, Verdict};
 use crate::support::Exit;
 use crate::support::text::{self, count};
 

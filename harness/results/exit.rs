@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Cell, Outcome, Run, Shard, Verdict};
+use crate::model::{Cell, Outcome, Run, Shard, Verdict};
 use crate::support::Exit;
 
 impl Run {

@@ -5,14 +5,13 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::{FORMAT, Run};
+use crate::model::{FORMAT, Run, SHARD_LIMIT};
 use crate::support::{Error, Result, files};
 
 pub const FILE: &str = "run.json";
 
 /// About 200,000 cells.
 const SIZE_LIMIT: u64 = 1 << 30;
-pub const SHARD_LIMIT: u32 = 10_000;
 
 /// The folder of a run that the user named by its folder or by its `run.json`.
 pub fn folder(run: &Utf8Path) -> Utf8PathBuf {
@@ -36,7 +35,7 @@ impl Run {
             let why = format!("there is no {path}; name a folder that `warpcheck run` has written");
             return Err(Error::input(why));
         }
-        let mut file = fs_err::File::open(&path).map_err(Error::input)?;
+        let mut file = fs_err::File::open(&path).map_err(Error::input_from)?;
         if file.metadata()?.len() > SIZE_LIMIT {
             return Err(refuse("larger than the limit of 1 GiB for a run".into()));
         }

@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use super::obstacle::Obstacle;
-use super::rig::Rig;
-use crate::agent::{Ran, Request, Role, Wire};
+use super::obstacle::NotRun;
+use super::rig::OpenStack;
+use crate::agent::{Ran, Request, Wire};
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, is_libcuda};
 use crate::catalogue::Cause;
 use crate::config::{self, Way};
 use crate::diagnose::{self, Controls};
-use crate::results::{Cell, Outcome};
-use crate::scenario::{Action, Scenario};
+use crate::model::{Cell, Outcome};
+use crate::scenario::Scenario;
 use crate::session::{self, Ending, Launch, Limits, Observation};
 use crate::support::{self, Error, Result};
 use crate::{plan, probe};
@@ -31,17 +31,17 @@ pub struct Attempt {
 
 impl Attempt {
     /// `cell` with the outcome that `obstacle` gives it. An interruption gives none.
-    pub fn obstructed(mut cell: Cell, obstacle: Obstacle) -> Result<Self> {
+    pub fn obstructed(mut cell: Cell, obstacle: NotRun) -> Result<Self> {
         let mut error = None;
         (cell.outcome, cell.reason) = match obstacle {
-            Obstacle::Error(Error::Interrupted) => return Err(Error::Interrupted),
-            Obstacle::Barred(bar) => (bar.outcome, Some(bar.reason)),
-            Obstacle::Broken(finding) => {
+            NotRun::Error(Error::Interrupted) => return Err(Error::Interrupted),
+            NotRun::Barred(bar) => (bar.outcome, Some(bar.reason)),
+            NotRun::Broken(finding) => {
                 let reason = finding.evidence.first().cloned();
                 cell.findings = vec![*finding];
                 (Outcome::Fail, reason)
             }
-            Obstacle::Error(cause) => {
+            NotRun::Error(cause) => {
                 let reason = error.insert(cause).to_string().replace('\n', ". ");
                 (Outcome::Error, Some(reason))
             }
@@ -51,7 +51,7 @@ impl Attempt {
     }
 }
 
-impl Rig<'_> {
+impl OpenStack<'_> {
     pub fn attempt(
         &mut self,
         scenario: &Scenario,
@@ -68,12 +68,12 @@ impl Rig<'_> {
         attempt.or_else(|obstacle| Attempt::obstructed(cell, obstacle))
     }
 
-    fn prepare(&mut self, scenario: &Scenario) -> Result<Launch, Obstacle> {
+    fn prepare(&mut self, scenario: &Scenario) -> Result<Launch, NotRun> {
         if let Some(bar) = plan::unsupported(&self.versions(scenario), scenario) {
-            return Err(Obstacle::Barred(bar));
+            return Err(NotRun::Barred(bar));
         }
         match self.refusal.clone().filter(|_| scenario.needs_gpu) {
-            Some(finding) => Err(Obstacle::Broken(finding.into())),
+            Some(finding) => Err(NotRun::Broken(finding.into())),
             None => self.launch(scenario),
         }
     }
@@ -103,6 +103,7 @@ impl Rig<'_> {
         let start = Instant::now();
         let limits = Limits::from(limits);
         let mut seen = session::run(&mut self.sandbox.agent, launch, &scenario.steps, limits)?;
+        cell.failed_checks = seen.failed_checks.clone();
         let hash = |is_it: fn(&str) -> bool| {
             seen.loaded.iter().find(|library| is_it(library.path.as_str()))?.sha256.clone()
         };
@@ -135,46 +136,28 @@ impl Rig<'_> {
         scenario: &Scenario,
         launch: &Launch,
         seen: &mut Observation,
-    ) -> Result<(), Obstacle> {
-        let is_full = seen.messages.iter().any(|line| line.contains("No space left on device"));
-        match &seen.ending {
-            Ending::Disturbed(error) => return Err(error.clone().into()),
-            Ending::NotStarted(Role::Server, _) => {
-                return Err(Obstacle::skipped("this debugger comes with no cuda-gdbserver"));
-            }
-            Ending::Passed => {}
-            _ if is_full => {
-                return Err(Error::trouble("the sandbox's disk is full", "Free some space.").into());
-            }
-            _ => return Ok(self.diagnose(cell, scenario, launch, seen)?),
-        }
-        if scenario.needs_gpu {
-            if let Some(finding) = self.under_test()?.foreign(&seen.loaded, self.distro()) {
-                cell.reason = Some("every step passed, but not on the driver under test".into());
-                (cell.outcome, cell.findings) = (Outcome::Fail, vec![finding]);
-                return Ok(());
-            }
-            let starts = |action: &Action| {
-                matches!(action, Action::Resume(_) | Action::Launch | Action::Serve)
-            };
-            if cell.facts.libcuda_sha256.is_none()
-                && scenario.steps.iter().any(|step| starts(&step.action))
-            {
-                let what = "the steps passed, but no libcuda was seen to be loaded";
-                return Err(Error::trouble(what, "Check that the sandbox can read /proc.").into());
-            }
-        }
-        (cell.outcome, cell.snapshot) = (Outcome::Pass, Some(seen.snapshot.clone()));
-        Ok(())
+    ) -> Result<(), NotRun> {
+        let controls = match diagnose::needs_controls(seen) {
+            true => self.diagnose(scenario, launch, seen)?,
+            false => Controls {
+                distro: self.distro(),
+                under_test: self.under_test()?,
+                ..Controls::default()
+            },
+        };
+        let diagnose::Conclusion { outcome, findings, reason, error } =
+            diagnose::conclude(scenario, seen, &controls);
+        (cell.outcome, cell.findings, cell.reason) = (outcome, findings, reason);
+        cell.snapshot = (outcome == Outcome::Pass).then(|| seen.snapshot.clone());
+        error.map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn diagnose(
         &mut self,
-        cell: &mut Cell,
         scenario: &Scenario,
         launch: &Launch,
         seen: &mut Observation,
-    ) -> Result<()> {
+    ) -> Result<Controls> {
         let mut controls = self.controls(scenario, launch)?;
         // A process that would not die would be in the way of the next.
         if scenario.needs_gpu && seen.stuck.is_empty() {
@@ -186,10 +169,9 @@ impl Rig<'_> {
                 controls.alone = Some(self.alone(launch)?);
             }
         }
-        (cell.outcome, cell.findings) = diagnose::failure(seen, &controls);
-        seen.transcript.remark(&cell.findings[0].record());
+        seen.transcript.remark(&diagnose::failure(seen, &controls).1[0].record());
         seen.transcript.remark(&format!("controls {}", serde_json::json!(controls)));
-        Ok(())
+        Ok(controls)
     }
 
     fn alone(&mut self, launch: &Launch) -> Result<Ran> {

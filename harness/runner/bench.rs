@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::kit::{Kit, Purpose};
-use super::obstacle::Obstacle;
-use super::rig::Rig;
-use super::{Project, Site};
+use super::kit::{Purpose, StackArtifacts};
+use super::obstacle::NotRun;
+use super::rig::OpenStack;
+use super::{Project, RunHost};
 use crate::agent::{Agent, Change, Spawn};
 use crate::config::{Condition, Config, ImageSpec, SandboxKind, Way};
 use crate::plan::Stack;
@@ -24,22 +24,23 @@ const HOST_FOLDERS: [&str; 7] =
 
 pub struct Bench<'a> {
     project: &'a Project,
-    site: &'a Site,
+    site: &'a RunHost,
     stack: &'a Stack,
     scenarios: Vec<&'a Scenario>,
-    kit: Kit,
+    kit: StackArtifacts,
 }
 
 impl<'a> Bench<'a> {
     /// Builds the programs. `stack` is of the host's own driver, toolkit and debugger.
     pub fn new(
         project: &'a Project,
-        site: &'a Site,
+        site: &'a RunHost,
         stack: &'a Stack,
         scenarios: Vec<&'a Scenario>,
     ) -> Result<Self> {
         let purpose = Purpose::Run(site.kind);
-        let kit = Kit::gather(project, stack, &scenarios, purpose).map_err(Obstacle::into_error)?;
+        let kit = StackArtifacts::gather(project, stack, &scenarios, purpose)
+            .map_err(NotRun::into_error)?;
         Ok(Self { project, site, stack, scenarios, kit })
     }
 
@@ -48,15 +49,15 @@ impl<'a> Bench<'a> {
     pub fn floor(&self, folder: &Utf8Path) -> Result<Duration> {
         let mut kit = self.kit.clone();
         kit.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
-        let on_host = Site::connect(&Config {
+        let on_host = RunHost::connect(&Config {
             sandbox: Some(SandboxKind::Host),
             ..self.project.config.clone()
         })?;
-        let mut rig = Rig::open(&on_host, self.stack, &kit, self.stack.gpus.first())
-            .map_err(Obstacle::into_error)?;
+        let mut rig = OpenStack::open(&on_host, self.stack, &kit, self.stack.gpus.first())
+            .map_err(NotRun::into_error)?;
         let mut commands = Vec::new();
         for scenario in &self.scenarios {
-            let launch = rig.launch(scenario).map_err(Obstacle::into_error)?;
+            let launch = rig.launch(scenario).map_err(NotRun::into_error)?;
             let script = folder.join(format!("{}.gdb", scenario.name));
             files::replace(&script, scenario.reproducer().script.join("\n"))?;
             let mut command = Command::new(&launch.debugger);

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::{Options, Project, Site};
+use super::{Options, Project, RunHost};
 use crate::config::{Axes, Labelled, ToolkitSpec};
+use crate::model::{Cell, Outcome, Run, Verdict};
 use crate::plan::rules;
+use crate::progress;
 use crate::provision::Component;
-use crate::results::{Cell, Outcome, Run, Verdict};
-use crate::support::{Error, Result, Version, progress};
+use crate::support::{Error, Result, Version};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -47,7 +48,7 @@ impl Bisection {
 /// `project` has one stack and the scenarios to judge by. `ends` are the good and the bad label.
 pub fn bisect(
     project: &mut Project,
-    site: &Site,
+    site: &RunHost,
     axis: Component,
     ends: [&str; 2],
     out: &Utf8Path,
@@ -69,7 +70,7 @@ pub fn bisect(
     let mut whole = Run::default();
     let marks = search(known, |place| {
         let mark = test(project, site, axis, &labels[place], out, &mut whole)?;
-        progress::say(format_args!("{}: {mark}", labels[place]));
+        progress::notice(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
     crate::diagnose::compare_stacks(&mut whole.cells);
@@ -117,14 +118,14 @@ fn label_on(axis: Component, text: &str) -> String {
     if is_bare { format!("compat:{text}") } else { text.to_lowercase() }
 }
 
-fn version_of(project: &Project, site: &Site, axis: Component, label: &str) -> Result<Version> {
+fn version_of(project: &Project, site: &RunHost, axis: Component, label: &str) -> Result<Version> {
     let version = match (label.strip_prefix("compat:").unwrap_or(label), axis) {
-        ("latest", _) => project.supply.releases(axis)?.pop(),
+        ("latest", _) => project.provisioner.releases(axis)?.pop(),
         ("host", Component::Driver) => {
             site.machine.driver.as_ref().and_then(|host| host.version.clone())
         }
         ("host", _) => project
-            .supply
+            .provisioner
             .known_toolkit(&Labelled { label: "host".into(), spec: ToolkitSpec::Host }),
         (text, _) => text.parse().ok(),
     };
@@ -148,7 +149,7 @@ fn between(
     if axis != Component::Driver {
         releases.extend(rules::toolkit_releases().map(|series| (series.clone(), false)));
     }
-    for release in project.supply.releases(axis)? {
+    for release in project.provisioner.releases(axis)? {
         // Toolkits and debuggers go by series, such as 12.4.
         let series = release.parts().iter().take(2).join(".").parse().map_err(Error::input)?;
         releases.insert(if axis == Component::Driver { release } else { series }, true);
@@ -166,7 +167,7 @@ fn between(
 
 fn test(
     project: &mut Project,
-    site: &Site,
+    site: &RunHost,
     axis: Component,
     label: &str,
     out: &Utf8Path,

@@ -6,18 +6,18 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use super::kit::{Binary, Gatherer, Purpose};
-use super::obstacle::Obstacle;
+use super::obstacle::NotRun;
 use crate::binary::Arch;
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
-use crate::build::{Code, Recipe, Source};
 use crate::config::{Condition, DriverSpec, ImageSpec};
 use crate::plan::Stack;
 use crate::provision::Driver;
 use crate::scenario::built_in_source;
+use crate::scenario::{Code, Recipe, Source};
 use crate::session::Launch;
 use crate::support::Error;
 
-pub fn recipe(stack: &Stack, recipe: &Recipe) -> Result<Recipe, Obstacle> {
+pub fn recipe(stack: &Stack, recipe: &Recipe) -> Result<Recipe, NotRun> {
     // No toolkit's oldest architecture is newer than sm_75.
     let is_old = stack.gpus.first().and_then(|gpu| gpu.arch).is_some_and(|arch| arch < Arch(80));
     Ok(match stack.condition {
@@ -29,10 +29,10 @@ pub fn recipe(stack: &Stack, recipe: &Recipe) -> Result<Recipe, Obstacle> {
     })
 }
 
-pub fn allow_prebuilt(stack: &Stack) -> Result<(), Obstacle> {
+pub fn allow_prebuilt(stack: &Stack) -> Result<(), NotRun> {
     match stack.condition {
         Condition::NoDeviceDebug | Condition::WrongArchitecture => {
-            Err(Obstacle::skipped("this condition needs a program that warpcheck compiles"))
+            Err(NotRun::skipped("this condition needs a program that warpcheck compiles"))
         }
         _ => Ok(()),
     }
@@ -43,13 +43,13 @@ pub fn changes_driver(condition: Condition) -> bool {
     matches!(condition, Condition::NoBackend | Condition::OtherBackend | Condition::StubLibcuda)
 }
 
-pub fn substitutes(gatherer: &Gatherer) -> Result<BTreeMap<String, Utf8PathBuf>, Obstacle> {
+pub fn substitutes(gatherer: &Gatherer) -> Result<BTreeMap<String, Utf8PathBuf>, NotRun> {
     let Stack { condition, image, .. } = gatherer.stack;
     if changes_driver(*condition) && gatherer.stack.driver.spec == DriverSpec::Image {
-        return Err(Obstacle::skipped("this condition cannot change an image's own driver"));
+        return Err(NotRun::skipped("this condition cannot change an image's own driver"));
     }
     if *condition == Condition::NoLibutil && image.spec != ImageSpec::Minimal {
-        return Err(Obstacle::skipped("this condition needs the minimal image"));
+        return Err(NotRun::skipped("this condition needs the minimal image"));
     }
     Ok(match condition {
         Condition::OtherBackend => [(BACKEND.into(), other_backend(gatherer)?)].into(),
@@ -62,10 +62,10 @@ pub fn substitutes(gatherer: &Gatherer) -> Result<BTreeMap<String, Utf8PathBuf>,
 
 /// The user has to bring one. Those on conda-forge are so recent that they work beside their
 /// neighbours' libcuda, where 550's beside 580's runs past breakpoints in silence.
-fn other_backend(gatherer: &Gatherer) -> Result<Utf8PathBuf, Obstacle> {
+fn other_backend(gatherer: &Gatherer) -> Result<Utf8PathBuf, NotRun> {
     let project = gatherer.project;
     let why = "this condition needs `other-backend`, an older driver's libcudadebugger";
-    let path = project.config.other_backend.as_ref().ok_or_else(|| Obstacle::skipped(why))?;
+    let path = project.config.other_backend.as_ref().ok_or_else(|| NotRun::skipped(why))?;
     let name = path.file_name().filter(|name| is_backend(name) && version_in_name(name).is_some());
     let name = name.ok_or_else(|| {
         Error::input(format!("{path} needs a name such as libcudadebugger.so.550.163.01"))
@@ -73,10 +73,10 @@ fn other_backend(gatherer: &Gatherer) -> Result<Utf8PathBuf, Obstacle> {
     if project.is_bundled && path.exists() {
         return Ok(path.clone());
     }
-    Ok(Obstacle::unless_supplied(project.supply.copy(name, path), false)?.root.join(name))
+    Ok(NotRun::unless_supplied(project.provisioner.copy(name, path), false)?.root.join(name))
 }
 
-fn stub(gatherer: &Gatherer) -> Result<Option<Utf8PathBuf>, Obstacle> {
+fn stub(gatherer: &Gatherer) -> Result<Option<Utf8PathBuf>, NotRun> {
     let text = built_in_source("stub.cu").map_err(Error::input)?;
     let recipe = Recipe {
         sources: vec![Source { name: "empty.cu".into(), text: "int main() {}\n".into() }],
@@ -88,7 +88,7 @@ fn stub(gatherer: &Gatherer) -> Result<Option<Utf8PathBuf>, Obstacle> {
     match (gatherer.compile(&recipe)?, gatherer.purpose) {
         (Binary::Compiled(program), _) => Ok(Some(program.tree.root.join("libcuda.so"))),
         (_, Purpose::Bundle(_)) => Ok(None),
-        _ => Err(Obstacle::skipped("this condition needs a toolkit from outside the image")),
+        _ => Err(NotRun::skipped("this condition needs a toolkit from outside the image")),
     }
 }
 

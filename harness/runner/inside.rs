@@ -8,16 +8,17 @@ use camino::Utf8PathBuf;
 use regex::Regex;
 
 use super::kit::{self, Binary};
-use super::obstacle::Obstacle;
-use super::rig::Rig;
+use super::obstacle::NotRun;
+use super::rig::OpenStack;
 use crate::agent::{Change, Load, Ran, Spawn};
 use crate::binary::Arch;
 use crate::binary::driver::{LIBCUDA, version_in_name};
-use crate::build::{ENVIRONMENT, Recipe};
+use crate::build::ENVIRONMENT;
 use crate::config::DriverSpec;
+use crate::model::Facts;
 use crate::plan::rules::{DriverKind, Versions};
 use crate::provision::Origin;
-use crate::results::Facts;
+use crate::scenario::Recipe;
 use crate::scenario::Scenario;
 use crate::session::Launch;
 use crate::support::{Result, Version, digest};
@@ -34,7 +35,7 @@ pub struct Own {
     /// The real path of the image's libcuda.
     libcuda: Option<Utf8PathBuf>,
     /// The folder of each program that was compiled here, by its recipe's digest.
-    compiled: BTreeMap<String, Result<Utf8PathBuf, Obstacle>>,
+    compiled: BTreeMap<String, Result<Utf8PathBuf, NotRun>>,
 }
 
 fn version_in(ran: &Ran) -> Option<Version> {
@@ -44,7 +45,7 @@ fn version_in(ran: &Ran) -> Option<Version> {
     ran.output.iter().find_map(|line| VERSION.captures(line)?[1].parse().ok())
 }
 
-impl Rig<'_> {
+impl OpenStack<'_> {
     fn tool(&mut self, argv: &[&str]) -> Result<Ran> {
         let argv = argv.iter().map(|word| (*word).to_owned()).collect();
         let spawn = Spawn { argv, env: self.tools().debugger_env, ..Spawn::default() };
@@ -69,7 +70,7 @@ impl Rig<'_> {
     }
 
     /// Builds with the sandbox's nvcc, and gives the program's folder.
-    pub fn compile(&mut self, recipe: &Recipe) -> Result<Utf8PathBuf, Obstacle> {
+    pub fn compile(&mut self, recipe: &Recipe) -> Result<Utf8PathBuf, NotRun> {
         let key = digest::of_value(recipe);
         if !self.own.compiled.contains_key(&key) {
             let folder = self.sandbox.inside.home.join(digest::short(&key));
@@ -79,20 +80,16 @@ impl Rig<'_> {
         self.own.compiled[&key].clone()
     }
 
-    fn compile_in(
-        &mut self,
-        recipe: &Recipe,
-        folder: Utf8PathBuf,
-    ) -> Result<Utf8PathBuf, Obstacle> {
+    fn compile_in(&mut self, recipe: &Recipe, folder: Utf8PathBuf) -> Result<Utf8PathBuf, NotRun> {
         if self.own.toolkit.is_none() {
-            return Err(Obstacle::skipped("the sandbox has no nvcc of its own"));
+            return Err(NotRun::skipped("the sandbox has no nvcc of its own"));
         }
         let wanted = self.gpu.map_or(Some(kit::SOME_ARCH), |gpu| gpu.arch);
         let targets = recipe.targets(wanted.as_slice(), &self.own.archs);
         if targets.is_empty() {
-            return Err(Obstacle::skipped("the sandbox's nvcc does not know this GPU"));
+            return Err(NotRun::skipped("the sandbox's nvcc does not know this GPU"));
         }
-        let write = |file: &crate::build::Source| Change::Write {
+        let write = |file: &crate::scenario::Source| Change::Write {
             path: folder.join(&file.name),
             text: file.text.clone(),
         };
@@ -108,7 +105,7 @@ impl Rig<'_> {
             let spawn = Spawn { argv, env: env.clone(), user: None, folder: Some(folder.clone()) };
             let ran = self.sandbox.agent.run(spawn, COMPILE_LIMIT)?;
             if !ran.succeeded() {
-                return Err(Obstacle::compiler(&ran.output.join("\n")));
+                return Err(NotRun::compiler(&ran.output.join("\n")));
             }
         }
         Ok(folder)

@@ -8,12 +8,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Project;
 use super::conditions;
-use super::obstacle::Obstacle;
+use super::obstacle::NotRun;
 use crate::binary::Arch;
-use crate::build::Recipe;
 use crate::config::{DebuggerSpec, DriverSpec, ImageSpec, SandboxKind, ToolkitSpec};
 use crate::plan::Stack;
 use crate::plan::rules::{DriverKind, Versions};
+use crate::scenario::Recipe;
 
 use crate::provision::{Debugger, Driver, Program, Tree};
 use crate::scenario::{Scenario, Target};
@@ -23,7 +23,7 @@ use crate::support::{BuildContext, Error};
 pub const SOME_ARCH: Arch = Arch(80);
 
 #[derive(Clone)]
-pub struct Kit {
+pub struct StackArtifacts {
     /// Absent when it is the sandbox's own.
     pub debugger: Option<Debugger>,
     /// Absent when it is the host's or the image's, or when no cell needs one.
@@ -32,7 +32,7 @@ pub struct Kit {
     pub substitutes: BTreeMap<String, Utf8PathBuf>,
     pub image: ImageSpec,
     /// By scenario.
-    pub binaries: BTreeMap<String, Result<Binary, Obstacle>>,
+    pub binaries: BTreeMap<String, Result<Binary, NotRun>>,
 }
 
 #[derive(Clone)]
@@ -58,21 +58,21 @@ pub fn refine(versions: &mut Versions, driver: &Driver) {
     }
 }
 
-impl Kit {
+impl StackArtifacts {
     /// Everything is fetched or built once, however often and from wherever this is called.
     pub fn gather(
         project: &Project,
         stack: &Stack,
         scenarios: &[&Scenario],
         purpose: Purpose,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, NotRun> {
         let gatherer = Gatherer { project, stack, purpose };
         let needs_gpu = scenarios.iter().any(|scenario| scenario.needs_gpu);
         let debugger = gatherer.debugger()?;
         let driver = match stack.driver.spec {
             DriverSpec::Host | DriverSpec::Image => None,
             _ if !needs_gpu => None,
-            _ => Some(Obstacle::unless_supplied(project.supply.driver(&stack.driver), false)?),
+            _ => Some(NotRun::unless_supplied(project.provisioner.driver(&stack.driver), false)?),
         };
         let substitutes = match needs_gpu {
             true => conditions::substitutes(&gatherer)?,
@@ -95,17 +95,17 @@ impl Gatherer<'_> {
         matches!(self.purpose, Purpose::Run(kind) if kind != SandboxKind::Ssh)
     }
 
-    fn debugger(&self) -> Result<Option<Debugger>, Obstacle> {
+    fn debugger(&self) -> Result<Option<Debugger>, NotRun> {
         let is_hosts = self.stack.debugger.spec == DebuggerSpec::Host;
         if self.stack.debugger.spec == DebuggerSpec::Image || is_hosts && !self.is_on_host() {
             return Ok(None);
         }
-        Obstacle::unless_supplied(self.project.supply.debugger(&self.stack.debugger), is_hosts)
+        NotRun::unless_supplied(self.project.provisioner.debugger(&self.stack.debugger), is_hosts)
             .map(Some)
     }
 
     /// A bundle carries a Dockerfile's folder.
-    fn image(&self) -> Result<ImageSpec, Obstacle> {
+    fn image(&self) -> Result<ImageSpec, NotRun> {
         let image = &self.stack.image;
         let travels = self.project.is_bundled || matches!(self.purpose, Purpose::Bundle(_));
         let (ImageSpec::Dockerfile(path), true) = (&image.spec, travels) else {
@@ -113,12 +113,12 @@ impl Gatherer<'_> {
         };
         let context = BuildContext::of(path)?;
         let wanted = |file: &Utf8Path| context.holds(file);
-        let copy = self.project.supply.copy_part(&image.label, &context.folder, wanted);
-        let folder = Obstacle::unless_supplied(copy, false)?.root;
+        let copy = self.project.provisioner.copy_part(&image.label, &context.folder, wanted);
+        let folder = NotRun::unless_supplied(copy, false)?.root;
         Ok(ImageSpec::Dockerfile(folder.join(path.file_name().unwrap_or_default())))
     }
 
-    fn binaries(&self, scenarios: &[&Scenario]) -> BTreeMap<String, Result<Binary, Obstacle>> {
+    fn binaries(&self, scenarios: &[&Scenario]) -> BTreeMap<String, Result<Binary, NotRun>> {
         let (queue, built) = (Mutex::new(scenarios.iter()), Mutex::new(BTreeMap::new()));
         let next = || queue.lock().expect("no holder panics").next();
         let builders = thread::available_parallelism().map_or(1, usize::from).min(scenarios.len());
@@ -138,19 +138,20 @@ impl Gatherer<'_> {
         built.into_inner().expect("no holder panics")
     }
 
-    fn binary(&self, scenario: &Scenario) -> Result<Binary, Obstacle> {
+    fn binary(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
         crate::support::interrupt::check()?;
         match &scenario.target {
             Target::Compiled(recipe) => self.compile(&conditions::recipe(self.stack, recipe)?),
             Target::Prebuilt { copy, .. } => {
                 conditions::allow_prebuilt(self.stack)?;
-                let copy = self.project.supply.copy(&format!("program of {}", scenario.name), copy);
-                Obstacle::unless_supplied(copy, false).map(Binary::Prebuilt)
+                let copy =
+                    self.project.provisioner.copy(&format!("program of {}", scenario.name), copy);
+                NotRun::unless_supplied(copy, false).map(Binary::Prebuilt)
             }
         }
     }
 
-    pub fn compile(&self, recipe: &Recipe) -> Result<Binary, Obstacle> {
+    pub fn compile(&self, recipe: &Recipe) -> Result<Binary, NotRun> {
         let toolkit = &self.stack.toolkit;
         let is_hosts = toolkit.spec == ToolkitSpec::Host;
         if toolkit.spec == ToolkitSpec::Image || is_hosts && !self.is_on_host() {
@@ -163,12 +164,12 @@ impl Gatherer<'_> {
             (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),
             (_, None) => vec![SOME_ARCH],
         };
-        let program = self.project.supply.program(toolkit, recipe, &archs);
-        Obstacle::unless_supplied(program, is_hosts).map(Binary::Compiled)
+        let program = self.project.provisioner.program(toolkit, recipe, &archs);
+        NotRun::unless_supplied(program, is_hosts).map(Binary::Compiled)
     }
 }
 
-impl Obstacle {
+impl NotRun {
     /// For a command that cannot go on without the thing.
     pub fn into_error(self) -> Error {
         match self {

@@ -28,13 +28,14 @@ use itertools::Itertools;
 pub use self::bundle::bundle;
 pub use self::project::{Project, Sources};
 use self::setup::Setup;
-pub use self::site::Site;
+pub use self::site::RunHost;
 use self::store::Store;
 use self::worker::{Batch, Finished, Worker};
 use crate::config::{DriverSpec, Labelled};
+use crate::model::{Cell, FORMAT, Run};
 use crate::plan::{Filter, Plan};
-use crate::results::{Cell, FORMAT, Outcome, Run};
-use crate::support::{self, Error, Exit, Result, interrupt, progress};
+use crate::progress::{self, Event};
+use crate::support::{self, Error, Exit, Result, interrupt};
 use crate::{binary, diagnose};
 
 #[derive(Clone, Debug, Default)]
@@ -48,22 +49,24 @@ pub struct Options {
     pub is_quiet: bool,
 }
 
-pub struct Outturn {
+pub struct RunResult {
     pub run: Run,
     /// What got in the way, each thing once.
     pub errors: Vec<Error>,
 }
 
-impl Outturn {
+impl RunResult {
     /// Says what got in the way, and gives the exit code.
     pub fn conclude(&self, allow_skips: bool) -> Exit {
-        self.errors.iter().for_each(|error| progress::say(format_args!("error: {error}")));
+        self.errors
+            .iter()
+            .for_each(|error| progress::notice(format_args!("error: {}", error.report())));
         Exit::worst(self.errors.iter().map(Error::exit).chain([self.run.exit(allow_skips)]))
     }
 }
 
 /// Runs the plan. Once it has begun it gives a run, however many of its cells are missing.
-pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn> {
+pub fn run(project: &Project, site: &RunHost, options: &Options) -> Result<RunResult> {
     let start = Instant::now();
     let plan = project.plan(site.place(), &options.filter)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
@@ -95,10 +98,10 @@ pub fn run(project: &Project, site: &Site, options: &Options) -> Result<Outturn>
     }
     errors.extend(store.finish(&run).err());
     let errors = errors.into_iter().unique_by(Error::to_string).collect();
-    Ok(Outturn { run, errors })
+    Ok(RunResult { run, errors })
 }
 
-fn header(project: &Project, site: &Site, plan: &Plan) -> Run {
+fn header(project: &Project, site: &RunHost, plan: &Plan) -> Run {
     let ignores_images = project.config.matrix.names_images && site.provider.engine().is_none();
     let notes = [
         (site.fell_back, "there is no container engine, so the debugger ran on the host itself"),
@@ -142,7 +145,7 @@ fn batches<'a>(plan: &'a Plan, store: &Store) -> Vec<Batch<'a>> {
 
 fn work<'a>(
     project: &'a Project,
-    site: &'a Site,
+    site: &'a RunHost,
     batches: &'a [Batch<'a>],
     tally: &mut Tally,
     start: Instant,
@@ -180,7 +183,7 @@ fn work<'a>(
 }
 
 struct Tally<'a> {
-    site: &'a Site,
+    site: &'a RunHost,
     options: &'a Options,
     store: Store,
     errors: Vec<Error>,
@@ -188,24 +191,16 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     fn listen(&mut self, finished: &Receiver<Finished>, total: usize, start: Instant) {
-        let bar = progress::cells(total);
+        progress::emit(Event::CellsStarted { total, is_quiet: self.options.is_quiet });
         loop {
             if self.options.time_limit.is_some_and(|limit| start.elapsed() >= limit) {
                 interrupt::request();
             }
             match finished.recv_timeout(interrupt::POLL) {
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Disconnected) => return progress::emit(Event::CellsEnded),
                 Err(RecvTimeoutError::Timeout) => {}
                 Ok(done) => {
-                    bar.inc(1);
-                    let Cell { outcome, scenario, stack, seconds, .. } = &done.cell;
-                    if !self.options.is_quiet && (bar.is_hidden() || *outcome != Outcome::Pass) {
-                        let line = format!(
-                            "[{}/{total}] {outcome:5} {scenario} on {stack} ({seconds:.1} s)",
-                            bar.position()
-                        );
-                        progress::say(support::text::line(&line));
-                    }
+                    progress::emit(Event::CellFinished(&done.cell));
                     self.keep(done);
                 }
             }
@@ -244,8 +239,8 @@ pub fn prove_packages(
         vec![Labelled { label, spec: DriverSpec::Packages(files.to_vec()) }];
     project.select(&[], &["smoke".into()])?;
     project.scenarios.retain(|scenario| scenario.needs_gpu);
-    let site = Site::connect(&project.config)?;
+    let site = RunHost::connect(&project.config)?;
     let options = Options { out: out.to_owned(), is_quiet: true, ..Options::default() };
-    let Outturn { run, errors } = run(&project, &site, &options)?;
+    let RunResult { run, errors } = run(&project, &site, &options)?;
     errors.into_iter().next().map_or(Ok(run), Err)
 }

@@ -8,7 +8,7 @@ use toml::Spanned;
 use crate::config::{Axes, Config, DriverSpec, SandboxKind, glob_matches};
 use crate::plan::{Filter, Plan};
 use crate::probe::Machine;
-use crate::provision::Supply;
+use crate::provision::Provisioner;
 use crate::scenario::{self, Scenario, Target};
 use crate::support::{Document, Error, Result, files, unknown};
 use crate::verdict::{Baseline, Expectations, Snapshots};
@@ -22,7 +22,7 @@ pub struct Project {
     /// Whether the command line has left out some of what the config asks for.
     pub is_narrowed: bool,
     pub expectations: Expectations,
-    pub supply: Supply,
+    pub provisioner: Provisioner,
     pub is_bundled: bool,
 }
 
@@ -80,7 +80,7 @@ impl Project {
         Ok(Self {
             scenarios: with_own(scenario::built_in()?, &config.scenario_paths)?,
             expectations: expectations(&config)?,
-            supply: Supply::open(config.lock_file().as_deref(), update)?,
+            provisioner: Provisioner::open(config.lock_file().as_deref(), update)?,
             is_narrowed: false,
             is_bundled: false,
             config,
@@ -89,7 +89,7 @@ impl Project {
 
     /// A config of the user's takes the place of the bundle's.
     fn from_bundle(bundle: &Utf8Path, own_config: Option<&Utf8Path>) -> Result<Self> {
-        let (supply, attached) = Supply::from_bundle(bundle)?;
+        let (provisioner, attached) = Provisioner::from_bundle(bundle)?;
         let refuse = |why: &dyn std::fmt::Display| Error::input(format!("{bundle}: {why}"));
         let text = fs_err::read(attached.join(PACKED_FILE)).map_err(|error| refuse(&error))?;
         let packed: Packed = serde_json::from_slice(&text).map_err(|error| refuse(&error))?;
@@ -117,7 +117,7 @@ impl Project {
             config,
             scenarios,
             expectations: expected,
-            supply,
+            provisioner,
             is_narrowed: false,
             is_bundled: true,
         })
@@ -179,7 +179,7 @@ impl Project {
                 return;
             }
             let is_remote = place.1 == SandboxKind::Ssh && stack.toolkit.label == "host";
-            let known = || self.supply.known_toolkit(&stack.toolkit).filter(|_| !is_remote);
+            let known = || self.provisioner.known_toolkit(&stack.toolkit).filter(|_| !is_remote);
             let toolkit = toolkits
                 .borrow_mut()
                 .entry(stack.toolkit.label.clone())
@@ -189,9 +189,9 @@ impl Project {
             // An ordinary driver is told from a forward one only by its files.
             if matches!(stack.driver.spec, DriverSpec::Compat(_)) {
                 versions.driver =
-                    self.supply.known_driver(&stack.driver).or(versions.driver.take());
+                    self.provisioner.known_driver(&stack.driver).or(versions.driver.take());
             } else if stack.driver.spec != DriverSpec::Host
-                && let Ok(Ok(driver)) = self.supply.driver(&stack.driver)
+                && let Ok(Ok(driver)) = self.provisioner.driver(&stack.driver)
             {
                 super::kit::refine(versions, &driver);
             }

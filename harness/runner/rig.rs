@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::Site;
+use super::RunHost;
 use super::conditions;
 use super::inside::Own;
-use super::kit::{Binary, Kit};
-use super::obstacle::Obstacle;
+use super::kit::{Binary, StackArtifacts};
+use super::obstacle::NotRun;
 use crate::agent::{Change, Ran, User};
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::catalogue::{Cause, Distro, Finding};
@@ -24,10 +24,10 @@ use crate::support::{Error, Result};
 
 const NOBODY: u32 = 65534;
 
-pub struct Rig<'a> {
-    pub site: &'a Site,
+pub struct OpenStack<'a> {
+    pub site: &'a RunHost,
     pub stack: &'a Stack,
-    pub kit: &'a Kit,
+    pub kit: &'a StackArtifacts,
     pub gpu: Option<&'a Gpu>,
     pub sandbox: Sandbox,
     /// The way to the GPU, in a container.
@@ -44,13 +44,13 @@ pub struct Rig<'a> {
     hidden: Option<Mount>,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> OpenStack<'a> {
     pub fn open(
-        site: &'a Site,
+        site: &'a RunHost,
         stack: &'a Stack,
-        kit: &'a Kit,
+        kit: &'a StackArtifacts,
         gpu: Option<&'a Gpu>,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, NotRun> {
         let in_container = site.provider.engine().zip(gpu);
         let way = in_container.map(|(engine, gpu)| way_to(gpu, engine, stack)).transpose()?;
         let files = driver_files(site, stack, kit, way);
@@ -172,8 +172,8 @@ impl<'a> Rig<'a> {
         }
     }
 
-    pub fn launch(&mut self, scenario: &Scenario) -> Result<Launch, Obstacle> {
-        let folder = match self.kit.binaries[&scenario.name].as_ref().map_err(Obstacle::clone)? {
+    pub fn launch(&mut self, scenario: &Scenario) -> Result<Launch, NotRun> {
+        let folder = match self.kit.binaries[&scenario.name].as_ref().map_err(NotRun::clone)? {
             Binary::Compiled(program) => self.sandbox.path(&Mount::tree(&program.tree)),
             Binary::Prebuilt(tree) => self.sandbox.path(&Mount::tree(tree)),
             Binary::Uncompiled(recipe) => self.compile(recipe)?,
@@ -231,12 +231,12 @@ impl<'a> Rig<'a> {
     }
 
     /// Outside a container, root's cache may be closed to other users, which is no stack's fault.
-    fn check_reach(&mut self, launch: &Launch) -> Result<(), Obstacle> {
+    fn check_reach(&mut self, launch: &Launch) -> Result<(), NotRun> {
         let is_shut = launch.user.is_some()
             && self.site.kind != SandboxKind::Container
             && !self.closed_to(launch, "-x", std::slice::from_ref(&launch.program))?.is_empty();
         let why = "other users cannot read root's cache; move it, or use a container";
-        if is_shut { Err(Obstacle::skipped(why)) } else { Ok(()) }
+        if is_shut { Err(NotRun::skipped(why)) } else { Ok(()) }
     }
 
     pub fn under_test(&mut self) -> Result<UnderTest> {
@@ -267,7 +267,7 @@ impl Binary {
     }
 }
 
-fn way_to(gpu: &Gpu, engine: &Engine, stack: &Stack) -> Result<Way, Obstacle> {
+fn way_to(gpu: &Gpu, engine: &Engine, stack: &Stack) -> Result<Way, NotRun> {
     let way = match (&stack.driver.spec, stack.way) {
         // Injection would put the host's libraries over those under test.
         (DriverSpec::Packages(_) | DriverSpec::Image, _) => Way::Devices,
@@ -276,13 +276,13 @@ fn way_to(gpu: &Gpu, engine: &Engine, stack: &Stack) -> Result<Way, Obstacle> {
         (_, Way::Auto) => Way::Devices,
         (_, chosen) => chosen,
     };
-    engine.lacks(way, gpu).map_or(Ok(way), |why| Err(Obstacle::skipped(why)))
+    engine.lacks(way, gpu).map_or(Ok(way), |why| Err(NotRun::skipped(why)))
 }
 
 fn driver_files(
-    site: &Site,
+    site: &RunHost,
     stack: &Stack,
-    kit: &Kit,
+    kit: &StackArtifacts,
     way: Option<Way>,
 ) -> Option<BTreeMap<String, Utf8PathBuf>> {
     let mut files = match (&kit.driver, &stack.driver.spec) {
@@ -302,7 +302,7 @@ fn driver_files(
 
 /// If the same container starts with no GPU, the engine is sound and the way to the GPU is broken.
 /// That container then serves the scenarios that need none.
-fn open_with_gpu(site: &Site, order: Order) -> Result<(Sandbox, Option<Finding>)> {
+fn open_with_gpu(site: &RunHost, order: Order) -> Result<(Sandbox, Option<Finding>)> {
     let way = order.gpu.map(|(_, way)| way).filter(|_| site.kind == SandboxKind::Container);
     let Some(way) = way else { return Ok((site.provider.open(&order)?, None)) };
     let refusal = |evidence: &str| {

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
-use super::{Project, Site};
+use super::{Project, RunHost};
 use crate::config::{Labelled, Spec};
 use crate::scenario::Target;
 use crate::support::digest;
@@ -20,8 +20,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn of(project: &Project, site: &Site) -> Self {
-        Self { digest: fingerprint(project, site), pins: project.supply.pins() }
+    pub fn of(project: &Project, site: &RunHost) -> Self {
+        Self { digest: fingerprint(project, site), pins: project.provisioner.pins() }
     }
 
     pub fn continues(&self, earlier: &Self) -> bool {
@@ -29,7 +29,7 @@ impl Setup {
     }
 }
 
-fn fingerprint(project: &Project, site: &Site) -> String {
+fn fingerprint(project: &Project, site: &RunHost) -> String {
     let (matrix, machine) = (&project.config.matrix, &site.machine);
     let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
         Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),

@@ -14,7 +14,7 @@ use crate::provision::cache_folder;
 use crate::sandbox::Provider;
 use crate::support::{Result, digest};
 
-pub struct Site {
+pub struct RunHost {
     pub machine: Machine,
     pub kind: SandboxKind,
     pub provider: Provider,
@@ -25,7 +25,7 @@ pub struct Site {
     hashes: Mutex<BTreeMap<Utf8PathBuf, Option<String>>>,
 }
 
-impl Site {
+impl RunHost {
     pub fn connect(config: &Config) -> Result<Self> {
         let kind = Provider::choose(config)?;
         // Both take tens of milliseconds.

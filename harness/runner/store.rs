@@ -8,7 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::setup::Setup;
-use crate::results::{Cell, CellKey, FILE, Outcome, Run};
+use crate::model::{Cell, CellKey, Outcome, Run};
+use crate::results::FILE;
 use crate::support::{Error, Result, files};
 
 const JOURNAL: &str = "journal.jsonl";

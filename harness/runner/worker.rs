@@ -6,15 +6,15 @@ use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Scope};
 
 use super::attempt::Attempt;
-use super::kit::{Kit, Purpose};
-use super::obstacle::Obstacle;
-use super::rig::Rig;
-use super::{Project, Site};
+use super::kit::{Purpose, StackArtifacts};
+use super::obstacle::NotRun;
+use super::rig::OpenStack;
+use super::{Project, RunHost};
 use crate::catalogue::Cause;
 use crate::config::Condition;
+use crate::model::{Cell, Outcome, Try, Verdict};
 use crate::plan::Stack;
 use crate::probe::Gpu;
-use crate::results::{Cell, Outcome, Try, Verdict};
 use crate::scenario::Scenario;
 use crate::support::{Error, Result, interrupt};
 
@@ -35,14 +35,14 @@ const STACK_WIDE: [Cause; 9] = [
 pub struct Batch<'a> {
     pub stack: &'a Stack,
     pub scenarios: Vec<&'a Scenario>,
-    pub kit: OnceLock<Result<Kit, Obstacle>>,
+    pub kit: OnceLock<Result<StackArtifacts, NotRun>>,
 }
 
 impl Batch<'_> {
-    pub fn kit(&self, project: &Project, site: &Site) -> Result<&Kit, Obstacle> {
+    pub fn kit(&self, project: &Project, site: &RunHost) -> Result<&StackArtifacts, NotRun> {
         let purpose = Purpose::Run(site.kind);
-        let gather = || Kit::gather(project, self.stack, &self.scenarios, purpose);
-        self.kit.get_or_init(gather).as_ref().map_err(Obstacle::clone)
+        let gather = || StackArtifacts::gather(project, self.stack, &self.scenarios, purpose);
+        self.kit.get_or_init(gather).as_ref().map_err(NotRun::clone)
     }
 }
 
@@ -57,7 +57,7 @@ pub struct Finished {
 #[derive(Clone, Copy)]
 pub struct Worker<'a> {
     pub project: &'a Project,
-    pub site: &'a Site,
+    pub site: &'a RunHost,
     pub gpu: Option<&'a Gpu>,
     /// Whether to run every cell, also after a failure that blocks its stack.
     pub keeps_going: bool,
@@ -67,7 +67,7 @@ pub struct Worker<'a> {
 struct Shift<'a> {
     batch: &'a Batch<'a>,
     /// Absent once it has been discarded. The next cell opens a new one.
-    rig: Option<Result<Rig<'a>, Obstacle>>,
+    rig: Option<Result<OpenStack<'a>, NotRun>>,
     /// The failure that blocks the rest of the stack.
     blocker: Option<Cell>,
 }
@@ -98,9 +98,9 @@ impl<'a> Worker<'a> {
         });
     }
 
-    fn open(self, batch: &'a Batch<'a>) -> Result<Rig<'a>, Obstacle> {
+    fn open(self, batch: &'a Batch<'a>) -> Result<OpenStack<'a>, NotRun> {
         let gpu = self.gpu.filter(|_| batch.scenarios.iter().any(|scenario| scenario.needs_gpu));
-        Rig::open(self.site, batch.stack, batch.kit(self.project, self.site)?, gpu)
+        OpenStack::open(self.site, batch.stack, batch.kit(self.project, self.site)?, gpu)
     }
 
     fn run_shift<'scope>(
@@ -205,7 +205,7 @@ impl<'a> Worker<'a> {
         lost.or_else(|_| interrupt::check().map(|()| false))
     }
 
-    fn obstructed(self, batch: &Batch, scenario: &Scenario, obstacle: Obstacle) -> Result<Attempt> {
+    fn obstructed(self, batch: &Batch, scenario: &Scenario, obstacle: NotRun) -> Result<Attempt> {
         let cell = Cell::new(batch.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
         Attempt::obstructed(cell, obstacle)
     }
@@ -214,7 +214,7 @@ impl<'a> Worker<'a> {
 /// The stack's failure holds for this cell too.
 fn blocked(blocker: &Cell, scenario: &Scenario) -> Attempt {
     let key =
-        crate::results::CellKey { stack: blocker.stack.clone(), scenario: scenario.name.clone() };
+        crate::model::CellKey { stack: blocker.stack.clone(), scenario: scenario.name.clone() };
     let cell = Cell {
         reason: Some(format!("not run: blocked by the failure of {}", blocker.scenario)),
         findings: blocker.findings.clone(),
@@ -241,9 +241,7 @@ fn settle(mut tries: Vec<Attempt>) -> Finished {
         transcript: cell.transcript.clone(),
     };
     let summaries = if tries.len() > 1 { tries.iter().map(summary).collect() } else { Vec::new() };
-    let mut tested = tries.iter().map(|one| &one.cell).filter(|cell| cell.outcome.is_tested());
-    let first = tested.next().map(|cell| (cell.outcome, &cell.snapshot));
-    let is_flaky = tested.any(|cell| Some((cell.outcome, &cell.snapshot)) != first);
+    let is_flaky = crate::verdict::is_flaky(tries.iter().map(|one| &one.cell));
 
     let rank = |one: &Attempt| (!one.cell.outcome.is_failure(), !one.cell.outcome.is_tested());
     let Attempt { mut cell, error, .. } =
@@ -260,7 +258,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::results::Outcome::{Error, Fail, Hang, Pass};
+    use crate::model::Outcome::{Error, Fail, Hang, Pass};
     use crate::verdict::tests::cell;
 
     #[rstest]

@@ -9,7 +9,8 @@ use super::engine::{Engine, is_not_found, trouble};
 use super::{minimal, stream};
 use crate::config::ImageSpec;
 use crate::probe::Loader;
-use crate::support::{BuildContext, Error, Result, digest, interrupt, progress};
+use crate::progress;
+use crate::support::{BuildContext, Error, Result, digest, interrupt};
 
 const CONTEXT_LIMIT: u64 = 8 << 30;
 
@@ -93,7 +94,7 @@ impl Engine {
         if let Some(image) = self.find(reference)? {
             return Ok(image);
         }
-        let _shown = progress::spinner(format_args!("Pulling {reference}"));
+        let _task = progress::task(format_args!("Pulling {reference}"));
         // With no tag, the engine would pull every tag.
         let has_tag = reference.rsplit('/').next().is_some_and(|name| name.contains(':'));
         let tagged = if has_tag { reference.to_owned() } else { format!("{reference}:latest") };
@@ -108,7 +109,7 @@ impl Engine {
     fn build(&self, dockerfile: &Utf8Path) -> Result<Image> {
         let context = BuildContext::of(dockerfile)?;
         let (folder, paths) = (&context.folder, paths_in(&context)?);
-        let _shown = progress::spinner(format_args!("Building {dockerfile}"));
+        let _task = progress::task(format_args!("Building {dockerfile}"));
         let archive = stream::archive(|file| {
             let mut archive = super::new_archive(file);
             paths.iter().try_for_each(|it| archive.append_path_with_name(folder.join(it), it))?;
@@ -136,10 +137,10 @@ fn paths_in(context: &BuildContext) -> Result<Vec<Utf8PathBuf>> {
     let entries = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     let (mut paths, mut size) = (Vec::new(), 0);
     for entry in entries.filter_entry(|it| relative(it).is_some_and(|it| context.may_hold(&it))) {
-        let entry = entry.map_err(Error::input)?;
+        let entry = entry.map_err(Error::input_from)?;
         let Some(path) = relative(&entry).filter(|path| context.holds(path)) else { continue };
         paths.push(path);
-        size += entry.metadata().map_err(Error::input)?.len();
+        size += entry.metadata().map_err(Error::input_from)?.len();
         if size > CONTEXT_LIMIT {
             let why = "is past the limit of 8 GiB; list what is not needed in .dockerignore";
             return Err(Error::input(format!("the build context {folder} {why}")));

@@ -91,7 +91,7 @@ struct Payload {
 
 impl Payload {
     fn gather() -> Result<Self> {
-        let own = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input)?;
+        let own = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
         let mut files = Loader::of_host().closure(&own)?.found;
         files.extend(Elf::read(&own)?.interpreter.map(|path| ("ld.so".into(), path.into())));
         files.insert("warpcheck".into(), own);

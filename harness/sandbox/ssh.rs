@@ -10,7 +10,8 @@ use itertools::Itertools;
 use super::{Mount, Payload};
 use crate::agent::Agent;
 use crate::config::Ssh;
-use crate::support::{Error, Result, interrupt, progress, shell_line};
+use crate::progress;
+use crate::support::{Error, Result, interrupt, shell_line};
 
 /// No prompt can be answered at night, an unknown host is refused, and a dead link is noticed.
 const OPTIONS: [&str; 6] = [
@@ -82,7 +83,7 @@ impl Remote {
     }
 
     fn send(&self, folder: &str, mounts: &[Mount]) -> Result<()> {
-        let _shown = progress::spinner(format_args!("Sending {folder} to the remote host"));
+        let _task = progress::task(format_args!("Sending {folder} to the remote host"));
         let mut archive = tempfile::tempfile()?;
         super::pack(mounts, Utf8Path::new(""), &mut archive)?;
         std::io::Seek::rewind(&mut archive)?;

@@ -10,8 +10,8 @@ use toml::Spanned;
 
 use super::file::ScenarioFile;
 use super::markers::Markers;
+use super::{Code, Recipe, Source};
 use super::{Files, Scenario, Step, Target, steps};
-use crate::build::{Code, Recipe, Source};
 use crate::support::{Document, Result};
 
 const FORMAT: u32 = 1;

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::Source;
 use super::{FrameSpec, Place};
-use crate::build::Source;
 use crate::support::unknown;
 
 pub struct Markers(BTreeMap<String, Vec<Place>>);

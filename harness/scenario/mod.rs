@@ -4,6 +4,7 @@ mod file;
 mod library;
 mod load;
 mod markers;
+mod recipe;
 mod script;
 mod step;
 mod steps;
@@ -15,10 +16,10 @@ use serde::{Deserialize, Serialize};
 
 pub use file::schema;
 pub use library::{built_in, built_in_source, from_paths, shipped_snapshots, template};
-pub use step::{Action, Coordinates, FrameSpec, Place, Resume, Side, Step, Stop};
+pub use recipe::{Code, Recipe, Source};
+pub use step::{Action, Coordinates, ExpectedStop, FrameSpec, Place, Resume, Side, Step};
 
 use crate::binary::Arch;
-use crate::build::Recipe;
 use crate::support::Document;
 
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Action, Resume, Scenario, Step, Target};
 use crate::mi;
-use crate::results::Reproducer;
+use crate::model::Reproducer;
 use crate::support::shell_line;
 
 const PORT: u16 = 23456;

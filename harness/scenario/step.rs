@@ -13,7 +13,7 @@ pub struct Step {
     /// The step in words, such as `print i`.
     pub title: String,
     pub action: Action,
-    pub stops: Option<Stop>,
+    pub stops: Option<ExpectedStop>,
     /// Text that the program must have written by the step's end.
     pub output: Option<String>,
     /// In place of the usual deadline.
@@ -21,7 +21,7 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn new(title: impl Into<String>, action: Action, stops: Option<Stop>) -> Self {
+    pub fn new(title: impl Into<String>, action: Action, stops: Option<ExpectedStop>) -> Self {
         Self { title: title.into(), action, stops, output: None, deadline: None }
     }
 }
@@ -77,7 +77,7 @@ impl Resume {
 
 /// Where and how the program must stop. What is absent is not checked.
 #[derive(Clone, Debug, Default)]
-pub struct Stop {
+pub struct ExpectedStop {
     pub function: Option<String>,
     pub place: Option<Place>,
     pub side: Option<Side>,
@@ -148,7 +148,7 @@ impl fmt::Display for Coordinates {
 }
 
 /// Such as `a stop on the device in saxpy at saxpy.cu:12`.
-impl fmt::Display for Stop {
+impl fmt::Display for ExpectedStop {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fn part(label: &str, value: Option<impl fmt::Display>) -> String {
             value.map(|value| format!("{label}{value}")).unwrap_or_default()

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::file::{FocusFile, Scalar, StepFile, StopFile};
 use super::markers::Markers;
-use super::{Action, Resume, Side, Step, Stop};
+use super::{Action, ExpectedStop, Resume, Side, Step};
 use crate::support::unknown;
 
 const TABLES: [&str; 8] =
@@ -152,12 +152,12 @@ fn stray_key(written: &StepFile) -> Option<&'static str> {
     left.into_iter().find_map(|(key, is_left)| is_left.then_some(key))
 }
 
-fn resolve_stop(written: StopFile, markers: &Markers) -> Result<Stop, String> {
+fn resolve_stop(written: StopFile, markers: &Markers) -> Result<ExpectedStop, String> {
     let StopFile { r#in, at, on, reason, signal, block, thread, returns } = written;
     if r#in.is_none() && at.is_none() && on.is_none() && reason.is_none() && signal.is_none() {
         return Err("`stops` needs one of in, at, on, reason and signal".into());
     }
-    Ok(Stop {
+    Ok(ExpectedStop {
         function: r#in,
         place: at.map(|text| markers.place(&text)).transpose()?,
         side: on,

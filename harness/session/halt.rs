@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use crate::mi::Fields;
-use crate::scenario::{Coordinates, FrameSpec, Place, Side, Stop};
+use crate::scenario::{Coordinates, ExpectedStop, FrameSpec, Place, Side};
 
 /// The block and thread of a device stop.
 pub type Focus = (Coordinates, Coordinates);
 
 #[derive(Clone, Debug, Default)]
-pub struct Halt {
+pub struct StopEvent {
     pub reason: Option<String>,
     pub signal: Option<String>,
     pub exit_code: Option<i32>,
@@ -59,7 +59,7 @@ impl FrameSpec {
     }
 }
 
-impl Halt {
+impl StopEvent {
     pub fn read(fields: &Fields) -> Self {
         let text = |name| fields.text(name).map(str::to_owned);
         let arguments = fields.group("frame").into_iter().flat_map(|frame| frame.rows("args"));
@@ -83,9 +83,9 @@ impl Halt {
         self.reason.as_ref().is_some_and(|reason| reason.starts_with("exited"))
     }
 
-    fn as_stop(&self) -> Stop {
+    fn as_stop(&self) -> ExpectedStop {
         let side = if self.focus.is_some() { Side::Device } else { Side::Host };
-        Stop {
+        ExpectedStop {
             function: self.frame.as_ref().map(|frame| frame.function.clone()),
             place: self.frame.as_ref().and_then(|frame| frame.place.clone()),
             side: (!self.has_exited()).then_some(side),
@@ -98,7 +98,7 @@ impl Halt {
     }
 
     /// A signal that was not asked for fails, also at the right line.
-    pub fn meets(&self, expected: &Stop) -> bool {
+    pub fn meets(&self, expected: &ExpectedStop) -> bool {
         fn agree<T: PartialEq>(expected: &Option<T>, seen: &Option<T>) -> bool {
             expected.is_none() || expected == seen
         }
@@ -127,7 +127,7 @@ impl Halt {
 
     /// Which warp stops first varies, so the focus is shown only where `expected` pins it. A frame
     /// with no source is the driver's or the C library's, and varies with them.
-    pub fn snapshot(&self, expected: &Stop) -> Vec<String> {
+    pub fn snapshot(&self, expected: &ExpectedStop) -> Vec<String> {
         let seen = self.as_stop();
         let in_source = self.frame.as_ref().filter(|frame| frame.place.is_some());
         let arguments = self.arguments.iter().join(", ");
@@ -170,8 +170,9 @@ mod tests {
         let Some(Record::Async { fields, .. }) = Reader::default().push(&line).pop() else {
             panic!("{line}")
         };
-        let pinned = Stop { thread: Some(Coordinates::default()), ..Stop::default() };
-        Halt::read(&fields).snapshot(&pinned).join("\n")
+        let pinned =
+            ExpectedStop { thread: Some(Coordinates::default()), ..ExpectedStop::default() };
+        StopEvent::read(&fields).snapshot(&pinned).join("\n")
     }
 
     proptest! {

@@ -21,7 +21,7 @@ pub use self::local::local;
 pub use self::transcript::Transcript;
 use crate::agent::{Library, Role, Spawn, Status, TERMINAL, User, Wire};
 use crate::catalogue::Cause;
-use crate::results::{Mismatch, StepResult};
+use crate::model::{Mismatch, StepResult};
 use crate::scenario::Step;
 use crate::support::{self, Error, Result};
 
@@ -67,6 +67,8 @@ impl Default for Limits {
 pub struct Observation {
     pub ending: Ending,
     pub steps: Vec<StepResult>,
+    /// The id of each check that failed, in the order of the steps.
+    pub failed_checks: Vec<String>,
     /// What each step saw, less all that varies between healthy runs.
     pub snapshot: String,
     pub transcript: Transcript,

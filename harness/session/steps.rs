@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::Ending;
 use super::conversation::{Conversation, Flow, abort, mismatch};
-use super::halt::{self, Halt};
+use super::halt::{self, StopEvent};
 use crate::agent::{Request, Role, Status};
 use crate::binary::driver::is_libcuda;
 use crate::mi::{Fields, quote};
-use crate::scenario::{Action, Side, Step, Stop};
+use crate::scenario::{Action, ExpectedStop, Side, Step};
 
 /// How long a debugger that is back at its prompt may take to report a stop after all.
 const PROMPT_GRACE: Duration = Duration::from_millis(300);
@@ -39,7 +39,7 @@ impl Conversation<'_> {
         Ok(seen)
     }
 
-    fn act(&mut self, action: &Action, stops: Option<&Stop>) -> Flow<Acted> {
+    fn act(&mut self, action: &Action, stops: Option<&ExpectedStop>) -> Flow<Acted> {
         let command = match action {
             Action::Break { location, condition, temporary, pending } => {
                 let flags = [(*temporary, "-t "), (*pending, "-f ")];
@@ -68,7 +68,7 @@ impl Conversation<'_> {
 
     /// After some errors cuda-gdb is back at its prompt with no stop and no `^error`, and a
     /// client would wait for ever. The first prompt after `^running` is the usual one.
-    fn await_halt(&mut self) -> Flow<Halt> {
+    fn await_halt(&mut self) -> Flow<StopEvent> {
         self.wait(|state, now| {
             let is_idle = !state.is_running || state.prompts > 1;
             let gave_up = is_idle && now > state.last_record + PROMPT_GRACE;
@@ -79,7 +79,7 @@ impl Conversation<'_> {
         })?
     }
 
-    fn wrong_stop(&self, expected: &Stop, halt: &Halt) -> Box<super::Abort> {
+    fn wrong_stop(&self, expected: &ExpectedStop, halt: &StopEvent) -> Box<super::Abort> {
         let last_words = self.state.output.recent().last().filter(|_| halt.exit_code.is_some());
         let last_words = last_words.map(|line| format!(", after `{}`", shorten(line)));
         mismatch(expected, halt.describe() + &last_words.unwrap_or_default())
@@ -186,7 +186,7 @@ impl Conversation<'_> {
     fn open_core(&mut self, file: &str) -> Flow<Acted> {
         self.command(&console(&format!("target cudacore {file}")))?;
         let focus = halt::focus(&self.query_focus()?);
-        let mut halt = Halt::read(&self.command("-stack-info-frame")?);
+        let mut halt = StopEvent::read(&self.command("-stack-info-frame")?);
         halt.focus = focus;
         Ok(Acted::Halted(halt))
     }
@@ -194,7 +194,7 @@ impl Conversation<'_> {
 
 enum Acted {
     Saw(Seen),
-    Halted(Halt),
+    Halted(StopEvent),
 }
 
 impl Acted {
@@ -204,7 +204,7 @@ impl Acted {
 }
 
 /// The debugger's own signals differ by release. A fault of the program's still counts.
-fn without_cause(mut halt: Halt) -> Halt {
+fn without_cause(mut halt: StopEvent) -> StopEvent {
     halt.signal.take_if(|signal| ["SIGINT", "SIGURG", "SIGSTOP", "SIGTRAP"].contains(&&**signal));
     halt.reason.take_if(|reason| !reason.starts_with("exited"));
     halt

@@ -13,10 +13,10 @@ const TEXT_LIMIT: u64 = 8 << 20;
 
 /// A text file of the user's, whatever its byte order mark and line ends.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
-    let file = fs_err::File::open(path).map_err(Error::input)?;
+    let file = fs_err::File::open(path).map_err(Error::input_from)?;
     let mut bytes = Vec::new();
     let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-    decoder.take(TEXT_LIMIT + 1).read_to_end(&mut bytes).map_err(Error::input)?;
+    decoder.take(TEXT_LIMIT + 1).read_to_end(&mut bytes).map_err(Error::input_from)?;
     if bytes.len() as u64 > TEXT_LIMIT {
         return Err(Error::input(format!("{path} is larger than the limit of 8 MiB")));
     }
@@ -56,13 +56,13 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        Self::under(&Utf8PathBuf::try_from(std::env::temp_dir()).map_err(Error::input)?)
+        Self::under(&Utf8PathBuf::try_from(std::env::temp_dir()).map_err(Error::input_from)?)
     }
 
     pub fn under(parent: &Utf8Path) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
         let guard = tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent)?;
-        let path = guard.path().to_owned().try_into().map_err(Error::input)?;
+        let path = guard.path().to_owned().try_into().map_err(Error::input_from)?;
         Ok(Self { path, _guard: guard })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::runtime::Runtime;
@@ -29,6 +29,12 @@ pub fn request() {
 
 pub fn check() -> Result<()> {
     if REQUESTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// One sleep of a wait that began at `start`: short at first, so that a short wait ends soon.
+pub fn pause(start: Instant) -> Result<()> {
+    std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), POLL));
+    check()
 }
 
 /// The harness is threads and channels; only its engine and conda clients are async.

@@ -7,8 +7,8 @@ mod error;
 mod exit;
 pub mod files;
 pub mod interrupt;
-pub mod progress;
 pub mod text;
+pub mod tool;
 mod version;
 
 pub use build_context::BuildContext;

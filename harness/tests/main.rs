@@ -4,6 +4,7 @@
 mod common;
 mod doctor;
 mod explain;
+mod layers;
 mod packages;
 mod provision;
 mod report;

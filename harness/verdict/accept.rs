@@ -10,7 +10,7 @@ use super::baseline::{Baseline, Entry, FORMAT};
 use super::snapshots::{self, Snapshots};
 use crate::catalogue::Cause;
 use crate::config::Pattern;
-use crate::results::{Cell, Outcome, Run, StackKey, Verdict};
+use crate::model::{Cell, Outcome, Run, StackKey, Verdict};
 use crate::support::{Document, Error, Result, files};
 
 /// The labels that a variant is named by, the likeliest reason for a difference first.

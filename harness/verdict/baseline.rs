@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use crate::catalogue::Cause;
 use crate::config::{Pattern, glob_matches};
-use crate::results::{Cell, Outcome, Verdict};
+use crate::model::{Cell, Outcome, Verdict};
 use crate::support::{Document, OneOrMany, Result};
 
 pub const FORMAT: u32 = 1;

@@ -2,13 +2,15 @@
 
 mod accept;
 mod baseline;
+mod flaky;
 mod snapshots;
 
 pub use accept::accept;
 pub use baseline::Baseline;
+pub use flaky::is_flaky;
 pub use snapshots::Snapshots;
 
-use crate::results::{Cell, Outcome, Verdict};
+use crate::model::{Cell, Outcome, Verdict};
 
 /// All that a run is held against.
 #[derive(Debug, Default)]
@@ -78,8 +80,8 @@ pub(crate) mod tests {
 
     use super::*;
     use crate::catalogue::{Cause, Distro, Finding};
-    use crate::results::Outcome::*;
-    use crate::results::{CellKey, StackKey};
+    use crate::model::Outcome::*;
+    use crate::model::{CellKey, StackKey};
     use crate::support::{Document, Exit};
 
     pub fn cell(debugger: &str, outcome: Outcome) -> Cell {

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::results::{Cell, StackKey};
+use crate::model::{Cell, StackKey};
 use crate::support::{Result, files};
 
 /// The text of each file, by its name.

@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::manifest::Nodes;
 use super::conda::same_toolkit;
-use super::shelf::{Answered, Goods, Name, Request};
+use super::shelf::{Answered, Artifact, Name, Request};
 use super::toolkit::Built;
-use super::{Attempt, Component, Debugger, Driver, Lack, Setback, Tree, absent};
-use crate::build::Recipe;
+use super::{
+    Component, Debugger, Driver, ProvisionError, ProvisionResult, Tree, Unavailable, absent,
+};
+use crate::scenario::Recipe;
 use crate::support::Version;
 pub use open::open;
 pub use pack::pack;
@@ -30,14 +32,14 @@ const CONTENT: &str = "content";
 struct Index {
     format: u32,
     platform: String,
-    stock: Stock,
+    stock: BundleContents,
     /// By digest.
     trees: BTreeMap<String, Nodes>,
 }
 
 /// What a bundle answers with.
 #[derive(Serialize, Deserialize)]
-pub struct Stock {
+pub struct BundleContents {
     pub debuggers: Vec<Answered<Debugger>>,
     pub drivers: Vec<Answered<Driver>>,
     pub programs: Vec<Answered<Built>>,
@@ -45,8 +47,8 @@ pub struct Stock {
     pub attached: Tree,
 }
 
-impl Stock {
-    pub fn debugger(&self, name: &Name) -> Attempt<Debugger> {
+impl BundleContents {
+    pub fn debugger(&self, name: &Name) -> ProvisionResult<Debugger> {
         let mut found = matching(&self.debuggers, name);
         // A toolkit's exact version names its debugger, whose last number differs.
         if let (true, Some(nvcc)) = (found.is_empty(), version_in(name))
@@ -58,17 +60,17 @@ impl Stock {
         first(&found).unwrap_or_else(|| Err(not_held("debugger", name, &self.debuggers)))
     }
 
-    pub fn driver(&self, name: &Name) -> Attempt<Driver> {
+    pub fn driver(&self, name: &Name) -> ProvisionResult<Driver> {
         let found = first(&matching(&self.drivers, name));
         found.unwrap_or_else(|| Err(not_held("driver", name, &self.drivers)))
     }
 
-    pub fn copy(&self, name: &Name) -> Attempt<Tree> {
+    pub fn copy(&self, name: &Name) -> ProvisionResult<Tree> {
         let found = first(&matching(&self.copies, name));
         found.unwrap_or_else(|| Err(not_held("copy of", name, &self.copies)))
     }
 
-    pub fn program(&self, request: &Request, recipe: &Recipe) -> Attempt<Built> {
+    pub fn program(&self, request: &Request, recipe: &Recipe) -> ProvisionResult<Built> {
         let mut found = matching(&self.programs, &request.name);
         if found.is_empty() {
             return Err(not_held("toolkit", &request.name, &self.programs));
@@ -87,7 +89,8 @@ impl Stock {
             Err(absent(format!("the bundle holds no build of {program} from these sources")))
         })?;
         let (has, needs) = (unsuitable.targets.iter().join(", "), gpus.iter().join(", "));
-        Err(Lack::Architecture(format!("the bundle's {program} is for {has}, not {needs}")).into())
+        Err(Unavailable::Architecture(format!("the bundle's {program} is for {has}, not {needs}"))
+            .into())
     }
 
     pub fn toolkit_version(&self, name: &Name) -> Option<Version> {
@@ -103,8 +106,8 @@ impl Stock {
     }
 
     fn trees(&mut self) -> Vec<&mut Tree> {
-        fn of<T: Goods>(shelf: &mut [Answered<T>]) -> impl Iterator<Item = &mut Tree> {
-            shelf.iter_mut().flat_map(|held| &mut held.answer).map(Goods::tree)
+        fn of<T: Artifact>(shelf: &mut [Answered<T>]) -> impl Iterator<Item = &mut Tree> {
+            shelf.iter_mut().flat_map(|held| &mut held.answer).map(Artifact::tree)
         }
         let tools = of(&mut self.debuggers).chain(of(&mut self.drivers));
         let files = of(&mut self.programs).chain(of(&mut self.copies));
@@ -113,7 +116,7 @@ impl Stock {
 }
 
 /// The answers that were packed under `name`, and those of the same release under other names.
-fn matching<'a, T: Goods>(shelf: &'a [Answered<T>], name: &Name) -> Vec<&'a Answered<T>> {
+fn matching<'a, T: Artifact>(shelf: &'a [Answered<T>], name: &Name) -> Vec<&'a Answered<T>> {
     let mut found = shelf.iter().filter(|held| held.request.name == *name).collect_vec();
     if matches!(name, Name::Release(_)) {
         let series = version_in(name);
@@ -127,23 +130,23 @@ fn matching<'a, T: Goods>(shelf: &'a [Answered<T>], name: &Name) -> Vec<&'a Answ
     found
 }
 
-fn of_release<'a, T: Goods>(
+fn of_release<'a, T: Artifact>(
     shelf: &'a [Answered<T>],
     release: Option<&Version>,
 ) -> Vec<&'a Answered<T>> {
     shelf.iter().filter(|held| release.is_some() && release_of(held) == release).collect()
 }
 
-fn releases<T: Goods>(shelf: &[Answered<T>]) -> Vec<Version> {
+fn releases<T: Artifact>(shelf: &[Answered<T>]) -> Vec<Version> {
     shelf.iter().filter_map(release_of).cloned().sorted().dedup().collect()
 }
 
 /// The user's own files have versions too, but never stand in for a release.
-fn release_of<T: Goods>(held: &Answered<T>) -> Option<&Version> {
+fn release_of<T: Artifact>(held: &Answered<T>) -> Option<&Version> {
     version_of(held).filter(|_| matches!(held.request.name, Name::Release(_)))
 }
 
-fn version_of<T: Goods>(held: &Answered<T>) -> Option<&Version> {
+fn version_of<T: Artifact>(held: &Answered<T>) -> Option<&Version> {
     held.answer.as_ref().ok()?.version()
 }
 
@@ -154,11 +157,11 @@ fn version_in(name: &Name) -> Option<Version> {
     }
 }
 
-fn first<T: Goods>(found: &[&Answered<T>]) -> Option<Attempt<T>> {
-    Some(found.first()?.answer.clone().map_err(Setback::from))
+fn first<T: Artifact>(found: &[&Answered<T>]) -> Option<ProvisionResult<T>> {
+    Some(found.first()?.answer.clone().map_err(ProvisionError::from))
 }
 
-fn not_held<T: Goods>(kind: &str, name: &Name, shelf: &[Answered<T>]) -> Setback {
+fn not_held<T: Artifact>(kind: &str, name: &Name, shelf: &[Answered<T>]) -> ProvisionError {
     let held = shelf.iter().filter(|held| held.answer.is_ok());
     let names = held.map(|held| &held.request.name).dedup().join(", ");
     let names = if names.is_empty() { "none" } else { &names };

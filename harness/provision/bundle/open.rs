@@ -8,16 +8,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::check::check;
-use super::{CONTENT, FORMAT, INDEX, Index, Stock};
+use super::{BundleContents, CONTENT, FORMAT, INDEX, Index};
+use crate::progress;
 use crate::provision::cache::manifest::{self, Node};
 use crate::provision::cache::{Cache, Kind};
 use crate::provision::conda::platform;
-use crate::support::{Error, Result, digest, interrupt, progress};
+use crate::support::{Error, Result, digest, interrupt};
 
 const INDEX_LIMIT: u64 = 64 << 20;
 
 /// Unpacks it only if the cache does not hold it yet.
-pub fn open(cache: &Cache, bundle: &Utf8Path) -> Result<Stock> {
+pub fn open(cache: &Cache, bundle: &Utf8Path) -> Result<BundleContents> {
     let title = format!("bundle {}", bundle.file_name().unwrap_or_default());
     let make = |root: &Utf8Path| Unpacker { bundle, root }.unpack();
     let (unpacked, mut stock) = cache.entry(Kind::Bundle, &cache.hash(bundle)?, title, make)?;
@@ -41,10 +42,10 @@ struct Unpacker<'a> {
 }
 
 impl Unpacker<'_> {
-    fn unpack(&self) -> Result<Stock> {
-        let file = fs_err::File::open(self.bundle).map_err(Error::input)?;
-        let bar = progress::bytes(format!("Unpacking {}", self.bundle), file.metadata()?.len());
-        let mut archive = tar::Archive::new(zstd::Decoder::new(bar.wrap_read(file))?);
+    fn unpack(&self) -> Result<BundleContents> {
+        let file = fs_err::File::open(self.bundle).map_err(Error::input_from)?;
+        let bar = progress::transfer(format!("Unpacking {}", self.bundle), file.metadata()?.len());
+        let mut archive = tar::Archive::new(zstd::Decoder::new(bar.counting(file))?);
         let mut members = archive.entries()?.raw(true);
         let first = members.next().and_then(Result::ok);
         let first = first.filter(|member| *member.path_bytes() == *INDEX.as_bytes());

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::{CONTENT, FORMAT, INDEX, Index, Stock};
+use super::{BundleContents, CONTENT, FORMAT, INDEX, Index};
+use crate::progress;
 use crate::provision::cache::manifest::{Manifest, Node};
 use crate::provision::conda::platform;
-use crate::support::{Error, Result, files, interrupt, progress};
+use crate::support::{Error, Result, files, interrupt};
 
 /// On two drivers, level 15 saves 5% more and takes seven times as long.
 const LEVEL: i32 = 9;
@@ -24,7 +24,7 @@ struct Content {
     sha256: String,
 }
 
-pub fn pack(mut stock: Stock, bundle: &Utf8Path) -> Result<()> {
+pub fn pack(mut stock: BundleContents, bundle: &Utf8Path) -> Result<()> {
     let mut trees = BTreeMap::new();
     let mut contents = Vec::new();
     for tree in stock.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
@@ -44,7 +44,8 @@ pub fn pack(mut stock: Stock, bundle: &Utf8Path) -> Result<()> {
     contents.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
     let contents = contents.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
     let index = Index { format: FORMAT, platform: platform(), stock, trees };
-    let bar = progress::bytes(format!("Packing {bundle}"), contents.iter().map(|it| it.size).sum());
+    let bar =
+        progress::transfer(format!("Packing {bundle}"), contents.iter().map(|it| it.size).sum());
     let written = files::replace_with(bundle, |file| write(file, &index, &contents, &bar));
     interrupt::check()?;
     Ok(written?)
@@ -54,7 +55,7 @@ fn write(
     to: &mut dyn Write,
     index: &Index,
     contents: &[Content],
-    bar: &ProgressBar,
+    bar: &progress::Task,
 ) -> io::Result<()> {
     let mut encoder = zstd::Encoder::new(to, LEVEL)?;
     encoder.include_checksum(true)?;
@@ -65,7 +66,7 @@ fn write(
     let json = serde_json::to_vec(index)?;
     append(&mut archive, INDEX, json.len() as u64, &json[..])?;
     for content in contents {
-        let file = Stoppable(bar.wrap_read(fs_err::File::open(&content.file)?));
+        let file = Stoppable(bar.counting(fs_err::File::open(&content.file)?));
         append(&mut archive, &format!("{CONTENT}/{}", content.sha256), content.size, file)?;
     }
     archive.into_inner()?.finish().map(drop)

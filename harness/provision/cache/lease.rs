@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::build::tool::pause;
+use crate::progress;
+use crate::support::Result;
 use crate::support::files::Scratch;
-use crate::support::{Result, progress};
+use crate::support::interrupt::pause;
 
 const RUNS: &str = "runs";
 const LIST: &str = "uses";
@@ -104,7 +105,7 @@ pub fn lock(path: &Utf8Path, mut title: Option<&dyn Display>) -> Result<File> {
             Err(TryLockError::WouldBlock) => pause(start)?,
         }
         if let Some(title) = title.take_if(|_| start.elapsed() > PATIENCE) {
-            progress::say(format_args!("Waiting for {title}, which is being prepared"));
+            progress::notice(format_args!("Waiting for {title}, which is being prepared"));
         }
     }
 }

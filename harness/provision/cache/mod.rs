@@ -18,8 +18,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Tree;
+use crate::progress;
 use crate::support::files::Scratch;
-use crate::support::{Error, Result, digest, progress};
+use crate::support::{Error, Result, digest};
 use lease::Lease;
 use manifest::Manifest;
 pub use prune::Listed;
@@ -39,7 +40,7 @@ pub fn folder() -> Result<Utf8PathBuf> {
     let named = std::env::var_os("WARPCHECK_CACHE").filter(|folder| !folder.is_empty());
     let folder = named.map(Into::into).or_else(|| Some(dirs::cache_dir()?.join("warpcheck")));
     let folder = folder.ok_or_else(|| Error::input("there is no home folder: set WARPCHECK_CACHE"));
-    Utf8PathBuf::try_from(std::path::absolute(folder?)?).map_err(Error::input)
+    Utf8PathBuf::try_from(std::path::absolute(folder?)?).map_err(Error::input_from)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -130,7 +131,7 @@ impl Cache {
             }
             return Ok(Some(record));
         }
-        progress::say(format_args!("The cached {title} is damaged, and will be replaced"));
+        progress::notice(format_args!("The cached {title} is damaged, and will be replaced"));
         self.lease()?.set_aside(place)?;
         Ok(None)
     }

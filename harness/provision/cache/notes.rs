@@ -35,7 +35,7 @@ impl Cache {
     /// The SHA-256 of a file of the user's or the host's, which is read only if it has changed.
     pub(in crate::provision) fn hash(&self, path: &Utf8Path) -> Result<String> {
         interrupt::check()?;
-        let metadata = fs_err::metadata(path).map_err(Error::input)?;
+        let metadata = fs_err::metadata(path).map_err(Error::input_from)?;
         if !metadata.is_file() {
             return Err(Error::input(format!("{path} is not a plain file")));
         }
@@ -47,7 +47,7 @@ impl Cache {
         }
         let changed = UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
         let is_settled = SystemTime::now() > changed + TICK;
-        let hash = digest::of_file(path).map_err(Error::input)?;
+        let hash = digest::of_file(path).map_err(Error::input_from)?;
         if is_settled {
             self.remember(&key, &(stamp, &hash))?;
         }

@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indicatif::{HumanBytes, ProgressBar};
+use indicatif::HumanBytes;
 
 use super::index::{Index, NETWORK_ADVICE};
 use super::{Package, Release};
+use crate::progress;
 use crate::provision::cache::{Cache, Kind};
-use crate::support::{Error, Result, causes, digest, interrupt, progress};
+use crate::support::{Error, Result, causes, digest, interrupt};
 
 const CONNECTIONS: usize = 4;
 const TRIES: u32 = 3;
@@ -46,7 +47,7 @@ pub fn all<'a>(
     let bar = OnceLock::new();
     let archive = |package: &Package| {
         let make = |root: &Utf8Path| {
-            let bar = bar.get_or_init(|| progress::bytes(&what, total));
+            let bar = bar.get_or_init(|| progress::transfer(&what, total));
             fetch(index()?, package, &root.join(package.file_name()), bar)
         };
         let key = (package.file_name(), package.sha256.to_lowercase());
@@ -66,7 +67,7 @@ pub fn all<'a>(
     })
 }
 
-fn fetch(index: &Index, package: &Package, to: &Utf8Path, bar: &ProgressBar) -> Result<()> {
+fn fetch(index: &Index, package: &Package, to: &Utf8Path, bar: &progress::Task) -> Result<()> {
     interrupt::block_on(async {
         let mut tries = 1;
         loop {
@@ -89,14 +90,14 @@ async fn try_once(
     index: &Index,
     package: &Package,
     to: &Utf8Path,
-    bar: &ProgressBar,
+    bar: &progress::Task,
 ) -> Result<(), Failure> {
     let transfer = |why: &dyn ToString| Failure::Transfer(why.to_string());
     let url = index.channel.base_url.url().join(&package.file).map_err(|why| transfer(&why))?;
     let mut file = fs_err::File::create(to)?;
     if let Some(path) = url.to_file_path().ok().filter(|_| url.scheme() == "file") {
         let mut source = fs_err::File::open(path).map_err(|why| transfer(&why))?;
-        bar.inc(io::copy(&mut source, &mut file)?);
+        bar.advance(io::copy(&mut source, &mut file)?);
     } else {
         let mut response = index.client.get(url).send().await?.error_for_status()?;
         let mut received = 0;
@@ -106,7 +107,7 @@ async fn try_once(
                 return Err(transfer(&"it is larger than it should be"));
             }
             file.write_all(&chunk)?;
-            bar.inc(chunk.len() as u64);
+            bar.advance(chunk.len() as u64);
         }
     }
     let found = digest::of_file(to)?;

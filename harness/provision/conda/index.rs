@@ -16,8 +16,9 @@ use rattler_virtual_packages::{LibC, VirtualPackage};
 
 use super::{Package, Release, platform, same_toolkit};
 use crate::config::Wanted;
-use crate::provision::{Attempt, Component, Lack, Setback, absent};
-use crate::support::{Error, Result, Version, causes, chain, interrupt, progress};
+use crate::progress;
+use crate::provision::{Component, ProvisionError, ProvisionResult, Unavailable, absent};
+use crate::support::{Error, Result, Version, causes, chain, interrupt};
 
 /// How long a server may stay silent.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -59,25 +60,25 @@ impl Index {
 
     /// The newest release that fits and can be installed. A new one reaches a channel a package
     /// at a time, and cannot be installed until the last is there.
-    pub fn resolve(&self, component: Component, wanted: &Wanted) -> Attempt<Release> {
-        let _spinner = progress::spinner(format!("Resolving {component} {wanted}"));
+    pub fn resolve(&self, component: Component, wanted: &Wanted) -> ProvisionResult<Release> {
+        let _task = progress::task(format!("Resolving {component} {wanted}"));
         let builds = self.builds(component)?;
         let mut first_lack = None;
         for (version, own) in self.fitting(&builds, component, wanted)? {
             match self.packages(component, own) {
                 Ok(packages) => {
-                    if let Some(Lack::Absent(why)) = first_lack {
-                        progress::say(format_args!("Taking {component} {version}, since {why}"));
+                    if let Some(Unavailable::Absent(why)) = first_lack {
+                        progress::notice(format_args!("Taking {component} {version}, since {why}"));
                     }
                     let (wanted, platform, version) =
                         (wanted.to_string(), platform(), version.clone());
                     return Ok(Release { component, wanted, platform, version, packages });
                 }
-                Err(Setback::Lack(lack)) => first_lack = first_lack.or(Some(lack)),
+                Err(ProvisionError::Unavailable(lack)) => first_lack = first_lack.or(Some(lack)),
                 Err(error) => return Err(error),
             }
         }
-        Err(first_lack.map(Setback::from).unwrap_or_else(|| {
+        Err(first_lack.map(ProvisionError::from).unwrap_or_else(|| {
             let versions = builds.iter().map(|(version, _)| version).dedup().join(", ");
             let others = if versions.is_empty() { "none for this machine" } else { &versions };
             absent(format!("the channel has no {component} {wanted}; it has {others}"))
@@ -104,7 +105,11 @@ impl Index {
         Ok(found)
     }
 
-    fn packages(&self, component: Component, own: &RepoDataRecord) -> Attempt<Vec<Package>> {
+    fn packages(
+        &self,
+        component: Component,
+        own: &RepoDataRecord,
+    ) -> ProvisionResult<Vec<Package>> {
         let needed = self.needed_by(component, own)?;
         let others = needed.iter().filter(|it| it.package_record.name != own.package_record.name);
         let others = others.sorted_by_key(|record| &record.package_record.name);
@@ -134,7 +139,7 @@ impl Index {
         &self,
         component: Component,
         own: &RepoDataRecord,
-    ) -> Attempt<Vec<RepoDataRecord>> {
+    ) -> ProvisionResult<Vec<RepoDataRecord>> {
         match component {
             Component::Driver => Ok(Vec::new()),
             Component::Toolkit => {
@@ -144,13 +149,13 @@ impl Index {
                 self.solve(own, &["cuda-cudart-static", "cuda-cudart-dev", &gxx, &sysroot])
             }
             Component::Debugger => match self.solve(own, &["cuda-cuobjdump", "cuda-nvdisasm"]) {
-                Err(Setback::Lack(_)) => self.solve(own, &[]),
+                Err(ProvisionError::Unavailable(_)) => self.solve(own, &[]),
                 with_disassembler => with_disassembler,
             },
         }
     }
 
-    fn solve(&self, own: &RepoDataRecord, extras: &[&str]) -> Attempt<Vec<RepoDataRecord>> {
+    fn solve(&self, own: &RepoDataRecord, extras: &[&str]) -> ProvisionResult<Vec<RepoDataRecord>> {
         // cuda-gdb takes only Python modules from the gdb package, which brings all of Python.
         let is_needed = |spec: &&str| uses_python(own) || name_in(spec) != "gdb";
         let depends = own.package_record.depends.iter().map(String::as_str).filter(is_needed);
@@ -170,7 +175,7 @@ impl Index {
     }
 
     fn query(&self, specs: Vec<MatchSpec>, recursive: bool) -> Result<Vec<RepoData>> {
-        let own: Subdir = platform().parse().map_err(Error::input)?;
+        let own: Subdir = platform().parse().map_err(Error::input_from)?;
         let query = self.gateway.query([self.channel.clone()], [own, Subdir::NoArch], specs);
         interrupt::block_on(async {
             let found = query.recursive(recursive).await.map_err(|error| unreadable(&error))?;

@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::once::OncePerKey;
-use super::{Attempt, Component, Lack, Origin, Setback};
+use super::{Component, Origin, ProvisionError, ProvisionResult, Unavailable};
 use crate::config::Wanted;
-use crate::support::{Result, Version, progress};
+use crate::progress;
+use crate::support::{Result, Version};
 use index::Index;
 use lock_file::LockFile;
 
@@ -86,14 +87,14 @@ impl Release {
 #[derive(Serialize, Deserialize)]
 enum Answer {
     Found(Release),
-    Lacking { lack: Lack, until: SystemTime },
+    Lacking { lack: Unavailable, until: SystemTime },
 }
 
 pub struct Conda {
     channel: String,
     lock_file: Option<LockFile>,
     update: bool,
-    resolved: OncePerKey<(Component, String), Attempt<Release>>,
+    resolved: OncePerKey<(Component, String), ProvisionResult<Release>>,
     /// Opened only when the network is needed.
     index: OnceLock<Result<Index>>,
 }
@@ -127,7 +128,7 @@ impl Conda {
         cache: &Cache,
         component: Component,
         wanted: &Wanted,
-    ) -> Attempt<Release> {
+    ) -> ProvisionResult<Release> {
         self.resolved.get_or_make(&(component, wanted.to_string()), || {
             let release = match self.settled(cache, component, wanted) {
                 Some(answer) => answer?,
@@ -170,7 +171,7 @@ impl Conda {
         wanted: impl Fn(&Utf8Path) -> bool,
     ) -> Result<()> {
         let archives = download::all(cache, release, || self.index(cache))?;
-        let _spinner = progress::spinner(format!("Unpacking {}", release.title()));
+        let _task = progress::task(format!("Unpacking {}", release.title()));
         archives.iter().try_for_each(|archive| download::unpack(archive, prefix, &wanted))
     }
 
@@ -179,7 +180,7 @@ impl Conda {
         cache: &Cache,
         component: Component,
         wanted: &Wanted,
-    ) -> Option<Attempt<Release>> {
+    ) -> Option<ProvisionResult<Release>> {
         if self.update {
             return None;
         }
@@ -195,14 +196,19 @@ impl Conda {
         }
     }
 
-    fn ask(&self, cache: &Cache, component: Component, wanted: &Wanted) -> Attempt<Release> {
+    fn ask(
+        &self,
+        cache: &Cache,
+        component: Component,
+        wanted: &Wanted,
+    ) -> ProvisionResult<Release> {
         let found = self.index(cache)?.resolve(component, wanted);
         let answer = match found.clone() {
             Ok(release) => Answer::Found(release),
-            Err(Setback::Lack(lack)) => {
+            Err(ProvisionError::Unavailable(lack)) => {
                 Answer::Lacking { lack, until: SystemTime::now() + ABSENCE_LASTS }
             }
-            Err(Setback::Error(_)) => return found,
+            Err(ProvisionError::Error(_)) => return found,
         };
         cache.remember(&self.memory_key(component, wanted), &answer)?;
         found

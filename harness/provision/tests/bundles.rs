@@ -10,7 +10,7 @@ use super::channel::{Mock, library};
 use super::{absence, failure, got, lack, recipe, value};
 use crate::binary::Arch;
 use crate::provision::cache::manifest::{Manifest, Nodes};
-use crate::provision::{Component, Lack, Supply};
+use crate::provision::{Component, Provisioner, Unavailable};
 use crate::support::{Exit, Result, digest};
 
 /// A bundle of one driver, of one that does not exist, and of files that repeat each other.
@@ -26,7 +26,7 @@ fn small_bundle(mock: &Mock) -> Utf8PathBuf {
 }
 
 /// With an empty cache, as on another machine.
-fn open(runner: &Mock, bundle: &Utf8Path) -> Result<(Supply, Utf8PathBuf)> {
+fn open(runner: &Mock, bundle: &Utf8Path) -> Result<(Provisioner, Utf8PathBuf)> {
     runner.supply().with_bundle(bundle)
 }
 
@@ -109,7 +109,7 @@ fn a_bundle_is_unpacked_once_unless_that_is_spoilt() {
 #[test]
 fn real_programs_and_debuggers_are_found_by_any_name_of_their_release() {
     let (runner, saxpy) = (Mock::with_drivers(&[]), recipe(&["saxpy.cu"]));
-    let maker = Supply::open(None, false).unwrap();
+    let maker = Provisioner::open(None, false).unwrap();
     let built = got(maker.program(&value("13.2"), &saxpy, &[Arch(90)]));
     let debugger = got(maker.debugger(&value("13.2")));
     let bundle = runner.folder.path.join("real.bundle");
@@ -126,7 +126,7 @@ fn real_programs_and_debuggers_are_found_by_any_name_of_their_release() {
     got(supply.program(&value("13.2"), &saxpy, &[Arch(90)]));
     assert!(matches!(
         lack(supply.program(&value("13.2"), &saxpy, &[Arch(80)])),
-        Lack::Architecture(_)
+        Unavailable::Architecture(_)
     ));
     assert!(absence(supply.program(&value("13.2"), &recipe(&["spin.cu"]), &[])).contains("spin"));
     assert!(absence(supply.program(&value("12.4"), &saxpy, &[])).contains("it holds 13.2"));

@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::Folder;
-use crate::provision::Supply;
+use crate::provision::Provisioner;
 use crate::provision::conda::{Conda, platform};
 use crate::support::digest;
 
@@ -67,12 +67,16 @@ impl Mock {
     }
 
     /// A new supply, as a new run would have.
-    pub fn supply(&self) -> Supply {
+    pub fn supply(&self) -> Provisioner {
         self.locked(None, false).unwrap()
     }
 
-    pub fn locked(&self, lock: Option<&Utf8Path>, update: bool) -> crate::support::Result<Supply> {
-        Ok(Supply::new(&self.cache, Conda::new(self.url.clone(), lock, update)?))
+    pub fn locked(
+        &self,
+        lock: Option<&Utf8Path>,
+        update: bool,
+    ) -> crate::support::Result<Provisioner> {
+        Ok(Provisioner::new(&self.cache, Conda::new(self.url.clone(), lock, update)?))
     }
 }
 

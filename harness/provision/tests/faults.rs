@@ -11,7 +11,7 @@ use rstest::rstest;
 
 use super::channel::{Fault, Mock, library};
 use super::{absence, failure, got, value};
-use crate::provision::Supply;
+use crate::provision::Provisioner;
 use crate::provision::cache::Cache;
 use crate::provision::cache::manifest::{set_mode, walk};
 use crate::support::{Error, Exit, digest, interrupt};
@@ -20,7 +20,7 @@ const VERSION: &str = "600.01.02";
 
 /// Asks for the driver, checks that it is whole, and returns its back end's file.
 #[track_caller]
-fn backend(supply: &Supply) -> Utf8PathBuf {
+fn backend(supply: &Provisioner) -> Utf8PathBuf {
     let driver = got(supply.driver(&value("compat:600")));
     let link = driver.tree.root.join("cuda-compat/libcudadebugger.so.1");
     assert_eq!(fs_err::read_to_string(&link).unwrap(), library("libcudadebugger", VERSION));
@@ -176,7 +176,7 @@ fn play_the_child() -> bool {
         return false;
     }
     interrupt::catch().unwrap();
-    let answer = Supply::open(None, false).unwrap().driver(&value("compat:600"));
+    let answer = Provisioner::open(None, false).unwrap().driver(&value("compat:600"));
     assert!(matches!(answer, Err(Error::Interrupted)), "{answer:?}");
     true
 }

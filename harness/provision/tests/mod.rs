@@ -12,14 +12,15 @@ use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Lack, Supplied, Supply};
-use crate::build::{Code, Recipe, Source};
+use super::{Provided, Provisioner, Unavailable};
 use crate::config::{Labelled, Spec};
+use crate::scenario::{Code, Recipe, Source};
 use crate::support::Exit;
 
 /// On the user's own cache, so that tests share their downloads.
-fn real() -> &'static Supply {
-    static SUPPLY: LazyLock<Supply> = LazyLock::new(|| Supply::open(None, false).unwrap());
+fn real() -> &'static Provisioner {
+    static SUPPLY: LazyLock<Provisioner> =
+        LazyLock::new(|| Provisioner::open(None, false).unwrap());
     &SUPPLY
 }
 
@@ -28,19 +29,19 @@ fn value<T: Spec>(label: &str) -> Labelled<T> {
 }
 
 #[track_caller]
-fn got<T>(answer: Supplied<T>) -> T {
+fn got<T>(answer: Provided<T>) -> T {
     answer.unwrap().unwrap()
 }
 
 #[track_caller]
-fn lack<T: Debug>(answer: Supplied<T>) -> Lack {
+fn lack<T: Debug>(answer: Provided<T>) -> Unavailable {
     answer.unwrap().unwrap_err()
 }
 
 #[track_caller]
-fn absence<T: Debug>(answer: Supplied<T>) -> String {
+fn absence<T: Debug>(answer: Provided<T>) -> String {
     match lack(answer) {
-        Lack::Absent(why) => why,
+        Unavailable::Absent(why) => why,
         other => panic!("{other:?}"),
     }
 }

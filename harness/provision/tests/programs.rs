@@ -11,13 +11,14 @@ use rstest::rstest;
 use super::{Folder, got, kernel, lack, real, recipe, value};
 use crate::binary::fatbin::{self, DeviceCode};
 use crate::binary::{Arch, Elf};
-use crate::build::{Code, Nvcc, Recipe, Source};
+use crate::build::Nvcc;
 use crate::config::Wanted;
 use crate::provision::cache::Cache;
 use crate::provision::cache::manifest::{OPEN, set_mode};
 use crate::provision::conda::{Conda, channel};
 use crate::provision::toolkit::install;
-use crate::provision::{Component, Lack, Supply, cache_folder};
+use crate::provision::{Component, Provisioner, Unavailable, cache_folder};
+use crate::scenario::{Code, Recipe, Source};
 
 const HOPPER: [Arch; 1] = [Arch(90)];
 
@@ -113,7 +114,7 @@ fn a_toolkit_in_a_folder_is_driven_with_an_installed_compiler() {
     fs_err::copy(installed.join("bin/nvcc"), nvcc).unwrap();
     fs_err::remove_file(toolkit.join(format!("bin/{ARCH}-conda-linux-gnu-g++"))).unwrap();
 
-    let (supply, label) = (Supply::open(None, false).unwrap(), value(toolkit.as_str()));
+    let (supply, label) = (Provisioner::open(None, false).unwrap(), value(toolkit.as_str()));
     let built = got(supply.program(&label, &recipe(&["saxpy.cu"]), &HOPPER));
     assert_eq!(supply.known_toolkit(&label), built.origin.version);
     assert_eq!(built.origin.source, "folder");
@@ -153,12 +154,18 @@ fn every_toolkit_builds() {
 fn what_cannot_be_built_says_why() {
     let supply = real();
     let too_new = lack(supply.program(&value("12.4"), &recipe(&["saxpy.cu"]), &[Arch(120)]));
-    assert!(matches!(&too_new, Lack::Architecture(why) if why.ends_with("sm_90")), "{too_new:?}");
+    assert!(
+        matches!(&too_new, Unavailable::Architecture(why) if why.ends_with("sm_90")),
+        "{too_new:?}"
+    );
 
     let source = |name: &str| Source { name: name.into(), text: "#error not today\n".into() };
     let of = |name| Recipe { sources: vec![source(name)], ..recipe(&[]) };
     let refused = lack(supply.program(&value("12.4"), &of("a.cu"), &HOPPER));
-    assert!(matches!(&refused, Lack::Compiler(why) if why.contains("not today")), "{refused:?}");
+    assert!(
+        matches!(&refused, Unavailable::Compiler(why) if why.contains("not today")),
+        "{refused:?}"
+    );
     for name in ["../a.cu", "$(a).cu", "-a.cu", "a"] {
         let error = supply.program(&value("12.4"), &of(name), &HOPPER).unwrap_err();
         assert!(error.to_string().contains("plain name"), "{error}");

@@ -7,10 +7,10 @@ use super::{absence, failure, got, value};
 use crate::config::Wanted;
 use crate::provision::cache::Cache;
 use crate::provision::conda::Conda;
-use crate::provision::{Component, Supply};
+use crate::provision::{Component, Provisioner};
 use crate::support::Exit;
 
-fn version(supply: &Supply, label: &str) -> String {
+fn version(supply: &Provisioner, label: &str) -> String {
     got(supply.driver(&value(label))).origin.version.unwrap().to_string()
 }
 
@@ -105,6 +105,6 @@ fn a_bad_lock_file_is_named(#[case] from: &str, #[case] to: &str, #[case] why: &
 fn a_channel_that_is_not_there_is_trouble_and_no_absence() {
     let mock = Mock::with_drivers(&[]);
     let conda = Conda::new(mock.folder.path.join("nowhere").into(), None, false).unwrap();
-    let answer = Supply::new(&mock.cache, conda).driver(&value("compat:600"));
+    let answer = Provisioner::new(&mock.cache, conda).driver(&value("compat:600"));
     assert!(failure(answer, Exit::Trouble).contains("cannot read the channel's index"));
 }

@@ -15,7 +15,7 @@ use super::gap;
 use super::matrix::Matrix;
 use super::summary::fault;
 use crate::catalogue::Cause;
-use crate::results::{Cell, Outcome, Run, StackKey, Verdict};
+use crate::model::{Cell, Outcome, Run, StackKey, Verdict};
 use crate::support::Exit;
 
 pub struct Diff<'a> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::{Itertools, iproduct};
 
+use crate::model::StackKey;
 use crate::report::change;
 use crate::report::matrix::{Matrix, Row};
-use crate::results::StackKey;
 
 /// Indexes of rows, in the earlier run and in the later one.
 type Sides = (Vec<usize>, Vec<usize>);

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
+use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 use crate::report::mark::Mark;
 use crate::report::matrix::Matrix;
 use crate::report::{History, Stored};
-use crate::results::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 
 #[derive(Serialize)]
 struct Data<'a> {

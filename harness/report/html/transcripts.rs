@@ -6,9 +6,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use fs_err::File;
 
 use crate::catalogue::Cause;
+use crate::model::{Cell, Outcome};
 use crate::report::Stored;
 use crate::report::summary::is_news;
-use crate::results::{Cell, Outcome};
 
 const TOTAL_BYTES: usize = 24 << 20;
 /// Of a longer transcript, the page has this much of the start and of the end.

@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
+use crate::model::{Cell, Outcome, Try, Verdict};
 use crate::report::change;
-use crate::results::{Cell, Outcome, Try, Verdict};
 use crate::support::Exit;
 
 /// A cell, and the folder of each of its transcripts.

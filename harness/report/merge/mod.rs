@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use self::duplicates::Held;
 use super::{Stored, gap, matrix};
-use crate::results::{Cell, CellKey, FORMAT, Run, Shard};
+use crate::model::{Cell, CellKey, FORMAT, Run, Shard};
 use crate::support::text;
 
 /// `expected` names the runners that must each have delivered something.

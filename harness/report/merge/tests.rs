@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::*;
+use crate::model::{Outcome, Verdict};
 use crate::report::sample::{self, crashed, on, pass};
-use crate::results::{Outcome, Verdict};
 use crate::support::Exit;
 
 fn merged(runs: impl IntoIterator<Item = Run>) -> Run {

@@ -5,7 +5,7 @@ mod grid;
 use console::{Style, style};
 
 use super::summary::{Group, Summary};
-use crate::results::Run;
+use crate::model::Run;
 use crate::support::Exit;
 use crate::support::text::{self, wrap};
 

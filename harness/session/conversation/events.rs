@@ -8,7 +8,7 @@ use crate::binary::driver::{is_backend, is_libcuda};
 use crate::catalogue::{self, Cause};
 use crate::mi::{Fields, Record, Stream};
 use crate::session::Ending;
-use crate::session::halt::Halt;
+use crate::session::halt::StopEvent;
 use crate::support::{Error, Result};
 
 /// How many messages are kept, from the end, and how much of one command's console text.
@@ -83,7 +83,7 @@ impl Conversation<'_> {
     fn take_notice(&mut self, class: &str, fields: &Fields) -> Flow<()> {
         match class {
             "stopped" => {
-                let halt = Halt::read(fields);
+                let halt = StopEvent::read(fields);
                 self.state.is_running = false;
                 if halt.signal.as_deref() == Some("SIGKILL") {
                     return Err(killed(Role::Program));

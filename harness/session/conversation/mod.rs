@@ -8,14 +8,14 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::deadline::Deadline;
-use super::halt::Halt;
+use super::halt::StopEvent;
 use super::output::Output;
 use super::{Ending, Launch, Limits, Observation, Transcript};
 use crate::agent::{DeviceCode, Library, Request, Role, Status, Wire};
 
 use crate::catalogue::Cause;
 use crate::mi::{Fields, Reader};
-use crate::results::StepResult;
+use crate::model::StepResult;
 use crate::scenario::Step;
 use crate::support::{Error, Result, interrupt};
 
@@ -59,7 +59,7 @@ pub struct State {
     pub answer: Option<(String, Fields)>,
     /// The console text since that command.
     pub console: String,
-    pub halt: Option<Halt>,
+    pub halt: Option<StopEvent>,
     pub is_running: bool,
     /// Prompts since the start, or since the last `^running`.
     pub prompts: u32,
@@ -279,6 +279,7 @@ impl<'a> Conversation<'a> {
             loaded: self.loaded.into_values().flatten().collect(),
             stuck: self.state.stuck.unwrap_or_default(),
             notes: self.notes,
+            failed_checks: Vec::new(),
             ending,
             steps,
             snapshot,

@@ -5,9 +5,9 @@ use crate::package::driver::Driver;
 use crate::package::library::Library;
 use crate::package::names;
 use crate::package::relations::{Follow, Reach};
-use crate::package::report::Report;
 use crate::package::set::Set;
 use crate::package::tree::Kind;
+use crate::package_check::report::Report;
 
 /// The words, besides numbers, in the names of packages that stand for a whole driver.
 const METAPACKAGE_WORDS: &str =

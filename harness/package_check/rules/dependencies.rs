@@ -7,9 +7,9 @@ use crate::package::driver::Driver;
 use crate::package::library::Library;
 use crate::package::names;
 use crate::package::relations::{Follow, Reach};
-use crate::package::report::Report;
 use crate::package::set::Format;
 use crate::package::tree::Node;
+use crate::package_check::report::Report;
 use crate::probe::Loader;
 
 /// Packages that are not named after the library that they hold.

@@ -8,8 +8,8 @@ use crate::catalogue::{Cause, Detail};
 use crate::package::driver::{Driver, version_of};
 use crate::package::library::Library;
 use crate::package::relations::{Follow, Reach};
-use crate::package::report::Report;
 use crate::package::tree::Node;
+use crate::package_check::report::Report;
 
 const STEM: &str = "libcudadebugger";
 

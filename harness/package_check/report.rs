@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::compare::Difference;
 
 use crate::catalogue::{Cause, Detail, Diagnosis, Distro, Finding};
-use crate::results::{Outcome, Run};
+use crate::model::{Outcome, Run};
 use crate::support::{Exit, text};
 
 /// How many differences of each kind the terminal shows.
@@ -194,8 +194,8 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::results::Outcome::*;
-    use crate::results::{Cell, CellKey};
+    use crate::model::Outcome::*;
+    use crate::model::{Cell, CellKey};
 
     #[rstest]
     #[case(&[Pass, Pass], Exit::Ok)]

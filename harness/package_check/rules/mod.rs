@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::driver::{Driver, Drivers};
-use super::library::{Library, architecture};
-use super::read::{self, Keep};
 use super::report::{Checked, Report};
-use super::set::{Format, Set};
-use super::{compare, load, names};
+use super::{compare, load};
 use crate::binary::driver::BACKEND;
 use crate::catalogue::Cause;
+use crate::package::driver::{Driver, Drivers};
+use crate::package::library::{Library, architecture};
+use crate::package::names;
+use crate::package::read::{self, Keep};
+use crate::package::set::{Format, Set};
 use crate::support::Result;
 
 pub struct Options {

@@ -14,13 +14,13 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use self::child::{FAILED, LIBRARIES, LOADED, LOADING, NO_SANDBOX};
-use super::driver::Driver;
-use super::library::{Library, architecture};
-use super::names::{self, COMPANIONS};
 use super::report::Report;
 use crate::binary::Elf;
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::catalogue::{Cause, Detail};
+use crate::package::driver::Driver;
+use crate::package::library::{Library, architecture};
+use crate::package::names::{self, COMPANIONS};
 use crate::probe::Loader;
 use crate::support::{Result, interrupt, text};
 

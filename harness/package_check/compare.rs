@@ -5,14 +5,14 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::driver::{Driver, Drivers};
-use super::library::Library;
-use super::names;
-use super::relations::{Follow, Reach};
 use super::report::Report;
-use super::tree::{Kind, Node, split};
 use crate::binary::driver::BACKEND;
 use crate::catalogue::{Cause, Detail};
+use crate::package::driver::{Driver, Drivers};
+use crate::package::library::Library;
+use crate::package::names;
+use crate::package::relations::{Follow, Reach};
+use crate::package::tree::{Kind, Node, split};
 use crate::support::{Result, digest};
 
 /// Parts of the names of the driver's libraries for graphics, video, OpenCL and settings.

@@ -9,9 +9,9 @@ use crate::package::driver::{Driver, Found};
 use crate::package::library::{self, Library, MACHINES, architecture};
 use crate::package::names::{self, COMPANIONS};
 use crate::package::relations::{Follow, Reach};
-use crate::package::report::Report;
 use crate::package::set::Format;
 use crate::package::tree::{Kind, Node, split};
+use crate::package_check::report::Report;
 
 pub fn broken(driver: &Driver, report: &mut Report, evidence: impl std::fmt::Display) {
     report.fault(Cause::PackageBroken, driver.distro(), evidence);

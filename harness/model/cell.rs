@@ -1,0 +1,93 @@
+//! The result of one scenario on one stack.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CellKey, Facts, Outcome, StackKey, StepResult, Verdict};
+use crate::catalogue::{Cause, Finding};
+
+/// One scenario on one stack.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Cell {
+    pub stack: StackKey,
+    pub scenario: String,
+    pub outcome: Outcome,
+    pub verdict: Verdict,
+    /// The likeliest cause first.
+    pub findings: Vec<Finding>,
+    /// One line on why the outcome is not a pass: the failed step, the rule, or what is lacking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the baseline holds for this cell, if anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Outcome>,
+    pub needs_gpu: bool,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub facts: Facts,
+    pub seconds: f64,
+    #[serde(default)]
+    pub steps: Vec<StepResult>,
+    /// The id of each check that failed, in the order of the scenario's steps.
+    #[serde(default)]
+    pub failed_checks: Vec<String>,
+    /// The normalised observation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
+    /// A unified diff from the accepted snapshot, where they differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot_diff: Option<String>,
+    /// The raw transcript's path, relative to the run's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<String>,
+    /// Every try, the first included, when the cell was run more than once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tries: Vec<Try>,
+    /// Whether the baseline lists this cell as flaky.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub known_flaky: bool,
+}
+
+impl Cell {
+    /// A cell with nothing observed, and not yet held against a baseline.
+    pub fn new(key: CellKey, outcome: Outcome, needs_gpu: bool) -> Self {
+        Self {
+            stack: key.stack,
+            scenario: key.scenario,
+            outcome,
+            verdict: Verdict::Untested,
+            findings: Vec::new(),
+            reason: None,
+            baseline: None,
+            needs_gpu,
+            notes: Vec::new(),
+            facts: Facts::default(),
+            seconds: 0.0,
+            steps: Vec::new(),
+            failed_checks: Vec::new(),
+            snapshot: None,
+            snapshot_diff: None,
+            transcript: None,
+            tries: Vec::new(),
+            known_flaky: false,
+        }
+    }
+
+    pub fn key(&self) -> CellKey {
+        CellKey { stack: self.stack.clone(), scenario: self.scenario.clone() }
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.findings.first().map(|finding| finding.cause)
+    }
+}
+
+/// One of the times that a cell was run.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Try {
+    pub outcome: Outcome,
+    pub cause: Option<Cause>,
+    pub reason: Option<String>,
+    pub transcript: Option<String>,
+}

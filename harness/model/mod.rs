@@ -1,0 +1,14 @@
+//! The data that the stages hand on, which is also what `run.json` holds. Keys may be added, with
+//! a default; none is renamed or removed.
+
+mod cell;
+mod outcome;
+mod run;
+mod stack;
+mod step;
+
+pub use cell::{Cell, Try};
+pub use outcome::{Outcome, Verdict};
+pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard};
+pub use stack::{CellKey, Facts, StackKey};
+pub use step::{Mismatch, StepResult};

@@ -1,0 +1,62 @@
+//! A run as a whole: the top level of `run.json`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, CellKey};
+
+/// The version of `run.json` that this program writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The most shards that a plan can be cut into.
+pub const SHARD_LIMIT: u32 = 10_000;
+
+/// One run of the matrix, or several that were merged.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    /// The version of this format.
+    pub format: u32,
+    /// The version of the program that wrote the file.
+    pub warpcheck: String,
+    /// When the run began, in RFC 3339 and UTC.
+    pub started: String,
+    pub seconds: f64,
+    /// The parts of plans that this run covers. An unsharded run is shard 1 of 1.
+    pub shards: Vec<Shard>,
+    /// Remarks on the run as a whole.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// What it takes to repeat each scenario by hand, by name.
+    #[serde(default)]
+    pub scenarios: BTreeMap<String, Reproducer>,
+    pub cells: Vec<Cell>,
+    /// Cells that were planned and have no result, as after an interruption.
+    #[serde(default)]
+    pub missing: Vec<CellKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// A digest of the whole plan, the same for all of its shards.
+    pub plan: String,
+    /// How many shards the plan was cut into.
+    pub count: u32,
+    /// From 1 to `count`.
+    pub index: u32,
+}
+
+/// A scenario as files and commands that need no warpcheck.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reproducer {
+    pub about: String,
+    /// Source text by file name.
+    pub sources: BTreeMap<String, String>,
+    /// Shell lines that build the program. `$ARCH` stands for an architecture such as `sm_90`.
+    pub build: Vec<String>,
+    /// A plain cuda-gdb script, to be saved as `session.gdb`.
+    pub script: Vec<String>,
+    /// The shell line that runs the script.
+    pub debug: String,
+}

@@ -1,0 +1,121 @@
+//! What names a stack and a cell, and the facts that a stack turned out to have.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A row of the matrix: the labels as configured. Baselines and history match on it.
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct StackKey {
+    /// The name that the user gave this machine or class of machines, or empty.
+    pub runner: String,
+    /// The GPU's architecture, such as `sm_90`, or `none`.
+    pub arch: String,
+    pub driver: String,
+    pub toolkit: String,
+    pub debugger: String,
+    /// `none` outside containers.
+    pub image: String,
+    /// `container`, `host` or `ssh`.
+    pub sandbox: String,
+    /// The way to the GPU as configured: `auto`, `cdi`, `runtime`, `gpus` or `devices`.
+    pub gpu: String,
+    /// The fault that was put in on purpose, or empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub condition: String,
+}
+
+impl StackKey {
+    /// Each label under its JSON key.
+    pub fn labels(&self) -> [(&'static str, &str); 9] {
+        [
+            ("runner", &self.runner),
+            ("arch", &self.arch),
+            ("driver", &self.driver),
+            ("toolkit", &self.toolkit),
+            ("debugger", &self.debugger),
+            ("image", &self.image),
+            ("sandbox", &self.sandbox),
+            ("gpu", &self.gpu),
+            ("condition", &self.condition),
+        ]
+    }
+}
+
+/// The labels that are not their usual default.
+impl fmt::Display for StackKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let usual = ["", "none", "minimal", "container", "auto"];
+        let shown = self.labels().into_iter().filter(|(_, label)| !usual.contains(label));
+        let words: Vec<_> = shown.map(|(axis, label)| format!("{axis}={label}")).collect();
+        f.pad(&words.join(" "))
+    }
+}
+
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+pub struct CellKey {
+    pub stack: StackKey,
+    pub scenario: String,
+}
+
+impl CellKey {
+    /// A short name that is the same in every run, and safe in a file name or a link.
+    pub fn id(&self) -> String {
+        use crate::support::digest;
+        let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+        let name: String = self.scenario.chars().take(60).map(safe).collect();
+        let labels = self.stack.labels().into_iter().filter(|(_, label)| !label.is_empty());
+        let whole = digest::of_value(&(labels.collect::<Vec<_>>(), &self.scenario));
+        format!("{name}-{}", digest::short(&whole))
+    }
+}
+
+macro_rules! facts {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// What a stack's labels turned out to be. A fact that is not known is left out.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        pub struct Facts {
+            $($(#[$doc])*
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            pub $name: Option<String>,)*
+        }
+
+        impl Facts {
+            /// Each fact under its JSON key.
+            pub fn all(&self) -> Vec<(&'static str, Option<&str>)> {
+                vec![$((stringify!($name), self.$name.as_deref()),)*]
+            }
+        }
+    };
+}
+
+facts! {
+    /// The GPU's model name.
+    gpu_model,
+    /// The version of the kernel module.
+    module_version,
+    /// The version of the driver's libraries.
+    driver_version,
+    /// Where the driver's libraries came from.
+    driver_source,
+    /// The SHA-256 of the libcuda that the program loaded, as seen inside the sandbox.
+    libcuda_sha256,
+    /// The SHA-256 of the libcudadebugger that the program loaded.
+    backend_sha256,
+    toolkit_version,
+    toolkit_source,
+    host_compiler,
+    debugger_version,
+    debugger_source,
+    debugger_sha256,
+    image_digest,
+    /// The container engine and its version.
+    engine,
+    /// The way to the GPU that was taken.
+    gpu_way,
+}

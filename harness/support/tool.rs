@@ -1,0 +1,58 @@
+//! Runs a compiler or another tool to its end, to a time limit, or until a stop is asked for.
+
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::{Result, interrupt};
+
+/// Long enough for `--version` on a loaded machine.
+pub const QUESTION_TIME: Duration = Duration::from_secs(20);
+/// How much of a tool's output is kept.
+const OUTPUT_LIMIT: u64 = 64 << 10;
+
+pub struct Finished {
+    /// `None` if the tool could not start, or ran out of time.
+    pub status: Option<ExitStatus>,
+    /// stdout and stderr together.
+    pub output: String,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status.success())
+    }
+}
+
+pub fn run(command: &duct::Expression, limit: Duration) -> Result<Finished> {
+    // A file, because a pipe would stay open for as long as any process that the tool forked.
+    let mut log = tempfile::tempfile()?;
+    let logged = command.stdin_null().stderr_to_stdout().stdout_file(log.try_clone()?).unchecked();
+    // nvcc starts a dozen programs, and all of them must end with it.
+    let grouped = logged.before_spawn(|command| {
+        command.process_group(0);
+        Ok(())
+    });
+    let running = match grouped.start() {
+        Ok(running) => running,
+        Err(error) => {
+            return Ok(Finished { status: None, output: format!("cannot start: {error}") });
+        }
+    };
+    let (start, mut status) = (Instant::now(), None);
+    while status.is_none() && start.elapsed() < limit && interrupt::check().is_ok() {
+        status = running.wait_timeout(interrupt::POLL)?.map(|output| output.status);
+    }
+    // The group is already empty, unless the tool was cut short or has left a child behind.
+    killpg(Pid::from_raw(running.pids()[0].cast_signed()), Signal::SIGKILL).ok();
+    running.wait()?;
+    interrupt::check()?;
+    let mut output = Vec::new();
+    log.rewind()?;
+    log.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
+    Ok(Finished { status, output: String::from_utf8_lossy(&output).into_owned() })
+}
