@@ -1,5 +1,6 @@
 //! The causes of broken debugging, the messages that point to them, and their fixes.
 
+mod banner;
 mod cause;
 pub mod codes;
 mod distro;
@@ -11,6 +12,7 @@ pub mod messages;
 mod page;
 pub mod search;
 
+pub use banner::version_in_banner;
 pub use cause::{Cause, Detail};
 pub use distro::Distro;
 pub use fatal::fatal;

@@ -1,10 +1,8 @@
 //! Lays out a cuda-gdb with its libraries, so that it runs wherever there is a C library.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Kind};
@@ -12,6 +10,7 @@ use super::conda::Conda;
 use super::layout::Layout;
 use super::{Component, Debugger, Origin, ProvisionError, ProvisionResult, Tree, absent, strip};
 use crate::binary::Elf;
+use crate::catalogue::version_in_banner;
 use crate::config::Wanted;
 use crate::probe::{Loader, find_tool};
 use crate::support::tool;
@@ -183,12 +182,5 @@ fn version_of(cache: &Cache, root: &Utf8Path, folders: &Folders) -> Result<Optio
     let command = folders
         .iter()
         .fold(command, |command, (name, folder)| command.env(name, root.join(folder)));
-    Ok(version_in(&tool::run(&command, tool::QUESTION_TIME)?.output))
-}
-
-fn version_in(banner: &str) -> Option<Version> {
-    static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\(R\) cuda-gdb (\d+\.\d+)|(\d+\.\d+) release").expect("a constant pattern")
-    });
-    RELEASE.captures(banner)?.extract::<1>().1[0].parse().ok()
+    Ok(version_in_banner(&tool::run(&command, tool::QUESTION_TIME)?.output))
 }
