@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod common;
+mod compat;
 mod doctor;
 mod explain;
 mod layers;
