@@ -22,7 +22,7 @@ pub use self::transcript::Transcript;
 use crate::agent::{Library, Role, Spawn, Status, TERMINAL, User, Wire};
 use crate::catalogue::Cause;
 use crate::model::{Mismatch, StepResult};
-use crate::scenario::Step;
+use crate::scenario::{Action, Step};
 use crate::support::{self, Error, Result};
 
 /// What to start, by paths inside the sandbox.
@@ -79,6 +79,8 @@ pub struct Observation {
     /// Processes that could not be ended.
     pub stuck: Vec<u32>,
     pub notes: Vec<String>,
+    /// The action of the step that gave the session its ending, if a step failed.
+    pub failed_action: Option<Action>,
 }
 
 #[derive(Clone, Debug)]
@@ -177,7 +179,12 @@ pub fn run(
         talk.note_if_slow(step);
     }
     let ending = talk.close(outcome.err().map_or(Ending::Passed, |abort| abort.ending))?;
-    Ok(talk.into_observation(ending, results, snapshot))
+    let failed = steps
+        .iter()
+        .zip(&results)
+        .find(|(step, result)| result.failure.is_some() && result.step == step.title);
+    let failed_action = failed.map(|(step, _)| step.action.clone());
+    Ok(Observation { failed_action, ..talk.into_observation(ending, results, snapshot) })
 }
 
 fn result(step: &str, expected: &str, time: Duration, abort: Option<&Abort>) -> StepResult {
@@ -189,6 +196,28 @@ fn result(step: &str, expected: &str, time: Duration, abort: Option<&Abort>) -> 
 }
 
 impl Observation {
+    /// An observation that holds only its ending.
+    pub fn new(ending: Ending) -> Self {
+        Self {
+            ending,
+            steps: Vec::new(),
+            failed_checks: Vec::new(),
+            snapshot: String::new(),
+            transcript: Transcript::default(),
+            messages: Vec::new(),
+            loaded: Vec::new(),
+            stuck: Vec::new(),
+            notes: Vec::new(),
+            failed_action: None,
+        }
+    }
+
+    /// Whether the step that failed was an attach.
+    #[allow(dead_code, reason = "the diagnosis is about to use it")]
+    pub fn ended_in_attach(&self) -> bool {
+        matches!(self.failed_action, Some(Action::Attach))
+    }
+
     /// The step that failed, in one line.
     pub fn reason(&self) -> Option<String> {
         let step = self.steps.last()?;

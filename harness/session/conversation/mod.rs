@@ -279,10 +279,9 @@ impl<'a> Conversation<'a> {
             loaded: self.loaded.into_values().flatten().collect(),
             stuck: self.state.stuck.unwrap_or_default(),
             notes: self.notes,
-            failed_checks: Vec::new(),
-            ending,
             steps,
             snapshot,
+            ..Observation::new(ending)
         }
     }
 }
