@@ -3,6 +3,7 @@
 mod browser;
 mod cluster;
 mod commands;
+mod formats;
 mod page;
 mod publish;
 mod reproducer;
