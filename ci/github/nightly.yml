@@ -66,7 +66,7 @@ jobs:
         with:
           name: bundle
           path: ${{ runner.temp }}
-      # `publish` gives the verdict, once for the whole night.
+      # Only `publish` decides whether the night passes.
       - name: Run
         continue-on-error: true
         working-directory: ${{ runner.temp }}

@@ -19,7 +19,7 @@ bundle:
     - ./warpcheck bundle --update --out night.bundle
   artifacts:
     paths: [warpcheck, night.bundle]
-    # A bundle holds NVIDIA's files.
+    # A bundle holds NVIDIA's files, so the artifact must not be public.
     access: developer
     expire_in: 2 days
 
@@ -31,7 +31,7 @@ run:
         SHARD: ["1", "2"]
   tags: [$RUNNER]
   timeout: 1h
-  # `publish` gives the verdict, once for the whole night.
+  # Only `publish` decides whether the night passes.
   allow_failure: true
   script:
     - ./warpcheck run --bundle night.bundle --runner "$RUNNER" --shard "$SHARD/2"

@@ -20,8 +20,8 @@ prefix=$work/compilers-$arch
 target=$arch-unknown-linux-gnu
 tools=$prefix/bin/$arch-conda-linux-gnu
 
-# The compiler must be the very version of the target's library, and old packages of that library
-# do not say so to the solver. So the library is chosen first.
+# rustc must have exactly the version of the target's standard library, and old packages of that
+# library do not declare this. So the library is installed first, and rustc is pinned to it.
 if [[ ! -x $prefix/bin/cargo ]]; then
   options=(--yes --quiet --prefix "$prefix" --override-channels --channel conda-forge)
   micromamba create "${options[@]}" "rust-std-$target"
@@ -30,7 +30,7 @@ if [[ ! -x $prefix/bin/cargo ]]; then
     "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
 fi
 
-# A mirror's newest library may be older than `rust-version`; the compiler then says if it will do.
+# A mirror's newest Rust may be older than `rust-version`. The build then shows whether it works.
 cd "$root"
 variable=${target//-/_}
 env PATH="$prefix/bin:$PATH" \

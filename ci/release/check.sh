@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# What must hold before a release, and takes too long for .ci/run. It checks the last commit.
+# The checks before a release that take too long for .ci/run. They test the last commit.
 #
 # Usage: ci/release/check.sh [crate] [git] [x86_64] [aarch64]    (all four by default)
-#   crate, git  install from `cargo package`'s crate or a git URL, and run the main job
-#   x86_64      build the release binary, and run the main job
+#   crate, git  install from `cargo package`'s crate or a git URL, and run the smoke test
+#   x86_64      build the release binary, and run the smoke test
 #   aarch64     build the release binary
-# The main job runs outside the checkout, and never as root. It needs conda-forge, and no GPU.
+# The smoke test runs the no-gpu scenarios outside the checkout, and never as root. It needs
+# conda-forge, and no GPU.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
@@ -15,7 +16,7 @@ chmod 755 "$work"
 # One folder for both installs, so that the dependencies are built once.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
 
-main_job() {
+smoke_test() {
   local program=$1 home=$work/home as_user=()
   mkdir -p "$home"
   printf '[matrix]\ndrivers = ["host"]\ntoolkits = ["13.2"]\n' >"$home/warpcheck.toml"
@@ -42,16 +43,16 @@ check() {
       tar -xf "$CARGO_TARGET_DIR/package/warpcheck-${id##*[#@]}.crate" -C "$work/source" --strip-components=1
       cargo install --locked --path "$work/source" --root "$work/crate"
       rm -r "$work/source"
-      main_job "$work/crate/bin/warpcheck"
+      smoke_test "$work/crate/bin/warpcheck"
       ;;
     git)
       cargo install --locked --git "file://$root" --rev "$(git -C "$root" rev-parse HEAD)" \
         --root "$work/git" warpcheck
-      main_job "$work/git/bin/warpcheck"
+      smoke_test "$work/git/bin/warpcheck"
       ;;
     x86_64)
       "$root/ci/release/build.sh" x86_64 "$work/dist"
-      main_job "$work/dist/warpcheck-x86_64-linux"
+      smoke_test "$work/dist/warpcheck-x86_64-linux"
       ;;
     aarch64) "$root/ci/release/build.sh" aarch64 "$work/dist" ;;
     *) echo "usage: check.sh [crate] [git] [x86_64] [aarch64]" >&2 && exit 2 ;;

@@ -27,7 +27,7 @@ refuse() {
   exit 2
 }
 
-# Slurm runs a copy of this script on the node, with `task` first.
+# Slurm runs a copy of this script on the node, with `task` as its first argument.
 task() {
   local warpcheck=$1 folder=$2/$SLURM_ARRAY_TASK_ID shards=$3 code=0
   shift 3
@@ -72,7 +72,7 @@ validate() {
   for name in ${only[@]+"${only[@]}"}; do
     if ! [[ $name =~ ^([^:\ ]+):([1-9][0-9]{0,3})$ && $seen == *" ${BASH_REMATCH[1]} "* ]] ||
       ((BASH_REMATCH[2] > shards)); then
-      refuse "--only $name is no task of this command"
+      refuse "--only $name is not a task of this command"
     fi
   done
   warpcheck=$(command -v "${WARPCHECK:-warpcheck}") || refuse "no warpcheck on PATH or in \$WARPCHECK"
@@ -85,7 +85,7 @@ submit() {
   local runner=$1 placement=$2 folder=$out/tasks/$1 array="" index job
   for ((index = 1; index <= shards; index++)); do
     if ((${#only[@]} == 0)) || [[ " ${only[*]} " == *" $runner:$index "* ]]; then
-      # What an earlier night left must never stand in for a task that is lost.
+      # An earlier night's results must never be merged in place of a task that is lost.
       rm -rf -- "${folder:?}/$index" "$folder/$index.exit"
       array+=,$index
     fi
@@ -103,14 +103,14 @@ submit() {
   fi
 }
 
-# A controller that does not answer is asked again, for some ten minutes.
+# If the controller does not answer, it is asked again up to 30 times.
 wait_for_jobs() {
-  local queue pause=1 silences=0
+  local queue pause=1 failures=0
   while ((${#submitted[@]})); do
     if queue=$(squeue --all --noheader --user="$(id -u)" --format=%F); then
       grep -qxFf <(printf '%s\n' "${submitted[@]}") <<<"$queue" || return 0
-      silences=0
-    elif ((++silences == 30)); then
+      failures=0
+    elif ((++failures == 30)); then
       return 0
     fi
     sleep $((pause++ < 100 ? pause / 5 + 1 : 20)) &
@@ -140,7 +140,7 @@ merge() {
 
 [[ ${1-} != task ]] || task "${@:2}"
 
-# `${list[@]+...}` is for bash 4.2, which takes an empty list for an unset one.
+# `${list[@]+...}` is for bash 4.2, which treats an empty list as unset.
 bundle="" out="" shards=1 gres=gpu:1
 runners=() placements=() only=() sbatch_options=() allow_skips=() run_arguments=() submitted=()
 parse "$@"

@@ -6,14 +6,15 @@ use crate::model::Run;
 use crate::report::diff::Diff;
 use crate::support::{Exit, Result};
 
-/// Compare two runs: what broke, and what changed with it
+/// Compare two runs: which cells broke, and what changed in their environment
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   warpcheck diff last-night warpcheck-out
   warpcheck diff last-night warpcheck-out | head -1
 
-It exits 1 if a cell broke or changed, 3 or 4 if one is no longer tested, and 5 for fixes alone.")]
+It exits 1 if a cell broke or changed, 3 or 4 if one is no longer tested, and 5 if the only
+changes are fixes.")]
 pub struct Args {
     /// The earlier run's folder
     before: Utf8PathBuf,

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::report::{Stored, merge, terminal};
+use crate::report::{StoredRun, merge, terminal};
 use crate::support::{Error, Exit, Result};
 
 /// Join the runs of several hosts or shards into one
@@ -18,7 +18,7 @@ pub struct Args {
     /// A run's folder
     #[arg(required_unless_present = "expect", value_name = "RUN")]
     runs: Vec<Utf8PathBuf>,
-    /// The folder for the joined run and its transcripts
+    /// The folder for the merged run and its transcripts
     #[arg(long, value_name = "DIR")]
     out: Utf8PathBuf,
     /// A runner name that must be among the runs
@@ -33,7 +33,7 @@ pub fn main(args: Args) -> Result<Exit> {
     if args.out.is_file() {
         return Err(Error::input(format!("--out takes a folder, and {} is a file", args.out)));
     }
-    let parts = args.runs.iter().map(|run| Stored::load(run)).collect::<Result<_>>()?;
+    let parts = args.runs.iter().map(|run| StoredRun::load(run)).collect::<Result<_>>()?;
     let run = merge::join(parts, &args.expect).save(&args.out)?;
     super::print(terminal::render(&run, args.allow_skips))?;
     Ok(run.exit(args.allow_skips))

@@ -19,12 +19,12 @@ Examples:
 
 It exits 0 once the report is written, whatever the run found.")]
 pub struct Args {
-    /// A run's folder. Of several, the newest is shown and the others are its history
+    /// A run's folder. If several are given, the newest is shown and the others are its history
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<Utf8PathBuf>,
     #[arg(long, value_enum, default_value_t = Format::Text, ignore_case = true)]
     format: Format,
-    /// Earlier runs that are only history, whatever cells they hold
+    /// Earlier runs to use only as history, whatever cells they hold
     #[arg(long, value_name = "RUN", num_args = 0..)]
     history: Vec<Utf8PathBuf>,
     /// For `issue`: the cell to report, by its id in the HTML page or by its scenario
@@ -40,11 +40,11 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
-    /// What `run` prints
+    /// The text that `run` prints
     Text,
     /// One page that works offline
     Html,
-    /// A job summary
+    /// A CI job's summary
     Markdown,
     /// JUnit XML
     Junit,
@@ -62,7 +62,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let choice = issue::Choice { cell: args.cell.as_deref(), cause: args.cause };
     let chosen = choice.cell.is_some() || choice.cause.is_some();
     if chosen && args.format != Format::Issue {
-        return Err(Error::input("--cell and --cause go with --format issue"));
+        return Err(Error::input("--cell and --cause can only be used with --format issue"));
     }
     let (stored, history) = History::load(&args.runs, &args.history)?;
     let run = &stored.run;
@@ -74,7 +74,9 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Json => super::print_json(run),
         Format::Issue => match issue::choose(run, &choice) {
             Some(cell) => super::print(issue::render(run, cell)),
-            None if chosen => Err(Error::input("no cell that went wrong fits --cell and --cause")),
+            None if chosen => {
+                Err(Error::input("no cell that went wrong matches --cell and --cause"))
+            }
             None => Err(Error::input("no cell went wrong in this run: there is no bug to report")),
         },
     }?;

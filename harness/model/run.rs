@@ -23,12 +23,12 @@ pub struct Run {
     /// When the run began, in RFC 3339 and UTC.
     pub started: String,
     pub seconds: f64,
-    /// The parts of plans that this run covers. An unsharded run is shard 1 of 1.
+    /// The shards that this run covers. An unsharded run is shard 1 of 1.
     pub shards: Vec<Shard>,
     /// Remarks on the run as a whole.
     #[serde(default)]
     pub notes: Vec<String>,
-    /// What it takes to repeat each scenario by hand, by name.
+    /// The files and commands that repeat each scenario by hand, by the scenario's name.
     #[serde(default)]
     pub scenarios: BTreeMap<String, Reproducer>,
     pub cells: Vec<Cell>,
@@ -37,6 +37,7 @@ pub struct Run {
     pub missing: Vec<CellKey>,
 }
 
+/// One of the parts that `--shard` cuts a plan into.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Shard {
     /// A digest of the whole plan, the same for all of its shards.
@@ -47,7 +48,7 @@ pub struct Shard {
     pub index: u32,
 }
 
-/// A scenario as files and commands that need no warpcheck.
+/// A scenario as files and commands that can be run without warpcheck.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reproducer {
     pub about: String,

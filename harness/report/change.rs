@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::{Facts, StackKey};
 use crate::support::{digest, text};
 
-/// One label or fact with two values. `None` is a fact that was not recorded.
+/// A label or fact whose value differs. `None` stands for a fact that was not recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Change<'a> {
     pub name: &'static str,
@@ -30,15 +30,16 @@ pub fn of_facts<'a>(from: &'a Facts, to: &'a Facts) -> Vec<Change<'a>> {
 }
 
 impl Change<'_> {
-    /// Whether both values are known. A session that ends early leaves some facts unrecorded.
-    pub fn is_certain(&self) -> bool {
+    /// A session that ends early leaves some facts unrecorded, and those may not have changed.
+    pub fn has_both_values(&self) -> bool {
         self.from.is_some() && self.to.is_some()
     }
 
-    /// Lower for what tells a person more: a version before the hash that changed with it.
+    /// The order for display. A version comes before the hash that changed with it, because it
+    /// tells a reader more.
     pub fn rank(&self) -> u8 {
         match self.name.rsplit_once('_') {
-            _ if !self.is_certain() => 3,
+            _ if !self.has_both_values() => 3,
             Some((_, "sha256" | "digest")) => 2,
             Some((_, "source")) => 1,
             _ => 0,
@@ -59,8 +60,8 @@ impl fmt::Display for Change<'_> {
     }
 }
 
-/// The few changes that tell the most, on one line.
-pub fn in_brief<'a>(changes: impl IntoIterator<Item = Change<'a>>) -> String {
+/// The three most informative changes, on one line.
+pub fn summarize<'a>(changes: impl IntoIterator<Item = Change<'a>>) -> String {
     let mut changes = Vec::from_iter(changes);
     changes.sort_by_key(Change::rank);
     text::some_of(changes, 3)

@@ -2,37 +2,38 @@
 
 use itertools::Itertools;
 
+use super::cell::{flaky_tries, is_unexpected, problem};
 use super::change;
 use super::markup::{escaped, fenced, table_head, table_row};
-use super::matrix::{Matrix, Placed};
+use super::matrix::{CellInRow, Matrix};
 use super::redact::{self, Redactor};
-use super::summary::{self, is_news};
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Reproducer, Run};
 use crate::support::text;
 
-/// Which cell to report. Each part that is given must hold.
+/// Which cell to report. The cell must match every field that is set.
 pub struct Choice<'a> {
     /// A cell's id, as in the HTML page's links, or a scenario's name.
     pub cell: Option<&'a str>,
     pub cause: Option<Cause>,
 }
 
-/// Among the cells that went wrong: news first, then failures, then the shortest scenario.
+/// Picks one of the cells that went wrong. It prefers a cell that turns the run red, then a
+/// failure, then the shortest script.
 pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Option<&'a Cell> {
     let matrix = Matrix::of(run);
-    let named = |placed: &Placed| {
+    let named = |placed: &CellInRow| {
         choice.cell.is_none_or(|name| name == placed.cell.scenario || name == matrix.id(*placed))
     };
     let cells = matrix.cells().filter(named).map(|placed| placed.cell).filter(|cell| {
         let caused = choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
-        caused && (cell.outcome.is_failure() || is_news(cell))
+        caused && (cell.outcome.is_failure() || is_unexpected(cell))
     });
     let length =
         |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
-    // A cell with no steps was not run: another's failure blocked it.
+    // A cell with no steps was not run: the failure of another cell blocked it.
     cells.min_by_key(|cell| {
-        (!is_news(cell), !cell.outcome.is_failure(), cell.steps.is_empty(), length(cell))
+        (!is_unexpected(cell), !cell.outcome.is_failure(), cell.steps.is_empty(), length(cell))
     })
 }
 
@@ -48,28 +49,35 @@ pub fn render(run: &Run, cell: &Cell) -> String {
     format!(
         "# {}\n\n{}## Expected and seen\n\n{}## Versions\n\n{}## To reproduce\n\n{reproducer}",
         report.title(),
-        report.extent(),
+        report.scope(),
         report.observation(),
         report.versions(),
     )
 }
 
-/// The same scenario where it passes, with the fewest labels and then facts changed. Of several
-/// such, the one whose versions are closest.
+/// The passing cell of the same scenario that differs in the fewest labels. Ties go to the closest
+/// versions, and then to the fewest changed facts.
 fn nearest_pass<'a>(run: &'a Run, cell: &Cell) -> Option<&'a Cell> {
     let passes = run.cells.iter().filter(|other| {
-        other.scenario == cell.scenario && other.outcome == Outcome::Pass && !is_news(other)
+        other.scenario == cell.scenario && other.outcome == Outcome::Pass && !is_unexpected(other)
     });
     passes.min_by_key(|other| {
         let facts = change::of_facts(&cell.facts, &other.facts);
         let versions = facts.iter().filter(|change| change.name.ends_with("_version"));
-        let apart = versions.map(|it| number(it.from).abs_diff(number(it.to))).collect_vec();
-        (change::of_labels(&cell.stack, &other.stack).len(), apart.len(), apart, facts.len())
+        let distances = versions
+            .map(|it| version_number(it.from).abs_diff(version_number(it.to)))
+            .collect_vec();
+        (
+            change::of_labels(&cell.stack, &other.stack).len(),
+            distances.len(),
+            distances,
+            facts.len(),
+        )
     })
 }
 
 /// A version's first two parts as one number.
-fn number(version: Option<&str>) -> u64 {
+fn version_number(version: Option<&str>) -> u64 {
     let parts = version.unwrap_or("").split('.').map(|part| part.parse::<u32>().unwrap_or(0));
     parts.chain([0]).take(2).fold(0, |sum, part| sum * 1000 + u64::from(part))
 }
@@ -94,12 +102,12 @@ impl Report<'_> {
         let Cell { facts, stack, scenario, .. } = self.cell;
         let debugger = facts.debugger_version.as_ref().unwrap_or(&stack.debugger);
         let driver = facts.driver_version.as_ref().unwrap_or(&stack.driver);
-        let fault = summary::fault(self.cell);
-        self.prose(&format!("cuda-gdb {debugger} with driver {driver}: {fault} in {scenario}"))
+        let problem = problem(self.cell);
+        self.prose(&format!("cuda-gdb {debugger} with driver {driver}: {problem} in {scenario}"))
     }
 
-    /// What the fault is, and how far it reaches.
-    fn extent(&self) -> String {
+    /// What the problem is, and how many scenarios and stacks show it.
+    fn scope(&self) -> String {
         let Self { run, cell, .. } = self;
         let mut lines = Vec::from_iter(cell.findings.first().map(|it| it.summary.clone()));
         let tested = run.cells.iter().filter(|it| it.stack == cell.stack && it.outcome.is_tested());
@@ -108,12 +116,12 @@ impl Report<'_> {
             let (hit, all) = (tested.clone().filter(alike).count(), tested.count());
             let stacks = run.cells.iter().filter(alike).map(|other| &other.stack).unique().count();
             lines.push(format!(
-                "It fails {hit} of the {} tested on this stack, and shows on {} in all.",
+                "It fails {hit} of the {} tested on this stack, and occurs on {} in this run.",
                 text::count(all, "scenario"),
                 text::count(stacks, "stack")
             ));
         }
-        lines.extend(summary::tries(cell));
+        lines.extend(flaky_tries(cell));
         lines.push(format!("Seen on {} by warpcheck {}.", run.started, run.warpcheck));
         lines.iter().map(|line| self.prose(line) + "\n\n").collect()
     }
@@ -139,7 +147,8 @@ impl Report<'_> {
             out += &format!("Evidence:\n\n{}", self.block("text", &evidence));
         }
         if let Some(diff) = &cell.snapshot_diff {
-            out += &format!("Against the accepted session:\n\n{}", self.block("diff", diff));
+            out +=
+                &format!("Differences from the accepted snapshot:\n\n{}", self.block("diff", diff));
         }
         out
     }
@@ -149,7 +158,7 @@ impl Report<'_> {
             let labels = cell.stack.labels().into_iter().filter(|(axis, _)| *axis != "runner");
             let facts = cell.facts.all().into_iter().map(|(name, it)| (name, it.unwrap_or("")));
             let shown = |(name, value): (&'static str, &str)| match name {
-                // A runner is often named for these, which are no secret.
+                // Runners are often named after these values, which must not be redacted with the name.
                 "arch" | "gpu_model" => (name, value.to_owned()),
                 _ => (name, self.redactor.prose(value)),
             };

@@ -1,11 +1,12 @@
-//! A run as JUnit XML: a suite for each stack. It is red by verdicts, as the exit code is.
+//! A run as JUnit XML: a suite for each stack. Verdicts decide what is red, as for the exit code.
 
 use std::time::Duration;
 
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::summary::{self, Summary};
+use super::cell::{flaky_tries, problem};
+use super::summary::Summary;
 use crate::model::{Cell, Outcome, Run};
 use crate::support::text::{line, plain};
 use crate::support::{Exit, Result};
@@ -16,7 +17,7 @@ pub fn render(run: &Run, allow_skips: bool) -> Result<String> {
     report.set_time(duration(run.seconds));
     let mut names = std::collections::HashSet::new();
     for (row, number) in summary.matrix.rows.iter().zip(1..) {
-        // CI systems keep one test of each name, so two rows must never share one.
+        // CI systems keep one test of each name, so two rows must never share a name.
         let name = line(&row.name());
         let name = if names.insert(name.clone()) { name } else { format!("{name} ({number})") };
         let cases = row.slots.iter().map(|(column, cell)| {
@@ -26,12 +27,13 @@ pub fn render(run: &Run, allow_skips: bool) -> Result<String> {
         report.add_test_suite(suite(&name, cases));
     }
 
-    let mut whole = summary.gaps.iter().map(|gap| missing(gap, "it did not arrive")).collect_vec();
+    let mut lacking =
+        summary.undelivered.iter().map(|part| missing(part, "it did not arrive")).collect_vec();
     if !summary.ran_on_gpu() && !allow_skips {
-        whole.push(missing("a cell on a GPU", "no cell ran on a GPU"));
+        lacking.push(missing("a cell on a GPU", "no cell ran on a GPU"));
     }
-    if !whole.is_empty() {
-        report.add_test_suite(suite("the run", whole.into_iter()));
+    if !lacking.is_empty() {
+        report.add_test_suite(suite("the run", lacking.into_iter()));
     }
     Ok(report.to_string().map_err(std::io::Error::other)?)
 }
@@ -58,14 +60,14 @@ fn case(cell: &Cell) -> TestCase {
         Exit::Found => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Exit::Trouble | Exit::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ if cell.outcome == Outcome::Pass => TestCaseStatus::success(),
-        // JUnit has no word for an expected failure, and it is no pass.
+        // JUnit has no status for an expected failure, and it must not count as a pass.
         _ => TestCaseStatus::skipped(),
     };
     if !matches!(status, TestCaseStatus::Success { .. }) {
-        let fault = summary::fault(cell);
+        let problem = problem(cell);
         let reason = cell.reason.iter().map(|reason| format!(": {reason}")).join("");
-        status.set_message(line(&format!("{}, {fault}{reason}", cell.verdict)));
-        status.set_type(fault).set_description(details(cell));
+        status.set_message(line(&format!("{}, {problem}{reason}", cell.verdict)));
+        status.set_type(problem).set_description(details(cell));
     }
     let mut case = TestCase::new(line(&cell.scenario), status);
     case.set_time(duration(cell.seconds));
@@ -78,7 +80,7 @@ fn details(cell: &Cell) -> String {
         Some(format!("{}\n  expected: {}\n  seen: {}", step.step, failure.expected, failure.seen))
     });
     let findings = cell.findings.iter().map(ToString::to_string);
-    let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(summary::tries(cell));
+    let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(flaky_tries(cell));
     let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
     plain(&steps.chain(findings).chain(rest).chain(transcript).join("\n"))
 }

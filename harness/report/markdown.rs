@@ -1,18 +1,18 @@
-//! A run as a job summary.
+//! A run in Markdown, as the summary of a CI job.
 
 use itertools::Itertools;
 
 use super::History;
-use super::mark::Mark;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
+use super::status::Status;
 use super::summary::{Group, Summary};
 use crate::model::Run;
 use crate::support::text;
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
 const SECTION_BYTES: usize = 100_000;
-const BLOCK_COLUMNS: usize = 8000;
+const BLOCK_CHARACTERS: usize = 8000;
 /// More stacks than this side by side cannot be read.
 const MATRIX_STACKS: usize = 30;
 
@@ -20,17 +20,18 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     let summary = Summary::of(run);
     let item = |text: &String| format!("- {}\n", escaped(text));
     let brief = |group: &Group| {
-        item(&format!("{}: {}: {}", group.title, summary.extent(group), group.scenarios()))
+        item(&format!("{}: {}: {}", group.title, summary.scope(group), group.scenarios()))
     };
     let snapshot = |(diff, group): &(&str, Group)| {
-        let title = escaped(&format!("{}: {}", group.title, summary.extent(group)));
-        format!("**{title}**\n\n{}", fenced("diff", &text::clip(diff, BLOCK_COLUMNS)))
+        let title = escaped(&format!("{}: {}", group.title, summary.scope(group)));
+        format!("**{title}**\n\n{}", fenced("diff", &text::clip(diff, BLOCK_CHARACTERS)))
     };
-    let news = summary.news.iter().map(|group| news(&summary, history, group));
+    let unexpected =
+        summary.unexpected.iter().map(|group| unexpected_group(&summary, history, group));
 
     let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
     out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
-    out += &section("What changed", "", news);
+    out += &section("What changed", "", unexpected);
     out += &section("Snapshots that differ", "", summary.snapshots.iter().map(snapshot));
     out += &section("Missing", "", summary.missing().iter().map(item));
     out += &section("Fixed", "", summary.fixed.iter().map(brief));
@@ -41,7 +42,7 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out + &section("Notes", "", run.notes.iter().map(item))
 }
 
-/// As many whole items as fit. Nothing, if there are none.
+/// A section with as many whole items as fit. It is empty if there are no items.
 fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> String {
     let mut body = String::new();
     while let Some(item) = items.next() {
@@ -54,25 +55,25 @@ fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> 
     if body.is_empty() { body } else { format!("### {title}\n\n{head}{}\n\n", body.trim_end()) }
 }
 
-fn news(summary: &Summary, history: &History, group: &Group) -> String {
-    let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.extent(group));
+fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> String {
+    let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.scope(group));
     let mut out = format!("#### {}\n\n", escaped(&title));
-    for line in group.reasons().into_iter().take(4).chain(history.turn(group.first())) {
+    for line in group.reasons().into_iter().take(4).chain(history.first_failure(group.first())) {
         out += &format!("- {}\n", escaped(&line));
     }
-    let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_COLUMNS));
+    let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_CHARACTERS));
     out + "\n" + &finding.map(|finding| fenced("text", &finding)).unwrap_or_default()
 }
 
 fn stacks(matrix: &Matrix) -> String {
     let tally = |row: &Row| {
-        let marks = row.slots.values().map(|slot| Mark::of(*slot)).counts().into_iter();
-        let marks = marks.sorted_by_key(|(mark, _)| (!mark.news, *mark));
-        marks.map(|(mark, cells)| format!("{cells} {}", mark.text())).join(", ")
+        let statuses = row.slots.values().map(|slot| Status::of(*slot)).counts().into_iter();
+        let statuses = statuses.sorted_by_key(|(status, _)| (!status.unexpected, *status));
+        statuses.map(|(status, cells)| format!("{cells} {}", status.text())).join(", ")
     };
     let line = |(row, number): (&Row, usize)| {
         let (number, tally) = (number.to_string(), tally(row));
-        let tally = if row.apart.is_empty() { tally } else { format!("on {}: {tally}", row.apart) };
+        let tally = if row.host.is_empty() { tally } else { format!("on {}: {tally}", row.host) };
         table_row([&[number.as_str()], &row.labels[..], &[tally.as_str()]].concat())
     };
     let shared = match matrix.shared_labels().as_str() {
@@ -90,8 +91,8 @@ fn scenarios(matrix: &Matrix) -> String {
     }
     let numbers = (1..=matrix.rows.len()).map(|number| number.to_string());
     let line = |(column, name): (usize, &&str)| {
-        let marks = matrix.rows.iter().map(|row| row.mark(column).text());
-        table_row([name.to_string()].into_iter().chain(marks))
+        let statuses = matrix.rows.iter().map(|row| row.status(column).text());
+        table_row([name.to_string()].into_iter().chain(statuses))
     };
     let head = table_head(["scenario".to_owned()].into_iter().chain(numbers));
     section("Scenarios by stack", &head, matrix.scenarios.iter().enumerate().map(line))
@@ -107,8 +108,11 @@ mod tests {
     fn what_changed_comes_before_the_matrix() {
         let text = render(&sample::mixed(), &History::default(), false);
         assert!(text.starts_with("## warpcheck: Failed: 4 regressed"), "{text}");
-        let (news, rest) = text.split_once("### Stacks").unwrap();
-        assert!(news.contains("libprotobuf FATAL") && news.contains("+line: 13"), "{text}");
+        let (unexpected, rest) = text.split_once("### Stacks").unwrap();
+        assert!(
+            unexpected.contains("libprotobuf FATAL") && unexpected.contains("+line: 13"),
+            "{text}"
+        );
         assert!(rest.contains("| 5 | compat:595 | 12.2 | 2 CRASH, 1 skipped |"), "{text}");
         assert!(rest.contains("| step | hang | pass | pass | CHANGED | CRASH | CRASH |"), "{text}");
     }

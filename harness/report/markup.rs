@@ -1,13 +1,13 @@
-//! Markdown in which other people's text stays text.
+//! Escapes text from programs, packages and users, so that Markdown does not interpret it.
 
 use itertools::Itertools;
 
 use crate::support::text;
 
-/// Longer texts lose their middle, so that no one of them can fill a page.
+/// Longer texts lose their middle, so that no single text can fill a page.
 const LINE_LIMIT: usize = 1000;
 
-/// One line of prose.
+/// `text` as one line of prose.
 pub fn escaped(text: &str) -> String {
     let mut out = String::new();
     for c in text::clip(&text::line(text), LINE_LIMIT).chars() {
@@ -15,7 +15,7 @@ pub fn escaped(text: &str) -> String {
             '<' => out += "&lt;",
             '>' => out += "&gt;",
             '&' => out += "&amp;",
-            // An entity, since a backslash does not keep a link or a mention from forming.
+            // A zero-width space, because a backslash does not stop a link or a mention.
             '@' => out += "@&#8203;",
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => out.extend(['\\', c]),
             _ => out.push(c),
@@ -24,7 +24,7 @@ pub fn escaped(text: &str) -> String {
     out
 }
 
-/// A block, behind a fence that nothing in it can close.
+/// `text` as a code block, whose fence is longer than any run of backticks in the text.
 pub fn fenced(language: &str, text: &str) -> String {
     let text = text::plain(text);
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

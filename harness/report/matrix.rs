@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use super::gap;
-use super::mark::Mark;
+use super::status::Status;
+use super::undelivered;
 use crate::model::{Cell, CellKey, Facts, Run, StackKey};
 use crate::support::text;
 
 pub struct Matrix<'a> {
-    /// The labels that every stack has, less the empty ones.
+    /// The labels that all stacks share. Empty labels are left out.
     pub shared: Vec<(&'static str, &'a str)>,
     /// The axes on which stacks differ.
     pub axes: Vec<&'static str>,
@@ -20,46 +20,46 @@ pub struct Matrix<'a> {
 
 pub struct Row<'a> {
     pub stack: &'a StackKey,
-    /// Its label on each of the matrix's `axes`.
+    /// The stack's label on each of the matrix's `axes`.
     pub labels: Vec<&'a str>,
-    /// The facts that tell it from other rows with the same key, as when two hosts were merged.
-    pub apart: String,
-    /// How many rows before it have the same key.
-    twins: usize,
-    /// By index into the matrix's `scenarios`. `None` is a cell that is missing.
+    /// Two merged hosts can have the same key. This is then a fact that tells their rows apart.
+    pub host: String,
+    /// How many rows before this one have the same key.
+    earlier_rows: usize,
+    /// The planned cells, by index into the matrix's `scenarios`. A missing cell is `None`.
     pub slots: BTreeMap<usize, Option<&'a Cell>>,
 }
 
 impl Row<'_> {
-    pub fn mark(&self, column: usize) -> Mark {
-        self.slots.get(&column).map_or(Mark::UNPLANNED, |slot| Mark::of(*slot))
+    pub fn status(&self, column: usize) -> Status {
+        self.slots.get(&column).map_or(Status::UNPLANNED, |slot| Status::of(*slot))
     }
 
-    /// A name for one of its cells, which no other cell of the run has.
+    /// An id for one of the row's cells, which no other cell of the run has.
     pub fn id(&self, scenario: &str) -> String {
         let id = CellKey { stack: self.stack.clone(), scenario: scenario.to_owned() }.id();
-        if self.twins == 0 { id } else { format!("{id}-{}", self.twins + 1) }
+        if self.earlier_rows == 0 { id } else { format!("{id}-{}", self.earlier_rows + 1) }
     }
 
-    /// The stack's labels, and what sets the row apart from others that have them.
+    /// The stack's labels, and its host if another row has the same labels.
     pub fn name(&self) -> String {
-        match self.apart.as_str() {
+        match self.host.as_str() {
             "" => self.stack.to_string(),
-            apart => format!("{} on {apart}", self.stack),
+            host => format!("{} on {host}", self.stack),
         }
     }
 }
 
 /// A cell and the index of its row.
 #[derive(Clone, Copy)]
-pub struct Placed<'a> {
+pub struct CellInRow<'a> {
     pub row: usize,
     pub cell: &'a Cell,
 }
 
 impl<'a> Matrix<'a> {
     pub fn of(run: &'a Run) -> Self {
-        let missing = run.missing.iter().filter(|key| !gap::is_gap(key));
+        let missing = run.missing.iter().filter(|key| !undelivered::is_placeholder(key));
         let entries = (run.cells.iter().map(|cell| (&cell.stack, &*cell.scenario, Some(cell))))
             .chain(missing.map(|key| (&key.stack, &*key.scenario, None)));
         let scenarios = entries.clone().map(|entry| entry.1).unique().sorted().collect_vec();
@@ -84,14 +84,16 @@ impl<'a> Matrix<'a> {
         self.shared.iter().map(|(axis, label)| format!("{axis}={label}")).join(" ")
     }
 
-    pub fn id(&self, placed: Placed) -> String {
+    pub fn id(&self, placed: CellInRow) -> String {
         self.rows[placed.row].id(&placed.cell.scenario)
     }
 
-    /// Row by row.
-    pub fn cells(&self) -> impl Iterator<Item = Placed<'a>> {
+    /// Every cell that has a result, row by row.
+    pub fn cells(&self) -> impl Iterator<Item = CellInRow<'a>> {
         let rows = self.rows.iter().enumerate();
-        rows.flat_map(|(row, of)| of.slots.values().flatten().map(move |cell| Placed { row, cell }))
+        rows.flat_map(|(row, of)| {
+            of.slots.values().flatten().map(move |cell| CellInRow { row, cell })
+        })
     }
 
     /// The row and scenario of each cell that has no result.
@@ -102,14 +104,15 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    /// Such as `6 cells on stacks 3-4 (driver=compat:595)`, from the row of each cell.
-    pub fn extent(&self, cells: impl IntoIterator<Item = usize>) -> String {
+    /// Where some cells are, such as `6 cells on stacks 3-4 (driver=compat:595)`. `cells` gives
+    /// the row of each.
+    pub fn scope(&self, cells: impl IntoIterator<Item = usize>) -> String {
         let cells = cells.into_iter().collect_vec();
         let amount = text::count(cells.len(), "cell");
         let rows = BTreeSet::from_iter(cells);
         match (self.rows.len(), rows.len()) {
             (1, _) => return amount,
-            (all, hit) if all == hit => return format!("{amount} on all {all} stacks"),
+            (all, affected) if all == affected => return format!("{amount} on all {all} stacks"),
             _ => {}
         }
         let noun = if rows.len() == 1 { "stack" } else { "stacks" };
@@ -125,7 +128,7 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// Sorts 12.9 before 12.10, and what is on the host before what was fetched.
+/// Sorts 12.9 before 12.10, and the default labels, such as `host`, before all others.
 pub fn order(stack: &StackKey) -> impl Ord + use<> {
     let natural = |label: &str| {
         let runs = label.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
@@ -135,7 +138,7 @@ pub fn order(stack: &StackKey) -> impl Ord + use<> {
     stack.labels().map(|(_, label)| natural(label))
 }
 
-/// One row, or several where a scenario has more than one result under this key.
+/// The stack's row. If a scenario has several results under this key, there is a row for each host.
 fn rows<'a>(
     stack: &'a StackKey,
     axes: &[&str],
@@ -143,31 +146,45 @@ fn rows<'a>(
 ) -> Vec<Row<'a>> {
     let varying = stack.labels().into_iter().filter(|(axis, _)| axes.contains(axis));
     let labels = varying.map(|(_, label)| label).collect_vec();
-    let row = |slots, apart, twins| Row { stack, labels: labels.clone(), apart, twins, slots };
+    let row = |slots, host, earlier_rows| Row {
+        stack,
+        labels: labels.clone(),
+        host,
+        earlier_rows,
+        slots,
+    };
     if slots.iter().map(|(column, _)| column).all_unique() {
         return vec![row(slots.into_iter().collect(), String::new(), 0)];
     }
 
-    let mut hosts: Vec<(Known, BTreeMap<_, _>)> = Vec::new();
+    let mut hosts: Vec<(RecordedFacts, BTreeMap<_, _>)> = Vec::new();
     for (column, cell) in slots {
-        let facts = cell.map(|cell| known(&cell.facts)).unwrap_or_default();
-        let agrees = |of: &Known| facts.iter().all(|(k, v)| of.get(k).is_none_or(|its| its == v));
-        match hosts.iter_mut().find(|(of, held)| !held.contains_key(&column) && agrees(of)) {
-            Some((of, held)) => {
-                of.extend(facts);
-                held.insert(column, cell);
+        let facts = cell.map(|cell| recorded(&cell.facts)).unwrap_or_default();
+        let agrees = |host: &RecordedFacts| {
+            facts.iter().all(|(k, v)| host.get(k).is_none_or(|its| its == v))
+        };
+        match hosts.iter_mut().find(|(host, cells)| !cells.contains_key(&column) && agrees(host)) {
+            Some((host, cells)) => {
+                host.extend(facts);
+                cells.insert(column, cell);
             }
             None => hosts.push((facts, BTreeMap::from([(column, cell)]))),
         }
     }
-    let differs = |name: &&str| !hosts.iter().map(|(of, _)| of.get(name)).all_equal();
-    let telling = Facts::default().all().into_iter().map(|(name, _)| name).find(differs);
-    let apart = |of: &Known| telling.and_then(|name| of.get(name).copied()).unwrap_or("").into();
-    hosts.into_iter().zip(0..).map(|((of, held), twins)| row(held, apart(&of), twins)).collect()
+    let differs = |name: &&str| !hosts.iter().map(|(facts, _)| facts.get(name)).all_equal();
+    let distinct_fact = Facts::default().all().into_iter().map(|(name, _)| name).find(differs);
+    let host = |facts: &RecordedFacts| {
+        distinct_fact.and_then(|name| facts.get(name).copied()).unwrap_or("").into()
+    };
+    hosts
+        .into_iter()
+        .zip(0..)
+        .map(|((facts, cells), earlier_rows)| row(cells, host(&facts), earlier_rows))
+        .collect()
 }
 
-type Known<'a> = BTreeMap<&'static str, &'a str>;
+type RecordedFacts<'a> = BTreeMap<&'static str, &'a str>;
 
-fn known(facts: &Facts) -> Known<'_> {
+fn recorded(facts: &Facts) -> RecordedFacts<'_> {
     facts.all().into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }

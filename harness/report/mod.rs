@@ -1,14 +1,13 @@
 //! Renders, compares and joins stored runs. Every format reads the same [`matrix::Matrix`] and
-//! [`summary::Summary`], so that no two of them can disagree.
+//! [`summary::Summary`], so no two formats can disagree.
 
+mod cell;
 mod change;
 pub mod diff;
-mod gap;
 mod history;
 pub mod html;
 pub mod issue;
 pub mod junit;
-mod mark;
 pub mod markdown;
 mod markup;
 mod matrix;
@@ -18,9 +17,11 @@ mod redact;
 mod sample;
 #[cfg(test)]
 mod schema;
+mod status;
 mod stored;
 mod summary;
 pub mod terminal;
+mod undelivered;
 
 pub use history::History;
-pub use stored::Stored;
+pub use stored::StoredRun;

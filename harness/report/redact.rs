@@ -1,7 +1,7 @@
-//! Takes the names of hosts and users, and GPU serials, out of text that is meant for strangers.
+//! Removes host names, user names and GPU serials from text that will be sent to other people.
 //!
-//! A run is often reported on another machine than the one that made it, so names are known by
-//! their shape too, and one that is seen in a path or an address is then removed everywhere.
+//! A run is often reported on another machine than the one that made it. So names are also found
+//! by patterns, and a name that is found in a path or an address is then removed everywhere.
 
 use std::sync::LazyLock;
 
@@ -12,8 +12,9 @@ use regex::{Captures, Regex};
 const COMMON: &str = "admin build ci compat cuda debian default driver fedora gpu host image \
     localhost minimal nvidia root run runner shared test toolkit ubuntu user warpcheck";
 
-/// What follows `keep` goes. A `name` is looked for in the rest of the report as well.
-const SHAPES: [(&str, &str); 8] = [
+/// Each pattern and its replacement. The group `keep` stays, and the rest of a match is replaced.
+/// The group `name` is also removed from the rest of the report.
+const RULES: [(&str, &str); 8] = [
     (r"(?<keep>\b(?:GPU|MIG)-)[0-9a-fA-F]{8}-[0-9a-fA-F-]+", "UUID"),
     (r#"(?i)(?<keep>\bserial(?:[ _]?(?:number|no\.?))?"?\s*[:=]?\s*"?)\d{6,}"#, "SERIAL"),
     (r"(?<keep>/(?:home\d*|[Uu]sers|scratch)/)(?<name>[\w.@-]+)", "USER"),
@@ -29,8 +30,8 @@ const SHAPES: [(&str, &str); 8] = [
 ];
 
 static PATTERNS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
-    let compile = |(shape, word)| (Regex::new(shape).expect("the shapes are constant"), word);
-    SHAPES.into_iter().map(compile).collect()
+    let compile = |(pattern, word)| (Regex::new(pattern).expect("the patterns are constant"), word);
+    RULES.into_iter().map(compile).collect()
 });
 
 pub struct Redactor {
@@ -38,7 +39,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// `known` are names of runners. More are learnt from `text` and from this machine.
+    /// `known` holds the names of runners. More names are found in `text` and on this machine.
     pub fn new<'a>(known: impl Iterator<Item = &'a str>, text: &str) -> Self {
         let host = nix::unistd::gethostname().ok().and_then(|name| name.into_string().ok());
         let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
@@ -50,19 +51,19 @@ impl Redactor {
         let parts = names.iter().flat_map(|name| name.split(['@', ':', '/']));
         // A host is often called by the first part of its full name.
         let parts = parts.flat_map(|name| [name, name.split('.').next().unwrap_or(name)]);
-        let telling = |name: &&str| {
+        let identifies = |name: &&str| {
             name.len() > 2
                 && name.contains(char::is_alphabetic)
                 && !COMMON.split(' ').contains(name)
         };
-        let words = parts.filter(telling).unique().sorted_by_key(|name| usize::MAX - name.len());
+        let words = parts.filter(identifies).unique().sorted_by_key(|name| usize::MAX - name.len());
         let words = words.map(regex::escape).join("|");
         let pattern = format!(r"\b(?:{words})\b(?:(?:\.[a-z][\w-]*){{2,}})?");
         Self { names: Regex::new(&pattern).ok().filter(|_| !words.is_empty()) }
     }
 
     pub fn prose(&self, text: &str) -> String {
-        let text = shapes(text, &PATTERNS);
+        let text = replace_matches(text, &PATTERNS);
         match &self.names {
             Some(names) => names.replace_all(&text, "NAME").into_owned(),
             None => text,
@@ -70,12 +71,12 @@ impl Redactor {
     }
 }
 
-/// For source and scripts, which must still run: only serials and home folders go.
+/// For source and scripts, which must still run: only serials and home folders are removed.
 pub fn code(text: &str) -> String {
-    shapes(text, &PATTERNS[..3])
+    replace_matches(text, &PATTERNS[..3])
 }
 
-fn shapes(text: &str, patterns: &[(Regex, &str)]) -> String {
+fn replace_matches(text: &str, patterns: &[(Regex, &str)]) -> String {
     patterns.iter().fold(text.to_owned(), |text, (pattern, word)| {
         let replace = |found: &Captures| match found.name("name") {
             Some(name) if is_public(name.as_str()) => found[0].to_owned(),
@@ -85,7 +86,7 @@ fn shapes(text: &str, patterns: &[(Regex, &str)]) -> String {
     })
 }
 
-/// The vendor's own hosts say where a build came from.
+/// NVIDIA's own hosts are kept, because they say where a build came from.
 fn is_public(host: &str) -> bool {
     let host = host.trim_end_matches('/');
     !host.contains('@') && (host.ends_with(".nvidia.com") || host == "nvcr.io")
@@ -111,7 +112,7 @@ mod tests {
     #[case("from 10.1.2.3", "from ADDRESS")]
     #[case("GPU-1a2b3c4d-1111-2222-3333-444455556666 is busy", "GPU-UUID is busy")]
     #[case("Serial Number : 1320221012345", "Serial Number : SERIAL")]
-    fn names_go(#[case] text: &str, #[case] expected: &str) {
+    fn names_are_removed(#[case] text: &str, #[case] expected: &str) {
         assert_eq!(redacted(text), expected);
     }
 

@@ -77,7 +77,7 @@ pub fn mixed() -> Run {
     run(cells.collect())
 }
 
-/// The cell on a host with this driver.
+/// The cell as it would be on a host with this driver's version.
 pub fn on(version: &str, mut cell: Cell) -> Cell {
     cell.facts.module_version = Some(version.into());
     cell.facts.libcuda_sha256 = Some(crate::support::digest::of_bytes(version));
@@ -85,7 +85,7 @@ pub fn on(version: &str, mut cell: Cell) -> Cell {
 }
 
 /// The run, as if its transcripts were in a folder that does not exist.
-pub fn stored(run: Run) -> super::Stored {
-    let homes = run.cells.iter().map(|cell| vec!["/nowhere".into(); 1 + cell.tries.len()]);
-    super::Stored { homes: homes.collect(), run }
+pub fn stored(run: Run) -> super::StoredRun {
+    let folders = run.cells.iter().map(|cell| vec!["/nowhere".into(); 1 + cell.tries.len()]);
+    super::StoredRun { folders: folders.collect(), run }
 }

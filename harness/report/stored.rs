@@ -6,46 +6,46 @@ use camino::{Utf8Path, Utf8PathBuf};
 use fs_err::File;
 
 use crate::model::{Cell, Run};
-use crate::results::{self};
+use crate::results;
 use crate::support::{Error, Result, text};
 
-/// Only `merge` writes here, so it may replace the folder whole.
+/// Only `merge` writes here, so it may replace the whole folder.
 const MERGED: &str = "merged-transcripts";
 
-pub struct Stored {
+pub struct StoredRun {
     pub run: Run,
-    /// For each cell, the real path of the folder that each of its [`transcripts`] is in.
-    pub(super) homes: Vec<Vec<Utf8PathBuf>>,
+    /// For each cell, the real path of the folder that each of its [`transcripts`] lies in.
+    pub(super) folders: Vec<Vec<Utf8PathBuf>>,
 }
 
-impl Stored {
+impl StoredRun {
     pub fn load(path: &Utf8Path) -> Result<Self> {
         let mut run = Run::load(path)?;
         let folder = Utf8Path::new(".").join(results::folder(path));
         let folder = folder.canonicalize_utf8().map_err(Error::input_from)?;
-        let homes =
+        let folders =
             run.cells.iter_mut().map(|cell| vec![folder.clone(); transcripts(cell).count()]);
-        Ok(Self { homes: homes.collect(), run })
+        Ok(Self { folders: folders.collect(), run })
     }
 
     /// The transcript of one of this run's cells.
     pub(super) fn transcript(&self, cell: &Cell) -> Option<File> {
-        open(&self.homes[self.run.cells.element_offset(cell)?][0], cell.transcript.as_ref()?)
+        open(&self.folders[self.run.cells.element_offset(cell)?][0], cell.transcript.as_ref()?)
     }
 
-    /// Writes the run and a copy of its transcripts. `out` may be a folder that it came from.
+    /// Writes the run and a copy of its transcripts. `out` may be one of the merged folders.
     pub fn save(mut self, out: &Utf8Path) -> Result<Run> {
         fs_err::create_dir_all(out)?;
         let staging = tempfile::Builder::new().prefix(".merging").tempdir_in(out)?;
         let staged = staging.path().join(MERGED);
         fs_err::create_dir(&staged)?;
         let mut lost = 0;
-        for (number, (cell, homes)) in self.run.cells.iter_mut().zip(&self.homes).enumerate() {
-            // Hosts that share a key share its id.
+        for (number, (cell, folders)) in self.run.cells.iter_mut().zip(&self.folders).enumerate() {
+            // The number is needed because hosts that share a key also share its id.
             let id = format!("{}-{number}", cell.key().id());
-            for (at, (path, home)) in transcripts(cell).zip(homes).enumerate() {
+            for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
                 let Some(old) = path.take() else { continue };
-                let Some(mut source) = open(home, &old) else {
+                let Some(mut source) = open(folder, &old) else {
                     lost += 1;
                     continue;
                 };
@@ -56,7 +56,9 @@ impl Stored {
         }
         if lost > 0 {
             let lost = text::count(lost, "transcript");
-            self.run.notes.push(format!("{lost} left out: not a file inside its run's folder"));
+            self.run.notes.push(format!(
+                "{lost} left out: a transcript must be a plain file inside its run's folder"
+            ));
         }
         if out.join(MERGED).symlink_metadata().is_ok() {
             fs_err::rename(out.join(MERGED), staging.path().join("replaced"))?;
@@ -67,13 +69,13 @@ impl Stored {
     }
 }
 
-/// The cell's own, then one for each try.
+/// The path of the cell's own transcript, and then that of each try.
 fn transcripts(cell: &mut Cell) -> impl Iterator<Item = &mut Option<String>> {
     let tries = cell.tries.iter_mut().map(|attempt| &mut attempt.transcript);
     [&mut cell.transcript].into_iter().chain(tries)
 }
 
-/// A plain file that is inside `folder` once every link is followed.
+/// Opens `path` only if it is a plain file inside `folder` once every link is followed.
 fn open(folder: &Utf8Path, path: &str) -> Option<File> {
     let real = folder.join(path).canonicalize().ok()?;
     (real.starts_with(folder) && real.is_file()).then(|| File::open(real).ok())?

@@ -1,43 +1,44 @@
-//! What a run comes to: one line, and its cells grouped so that one fault is one message.
+//! A run's headline, and its cells in groups, so that each problem is reported once.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::gap;
-use super::matrix::{Matrix, Placed};
+use super::cell::{flaky_tries, is_unexpected, problem};
+use super::matrix::{CellInRow, Matrix};
+use super::undelivered;
 use crate::catalogue::Finding;
-use crate::model::{Cell, Outcome, Run, Verdict};
+use crate::model::{Cell, Run, Verdict};
 use crate::support::Exit;
 use crate::support::text::{self, count};
 
 pub struct Summary<'a> {
     pub run: &'a Run,
     pub matrix: Matrix<'a>,
-    /// Failures and changes that turn the run red, by cause, the largest first.
-    pub news: Vec<Group<'a>>,
+    /// Failures and changes that turn the run red, grouped by cause. The largest group is first.
+    pub unexpected: Vec<Group<'a>>,
     /// Failures that the baseline expects.
     pub known: Vec<Group<'a>>,
     pub fixed: Vec<Group<'a>>,
-    /// By diff.
+    /// Cells whose snapshot differs from the accepted one, grouped by the diff.
     pub snapshots: Vec<(&'a str, Group<'a>)>,
-    /// Errors, then skipped and unsupported cells, by reason.
+    /// Errors, then skipped and unsupported cells, grouped by reason.
     pub untested: Vec<Group<'a>>,
     /// Shards and runners that delivered nothing.
-    pub gaps: Vec<String>,
+    pub undelivered: Vec<String>,
 }
 
-/// Cells with one thing to say. Never empty.
+/// Cells that share one message. A group is never empty.
 pub struct Group<'a> {
     pub title: String,
-    pub cells: Vec<Placed<'a>>,
+    pub cells: Vec<CellInRow<'a>>,
 }
 
 impl<'a> Summary<'a> {
     pub fn of(run: &'a Run) -> Self {
         let matrix = Matrix::of(run);
-        let by = |title: &dyn Fn(&Cell) -> Option<String>| {
-            let mut groups: BTreeMap<String, Vec<Placed>> = BTreeMap::new();
+        let group_by = |title: &dyn Fn(&Cell) -> Option<String>| {
+            let mut groups: BTreeMap<String, Vec<CellInRow>> = BTreeMap::new();
             for placed in matrix.cells() {
                 if let Some(title) = title(placed.cell) {
                     groups.entry(title).or_default().push(placed);
@@ -47,24 +48,25 @@ impl<'a> Summary<'a> {
             groups.sorted_by_key(|group| std::cmp::Reverse(group.cells.len())).collect_vec()
         };
         let expected = |cell: &Cell| {
-            !is_news(cell) && (cell.outcome.is_failure() || cell.verdict == Verdict::Flaky)
+            !is_unexpected(cell) && (cell.outcome.is_failure() || cell.verdict == Verdict::Flaky)
         };
-        let mut untested = by(&|cell| {
+        let mut untested = group_by(&|cell| {
             let reason = cell.reason.as_deref().unwrap_or("no reason was given");
             (!cell.outcome.is_tested()).then(|| format!("{}: {reason}", cell.outcome))
         });
         untested.sort_by_key(|group| std::cmp::Reverse(group.first().outcome));
-        let snapshots = by(&|cell| cell.snapshot_diff.clone()).into_iter().filter_map(|group| {
-            let title = group.scenarios();
-            Some((group.first().snapshot_diff.as_deref()?, Group { title, ..group }))
-        });
+        let snapshots =
+            group_by(&|cell| cell.snapshot_diff.clone()).into_iter().filter_map(|group| {
+                let title = group.scenarios();
+                Some((group.first().snapshot_diff.as_deref()?, Group { title, ..group }))
+            });
         Self {
-            news: by(&|cell| is_news(cell).then(|| fault(cell))),
-            known: by(&|cell| expected(cell).then(|| fault(cell))),
-            fixed: by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
+            unexpected: group_by(&|cell| is_unexpected(cell).then(|| problem(cell))),
+            known: group_by(&|cell| expected(cell).then(|| problem(cell))),
+            fixed: group_by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
             snapshots: snapshots.collect(),
             untested,
-            gaps: gap::all(run),
+            undelivered: undelivered::describe(run),
             matrix,
             run,
         }
@@ -90,8 +92,8 @@ impl<'a> Summary<'a> {
             true => format!("{state}: no cells"),
             false => format!("{state}: {}", parts.join(", ")),
         };
-        if !self.gaps.is_empty() {
-            line += &format!("; missing {}", text::some_of(&self.gaps, 2));
+        if !self.undelivered.is_empty() {
+            line += &format!("; missing {}", text::some_of(&self.undelivered, 2));
         }
         if !self.ran_on_gpu() {
             line += "; no cell ran on a GPU";
@@ -118,17 +120,16 @@ impl<'a> Summary<'a> {
         )
     }
 
-    pub fn extent(&self, group: &Group) -> String {
-        self.matrix.extent(group.cells.iter().map(|placed| placed.row))
+    pub fn scope(&self, group: &Group) -> String {
+        self.matrix.scope(group.cells.iter().map(|placed| placed.row))
     }
 
-    /// The runs and cells that have no result, in words.
+    /// The shards, runners and cells that have no result, in words.
     pub fn missing(&self) -> Vec<String> {
         let (rows, scenarios): (Vec<_>, Vec<_>) = self.matrix.missing().unzip();
         let scenarios = text::some_of(scenarios.into_iter().unique(), 6);
-        let cells =
-            (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.extent(rows)));
-        self.gaps.iter().cloned().chain(cells).collect()
+        let cells = (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.scope(rows)));
+        self.undelivered.iter().cloned().chain(cells).collect()
     }
 }
 
@@ -150,41 +151,16 @@ impl<'a> Group<'a> {
         self.cells.iter().map(|placed| placed.cell.verdict).unique().sorted().join(", ")
     }
 
-    /// Each different thing that went wrong, with the scenarios in which it did.
+    /// Each distinct reason, with the scenarios that gave it.
     pub fn reasons(&self) -> Vec<String> {
-        let said = self.cells.iter().flat_map(|Placed { cell, .. }| {
-            // A cell that passes and is red all the same says why in its notes.
-            let notes = cell.notes.iter().filter(|_| is_news(cell) && cell.reason.is_none());
-            let reasons = cell.reason.iter().chain(notes).cloned().chain(tries(cell));
+        let reasons = self.cells.iter().flat_map(|CellInRow { cell, .. }| {
+            // A cell that passes and still turns the run red has no reason, so its notes explain it.
+            let notes = cell.notes.iter().filter(|_| is_unexpected(cell) && cell.reason.is_none());
+            let reasons = cell.reason.iter().chain(notes).cloned().chain(flaky_tries(cell));
             reasons.map(|reason| (reason, cell.scenario.as_str()))
         });
-        let by_reason = said.unique().into_group_map().into_iter();
+        let by_reason = reasons.unique().into_group_map().into_iter();
         let lines = by_reason.map(|(why, names)| format!("{}: {why}", text::some_of(names, 3)));
         lines.sorted().collect()
     }
-}
-
-/// Whether the cell turns its run red.
-pub fn is_news(cell: &Cell) -> bool {
-    cell.exit(false) == Exit::Found
-}
-
-/// The cause's id with its detail, or else what there is to say.
-pub fn fault(cell: &Cell) -> String {
-    match cell.findings.first() {
-        Some(finding) => match serde_json::json!(finding.detail).as_str() {
-            Some(detail) => format!("{} ({detail})", finding.cause),
-            None => finding.cause.to_string(),
-        },
-        None if cell.verdict == Verdict::Flaky => "tries disagree".into(),
-        None if cell.outcome != Outcome::Pass => cell.outcome.to_string(),
-        None if cell.snapshot_diff.is_some() => "another snapshot".into(),
-        None => "passes in another way".into(),
-    }
-}
-
-/// How a flaky cell's tries went.
-pub fn tries(cell: &Cell) -> Option<String> {
-    let outcomes = cell.tries.iter().map(|attempt| attempt.outcome);
-    (cell.verdict == Verdict::Flaky).then(|| format!("tries: {}", text::some_of(outcomes, 8)))
 }

@@ -1,7 +1,7 @@
 # In the driver's derivation:
 #   passthru = callPackage ./tests.nix { driver = finalAttrs.finalPackage; };
-# A test passes by building. Nix has no skips: a builder without the feature `cuda` never gets
-# gpuCheck. A build has no network either, so gpuCheck takes a file from `warpcheck bundle`.
+# A test passes by building. Nix has no skips: a builder without the feature `cuda` is never given
+# gpuCheck. A build has no network, so gpuCheck takes a file from `warpcheck bundle`.
 { runCommand, warpcheck, driver, bundle ? null }:
 {
   tests.cuda-debugger = runCommand "cuda-debugger" { } ''

@@ -1,5 +1,6 @@
 #!/bin/sh
-# tmt reads exit code 0 as a pass and any but 1 as an error, so a skip takes a result of our own.
+# tmt reads exit code 0 as a pass, 1 as a failure and any other as an error. To report a skip, this
+# script writes its own result.
 warpcheck check-package / --live --out "$TMT_TEST_DATA/warpcheck"
 case $? in
   0) result=pass ;;

@@ -1,4 +1,4 @@
-//! Which row of one run stands for which row of another.
+//! Pairs each row of the earlier run with the row of the later run that it is compared with.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,14 +9,14 @@ use crate::report::change;
 use crate::report::matrix::{Matrix, Row};
 
 /// Indexes of rows, in the earlier run and in the later one.
-type Sides = (Vec<usize>, Vec<usize>);
+type RowIndexes = (Vec<usize>, Vec<usize>);
 
-/// Rows match on their keys. Those that are left match on the axes that the runs have in common,
-/// where that leaves no choice: so two machines, or two one-driver runs, can be compared.
+/// Rows match on their keys. The remaining rows match on the axes that the runs have in common, if
+/// only one pairing is possible. So two machines, or runs of two drivers, can be compared.
 pub fn of(before: &Matrix, after: &Matrix) -> Vec<(Option<usize>, Option<usize>)> {
-    let all: Sides = ((0..before.rows.len()).collect(), (0..after.rows.len()).collect());
+    let all: RowIndexes = ((0..before.rows.len()).collect(), (0..after.rows.len()).collect());
     let mut pairs = Vec::new();
-    let mut left = Sides::default();
+    let mut unpaired = RowIndexes::default();
     for (mut old, mut new) in grouped(before, after, &all, &[]) {
         let distance = |(a, b): &(usize, usize)| distance(&before.rows[*a], &after.rows[*b]);
         for (a, b) in iproduct!(old.clone(), new.clone()).sorted_by_cached_key(distance) {
@@ -26,13 +26,14 @@ pub fn of(before: &Matrix, after: &Matrix) -> Vec<(Option<usize>, Option<usize>)
                 pairs.push((Some(a), Some(b)));
             }
         }
-        left.0.extend(old);
-        left.1.extend(new);
+        unpaired.0.extend(old);
+        unpaired.1.extend(new);
     }
 
     let axes = 0..StackKey::default().labels().len();
-    let differs = |axis: &usize| labels(before, &left.0, *axis) != labels(after, &left.1, *axis);
-    for (old, new) in grouped(before, after, &left, &axes.filter(differs).collect_vec()) {
+    let differs =
+        |axis: &usize| labels(before, &unpaired.0, *axis) != labels(after, &unpaired.1, *axis);
+    for (old, new) in grouped(before, after, &unpaired, &axes.filter(differs).collect_vec()) {
         if let ([a], [b]) = (&old[..], &new[..]) {
             pairs.push((Some(*a), Some(*b)));
         } else {
@@ -49,13 +50,18 @@ fn labels<'a>(matrix: &Matrix<'a>, rows: &[usize], axis: usize) -> HashSet<&'a s
 }
 
 /// The rows that have the same labels on all but the `ignored` axes.
-fn grouped(before: &Matrix, after: &Matrix, rows: &Sides, ignored: &[usize]) -> Vec<Sides> {
+fn grouped(
+    before: &Matrix,
+    after: &Matrix,
+    rows: &RowIndexes,
+    ignored: &[usize],
+) -> Vec<RowIndexes> {
     let key = |row: &Row| {
         let labels = row.stack.labels().into_iter().enumerate();
         let kept = labels.filter(|(axis, _)| !ignored.contains(axis));
         kept.map(|(_, (_, label))| label.to_owned()).collect_vec()
     };
-    let mut groups: BTreeMap<_, Sides> = BTreeMap::new();
+    let mut groups: BTreeMap<_, RowIndexes> = BTreeMap::new();
     for &row in &rows.0 {
         groups.entry(key(&before.rows[row])).or_default().0.push(row);
     }
@@ -65,7 +71,7 @@ fn grouped(before: &Matrix, after: &Matrix, rows: &Sides, ignored: &[usize]) -> 
     groups.into_values().collect()
 }
 
-/// How many facts differ, for hosts that were merged under one key.
+/// How many facts differ between two rows. This pairs hosts that were merged under one key.
 fn distance(before: &Row, after: &Row) -> usize {
     match (before.slots.values().flatten().next(), after.slots.values().flatten().next()) {
         (Some(a), Some(b)) => change::of_facts(&a.facts, &b.facts).len(),

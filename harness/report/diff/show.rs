@@ -7,7 +7,7 @@ use console::style;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Diff, Entry, Kind};
+use super::compare::{Diff, Entry, Kind};
 use crate::report::change::{self, Change};
 use crate::report::terminal::{diff_lines, section};
 use crate::support::text::{self, count, wrap};
@@ -17,7 +17,7 @@ const FORMAT: u32 = 1;
 const STACKS: usize = 6;
 
 impl Kind {
-    /// A section's title, and what the top line says of its cells.
+    /// A section's title, and the headline's words for its cells.
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Regressed => ("Regressions", "broke"),
@@ -32,30 +32,34 @@ impl Kind {
 }
 
 impl Diff<'_> {
-    /// What broke, and what changed with it.
+    /// One line that says which cells broke, and what changed in their environment.
     pub(super) fn headline(&self) -> String {
         let mut kinds = self.entries.chunk_by(|a, b| a.change == b.change);
         let amount =
             |of: &[Entry]| format!("{} {}", count(of.len(), "cell"), of[0].change.words().1);
         let mut parts = Vec::new();
-        if let Some(gravest) = kinds.next() {
-            let whats = text::some_of(by_frequency(gravest.iter().map(|entry| &entry.what)), 3);
-            parts.push(match change::in_brief(changes(gravest)).as_str() {
+        if let Some(most_serious) = kinds.next() {
+            let whats =
+                text::some_of(by_frequency(most_serious.iter().map(|entry| &entry.what)), 3);
+            parts.push(match change::summarize(changes(most_serious)).as_str() {
                 "" => {
-                    format!("{} ({whats}), with no recorded change of environment", amount(gravest))
+                    format!(
+                        "{} ({whats}), with no recorded change of environment",
+                        amount(most_serious)
+                    )
                 }
-                changes => format!("{} ({whats}), with {changes}", amount(gravest)),
+                changes => format!("{} ({whats}), with {changes}", amount(most_serious)),
             });
             parts.extend(kinds.map(amount));
         } else if self.compared > 0 {
             let same = format!("No change in {}", count(self.compared, "cell"));
-            parts.push(match change::in_brief(self.environment.iter().map(|it| it.0)).as_str() {
+            parts.push(match change::summarize(self.environment.iter().map(|it| it.0)).as_str() {
                 "" => same,
                 changes => format!("{same}, with {changes}"),
             });
         }
         parts.extend((self.compared == 0).then(|| "no cell was tested in both runs".to_owned()));
-        parts.extend(self.gaps.iter().take(2).map(|gap| format!("missing {gap}")));
+        parts.extend(self.undelivered.iter().take(2).map(|part| format!("missing {part}")));
         text::line(&parts.join("; "))
     }
 
@@ -74,7 +78,7 @@ impl Diff<'_> {
             headline: self.headline(),
             compared: self.compared,
             environment: self.environment.iter().map(|(change, _)| *change).collect(),
-            missing: &self.gaps,
+            missing: &self.undelivered,
             cells: &self.entries,
         }
     }
@@ -82,7 +86,7 @@ impl Diff<'_> {
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // Not wrapped, so that `head -1` has all of it.
+        // Not wrapped, so that `head -1` prints the whole headline.
         writeln!(f, "{}", style(self.headline()).bold())?;
         for entries in self.entries.chunk_by(|a, b| a.change == b.change) {
             let groups = entries.iter().into_group_map_by(|it| (&it.what, &it.snapshot_diff));
@@ -95,7 +99,7 @@ impl fmt::Display for Diff<'_> {
             .iter()
             .map(|(change, stacks)| wrap("  ", &format!("{change} ({})", count(*stacks, "stack"))));
         f.write_str(&section("What differs between the environments", environment))?;
-        f.write_str(&section("Missing", self.gaps.iter().map(|gap| wrap("  ", gap))))
+        f.write_str(&section("Missing", self.undelivered.iter().map(|part| wrap("  ", part))))
     }
 }
 
@@ -115,7 +119,7 @@ fn group(entries: &[&Entry]) -> String {
     if let Some(reason) = first.reason {
         out += &wrap("    first ", &text::clip(reason, 300));
     }
-    match change::in_brief(changes(entries.iter().copied())).as_str() {
+    match change::summarize(changes(entries.iter().copied())).as_str() {
         "" => {}
         changes => out += &wrap("    with  ", changes),
     }
@@ -126,7 +130,7 @@ fn changes<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Change<'
     by_frequency(entries.into_iter().flat_map(|entry| entry.environment.iter().copied()))
 }
 
-/// Each different item, the commonest first.
+/// Each distinct item, the most frequent first.
 fn by_frequency<T: Ord + std::hash::Hash + Copy>(items: impl Iterator<Item = T>) -> Vec<T> {
     let counted = items.counts().into_iter().sorted_by_key(|(item, n)| (Reverse(*n), *item));
     counted.map(|(item, _)| item).collect()

@@ -1,7 +1,9 @@
 use rstest::rstest;
 
 use super::*;
+use crate::model::{Cell, Outcome, Verdict};
 use crate::report::sample::{self, crashed, on, pass, skipped};
+use crate::support::Exit;
 
 fn good() -> Cell {
     on("590.48", pass("host", "13.2", "break"))

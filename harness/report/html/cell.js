@@ -1,12 +1,12 @@
-// One cell's details, which open when the address ends in its id.
+// One cell's details, which open when the page's address ends in the cell's id.
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("cell"));
 
 /** Parsed when the first cell is opened. @type {Record<string, string> | undefined} */
 let transcripts;
 
-/** A titled part, or nothing if it has no content. @param {string} title @param {Child[]} children */
-function part(title, children) {
+/** A titled section, or nothing if it has no content. @param {string} title @param {Child[]} children */
+function section(title, children) {
   if (!children.some(Boolean)) return null;
   return element("section", {}, [element("h3", {}, [title]), ...children]);
 }
@@ -17,8 +17,8 @@ function folded(title, child) {
 }
 
 /** @param {string | null | undefined} text */
-function paragraph(text, look = "lines") {
-  return text ? element("p", { class: look }, [text]) : null;
+function paragraph(text, className = "lines") {
+  return text ? element("p", { class: className }, [text]) : null;
 }
 
 /** @param {Child[][]} rows */
@@ -33,22 +33,22 @@ function table(rows) {
   return rows.length > 0 && element("table", {}, rows.map(row));
 }
 
-/** Lines, each with the class that `look` gives it. @param {string} text @param {(line: string) => string} look */
-function listing(text, look = () => "") {
+/** Preformatted lines, each with its own CSS class. @param {string} text @param {(line: string) => string} className */
+function listing(text, className = () => "") {
   const lines = text
     .trimEnd()
     .split("\n")
-    .map((line) => element("span", { class: look(line) }, [`${line}\n`]));
+    .map((line) => element("span", { class: className(line) }, [`${line}\n`]));
   return element("pre", { tabindex: "0" }, lines);
 }
 
 /** @param {string} line */
-function diffLook(line) {
+function diffClass(line) {
   return { "+": "added", "-": "removed" }[line[0]] ?? "";
 }
 
-/** A transcript's line has seconds, then a mark for its channel. @param {string} line */
-function transcriptLook(line) {
+/** A transcript's line has seconds, then one character for its channel. @param {string} line */
+function transcriptClass(line) {
   return { ">": "sent", "!": "removed" }[line.trimStart().split(" ")[1]] ?? "";
 }
 
@@ -68,16 +68,16 @@ function stepRow({ step, seconds, failure }) {
   const mismatch = failure && listing(`expected: ${failure.expected}\nseen:     ${failure.seen}`);
   const time = element("span", { class: "time" }, [`${seconds.toFixed(2)} s`]);
   const what = element("div", {}, [time, element("code", {}, [step]), mismatch]);
-  return [sign(failure ? "fail" : "pass", false), what];
+  return [symbol(failure ? "fail" : "pass", false), what];
 }
 
 /** @param {Cell} cell */
 function historyStrip({ history }) {
-  const marks = history.map(([run, outcome]) => {
+  const statuses = history.map(([run, outcome]) => {
     const title = `${data.runs[run]}: ${outcome}`;
-    return element("span", { title, role: "img", "aria-label": title }, [sign(outcome, false)]);
+    return element("span", { title, role: "img", "aria-label": title }, [symbol(outcome, false)]);
   });
-  return marks.length > 1 && element("p", { class: "strip" }, marks);
+  return statuses.length > 1 && element("p", { class: "strip" }, statuses);
 }
 
 /** @param {string} id @param {Cell} cell */
@@ -85,25 +85,27 @@ function transcript(id, cell) {
   if (!cell.transcript) return null;
   transcripts ??= JSON.parse(byId("transcripts").textContent ?? "");
   const text = transcripts?.[id];
-  if (text !== undefined) return listing(text, transcriptLook);
-  return paragraph(`It is not in this page. The run's folder lists it as ${cell.transcript}.`);
+  if (text !== undefined) return listing(text, transcriptClass);
+  return paragraph(`The transcript is not in this page. See ${cell.transcript} in the run.`);
 }
 
 /** @param {Slot} slot @param {Cell} cell @returns {Child[]} */
-function details({ id, news }, cell) {
-  const reportable = news || ["fail", "hang", "crash"].includes(cell.outcome);
+function details({ id, unexpected }, cell) {
+  const reportable = unexpected || ["fail", "hang", "crash"].includes(cell.outcome);
   const tries = cell.tries.map(({ outcome, cause, reason }) => {
-    return [sign(outcome, false), [outcome, cause, reason].filter(Boolean).join(", ")];
+    return [symbol(outcome, false), [outcome, cause, reason].filter(Boolean).join(", ")];
   });
   return [
     paragraph(cell.reason),
     ...cell.notes.map((note) => paragraph(note, "quiet")),
-    part("Findings", cell.findings.map(findingCard)),
-    part("History, oldest first", [historyStrip(cell), paragraph(cell.turn)]),
-    part("Steps", [table(cell.steps.map(stepRow))]),
-    part("Tries", [table(tries)]),
-    part("Against the accepted snapshot", [cell.diff && listing(cell.diff, diffLook)]),
-    part("Bug report", [reportable && listing(`warpcheck report RUN --format issue --cell ${id}`)]),
+    section("Findings", cell.findings.map(findingCard)),
+    section("History, oldest first", [historyStrip(cell), paragraph(cell.first_failure)]),
+    section("Steps", [table(cell.steps.map(stepRow))]),
+    section("Tries", [table(tries)]),
+    section("Differences from the accepted snapshot", [cell.diff && listing(cell.diff, diffClass)]),
+    section("Bug report", [
+      reportable && listing(`warpcheck report RUN --format issue --cell ${id}`),
+    ]),
     folded("Facts", table(Object.entries(data.facts[cell.facts]))),
     folded("Snapshot", cell.snapshot !== null && listing(data.snapshots[cell.snapshot])),
     folded("Transcript", transcript(id, cell)),
@@ -118,10 +120,10 @@ function openCell(row, slot) {
   const time = cell ? ` · ${cell.seconds.toFixed(2)} s` : "";
   const content = element("div", {}, [
     element("form", { method: "dialog" }, [element("button", {}, ["Close"])]),
-    element("h2", { id: "cell-title" }, [sign(slot.mark, slot.news), name]),
+    element("h2", { id: "cell-title" }, [symbol(slot.status, slot.unexpected), name]),
     paragraph(about, "quiet"),
     paragraph(row.name, "stack"),
-    paragraph(inWords(slot) + baseline + time, "turn"),
+    paragraph(inWords(slot) + baseline + time, "emphasis"),
     ...(cell ? details(slot, cell) : [paragraph("This cell was planned and has no result.")]),
   ]);
   dialog.replaceChildren(content);
@@ -140,7 +142,7 @@ function followAddress() {
 dialog.addEventListener("close", () => {
   if (!dialog.open) history.replaceState(null, "", location.pathname + location.search);
 });
-// Only the backdrop is the dialog itself: its content fills the rest.
+// The content fills the dialog, so a click on the dialog element is a click on the backdrop.
 dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 addEventListener("hashchange", followAddress);
 followAddress();

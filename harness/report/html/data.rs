@@ -1,4 +1,4 @@
-//! What the page's script is given. `types.d.ts` describes the same shapes.
+//! The data that the page's script reads. `types.d.ts` describes the same shapes.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
-use crate::report::mark::Mark;
 use crate::report::matrix::Matrix;
-use crate::report::{History, Stored};
+use crate::report::status::{Status, Word};
+use crate::report::{History, StoredRun};
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -29,7 +29,7 @@ struct Data<'a> {
 struct Row<'a> {
     name: String,
     labels: &'a [&'a str],
-    apart: &'a str,
+    host: &'a str,
     slots: Vec<Slot<'a>>,
 }
 
@@ -37,13 +37,13 @@ struct Row<'a> {
 struct Slot<'a> {
     id: String,
     column: usize,
-    mark: &'static str,
-    news: bool,
-    /// None for a cell that is missing.
+    status: Word,
+    unexpected: bool,
+    /// `None` for a cell that is missing.
     cell: Option<Details<'a>>,
 }
 
-/// A cell, with what many cells share replaced by an index.
+/// A cell. Its facts and its snapshot, which many cells share, are indexes into [`Data`].
 #[derive(Serialize)]
 struct Details<'a> {
     outcome: Outcome,
@@ -61,10 +61,10 @@ struct Details<'a> {
     diff: Option<&'a str>,
     transcript: Option<&'a str>,
     history: Vec<(usize, Outcome)>,
-    turn: Option<String>,
+    first_failure: Option<String>,
 }
 
-/// Numbers each different value.
+/// Gives each distinct value an index.
 struct Pool<T>(HashMap<T, usize>);
 
 impl<T: Eq + Hash> Pool<T> {
@@ -78,8 +78,9 @@ impl<T: Eq + Hash> Pool<T> {
     }
 }
 
-/// The matrix and the transcripts, as JSON. They are apart so that the page opens on the first.
-pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (String, String) {
+/// The matrix and the transcripts, as two JSON texts. The page parses the second only when a cell
+/// is opened.
+pub fn of<'a>(stored: &'a StoredRun, matrix: &Matrix<'a>, history: &History) -> (String, String) {
     let (mut facts, mut snapshots) = (Pool(HashMap::new()), Pool(HashMap::new()));
     let mut details = |cell: &'a Cell| Details {
         outcome: cell.outcome,
@@ -97,7 +98,7 @@ pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (St
         diff: cell.snapshot_diff.as_deref(),
         transcript: cell.transcript.as_deref(),
         history: history.of(cell).iter().map(|past| (past.run, past.outcome)).collect(),
-        turn: history.turn(cell),
+        first_failure: history.first_failure(cell),
     };
 
     let mut transcripts = Transcripts::default();
@@ -109,10 +110,10 @@ pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (St
             if let Some(cell) = cell {
                 transcripts.offer(&id, cell);
             }
-            let Mark { word, news, .. } = Mark::of(cell);
-            slots.push(Slot { id, column, mark: word, news, cell: cell.map(&mut details) });
+            let Status { word, unexpected, .. } = Status::of(cell);
+            slots.push(Slot { id, column, status: word, unexpected, cell: cell.map(&mut details) });
         }
-        rows.push(Row { name: row.name(), labels: &row.labels, apart: &row.apart, slots });
+        rows.push(Row { name: row.name(), labels: &row.labels, host: &row.host, slots });
     }
     let about = |name: &str| stored.run.scenarios.get(name).map_or("", |it| &it.about);
     let data = Data {
@@ -128,5 +129,7 @@ pub fn of<'a>(stored: &'a Stored, matrix: &Matrix<'a>, history: &History) -> (St
 
 /// JSON that cannot end the `script` element that holds it.
 fn embedded(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the page's data is plain").replace('<', "\\u003c")
+    serde_json::to_string(value)
+        .expect("the page's data has only string keys")
+        .replace('<', "\\u003c")
 }

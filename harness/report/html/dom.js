@@ -1,7 +1,7 @@
-// What the matrix and a cell's details share. Text only ever enters the page as text nodes.
+// Helpers for the matrix and for a cell's details. Text only ever enters the page as text nodes.
 
-/** A shape for each mark, so that colour carries nothing alone. @type {Record<string, string>} */
-const SIGNS = {
+/** A symbol for each status, so that nothing depends on colour. @type {Record<string, string>} */
+const SYMBOLS = {
   pass: "✓",
   fixed: "+",
   changed: "Δ",
@@ -36,19 +36,21 @@ function element(tag, attributes, children = []) {
   return made;
 }
 
-/** @param {string} mark @param {boolean} news */
-function markClass(mark, news) {
-  return `mark ${mark}${news ? " news" : ""}`;
+/** @param {string} status @param {boolean} unexpected */
+function statusClass(status, unexpected) {
+  return `status ${status}${unexpected ? " unexpected" : ""}`;
 }
 
-/** @param {string} mark @param {boolean} news */
-function sign(mark, news) {
-  return element("span", { class: markClass(mark, news), "aria-hidden": "true" }, [SIGNS[mark]]);
+/** @param {string} status @param {boolean} unexpected */
+function symbol(status, unexpected) {
+  return element("span", { class: statusClass(status, unexpected), "aria-hidden": "true" }, [
+    SYMBOLS[status],
+  ]);
 }
 
 /** The cell in a few words, such as `crash, regressed, backend-crash`. @param {Slot} slot */
-function inWords({ cell, mark }) {
-  if (!cell) return mark;
+function inWords({ cell, status }) {
+  if (!cell) return status;
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
   return [cell.outcome, verdict, cell.cause].filter(Boolean).join(", ");
 }

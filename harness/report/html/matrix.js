@@ -1,19 +1,22 @@
-// The matrix, its filters, and moving about in it with the keyboard.
+// The matrix, its filters, and keyboard navigation.
 
 const matrix = /** @type {HTMLTableElement} */ (byId("matrix"));
 const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 
-/** @type {Map<string, Aspect>} */
-const aspects = new Map();
-for (const [at, axis] of data.axes.entries()) aspects.set(axis, (row) => row.labels[at] || "–");
-aspects.set("scenario", (_, slot) => data.scenarios[slot.column][0]);
-aspects.set("outcome", (_, slot) => slot.cell?.outcome ?? "missing");
-aspects.set("verdict", (_, slot) => slot.cell?.verdict ?? "untested");
-aspects.set("cause", (_, slot) => slot.cell?.cause ?? "");
+/** @type {Map<string, FilterValue>} */
+const filterValues = new Map();
+for (const [at, axis] of data.axes.entries())
+  filterValues.set(axis, (row) => row.labels[at] || "–");
+filterValues.set("scenario", (_, slot) => data.scenarios[slot.column][0]);
+filterValues.set("outcome", (_, slot) => slot.cell?.outcome ?? "missing");
+filterValues.set("verdict", (_, slot) => slot.cell?.verdict ?? "untested");
+filterValues.set("cause", (_, slot) => slot.cell?.cause ?? "");
 
 function drawFilters() {
-  for (const [name, aspect] of aspects) {
-    const values = new Set(data.rows.flatMap((row) => row.slots.map((slot) => aspect(row, slot))));
+  for (const [name, filterValue] of filterValues) {
+    const values = new Set(
+      data.rows.flatMap((row) => row.slots.map((slot) => filterValue(row, slot))),
+    );
     values.delete("");
     if (values.size === 0) continue;
     const options = [...values].map((value) => new Option(value, value));
@@ -25,24 +28,24 @@ function drawFilters() {
 
 function drawLegend() {
   const slots = data.rows.flatMap((row) => row.slots);
-  const used = new Set(slots.map((slot) => slot.mark));
-  for (const mark of Object.keys(SIGNS).filter((mark) => used.has(mark))) {
-    byId("legend").append(element("span", {}, [sign(mark, false), mark]));
+  const used = new Set(slots.map((slot) => slot.status));
+  for (const status of Object.keys(SYMBOLS).filter((status) => used.has(status))) {
+    byId("legend").append(element("span", {}, [symbol(status, false), status]));
   }
-  const news = slots.find((slot) => slot.news);
-  if (news)
+  const unexpected = slots.find((slot) => slot.unexpected);
+  if (unexpected)
     byId("legend").append(
-      element("span", {}, [sign(news.mark, true), "filled: turns the run red"]),
+      element("span", {}, [symbol(unexpected.status, true), "filled: turns the run red"]),
     );
 }
 
-/** The rows that the filters leave, each with its number and the cells that are left of it. */
+/** The rows that pass the filters, each with its number and its cells that pass. */
 function filtered() {
   const wanted = [...new FormData(filters)].filter(([, value]) => value !== "");
   const rows = data.rows.map((row, at) => {
     /** @param {Slot} slot */
     const fits = (slot) =>
-      wanted.every(([name, value]) => aspects.get(name)?.(row, slot) === value);
+      wanted.every(([name, value]) => filterValues.get(name)?.(row, slot) === value);
     return { row, number: at + 1, slots: row.slots.filter(fits) };
   });
   return rows.filter(({ slots }) => slots.length > 0);
@@ -52,7 +55,7 @@ function drawMatrix() {
   const rows = filtered();
   const slots = rows.flatMap(({ slots }) => slots);
   const columns = [...new Set(slots.map((slot) => slot.column))].sort((a, b) => a - b);
-  const hosts = data.rows.some((row) => row.apart);
+  const hosts = data.rows.some((row) => row.host);
 
   const axes = ["#", ...data.axes, ...(hosts ? ["on"] : [])];
   const head = element("tr", {}, [
@@ -66,7 +69,7 @@ function drawMatrix() {
     }),
   ]);
   const body = rows.map(({ row, number, slots }) => {
-    const labels = [`${number}`, ...row.labels, ...(hosts ? [row.apart] : [])];
+    const labels = [`${number}`, ...row.labels, ...(hosts ? [row.host] : [])];
     const byColumn = new Map(slots.map((slot) => [slot.column, slot]));
     return element("tr", {}, [
       ...labels.map((label) => element("th", { scope: "row", title: label }, [label || "–"])),
@@ -85,19 +88,19 @@ function drawMatrix() {
 function cellLink(slot) {
   if (!slot) return null;
   const title = `${data.scenarios[slot.column][0]}: ${inWords(slot)}`;
-  const look = markClass(slot.mark, slot.news);
+  const className = statusClass(slot.status, slot.unexpected);
   const attributes = {
     href: `#${slot.id}`,
-    class: look,
+    class: className,
     title,
     "aria-label": title,
     tabindex: "-1",
   };
-  return element("a", attributes, [SIGNS[slot.mark]]);
+  return element("a", attributes, [SYMBOLS[slot.status]]);
 }
 
 /**
- * The links that lie in a key's direction from a cell, the one to go to first.
+ * The links that lie in a key's direction from a cell. The first is the one to focus.
  * @param {HTMLTableCellElement} from @param {string} key
  */
 function linksTowards(from, key) {

@@ -1,4 +1,4 @@
-//! The transcripts that go into the page: as many as a browser takes with ease.
+//! The transcripts that go into the page: as many as a browser can load quickly.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -7,38 +7,39 @@ use fs_err::File;
 
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome};
-use crate::report::Stored;
-use crate::report::summary::is_news;
+use crate::report::StoredRun;
+use crate::report::cell::is_unexpected;
 
 const TOTAL_BYTES: usize = 24 << 20;
-/// Of a longer transcript, the page has this much of the start and of the end.
+/// The page holds this much from the start and from the end of a long transcript.
 const END_BYTES: u64 = 64 << 10;
 
 #[derive(Default)]
 pub struct Transcripts<'a> {
-    /// The least goes in first.
+    /// The cells in the order in which their transcripts are taken.
     queue: BTreeMap<(bool, usize, String), &'a Cell>,
-    /// How many cells of each kind were offered, so that every kind gets its turn.
+    /// How many cells of each kind were offered, so that no one kind fills the page.
     offered: HashMap<(bool, Outcome, Option<Cause>), usize>,
 }
 
 impl<'a> Transcripts<'a> {
     pub fn offer(&mut self, id: &str, cell: &'a Cell) {
-        let turn = self.offered.entry((is_news(cell), cell.outcome, cell.cause())).or_default();
-        *turn += 1;
-        let uneventful = cell.outcome == Outcome::Pass && !is_news(cell);
-        self.queue.insert((uneventful, *turn, id.to_owned()), cell);
+        let rank =
+            self.offered.entry((is_unexpected(cell), cell.outcome, cell.cause())).or_default();
+        *rank += 1;
+        let uneventful = cell.outcome == Outcome::Pass && !is_unexpected(cell);
+        self.queue.insert((uneventful, *rank, id.to_owned()), cell);
     }
 
-    /// Their texts by the id of the cell.
-    pub fn read(self, stored: &Stored) -> BTreeMap<String, String> {
+    /// The transcripts that fit, by their cell's id.
+    pub fn read(self, stored: &StoredRun) -> BTreeMap<String, String> {
         let mut texts = BTreeMap::new();
         let mut bytes = 0;
         for ((_, _, id), cell) in self.queue {
             if bytes > TOTAL_BYTES {
                 break;
             }
-            if let Some(text) = stored.transcript(cell).and_then(|file| ends(file).ok()) {
+            if let Some(text) = stored.transcript(cell).and_then(|file| read_ends(file).ok()) {
                 bytes += text.len();
                 texts.insert(id, text);
             }
@@ -47,7 +48,7 @@ impl<'a> Transcripts<'a> {
     }
 }
 
-fn ends(mut file: File) -> io::Result<String> {
+fn read_ends(mut file: File) -> io::Result<String> {
     let left_out = file.metadata()?.len().saturating_sub(2 * END_BYTES);
     let mut bytes = Vec::new();
     file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;

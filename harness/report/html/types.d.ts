@@ -1,4 +1,4 @@
-// What data.rs gives the page's script.
+// The data that data.rs writes for the page's script.
 
 interface Data {
   axes: string[];
@@ -12,15 +12,15 @@ interface Data {
 interface Row {
   name: string;
   labels: string[];
-  apart: string;
+  host: string;
   slots: Slot[];
 }
 
 interface Slot {
   id: string;
   column: number;
-  mark: string;
-  news: boolean;
+  status: string;
+  unexpected: boolean;
   cell: Cell | null;
 }
 
@@ -40,7 +40,7 @@ interface Cell {
   diff: string | null;
   transcript: string | null;
   history: [run: number, outcome: string][];
-  turn: string | null;
+  first_failure: string | null;
 }
 
 interface Finding {
@@ -58,8 +58,8 @@ interface Step {
   failure?: { expected: string; seen: string };
 }
 
-/** What a filter looks at in a cell. */
-type Aspect = (row: Row, slot: Slot) => string;
+/** Gives the value of a cell that one filter compares. */
+type FilterValue = (row: Row, slot: Slot) => string;
 
 /** What an element may hold. An empty value is left out. */
 type Child = Node | string | null | undefined | false;

@@ -1,8 +1,10 @@
+use itertools::Itertools;
 use serde_json::json;
 
 use super::*;
-use crate::model::{Outcome, Verdict};
+use crate::model::{Cell, Outcome, Run, Shard, Verdict};
 use crate::report::sample::{self, crashed, on, pass};
+use crate::report::undelivered;
 use crate::support::Exit;
 
 fn merged(runs: impl IntoIterator<Item = Run>) -> Run {
@@ -36,28 +38,31 @@ fn shards_in_any_order_and_any_number_of_times_equal_the_whole() {
 #[test]
 fn a_missing_shard_is_named_until_it_arrives() {
     let partial = merged([merged([shard(1, 3)]), shard(3, 3)]);
-    assert_eq!(gap::all(&partial), ["shard 2/3 of plan plan from runner hopper"]);
+    assert_eq!(undelivered::describe(&partial), ["shard 2/3 of plan plan from runner hopper"]);
     assert_eq!(partial.exit(true), Exit::Incomplete);
     assert_eq!(merged([partial, shard(2, 3)]).exit(false), Exit::Ok);
 }
 
 #[test]
-fn a_shard_of_another_plan_fills_no_gap() {
+fn a_shard_of_another_plan_does_not_stand_in_for_a_missing_one() {
     let mut other = shard(2, 2);
     other.shards[0].plan = "other".into();
-    assert_eq!(gap::all(&merged([shard(1, 2), other])).len(), 2);
+    assert_eq!(undelivered::describe(&merged([shard(1, 2), other])).len(), 2);
 }
 
 #[test]
 fn a_runner_that_delivered_nothing_is_missing_until_it_does() {
     let partial = join(vec![sample::stored(one(cell()))], &["hopper".into()]).run;
-    assert_eq!(gap::all(&merged([partial.clone()])), ["every result from runner hopper"]);
+    assert_eq!(
+        undelivered::describe(&merged([partial.clone()])),
+        ["every result from runner hopper"]
+    );
     assert_eq!(partial.exit(true), Exit::Incomplete);
     assert_eq!(merged([partial, shard(1, 1)]).exit(false), Exit::Ok);
 }
 
 #[test]
-fn only_a_like_host_makes_up_for_an_interrupted_run() {
+fn only_the_same_kind_of_host_completes_an_interrupted_run() {
     let step = |version| on(version, pass("host", "13.2", "step"));
     let cut = Run { missing: vec![step("580.1").key()], ..one(cell()) };
     assert_eq!(merged([cut.clone(), one(step("580.1"))]).exit(false), Exit::Ok);
@@ -84,7 +89,14 @@ fn duplicates_that_disagree_are_a_flake_in_either_order() {
 }
 
 #[test]
-fn a_second_try_that_ran_stands_above_an_error() {
+fn duplicates_that_fail_different_checks_are_flaky() {
+    let failing = |check: &str| one(Cell { failed_checks: vec![check.into()], ..crashed(cell()) });
+    assert_eq!(merged([failing("a"), failing("a")]).cells[0].verdict, Verdict::Regressed);
+    assert_eq!(merged([failing("a"), failing("b")]).cells[0].verdict, Verdict::Flaky);
+}
+
+#[test]
+fn a_second_try_that_ran_wins_over_an_error() {
     let error = Cell::new(cell().key(), Outcome::Error, true);
     let run = merged([one(error), one(cell())]);
     assert_eq!((run.cells.len(), run.cells[0].tries.len()), (1, 2));

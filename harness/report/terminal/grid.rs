@@ -1,18 +1,20 @@
-//! The matrix itself, in the roomiest of three layouts that fits.
+//! Draws the matrix in the first of three layouts that fits: a line for each stack, a line for each
+//! scenario, or a line for each scenario with symbols in place of words.
 
 use console::{Alignment, Style, measure_text_width as width, pad_str};
 use itertools::Itertools;
 
-use crate::report::mark::Mark;
 use crate::report::matrix::{Matrix, Row};
+use crate::report::status::{Status, Word};
 use crate::support::text::{clip, line, wrap};
 
 const WIDTH: usize = 80;
-/// Forty signs in fives leave this much for a scenario's name.
+/// The room that is left for a scenario's name beside forty symbols in groups of five.
 const NAME_WIDTH: usize = 31;
 
-/// Runs with few stacks and scenarios in common make a matrix far larger than their cells.
-const PLACES: usize = 200_000;
+/// The largest matrix to draw. Merged runs that share few stacks and scenarios make a matrix that
+/// has far more positions than cells.
+const MAX_POSITIONS: usize = 200_000;
 
 type Table = Vec<Vec<String>>;
 
@@ -20,7 +22,7 @@ pub fn render(matrix: &Matrix) -> String {
     if matrix.rows.is_empty() {
         return String::new();
     }
-    if matrix.rows.len() * matrix.scenarios.len() > PLACES {
+    if matrix.rows.len() * matrix.scenarios.len() > MAX_POSITIONS {
         return "The matrix is too large for a terminal.\n".into();
     }
     let shared = matrix.shared_labels();
@@ -31,46 +33,49 @@ pub fn render(matrix: &Matrix) -> String {
     };
     let words = |row: &Row| {
         let columns = 0..matrix.scenarios.len();
-        columns.map(|column| word(row.mark(column))).collect_vec()
+        columns.map(|column| word(row.status(column))).collect_vec()
     };
     let names = matrix.scenarios.iter().map(|name| line(name)).collect_vec();
     let stacks = stack_table(matrix);
-    let marks = matrix.rows.iter().flat_map(|row| row.slots.values().map(|slot| Mark::of(*slot)));
-    let marks = marks.unique().sorted_by_key(|mark| mark.letter()).collect_vec();
-    let capitals = match marks.iter().any(|mark| mark.differs_from_baseline()) {
+    let statuses =
+        matrix.rows.iter().flat_map(|row| row.slots.values().map(|slot| Status::of(*slot)));
+    let statuses = statuses.unique().sorted_by_key(|status| status.symbol()).collect_vec();
+    let capitals = match statuses.iter().any(|status| status.differs_from_baseline()) {
         true => "CAPITALS mark what differs from the baseline.\n",
         false => "",
     };
 
     let outcomes = [names.clone()].into_iter().chain(matrix.rows.iter().map(words)).collect_vec();
-    let across = stacks.iter().zip(&outcomes).map(|(left, right)| [&left[..], right].concat());
-    if let Some(table) = fitting(&across.collect()) {
+    let by_stack = stacks.iter().zip(&outcomes).map(|(left, right)| [&left[..], right].concat());
+    if let Some(table) = if_it_fits(&by_stack.collect()) {
         return out + &table + capitals;
     }
     if matrix.rows.len() > 1 {
-        out += &(squeezed(stacks) + "\n");
+        out += &(narrowed(stacks) + "\n");
     }
     let numbers = (1..=matrix.rows.len()).map(|number| number.to_string());
     let head = ["stack".to_owned()].into_iter().chain(numbers).collect();
-    let turned = (0..names.len()).map(|at| outcomes.iter().map(|row| row[at].clone()).collect());
+    let transposed =
+        (0..names.len()).map(|at| outcomes.iter().map(|row| row[at].clone()).collect());
     let head = (matrix.rows.len() > 1).then_some(head);
-    if let Some(table) = fitting(&head.into_iter().chain(turned).collect()) {
+    if let Some(table) = if_it_fits(&head.into_iter().chain(transposed).collect()) {
         return out + &table + capitals;
     }
-    let legend = marks.iter().map(|mark| format!("{}={}", mark.letter(), mark.text())).join(" ");
-    out + &signs(matrix, &names) + &wrap("", &legend) + capitals
+    let legend =
+        statuses.iter().map(|status| format!("{}={}", status.symbol(), status.text())).join(" ");
+    out + &symbols(matrix, &names) + &wrap("", &legend) + capitals
 }
 
-/// Each stack's number and the labels that set it apart, under a heading.
+/// Each stack's number and the labels that differ between stacks, under a heading.
 fn stack_table(matrix: &Matrix) -> Table {
-    let hosts = matrix.rows.iter().any(|row| !row.apart.is_empty());
+    let hosts = matrix.rows.iter().any(|row| !row.host.is_empty());
     let texts = |first: String, labels: &[&str], host: &str| {
         let labels = labels.iter().copied().chain(hosts.then_some(host));
         let labels = labels.map(|label| if label.is_empty() { "-".into() } else { line(label) });
         (matrix.rows.len() > 1).then_some(first).into_iter().chain(labels).collect_vec()
     };
     let rows = matrix.rows.iter().zip(1..);
-    let rows = rows.map(|(row, number)| texts(format!("{number}"), &row.labels, &row.apart));
+    let rows = rows.map(|(row, number)| texts(format!("{number}"), &row.labels, &row.host));
     [texts("#".into(), &matrix.axes, "on")].into_iter().chain(rows).collect()
 }
 
@@ -83,13 +88,13 @@ fn total(widths: &[usize]) -> usize {
     widths.iter().map(|width| width + 2).sum::<usize>().saturating_sub(2)
 }
 
-fn fitting(table: &Table) -> Option<String> {
+fn if_it_fits(table: &Table) -> Option<String> {
     let widths = widths(table);
     (total(&widths) <= WIDTH).then(|| lay_out(table, &widths))
 }
 
-/// Takes from the widest column until the table fits.
-fn squeezed(table: Table) -> String {
+/// Narrows the widest column until the table fits.
+fn narrowed(table: Table) -> String {
     let mut widths = widths(&table).into_iter().map(|width| width.min(WIDTH)).collect_vec();
     while let Some(widest) = widths.iter().position_max().filter(|_| total(&widths) > WIDTH) {
         widths[widest] -= 1;
@@ -105,46 +110,46 @@ fn lay_out(table: &Table, widths: &[usize]) -> String {
     table.iter().map(|texts| row(texts) + "\n").collect()
 }
 
-/// A line for each scenario and a sign for each stack, in as many blocks as it takes.
-fn signs(matrix: &Matrix, names: &[String]) -> String {
+/// A line for each scenario and a symbol for each stack, in as many blocks as it takes.
+fn symbols(matrix: &Matrix, names: &[String]) -> String {
     let left = names.iter().map(|name| width(name)).max().unwrap_or(0).clamp(5, NAME_WIDTH);
     let room = WIDTH - left - 1;
-    // Where there is no room to number every stack, they stand in fives under the first's number.
-    let (together, span) = if matrix.rows.len() * 3 <= room { (1, 3) } else { (5, 6) };
-    let per_block = room / span * together;
+    // With no room to number every stack, stacks are grouped in fives under the first one's number.
+    let (group_size, span) = if matrix.rows.len() * 3 <= room { (1, 3) } else { (5, 6) };
+    let per_block = room / span * group_size;
     let mut out = String::new();
     for (block, rows) in matrix.rows.chunks(per_block).enumerate() {
-        let firsts = (0..rows.len()).step_by(together).map(|at| block * per_block + at + 1);
+        let firsts = (0..rows.len()).step_by(group_size).map(|at| block * per_block + at + 1);
         let numbers: String = firsts.map(|number| format!("{number:<span$}")).collect();
         out += &format!("{:left$}  {}\n", "stack", numbers.trim_end());
         for (column, name) in names.iter().enumerate() {
-            let bunch = |rows: &[Row]| rows.iter().map(|row| sign(row.mark(column))).join("");
-            let signs = rows.chunks(together).map(bunch).join(&" ".repeat(span - together));
+            let group = |rows: &[Row]| rows.iter().map(|row| symbol(row.status(column))).join("");
+            let symbols = rows.chunks(group_size).map(group).join(&" ".repeat(span - group_size));
             let name = clip(name, left);
-            out += &format!("{}  {signs}\n", pad_str(&name, left, Alignment::Left, None));
+            out += &format!("{}  {symbols}\n", pad_str(&name, left, Alignment::Left, None));
         }
         out += "\n";
     }
     out
 }
 
-fn style(mark: Mark) -> Style {
+fn style(status: Status) -> Style {
     let plain = Style::new();
-    match mark.word {
-        _ if mark.news => plain.red().bold(),
-        "pass" => plain.green(),
-        "fixed" => plain.green().bold(),
-        "skipped" => plain.yellow(),
-        "missing" | "error" => plain.yellow().bold(),
-        "unsupported" | "-" => plain.dim(),
+    match status.word {
+        _ if status.unexpected => plain.red().bold(),
+        Word::Pass => plain.green(),
+        Word::Fixed => plain.green().bold(),
+        Word::Skipped => plain.yellow(),
+        Word::Missing | Word::Error => plain.yellow().bold(),
+        Word::Unsupported | Word::Unplanned => plain.dim(),
         _ => plain.magenta(),
     }
 }
 
-fn word(mark: Mark) -> String {
-    style(mark).apply_to(mark.text()).to_string()
+fn word(status: Status) -> String {
+    style(status).apply_to(status.text()).to_string()
 }
 
-fn sign(mark: Mark) -> String {
-    style(mark).apply_to(mark.letter()).to_string()
+fn symbol(status: Status) -> String {
+    style(status).apply_to(status.symbol()).to_string()
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times report, diff and merge on 1,000 and 10,000 cells: copies of a real run's, under other
-# runner names. Each figure is the median of three. `jq length` on the same file is the yardstick.
+# runner names. Each figure is the median of three. `jq length` on the same file is given for comparison.
 #
 # Usage: bench.sh WARPCHECK RUN    (needs jq and GNU time)
 set -euo pipefail

@@ -33,7 +33,8 @@ impl Browser {
             runtime: tokio::runtime::Runtime::new().unwrap(),
             client: reqwest::Client::builder().no_proxy().build().unwrap(),
         };
-        // Chromium's sandbox does not start as root, which CI is. No name resolves: the page is offline.
+        // Chromium's sandbox does not start as root, and CI runs as root. No host name resolves,
+        // so the page must work offline.
         let args = [
             "--headless",
             "--no-sandbox",
@@ -60,7 +61,7 @@ impl Browser {
         answer["value"].take()
     }
 
-    /// Loads the file afresh.
+    /// Loads the file anew.
     pub fn open(&self, file: &Utf8Path, hash: &str) {
         for url in ["about:blank".to_owned(), format!("file://{file}{hash}")] {
             self.post("/url", json!({ "url": url }));
@@ -77,7 +78,7 @@ impl Browser {
         self.post("/execute/sync", json!({ "script": script, "args": [] }))
     }
 
-    /// The text of the first element that fits, folded parts included.
+    /// The text of the first element that matches, folded parts included.
     #[track_caller]
     pub fn text(&self, selector: &str) -> String {
         let text = self.eval(&format!("document.querySelector('{selector}').textContent"));
@@ -111,7 +112,7 @@ impl Browser {
     }
 
     /// Script errors, refused requests and the like.
-    pub fn complaints(&self) -> Value {
+    pub fn logged_errors(&self) -> Value {
         self.post("/se/log", json!({ "type": "browser" }))
     }
 }

@@ -58,12 +58,12 @@ impl Cluster {
         }
     }
 
-    /// Waits until `holds`.
+    /// Waits until `holds` returns true.
     pub fn until(&self, what: &str, holds: impl Fn() -> bool) {
         let deadline = Instant::now() + Duration::from_secs(120);
         while !holds() {
             self.assert_running();
-            assert!(Instant::now() < deadline, "waited in vain until {what}");
+            assert!(Instant::now() < deadline, "timed out waiting until {what}");
             std::thread::sleep(Duration::from_millis(200));
         }
     }

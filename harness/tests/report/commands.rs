@@ -1,4 +1,4 @@
-//! The three commands on stored runs.
+//! `report`, `diff` and `merge` on stored runs.
 
 use rstest::rstest;
 

@@ -26,7 +26,7 @@ fn the_page_works_in_chromium() {
     text_is_legible_in_light_and_dark(&browser, &two_nights);
     hostile_text_stays_text(&browser, &project);
     ten_thousand_cells_are_drawn(&browser, &project);
-    assert_eq!(browser.complaints(), json!([]));
+    assert_eq!(browser.logged_errors(), json!([]));
 }
 
 fn keys_open_a_cell_that_has_its_own_link(browser: &Browser, page: &Utf8PathBuf) {
@@ -56,7 +56,7 @@ fn keys_open_a_cell_that_has_its_own_link(browser: &Browser, page: &Utf8PathBuf)
 
 fn filters_narrow_the_matrix(browser: &Browser, page: &Utf8PathBuf) {
     browser.open(page, "");
-    // Without colour, the signs alone tell the cells apart.
+    // Without colour, the symbols alone tell the cells apart.
     assert_eq!(browser.text("#matrix tbody"), "1host✓✓2image✓C");
     for (name, value, left) in [
         ("driver", "host", "1host✓✓"),
@@ -86,7 +86,7 @@ fn text_is_legible_in_light_and_dark(browser: &Browser, page: &Utf8PathBuf) {
         browser.prefer(scheme);
         let backs = ["page", "panel"].map(luminance);
         assert_eq!(backs[0] < 0.5, scheme == "dark");
-        for name in ["text", "quiet", "good", "bad", "unsure", "known", "focus"] {
+        for name in ["text", "quiet", "good", "bad", "incomplete", "known", "focus"] {
             let front = luminance(name);
             let legible = backs.iter().all(|back| front.max(*back) / front.min(*back) >= 4.5);
             assert!(legible, "{name} in {scheme}");

@@ -1,10 +1,10 @@
-//! Made-up runs, written as the first format has them.
+//! Made-up runs, in format 1 of `run.json`.
 
 use serde_json::{Value, json};
 
 use crate::common::Project;
 
-/// Text that would do something in HTML, XML, Markdown, a shell or a terminal.
+/// Text with a special meaning in HTML, XML, Markdown, a shell or a terminal.
 pub const HOSTILE: &str =
     "</script><img src=x onerror=document.title='owned'>]]> ``` | $(id) \u{1b}[2J\u{0}\u{ffff}";
 
@@ -34,7 +34,7 @@ pub fn crash(driver: &str, scenario: &str) -> Value {
     cell
 }
 
-/// A failure with [`HOSTILE`] wherever a program, a package or a user has a say.
+/// A failure with [`HOSTILE`] in every field whose text comes from a program, a package or a user.
 pub fn hostile() -> Value {
     let mut cell = crash(HOSTILE, HOSTILE);
     let places = "/reason /facts/driver_version /steps/0/step /steps/0/failure/seen \
@@ -60,7 +60,7 @@ pub fn shard(index: u32, count: u32, cells: Vec<Value>) -> Value {
     run
 }
 
-/// Gives each cell that names no transcript one, which says whose it is.
+/// Writes the run. Each cell with no `transcript` key gets a transcript that names its scenario.
 pub fn save(project: &Project, folder: &str, mut run: Value) {
     for (at, cell) in run["cells"].as_array_mut().unwrap().iter_mut().enumerate() {
         if cell.get("transcript").is_none() {

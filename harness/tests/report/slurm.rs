@@ -84,7 +84,7 @@ fn a_cancelled_task_is_missing_until_it_is_sent_again() {
 #[case(&["--partition", "../up"], "not one partition")]
 #[case(&["--partition", "a", "--feature", "a"], "named twice")]
 #[case(&["--partition", "a", "--shards", "0"], "--shards needs a number")]
-#[case(&["--partition", "a", "--only", "a:2"], "no task of this command")]
+#[case(&["--partition", "a", "--only", "a:2"], "not a task of this command")]
 #[case(&["--partition"], "needs a value")]
 fn bad_arguments_are_refused_before_anything_is_sent(#[case] args: &[&str], #[case] why: &str) {
     let project = Project::new();

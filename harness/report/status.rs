@@ -1,0 +1,77 @@
+//! The one word or symbol that stands for a cell in the matrix, in every format.
+
+use super::cell::is_unexpected;
+use crate::model::{Cell, Outcome, Verdict};
+
+/// In alphabetical order, which is the order in which a row's cells are counted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Word {
+    /// The scenario was not planned on this stack.
+    #[strum(serialize = "-")]
+    Unplanned,
+    Changed,
+    Crash,
+    Error,
+    Fail,
+    Fixed,
+    Flaky,
+    Hang,
+    Missing,
+    Pass,
+    Skipped,
+    Unsupported,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Status {
+    pub word: Word,
+    /// Whether the cell turns the run red.
+    pub unexpected: bool,
+}
+
+impl Status {
+    pub const UNPLANNED: Self = Self { word: Word::Unplanned, unexpected: false };
+
+    /// `None` stands for a cell that was planned and has no result.
+    pub fn of(slot: Option<&Cell>) -> Self {
+        let word = match slot.map(|cell| (cell.outcome, cell.verdict)) {
+            None => Word::Missing,
+            Some((_, Verdict::Fixed)) => Word::Fixed,
+            Some((_, Verdict::Flaky)) => Word::Flaky,
+            Some((Outcome::Pass, Verdict::Changed)) => Word::Changed,
+            Some((Outcome::Pass, _)) => Word::Pass,
+            Some((Outcome::Fail, _)) => Word::Fail,
+            Some((Outcome::Hang, _)) => Word::Hang,
+            Some((Outcome::Crash, _)) => Word::Crash,
+            Some((Outcome::Unsupported, _)) => Word::Unsupported,
+            Some((Outcome::Skipped, _)) => Word::Skipped,
+            Some((Outcome::Error, _)) => Word::Error,
+        };
+        Self { word, unexpected: slot.is_some_and(is_unexpected) }
+    }
+
+    pub fn differs_from_baseline(self) -> bool {
+        self.unexpected || self.word == Word::Fixed
+    }
+
+    /// The word, in capitals if the cell differs from the baseline.
+    pub fn text(self) -> String {
+        let word = self.word.to_string();
+        if self.differs_from_baseline() { word.to_uppercase() } else { word }
+    }
+
+    /// One character, for a matrix that has no room for words.
+    pub fn symbol(self) -> char {
+        let symbol = match self.word {
+            Word::Missing => '?',
+            Word::Fixed => '+',
+            Word::Flaky => 'k',
+            Word::Changed => 'd',
+            Word::Pass => '.',
+            other => other.to_string().remove(0),
+        };
+        if self.unexpected { symbol.to_ascii_uppercase() } else { symbol }
+    }
+}

@@ -1,0 +1,40 @@
+//! Shards and runners that a merge expected, and that delivered nothing.
+//!
+//! Their cells are not known, so each gets one placeholder in the run's `missing` list: a key with
+//! no architecture. Every reader of the merged run then finds it incomplete, with no special rule.
+
+use crate::model::{CellKey, Run, Shard, StackKey};
+use crate::support::digest;
+
+const SHARD: &str = "shard ";
+
+/// `what` did not arrive from `runner`, which is empty if the runner is unnamed or not known.
+fn placeholder(runner: &str, what: String) -> CellKey {
+    CellKey { stack: StackKey { runner: runner.to_owned(), ..Default::default() }, scenario: what }
+}
+
+pub fn runner(runner: &str) -> CellKey {
+    placeholder(runner, "every result".into())
+}
+
+pub fn shard(runner: &str, shard: &Shard) -> CellKey {
+    let Shard { plan, count, index } = shard;
+    placeholder(runner, format!("{SHARD}{index}/{count} of plan {}", digest::short(plan)))
+}
+
+pub fn is_placeholder(key: &CellKey) -> bool {
+    key.stack.arch.is_empty()
+}
+
+pub fn is_shard(key: &CellKey) -> bool {
+    is_placeholder(key) && key.scenario.starts_with(SHARD)
+}
+
+/// Each shard and runner that the run lacks, in words.
+pub fn describe(run: &Run) -> Vec<String> {
+    let words = |key: &CellKey| match key.stack.runner.as_str() {
+        "" => key.scenario.clone(),
+        runner => format!("{} from runner {runner}", key.scenario),
+    };
+    run.missing.iter().filter(|key| is_placeholder(key)).map(words).collect()
+}
