@@ -1,4 +1,4 @@
-//! Whether a library loads by itself, tried in a process of the sandbox's own.
+//! Tries whether a library loads by itself, in a process inside the sandbox.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,18 +11,19 @@ use crate::support::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Load {
-    /// With the file that the loader found.
+    /// It loaded, from this file.
     Loaded(Utf8PathBuf),
     /// The loader finds no such library, or none that it can read.
     NotFound,
-    /// Something that it needs is missing. Holds the loader's words.
+    /// The loader refused it, with this message.
     Refused(String),
-    /// Its own code died or hung. Holds the last of what it said, and how it ended.
+    /// Its own code crashed or hung. The lines are its last output and how it ended.
     Crashed(Vec<String>),
 }
 
 impl Agent {
-    /// The shell is made to preload `soname`, so the loader and the C library are the image's.
+    /// Preloads `soname` into the sandbox's shell, so that the image's loader and C library are
+    /// used.
     pub fn load(&mut self, soname: &str, env: &BTreeMap<String, String>) -> Result<Load> {
         let mut shell = |variables: &[(&str, &str)]| {
             let mut env = env.clone();
@@ -38,10 +39,13 @@ impl Agent {
         let Ran { status, mut output } = shell(&[("LD_PRELOAD", soname)])?;
         Ok(match status {
             Some(Status::Code(0)) => Load::Loaded(path.into()),
-            Some(Status::Code(_)) => Load::Refused(output.join(" ").replace("/bin/sh: ", "")),
+            // The loader exits with 127, or with 1 for a missing symbol version.
+            Some(Status::Code(1 | 127)) => Load::Refused(output.join(" ").replace("/bin/sh: ", "")),
             _ => {
                 output.drain(..output.len().saturating_sub(3));
-                output.push(status.map_or("no end in 10 s".into(), |status| status.to_string()));
+                output.push(
+                    status.map_or("it did not end within 10 s".into(), |status| status.to_string()),
+                );
                 Load::Crashed(output)
             }
         })

@@ -11,9 +11,15 @@ use serde::{Deserialize, Serialize};
 pub struct Arch(pub u32);
 
 impl Arch {
-    /// Machine code runs on later GPUs of its own generation only.
+    /// Whether machine code for this architecture runs on `gpu`. It runs on later GPUs too, but
+    /// only on those of its own generation.
     pub fn runs_on(self, gpu: Arch) -> bool {
         self.0 / 10 == gpu.0 / 10 && self <= gpu
+    }
+
+    /// Whether PTX for this architecture runs on `gpu`. The driver compiles it for any later GPU.
+    pub fn ptx_runs_on(self, gpu: Arch) -> bool {
+        self <= gpu
     }
 }
 

@@ -1,4 +1,4 @@
-//! What NVIDIA's driver libraries say about their version.
+//! Recognises NVIDIA's driver libraries, and reads their versions.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -11,9 +11,9 @@ use serde::Deserialize;
 use crate::support::Version;
 
 pub const LIBCUDA: &str = "libcuda.so.1";
-/// The debugger's back end. libcuda opens it by name, so no dependency list shows it.
+/// The driver's debugger back end. libcuda opens it by name, so no dependency list shows it.
 pub const BACKEND: &str = "libcudadebugger.so.1";
-/// The first driver branch that has a back end.
+/// The first driver branch that has the back end as a library of its own.
 pub const FIRST_BACKEND_BRANCH: u32 = 520;
 
 /// Whether `path` names a libcuda, by its soname or by its versioned file.
@@ -21,7 +21,7 @@ pub fn is_libcuda(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("libcuda.so"))
 }
 
-/// The same for the back end.
+/// Whether `path` names the back end, by its soname or by its versioned file.
 pub fn is_backend(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("libcudadebugger.so"))
 }
@@ -32,8 +32,8 @@ pub fn version_in_name(path: &str) -> Option<Version> {
     (version.major() >= 100 && version.parts().len() > 1).then_some(version)
 }
 
-/// The version that a libcuda holds as text. It holds unrelated versions too, so only this
-/// path fragment counts. The back end holds none.
+/// The version in a libcuda's strings. The file has unrelated version numbers too, so only the one
+/// in a certain path counts. The back end has no version string.
 pub fn version_in_libcuda(mut library: impl Read) -> io::Result<Option<Version>> {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"nvidia-application-profiles-([0-9.]{5,20})-rc").expect("a constant pattern")
@@ -49,7 +49,7 @@ pub fn version_in_libcuda(mut library: impl Read) -> io::Result<Option<Version>>
     Ok(None)
 }
 
-/// The version of the libcuda at `path`: from the name that it links to, or else its text.
+/// The version of the libcuda at `path`: from the name that it links to, or else from its strings.
 pub fn libcuda_version(path: impl AsRef<Path>) -> io::Result<Option<Version>> {
     let real = fs_err::canonicalize(path.as_ref())?;
     match version_in_name(&real.to_string_lossy()) {

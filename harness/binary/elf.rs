@@ -19,7 +19,7 @@ pub struct Elf {
 }
 
 impl Elf {
-    /// Reads the headers only. A file that is no ELF, or is cut, is `InvalidData`.
+    /// Reads the headers only. A file that is not ELF, or is truncated, gives `InvalidData`.
     pub fn read(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         let data = ReadCache::new(std::fs::File::from(fs_err::File::open(path)?));
@@ -32,7 +32,7 @@ impl Elf {
         })
     }
 
-    /// Whether one process can hold both files.
+    /// Whether both files are for the same processor, so that one process can load both.
     pub fn fits(&self, other: &Elf) -> bool {
         (self.is_64_bit, self.machine) == (other.is_64_bit, other.machine)
     }

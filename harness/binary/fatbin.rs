@@ -22,7 +22,7 @@ const CUBIN: u64 = 2;
 /// The flags of a compressed image: LZ4 up to CUDA 12, zstd by default from 13.
 const LZ4: u64 = 0x2000;
 const ZSTD: u64 = 0x8000;
-/// The most that one image may hold once it is unpacked.
+/// The largest size that one image may have once it is decompressed.
 const IMAGE_LIMIT: u64 = 1 << 30;
 
 /// One cubin or PTX text.
@@ -36,8 +36,14 @@ pub struct DeviceCode {
     pub has_debug_info: bool,
 }
 
+impl DeviceCode {
+    pub fn runs_on(&self, gpu: Arch) -> bool {
+        if self.is_ptx { self.arch.ptx_runs_on(gpu) } else { self.arch.runs_on(gpu) }
+    }
+}
+
 /// Every image in a program or library; none if it has no device code.
-/// A file that is no ELF, or whose device code is damaged, is `InvalidData`.
+/// A file that is not ELF, or whose device code is damaged, gives `InvalidData`.
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<DeviceCode>> {
     let path = path.as_ref();
     let file = File::from(fs_err::File::open(path)?);
@@ -48,7 +54,7 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<DeviceCode>> {
 fn images(file: &File) -> io::Result<Vec<DeviceCode>> {
     let data = ReadCache::new(file);
     let elf = object::File::parse(&data).map_err(invalid)?;
-    // Objects built with -rdc have only the second, until they are linked.
+    // Objects built with -rdc have only the second section, until they are linked.
     let section = [".nv_fatbin", "__nv_relfatbin"].iter().find_map(|s| elf.section_by_name(s));
     let Some((start, length)) = section.and_then(|section| section.file_range()) else {
         return Ok(Vec::new());
@@ -87,14 +93,15 @@ fn next_image(container: &mut Span) -> io::Result<Option<DeviceCode>> {
     if kind != PTX && kind != CUBIN {
         return Ok(None);
     }
-    let image = unpack(&header, &payload)?;
+    let image = decompress(&header, &payload)?;
     let is_ptx = kind == PTX;
-    let (has_code, has_debug_info) = if is_ptx { in_ptx(&image) } else { in_cubin(&image)? };
+    let (has_code, has_debug_info) =
+        if is_ptx { inspect_ptx(&image) } else { inspect_cubin(&image)? };
     let arch = Arch(number(&header[28..32]) as u32);
     Ok(Some(DeviceCode { arch, is_ptx, has_code, has_debug_info }))
 }
 
-fn unpack(header: &[u8], payload: &Span) -> io::Result<Vec<u8>> {
+fn decompress(header: &[u8], payload: &Span) -> io::Result<Vec<u8>> {
     let flags = number(&header[40..48]);
     if flags & (LZ4 | ZSTD) == 0 {
         return payload.peek(payload.length);
@@ -102,7 +109,7 @@ fn unpack(header: &[u8], payload: &Span) -> io::Result<Vec<u8>> {
     let packed = payload.peek(number(&header[16..20]))?;
     let size = within_limit(number(&header[56..64]))?;
     if flags & LZ4 != 0 {
-        // LZ4 shrinks nothing by more than this, so a wrong size cannot cost much memory.
+        // LZ4 compresses by a factor of 255 at most, so a wrong size cannot cost much memory.
         return lz4_flex::decompress(&packed, size.min(packed.len() * 255)).map_err(invalid);
     }
     let mut image = Vec::new();
@@ -112,7 +119,7 @@ fn unpack(header: &[u8], payload: &Span) -> io::Result<Vec<u8>> {
 }
 
 /// Whether there is code, and whether there is debug information.
-fn in_ptx(text: &[u8]) -> (bool, bool) {
+fn inspect_ptx(text: &[u8]) -> (bool, bool) {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m-u)^\s*(\.(visible|weak)\s+)?\.(entry|func)\b").expect("a constant pattern")
     });
@@ -122,7 +129,7 @@ fn in_ptx(text: &[u8]) -> (bool, bool) {
     (CODE.is_match(text), DEBUG.is_match(text))
 }
 
-fn in_cubin(image: &[u8]) -> io::Result<(bool, bool)> {
+fn inspect_cubin(image: &[u8]) -> io::Result<(bool, bool)> {
     let cubin = object::File::parse(image).map_err(invalid)?;
     let has = |prefix| {
         let mut filled = cubin.sections().filter(|section| section.size() > 0);
@@ -147,14 +154,14 @@ impl Span<'_> {
     }
 
     fn skip(&mut self, length: u64) -> io::Result<()> {
-        self.length = self.length.checked_sub(length).ok_or_else(cut_short)?;
+        self.length = self.length.checked_sub(length).ok_or_else(truncated)?;
         self.start += length;
         Ok(())
     }
 
     fn peek(&self, length: u64) -> io::Result<Vec<u8>> {
         if length > self.length {
-            return Err(cut_short());
+            return Err(truncated());
         }
         let mut bytes = vec![0; within_limit(length)?];
         self.file.read_exact_at(&mut bytes, self.start)?;
@@ -173,8 +180,8 @@ fn within_limit(size: u64) -> io::Result<usize> {
     Ok(size as usize)
 }
 
-fn cut_short() -> io::Error {
-    invalid("the device code is cut short")
+fn truncated() -> io::Error {
+    invalid("the device code is truncated")
 }
 
 fn invalid(why: impl ToString) -> io::Error {

@@ -1,4 +1,4 @@
-//! What programs and libraries say about themselves, read without running them.
+//! Reads facts from programs and libraries without running them.
 
 mod arch;
 pub mod driver;

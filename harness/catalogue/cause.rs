@@ -4,9 +4,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Cause {
     BackendMissing,
     BackendVersionSkew,
@@ -39,16 +53,21 @@ pub enum Cause {
     Unknown,
 }
 
-/// The id, such as `backend-missing`.
-impl std::fmt::Display for Cause {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(serde_json::json!(self).as_str().unwrap_or_default())
-    }
-}
-
 /// Why the back end is missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumIter,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Detail {
     NotShipped,
     NotPulledIn,
@@ -60,9 +79,9 @@ pub enum Detail {
 impl Detail {
     pub fn summary(self) -> &'static str {
         match self {
-            Self::NotShipped => "The driver's packages do not hold libcudadebugger.so.1.",
+            Self::NotShipped => "The driver's packages do not contain libcudadebugger.so.1.",
             Self::NotPulledIn => {
-                "libcudadebugger.so.1 is in a package that nothing else makes you install."
+                "libcudadebugger.so.1 is in a separate package that the driver does not depend on."
             }
             Self::NotInjected => {
                 "The container was given the host's libcuda without libcudadebugger.so.1."
@@ -87,10 +106,10 @@ impl Cause {
                 "libcudadebugger and libcuda come from different driver versions."
             }
             Self::BackendCrash => {
-                "The driver's debugger back end crashed or hit a fault of its own."
+                "libcudadebugger, the driver's debugger back end, crashed or had an internal error."
             }
             Self::DriverMismatch => {
-                "The libcuda that programs load does not fit the kernel module."
+                "The libcuda that programs load does not match the kernel module."
             }
             Self::DriverTooOld => "The driver is older than the program or the debugger needs.",
             Self::StubLibcuda => {
@@ -98,21 +117,22 @@ impl Cause {
             }
             Self::NoDevice => "The program sees no GPU.",
             Self::LegacyBackendUnsupported => {
-                "The legacy back end was asked for, and this driver or GPU cannot use it."
+                "The legacy debugger back end was requested, but this driver or GPU does not \
+                 support it."
             }
             Self::PackageBroken => "A file or link of the driver is missing or damaged.",
-            Self::DebuggerNotFound => "cuda-gdb is not where it was looked for.",
+            Self::DebuggerNotFound => "cuda-gdb was not found.",
             Self::DebuggerTooOld => "cuda-gdb is too old for this driver, GPU or program.",
-            Self::DebuggerMissingLibrary => "cuda-gdb cannot start, for lack of a library.",
+            Self::DebuggerMissingLibrary => "cuda-gdb cannot start, because a library is missing.",
             Self::DebuggerPython => "cuda-gdb cannot set up the Python that it was built for.",
             Self::DebuggerCrash => "cuda-gdb itself crashed.",
             Self::WrongValue => "The debugger stopped in the kernel, but showed a wrong value.",
             Self::NoDeviceDebugInfo => "The kernels were built without device debug information.",
-            Self::WrongArchitecture => "The program holds no code that this GPU can run.",
-            Self::HostCompilerUnsupported => {
-                "The host compiler is one that this toolkit does not accept."
+            Self::WrongArchitecture => "The program contains no code that this GPU can run.",
+            Self::HostCompilerUnsupported => "This toolkit does not accept the host compiler.",
+            Self::TmpdirUnusable => {
+                "Files cannot be written or executed in the temporary directory."
             }
-            Self::TmpdirUnusable => "The temporary directory cannot be written to or run from.",
             Self::DevicePermission => {
                 "This user may not open the GPU's device nodes for debugging."
             }
@@ -125,14 +145,14 @@ impl Cause {
                 "Windows has the GPU debugger interface switched off for WSL2."
             }
             Self::GpuInjection => "The GPU or its driver was not passed into the container.",
-            Self::GpuBusy => "Another process, exclusive mode or MPS holds the GPU.",
+            Self::GpuBusy => "The GPU is taken by another process, by exclusive mode or by MPS.",
             Self::GpuUnusable => "The GPU does not work, with or without a debugger.",
             Self::DebuggingDisabled => "Debugging is switched off or not offered on this GPU.",
             Self::Unknown => "Debugging failed, and the evidence fits no known cause.",
         }
     }
 
-    /// How to tell whether it is this cause, where the evidence fits others too.
+    /// How to confirm this cause when the evidence fits other causes too.
     pub fn check(self) -> &'static str {
         match self {
             Self::BackendMissing => "`ldconfig -p | grep libcudadebugger` prints nothing.",
@@ -140,7 +160,7 @@ impl Cause {
                 "libcuda.so.1 and libcudadebugger.so.1 link to files of different versions."
             }
             Self::BackendCrash => {
-                "The back end is installed, and `warpcheck doctor` cannot load or use it."
+                "libcudadebugger is installed, but `warpcheck doctor` cannot load or use it."
             }
             Self::DriverMismatch => "With no debugger, the program gets CUDA error 803 or 804.",
             Self::DriverTooOld => {
@@ -151,7 +171,9 @@ impl Cause {
             }
             Self::NoDevice => "With no debugger, the program gets CUDA error 100.",
             Self::LegacyBackendUnsupported => "`printenv CUDBG_USE_LEGACY_DEBUGGER` prints 1.",
-            Self::PackageBroken => "`warpcheck check-package` refuses the driver's packages.",
+            Self::PackageBroken => {
+                "`warpcheck check-package` finds a fault in the driver's packages."
+            }
             Self::DebuggerNotFound => {
                 "`command -v cuda-gdb` prints nothing in the shell that failed."
             }
@@ -161,9 +183,11 @@ impl Cause {
             }
             Self::DebuggerPython => "`cuda-gdb -batch -ex 'python print(1)'` does not print 1.",
             Self::DebuggerCrash => {
-                "cuda-gdb ends with a signal or an internal error, and not the program."
+                "It is cuda-gdb, not the program, that ends with a signal or an internal error."
             }
-            Self::WrongValue => "The program prints another value than the debugger shows.",
+            Self::WrongValue => {
+                "The value that the program prints differs from the one that the debugger shows."
+            }
             Self::NoDeviceDebugInfo => {
                 "`warpcheck doctor -- PROGRAM` finds no code that was built with -G."
             }
@@ -187,7 +211,7 @@ impl Cause {
             Self::WslDebugDisabled => {
                 "This is WSL2, and the registry value EnableInterface is absent or 0."
             }
-            Self::GpuInjection => "`nvidia-smi` works on the host and not in the container.",
+            Self::GpuInjection => "`nvidia-smi` works on the host but not in the container.",
             Self::GpuBusy => {
                 "`nvidia-smi` lists another process, or a compute mode other than Default."
             }

@@ -2,21 +2,17 @@
 
 use super::Cause::{self, *};
 
-/// An error of the CUDA runtime or driver API that the machine is to blame for.
+/// An error of the CUDA runtime or driver API that is the machine's fault and not the program's.
 pub struct CudaError {
     pub code: u32,
-    /// The likeliest first.
+    /// The likeliest cause first.
     pub causes: &'static [Cause],
-    /// Its names, the runtime's first, and its texts.
-    pub spellings: &'static [&'static str],
+    /// The ways in which programs print it: its names, the runtime's first, and its messages.
+    pub texts: &'static [&'static str],
 }
 
-const fn error(
-    code: u32,
-    causes: &'static [Cause],
-    spellings: &'static [&'static str],
-) -> CudaError {
-    CudaError { code, causes, spellings }
+const fn error(code: u32, causes: &'static [Cause], texts: &'static [&'static str]) -> CudaError {
+    CudaError { code, causes, texts }
 }
 
 #[rustfmt::skip]
@@ -87,7 +83,8 @@ pub const CUDA_ERRORS: &[CudaError] = &[
 
 impl CudaError {
     pub fn of(code: u64) -> Option<&'static Self> {
-        // Runtimes before 10.1 had numbers of their own; these two were never used again.
+        // Runtimes before 10.1 numbered their errors differently. These two numbers were never
+        // reused.
         let code = match code {
             38 => 100,
             48 => 209,
@@ -99,7 +96,7 @@ impl CudaError {
 
 impl Cause {
     /// The cause of the CUDA error that a program gets with no debugger. `None` for success, and
-    /// for errors that a program can bring on itself.
+    /// for errors that a program's own bug can cause.
     pub fn of_cuda_error(code: u32) -> Option<Cause> {
         CudaError::of(code.into()).map(|error| error.causes[0])
     }
@@ -127,7 +124,8 @@ const DEBUGGER_NAMES: [&str; 47] = [
 pub struct DebuggerError(pub u8);
 
 impl DebuggerError {
-    /// From a number as printed. The driver's own have 64 bits, of which the low 32 are the code.
+    /// From a number as printed. The driver's internal codes have 64 bits, of which the low 32 are
+    /// the code.
     pub fn from_number(number: u64) -> Option<Self> {
         let code = u8::try_from(number & 0xffff_ffff).ok()?;
         (1..=DEBUGGER_NAMES.len()).contains(&code.into()).then_some(Self(code))
@@ -142,7 +140,8 @@ impl DebuggerError {
         named.max_by_key(|(name, _)| name.len()).map(|(_, code)| Self(code))
     }
 
-    /// The likeliest first. None for the answer to one bad request, after which a session goes on.
+    /// The likeliest cause first. Empty for an error that only refuses one request, after which the
+    /// session continues.
     pub fn causes(self) -> &'static [Cause] {
         match self.0 {
             2 | 3 | 5..=8 | 12..=14 | 18 | 22 | 23 | 26 | 27 | 30 | 43 | 45 => &[],

@@ -1,8 +1,8 @@
-//! The lines after which waiting for a live session is pointless.
+//! Recognises the lines after which a live session cannot succeed, so that it ends at once.
 
 use super::Cause;
-use super::messages::{Meaning, Speaker};
-use super::search::{Hit, Squeezed};
+use super::messages::{Meaning, PrintedBy};
+use super::search::{Hit, Normalized};
 
 /// A line after which a session cannot go on.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,10 +15,10 @@ pub struct Fatal {
 
 /// Whether `line` (plain text, not an MI record) ends a session.
 pub fn fatal(line: &str) -> Option<Fatal> {
-    let text = Squeezed::of(line.as_bytes());
+    let text = Normalized::of(line.as_bytes());
     let ending = text.hits().filter_map(|hit| {
-        let from_driver = hit.message.ends_session? == Speaker::Driver;
-        // What one release of cuda-gdb gives up on, the next may only warn of.
+        let from_driver = hit.message.ends_session? == PrintedBy::Driver;
+        // One release of cuda-gdb may give up with a message that the next prints as a warning.
         let warning = !from_driver && hit.before(8) == b"warning:";
         let harmless = warning || hit.is_in_source() || is_a_value(&hit);
         (!harmless).then(|| Fatal { cause: likeliest(&hit), from_driver })
@@ -26,7 +26,7 @@ pub fn fatal(line: &str) -> Option<Fatal> {
     ending.min_by_key(|fatal| fatal.cause == Cause::Unknown)
 }
 
-/// Whether the phrase is in a string of the program's that the debugger shows.
+/// Whether the phrase is part of a program's string value that the debugger is showing.
 fn is_a_value(hit: &Hit) -> bool {
     let line = hit.line();
     line.starts_with(b"$") || line.starts_with(b"#") || line.starts_with(b"Breakpoint ")
@@ -34,7 +34,7 @@ fn is_a_value(hit: &Hit) -> bool {
 
 fn likeliest(hit: &Hit) -> Cause {
     let causes = match hit.message.meaning {
-        Meaning::Points(_, causes) => causes,
+        Meaning::PointsTo(_, causes) => causes,
         _ => hit.debugger_error().map_or(&[][..], |error| error.causes()),
     };
     causes.first().copied().unwrap_or(Cause::Unknown)

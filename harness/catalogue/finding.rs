@@ -1,4 +1,4 @@
-//! What a diagnosis is made of, and how it reads in a terminal.
+//! Findings and diagnoses, and how they are shown in a terminal.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -51,13 +51,18 @@ impl Finding {
         self
     }
 
-    /// Replaces the catalogue's fix with one that knows the case at hand.
+    /// Adds several lines of evidence.
+    pub fn because_of_all(self, lines: impl IntoIterator<Item = impl Display>) -> Self {
+        lines.into_iter().fold(self, Self::because)
+    }
+
+    /// Replaces the catalogue's fix with one that is specific to this case.
     pub fn fixed_by(self, fix: impl Display) -> Self {
         Self { fix: fix.to_string(), ..self }
     }
 
-    /// One line for a transcript. A session's text cannot show all that its controls did, so
-    /// `explain` reads this.
+    /// The line that records this finding in a transcript. `explain` reads it, because a session's
+    /// own text does not show what the controls found.
     pub fn record(&self) -> String {
         format!(
             "warpcheck found {}: {}",
@@ -66,7 +71,7 @@ impl Finding {
         )
     }
 
-    /// Marks this as one of several causes that fit, with the check that tells them apart.
+    /// Marks this as one of several causes that fit, and adds the check that confirms it.
     pub fn among_others(self) -> Self {
         Self { check: Some(self.cause.check().to_owned()), ..self }
     }
@@ -96,7 +101,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Adds `finding`, or its evidence to an earlier one of the same cause.
+    /// Adds `finding`. If an earlier finding has the same cause, only the evidence is added to it.
     pub fn add(&mut self, finding: Finding) {
         let Some(earlier) = self.findings.iter_mut().find(|f| f.cause == finding.cause) else {
             return self.findings.push(finding);

@@ -1,5 +1,8 @@
-//! What to do about each cause, in the words of the user's distribution.
+//! What to do about each cause, with the packages and commands of the user's distribution.
 
+use itertools::Itertools;
+
+use super::releases::FACTS;
 use super::{Cause, Detail, Distro};
 
 pub fn of_cause(cause: Cause, distro: Distro) -> String {
@@ -11,15 +14,38 @@ pub fn of_cause(cause: Cause, distro: Distro) -> String {
         }
         Cause::DebuggerNotFound => format!("{} {}", advice(cause), packages.debugger),
         Cause::DebuggerMissingLibrary => format!("{} {}", advice(cause), packages.library),
-        _ => advice(cause).to_owned(),
+        _ => [advice(cause).to_owned()].into_iter().chain(version_advice(cause)).join(" "),
     }
+}
+
+/// The part of a fix that quotes the facts about releases.
+fn version_advice(cause: Cause) -> Option<String> {
+    let (old, no_legacy) = (&FACTS.old_debuggers, FACTS.legacy_backend.removed);
+    Some(match cause {
+        Cause::DriverTooOld => {
+            let generations = FACTS.generations.iter();
+            let mut needs = generations.map(|it| format!("{} for CUDA {}", it.driver, it.toolkit));
+            format!("The minimum driver is {}.", needs.join(", "))
+        }
+        Cause::DebuggerTooOld => {
+            format!("Driver {} needs cuda-gdb {} or later.", old.branch, old.works)
+        }
+        Cause::HostCompilerUnsupported => {
+            let releases = FACTS.releases.iter();
+            let mut limits =
+                releases.filter_map(|it| Some(format!("{} for CUDA {}", it.gcc?, it.toolkit)));
+            format!("The newest g++ is {}.", limits.join(", "))
+        }
+        Cause::DebuggingDisabled => format!("Maxwell GPUs need a driver before {no_legacy}."),
+        _ => return None,
+    })
 }
 
 pub fn of_missing_backend(detail: Option<Detail>, distro: Distro) -> String {
     let packages = Packages::of(distro);
     let fix = match detail {
         None => format!(
-            "Install the libcudadebugger.so.1 of your driver's version. {} {INJECT}",
+            "Install the libcudadebugger.so.1 of your driver's version. {} {CONTAINER_ADVICE}",
             packages.backend
         ),
         Some(Detail::NotPulledIn) => packages.backend.to_owned(),
@@ -28,10 +54,12 @@ pub fn of_missing_backend(detail: Option<Detail>, distro: Distro) -> String {
              libcuda, with the link libcudadebugger.so.1. {}",
             packages.backend
         ),
-        Some(Detail::NotInjected) => format!("Install it on the host. {INJECT}"),
+        Some(Detail::NotInjected) => {
+            format!("Install libcudadebugger on the host. {CONTAINER_ADVICE}")
+        }
         Some(Detail::NotOnLoaderPath) => {
-            "Put a link libcudadebugger.so.1 to it beside libcuda.so.1 and run `sudo ldconfig`, \
-             or add its folder to LD_LIBRARY_PATH."
+            "Make a link named libcudadebugger.so.1 to the library, beside libcuda.so.1, and run \
+             `sudo ldconfig`. Or add the library's folder to LD_LIBRARY_PATH."
                 .to_owned()
         }
         Some(Detail::DependencyMissing) => {
@@ -41,11 +69,11 @@ pub fn of_missing_backend(detail: Option<Detail>, distro: Distro) -> String {
     format!("{fix} {}", advice(Cause::BackendMissing))
 }
 
-const INJECT: &str = "For a container, use nvidia-container-toolkit 1.10 or later (1.20 on WSL2) \
+const CONTAINER_ADVICE: &str = "For a container, use nvidia-container-toolkit 1.10 or later (1.20 on WSL2) \
                       and regenerate its CDI spec, or add the library to Apptainer's \
                       nvliblist.conf.";
 
-/// How a distribution installs each part.
+/// How to install each part on one distribution.
 struct Packages {
     backend: &'static str,
     driver: &'static str,
@@ -60,94 +88,97 @@ impl Packages {
                 backend: "Run `sudo apt install libcudadebugger1`: neither the driver nor \
                           cuda-gdb depends on it.",
                 driver: "Run `sudo apt install --reinstall libcuda1 libcudadebugger1`.",
-                debugger: "If it is not installed, run `sudo apt install nvidia-cuda-gdb`.",
-                library: "`apt-file search LIBRARY` names its package.",
+                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb`.",
+                library: "`apt-file search LIBRARY` shows which package has it.",
             },
             Distro::Ubuntu => Self {
-                backend: "Run `sudo apt install --reinstall libnvidia-compute-BRANCH`, with the \
-                          first number of your driver's version.",
+                backend: "Run `sudo apt install --reinstall libnvidia-compute-BRANCH`, where \
+                          BRANCH is the first number of your driver's version.",
                 driver: "Run `sudo apt install --reinstall libnvidia-compute-BRANCH`.",
-                debugger: "If it is not installed, run `sudo apt install nvidia-cuda-gdb`, or \
-                           take cuda-gdb-X-Y from NVIDIA's repository.",
-                library: "`apt-file search LIBRARY` names its package.",
+                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb`, \
+                           or take cuda-gdb-X-Y from NVIDIA's repository.",
+                library: "`apt-file search LIBRARY` shows which package has it.",
             },
             Distro::Fedora => Self {
                 backend: "Run `sudo dnf install xorg-x11-drv-nvidia-cuda-libs` (RPM Fusion) or \
                           `sudo dnf install nvidia-driver-cuda-libs` (NVIDIA, negativo17).",
                 driver: "Run `sudo dnf reinstall '*nvidia*cuda-libs'`.",
-                debugger: "If it is not installed, run `sudo dnf install cuda-gdb-X-Y` with \
+                debugger: "If cuda-gdb is not installed, run `sudo dnf install cuda-gdb-X-Y` with \
                            NVIDIA's repository.",
-                library: "`dnf provides '*/LIBRARY'` names its package.",
+                library: "`dnf provides '*/LIBRARY'` shows which package has it.",
             },
             Distro::Suse => Self {
                 backend: "Run `sudo zypper install --force nvidia-compute-G06`.",
                 driver: "Run `sudo zypper install --force nvidia-compute-G06`.",
-                debugger: "If it is not installed, run `sudo zypper install cuda-gdb-X-Y` with \
-                           NVIDIA's repository.",
-                library: "`zypper search --provides LIBRARY` names its package.",
+                debugger: "If cuda-gdb is not installed, run `sudo zypper install cuda-gdb-X-Y` \
+                           with NVIDIA's repository.",
+                library: "`zypper search --provides LIBRARY` shows which package has it.",
             },
             Distro::Arch => Self {
                 backend: "Run `sudo pacman -Syu nvidia-utils` and reboot.",
                 driver: "Run `sudo pacman -Syu nvidia-utils` and reboot.",
-                debugger: "If it is not installed, run `sudo pacman -S cuda`, which puts it in \
-                           /opt/cuda/bin.",
-                library: "`pacman -F LIBRARY` names its package.",
+                debugger: "If cuda-gdb is not installed, run `sudo pacman -S cuda`, which puts it \
+                           in /opt/cuda/bin.",
+                library: "`pacman -F LIBRARY` shows which package has it.",
             },
             Distro::Nix => Self {
                 backend: "It is part of nvidia-x11: add /run/opengl-driver/lib to \
                           LD_LIBRARY_PATH.",
                 driver: "Take both libraries from /run/opengl-driver/lib.",
-                debugger: "If it is not installed, add cudaPackages.cuda_gdb to your shell.",
-                library: "`nix-locate LIBRARY` names its package.",
+                debugger: "If cuda-gdb is not installed, add cudaPackages.cuda_gdb to your shell.",
+                library: "`nix-locate LIBRARY` shows which package has it.",
             },
             Distro::Conda => Self {
                 backend: "It comes with the host's driver or with cuda-compat, whose folder \
                           $CONDA_PREFIX/cuda-compat must be added to LD_LIBRARY_PATH.",
                 driver: "Run `conda install --force-reinstall cuda-compat-impl`.",
-                debugger: "If it is not installed, run `conda install -c conda-forge cuda-gdb`.",
-                library: "Installing cuda-gdb with its dependencies brings it.",
+                debugger: "If cuda-gdb is not installed, run `conda install -c conda-forge \
+                           cuda-gdb`.",
+                library: "Installing cuda-gdb with its dependencies installs it.",
             },
             Distro::Other => Self {
                 backend: "It is in libcudadebugger1 on Debian, libnvidia-compute-BRANCH on \
                           Ubuntu, the driver's cuda-libs package on Fedora, and nvidia-utils on \
                           Arch.",
-                driver: "Reinstall the driver, all from one source.",
-                debugger: "If it is not installed, install the toolkit's cuda-gdb package.",
-                library: "Your package manager's file search names its package.",
+                driver: "Reinstall the whole driver from a single source.",
+                debugger: "If cuda-gdb is not installed, install the toolkit's cuda-gdb package.",
+                library: "Your package manager's file search shows which package has it.",
             },
         }
     }
 }
 
-/// The part of a fix that is the same everywhere.
+/// The part of a fix that is the same on every distribution.
 fn advice(cause: Cause) -> &'static str {
     match cause {
         Cause::BackendMissing => {
-            "If cuda-gdb goes on to blame the temporary directory, that hint is wrong."
+            "If cuda-gdb also blames the temporary directory, ignore that hint."
         }
         Cause::BackendVersionSkew => {
             "Remove the stray libcudadebugger from LD_LIBRARY_PATH or the loader's folders, so \
              that both libraries come from one driver."
         }
         Cause::BackendCrash => {
-            "Use another build or version of the driver; if the libraries come from a compat \
-             package, try the host's own. Report the crash to whoever built them."
+            "Use another build or version of the driver. If its libraries come from a cuda-compat \
+             package, try the host's own driver. Report the crash to whoever built the libraries."
         }
         Cause::DriverMismatch => {
-            "After a driver upgrade, reboot. Otherwise take the other libcuda (often a `compat` \
-             folder) out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, and run `sudo ldconfig`."
+            "If the driver was just upgraded, reboot. Otherwise remove the folder of the wrong \
+             libcuda (often named `compat`) from LD_LIBRARY_PATH and /etc/ld.so.conf.d, and run \
+             `sudo ldconfig`."
         }
         Cause::DriverTooOld => {
-            "Upgrade the driver (CUDA 11 needs 450, 12 needs 525, 13 needs 580), or use an older \
-             toolkit. On a data-centre GPU, the toolkit's cuda-compat package does too."
+            "Upgrade the driver, or use an older toolkit. On a data-centre GPU, you can install \
+             the toolkit's cuda-compat package instead."
         }
         Cause::StubLibcuda => {
-            "Take the `stubs` folder out of LD_LIBRARY_PATH, /etc/ld.so.conf.d and the program's \
-             run path, and remove any link libcuda.so.1 to the stub."
+            "Remove the `stubs` folder from LD_LIBRARY_PATH, /etc/ld.so.conf.d and the program's \
+             run path, and delete any link named libcuda.so.1 that points to the stub."
         }
         Cause::NoDevice => {
-            "Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that `nvidia-smi -L` lists. Under a \
-             scheduler, ask for a GPU. If nvidia-smi lists none, install the driver and reboot."
+            "Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that `nvidia-smi -L` lists. In a \
+             scheduler's job, request a GPU. If nvidia-smi lists no GPU, install the driver and \
+             reboot."
         }
         Cause::LegacyBackendUnsupported => {
             "Run `unset CUDBG_USE_LEGACY_DEBUGGER`. If it was set to get around a missing \
@@ -155,54 +186,56 @@ fn advice(cause: Cause) -> &'static str {
         }
         Cause::PackageBroken => "Replace or rebuild the package that the evidence names.",
         Cause::DebuggerNotFound => {
-            "Put its folder on PATH, or give its full path, usually /usr/local/cuda/bin/cuda-gdb: \
-             sudo and IDEs have their own PATH. From 12.5 it is a script, which needs \
-             cuda-gdb-minimal beside it. On macOS and Windows, run the GPU host's over ssh."
+            "Add cuda-gdb's folder to PATH. sudo and IDEs have their own PATH, so give them the \
+             full path, usually /usr/local/cuda/bin/cuda-gdb. From 12.5 on, cuda-gdb is a script \
+             that needs cuda-gdb-minimal in the same folder. On macOS and Windows, run the GPU \
+             host's cuda-gdb over ssh."
         }
         Cause::DebuggerTooOld => {
-            "Use the cuda-gdb of a newer toolkit: it debugs older binaries with no rebuild. \
-             Driver 580 needs cuda-gdb 12.4 or later."
+            "Use the cuda-gdb of a newer toolkit. It debugs older programs without a rebuild."
         }
         Cause::DebuggerMissingLibrary => "Install the library that the evidence names.",
         Cause::DebuggerPython => {
             "Unset PYTHONHOME and PYTHONPATH, or point PYTHONHOME at the Python that cuda-gdb was \
-             built for, with its libpython installed. From 12.5, cuda-gdb-minimal needs no Python."
+             built for and install that Python's libpython. From 12.5 on, cuda-gdb-minimal needs \
+             no Python."
         }
         Cause::DebuggerCrash => {
             "Try the cuda-gdb of the newest toolkit, with `--nx`. If that crashes too, send \
              NVIDIA the log."
         }
         Cause::WrongValue => {
-            "Build with `-g -G` and no -O or -dopt, and try a newer cuda-gdb and compiler. If it \
-             stays, send NVIDIA the output of `warpcheck report --format issue`."
+            "Build with `-g -G` and without -O or -dopt, and try a newer cuda-gdb and compiler. If \
+             the value is still wrong, send NVIDIA the output of `warpcheck report --format \
+             issue`."
         }
         Cause::NoDeviceDebugInfo => {
             "Build with `nvcc -g -G` (CMake: add -G to CMAKE_CUDA_FLAGS_DEBUG). -g alone covers \
-             host code, and -lineinfo gives no variables."
+             only host code, and -lineinfo gives no variables."
         }
         Cause::WrongArchitecture => {
             "Build with `-arch=native`, or with a -gencode entry for the value of `nvidia-smi \
              --query-gpu=compute_cap --format=csv`, using a toolkit that knows that GPU."
         }
         Cause::HostCompilerUnsupported => {
-            "Install a g++ that the toolkit accepts and name it: `nvcc -ccbin g++-N`. The newest \
-             is 11 for CUDA 11.4, 12 for 12.0, 13 for 12.4, 14 for 12.8 and 15 for 13.0."
+            "Install a g++ that the toolkit accepts, and select it with `nvcc -ccbin g++-N`."
         }
         Cause::TmpdirUnusable => {
-            "Run `mkdir -p ~/tmp && export TMPDIR=~/tmp`, or name another folder that is \
-             writable, has room and is not mounted noexec."
+            "Run `mkdir -p ~/tmp && export TMPDIR=~/tmp`, or set TMPDIR to another folder that is \
+             writable, has free space and is not mounted noexec."
         }
         Cause::DevicePermission => {
-            "Join the group that owns the nodes and log in again. On Jetson and Drive that is \
-             `sudo usermod -aG debug $USER`, for /dev/nvhost-dbg-gpu; elsewhere it is often `video`."
+            "Join the group that owns the device nodes, and log in again. On Jetson and Drive, run \
+             `sudo usermod -aG debug $USER` to get /dev/nvhost-dbg-gpu. Elsewhere the group is \
+             often `video`."
         }
         Cause::PtraceDenied => {
             "Run `sudo sysctl kernel.yama.ptrace_scope=0`, or start the program from cuda-gdb. \
-             Give a container `--cap-add=SYS_PTRACE`."
+             Start a container with `--cap-add=SYS_PTRACE`."
         }
         Cause::AttachFailed => {
-            "Start the program from cuda-gdb. To attach, use the program's user and TMPDIR, with \
-             no MPS, no software preemption and no other debugger."
+            "Start the program from cuda-gdb. If you must attach, run cuda-gdb as the program's \
+             user and with its TMPDIR, and without MPS, software preemption or another debugger."
         }
         Cause::DisplayWatchdog => {
             "Debug on a GPU with no display, or stop the display server. With cuda-gdb up to \
@@ -215,8 +248,8 @@ fn advice(cause: Cause) -> &'static str {
         }
         Cause::GpuInjection => {
             "Start the container with `--gpus all` (Podman: `--device nvidia.com/gpu=all`; \
-             Apptainer: `--nv`). The host needs nvidia-container-toolkit, and after a driver \
-             upgrade `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`."
+             Apptainer: `--nv`). The host needs nvidia-container-toolkit. After a driver upgrade, \
+             also run `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`."
         }
         Cause::GpuBusy => {
             "Wait for the other process or debugger, or pick another GPU with \
@@ -224,13 +257,13 @@ fn advice(cause: Cause) -> &'static str {
              quit | nvidia-cuda-mps-control` ends MPS."
         }
         Cause::GpuUnusable => {
-            "Mend the driver first: look for NVRM and Xid lines in `sudo dmesg`, see that the \
-             modules nvidia and nvidia_uvm are loaded, and reboot."
+            "Fix the driver first: look for NVRM and Xid lines in `sudo dmesg`, check that the \
+             kernel modules nvidia and nvidia_uvm are loaded, and reboot."
         }
         Cause::DebuggingDisabled => {
-            "For a vGPU, have the hypervisor set enable_debugging=1. In confidential compute \
-             mode, switch to devtools mode. CMP cards cannot be debugged, nor can GPUs that the \
-             driver's back end has dropped."
+            "For a vGPU, have the hypervisor set enable_debugging=1. In confidential compute mode, \
+             switch to devtools mode. CMP cards cannot be debugged, nor can GPUs that the driver's \
+             debugger back end no longer supports."
         }
         Cause::Unknown => {
             "Run `warpcheck doctor -- PROGRAM` on that machine, and try another cuda-gdb and the \

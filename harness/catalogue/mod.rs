@@ -1,4 +1,5 @@
-//! The causes of broken debugging, the messages that point to them, and their fixes.
+//! The causes of broken debugging, the messages that point to them and their fixes, and the facts
+//! about drivers and toolkit releases.
 
 mod banner;
 mod cause;
@@ -7,9 +8,11 @@ mod distro;
 mod fatal;
 mod finding;
 mod fixes;
+pub mod libraries;
 pub mod messages;
 #[cfg(test)]
 mod page;
+pub mod releases;
 pub mod search;
 
 pub use banner::version_in_banner;

@@ -1,10 +1,10 @@
 //! Makes `docs/causes.md` from the catalogue, and tests that the file is current.
 
 use itertools::Itertools;
-use serde::de::DeserializeOwned;
+use strum::IntoEnumIterator;
 
 use super::codes::{CUDA_ERRORS, DebuggerError};
-use super::messages::{self, Meaning, Message, Spelling};
+use super::messages::{self, CodeForm, Meaning, Message};
 use super::{Cause, Detail, Distro, Finding};
 
 const HEAD: &str = "\
@@ -14,16 +14,12 @@ const HEAD: &str = "\
 
 `run`, `doctor`, `explain` and `check-package` name a failure by one of these ids. Ids may be
 added, and are never renamed. Where the distribution is known, a fix names its packages.
-[Diagnosing](diagnosing.md) says how the commands arrive at a cause.
+[Diagnosing](diagnosing.md) says how the commands arrive at a cause. *The back end* is
+libcudadebugger, the driver's debugger back end.
 ";
 
-/// Every value of an enum, as its schema lists them.
-fn all<T: schemars::JsonSchema + DeserializeOwned>() -> Vec<T> {
-    serde_json::from_value(schemars::schema_for!(T).as_value()["enum"].clone()).unwrap()
-}
-
 fn page() -> String {
-    let causes = all::<Cause>();
+    let causes = Cause::iter().collect_vec();
     let index = causes.iter().map(|c| format!("| [`{c}`](#{c}) | {} |", c.summary())).join("\n");
     let sections = causes.into_iter().map(section).join("\n");
     format!("{HEAD}\n| Id | Meaning |\n|---|---|\n{index}\n\n{sections}\n{}", codes())
@@ -42,9 +38,8 @@ fn section(cause: Cause) -> String {
     }
     if cause == Cause::BackendMissing {
         text += "\n| `detail` | Meaning |\n|---|---|\n";
-        for detail in all::<Detail>() {
-            let id = serde_json::json!(detail).to_string().replace('"', "`");
-            text += &format!("| {id} | {} |\n", detail.summary());
+        for detail in Detail::iter() {
+            text += &format!("| `{detail}` | {} |\n", detail.summary());
         }
     }
     text
@@ -52,8 +47,8 @@ fn section(cause: Cause) -> String {
 
 fn likeliest(message: &Message) -> Option<Cause> {
     match message.meaning {
-        Meaning::Points(_, causes) => causes.first().copied(),
-        Meaning::DebuggerError(Spelling::Text(code)) => {
+        Meaning::PointsTo(_, causes) => causes.first().copied(),
+        Meaning::DebuggerError(CodeForm::Text(code)) => {
             DebuggerError(code).causes().first().copied()
         }
         _ => None,
@@ -63,16 +58,15 @@ fn likeliest(message: &Message) -> Option<Cause> {
 fn codes() -> String {
     let ids = |causes: &[Cause]| causes.iter().map(|cause| format!("`{cause}`")).join(", ");
     let cuda = CUDA_ERRORS.iter().map(|error| {
-        format!("| `{}` ({1}, {1:#x}) | {2} |\n", error.spellings[0], error.code, ids(error.causes))
+        format!("| `{}` ({1}, {1:#x}) | {2} |\n", error.texts[0], error.code, ids(error.causes))
     });
-    let telling = |error: &DebuggerError| !matches!(error.causes(), [] | [Cause::Unknown]);
-    let debugger = (1..).map_while(DebuggerError::from_number).filter(telling);
+    let has_cause = |error: &DebuggerError| !matches!(error.causes(), [] | [Cause::Unknown]);
+    let debugger = (1..).map_while(DebuggerError::from_number).filter(has_cause);
     let debugger = debugger.map(|error| format!("| {error} | {} |\n", ids(error.causes())));
     format!(
         "## Error codes\n\n\
-         A program's CUDA errors and the debugger's `CUDBG_ERROR` codes are numbered apart. The \
-         long number after an internal error of the driver, also one printed as `CUresult=`, \
-         holds a `CUDBG_ERROR` code in its low 32 bits.\n\n\
+         A program's CUDA errors and the debugger's `CUDBG_ERROR` codes are separate series. The \
+         long number after an internal error of the driver, even one that is printed as `CUresult=`, has a `CUDBG_ERROR` code in its low 32 bits.\n\n\
          | Code | Causes, the likeliest first |\n|---|---|\n{}",
         cuda.chain(debugger).join("")
     )

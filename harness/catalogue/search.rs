@@ -1,7 +1,7 @@
 //! Finds the known messages in a text, however its lines were wrapped.
 //!
-//! Both the text and the phrases are *squeezed*: put in lower case, and rid of white space,
-//! quotes and stray bytes. One pass of one automaton then finds every phrase.
+//! Both the text and the phrases are *normalized*: they are put in lower case, and white space,
+//! quotes and stray bytes are removed. A single pass of an automaton then finds every phrase.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -11,17 +11,17 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::codes::{CUDA_ERRORS, CudaError, DebuggerError};
-use super::messages::{self, Guard, Meaning, Message, Spelling};
+use super::messages::{self, CodeForm, Guard, Meaning, Message};
 
-/// How many squeezed bytes on either side of a phrase may bear on its meaning.
-pub const REACH: usize = 400;
+/// How many normalized bytes on either side of a phrase can affect its meaning.
+pub const CONTEXT: usize = 400;
 /// A phrase shorter than this could be the inside of a word: "tegra" is in "integration".
 const SHORT: usize = 12;
-/// The most of a line that is kept as evidence.
+/// How many bytes of a line are kept as evidence.
 const QUOTE_LIMIT: usize = 320;
 
-/// What each byte becomes in squeezed text, or 0 if it is dropped.
-const SQUEEZED: [u8; 256] = {
+/// What each byte becomes in normalized text, or 0 if it is dropped.
+const NORMALIZED: [u8; 256] = {
     let mut table = [0; 256];
     let mut byte = b'!';
     while byte <= b'~' {
@@ -35,40 +35,40 @@ const SQUEEZED: [u8; 256] = {
 
 struct Phrases {
     automaton: AhoCorasick,
-    /// For each pattern its message, and the error that it spells, if it does.
+    /// For each pattern: its message, and the CUDA error that it names, if it names one.
     owners: Vec<(&'static Message, Option<&'static CudaError>)>,
 }
 
 static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
     let listed = messages::all()
         .flat_map(|message| message.phrases.iter().map(move |phrase| (phrase, (message, None))));
-    let spelled = CUDA_ERRORS.iter().flat_map(|error| {
-        error.spellings.iter().map(move |phrase| (phrase, (&messages::SPELLED_ERROR, Some(error))))
+    let named_error = CUDA_ERRORS.iter().flat_map(|error| {
+        error.texts.iter().map(move |phrase| (phrase, (&messages::NAMED_CUDA_ERROR, Some(error))))
     });
-    let (phrases, owners): (Vec<&&str>, _) = listed.chain(spelled).unzip();
-    let patterns = phrases.iter().map(|phrase| Squeezed::of(phrase.as_bytes()).bytes);
+    let (phrases, owners): (Vec<&&str>, _) = listed.chain(named_error).unzip();
+    let patterns = phrases.iter().map(|phrase| Normalized::of(phrase.as_bytes()).bytes);
     let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(patterns);
     Phrases { automaton: automaton.expect("the phrases are few and constant"), owners }
 });
 
-/// A text, and its squeezed form.
-pub struct Squeezed<'a> {
+/// A text, and its normalized form.
+pub struct Normalized<'a> {
     text: &'a [u8],
     bytes: Vec<u8>,
     /// Where in `text` each of `bytes` came from.
     origins: Vec<u32>,
 }
 
-impl<'a> Squeezed<'a> {
+impl<'a> Normalized<'a> {
     pub fn of(text: &'a [u8]) -> Self {
         let (mut bytes, mut origins) = (vec![0; text.len()], vec![0; text.len()]);
         let mut length = 0;
         // Every byte is written and only some are kept, as a branch here would cost half the time.
         for (origin, byte) in (0..=u32::MAX).zip(text) {
-            let squeezed = SQUEEZED[usize::from(*byte)];
-            bytes[length] = squeezed;
+            let normalized = NORMALIZED[usize::from(*byte)];
+            bytes[length] = normalized;
             origins[length] = origin;
-            length += usize::from(squeezed != 0);
+            length += usize::from(normalized != 0);
         }
         bytes.truncate(length);
         origins.truncate(length);
@@ -78,8 +78,8 @@ impl<'a> Squeezed<'a> {
     /// Every message in the text, in the order in which they end.
     pub fn hits(&self) -> impl Iterator<Item = Hit<'_>> {
         let hits = PHRASES.automaton.find_overlapping_iter(&self.bytes).map(|found| {
-            let (message, spelled) = PHRASES.owners[found.pattern().as_usize()];
-            Hit { message, spelled, within: self, range: found.range(), line: OnceCell::new() }
+            let (message, named_error) = PHRASES.owners[found.pattern().as_usize()];
+            Hit { message, named_error, within: self, range: found.range(), line: OnceCell::new() }
         });
         hits.filter(Hit::is_whole)
     }
@@ -88,8 +88,8 @@ impl<'a> Squeezed<'a> {
 /// One message at one place.
 pub struct Hit<'a> {
     pub message: &'static Message,
-    spelled: Option<&'static CudaError>,
-    within: &'a Squeezed<'a>,
+    named_error: Option<&'static CudaError>,
+    within: &'a Normalized<'a>,
     range: Range<usize>,
     line: OnceCell<Range<usize>>,
 }
@@ -101,15 +101,15 @@ impl<'a> Hit<'a> {
         origin(self.range.start)..origin(self.range.end - 1) + 1
     }
 
-    /// Up to `reach` squeezed bytes before the phrase.
-    pub fn before(&self, reach: usize) -> &'a [u8] {
-        &self.within.bytes[self.range.start.saturating_sub(reach)..self.range.start]
+    /// Up to `length` normalized bytes before the phrase.
+    pub fn before(&self, length: usize) -> &'a [u8] {
+        &self.within.bytes[self.range.start.saturating_sub(length)..self.range.start]
     }
 
-    /// Up to `reach` squeezed bytes after the phrase.
-    pub fn after(&self, reach: usize) -> &'a [u8] {
+    /// Up to `length` normalized bytes after the phrase.
+    pub fn after(&self, length: usize) -> &'a [u8] {
         let rest = &self.within.bytes[self.range.end..];
-        &rest[..reach.min(rest.len())]
+        &rest[..length.min(rest.len())]
     }
 
     /// The line or lines that hold the phrase.
@@ -133,7 +133,7 @@ impl<'a> Hit<'a> {
         start..memchr(b'\n', &text[span.end..]).map_or(text.len(), |end| span.end + end)
     }
 
-    /// The line as evidence: of a long one, the part around the phrase.
+    /// The line, to be shown as evidence. A long line is cut to the part around the phrase.
     pub fn quote(&self) -> String {
         let line = self.line_span();
         let latest_start = line.end.saturating_sub(QUOTE_LIMIT).max(line.start);
@@ -168,16 +168,16 @@ impl<'a> Hit<'a> {
 
     pub fn debugger_error(&self) -> Option<DebuggerError> {
         match self.message.meaning {
-            Meaning::DebuggerError(Spelling::Name) => DebuggerError::from_name(self.after(32)),
-            Meaning::DebuggerError(Spelling::Number) => DebuggerError::from_number(self.number()?),
-            Meaning::DebuggerError(Spelling::Text(code)) => Some(DebuggerError(code)),
+            Meaning::DebuggerError(CodeForm::Name) => DebuggerError::from_name(self.after(32)),
+            Meaning::DebuggerError(CodeForm::Number) => DebuggerError::from_number(self.number()?),
+            Meaning::DebuggerError(CodeForm::Text(code)) => Some(DebuggerError(code)),
             _ => None,
         }
     }
 
     pub fn cuda_error(&self) -> Option<&'static CudaError> {
         match self.message.meaning {
-            Meaning::CudaError => self.spelled.or_else(|| CudaError::of(self.number()?)),
+            Meaning::CudaError => self.named_error.or_else(|| CudaError::of(self.number()?)),
             _ => None,
         }
     }
@@ -191,20 +191,21 @@ impl<'a> Hit<'a> {
 
     fn passes(&self, guard: &Guard) -> bool {
         match *guard {
-            Guard::After(reach, words) => holds(self.before(reach), words),
-            Guard::NotAfter(reach, words) => !holds(self.before(reach), words),
-            Guard::Before(reach, words) => holds(self.after(reach), words),
-            Guard::NotBefore(reach, words) => !holds(self.after(reach), words),
+            Guard::After(length, words) => contains_any(self.before(length), words),
+            Guard::NotAfter(length, words) => !contains_any(self.before(length), words),
+            Guard::Before(length, words) => contains_any(self.after(length), words),
+            Guard::NotBefore(length, words) => !contains_any(self.after(length), words),
         }
     }
 }
 
 /// Whether any of `words` is in `text`.
-pub fn holds(text: &[u8], words: &[&str]) -> bool {
+pub fn contains_any(text: &[u8], words: &[&str]) -> bool {
     words.iter().any(|word| find(text, word).is_some())
 }
 
-/// Where `word` first is in `text`. Texts are too short for a cleverer search to pay for its set-up.
+/// Where `word` first is in `text`. These texts are too short for a faster search to repay its
+/// set-up.
 pub fn find(text: &[u8], word: &str) -> Option<usize> {
     let word = word.as_bytes();
     memchr_iter(*word.first()?, text).find(|at| text[*at..].starts_with(word))
@@ -215,16 +216,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn guards_are_written_squeezed_and_stay_within_reach() {
+    fn guards_are_written_squeezed_and_stay_within_the_context() {
         for guard in messages::all().flat_map(|message| message.guards) {
-            let (Guard::After(reach, words)
-            | Guard::NotAfter(reach, words)
-            | Guard::Before(reach, words)
-            | Guard::NotBefore(reach, words)) = guard;
-            assert!(*reach <= REACH);
+            let (Guard::After(length, words)
+            | Guard::NotAfter(length, words)
+            | Guard::Before(length, words)
+            | Guard::NotBefore(length, words)) = guard;
+            assert!(*length <= CONTEXT);
             for word in *words {
-                assert_eq!(Squeezed::of(word.as_bytes()).bytes, word.as_bytes(), "{word}");
-                assert!(word.len() <= *reach, "{word}");
+                assert_eq!(Normalized::of(word.as_bytes()).bytes, word.as_bytes(), "{word}");
+                assert!(word.len() <= *length, "{word}");
             }
         }
     }

@@ -16,7 +16,7 @@ Examples:
 
 Exit codes: 0 a kernel was debugged, 1 a finding, 2 bad arguments, 4 no finding and no proof.";
 
-/// Check this machine, with no container and no download
+/// Check that CUDA debugging works on this machine, with no container and no download
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub struct Args {
     /// Read /dev, /etc, /proc and /sys under this folder
     #[arg(long, hide = true, default_value = "/")]
     root: Utf8PathBuf,
-    /// Be the program of the live stop
+    /// Launch the embedded kernel; `doctor` debugs warpcheck with this flag
     #[arg(long, hide = true)]
     launch_kernel: bool,
     /// Check your own program too. It runs once, up to its first kernel

@@ -13,13 +13,13 @@ Examples:
   cuda-gdb -batch -ex 'break kernel' -ex run ./app 2>&1 | warpcheck explain
   warpcheck explain --json session.log | jq -r '.findings[0].cause'
 
-Exit codes: 0 no finding, 1 a finding, 2 the text cannot be read or is no such log.";
+Exit codes: 0 no finding, 1 a finding, 2 the text cannot be read or is not a debugger log.";
 
 /// Name the cause in a cuda-gdb log
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The log as it was saved or pasted, plain or MI; `-` is standard input
+    /// The log as it was saved or pasted, in plain text or GDB/MI; `-` is standard input
     #[arg(default_value = "-")]
     log: PathBuf,
     /// Print the findings and notes as JSON
@@ -37,9 +37,9 @@ pub fn main(args: Args) -> Result<Exit> {
         let file = fs_err::File::open(&args.log).map_err(Error::input_from)?;
         (args.log.display().to_string(), Box::new(file))
     };
-    let diagnosis = logs::log(input).map_err(Error::input_from)?.ok_or_else(|| {
+    let diagnosis = logs::explain(input).map_err(Error::input_from)?.ok_or_else(|| {
         Error::input(format!(
-            "{name} has nothing of CUDA or a debugger in it\n\
+            "{name} does not mention CUDA or a debugger\n\
              Give the text of the cuda-gdb session, with its standard error (2>&1)."
         ))
     })?;

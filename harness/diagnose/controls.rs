@@ -1,4 +1,5 @@
-//! What the experiments after a failure showed. They end the cell's transcript, as JSON.
+//! The results of the controls: the experiments that are run after a failure to find its cause.
+//! They are stored as JSON at the end of the cell's transcript.
 
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +34,8 @@ pub struct Controls {
     pub tenants: Vec<String>,
 }
 
-/// The hashes of the driver that the stack's label names. With no libcuda's, nothing is known.
+/// The hashes of the driver that the stack's label names. Without libcuda's hash, nothing can be
+/// compared.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UnderTest {
     pub libcuda: Option<String>,
@@ -47,7 +49,7 @@ impl Controls {
         let numbered = output
             .iter()
             .find_map(|line| line.strip_prefix("CUDA error ")?.split_once(',')?.0.parse().ok());
-        // A user's program words its errors as it likes.
+        // A user's program may print its errors in any form.
         let worded = || logs::messages(output.iter().map(String::as_str), self.distro).findings;
         numbered.map_or_else(|| Some(worded().first()?.cause), Cause::of_cuda_error)
     }
@@ -61,13 +63,13 @@ impl UnderTest {
         let expected = |library: &Library| {
             if is_libcuda(library.path.as_str()) { &self.libcuda } else { &self.backend }
         };
-        let stranger =
+        let other =
             loaded.iter().find(|one| one.sha256.is_none() || one.sha256 != *expected(one))?;
-        let hash = digest::short(stranger.sha256.as_deref().unwrap_or("unreadable"));
-        let evidence = format!("the program loaded {} ({hash})", stranger.real);
-        Some(match expected(stranger) {
+        let hash = digest::short(other.sha256.as_deref().unwrap_or("unreadable"));
+        let evidence = format!("the program loaded {} ({hash})", other.real);
+        Some(match expected(other) {
             None => Finding::backend_missing(Detail::NotShipped, distro)
-                .because("the driver under test has no back end, and another's hides that")
+                .because("the driver under test has no back end, but another driver's back end was loaded")
                 .because(evidence),
             Some(ours) => Finding::new(Cause::GpuInjection, distro).because(format_args!(
                 "{evidence}, not the driver under test ({})",

@@ -1,4 +1,4 @@
-//! Evidence from the matrix itself: the label that a failure follows, and one that cures it.
+//! Evidence from the matrix itself: which change of a single label makes a failed scenario pass.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -6,28 +6,29 @@ use itertools::Itertools;
 
 use crate::model::{Cell, Outcome};
 
-/// How each such line starts, so that a resumed run replaces it.
-const LEAD: &str = "in this matrix it fails with ";
+/// The start of each line that this module adds, by which a resumed run finds and replaces it.
+const PREFIX: &str = "in this matrix it fails with ";
 
 /// Adds to each failure's first finding which single change of a label makes its scenario pass.
 pub fn compare_stacks(cells: &mut [Cell]) {
     let mut lines: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     let axes = cells.first().map_or(0, |cell| cell.stack.labels().len());
     for axis in 0..axes {
-        for (place, line) in along(cells, axis) {
-            lines.entry(place).or_default().push(line);
+        for (index, line) in compare_on_axis(cells, axis) {
+            lines.entry(index).or_default().push(line);
         }
     }
-    for (place, cell) in cells.iter_mut().enumerate() {
+    for (index, cell) in cells.iter_mut().enumerate() {
         if let Some(finding) = cell.findings.first_mut() {
-            finding.evidence.retain(|line| !line.starts_with(LEAD));
-            finding.evidence.extend(lines.remove(&place).unwrap_or_default());
+            finding.evidence.retain(|line| !line.starts_with(PREFIX));
+            finding.evidence.extend(lines.remove(&index).unwrap_or_default());
         }
     }
 }
 
-fn along(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
-    fn others(cell: &Cell, axis: usize) -> (Vec<&str>, &str) {
+/// The line for each failed cell, by its index, that passes when only this axis changes.
+fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
+    fn other_labels(cell: &Cell, axis: usize) -> (Vec<&str>, &str) {
         let mut labels = cell.stack.labels().map(|(_, label)| label).to_vec();
         labels.remove(axis);
         (labels, &cell.scenario)
@@ -36,21 +37,21 @@ fn along(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
         Some(cell.stack.labels()[axis].1).filter(|label| !label.is_empty()).unwrap_or("none")
     }
 
-    let mut cures: HashMap<_, BTreeSet<_>> = HashMap::new();
+    let mut passing: HashMap<_, BTreeSet<_>> = HashMap::new();
     let mut ever_passes = BTreeSet::new();
     for cell in cells.iter().filter(|cell| cell.outcome == Outcome::Pass) {
-        cures.entry(others(cell, axis)).or_default().insert(label(cell, axis));
+        passing.entry(other_labels(cell, axis)).or_default().insert(label(cell, axis));
         ever_passes.insert((label(cell, axis), &cell.scenario));
     }
     let failures = cells.iter().enumerate().filter(|(_, cell)| cell.outcome.is_failure());
     let stacks = failures.clone().counts_by(|(_, cell)| (label(cell, axis), &cell.scenario));
-    let describe = |(place, cell): (usize, &Cell)| {
-        let cures = cures.get(&others(cell, axis))?.iter().join(" and ");
+    let describe = |(index, cell): (usize, &Cell)| {
+        let passing = passing.get(&other_labels(cell, axis))?.iter().join(" and ");
         let own = (label(cell, axis), &cell.scenario);
         let is_general = !ever_passes.contains(&own) && stacks[&own] > 1;
         let reach = if is_general { " on every stack" } else { "" };
         let name = cell.stack.labels()[axis].0;
-        Some((place, format!("{LEAD}{name} {}{reach}, and passes with {name} {cures}", own.0)))
+        Some((index, format!("{PREFIX}{name} {}{reach}, and passes with {name} {passing}", own.0)))
     };
     failures.filter_map(describe).collect()
 }

@@ -1,18 +1,20 @@
-//! What one check comes to, before the live stop has had its say.
+//! The result of one check, before the live stop has confirmed or overruled it.
 
 use std::fmt::Display;
 
 use crate::catalogue::Finding;
+use crate::diagnose::Certainty;
 
-/// How much a flaw counts. The live stop is the proof, so it overrules all but the first two.
+/// When a problem is reported as a finding. A live stop that works overrules the last two kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Weight {
-    /// No session can work, so none is tried.
-    Blocks,
-    /// A finding even though a session works, such as a compiler that cannot build one's program.
-    Stands,
-    UnlessProven,
-    /// Mostly harmless, but a possible cause if the live stop fails.
+pub enum Severity {
+    /// No session can work, so none is tool.
+    Blocking,
+    /// It is a finding even if a session works. An example is a compiler that cannot build.
+    Always,
+    /// It probably prevents debugging.
+    UnlessStopWorks,
+    /// It is usually harmless, but is a possible cause if the live stop fails.
     IfStopFails,
 }
 
@@ -20,28 +22,42 @@ pub enum Weight {
 pub struct Check {
     pub name: &'static str,
     /// What was found, in a few words. `None` if there was nothing to check on this machine.
-    pub fact: Option<String>,
-    pub flaws: Vec<(Weight, Finding)>,
+    pub detail: Option<String>,
+    pub problems: Vec<(Severity, Finding)>,
     pub notes: Vec<String>,
 }
 
 impl Check {
     pub fn new(name: &'static str) -> Self {
-        Self { name, fact: None, flaws: Vec::new(), notes: Vec::new() }
+        Self { name, detail: None, problems: Vec::new(), notes: Vec::new() }
     }
 
-    pub fn saw(self, fact: impl Display) -> Self {
-        Self { fact: Some(fact.to_string()), ..self }
+    pub fn found(self, detail: impl Display) -> Self {
+        Self { detail: Some(detail.to_string()), ..self }
     }
 
-    pub fn flaw(mut self, weight: Weight, finding: Finding) -> Self {
-        self.flaws.push((weight, finding));
+    pub fn problem(mut self, severity: Severity, finding: Finding) -> Self {
+        self.problems.push((severity, finding));
         self
     }
 
-    pub fn flaws(mut self, weight: Weight, findings: impl IntoIterator<Item = Finding>) -> Self {
-        self.flaws.extend(findings.into_iter().map(|finding| (weight, finding)));
+    pub fn problems(
+        mut self,
+        severity: Severity,
+        findings: impl IntoIterator<Item = Finding>,
+    ) -> Self {
+        self.problems.extend(findings.into_iter().map(|finding| (severity, finding)));
         self
+    }
+
+    /// Adds the result of one of the rules that `doctor` shares with `run`.
+    pub fn rule(self, result: Option<(Certainty, Finding)>) -> Self {
+        match result {
+            Some((Certainty::Certain, finding)) => self.problem(Severity::Blocking, finding),
+            Some((Certainty::Likely, finding)) => self.problem(Severity::UnlessStopWorks, finding),
+            Some((Certainty::Possible, finding)) => self.problem(Severity::IfStopFails, finding),
+            None => self,
+        }
     }
 
     pub fn note(self, note: impl Display) -> Self {
@@ -54,6 +70,6 @@ impl Check {
     }
 
     pub fn blocks(&self) -> bool {
-        self.flaws.iter().any(|(weight, _)| *weight == Weight::Blocks)
+        self.problems.iter().any(|(severity, _)| *severity == Severity::Blocking)
     }
 }

@@ -1,12 +1,12 @@
 //! Whether containers started from this machine would get a debuggable driver.
 //!
-//! None of this stops debugging on the machine itself, so it makes only notes.
+//! None of this stops debugging on the machine itself, so these checks give only notes.
 
 use itertools::Itertools;
 
 use super::check::Check;
 use super::system::System;
-use crate::binary::driver::{FIRST_BACKEND_BRANCH, is_libcuda, version_in_name};
+use crate::binary::driver::{is_libcuda, version_in_name};
 use crate::probe::{CDI_FOLDERS, is_cdi_spec};
 
 const APPTAINER_LISTS: [&str; 3] = [
@@ -18,7 +18,7 @@ const APPTAINER_LISTS: [&str; 3] = [
 pub fn set_up(system: &System) -> Check {
     let check = Check::new("containers");
     if system.is_container() {
-        return check.saw("this is one");
+        return check.found("this is a container");
     }
     if !system.has_gpu() {
         return check;
@@ -37,7 +37,7 @@ pub fn set_up(system: &System) -> Check {
     let ways = ways.join(", ");
     if ways.is_empty() {
         return match engine {
-            Some(engine) => check.saw("no way to the GPU is set up").note(format!(
+            Some(engine) => check.found("GPU access is not set up").note(format!(
                 "{engine} is installed, but not nvidia-container-toolkit: `--gpus` will not work."
             )),
             None => check,
@@ -45,7 +45,7 @@ pub fn set_up(system: &System) -> Check {
     }
     let stale = specs.iter().filter_map(|spec| stale_spec(system, spec));
     let all = specs.iter().map(String::as_str).chain(lists);
-    check.saw(ways).notes(stale).notes(all.filter_map(|file| without_backend(system, file)))
+    check.found(ways).notes(stale).notes(all.filter_map(|file| without_backend(system, file)))
 }
 
 fn stale_spec(system: &System, spec: &str) -> Option<String> {
@@ -63,8 +63,7 @@ fn without_backend(system: &System, file: &str) -> Option<String> {
     let text = system.read(file);
     let lists =
         |name| text.lines().any(|line| !line.trim().starts_with('#') && line.contains(name));
-    let is_needed = system.branch().is_none_or(|branch| branch >= FIRST_BACKEND_BRANCH);
-    (is_needed && lists("libcuda.so") && !lists("libcudadebugger.so")).then(|| {
+    (system.needs_backend() && lists("libcuda.so") && !lists("libcudadebugger.so")).then(|| {
         format!(
             "{file} lists libcuda but not libcudadebugger, so cuda-gdb will fail in containers."
         )

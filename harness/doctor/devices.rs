@@ -1,11 +1,11 @@
-//! The GPU: whether it is visible, whose its nodes are, and who else uses it.
+//! Checks the GPU: whether it is visible, who may open its device nodes, and who else uses it.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use itertools::Itertools;
 
-use super::check::{Check, Weight::*};
+use super::check::{Check, Severity::*};
 use super::system::System;
 use crate::binary::Arch;
 use crate::catalogue::{Cause, Finding};
@@ -35,22 +35,25 @@ pub fn gpu(system: &System) -> Check {
         return match system.variable("CUDA_VISIBLE_DEVICES") {
             Some(grant) if system.gpus.present > 0 => {
                 let present = system.gpus.present;
-                let evidence = format!("CUDA_VISIBLE_DEVICES={grant:?} leaves none of {present}.");
-                check.saw("hidden").flaw(UnlessProven, system.finding(Cause::NoDevice, evidence))
+                let evidence =
+                    format!("CUDA_VISIBLE_DEVICES={grant:?} selects none of the {present} GPUs.");
+                check
+                    .found("hidden")
+                    .problem(UnlessStopWorks, system.finding(Cause::NoDevice, evidence))
             }
-            _ => check.saw("present, of a model that the driver does not tell"),
+            _ => check.found("present, but the driver does not report its model"),
         };
     };
-    let mut check = check.saw(match gpu.arch {
+    let mut check = check.found(match gpu.arch {
         Some(arch) => format!("{}, {arch}", gpu.model),
         None => gpu.model.clone(),
     });
     if !system.tenants.is_empty() {
         let tenants = system.tenants.iter().map(|t| format!("{} ({})", t.name, t.pid)).join(", ");
-        let (weight, mode) =
-            if gpu.exclusive { (UnlessProven, " in exclusive mode") } else { (IfStopFails, "") };
+        let (severity, mode) =
+            if gpu.exclusive { (UnlessStopWorks, " in exclusive mode") } else { (IfStopFails, "") };
         let evidence = format!("The GPU is in use{mode} by {tenants}.");
-        check = check.flaw(weight, system.finding(Cause::GpuBusy, evidence));
+        check = check.problem(severity, system.finding(Cause::GpuBusy, evidence));
     }
     let pipes = system.variable("CUDA_MPS_PIPE_DIRECTORY").unwrap_or("/tmp/nvidia-mps");
     let mps = system.has(format!("{pipes}/control")).then(|| {
@@ -58,7 +61,7 @@ pub fn gpu(system: &System) -> Check {
             format!("MPS is set up in {pipes}: a debugged program waits for all its clients.");
         system.finding(Cause::GpuBusy, evidence)
     });
-    check.flaws(IfStopFails, mps)
+    check.problems(IfStopFails, mps)
 }
 
 pub fn nodes(system: &System) -> Check {
@@ -74,20 +77,21 @@ pub fn nodes(system: &System) -> Check {
     if !system.has_gpu_node() {
         let evidence = "There is a GPU, but no device node for it in /dev.";
         // Outside a container, the first program that needs the nodes may make them.
-        let (weight, cause) = match system.is_container() {
-            true => (UnlessProven, Cause::GpuInjection),
+        let (severity, cause) = match system.is_container() {
+            true => (UnlessStopWorks, Cause::GpuInjection),
             false => (IfStopFails, Cause::GpuUnusable),
         };
-        return check.saw("none").flaw(weight, system.finding(cause, evidence));
+        return check.found("none").problem(severity, system.finding(cause, evidence));
     }
     let closed = present.iter().filter(|(_, file)| !system.user.may_use(file));
-    let findings: Vec<_> = closed.map(|(node, file)| closed_node(system, node, file)).collect();
+    let findings: Vec<_> = closed.map(|(node, file)| denied_node(system, node, file)).collect();
     let state = if findings.is_empty() { "open" } else { "closed" };
-    // An access control list can open a node that its mode closes.
-    let check = check.saw(format!("{state} to {}", system.user.name)).flaws(UnlessProven, findings);
+    // An access control list can grant access that the mode denies, so this is not certain.
+    let check =
+        check.found(format!("{state} to {}", system.user.name)).problems(UnlessStopWorks, findings);
     let lacks_debug_node =
         system.is_tegra() && !present.iter().any(|(node, _)| node.contains("dbg"));
-    check.flaws(UnlessProven, lacks_debug_node.then(|| no_debug_node(system)))
+    check.problems(UnlessStopWorks, lacks_debug_node.then(|| no_debug_node(system)))
 }
 
 fn wanted_nodes(system: &System) -> Vec<String> {
@@ -102,7 +106,7 @@ fn no_debug_node(system: &System) -> Finding {
     system.finding(cause, "There is neither /dev/nvhost-dbg-gpu nor /dev/nvgpu/igpu0/dbg.")
 }
 
-fn closed_node(system: &System, node: &str, file: &Metadata) -> Finding {
+fn denied_node(system: &System, node: &str, file: &Metadata) -> Finding {
     let (user, gid) = (&system.user.name, file.gid().to_string());
     let groups = system.read("/etc/group");
     let entry = groups.lines().find_map(|line| {
@@ -116,7 +120,7 @@ fn closed_node(system: &System, node: &str, file: &Metadata) -> Finding {
     if mode & 0o060 != 0o060 || group == "root" {
         finding.fixed_by(format!(
             "Have a udev rule give {node} to a group of yours, with the mode 0660. Until the \
-             next boot, `sudo chmod a+rw {node}` does it for everybody."
+             next boot, `sudo chmod a+rw {node}` gives everybody access."
         ))
     } else if members.split(',').any(|member| member.trim() == user) {
         finding.fixed_by(format!(
@@ -133,26 +137,26 @@ fn closed_node(system: &System, node: &str, file: &Metadata) -> Finding {
 pub fn display(system: &System) -> Check {
     let check = Check::new("display");
     let Some(gpu) = system.gpus.granted.first() else { return check };
-    // The kernel's list does not say which of several GPUs it means.
-    let connector = lit_connector(system).filter(|_| system.gpus.present == 1);
+    // With several GPUs, the kernel's list does not say which one the connector belongs to.
+    let connector = enabled_connector(system).filter(|_| system.gpus.present == 1);
     if !gpu.drives_display && connector.is_none() {
-        return check.saw("none on this GPU");
+        return check.found("none on this GPU");
     }
-    let check = check.saw("driven by this GPU");
+    let check = check.found("driven by this GPU");
     let preempts = system.variable("CUDA_DEBUGGER_SOFTWARE_PREEMPTION") == Some("1");
     let old = gpu.arch.is_some_and(|arch| arch < FIRST_WITH_PREEMPTION);
     let place = connector.map(|name| format!(" on {name}")).unwrap_or_default();
     let evidence = format!("{} drives a display{place}.", gpu.model);
-    let weight = if old && !preempts { UnlessProven } else { IfStopFails };
-    check.flaw(weight, system.finding(Cause::DisplayWatchdog, evidence))
+    let severity = if old && !preempts { UnlessStopWorks } else { IfStopFails };
+    check.problem(severity, system.finding(Cause::DisplayWatchdog, evidence))
 }
 
 /// A connector of an NVIDIA card that is switched on, such as `card0-DP-1`.
-fn lit_connector(system: &System) -> Option<String> {
+fn enabled_connector(system: &System) -> Option<String> {
     system.list("/sys/class/drm").into_iter().find_map(|path| {
         let (card, _) = path.split_once('-')?;
-        let lit = system.read(format!("{path}/enabled")).trim() == "enabled";
+        let is_enabled = system.read(format!("{path}/enabled")).trim() == "enabled";
         let nvidia = system.read(format!("{card}/device/vendor")).trim() == "0x10de";
-        (lit && nvidia).then(|| path.replace("/sys/class/drm/", ""))
+        (is_enabled && nvidia).then(|| path.replace("/sys/class/drm/", ""))
     })
 }

@@ -7,7 +7,7 @@ use libloading::Library;
 
 use crate::binary::driver::LIBCUDA;
 
-/// What makes warpcheck this program.
+/// The arguments that make warpcheck act as this program.
 pub const ARGUMENTS: [&str; 2] = ["doctor", "--launch-kernel"];
 
 const SOURCE: &str = include_str!("../../kernels/doctor.cu");
@@ -18,7 +18,7 @@ const THREADS: usize = 32;
 const FACTOR: i32 = 7;
 /// The thread whose values are checked.
 pub const THREAD: u32 = 6;
-/// Its variable `product`.
+/// The value of that thread's variable `product`.
 pub const PRODUCT: i32 = FACTOR * THREAD as i32;
 
 const CU_JIT_GENERATE_DEBUG_INFO: c_uint = 11;
@@ -56,7 +56,7 @@ macro_rules! call {
     }};
 }
 
-/// Runs the kernel on the first GPU, and gives the result of [`THREAD`].
+/// Runs the kernel on the first GPU, and returns the result of [`THREAD`].
 pub fn launch() -> Result<i32, Failure> {
     let (mut context, mut module, mut kernel) = (null_mut(), null_mut(), null_mut());
     let (mut device, mut memory, mut factor) = (0, 0, FACTOR);

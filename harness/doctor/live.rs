@@ -1,13 +1,13 @@
-//! The live stops: in our own kernel, and in the first kernel of the user's program.
+//! The live stops: in warpcheck's own kernel, and in the first kernel of the user's program.
 
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::check::{Check, Weight};
+use super::check::{Check, Severity};
 use super::kernel;
 use super::program::Program;
-use super::report::Proof;
+use super::report::LiveStop;
 use super::system::System;
 use crate::agent::Agent;
 use crate::catalogue::{Cause, Finding};
@@ -17,40 +17,40 @@ use crate::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
 use crate::session::{self, Ending, Launch, Limits, Observation};
 use crate::support::{Error, Result};
 
-const ALONE_LIMIT: Duration = Duration::from_secs(30);
+const CONTROL_LIMIT: Duration = Duration::from_secs(30);
 
-/// What it takes to try a stop.
-pub struct Live<'a> {
+/// What is needed to try a stop.
+pub struct LiveDebugger<'a> {
     pub system: &'a System,
     pub debugger: &'a Utf8Path,
     pub limits: Limits,
 }
 
-/// With no `live`, a check has already found why no session can work.
-pub fn own_kernel(system: &System, live: Option<&Live>) -> Result<(Check, Proof)> {
+/// `live` is `None` if a check has already found why no session can work.
+pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check, LiveStop)> {
     let check = Check::new("live stop");
     if !system.has_gpu() {
         return Ok((
-            check.note("There is no NVIDIA GPU here, so no kernel was tried."),
-            Proof::NotTried,
+            check.note("There is no NVIDIA GPU here, so no kernel was tool."),
+            LiveStop::NotTried,
         ));
     }
-    let Some(live) = live else { return Ok((check, Proof::NotTried)) };
+    let Some(live) = live else { return Ok((check, LiveStop::NotTried)) };
     let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
     let launch =
         live.launch(&Program { path: ours, args: kernel::ARGUMENTS.map(String::from).into() });
     let seen = live.session(&launch, &proof_steps())?;
     if matches!(seen.ending, Ending::Passed) {
-        let fact = format!("thread {} read product = {}", kernel::THREAD, kernel::PRODUCT);
-        return Ok((check.saw(fact).notes(seen.notes), Proof::Stopped));
+        let detail = format!("thread {} read product = {}", kernel::THREAD, kernel::PRODUCT);
+        return Ok((check.found(detail).notes(seen.notes), LiveStop::Stopped));
     }
-    // A GPU that cannot run the kernel at all is no fault of the debugger's.
-    let alone = Some(Agent::local()?.run(launch.program(), ALONE_LIMIT)?);
+    // If the GPU cannot run the kernel at all, the debugger is not at fault.
+    let alone = Some(Agent::local()?.run(launch.program(), CONTROL_LIMIT)?);
     let controls = Controls { alone, ends_soundly: true, ..Controls::default() };
-    let findings = live.causes(&seen, controls).into_iter().map(on_machine);
+    let findings = live.causes(&seen, controls).into_iter().map(with_machine_advice);
     Ok((
-        check.saw(seen.reason().unwrap_or_default()).flaws(Weight::Blocks, findings),
-        Proof::Failed,
+        check.found(seen.reason().unwrap_or_default()).problems(Severity::Blocking, findings),
+        LiveStop::Failed,
     ))
 }
 
@@ -75,9 +75,9 @@ fn run_to_device() -> Step {
     Step::new("run", Action::Resume(Resume::Run), Some(stop))
 }
 
-/// Also gives whether the program stopped. It runs once, and is ended at its first kernel.
+/// Runs the program once and ends it at its first kernel. Also returns whether it stopped there.
 pub fn first_kernel(
-    live: Option<&Live>,
+    live: Option<&LiveDebugger>,
     program: &Program,
     has_code: bool,
 ) -> Result<(Check, bool)> {
@@ -87,9 +87,9 @@ pub fn first_kernel(
     let steps = [Step::new("break on launch", on_launch, None), run_to_device()];
     let seen = live.session(&live.launch(program), &steps)?;
     if matches!(seen.ending, Ending::Passed) {
-        return Ok((check.saw("stopped on the device").notes(seen.notes), true));
+        return Ok((check.found("stopped on the device").notes(seen.notes), true));
     }
-    let check = check.saw(seen.reason().unwrap_or_default());
+    let check = check.found(seen.reason().unwrap_or_default());
     let findings = live.causes(&seen, Controls::default());
     let may_have_no_kernel = !has_code && matches!(seen.ending, Ending::Mismatch);
     if may_have_no_kernel && findings.iter().all(|finding| finding.cause == Cause::Unknown) {
@@ -98,11 +98,17 @@ pub fn first_kernel(
             false,
         ));
     }
-    Ok((check.flaws(Weight::Stands, findings.into_iter().map(|f| in_program(f, &seen))), false))
+    Ok((
+        check.problems(
+            Severity::Always,
+            findings.into_iter().map(|f| with_program_advice(f, &seen)),
+        ),
+        false,
+    ))
 }
 
-/// The catalogue's advice for an unknown cause is to run this very command.
-fn on_machine(finding: Finding) -> Finding {
+/// Replaces the catalogue's advice for an unknown cause, which is to run `doctor`.
+fn with_machine_advice(finding: Finding) -> Finding {
     match finding.cause {
         Cause::Unknown => finding.fixed_by(
             "Try the cuda-gdb of another toolkit, and the driver from NVIDIA's own installer. \
@@ -112,12 +118,12 @@ fn on_machine(finding: Finding) -> Finding {
     }
 }
 
-/// The same, once the machine is known to be sound.
-fn in_program(finding: Finding, seen: &Observation) -> Finding {
+/// Replaces the advice for an unknown cause when warpcheck's own kernel could be debugged.
+fn with_program_advice(finding: Finding, seen: &Observation) -> Finding {
     match (finding.cause, &seen.ending) {
         (Cause::Unknown, Ending::Hung(_)) => finding.fixed_by(
-            "If the program works for long before its first kernel, raise --timeout. If it is \
-             stuck where the evidence shows, try the cuda-gdb of a newer toolkit.",
+            "If the program works for a long time before its first kernel, raise --timeout. If it \
+             is stuck where the evidence shows, try the cuda-gdb of a newer toolkit.",
         ),
         (Cause::Unknown, _) => finding.fixed_by(
             "This machine can debug a kernel, so check that the program launches one when it is \
@@ -127,7 +133,7 @@ fn in_program(finding: Finding, seen: &Observation) -> Finding {
     }
 }
 
-impl Live<'_> {
+impl LiveDebugger<'_> {
     fn launch(&self, program: &Program) -> Launch {
         Launch {
             debugger: self.debugger.to_string(),

@@ -1,6 +1,7 @@
 //! Checks this machine, and ends with the proof: a live stop in a kernel.
 //!
-//! The checks are pure functions of a [`System`] and of the [`Trials`], which are all that is run.
+//! The checks are pure functions of a [`System`] and of the [`TestRuns`], which hold the results of
+//! the programs that the checks need.
 
 mod check;
 mod containers;
@@ -12,21 +13,21 @@ mod live;
 mod program;
 mod report;
 mod system;
+mod test_runs;
 #[cfg(test)]
 mod tests;
 mod toolkit;
-mod trials;
 
 use std::thread;
 
 use camino::Utf8PathBuf;
 
 use self::check::Check;
-use self::live::Live;
+use self::live::LiveDebugger;
 pub use self::program::Program;
-use self::report::{Proof, Report};
+use self::report::{LiveStop, Report};
 use self::system::System;
-use self::trials::Trials;
+use self::test_runs::TestRuns;
 use crate::probe::{Loader, find_tool};
 use crate::session::Limits;
 use crate::support::Result;
@@ -40,25 +41,25 @@ pub struct Request {
 }
 
 pub fn examine(request: &Request) -> Result<Report> {
-    // Starting the toolkit's programs takes as long as all the rest, so they run meanwhile.
+    // Starting the toolkit's programs takes as long as all other checks, so they run in parallel.
     thread::scope(|scope| {
-        let debugger = scope.spawn(|| find_tool("cuda-gdb").map(trials::debugger).transpose());
-        let compiler = scope.spawn(|| find_tool("nvcc").map(trials::compiler).transpose());
+        let debugger = scope.spawn(|| find_tool("cuda-gdb").map(test_runs::debugger).transpose());
+        let compiler = scope.spawn(|| find_tool("nvcc").map(test_runs::compiler).transpose());
         let loader = Loader::of_host();
         let system = System::of_host(&request.root, loader);
-        let mut checks = machine_checks(&system, &Trials::run(&system)?);
-        let debugger = debugger.join().expect("a trial does not panic")?;
+        let mut checks = machine_checks(&system, &TestRuns::run(&system)?);
+        let debugger = debugger.join().expect("a test run does not panic")?;
         checks.push(toolkit::debugger(&system, debugger.as_ref()));
 
         let usable = debugger.as_ref().filter(|_| !checks.iter().any(Check::blocks));
-        let live = usable.map(|tried| Live {
+        let live = usable.map(|tool| LiveDebugger {
             system: &system,
-            debugger: &tried.path,
+            debugger: &tool.path,
             limits: request.limits,
         });
         let (stop, proof) = live::own_kernel(&system, live.as_ref())?;
         checks.push(stop);
-        let mut is_proven = proof == Proof::Stopped;
+        let mut is_proven = proof == LiveStop::Stopped;
         if let Some(program) = &request.program {
             let code = program::device_code(&system, program, loader);
             let live = live.filter(|_| is_proven && !code.rules_out_a_stop);
@@ -67,23 +68,23 @@ pub fn examine(request: &Request) -> Result<Report> {
             is_proven = stopped;
         }
 
-        let compiler = compiler.join().expect("a trial does not panic")?;
+        let compiler = compiler.join().expect("a test run does not panic")?;
         checks.push(toolkit::compiler(&system, compiler.as_ref()));
         Ok(Report { proven: is_proven, ..Report::new(checks, proof) })
     })
 }
 
-/// All but those of the toolkit.
-fn machine_checks(system: &System, trials: &Trials) -> Vec<Check> {
+/// Every check except those of cuda-gdb and nvcc.
+fn machine_checks(system: &System, test_runs: &TestRuns) -> Vec<Check> {
     vec![
         devices::gpu(system),
         driver::module(system),
         driver::libcuda(system),
-        driver::backend(system, trials.backend.as_ref()),
+        driver::backend(system, test_runs.backend.as_ref()),
         devices::nodes(system),
         devices::display(system),
-        host::wsl(system, trials.registry.as_ref()),
-        host::tmpdir(system, trials.tmpdir_flaw.as_deref()),
+        host::wsl(system, test_runs.registry.as_ref()),
+        host::tmpdir(system, test_runs.tmpdir_flaw.as_deref()),
         host::ptrace(system),
         host::variables(system),
         containers::set_up(system),

@@ -1,17 +1,18 @@
-//! The user's own program: whether it holds code for this GPU, with debug information.
+//! The user's own program: whether it contains code for this GPU, with debug information.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::check::{Check, Weight::Stands};
+use super::check::{Check, Severity::Always};
 use super::system::System;
+use crate::agent;
+use crate::binary::Elf;
 use crate::binary::fatbin::{self, DeviceCode};
-use crate::binary::{Arch, Elf};
-use crate::catalogue::Cause;
+use crate::diagnose::device_code_findings;
 use crate::probe::Loader;
 use crate::support::{Error, Result};
 
-/// NVIDIA's own libraries hold gigabytes of kernels, and never with debug information.
+/// NVIDIA's own libraries are not read: they have gigabytes of kernels and no debug information.
 const VENDOR_LIBRARIES: [&str; 11] = [
     "libcublas",
     "libcuda",
@@ -41,70 +42,57 @@ impl Program {
         let path = path.ok_or_else(|| Error::input(format!("there is no program {name}")))?;
         if Elf::read(&path).is_err() {
             return Err(Error::input(format!(
-                "{name} is no program that a debugger can start\n\
+                "{name} is not a program that a debugger can start\n\
                  For a script, name its interpreter first: warpcheck doctor -- python3 {name}"
             )));
         }
         if nix::unistd::access(path.as_std_path(), nix::unistd::AccessFlags::X_OK).is_err() {
-            return Err(Error::input(format!("{name} may not be run: try `chmod +x {name}`")));
+            return Err(Error::input(format!("{name} is not executable: try `chmod +x {name}`")));
         }
         Ok(Self { path: camino::absolute_utf8(path)?, args: args.to_vec() })
     }
 }
 
-pub struct Code {
+pub struct DeviceCodeCheck {
     pub check: Check,
     pub has_any: bool,
     pub rules_out_a_stop: bool,
 }
 
-pub fn device_code(system: &System, program: &Program, loader: &Loader) -> Code {
+pub fn device_code(system: &System, program: &Program, loader: &Loader) -> DeviceCodeCheck {
     let name = program.path.file_name().unwrap_or_default();
     let (images, notes) = images(program, loader);
     let check = Check::new("device code").notes(notes);
     if images.is_empty() {
-        let check = check.saw(format!("none in {name} or its libraries")).note(
+        let check = check.found(format!("none in {name} or its libraries")).note(
             "Kernels that a program loads or compiles as it runs cannot be checked for -G here.",
         );
-        return Code { check, has_any: false, rules_out_a_stop: false };
+        return DeviceCodeCheck { check, has_any: false, rules_out_a_stop: false };
     }
     let label =
         |image: &DeviceCode| format!("{}{}", image.arch, if image.is_ptx { " PTX" } else { "" });
-    let held = images
+    let listed = images
         .iter()
         .sorted_by_key(|image| (image.is_ptx, image.arch))
         .map(label)
         .dedup()
         .join(", ");
-    let mut check = check.saw(format!("{held} in {name}"));
+    let mut check = check.found(format!("{listed} in {name}"));
 
     let gpu = system.gpus.granted.first().and_then(|gpu| gpu.arch);
     let fitting =
-        images.iter().filter(|image| gpu.is_none_or(|gpu| fits(image, gpu))).collect_vec();
+        images.iter().filter(|image| gpu.is_none_or(|gpu| image.runs_on(gpu))).collect_vec();
     let rules_out_a_stop = fitting.is_empty();
-    if let Some(gpu) = gpu.filter(|_| rules_out_a_stop) {
-        let evidence = format!("{name} has code for {held}, and the GPU is {gpu}.");
-        let finding = system.finding(Cause::WrongArchitecture, evidence);
-        check = check
-            .flaw(Stands, finding.fixed_by(format!("Build it with `nvcc -g -G -arch={gpu}`.")));
-    }
     let judged = if rules_out_a_stop { images.iter().collect() } else { fitting };
-    match judged.iter().filter(|image| image.has_debug_info).count() {
-        0 => {
-            let evidence = format!("None of the device code of {name} was built with -G.");
-            check = check.flaw(Stands, system.finding(Cause::NoDeviceDebugInfo, evidence));
-        }
-        count if count < judged.len() => {
-            check =
-                check.note(format!("Only a part of the device code of {name} was built with -G."));
-        }
-        _ => {}
+    let with_debug_info = judged.iter().filter(|image| image.has_debug_info).count();
+    if (1..judged.len()).contains(&with_debug_info) {
+        check = check.note(format!("Only a part of the device code of {name} was built with -G."));
     }
-    Code { check, has_any: true, rules_out_a_stop }
-}
-
-fn fits(image: &DeviceCode, gpu: Arch) -> bool {
-    if image.is_ptx { image.arch <= gpu } else { image.arch.runs_on(gpu) }
+    let archs = |is_ptx| images.iter().filter(|it| it.is_ptx == is_ptx).map(|it| it.arch).collect();
+    let has_debug_info = with_debug_info > 0;
+    let code = agent::DeviceCode { machine_code: archs(false), ptx: archs(true), has_debug_info };
+    let check = check.problems(Always, device_code_findings(name, &code, gpu, system.distro()));
+    DeviceCodeCheck { check, has_any: true, rules_out_a_stop }
 }
 
 /// The device code of the program and its libraries, and a note on what could not be read.

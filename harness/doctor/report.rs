@@ -1,17 +1,17 @@
-//! The checks and the live stop, weighed into one answer.
+//! Combines the checks and the live stop into one report.
 
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
 use serde::Serialize;
 
-use super::check::{Check, Weight};
+use super::check::{Check, Severity};
 use crate::catalogue::{Cause, Diagnosis, Finding};
 use crate::support::Exit;
 
-/// What came of the live stop.
+/// The result of the live stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Proof {
+pub enum LiveStop {
     Stopped,
     Failed,
     NotTried,
@@ -43,37 +43,34 @@ pub enum Status {
 }
 
 impl Report {
-    pub fn new(checks: Vec<Check>, proof: Proof) -> Self {
+    pub fn new(checks: Vec<Check>, proof: LiveStop) -> Self {
         let mut diagnosis = Diagnosis::default();
         let mut findings = Vec::new();
         let mut rows = Vec::new();
-        for Check { name, fact, flaws, mut notes } in checks {
+        for Check { name, detail, problems, mut notes } in checks {
             let before = findings.len();
-            for (weight, finding) in flaws {
-                match (weight, proof) {
-                    (Weight::UnlessProven | Weight::IfStopFails, Proof::Stopped) => {
-                        notes.push(format!(
-                            "{} The live stop worked all the same.",
-                            sentence(&finding)
-                        ));
+            for (severity, finding) in problems {
+                match (severity, proof) {
+                    (Severity::UnlessStopWorks | Severity::IfStopFails, LiveStop::Stopped) => {
+                        notes.push(format!("{} The live stop worked anyway.", sentence(&finding)));
                     }
-                    (Weight::IfStopFails, Proof::NotTried) => notes.push(sentence(&finding)),
-                    (Weight::IfStopFails, _) => findings.push((weight, finding.among_others())),
-                    _ => findings.push((weight, finding)),
+                    (Severity::IfStopFails, LiveStop::NotTried) => notes.push(sentence(&finding)),
+                    (Severity::IfStopFails, _) => findings.push((severity, finding.among_others())),
+                    _ => findings.push((severity, finding)),
                 }
             }
-            let status = match fact {
+            let status = match detail {
                 _ if findings.len() > before => Status::Fail,
                 None => Status::Skipped,
                 Some(_) if notes.is_empty() => Status::Ok,
                 Some(_) => Status::Note,
             };
-            rows.push(Row { name, status, detail: fact.unwrap_or_default() });
+            rows.push(Row { name, status, detail: detail.unwrap_or_default() });
             notes.into_iter().for_each(|note| diagnosis.note(note));
         }
-        findings.sort_by_key(|(weight, finding)| rank(*weight, finding));
+        findings.sort_by_key(|(severity, finding)| rank(*severity, finding));
         findings.into_iter().for_each(|(_, finding)| diagnosis.add(finding));
-        Self { diagnosis, proven: proof == Proof::Stopped, checks: rows }
+        Self { diagnosis, proven: proof == LiveStop::Stopped, checks: rows }
     }
 
     pub fn exit(&self) -> Exit {
@@ -85,17 +82,17 @@ impl Report {
     }
 }
 
-/// What is sure comes before what is likely, and that before what is only possible.
-fn rank(weight: Weight, finding: &Finding) -> u8 {
-    match weight {
-        Weight::Blocks if finding.cause == Cause::Unknown => 4,
-        // The live stop says these of a GPU that it cannot reach, and a check may know why.
-        Weight::Blocks if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => 2,
-        Weight::Blocks if finding.check.is_none() => 0,
-        Weight::UnlessProven => 1,
-        Weight::Blocks => 2,
-        Weight::IfStopFails => 3,
-        Weight::Stands => 5,
+/// Sorts certain causes first, then likely ones, then those that are only possible.
+fn rank(severity: Severity, finding: &Finding) -> u8 {
+    match severity {
+        Severity::Blocking if finding.cause == Cause::Unknown => 4,
+        // The live stop gives these causes for any GPU that it cannot reach. A check may know why.
+        Severity::Blocking if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => 2,
+        Severity::Blocking if finding.check.is_none() => 0,
+        Severity::UnlessStopWorks => 1,
+        Severity::Blocking => 2,
+        Severity::IfStopFails => 3,
+        Severity::Always => 5,
     }
 }
 
@@ -119,9 +116,9 @@ impl Display for Report {
         let verdict = match self.exit() {
             Exit::Ok => "Debugging works: cuda-gdb stopped in a kernel and read the right value.",
             Exit::Incomplete => {
-                "Nothing was found wrong, but without a stop in a kernel nothing is proven."
+                "No problem was found, but without a stop in a kernel nothing is proven."
             }
-            _ => "Mend the first finding, and run this again.",
+            _ => "Fix the first finding, and run this command again.",
         };
         writeln!(f, "{gap}{verdict}")
     }

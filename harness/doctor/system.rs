@@ -7,8 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use camino::{Utf8Path, Utf8PathBuf};
 use nix::unistd;
 
-use crate::binary::driver::{BACKEND, LIBCUDA, libcuda_version};
+use crate::binary::driver::{BACKEND, LIBCUDA, libcuda_version, version_in_name};
+use crate::catalogue::releases::{LEGACY_VARIABLE, asks_for_legacy, has_backend_library};
 use crate::catalogue::{Cause, Distro, Finding};
+use crate::diagnose::{DriverEvidence, LibraryEvidence};
 use crate::probe::{self, Gpus, Loader, Tenant};
 use crate::support::Version;
 
@@ -19,9 +21,9 @@ pub struct System {
     pub env: BTreeMap<String, String>,
     pub user: User,
     pub gpus: Gpus,
-    /// Who computes on the first granted GPU.
+    /// The processes that compute on the first granted GPU.
     pub tenants: Vec<Tenant>,
-    /// What the loader finds under the sonames.
+    /// The files that the loader finds for the two sonames.
     pub libcuda: Option<Utf8PathBuf>,
     pub backend: Option<Utf8PathBuf>,
     /// The version of `libcuda`.
@@ -32,14 +34,14 @@ pub struct System {
 pub struct User {
     pub name: String,
     pub uid: u32,
-    /// The groups that this process has, which a new membership joins only at the next login.
+    /// The groups of this process. A new membership appears here only after the next login.
     pub groups: Vec<u32>,
 }
 
 impl System {
     pub fn of_host(root: &Utf8Path, loader: &Loader) -> Self {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        // This machine's GPUs are no part of another tree.
+        // This machine's GPUs do not belong to a made-up tree.
         let gpus = if root == "/" { Gpus::find() } else { Gpus::default() };
         let libcuda = loader.find(LIBCUDA);
         Self {
@@ -63,7 +65,7 @@ impl System {
         self.path(path).exists()
     }
 
-    /// The text of a file, or none where it cannot be read.
+    /// The text of a file. Empty if it cannot be read.
     pub fn read(&self, path: impl AsRef<str>) -> String {
         std::fs::read_to_string(self.path(path)).unwrap_or_default()
     }
@@ -85,13 +87,33 @@ impl System {
         Finding::new(cause, self.distro()).because(evidence)
     }
 
+    /// What the shared rules need to know about the driver, before any library has been loaded.
+    pub fn driver_evidence(&self) -> DriverEvidence {
+        let library = |path: &Option<Utf8PathBuf>, version| LibraryEvidence {
+            name: path.clone().unwrap_or_default().into(),
+            version,
+            load: None,
+        };
+        let backend_file = self.backend.as_deref().map(real);
+        DriverEvidence {
+            distro: self.distro(),
+            libcuda: library(&self.libcuda, self.driver.clone()),
+            backend: library(
+                &self.backend,
+                backend_file.and_then(|it| version_in_name(it.as_str())),
+            ),
+            absence: None,
+            asks_for_legacy: self.variable(LEGACY_VARIABLE).is_some_and(asks_for_legacy),
+        }
+    }
+
     pub fn module(&self) -> Option<Version> {
         probe::module_version(&self.root)
     }
 
-    /// The first number of the driver's version.
-    pub fn branch(&self) -> Option<u32> {
-        self.driver.as_ref().map(Version::major)
+    /// A driver of unknown version is taken to need libcudadebugger.
+    pub fn needs_backend(&self) -> bool {
+        self.driver.as_ref().is_none_or(has_backend_library)
     }
 
     /// A container on WSL2's kernel counts too, if it was given the GPU.
@@ -100,7 +122,7 @@ impl System {
     }
 
     pub fn is_tegra(&self) -> bool {
-        ["/etc/nv_tegra_release", "/dev/nvhost-gpu", "/dev/nvgpu"].iter().any(|path| self.has(path))
+        self.has("/etc/nv_tegra_release") || probe::is_tegra(&self.root)
     }
 
     pub fn is_container(&self) -> bool {
@@ -112,7 +134,7 @@ impl System {
         self.gpus.present > 0 || self.has_gpu_node()
     }
 
-    /// /dev/nvidiactl does not count: run by root, libcuda makes it even where there is no GPU.
+    /// /dev/nvidiactl does not count: when root runs libcuda, it makes that node even with no GPU.
     pub fn has_gpu_node(&self) -> bool {
         let is_numbered =
             |path: &String| path.trim_start_matches("/dev/nvidia").parse::<u8>().is_ok();
@@ -144,7 +166,12 @@ impl User {
     }
 }
 
-/// The sorted names in `folder`, or none where it cannot be read.
+/// `path` with its links resolved, if they can be.
+pub fn real(path: &Utf8Path) -> Utf8PathBuf {
+    path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned())
+}
+
+/// The sorted names in `folder`. Empty if it cannot be read.
 pub fn names_in(folder: &Utf8Path) -> Vec<String> {
     let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_owned()).collect();

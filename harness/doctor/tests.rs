@@ -1,13 +1,13 @@
-//! The static checks on made-up system trees, and how the live stop weighs them.
+//! The static checks on made-up system trees, and how the live stop overrules them.
 
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use rstest::rstest;
 
-use super::check::{Check, Weight};
-use super::report::{Proof, Report};
+use super::check::{Check, Severity};
+use super::report::{LiveStop, Report};
 use super::system::{System, User};
-use super::trials::Tried;
+use super::test_runs::ToolRun;
 use super::*;
 use crate::agent::{Load, Ran, Status};
 use crate::binary::Arch;
@@ -17,7 +17,7 @@ use crate::support::Exit;
 
 const DRIVER: &str = "580.65.06";
 
-/// A healthy machine with one GPU, for a test to spoil.
+/// A healthy machine with one GPU, for a test to break.
 struct Tree {
     system: System,
     _folder: tempfile::TempDir,
@@ -49,14 +49,14 @@ impl Tree {
         self
     }
 
-    /// Gives the node's group.
+    /// Returns the node's group.
     fn node(&self, path: &str, mode: u32) -> u32 {
         let node = self.write(path, "").system.path(path);
         fs_err::set_permissions(&node, PermissionsExt::from_mode(mode)).unwrap();
         node.metadata().unwrap().gid()
     }
 
-    /// Gives the soname's link.
+    /// Returns the soname's link.
     fn library(&self, stem: &str, version: &str) -> Utf8PathBuf {
         let file = format!("{stem}.{version}");
         let link = self.write(&file, "").system.path(format!("{stem}.1"));
@@ -80,12 +80,12 @@ impl Tree {
     }
 
     /// Every check that needs no program to be run.
-    fn report(&self, proof: Proof) -> Report {
-        Report::new(machine_checks(&self.system, &Trials::default()), proof)
+    fn report(&self, proof: LiveStop) -> Report {
+        Report::new(machine_checks(&self.system, &TestRuns::default()), proof)
     }
 
     fn findings(&self) -> Vec<Finding> {
-        self.report(Proof::NotTried).diagnosis.findings
+        self.report(LiveStop::NotTried).diagnosis.findings
     }
 
     fn causes(&self) -> Vec<Cause> {
@@ -93,7 +93,7 @@ impl Tree {
     }
 
     fn notes(&self) -> String {
-        self.report(Proof::NotTried).diagnosis.notes.join("\n")
+        self.report(LiveStop::NotTried).diagnosis.notes.join("\n")
     }
 }
 
@@ -101,17 +101,17 @@ fn ran(code: i32, output: &str) -> Ran {
     Ran { status: Some(Status::Code(code)), output: output.lines().map(String::from).collect() }
 }
 
-fn flaws(check: &Check) -> Vec<(Weight, Cause)> {
-    check.flaws.iter().map(|(weight, finding)| (*weight, finding.cause)).collect()
+fn problems(check: &Check) -> Vec<(Severity, Cause)> {
+    check.problems.iter().map(|(severity, finding)| (*severity, finding.cause)).collect()
 }
 
 #[test]
 fn a_healthy_machine_passes_only_with_proof() {
     let tree = Tree::new();
     assert_eq!((tree.causes(), tree.notes()), (vec![], String::new()));
-    assert_eq!(tree.report(Proof::Stopped).exit(), Exit::Ok);
-    assert_eq!(tree.report(Proof::NotTried).exit(), Exit::Incomplete);
-    assert_eq!(tree.report(Proof::Failed).exit(), Exit::Incomplete);
+    assert_eq!(tree.report(LiveStop::Stopped).exit(), Exit::Ok);
+    assert_eq!(tree.report(LiveStop::NotTried).exit(), Exit::Incomplete);
+    assert_eq!(tree.report(LiveStop::Failed).exit(), Exit::Incomplete);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn a_module_of_another_version_is_a_mismatch_unless_a_kernel_stops() {
     let tree = Tree::new();
     tree.write("/sys/module/nvidia/version", "575.57.08\n");
     assert_eq!(tree.causes(), [Cause::DriverMismatch]);
-    let proven = tree.report(Proof::Stopped);
+    let proven = tree.report(LiveStop::Stopped);
     assert_eq!(proven.exit(), Exit::Ok);
     assert!(proven.diagnosis.notes[0].contains("575.57.08"));
 }
@@ -173,13 +173,13 @@ fn a_back_end_of_another_branch_is_a_skew(#[case] version: &str, #[case] causes:
     let mut tree = Tree::new();
     tree.system.backend = Some(tree.library("/opt/other/libcudadebugger.so", version));
     assert_eq!(tree.causes(), causes);
-    assert!(tree.report(Proof::Failed).diagnosis.has(Cause::BackendVersionSkew));
+    assert!(tree.report(LiveStop::Failed).diagnosis.has(Cause::BackendVersionSkew));
 }
 
 #[test]
 fn a_back_end_that_lacks_a_library_says_which() {
     let load = Load::Refused("libutil.so.1: cannot open shared object file".into());
-    let (_, finding) = &driver::backend(&Tree::new().system, Some(&load)).flaws[0];
+    let (_, finding) = &driver::backend(&Tree::new().system, Some(&load)).problems[0];
     assert_eq!(finding.detail, Some(Detail::DependencyMissing));
     assert!(finding.evidence[0].contains("libutil.so.1"));
 }
@@ -213,15 +213,18 @@ fn tegra_needs_the_debug_group(
 
 #[rstest]
 #[case::on(Some(ran(0, "    EnableInterface    REG_DWORD    0x1\r")), None)]
-#[case::off(Some(ran(0, "    EnableInterface    REG_DWORD    0x0")), Some(Weight::UnlessProven))]
-#[case::absent(Some(ran(1, "FEHLER: nicht gefunden")), Some(Weight::UnlessProven))]
-#[case::no_windows_tools(None, Some(Weight::IfStopFails))]
-fn wsl_needs_its_registry_value(#[case] answer: Option<Ran>, #[case] weight: Option<Weight>) {
+#[case::off(
+    Some(ran(0, "    EnableInterface    REG_DWORD    0x0")),
+    Some(Severity::UnlessStopWorks)
+)]
+#[case::absent(Some(ran(1, "FEHLER: nicht gefunden")), Some(Severity::UnlessStopWorks))]
+#[case::no_windows_tools(None, Some(Severity::IfStopFails))]
+fn wsl_needs_its_registry_value(#[case] answer: Option<Ran>, #[case] severity: Option<Severity>) {
     let tree = Tree::new();
-    assert_eq!(flaws(&host::wsl(&tree.system, answer.as_ref())), []);
+    assert_eq!(problems(&host::wsl(&tree.system, answer.as_ref())), []);
     tree.node("/dev/dxg", 0o666);
-    let expected = Vec::from_iter(weight.map(|weight| (weight, Cause::WslDebugDisabled)));
-    assert_eq!(flaws(&host::wsl(&tree.system, answer.as_ref())), expected);
+    let expected = Vec::from_iter(severity.map(|severity| (severity, Cause::WslDebugDisabled)));
+    assert_eq!(problems(&host::wsl(&tree.system, answer.as_ref())), expected);
 }
 
 #[test]
@@ -276,12 +279,20 @@ fn variables_can_do_harm(#[case] name: &str, #[case] value: &str, #[case] causes
 }
 
 #[test]
+fn a_driver_that_ignores_the_legacy_variable_makes_it_a_note() {
+    let mut tree = Tree::new();
+    tree.system.driver = "590.48.01".parse().ok();
+    let check = host::variables(&tree.set("CUDBG_USE_LEGACY_DEBUGGER", "1").system);
+    assert!(check.problems.is_empty() && check.notes[0].contains("ignores"));
+}
+
+#[test]
 fn a_closed_node_comes_before_the_lost_gpu_that_it_explains() {
     let tree = Tree::new();
     tree.node("/dev/nvidia0", 0o600);
-    let lost =
-        Check::new("live stop").flaw(Weight::Blocks, tree.system.finding(Cause::NoDevice, "100"));
-    let report = Report::new(vec![lost, devices::nodes(&tree.system)], Proof::Failed);
+    let lost = Check::new("live stop")
+        .problem(Severity::Blocking, tree.system.finding(Cause::NoDevice, "100"));
+    let report = Report::new(vec![lost, devices::nodes(&tree.system)], LiveStop::Failed);
     assert_eq!(report.diagnosis.findings[0].cause, Cause::DevicePermission);
 }
 
@@ -302,7 +313,7 @@ fn another_users_session_folder_is_in_the_way_even_if_the_live_stop_works() {
     tree.write("/tmp/cuda-dbg/7", "");
     fs_err::set_permissions(tree.system.path("/tmp/cuda-dbg"), PermissionsExt::from_mode(0o755))
         .unwrap();
-    assert!(tree.report(Proof::Stopped).diagnosis.has(Cause::TmpdirUnusable));
+    assert!(tree.report(LiveStop::Stopped).diagnosis.has(Cause::TmpdirUnusable));
 }
 
 #[test]
@@ -321,15 +332,15 @@ fn the_set_up_for_containers_makes_notes() {
 }
 
 #[rstest]
-#[case("NVIDIA (R) CUDA Debugger\nCUDA Toolkit 12.2 release", &[(Weight::UnlessProven, Cause::DebuggerTooOld)])]
-#[case("NVIDIA (R) CUDA Debugger\n11.5 release", &[(Weight::UnlessProven, Cause::DebuggerTooOld)])]
+#[case("NVIDIA (R) CUDA Debugger\nCUDA Toolkit 12.2 release", &[(Severity::UnlessStopWorks, Cause::DebuggerTooOld)])]
+#[case("NVIDIA (R) CUDA Debugger\n11.5 release", &[(Severity::UnlessStopWorks, Cause::DebuggerTooOld)])]
 #[case("NVIDIA (R) cuda-gdb 12.4\nBased on GNU gdb 13.1", &[])]
 fn the_debugger_is_held_against_the_driver(
     #[case] banner: &str,
-    #[case] expected: &[(Weight, Cause)],
+    #[case] expected: &[(Severity, Cause)],
 ) {
-    let tried = Tried { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, banner) };
-    assert_eq!(flaws(&toolkit::debugger(&Tree::new().system, Some(&tried))), expected);
+    let tool = ToolRun { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, banner) };
+    assert_eq!(problems(&toolkit::debugger(&Tree::new().system, Some(&tool))), expected);
 }
 
 #[test]
@@ -338,8 +349,8 @@ fn sudo_has_its_own_path() {
     tree.set("PATH", "/opt/cuda/bin")
         .write("/opt/cuda/bin/cuda-gdb", "")
         .write("/usr/bin/sudo", "");
-    let tried = Tried { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, "python 42") };
-    let notes = |tree: &Tree| toolkit::debugger(&tree.system, Some(&tried)).notes.concat();
+    let tool = ToolRun { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, "python 42") };
+    let notes = |tree: &Tree| toolkit::debugger(&tree.system, Some(&tool)).notes.concat();
     assert!(notes(&tree).contains("type `sudo /opt/cuda/bin/cuda-gdb`"));
     assert_eq!(
         notes(tree.write("/etc/sudoers", "Defaults\tsecure_path=\"/bin:/opt/cuda/bin\"")),

@@ -1,4 +1,4 @@
-//! Lines of a log, without what terminals, mail programs, CI systems and MI put around them.
+//! Splits a log into lines, and removes what terminals, mail programs, CI systems and MI add.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -6,8 +6,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr2_iter};
 
 /// A longer line is taken in pieces, as if it had been wrapped.
-pub const LONGEST: usize = 4096;
-/// Marks a line that a transcript of ours gives as the program's own output.
+pub const MAX_LINE: usize = 4096;
+/// The mark of the program's own output in a warpcheck transcript.
 pub const PROGRAM_OUTPUT: u8 = b'|';
 
 const ESCAPE: u8 = 0x1b;
@@ -16,35 +16,35 @@ const ESCAPE: u8 = 0x1b;
 pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
     let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input);
     let mut input = BufReader::with_capacity(1 << 16, decoded);
-    let mut unended = Vec::new();
+    let mut partial = Vec::new();
     loop {
         let chunk = input.fill_buf()?;
         let length = chunk.len();
         if length == 0 {
-            take(&unended);
+            take(&partial);
             return Ok(());
         }
         let mut start = 0;
         for end in memchr2_iter(b'\n', b'\r', chunk) {
-            if unended.is_empty() {
+            if partial.is_empty() {
                 take(&chunk[start..end]);
             } else {
-                unended.extend(&chunk[start..end]);
-                take(&std::mem::take(&mut unended));
+                partial.extend(&chunk[start..end]);
+                take(&std::mem::take(&mut partial));
             }
             start = end + 1;
         }
-        unended.extend(&chunk[start..]);
-        if unended.len() > LONGEST {
-            take(&std::mem::take(&mut unended));
+        partial.extend(&chunk[start..]);
+        if partial.len() > MAX_LINE {
+            take(&std::mem::take(&mut partial));
         }
         input.consume(length);
     }
 }
 
-/// Appends what `line` says to `text`, with its line end.
-pub fn undress(line: &[u8], text: &mut Vec<u8>) {
-    // A column of numbers can have tens of millions of lines, with nothing to take off.
+/// Appends `line` to `text`, without its escapes and prefixes and with a line end.
+pub fn append_cleaned(line: &[u8], text: &mut Vec<u8>) {
+    // A column of numbers can have tens of millions of lines, and needs no cleaning.
     if line.iter().all(u8::is_ascii_digit) {
         end_line(text);
         return text.extend(line.iter().chain(b"\n"));
@@ -116,7 +116,7 @@ fn transcript_line(line: &[u8]) -> Option<(u8, &[u8])> {
     }
 }
 
-/// Takes off quoting, time stamps and the labels of ranks and services, in any order.
+/// Removes quoting, time stamps and the labels of ranks and services, in any order.
 fn without_prefixes(mut line: &[u8]) -> &[u8] {
     loop {
         line = line.trim_ascii_start();
@@ -131,7 +131,8 @@ fn without_prefixes(mut line: &[u8]) -> &[u8] {
     }
 }
 
-/// Of `2026-01-05T10:00:00.123Z `, `[10:00:00] `, `[  12.5] ` or a rank's `3: `.
+/// The length of a prefix such as `2026-01-05T10:00:00.123Z `, `[10:00:00] `, `[  12.5] ` or a
+/// rank's `3: `.
 fn stamp_length(line: &[u8]) -> Option<usize> {
     let in_stamp = |byte: &u8| byte.is_ascii_digit() || b":.,-+/TZ".contains(byte);
     if let [b'[', inside @ ..] = line {
@@ -144,7 +145,7 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
     (is_stamp && line.get(stamp.len())?.is_ascii_whitespace()).then_some(stamp.len())
 }
 
-/// Of `trainer-1  |`.
+/// The length of a prefix such as `trainer-1  |`.
 fn label_length(line: &[u8]) -> Option<usize> {
     let bar = memchr(b'|', &line[..line.len().min(40)])?;
     let name = line[..bar].strip_suffix(b" ")?.trim_ascii_end();

@@ -2,36 +2,27 @@
 
 use memchr::memrchr;
 
-use super::lines::{self, LONGEST};
+use super::found::FoundMessages;
+use super::lines::{self, MAX_LINE};
 use super::session::Session;
-use super::sightings::Sightings;
 use crate::catalogue::messages::Meaning;
-use crate::catalogue::search::{REACH, Squeezed};
+use crate::catalogue::search::{CONTEXT, Normalized};
 
 pub const WINDOW: usize = 1 << 17;
-/// What two windows share on either side of their border, so that no message is cut.
-const MARGIN: usize = 4 * REACH;
+/// How far two windows overlap on each side of their border, so that no message is cut.
+const MARGIN: usize = 4 * CONTEXT;
 
-/// What is kept of a log.
+/// The summary that is kept of a log.
 #[derive(Default)]
 pub struct Log {
-    pub sightings: Sightings,
+    pub found: FoundMessages,
     pub session: Session,
-}
-
-/// The first and the last place of something that a log repeats.
-#[derive(Clone, Debug)]
-pub struct Seen {
-    pub first: usize,
-    pub last: usize,
-    /// The line at `first`.
-    pub quote: String,
 }
 
 #[derive(Default)]
 pub struct Reader {
     text: Vec<u8>,
-    /// How much of `text` the last window dealt with.
+    /// How much of `text` has been searched.
     done: usize,
     /// How much text came before `text`.
     dropped: usize,
@@ -42,8 +33,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn push(&mut self, line: &[u8]) {
-        for piece in line.chunks(LONGEST) {
-            lines::undress(piece, &mut self.text);
+        for piece in line.chunks(MAX_LINE) {
+            lines::append_cleaned(piece, &mut self.text);
             self.bound_line(piece.len());
             if self.text.len() > WINDOW {
                 self.search(self.text.len() - MARGIN);
@@ -60,22 +51,24 @@ impl Reader {
     /// MI records with no `\n` would join into one endless line.
     fn bound_line(&mut self, added: usize) {
         self.unbroken = if self.text.ends_with(b"\n") { 0 } else { self.unbroken + added };
-        if self.unbroken > LONGEST {
+        if self.unbroken > MAX_LINE {
             self.text.push(b'\n');
             self.unbroken = 0;
         }
     }
 
-    /// Deals with the messages that end between `self.done` and `end`.
+    /// Records the messages that end between `self.done` and `end`.
     fn search(&mut self, end: usize) {
-        for hit in Squeezed::of(&self.text).hits() {
+        for hit in Normalized::of(&self.text).hits() {
             let at = hit.span().end;
             if at <= self.done || at > end {
                 continue;
             }
             match hit.message.meaning {
-                Meaning::Shows(sign) => self.log.session.see(sign, &hit, self.dropped + at),
-                _ => self.log.sightings.see(&hit, self.dropped + at),
+                Meaning::Shows(indicator) => {
+                    self.log.session.record(indicator, &hit, self.dropped + at)
+                }
+                _ => self.log.found.record(&hit, self.dropped + at),
             }
         }
         self.done = end;

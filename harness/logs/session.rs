@@ -3,24 +3,25 @@
 use std::collections::BTreeMap;
 
 use super::lines::PROGRAM_OUTPUT;
-use super::reader::Seen;
-use crate::catalogue::messages::Sign;
-use crate::catalogue::search::{Hit, REACH, find, holds};
+use super::occurrence::Occurrence;
+use crate::binary::driver::{is_backend, is_libcuda};
+use crate::catalogue::messages::Indicator;
+use crate::catalogue::search::{CONTEXT, Hit, contains_any, find};
 use crate::catalogue::{Cause, Distro};
 
 /// Breakpoints beyond this many are not followed.
-const MOST_BREAKPOINTS: usize = 256;
+const MAX_BREAKPOINTS: usize = 256;
 
 #[derive(Default)]
 pub struct Session {
-    signs: BTreeMap<Sign, Seen>,
+    indicators: BTreeMap<Indicator, Occurrence>,
     breakpoints: BTreeMap<u64, Breakpoint>,
     /// The paths that MI reports as loaded.
     pub libcuda: Option<String>,
     pub backend: Option<String>,
     /// Whether any nvcc command in the log has `-G`.
     pub built_for_debugging: bool,
-    /// What the run that wrote this transcript found.
+    /// The cause that was found by the run which wrote this transcript.
     pub recorded: Option<Cause>,
 }
 
@@ -31,96 +32,98 @@ pub struct Breakpoint {
     was_hit: bool,
     /// Whether it was put on a later line than the one asked for. Until a kernel is loaded, that
     /// is the closing brace of its launch stub.
-    slid: bool,
+    was_moved: bool,
     /// Whether the debugger ever found code at the very line asked for.
     pub found_its_line: Option<bool>,
 }
 
 impl Session {
-    pub fn see(&mut self, sign: Sign, hit: &Hit, at: usize) {
-        if matches!(sign, Sign::Topic | Sign::Distro(_)) && self.signs.contains_key(&sign) {
+    pub fn record(&mut self, indicator: Indicator, hit: &Hit, at: usize) {
+        if matches!(indicator, Indicator::Topic | Indicator::Distro(_))
+            && self.indicators.contains_key(&indicator)
+        {
             return;
         }
-        if let Some(sign) = self.read(sign, hit) {
-            let first = || Seen { first: at, last: at, quote: hit.quote() };
-            self.signs.entry(sign).or_insert_with(first).last = at;
+        if let Some(indicator) = self.read(indicator, hit) {
+            let first = || Occurrence { first: at, last: at, quote: hit.quote() };
+            self.indicators.entry(indicator).or_insert_with(first).last = at;
         }
     }
 
-    /// Takes the details from a sign's line. Returns what it turns out to show, if anything.
-    fn read(&mut self, sign: Sign, hit: &Hit) -> Option<Sign> {
-        match sign {
-            Sign::Topic | Sign::Distro(_) => {}
-            // What a program prints cannot pose as the debugger.
+    /// Records the details in an indicator's line. Returns what the line really shows, if anything.
+    fn read(&mut self, indicator: Indicator, hit: &Hit) -> Option<Indicator> {
+        match indicator {
+            Indicator::Topic | Indicator::Distro(_) => {}
+            // The program's own output must not be taken for the debugger's.
             _ if hit.line().first() == Some(&PROGRAM_OUTPUT) => return None,
-            Sign::InLaunchStub => is_the_place_of_a_stop(hit).then_some(())?,
+            Indicator::InLaunchStub => is_the_place_of_a_stop(hit).then_some(())?,
             _ if hit.is_in_source() => return None,
-            // If the debugger answers it, that stop becomes the last event.
-            Sign::CtrlC => return self.is_running().then_some(Sign::TimedOut),
-            Sign::Breakpoint => return self.read_breakpoint(hit),
-            Sign::BreakpointRecord => self.read_record(hit)?,
-            Sign::BreakpointHit => self.hit(leading_number(hit.after(8))?.0),
-            Sign::LibraryLoaded => self.read_library(hit)?,
-            Sign::Recorded => {
+            // If the debugger answers the Ctrl-C, that stop becomes the last event.
+            Indicator::CtrlC => return self.is_running().then_some(Indicator::TimedOut),
+            Indicator::Breakpoint => return self.read_breakpoint(hit),
+            Indicator::BreakpointRecord => self.read_record(hit)?,
+            Indicator::BreakpointHit => self.hit(leading_number(hit.after(8))?.0),
+            Indicator::LibraryLoaded => self.read_library(hit)?,
+            Indicator::Recorded => {
                 let id = String::from_utf8_lossy(up_to(hit.after(40), ":"));
-                self.recorded = self.recorded.or(serde_json::from_value(id.into()).ok());
+                self.recorded = self.recorded.or(id.parse().ok());
             }
-            Sign::Nvcc => self.read_build(hit)?,
-            Sign::ShellCrash => debugger_was_running(hit).then_some(())?,
+            Indicator::Nvcc => self.read_build(hit)?,
+            Indicator::ShellCrash => debugger_was_running(hit).then_some(())?,
             _ => {}
         }
-        Some(sign)
+        Some(indicator)
     }
 
     /// `Breakpoint 1 at 0x92c7: file a.cu, line 19.`, `Breakpoint 1 (f) pending.` or
     /// `Breakpoint 1.2, f () at a.cu:19`.
-    fn read_breakpoint(&mut self, hit: &Hit) -> Option<Sign> {
-        let (number, rest) = leading_number(hit.after(REACH))?;
+    fn read_breakpoint(&mut self, hit: &Hit) -> Option<Indicator> {
+        let (number, rest) = leading_number(hit.after(CONTEXT))?;
         if matches!(rest, [b',', ..] | [b'.', b'0'..=b'9', ..]) {
-            let slid = self.breakpoints.get_mut(&number).filter(|point| point.slid);
-            if let Some(breakpoint) = slid.filter(|_| is_at_a_closing_brace(rest)) {
+            let was_moved = self.breakpoints.get_mut(&number).filter(|point| point.was_moved);
+            if let Some(breakpoint) = was_moved.filter(|_| is_at_a_closing_brace(rest)) {
                 breakpoint.found_its_line = Some(false);
-                return Some(Sign::InLaunchStub);
+                return Some(Indicator::InLaunchStub);
             }
             self.hit(number);
-            return Some(Sign::BreakpointHit);
+            return Some(Indicator::BreakpointHit);
         }
         let may_be_in_kernel = if rest.starts_with(b"at0x") {
             let place = up_to(up_to(rest, ",line"), "locations)");
-            let host_source = place.len() < rest.len() && holds(place, &[":file"]);
-            holds(place, &[".cu"]) || !host_source
+            let host_source = place.len() < rest.len() && contains_any(place, &[":file"]);
+            contains_any(place, &[".cu"]) || !host_source
         } else {
-            rest.starts_with(b"(").then_some(true).filter(|_| holds(rest, &[")pending"]))?
+            rest.starts_with(b"(").then_some(true).filter(|_| contains_any(rest, &[")pending"]))?
         };
         let asked = from(hit.previous_line(), ".cu:").and_then(leading_number);
         let given = from(rest, ",line").and_then(leading_number);
-        self.set(number, hit, may_be_in_kernel)?.slid =
+        self.set(number, hit, may_be_in_kernel)?.was_moved =
             asked.zip(given).is_some_and(|(a, b)| a.0 < b.0);
-        Some(Sign::Breakpoint)
+        Some(Indicator::Breakpoint)
     }
 
     fn read_record(&mut self, hit: &Hit) -> Option<()> {
         let (number, _) = leading_number(hit.after(8))?;
         let record = hit.line();
-        let may_be_in_kernel = holds(record, &[".cu", "<PENDING>"]);
+        let may_be_in_kernel = contains_any(record, &[".cu", "<PENDING>"]);
         let breakpoint = self.set(number, hit, may_be_in_kernel)?;
         let asked = up_to(from(record, "original-location=\"")?, "\"");
         let line = &asked[memchr::memrchr(b':', asked)? + 1..];
         let (line, _) = leading_number(line)?;
         if breakpoint.found_its_line != Some(true) {
             breakpoint.quote = format!("Breakpoint {number} at {}", String::from_utf8_lossy(asked));
-            breakpoint.found_its_line = Some(holds(record, &[&format!("line=\"{line}\"")]));
+            breakpoint.found_its_line = Some(contains_any(record, &[&format!("line=\"{line}\"")]));
         }
         Some(())
     }
 
     fn set(&mut self, number: u64, hit: &Hit, may_be_in_kernel: bool) -> Option<&mut Breakpoint> {
-        if self.breakpoints.len() < MOST_BREAKPOINTS {
+        if self.breakpoints.len() < MAX_BREAKPOINTS {
             self.breakpoints.entry(number).or_insert_with(|| Breakpoint {
                 quote: hit.quote(),
                 may_be_in_kernel,
                 was_hit: false,
-                slid: false,
+                was_moved: false,
                 found_its_line: None,
             });
         }
@@ -134,45 +137,46 @@ impl Session {
     }
 
     fn read_library(&mut self, hit: &Hit) -> Option<()> {
-        let path = up_to(from(hit.line(), "id=\"")?, "\"");
-        let text = || Some(String::from_utf8_lossy(path).into_owned());
-        if holds(path, &["/libcuda.so"]) {
-            self.libcuda = text();
-        } else if holds(path, &["/libcudadebugger.so"]) {
-            self.backend = text();
+        let path = String::from_utf8_lossy(up_to(from(hit.line(), "id=\"")?, "\""));
+        if is_libcuda(&path) {
+            self.libcuda = Some(path.into());
+        } else if is_backend(&path) {
+            self.backend = Some(path.into());
         }
         Some(())
     }
 
     fn read_build(&mut self, hit: &Hit) -> Option<()> {
-        let command = from(hit.line(), "nvcc ").filter(|command| holds(command, &[".cu"]))?;
+        let command =
+            from(hit.line(), "nvcc ").filter(|command| contains_any(command, &[".cu"]))?;
         let mut words = command.split(|byte| *byte == b' ');
         self.built_for_debugging |= words.any(|word| word == b"-G" || word == b"--device-debug");
         Some(())
     }
 
-    pub fn seen(&self, sign: Sign) -> Option<&Seen> {
-        self.signs.get(&sign)
+    pub fn seen(&self, indicator: Indicator) -> Option<&Occurrence> {
+        self.indicators.get(&indicator)
     }
 
-    /// Whether any of `signs` comes after the place `at`.
-    pub fn follows(&self, at: usize, signs: &[Sign]) -> bool {
-        signs.iter().filter_map(|sign| self.seen(*sign)).any(|seen| seen.last > at)
+    /// Whether any of `indicators` comes after the place `at`.
+    pub fn follows(&self, at: usize, indicators: &[Indicator]) -> bool {
+        indicators.iter().filter_map(|indicator| self.seen(*indicator)).any(|seen| seen.last > at)
     }
 
     /// The last thing that happened to the program.
-    pub fn last_event(&self) -> Option<(Sign, &Seen)> {
-        use Sign::*;
+    pub fn last_event(&self) -> Option<(Indicator, &Occurrence)> {
+        use Indicator::*;
         self.last_of(&[Started, Resumed, BreakpointHit, KernelStop, Interrupted, TimedOut, Exited])
     }
 
     fn is_running(&self) -> bool {
-        matches!(self.last_event(), Some((Sign::Started | Sign::Resumed, _)))
+        matches!(self.last_event(), Some((Indicator::Started | Indicator::Resumed, _)))
     }
 
-    /// The one of `signs` that comes last.
-    fn last_of(&self, signs: &[Sign]) -> Option<(Sign, &Seen)> {
-        let seen = signs.iter().filter_map(|sign| Some((*sign, self.seen(*sign)?)));
+    /// Whichever of `indicators` occurs last.
+    fn last_of(&self, indicators: &[Indicator]) -> Option<(Indicator, &Occurrence)> {
+        let seen =
+            indicators.iter().filter_map(|indicator| Some((*indicator, self.seen(*indicator)?)));
         seen.max_by_key(|(_, seen)| seen.last)
     }
 
@@ -182,26 +186,33 @@ impl Session {
     }
 
     pub fn distro(&self) -> Distro {
-        let named = self.signs.iter().filter_map(|(sign, seen)| match sign {
-            Sign::Distro(distro) => Some((seen.first, *distro)),
+        let named = self.indicators.iter().filter_map(|(indicator, seen)| match indicator {
+            Indicator::Distro(distro) => Some((seen.first, *distro)),
             _ => None,
         });
         named.min().map(|(_, distro)| distro).unwrap_or_default()
     }
 
     pub fn is_on_topic(&self) -> bool {
-        let own = [Sign::Topic, Sign::Breakpoint, Sign::BreakpointHit, Sign::Exited, Sign::Started];
+        let own = [
+            Indicator::Topic,
+            Indicator::Breakpoint,
+            Indicator::BreakpointHit,
+            Indicator::Exited,
+            Indicator::Started,
+        ];
         self.last_of(&own).is_some() || self.recorded.is_some()
     }
 }
 
-/// Whether the line is a stop or the source shown for one, and no backtrace or listing.
+/// Whether the line is a stop or the source shown for one, as opposed to a backtrace or a listing.
 fn is_the_place_of_a_stop(hit: &Hit) -> bool {
-    let is_stop = |line: &[u8]| holds(line, &[") at ", "*stopped"]) && !line.starts_with(b"#");
+    let is_stop =
+        |line: &[u8]| contains_any(line, &[") at ", "*stopped"]) && !line.starts_with(b"#");
     is_stop(hit.line()) || (hit.is_in_source() && is_stop(hit.previous_line()))
 }
 
-/// Whether a squeezed stop, such as `,f()ata.cu:1919}`, is at the last line of a function.
+/// Whether a normalized stop, such as `,f()ata.cu:1919}`, is at the last line of a function.
 fn is_at_a_closing_brace(stop: &[u8]) -> bool {
     let source = from(stop, ".cu:").and_then(leading_number);
     source.is_some_and(|(_, rest)| rest.starts_with(b"}")) && !stop.starts_with(b",main(")
@@ -220,7 +231,8 @@ fn debugger_was_running(hit: &Hit) -> bool {
         "Continuing.",
     ];
     let alone = hit.line().starts_with(b"Segmentation fault") || hit.line().ends_with(b"dumped)");
-    holds(hit.line(), &["cuda-gdb"]) || (alone && holds(hit.previous_line(), &debuggers))
+    contains_any(hit.line(), &["cuda-gdb"])
+        || (alone && contains_any(hit.previous_line(), &debuggers))
 }
 
 fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {

@@ -1,4 +1,4 @@
-//! Every sample log, as it is and as people paste it, and logs that nobody would write.
+//! Tests every sample log, both as it is and as people paste it, and generated hostile logs.
 
 use camino::Utf8Path;
 use itertools::Itertools;
@@ -41,30 +41,30 @@ fn written() -> Vec<Sample> {
     read("written.txt").split("\n=== ").skip(1).map(sample).collect()
 }
 
-/// Those that could have been pasted from a terminal: no transcript is among them.
+/// The samples that could have been pasted from a terminal, which leaves out the transcripts.
 fn pasted() -> Vec<Sample> {
     let all = listed("cases", 0, 1).into_iter().chain(written());
     all.filter(|sample| !sample.text.starts_with("  0.")).collect()
 }
 
 fn first_cause(bytes: &[u8]) -> String {
-    let Some(diagnosis) = log(bytes).unwrap() else { return "no log".to_owned() };
+    let Some(diagnosis) = explain(bytes).unwrap() else { return "no log".to_owned() };
     diagnosis.findings.first().map_or("none".to_owned(), |finding| finding.cause.to_string())
 }
 
 #[track_caller]
-fn assert_right(samples: Vec<Sample>, dress: impl Fn(&str) -> Vec<u8>) {
+fn assert_right(samples: Vec<Sample>, transform: impl Fn(&str) -> Vec<u8>) {
     assert!(samples.len() > 10);
     let mut wrong = samples.iter().filter_map(|sample| {
-        let cause = first_cause(&dress(&sample.text));
+        let cause = first_cause(&transform(&sample.text));
         (!sample.causes.contains(&cause)).then(|| format!("{} gave {cause}", sample.name))
     });
     let wrong = wrong.join("\n");
     assert!(wrong.is_empty(), "{wrong}");
 }
 
-fn by_line(text: &str, dress: impl Fn(&str) -> String) -> Vec<u8> {
-    text.lines().map(dress).join("\n").into_bytes()
+fn by_line(text: &str, transform: impl Fn(&str) -> String) -> Vec<u8> {
+    text.lines().map(transform).join("\n").into_bytes()
 }
 
 /// As a terminal of `width` columns shows it.
@@ -136,9 +136,9 @@ fn a_message_is_found_wherever_a_window_ends() {
 
 #[test]
 fn a_message_is_found_inside_an_endless_line() {
-    let half = "x".repeat(3 * lines::LONGEST - 20);
+    let half = "x".repeat(3 * lines::MAX_LINE - 20);
     let text = format!("{half} Could not find CUDA Debugger back-end {half}");
-    let diagnosis = log(text.as_bytes()).unwrap().unwrap();
+    let diagnosis = explain(text.as_bytes()).unwrap().unwrap();
     assert!(diagnosis.findings[0].evidence[0].len() < 400);
     assert!(diagnosis.findings[0].evidence[0].contains("Debugger back-end"));
 }
@@ -162,7 +162,7 @@ fn no_healthy_line_is_fatal() {
     let samples = listed("transcripts", 1, 2).into_iter().chain(pasted());
     for sample in samples.filter(|sample| sample.causes == ["none"]) {
         let mut text = Vec::new();
-        sample.text.lines().for_each(|line| lines::undress(line.as_bytes(), &mut text));
+        sample.text.lines().for_each(|line| lines::append_cleaned(line.as_bytes(), &mut text));
         let text = String::from_utf8(text).unwrap();
         let fatal = text.lines().filter(|line| crate::catalogue::fatal(line).is_some());
         // In that one sample, ptrace is refused in a first session and works in a second.
@@ -214,7 +214,7 @@ proptest! {
     #[test]
     fn any_log_gives_a_sound_answer(bytes in hostile_log()) {
         crate::catalogue::fatal(&String::from_utf8_lossy(&bytes));
-        let findings = log(&bytes[..]).unwrap().unwrap_or_default().findings;
+        let findings = explain(&bytes[..]).unwrap().unwrap_or_default().findings;
         prop_assert!(findings.iter().map(|finding| finding.cause).all_unique());
         for finding in findings {
             prop_assert!(!finding.fix.is_empty() && !finding.evidence.is_empty());
@@ -226,6 +226,6 @@ proptest! {
     fn no_noise_hides_a_missing_back_end(noise in hostile_log(), width in 1..100usize) {
         let message = folded("Could not find CUDA Debugger back-end. Please try", width);
         let text = [b"log\n", &noise[..], b"\n.\n", message.as_bytes()].concat();
-        prop_assert!(log(&text[..]).unwrap().unwrap().has(crate::catalogue::Cause::BackendMissing));
+        prop_assert!(explain(&text[..]).unwrap().unwrap().has(crate::catalogue::Cause::BackendMissing));
     }
 }

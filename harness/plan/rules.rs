@@ -1,48 +1,19 @@
-//! The documented rules that exclude a stack. Their figures are in `rules.toml`.
-
-use std::sync::LazyLock;
-
-use itertools::Itertools;
-use serde::Deserialize;
+//! The rules that exclude a stack which NVIDIA documents as unsupported.
 
 use crate::binary::Arch;
+use crate::catalogue::releases::{self, FACTS, Release};
 use crate::support::Version;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct Rules {
-    no_forward_compatibility: Vec<String>,
-    generations: Vec<Generation>,
-    releases: Vec<Release>,
-}
-
-#[derive(Deserialize)]
-struct Generation {
-    toolkit: Version,
-    driver: Version,
-    oldest: Arch,
-}
-
-#[derive(Deserialize)]
-struct Release {
-    toolkit: Version,
-    branch: u32,
-    newest: Option<Arch>,
-}
-
-static RULES: LazyLock<Rules> =
-    LazyLock::new(|| toml::from_str(include_str!("rules.toml")).expect("the rules are tested"));
-
-/// The toolkit releases that NVIDIA has made, as far as the rules know.
+/// The toolkit releases that the catalogue lists.
 pub fn toolkit_releases() -> impl Iterator<Item = &'static Version> {
-    RULES.releases.iter().map(|release| &release.toolkit)
+    FACTS.releases.iter().map(|release| &release.toolkit)
 }
 
 /// What is known of a stack. A rule that needs something unknown does not apply.
 #[derive(Clone, Debug, Default)]
 pub struct Versions {
     pub toolkit: Option<Version>,
-    /// Only the branch, for a series that is not resolved yet.
+    /// This is only the branch if the version has not been resolved yet.
     pub driver: Option<Version>,
     pub driver_kind: DriverKind,
     pub module: Option<Version>,
@@ -52,17 +23,18 @@ pub struct Versions {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum DriverKind {
-    /// No rule excuses a host whose own libraries do not fit its module.
+    /// The host's own driver. If it does not fit the kernel module, that is a failure.
     #[default]
     AsInstalled,
-    /// It needs the module of its own version.
+    /// A driver that needs the kernel module of its own version.
     Ordinary,
-    /// With the module branches that it accepts, once its libcuda has been read.
+    /// A forward-compatibility driver, with the module branches that it accepts once its libcuda
+    /// has been read.
     Forward(Option<Vec<u32>>),
 }
 
 impl Versions {
-    /// The rule that keeps a program from this stack's GPU, by name and in words.
+    /// The name and the explanation of a rule by which no program can run on this stack's GPU.
     pub fn rule_against(&self, is_ptx_only: bool) -> Option<String> {
         self.module_rule()
             .or_else(|| self.architecture_rule())
@@ -70,20 +42,9 @@ impl Versions {
             .or_else(|| self.ptx_rule().filter(|_| is_ptx_only))
     }
 
-    fn generation(&self) -> Option<&'static Generation> {
-        let toolkit = self.toolkit.as_ref()?;
-        RULES.generations.iter().find(|generation| toolkit.is_in(&generation.toolkit))
-    }
-
-    fn release(&self) -> Option<&'static Release> {
-        let toolkit = self.toolkit.as_ref()?;
-        RULES.releases.iter().find(|release| toolkit.is_in(&release.toolkit))
-    }
-
     fn module_rule(&self) -> Option<String> {
         let (driver, module) = (self.driver.as_ref()?, self.module.as_ref()?);
-        let forward = |why: String| Some(format!("forward compatibility: {why}"));
-        let is_consumer = RULES.no_forward_compatibility.iter().any(|n| self.gpu_model.contains(n));
+        let is_consumer = FACTS.no_forward_compatibility.iter().any(|n| self.gpu_model.contains(n));
         match &self.driver_kind {
             _ if module.is_in(driver) => None,
             DriverKind::AsInstalled => None,
@@ -91,25 +52,20 @@ impl Versions {
                 "kernel module: these libraries need a runner with module {driver}, and this one \
                  has {module}"
             )),
-            DriverKind::Forward(_) if driver < module => forward(format!(
-                "driver {driver} is older than the module, {module}; it needs a runner with an \
-                 older one"
-            )),
-            DriverKind::Forward(Some(branches)) if !branches.contains(&module.major()) => {
-                let branches = branches.iter().join(", ");
-                forward(format!("driver {driver} needs a runner whose module is one of {branches}"))
+            DriverKind::Forward(accepted) => {
+                let consumer_gpu = is_consumer.then(|| {
+                    format!("it needs a data-centre GPU, and this one is {}", self.gpu_model)
+                });
+                let why = releases::forward_conflict(driver, module, accepted.as_deref());
+                why.or(consumer_gpu).map(|why| format!("forward compatibility: {why}"))
             }
-            DriverKind::Forward(_) if is_consumer => {
-                forward(format!("it needs a data-centre GPU, which {} is not", self.gpu_model))
-            }
-            DriverKind::Forward(_) => None,
         }
     }
 
     fn architecture_rule(&self) -> Option<String> {
         let (toolkit, arch) = (self.toolkit.as_ref()?, self.arch?);
-        let oldest = self.generation()?.oldest;
-        let newest = self.release().and_then(|release| release.newest);
+        let oldest = releases::generation(toolkit)?.oldest;
+        let newest = releases::release(toolkit).and_then(|release| release.newest);
         let why = match newest {
             _ if arch < oldest => format!("starts at {oldest}"),
             Some(newest) if arch > newest && !newest.runs_on(arch) => format!("ends at {newest}"),
@@ -120,13 +76,13 @@ impl Versions {
 
     fn driver_rule(&self) -> Option<String> {
         let (toolkit, driver) = (self.toolkit.as_ref()?, self.driver.as_ref()?);
-        let lowest = &self.generation()?.driver;
-        (driver < lowest && !lowest.is_in(driver))
-            .then(|| format!("minimum driver: toolkit {toolkit} needs {lowest}, not {driver}"))
+        let minimum = releases::unmet_minimum_driver(toolkit, driver)?;
+        Some(format!("minimum driver: toolkit {toolkit} needs {minimum}, not {driver}"))
     }
 
     fn ptx_rule(&self) -> Option<String> {
-        let (Release { toolkit, branch, .. }, driver) = (self.release()?, self.driver.as_ref()?);
+        let Release { toolkit, branch, .. } = releases::release(self.toolkit.as_ref()?)?;
+        let driver = self.driver.as_ref()?;
         (driver.major() < *branch).then(|| {
             format!("PTX newer than the driver: toolkit {toolkit} needs {branch}, not {driver}")
         })

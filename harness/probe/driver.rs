@@ -7,20 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Loader;
 use crate::binary::driver::{BACKEND, LIBCUDA, libcuda_version};
+use crate::catalogue::libraries::companion_sonames;
 use crate::support::Version;
-
-/// What libcuda and the back end open by name.
-const COMPANIONS: [&str; 5] = [
-    BACKEND,
-    "libnvidia-ptxjitcompiler.so.1",
-    "libnvidia-nvvm.so.4",
-    "libnvidia-nvvm70.so.4",
-    "libnvidia-ml.so.1",
-];
-
-/// The same, for libraries whose soname ends in the driver's version.
-const VERSIONED_COMPANIONS: [&str; 4] =
-    ["libnvidia-gpucomp", "libnvidia-tileiras", "libnvidia-pkcs11", "libnvidia-pkcs11-openssl3"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HostDriver {
@@ -33,15 +21,12 @@ impl HostDriver {
     /// `None` when the loader finds no libcuda.
     pub fn find(loader: &Loader) -> Option<Self> {
         let version = libcuda_version(loader.find(LIBCUDA)?).ok().flatten();
-        let mut sonames: Vec<_> =
-            COMPANIONS.iter().chain(&[LIBCUDA]).map(|s| s.to_string()).collect();
-        if let Some(version) = &version {
-            sonames.extend(VERSIONED_COMPANIONS.map(|name| format!("{name}.so.{version}")));
-        }
-        let found = sonames.into_iter().filter_map(|soname| {
-            let path = loader.find(&soname)?;
-            Some((soname, path))
-        });
-        Some(Self { version, libraries: found.collect() })
+        let sonames = [LIBCUDA, BACKEND].map(String::from);
+        let found =
+            sonames.into_iter().chain(companion_sonames(version.as_ref())).filter_map(|soname| {
+                let path = loader.find(&soname)?;
+                Some((soname, path))
+            });
+        Some(Self { libraries: found.collect(), version })
     }
 }

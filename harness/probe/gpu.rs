@@ -14,7 +14,7 @@ use crate::support::Version;
 pub struct Gpu {
     /// The GPU's identity, for its lock and for the sandbox. It never goes into results.
     pub uuid: Option<String>,
-    /// Its place in nvidia-smi's list, which CDI names follow.
+    /// Its position in nvidia-smi's list, which CDI names follow.
     pub index: u32,
     /// The N of `/dev/nvidiaN`.
     pub minor: Option<u32>,
@@ -27,7 +27,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// What CUDA and the container toolkit both accept for it.
+    /// A name for this GPU that both CUDA and the container toolkit accept.
     pub fn name(&self) -> String {
         self.uuid.clone().unwrap_or_else(|| self.index.to_string())
     }
@@ -39,9 +39,9 @@ impl Gpu {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Gpus {
-    /// How many the machine has.
+    /// How many GPUs the machine has.
     pub present: usize,
-    /// Those that `CUDA_VISIBLE_DEVICES` leaves, in its order.
+    /// The GPUs that `CUDA_VISIBLE_DEVICES` lets this process use, in its order.
     pub granted: Vec<Gpu>,
 }
 
@@ -60,17 +60,18 @@ fn nvml() -> Option<&'static Nvml> {
 
 impl Gpus {
     pub fn find() -> Self {
-        // A GPU that the management library cannot reach is still there, and must fail, not skip.
-        let mut all = nvml().map(managed).unwrap_or_default();
+        // A GPU that the management library cannot reach still counts, so that its cells fail and
+        // are not skipped.
+        let mut all = nvml().map(from_nvml).unwrap_or_default();
         if all.is_empty() {
-            all = unmanaged(Utf8Path::new("/"));
+            all = from_kernel_files(Utf8Path::new("/"));
         }
         let grant = std::env::var("CUDA_VISIBLE_DEVICES").ok();
         Self { present: all.len(), granted: granted(all, grant.as_deref()) }
     }
 }
 
-fn managed(nvml: &Nvml) -> Vec<Gpu> {
+fn from_nvml(nvml: &Nvml) -> Vec<Gpu> {
     let describe = |index| {
         let device = nvml.device_by_index(index).ok()?;
         let capability = device.cuda_compute_capability().ok();
@@ -87,8 +88,9 @@ fn managed(nvml: &Nvml) -> Vec<Gpu> {
     (0..nvml.device_count().unwrap_or(0)).filter_map(describe).collect()
 }
 
-/// GPUs by what the kernel shows: the module's list, Tegra's node, or a card with no module.
-fn unmanaged(root: &Utf8Path) -> Vec<Gpu> {
+/// The GPUs that the kernel's files show: those in the module's list, or else Tegra's device node,
+/// or else PCI cards that have no module.
+fn from_kernel_files(root: &Utf8Path) -> Vec<Gpu> {
     let read = |path: Utf8PathBuf| std::fs::read_to_string(path).unwrap_or_default();
     let listed = entries(&root.join("proc/driver/nvidia/gpus")).into_iter().map(|folder| {
         let text = read(folder.join("information"));
@@ -103,23 +105,26 @@ fn unmanaged(root: &Utf8Path) -> Vec<Gpu> {
     });
     let mut gpus: Vec<_> = listed.collect();
     let named = |model: &str| Gpu { model: model.to_owned(), ..Gpu::default() };
-    if gpus.is_empty() && TEGRA_NODES.iter().any(|node| root.join(node).exists()) {
+    if gpus.is_empty() && is_tegra(root) {
         gpus.push(named("NVIDIA Tegra"));
     }
     if gpus.is_empty() {
         let cards = entries(&root.join("sys/bus/pci/devices")).into_iter().filter(|card| {
-            let passed_on =
+            let is_given_to_a_vm =
                 card.join("driver").read_link_utf8().is_ok_and(|d| d.ends_with("vfio-pci"));
             read(card.join("vendor")).trim() == "0x10de"
                 && read(card.join("class")).starts_with("0x03")
-                && !passed_on
+                && !is_given_to_a_vm
         });
         gpus.extend(cards.map(|_| named("NVIDIA GPU with no kernel module")));
     }
     gpus.into_iter().zip(0..).map(|(gpu, index)| Gpu { index, ..gpu }).collect()
 }
 
-const TEGRA_NODES: [&str; 2] = ["dev/nvhost-gpu", "dev/nvgpu/igpu0"];
+/// Whether the system under `root` has the device node of a Tegra's integrated GPU.
+pub fn is_tegra(root: &Utf8Path) -> bool {
+    ["dev/nvhost-gpu", "dev/nvgpu/igpu0"].iter().any(|node| root.join(node).exists())
+}
 
 fn entries(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
     let listing = folder.read_dir_utf8().into_iter().flatten().flatten();
@@ -167,21 +172,22 @@ pub fn node_names(gpu: &Gpu) -> impl Iterator<Item = Utf8PathBuf> + use<> {
     shared.map(Utf8PathBuf::from).into_iter().chain(own)
 }
 
-/// Those of them that this machine has.
+/// Those of the [`node_names`] that exist on this machine.
 pub fn device_nodes(gpu: &Gpu) -> Vec<Utf8PathBuf> {
     node_names(gpu).filter(|node| node.exists()).collect()
 }
 
-/// After a boot, the first CUDA program has the driver's `helper` load nvidia-uvm and make its
-/// nodes. A program in a container cannot, so they must be there before it starts.
+/// After a boot, the first CUDA program runs the driver's `helper`, which loads nvidia-uvm and
+/// makes its device nodes. A program in a container cannot do that, so the nodes must exist before
+/// it starts.
 pub fn make_uvm_node(dev: &Utf8Path, helper: &str) {
     if dev.join("nvidiactl").exists() && !dev.join("nvidia-uvm").exists() {
-        // If this fails, so does the first cell, with the driver's own words.
+        // If this fails, the first cell fails too and shows the driver's own message.
         duct::cmd!(helper, "-u", "-c=0").stdin_null().stdout_null().stderr_null().run().ok();
     }
 }
 
-/// Who computes on `gpu` now, as far as the driver tells.
+/// The processes that compute on `gpu` now, as far as the driver reports them.
 pub fn tenants(gpu: &Gpu) -> Vec<Tenant> {
     let running = || nvml()?.device_by_index(gpu.index).ok()?.running_compute_processes().ok();
     let describe = |pid| {
@@ -229,11 +235,11 @@ mod tests {
     fn a_card_with_no_module_is_still_a_gpu() {
         let folder = tempfile::tempdir().unwrap();
         let root = Utf8Path::from_path(folder.path()).unwrap();
-        assert_eq!(unmanaged(root), []);
+        assert_eq!(from_kernel_files(root), []);
         let card = root.join("sys/bus/pci/devices/0000:01:00.0");
         std::fs::create_dir_all(&card).unwrap();
         std::fs::write(card.join("vendor"), "0x10de\n").unwrap();
         std::fs::write(card.join("class"), "0x030200\n").unwrap();
-        assert_eq!(unmanaged(root).len(), 1);
+        assert_eq!(from_kernel_files(root).len(), 1);
     }
 }

@@ -10,19 +10,19 @@ use crate::binary::Elf;
 
 pub struct Loader {
     /// `LD_LIBRARY_PATH`.
-    first: Vec<Utf8PathBuf>,
+    library_path: Vec<Utf8PathBuf>,
     /// What `ld.so.cache` lists, for every architecture.
     cached: Vec<Utf8PathBuf>,
     /// The loader's built-in folders.
-    last: Vec<Utf8PathBuf>,
-    /// This program, for its architecture.
+    default_folders: Vec<Utf8PathBuf>,
+    /// warpcheck's own binary. Only libraries for the same processor count.
     own: Elf,
 }
 
 /// A program's libraries, direct and indirect.
 #[derive(Debug, Default)]
 pub struct Closure {
-    /// The path of each, by soname.
+    /// The path of each library, by soname.
     pub found: BTreeMap<String, Utf8PathBuf>,
     pub missing: Vec<String>,
 }
@@ -38,18 +38,23 @@ impl Loader {
         let listing = duct::cmd!("/sbin/ldconfig", "-p").stderr_null().read().unwrap_or_default();
         let cached = listing.lines().filter_map(|line| Some(line.split_once(" => ")?.1.into()));
         let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
-        let mut last = vec![format!("/lib/{triplet}").into(), format!("/usr/lib/{triplet}").into()];
-        last.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(Utf8PathBuf::from));
-        // Where the C library is, as on NixOS, the loader looks too.
+        let mut default_folders =
+            vec![format!("/lib/{triplet}").into(), format!("/usr/lib/{triplet}").into()];
+        default_folders.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(Utf8PathBuf::from));
+        // The loader also searches the C library's own folder, which matters on NixOS.
         let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
         let paths = maps.lines().filter_map(|line| Some(Utf8Path::new(&line[line.find('/')?..])));
         let system =
             paths.filter(|path| path.file_name().is_some_and(|name| name.starts_with("lib")));
-        last.extend(system.filter_map(|path| Some(path.parent()?.to_owned())));
+        default_folders.extend(system.filter_map(|path| Some(path.parent()?.to_owned())));
         Self {
-            first: variable.split(':').filter(|dir| !dir.is_empty()).map(Into::into).collect(),
+            library_path: variable
+                .split(':')
+                .filter(|dir| !dir.is_empty())
+                .map(Into::into)
+                .collect(),
             cached: cached.collect(),
-            last,
+            default_folders,
             own: Elf::read("/proc/self/exe").unwrap_or_default(),
         }
     }
@@ -59,7 +64,7 @@ impl Loader {
         self.find_from(soname, &[])
     }
 
-    /// Everything that loading `file` loads with it, read from the files and not by running `ldd`.
+    /// Every library that is loaded with `file`. This reads the files, and does not run `ldd`.
     pub fn closure(&self, file: &Utf8Path) -> io::Result<Closure> {
         let mut closure = Closure::default();
         let mut inherited = Vec::new();
@@ -88,10 +93,10 @@ impl Loader {
     fn find_from(&self, soname: &str, run_path: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
         let inside = |folder: &Utf8PathBuf| folder.join(soname);
         let cached = self.cached.iter().filter(|path| path.file_name() == Some(soname)).cloned();
-        let first = run_path.iter().chain(&self.first).map(inside);
+        let first = run_path.iter().chain(&self.library_path).map(inside);
         first
             .chain(cached)
-            .chain(self.last.iter().map(inside))
+            .chain(self.default_folders.iter().map(inside))
             .find(|path| Elf::read(path).is_ok_and(|elf| elf.fits(&self.own)))
     }
 }

@@ -1,4 +1,4 @@
-//! All that a plan needs to know of the machine that has the GPUs.
+//! What a plan needs to know about the machine that has the GPUs.
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ pub struct Machine {
     pub driver: Option<HostDriver>,
     pub nvcc: Option<Utf8PathBuf>,
     pub cuda_gdb: Option<Utf8PathBuf>,
-    /// The names of the machine and of the user, which results must not hold.
+    /// The names of the machine and of the user, which must be kept out of results.
     pub host_name: String,
     pub user_name: String,
     pub home: String,

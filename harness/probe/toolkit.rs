@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-/// A toolkit program such as `nvcc` or `cuda-gdb`: on `PATH`, or where installers put it.
+/// Finds a toolkit program such as `nvcc` or `cuda-gdb`: on `PATH`, or where installers put it.
 pub fn find_tool(name: &str) -> Option<Utf8PathBuf> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let path = variable("PATH").unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Lays out a cuda-gdb with its libraries, so that it runs wherever there is a C library.
+//! Copies a cuda-gdb and its libraries into the cache, so that it runs in any image that has a C
+//! library.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use super::conda::Conda;
 use super::layout::Layout;
 use super::{Component, Debugger, Origin, ProvisionError, ProvisionResult, Tree, absent, strip};
 use crate::binary::Elf;
+use crate::catalogue::libraries::is_c_library;
 use crate::catalogue::version_in_banner;
 use crate::config::Wanted;
 use crate::probe::{Loader, find_tool};
@@ -17,39 +19,26 @@ use crate::support::tool;
 use crate::support::{Error, Result, Version, digest};
 
 const PROGRAM: &str = "bin/cuda-gdb";
-const COMPANIONS: [&str; 3] = ["cuda-gdbserver", "cuobjdump", "nvdisasm"];
-/// The parts of the C library, which must be those of the loader that runs the debugger.
-const GLIBC: [&str; 12] = [
-    "ld-linux",
-    "libc.so",
-    "libm.so",
-    "libmvec.so",
-    "libdl.so",
-    "librt.so",
-    "libpthread.so",
-    "libutil.so",
-    "libresolv.so",
-    "libanl.so",
-    "libnsl.so.1",
-    "libthread_db.so",
-];
+const HELPER_PROGRAMS: [&str; 3] = ["cuda-gdbserver", "cuobjdump", "nvdisasm"];
 /// Where a build with Python looks for GDB's own modules, relative to the folder above `bin`.
 const GDB_MODULES: [&str; 2] = ["share/gdb/python", "share/cuda-gdb/python"];
-/// The packages of Python's library that its start and GDB's modules import.
+/// The packages of Python's standard library that Python's start-up and GDB's modules import.
 const PYTHON_PACKAGES: [&str; 6] =
     ["encodings", "importlib", "collections", "re", "json", "logging"];
 
+/// The variables that the debugger needs, each naming a folder relative to the cache entry.
 type Folders = BTreeMap<String, Utf8PathBuf>;
 
+/// What the cache stores beside the files.
 #[derive(Serialize, Deserialize)]
-struct Facts {
+struct Metadata {
     sha256: String,
     folders: Folders,
-    /// What `--version` says, where no package tells.
+    /// The version in its banner, for a debugger that does not come from a package.
     version: Option<Version>,
 }
 
-impl Facts {
+impl Metadata {
     fn of(root: &Utf8Path, folders: Folders) -> Result<Self> {
         Ok(Self { sha256: digest::of_file(root.join(PROGRAM))?, folders, version: None })
     }
@@ -69,9 +58,9 @@ pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResul
             return Err(absent(format!("the package of {} has no {PROGRAM}", release.title())));
         }
         strip::debug_info(&prefix.path.join("lib/libstdc++.so.6"))?;
-        let (layout, folders) = lay_out(&program, |_| None)?;
+        let (layout, folders) = collect_files(&program, |_| None)?;
         layout.copy_to(root)?;
-        Ok(Facts::of(root, folders)?)
+        Ok(Metadata::of(root, folders)?)
     };
     let (tree, facts) = cache.entry(Kind::Debugger, &release.packages, release.title(), make)?;
     Ok(facts.into_debugger(tree, conda.origin(&release), None))
@@ -84,7 +73,7 @@ pub fn of_host(cache: &Cache) -> ProvisionResult<Debugger> {
     installed(cache, program, "host", find_tool)
 }
 
-/// `path` is the program, or a folder that holds it.
+/// `path` is cuda-gdb itself, or a folder that contains it.
 pub fn at(cache: &Cache, path: &Utf8Path) -> ProvisionResult<Debugger> {
     let places = [path.to_owned(), path.join(PROGRAM), path.join("cuda-gdb")];
     let program = places.into_iter().find(|place| place.is_file());
@@ -98,26 +87,26 @@ fn installed(
     source: &str,
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
 ) -> ProvisionResult<Debugger> {
-    let (layout, folders) = lay_out(&program, find_elsewhere)?;
+    let (layout, folders) = collect_files(&program, find_elsewhere)?;
     let key = layout.key(cache)?;
     let make = |root: &Utf8Path| {
         layout.copy_unchanged(cache, &key, root)?;
         let version = version_of(cache, root, &folders)?;
-        Ok::<_, ProvisionError>(Facts { version, ..Facts::of(root, folders)? })
+        Ok::<_, ProvisionError>(Metadata { version, ..Metadata::of(root, folders)? })
     };
     let (tree, facts) = cache.entry(Kind::Debugger, &key, format!("debugger {program}"), make)?;
     let origin = Origin { version: facts.version.clone(), source: source.to_owned() };
     Ok(facts.into_debugger(tree, origin, Some(program)))
 }
 
-/// A library that is missing here is left out, so that the session shows what the user would see.
-fn lay_out(
+/// A library that is missing here is left out, so that the session fails as it would for the user.
+fn collect_files(
     program: &Utf8Path,
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
 ) -> Result<(Layout, Folders)> {
-    let real = behind_wrapper(&program.canonicalize_utf8().map_err(Error::input_from)?);
+    let real = real_binary(&program.canonicalize_utf8().map_err(Error::input_from)?);
     let mut programs = vec![("cuda-gdb", real.clone())];
-    for name in COMPANIONS {
+    for name in HELPER_PROGRAMS {
         let beside = [&real, program].map(|it| it.with_file_name(name));
         let found = beside.into_iter().find(|it| it.is_file()).or_else(|| find_elsewhere(name));
         programs.extend(found.map(|path| (name, path)));
@@ -133,7 +122,8 @@ fn lay_out(
                 add_python(&mut layout, &home, &real)?;
                 folders.insert("PYTHONHOME".to_owned(), "python".into());
             }
-            if !GLIBC.iter().any(|part| soname.starts_with(part)) {
+            // The C library must be that of the loader which runs the debugger.
+            if !is_c_library(&soname) {
                 layout.add(Utf8Path::new("lib").join(soname), library);
             }
         }
@@ -141,12 +131,13 @@ fn lay_out(
     Ok((layout, folders))
 }
 
-/// From 12.5 NVIDIA's `cuda-gdb` is a script that picks a build by the system's Python.
-fn behind_wrapper(program: &Utf8Path) -> Utf8PathBuf {
+/// The real binary behind `program`. From 12.5 on, NVIDIA's `cuda-gdb` is a script that picks a
+/// build to suit the system's Python.
+fn real_binary(program: &Utf8Path) -> Utf8PathBuf {
     if Elf::read(program).is_ok() {
         return program.to_owned();
     }
-    // The second is Nix's name.
+    // Nix gives the real binary the second name.
     let builds = ["cuda-gdb-minimal", ".cuda-gdb-wrapped"].map(|name| program.with_file_name(name));
     builds.into_iter().find(|build| build.is_file()).unwrap_or_else(|| program.to_owned())
 }
@@ -159,7 +150,7 @@ fn python_library(soname: &str, library: &Utf8Path) -> Option<Utf8PathBuf> {
 }
 
 fn add_python(layout: &mut Layout, library: &Utf8Path, program: &Utf8Path) -> Result<()> {
-    // Python is built to look in either `lib` or `lib64`, as it was installed.
+    // A Python looks in either `lib` or `lib64`, whichever it was installed in.
     let in_lib64 = library.parent().is_some_and(|parent| parent.ends_with("lib64"));
     let place = Utf8Path::new(if in_lib64 { "python/lib64" } else { "python/lib" });
     let place = place.join(library.file_name().unwrap_or_default());

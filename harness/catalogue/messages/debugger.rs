@@ -1,19 +1,19 @@
 //! Messages of cuda-gdb about itself and about the debugger API.
 
+use super::CodeForm::{Name, Number, Text};
 use super::Guard::{After, Before, NotAfter, NotBefore};
-use super::Spelling::{Name, Number, Text};
-use super::{
-    Guard, Meaning, Message, Spelling, always, harmless, hints, means, unless_kernel,
+use super::message::{
+    CodeForm, Guard, Meaning, Message, always, harmless, hints, means, unless_kernel,
     unless_started, vague,
 };
 use crate::catalogue::Cause::*;
 
-/// The loader begins its complaints with the name of the program that it could not start.
+/// The loader begins its error messages with the name of the program that it could not start.
 const ABOUT_DEBUGGER: &[Guard] =
     &[After(16, &["cuda-gdb:", "-tui:", "gdb-minimal:", "cuda-gdbserver:"])];
 
-const fn code(spelling: Spelling, phrases: &'static [&'static str]) -> Message {
-    means(Meaning::DebuggerError(spelling), phrases)
+const fn code(form: CodeForm, phrases: &'static [&'static str]) -> Message {
+    means(Meaning::DebuggerError(form), phrases)
 }
 
 #[rustfmt::skip]
@@ -90,26 +90,26 @@ pub static MESSAGES: &[Message] = &[
     vague(&[Unknown], &["Remote connection closed", "Remote communication error"]),
     vague(&[DebuggerCrash], &["GDB exited unexpectedly", "GDB has exited unexpectedly"]),
 
-    // Up to 12.2 a question follows the text with the number, and a refusal the text without.
-    // Later releases warn and go on.
+    // Up to 12.2, cuda-gdb asks whether to continue after the text that has a version number, and
+    // gives up after the text that has none. Later releases print a warning and continue.
     always(&[DebuggerTooOld], &["CUDA ELF Image contains unknown ABI version"])
         .only(&[NotBefore(1, &[":"])]).fatal(),
     unless_kernel(&[DebuggerTooOld], &["CUDA ELF Image contains unknown ABI version:"])
         .only(&[NotAfter(8, &["warning:"])]),
     hints(DebuggerTooOld, &["warning: CUDA ELF Image contains unknown ABI version"])
-        .remark("The driver's code is newer than this cuda-gdb knows, which it only warns of."),
+        .note("The driver's device code has a format that is newer than this cuda-gdb, which only warns."),
     unless_kernel(&[DebuggerTooOld, HostCompilerUnsupported], &[
         "wrong version in compilation unit header",
         "Dwarf Error: Cannot handle DW_FORM",
     ]),
     always(&[DebuggerTooOld], &["is not compatible with cuda-gdbserver version"]).fatal()
-        .remark("cuda-gdb and cuda-gdbserver must come from the same toolkit."),
+        .note("cuda-gdb and cuda-gdbserver must come from the same toolkit."),
     unless_started(&[Unknown], &["unrecognized option --cuda-use-lockfile"])
-        .remark("cuda-gdb 13 has no --cuda-use-lockfile: take it out, or upgrade the IDE that adds it."),
+        .note("cuda-gdb 13 has no --cuda-use-lockfile: remove it, or upgrade the IDE that adds it."),
 
     code(Name, &["fatal: CUDBG_ERROR_", "(error code = CUDBG_ERROR_"]).fatal(),
     code(Name, &["CUDA debugger API (error=CUDBG_ERROR_"]).fatal(),
-    // Advice and traces name errors too.
+    // Advice texts and traces also name errors, and must not count.
     code(Name, &["CUDBG_ERROR_"]).only(&[NotAfter(16, &["mentioning", "receivedresult"])]),
     code(Number, &["Error code:", "CUresult="]).only(&[After(56, &["internalerror", "drivererror"])]),
     code(Number, &[
@@ -152,7 +152,7 @@ pub static MESSAGES: &[Message] = &[
     ),
     harmless(
         &["the attach procedure will finish later"],
-        "cuda-gdb attached before the program had started CUDA, and goes on when it does.",
+        "cuda-gdb attached before the program had started CUDA, and continues once the program does.",
     ),
     harmless(
         &["CUDA coredump is not supported with other CUDA debugging tools"],

@@ -1,7 +1,7 @@
 //! Messages of the driver and its back end, and of programs and tools that report on them.
 
 use super::Guard::{After, Before, NotAfter};
-use super::{Meaning, Message, always, hints, means, unless_kernel, vague};
+use super::message::{Meaning, Message, always, hints, means, unless_kernel, vague};
 use crate::catalogue::Cause::*;
 
 const LEGACY: &[&str] = &[
@@ -36,11 +36,11 @@ pub static MESSAGES: &[Message] = &[
     always(&[BackendVersionSkew, DriverMismatch], &["RPCD needs CUDA Debugger API version"]),
     always(&[TmpdirUnusable, BackendCrash], &["Debug Agent failed to initialize"])
         .fatal_from_driver()
-        .remark("More time seldom helps the debug agent: it cannot start from a noexec TMPDIR."),
+        .note("A longer timeout seldom helps: the debug agent cannot start from a noexec TMPDIR."),
 
     always(&[LegacyBackendUnsupported], LEGACY).only(&[Before(60, REFUSED)]).fatal_from_driver(),
     always(&[LegacyBackendUnsupported], &["not supported by the classic debugger"]),
-    // Some launchers advise the variable before every run.
+    // Some launchers print advice about the variable before every run.
     hints(LegacyBackendUnsupported, &["CUDBG_USE_LEGACY_DEBUGGER=1"])
         .only(&[NotAfter(40, &["prepending", "removing", "try", "unset"])]),
     hints(LegacyBackendUnsupported, &[
@@ -85,7 +85,7 @@ pub static MESSAGES: &[Message] = &[
         "is not compatible with the current PyTorch installation",
     ]),
 
-    // These speak of one GPU, and a session may go on with another.
+    // These are about one GPU, and a session may continue on another.
     unless_kernel(&[DebuggingDisabled], &[
         "Confidential compute mode detected",
         "Confidential Compute mode only with devtools mode",
@@ -101,9 +101,9 @@ pub static MESSAGES: &[Message] = &[
     unless_kernel(&[DebuggingDisabled], &[
         "only Maxwell devices are visible",
         "Debugging contexts created on Maxwell",
-    ]).remark("Maxwell GPUs need CUDBG_USE_LEGACY_DEBUGGER=1 and a driver before 580."),
+    ]).note("Maxwell GPUs need CUDBG_USE_LEGACY_DEBUGGER=1, and a driver that still honours it."),
     unless_kernel(&[DebuggingDisabled, WslDebugDisabled], &["not supported in SLI mode on WSL"])
-        .remark("To debug under WSL2, switch SLI off in the NVIDIA Control Panel."),
+        .note("To debug under WSL2, switch SLI off in the NVIDIA Control Panel."),
     vague(&[DebuggingDisabled, DevicePermission], &["GPU debugging features are disabled"]),
 
     means(Meaning::CudaError, &["returned"]).only(&[After(72, &["apierrordetected"])]),

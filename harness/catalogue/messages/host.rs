@@ -1,7 +1,7 @@
 //! Messages about the machine: its compiler, folders, permissions, display and containers.
 
 use super::Guard::{After, Before, NotAfter, NotBefore};
-use super::{Message, always, harmless, hints, unless_kernel, unless_started, vague};
+use super::message::{Message, always, harmless, hints, unless_kernel, unless_started, vague};
 use crate::catalogue::Cause::*;
 
 #[rustfmt::skip]
@@ -32,7 +32,7 @@ pub static MESSAGES: &[Message] = &[
     always(&[TmpdirUnusable], &[
         "A stale CUDA session directory was found",
         "previous CUDA session was not cleaned up",
-    ]).fatal().remark("Deleting the session directory that the message names is enough."),
+    ]).fatal().note("Deleting the session directory that the message names is enough."),
     unless_kernel(&[TmpdirUnusable], &[
         "Unable to create temporary directory",
         "Set TMPDIR to a writeable location",

@@ -1,4 +1,4 @@
-//! The hidden command that loads the libraries. It starts in `tmp` of the room that holds them.
+//! The hidden command that loads the libraries. It starts in `tmp`, beside their folder.
 
 use std::io::Write;
 
@@ -7,7 +7,7 @@ use nix::sys::resource::{Resource, setrlimit};
 
 use crate::binary::driver::{BACKEND, LIBCUDA};
 
-/// The folder of the room that holds the libraries.
+/// The name of the folder that contains the libraries.
 pub const LIBRARIES: &str = "lib";
 
 pub const NO_SANDBOX: &str = "\nwarpcheck has no sandbox: ";
@@ -27,14 +27,14 @@ pub struct Request {
 }
 
 pub fn serve(request: &Request) -> ! {
-    // A lower limit that is there already serves as well.
+    // These calls fail only if a lower limit is already set, which is just as good.
     setrlimit(Resource::RLIMIT_CORE, 0, 0).ok();
     setrlimit(Resource::RLIMIT_FSIZE, OUTPUT_LIMIT, OUTPUT_LIMIT).ok();
     match enter(request.isolate) {
-        Err(why) => say(&format!("{}{why}", NO_SANDBOX.trim_start())),
+        Err(why) => print_line(&format!("{}{why}", NO_SANDBOX.trim_start())),
         Ok(()) => match load(&request.symbols) {
-            Ok(()) => say(LOADED),
-            Err(why) => say(&format!("{FAILED}{why}")),
+            Ok(()) => print_line(LOADED),
+            Err(why) => print_line(&format!("{FAILED}{why}")),
         },
     }
     // SAFETY: ends the process, with none of the libraries' destructors run.
@@ -43,19 +43,16 @@ pub fn serve(request: &Request) -> ! {
 
 fn enter(isolate: bool) -> std::io::Result<()> {
     std::env::set_current_dir("..")?;
-    #[cfg(target_os = "linux")]
-    {
-        nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
-        if isolate {
-            super::sandbox::enter()?;
-        }
+    nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
+    if isolate {
+        super::sandbox::enter()?;
     }
     Ok(())
 }
 
 fn load(symbols: &[String]) -> Result<(), libloading::Error> {
     let open = |soname: &str| {
-        say(&format!("{LOADING}{soname}"));
+        print_line(&format!("{LOADING}{soname}"));
         // SAFETY: none is needed; this process exists to run the library's initialisers.
         let library =
             unsafe { Library::open(Some(format!("{LIBRARIES}/{soname}")), RTLD_NOW | RTLD_GLOBAL) };
@@ -70,7 +67,7 @@ fn load(symbols: &[String]) -> Result<(), libloading::Error> {
     Ok(())
 }
 
-/// On a line of its own, whatever a library has left unfinished.
-fn say(line: &str) {
+/// Starts a new line first, in case a library has left its last line unfinished.
+fn print_line(line: &str) {
     write!(std::io::stderr(), "\n{line}\n").ok();
 }

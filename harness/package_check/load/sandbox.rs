@@ -1,5 +1,5 @@
-//! Namespaces around the load: the current folder as the whole file system, no network, and no
-//! other process in sight.
+//! Isolates the load with namespaces. The current folder becomes the whole file system, there is no
+//! network, and no other process is visible.
 
 use std::io;
 
@@ -26,21 +26,21 @@ pub fn enter() -> io::Result<()> {
     change_root()?;
     // The first process of a namespace ignores SIGABRT, so the load happens in the second.
     continue_in_child()?;
-    // One more level leaves no right to undo the mounts.
+    // A nested user namespace takes away the right to undo the mounts.
     Ok(unshare(CloneFlags::CLONE_NEWUSER)?)
 }
 
 fn change_root() -> io::Result<()> {
-    let room = std::env::current_dir()?;
+    let folder = std::env::current_dir()?;
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
-    mount(Some(&room), &room, NONE, MsFlags::MS_BIND, NONE)?;
-    std::env::set_current_dir(&room)?;
+    mount(Some(&folder), &folder, NONE, MsFlags::MS_BIND, NONE)?;
+    std::env::set_current_dir(&folder)?;
     fs_err::create_dir_all("dev")?;
     for device in ["/dev/null", "/dev/zero", "/dev/urandom"] {
         fs_err::write(&device[1..], "")?;
         mount(Some(device), &device[1..], NONE, MsFlags::MS_BIND, NONE)?;
     }
-    // A container that masks parts of /proc refuses a new one. The known back ends load without.
+    // A container that masks parts of /proc refuses a new one. The known back ends load without it.
     fs_err::create_dir_all("proc")?;
     let flags = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
     mount(Some("proc"), "proc", Some("proc"), flags, NONE).ok();

@@ -2,41 +2,72 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::sync::Mutex;
 
-use camino::Utf8PathBuf;
-use wildmatch::WildMatch;
+use camino::{Utf8Path, Utf8PathBuf};
+use rattler_conda_types::ChannelConfig;
 
-use crate::common::{Project, Ran, cache, checkout};
+use crate::common::{Project, Ran, cache};
 
-/// Installs conda-forge's `packages` once, with none of their dependencies.
-pub fn installed(packages: &[&str]) -> Utf8PathBuf {
-    let folder = cache().with_file_name("warpcheck-tests");
-    let prefix = folder.join(packages[0].replace('=', "-"));
-    fs_err::create_dir_all(&folder).unwrap();
-    let lock = std::fs::File::create(folder.join("micromamba.lock")).unwrap();
-    lock.lock().unwrap();
-    if !prefix.join("complete").exists() {
-        let create = ["create", "-qy", "--no-deps", "-c", "conda-forge", "-p", prefix.as_str()];
-        duct::cmd("micromamba", create.iter().chain(packages)).run().expect("micromamba is needed");
-        fs_err::write(prefix.join("complete"), "").unwrap();
-    }
-    prefix
+const TOOLKIT: &str = "13.2.51";
+const DEBUGGER: &str = "13.2.20";
+pub const SOUND_DRIVER: &str = "590.48.01";
+/// Its back end aborts as it loads.
+pub const CRASHING_DRIVER: &str = "595.45.04";
+
+/// The files of the entry in warpcheck's cache that has this title.
+fn cached(title: &str) -> Option<Utf8PathBuf> {
+    let entries = cache().join("v1/entries").read_dir_utf8().ok()?.flatten();
+    let has_title = |entry: &Utf8PathBuf| {
+        let record = std::fs::read_to_string(entry.join("record")).unwrap_or_default();
+        record.contains(&format!(r#""title":"{title}""#))
+    };
+    entries.map(|entry| entry.into_path()).find(has_title).map(|entry| entry.join("tree"))
+}
+
+/// Has warpcheck fetch the releases, by making a bundle with them. The bundle's source is new each
+/// time, because a cached program would need no toolkit.
+fn fetched(title: &str) -> Utf8PathBuf {
+    static FETCHING: Mutex<()> = Mutex::new(());
+    let _turn = FETCHING.lock();
+    cached(title).unwrap_or_else(|| {
+        let project = Project::new();
+        project.write(
+            "k.cu",
+            format!("__global__ void k(int n) {{}}\nint main() {{}} // {}", project.root),
+        );
+        let steps = "{ break = 'k' }, { run = true, stops.on = 'device' }, { print = 'n', is = 1 }";
+        project.write("k.toml", format!("kernel = 'k.cu'\nsteps = [{steps}]"));
+        let bundle = format!(
+            "bundle --arch sm_80 --scenario-path k.toml --scenario k --toolkit {TOOLKIT} \
+             --debugger {DEBUGGER} --driver compat:{SOUND_DRIVER} --driver compat:{CRASHING_DRIVER}"
+        );
+        Ran::of(&project.command(&Vec::from_iter(bundle.split(' ')))).exits(0);
+        cached(title).unwrap()
+    })
 }
 
 /// The folder of a forward-compatibility driver's libraries.
 pub fn compat(version: &str) -> Utf8PathBuf {
-    installed(&[&format!("cuda-compat-impl={version}")]).join("cuda-compat")
+    fetched(&format!("compat driver {version}")).join("cuda-compat")
 }
 
 pub fn compiler() -> Utf8PathBuf {
-    installed(&[
-        "cuda-nvcc-impl=12.0.76",
-        "cuda-nvcc-tools=12.0.76",
-        "cuda-nvcc-dev_linux-64=12.0.76",
-        "cuda-cudart-dev_linux-64=12.0.107",
-        "cuda-cudart-static_linux-64=12.0.107",
-        "cuda-driver-dev_linux-64=12.0.107",
-    ])
+    fetched(&format!("toolkit {TOOLKIT}"))
+}
+
+/// The folder that has `bin/cuda-gdb`, of a release such as `cuda-gdb=13.2.20`.
+pub fn installed([release]: &[&str; 1]) -> Utf8PathBuf {
+    fetched(&release.replace("cuda-gdb=", "debugger "))
+}
+
+/// Writes the toolkit's stub libcuda to `path`. No toolkit that warpcheck fetches includes it.
+pub fn download_stub(path: &Utf8Path) {
+    let channels = ChannelConfig::default_with_root_dir("/".into()).channel_alias;
+    let package = "conda-forge/noarch/cuda-driver-dev_linux-64-12.0.107-h59595ed_8.conda";
+    let script = r#"curl -fsSL --retry 3 -o "$1.conda" "$0"
+        unzip -p "$1.conda" 'pkg-*' | tar --zstd -xO targets/x86_64-linux/lib/stubs/libcuda.so >"$1""#;
+    duct::cmd!("sh", "-ec", script, channels.join(package).unwrap().as_str(), path).run().unwrap();
 }
 
 pub struct Machine {
@@ -50,7 +81,7 @@ impl Machine {
         let project = Project::new();
         let (root, libraries) = (&project.root, project.root.join("lib"));
         fs_err::create_dir(&libraries).unwrap();
-        for entry in compat("590.48.01").read_dir_utf8().unwrap().flatten() {
+        for entry in compat(SOUND_DRIVER).read_dir_utf8().unwrap().flatten() {
             let copy = libraries.join(entry.file_name());
             match entry.path().read_link() {
                 Ok(target) => symlink(target, copy).unwrap(),
@@ -59,7 +90,8 @@ impl Machine {
                     .unwrap(),
             }
         }
-        let path = format!("{root}/bin:{}/bin:/usr/bin:/bin", installed(&["cuda-gdb=13.2.20"]));
+        let debugger = fetched(&format!("debugger {DEBUGGER}"));
+        let path = format!("{root}/bin:{debugger}/bin:/usr/bin:/bin");
         Self { env: [("PATH", path), ("LD_LIBRARY_PATH", libraries.into())].into(), project }
     }
 
@@ -68,7 +100,6 @@ impl Machine {
         self
     }
 
-    /// nvcc finds its headers from where it is called, which conda-forge links to here.
     pub fn with_nvcc(self) -> Self {
         let path = format!("{}:{}/bin", self.env["PATH"], compiler());
         self.with("PATH", path)
@@ -76,7 +107,7 @@ impl Machine {
 
     pub fn without(self, libraries: &str) -> Self {
         for entry in self.project.root.join("lib").read_dir_utf8().unwrap().flatten() {
-            if WildMatch::new(libraries).matches(entry.file_name()) {
+            if glob::Pattern::new(libraries).unwrap().matches(entry.file_name()) {
                 fs_err::remove_file(entry.path()).unwrap();
             }
         }
@@ -90,7 +121,8 @@ impl Machine {
     }
 
     pub fn compile(&self, name: &str, flag: &str) {
-        let source = checkout("kernels/saxpy.cu");
+        let source =
+            self.project.write("app.cu", "__global__ void k(int *n) { ++*n; }\nint main() {}");
         let nvcc = duct::cmd!(
             compiler().join("bin/nvcc").as_str(),
             flag,

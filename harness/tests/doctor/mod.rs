@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use self::machine::{Machine, compat, compiler};
+use self::machine::{CRASHING_DRIVER, Machine, compat, download_stub};
 use crate::common::checkout;
 
 fn causes(report: &Value) -> Vec<&str> {
@@ -63,7 +63,7 @@ fn a_missing_back_end_is_named_with_no_gpu(#[case] lost: &str, #[case] detail: &
 
 #[test]
 fn a_back_end_that_aborts_as_it_loads_is_a_crash() {
-    let machine = Machine::new().with("LD_LIBRARY_PATH", compat("595.45.04=h676940d_0"));
+    let machine = Machine::new().with("LD_LIBRARY_PATH", compat(CRASHING_DRIVER));
     assert_eq!(
         causes(&machine.doctor(&["--json"]).exits(1).says("SIGABRT").json()),
         ["backend-crash"]
@@ -86,8 +86,7 @@ fn a_forward_compatibility_driver_is_held_against_the_modules_that_it_accepts() 
 #[test]
 fn the_toolkits_stub_is_known_wherever_it_is_put() {
     let machine = Machine::new().without("libcuda.so*");
-    let stub = compiler().join("targets/x86_64-linux/lib/stubs/libcuda.so");
-    fs_err::copy(stub, machine.project.root.join("lib/libcuda.so.1")).unwrap();
+    download_stub(&machine.project.root.join("lib/libcuda.so.1"));
     assert_eq!(causes(&machine.doctor(&["--json"]).exits(1).json()), ["stub-libcuda"]);
 }
 
@@ -134,7 +133,7 @@ fn a_program_needs_device_debug_information(
 }
 
 #[test]
-fn what_is_no_program_is_bad_input() {
+fn what_is_not_a_program_is_bad_input() {
     let machine = Machine::new();
     machine.project.write("train.py", "print(1)\n");
     symlink("nowhere", machine.project.root.join("app")).unwrap();

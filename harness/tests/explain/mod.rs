@@ -1,4 +1,4 @@
-//! End-to-end tests: explain. `harness/explain/tests.rs` goes through every log in this folder.
+//! End-to-end tests: explain. `harness/logs/tests.rs` goes through every log in this folder.
 
 use serde_json::json;
 
@@ -47,7 +47,7 @@ fn reads_standard_input_and_takes_the_distribution_from_the_log() {
 fn what_is_no_log_is_bad_input() {
     let project = Project::new();
     project.write("list.txt", "eggs\nmilk\n");
-    project.warpcheck(&["explain", "list.txt"]).exits(2).says("nothing of CUDA");
+    project.warpcheck(&["explain", "list.txt"]).exits(2).says("does not mention CUDA");
     project.warpcheck(&["explain", "-"]).exits(2).says("standard input");
     project.warpcheck(&["explain", "absent.log"]).exits(2).says("absent.log");
     project.warpcheck(&["explain", "."]).exits(2).says("Is a directory");

@@ -1,26 +1,26 @@
-//! Logs with no telling message: did the session reach the kernel that it was after?
+//! Diagnoses a log that has no known error message, by whether the session reached a kernel.
 
 use super::reader::Log;
 use super::session::Session;
 use crate::catalogue::Cause::{self, *};
-use crate::catalogue::messages::Sign;
+use crate::catalogue::messages::Indicator;
 use crate::catalogue::{Diagnosis, Distro, Finding};
 
-/// What lets a session run past a kernel in silence, the likeliest first.
-const SILENT: [Cause; 3] = [NoDeviceDebugInfo, BackendVersionSkew, WrongArchitecture];
-/// What makes a session hang in silence.
-const STUCK: [Cause; 2] = [DebuggerTooOld, GpuBusy];
+/// The causes that let a session run past a kernel with no message, the likeliest first.
+const SILENT_CAUSES: [Cause; 3] = [NoDeviceDebugInfo, BackendVersionSkew, WrongArchitecture];
+/// The causes that make a session hang with no message.
+const HANG_CAUSES: [Cause; 2] = [DebuggerTooOld, GpuBusy];
 
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     let session = &log.session;
-    let hung = matches!(ending(session), Some(Sign::TimedOut | Sign::Interrupted));
-    if let Some(stop) = session.seen(Sign::KernelStop) {
-        if let Some((Sign::TimedOut, end)) = session.last_event() {
+    let hung = matches!(ending(session), Some(Indicator::TimedOut | Indicator::Interrupted));
+    if let Some(stop) = session.seen(Indicator::KernelStop) {
+        if let Some((Indicator::TimedOut, end)) = session.last_event() {
             let summary = "The session stopped in a kernel, and later ran out of time.".to_owned();
             let finding = Finding { summary, ..Finding::new(Unknown, distro) };
             return diagnosis.add(finding.because(&end.quote));
         }
-        if session.seen(Sign::BareKernel).is_some() {
+        if session.seen(Indicator::BareKernel).is_some() {
             diagnosis.note("A kernel shows no arguments. If it has some, build it with -G.");
         }
         return diagnosis.note(format_args!("The debugger stopped in a kernel: {}", stop.quote));
@@ -29,7 +29,7 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     if evidence.is_empty() {
         return diagnosis.note(
             "The log shows no fault of the debugger, but no stop in a kernel either. \
-             `warpcheck doctor` tries one.",
+             `warpcheck doctor` tries such a stop.",
         );
     }
     let finding = |cause| Finding { evidence: evidence.clone(), ..Finding::new(cause, distro) };
@@ -41,43 +41,44 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
         }
     }
     let ruled_out = |cause: &&Cause| **cause == NoDeviceDebugInfo && has_debug_info(session);
-    let others = if hung { &STUCK[..] } else { &SILENT[..] };
+    let others = if hung { &HANG_CAUSES[..] } else { &SILENT_CAUSES[..] };
     for cause in others.iter().filter(|cause| !ruled_out(cause)) {
         diagnosis.add(finding(*cause).among_others());
     }
 }
 
-/// How the program ended, or where it stood when the log did.
-fn ending(session: &Session) -> Option<Sign> {
-    let last = session.last_event().map(|(sign, _)| sign);
-    // A program that failed is gone for its own reasons, however the user then ended it.
-    session.seen(Sign::ProgramFault).map(|_| Sign::ProgramFault).or(last)
+/// How the program ended, or where it was when the log ended.
+fn ending(session: &Session) -> Option<Indicator> {
+    let last = session.last_event().map(|(indicator, _)| indicator);
+    // If the program itself failed, that is the ending, whatever the user did afterwards.
+    session.seen(Indicator::ProgramFault).map(|_| Indicator::ProgramFault).or(last)
 }
 
-/// The lines that show that a kernel was wanted and not reached. None if it was not wanted, or
-/// if the log ends at a stop in host code from which it may yet be reached.
+/// The lines which show that the user wanted a stop in a kernel and did not get it. Empty if no
+/// such stop was asked for, or if the log ends at a stop in host code that may still lead to one.
 fn evidence_of_a_miss(session: &Session) -> Vec<String> {
-    let quote = |sign| session.seen(sign).map(|seen| seen.quote.clone());
+    let quote = |indicator| session.seen(indicator).map(|seen| seen.quote.clone());
     let end = ending(session);
-    if end == Some(Sign::ProgramFault) {
+    if end == Some(Indicator::ProgramFault) {
         return Vec::new();
     }
     let mut evidence = Vec::new();
-    let ran_on = end.is_some_and(|end| end != Sign::BreakpointHit);
+    let ran_on = end.is_some_and(|end| end != Indicator::BreakpointHit);
     if ran_on {
         let missed = session.missed_breakpoint();
         evidence.extend(missed.map(|point| format!("{} (never hit)", point.quote)));
-        evidence.extend(quote(Sign::BreakOnLaunch));
+        evidence.extend(quote(Indicator::BreakOnLaunch));
     }
-    let in_stub = session.seen(Sign::InLaunchStub).is_some();
-    evidence.extend(quote(Sign::InLaunchStub).map(|line| format!("{line} (on the host)")));
-    if in_stub || session.seen(Sign::StoppedInMain).is_none() {
-        evidence.extend(quote(Sign::NoKernel));
+    let in_stub = session.seen(Indicator::InLaunchStub).is_some();
+    evidence.extend(quote(Indicator::InLaunchStub).map(|line| format!("{line} (on the host)")));
+    if in_stub || session.seen(Indicator::StoppedInMain).is_none() {
+        evidence.extend(quote(Indicator::NoKernel));
     }
-    let stuck = end == Some(Sign::TimedOut)
-        || (end == Some(Sign::Interrupted) && session.seen(Sign::InterruptedInDriver).is_some());
+    let stuck = end == Some(Indicator::TimedOut)
+        || (end == Some(Indicator::Interrupted)
+            && session.seen(Indicator::InterruptedInDriver).is_some());
     if stuck || !evidence.is_empty() {
-        let ends = [Sign::Exited, Sign::Interrupted, Sign::TimedOut];
+        let ends = [Indicator::Exited, Indicator::Interrupted, Indicator::TimedOut];
         evidence.extend(end.filter(|end| ends.contains(end)).and_then(quote));
     }
     evidence
@@ -88,15 +89,15 @@ fn has_debug_info(session: &Session) -> bool {
     session.built_for_debugging || placed == Some(true)
 }
 
-/// A cause that something in the log speaks for, and what does.
+/// A cause that the log suggests, with the line that suggests it.
 fn likeliest(log: &Log, hung: bool) -> Option<(Cause, String)> {
     let session = &log.session;
-    let hinted = |cause| Some((cause, log.sightings.hint(cause)?.quote.clone()));
+    let hinted = |cause| Some((cause, log.found.hint(cause)?.quote.clone()));
     if hung {
         return [LegacyBackendUnsupported, GpuBusy, DebuggerTooOld].into_iter().find_map(hinted);
     }
     let no_debug_info = || {
-        let build = session.seen(Sign::Nvcc).map(|build| format!("{} (no -G)", build.quote));
+        let build = session.seen(Indicator::Nvcc).map(|build| format!("{} (no -G)", build.quote));
         let placed = session.missed_breakpoint().and_then(|point| point.found_its_line);
         let moved = (placed == Some(false)).then(|| "No code was ever found at that line.".into());
         build
@@ -107,11 +108,11 @@ fn likeliest(log: &Log, hung: bool) -> Option<(Cause, String)> {
     let others = [LegacyBackendUnsupported, StubLibcuda, WslDebugDisabled, DebuggerTooOld];
     no_debug_info()
         .filter(|_| !has_debug_info(session))
-        .or_else(|| split_driver(session))
+        .or_else(|| mixed_libraries(session))
         .or_else(|| others.into_iter().find_map(hinted))
 }
 
-fn split_driver(session: &Session) -> Option<(Cause, String)> {
+fn mixed_libraries(session: &Session) -> Option<(Cause, String)> {
     let (libcuda, backend) = (session.libcuda.as_ref()?, session.backend.as_ref()?);
     let folder = |path: &'_ String| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
     let reason = format!("{libcuda} and {backend} come from different folders.");

@@ -1,4 +1,4 @@
-//! The programs that the checks run, each with a deadline and none left behind.
+//! Runs the programs that the checks need. Each has a deadline, and no process is left behind.
 
 use std::time::Duration;
 
@@ -12,10 +12,10 @@ use crate::support::Result;
 /// Enough for a cold start from a network file system.
 const LIMIT: Duration = Duration::from_secs(20);
 
-/// One start of cuda-gdb tells its version, whether it has Python, and whether it may trace.
+/// One start of cuda-gdb shows its version, whether it has Python, and whether it may trace.
 /// The last command is one that cannot fail, as it decides the exit code.
 #[rustfmt::skip]
-const DEBUGGER_TRIAL: [&str; 16] = [
+const DEBUGGER_ARGUMENTS: [&str; 16] = [
     "--nx", "--batch",
     "-ex", "show version",
     "-ex", "python print('python', 6 * 7)",
@@ -24,8 +24,8 @@ const DEBUGGER_TRIAL: [&str; 16] = [
     "-ex", "echo",
     "--args", "/bin/sh", "-c", ":",
 ];
-/// nvcc's own headers judge the host compiler, so preprocessing nothing is enough.
-const COMPILER_TRIAL: [&str; 6] = ["-E", "-x", "cu", "/dev/null", "-o", "nothing.ii"];
+/// nvcc's own headers check the host compiler, so preprocessing an empty file is enough.
+const COMPILER_ARGUMENTS: [&str; 6] = ["-E", "-x", "cu", "/dev/null", "-o", "nothing.ii"];
 
 /// Windows' own program, as WSL2 mounts it.
 const REGISTRY_TOOL: &str = "/mnt/c/Windows/System32/reg.exe";
@@ -33,7 +33,7 @@ const REGISTRY_QUERY: [&str; 4] =
     ["query", r"HKLM\SOFTWARE\NVIDIA Corporation\GPUDebugger", "/v", "EnableInterface"];
 
 #[derive(Debug, Default)]
-pub struct Trials {
+pub struct TestRuns {
     /// The back end, loaded by itself.
     pub backend: Option<Load>,
     /// Windows' answer about the debugger interface.
@@ -41,13 +41,13 @@ pub struct Trials {
     pub tmpdir_flaw: Option<String>,
 }
 
-/// A program of the toolkit, and what came of its trial.
-pub struct Tried {
+/// A program of the toolkit, and the result of its test run.
+pub struct ToolRun {
     pub path: Utf8PathBuf,
     pub ran: Ran,
 }
 
-impl Trials {
+impl TestRuns {
     pub fn run(system: &System) -> Result<Self> {
         let mut agent = Agent::local()?;
         let tmpdir_flaw = agent.look()?.tmpdir_flaw;
@@ -57,21 +57,21 @@ impl Trials {
     }
 }
 
-pub fn debugger(path: Utf8PathBuf) -> Result<Tried> {
-    Ok(Tried { ran: run(&path, &DEBUGGER_TRIAL)?, path })
+pub fn debugger(path: Utf8PathBuf) -> Result<ToolRun> {
+    Ok(ToolRun { ran: run(&path, &DEBUGGER_ARGUMENTS)?, path })
 }
 
 /// The output begins with that of `--version`.
-pub fn compiler(path: Utf8PathBuf) -> Result<Tried> {
+pub fn compiler(path: Utf8PathBuf) -> Result<ToolRun> {
     let version = run(&path, &["--version"])?;
-    let mut ran = run(&path, &COMPILER_TRIAL)?;
+    let mut ran = run(&path, &COMPILER_ARGUMENTS)?;
     ran.output.splice(..0, version.output);
-    Ok(Tried { path, ran })
+    Ok(ToolRun { path, ran })
 }
 
 fn run(program: &Utf8Path, arguments: &[&str]) -> Result<Ran> {
     let argv = [program.as_str()].into_iter().chain(arguments.iter().copied()).map(String::from);
-    // No download of symbols.
+    // This keeps cuda-gdb from downloading symbols.
     let env = [("DEBUGINFOD_URLS".to_owned(), String::new())].into();
     Agent::local()?.run(Spawn { argv: argv.collect(), env, ..Spawn::default() }, LIMIT)
 }

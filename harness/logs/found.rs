@@ -1,0 +1,82 @@
+//! The messages in a log that point to causes, each kept once however often it occurs.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::occurrence::Occurrence;
+use crate::catalogue::Cause;
+use crate::catalogue::codes::DebuggerError;
+use crate::catalogue::messages::{CodeForm, Meaning, Message, Relevance};
+use crate::catalogue::search::Hit;
+
+pub struct FoundMessage {
+    pub message: &'static Message,
+    /// The message's meaning, with its error code looked up.
+    pub meaning: Meaning,
+    /// A sentence that names the error code, if the message has only its number.
+    pub decoded: Option<String>,
+    pub seen: Occurrence,
+}
+
+/// The messages, keyed by the catalogue's entry and the error code.
+#[derive(Default)]
+pub struct FoundMessages(BTreeMap<(*const Message, u32), FoundMessage>);
+
+impl FoundMessages {
+    pub fn record(&mut self, hit: &Hit, at: usize) {
+        let (debugger_error, cuda_error) = (hit.debugger_error(), hit.cuda_error());
+        let (code, meaning) = match (hit.message.meaning, debugger_error, cuda_error) {
+            (_, Some(error), _) => (error.0.into(), meaning_of(error, hit.message)),
+            (.., Some(error)) => {
+                (error.code, Meaning::PointsTo(Relevance::UnlessKernelFollows, error.causes))
+            }
+            (Meaning::DebuggerError(_), ..) if hit.message.ends_session.is_some() => (0, UNKNOWN),
+            (Meaning::DebuggerError(_) | Meaning::CudaError, ..) => return,
+            (meaning, ..) => (0, meaning),
+        };
+        if hit.is_in_source() {
+            return;
+        }
+        let found = self.0.entry((hit.message, code)).or_insert_with(|| {
+            let name = match (hit.message.meaning, debugger_error, cuda_error) {
+                (Meaning::DebuggerError(CodeForm::Number), Some(error), _) => {
+                    Some(error.to_string())
+                }
+                (.., Some(error)) if !hit.message.phrases.is_empty() => {
+                    Some(format!("{} ({})", error.texts[0], error.code))
+                }
+                _ => None,
+            };
+            let decoded = name.map(|name| format!("That code stands for {name}."));
+            let seen = Occurrence { first: at, last: at, quote: hit.quote() };
+            FoundMessage { message: hit.message, meaning, decoded, seen }
+        });
+        found.seen.last = at;
+    }
+
+    pub fn in_order(&self) -> impl Iterator<Item = &FoundMessage> {
+        self.0.values().sorted_by_key(|found| found.seen.first)
+    }
+
+    /// The first line that hints at `cause`.
+    pub fn hint(&self, cause: Cause) -> Option<&Occurrence> {
+        let hint = self.in_order().find(|found| found.meaning == Meaning::Hints(cause));
+        hint.map(|found| &found.seen)
+    }
+
+    /// Whether any message was found. Hints occur in all kinds of text, so they do not count.
+    pub fn is_on_topic(&self) -> bool {
+        self.0.values().any(|found| !matches!(found.meaning, Meaning::Hints(_)))
+    }
+}
+
+const UNKNOWN: Meaning = Meaning::PointsTo(Relevance::Vague, &[Cause::Unknown]);
+
+fn meaning_of(error: DebuggerError, message: &Message) -> Meaning {
+    match error.causes() {
+        [] if message.ends_session.is_some() => UNKNOWN,
+        [] => Meaning::Harmless,
+        causes => Meaning::PointsTo(Relevance::Vague, causes),
+    }
+}
