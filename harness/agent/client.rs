@@ -1,4 +1,4 @@
-//! The harness's end of the line to an agent.
+//! The harness's connection to an agent.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -32,10 +32,12 @@ pub trait Wire {
 pub struct Agent {
     input: Option<Box<dyn Write + Send>>,
     events: Receiver<Event>,
-    /// Gives the last of what came that was no event, once the line has closed.
-    complaints: Vec<JoinHandle<String>>,
+    /// When the connection has closed, each thread gives the last line that was not an event.
+    stray_output: Vec<JoinHandle<String>>,
     process: Option<Child>,
-    born: Instant,
+    started: Instant,
+    /// Whether a process could not be ended, and so may still hold the GPU.
+    pub has_stuck_process: bool,
 }
 
 /// A command that ran with no debugger.
@@ -64,7 +66,7 @@ macro_rules! ask {
 impl Agent {
     /// The agent that reads `input` and writes `output`.
     pub fn over(input: impl Write + Send + 'static, output: impl Read + Send + 'static) -> Self {
-        // Bounded, so that a program that floods its output waits and fills no memory.
+        // The channel is bounded, so that a program that floods its output waits and fills no memory.
         let (sender, events) = mpsc::sync_channel(256);
         let reader = thread::spawn(move || {
             let mut stray = String::new();
@@ -77,8 +79,15 @@ impl Agent {
             stray
         });
         let input: Box<dyn Write + Send> = Box::new(input);
-        let (complaints, born) = (vec![reader], Instant::now());
-        Self { input: Some(input), events, complaints, process: None, born }
+        let (stray_output, started) = (vec![reader], Instant::now());
+        Self {
+            input: Some(input),
+            events,
+            stray_output,
+            process: None,
+            started,
+            has_stuck_process: false,
+        }
     }
 
     /// An agent on this machine.
@@ -90,7 +99,8 @@ impl Agent {
     pub fn spawn(command: &mut Command) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, Ctrl-C reaches only the harness, which then stops it in order.
-        let mut process = command.process_group(0).spawn().map_err(lost)?;
+        let mut process =
+            command.process_group(0).spawn().map_err(|error| lost(&error).caused_by(error))?;
         let (Some(input), Some(output), Some(errors)) =
             (process.stdin.take(), process.stdout.take(), process.stderr.take())
         else {
@@ -98,7 +108,7 @@ impl Agent {
         };
         let mut agent = Self::over(input, output);
         let last_line = move || BufReader::new(errors).lines().map_while(Result::ok).last();
-        agent.complaints.push(thread::spawn(|| last_line().unwrap_or_default()));
+        agent.stray_output.push(thread::spawn(|| last_line().unwrap_or_default()));
         agent.process = Some(process);
         Ok(agent)
     }
@@ -157,7 +167,7 @@ impl Agent {
         }
     }
 
-    /// Runs a command to its end, or for `limit`, and leaves nothing of it.
+    /// Runs a command to its end, or for `limit`, and then ends every process that it started.
     pub fn run(&mut self, spawn: Spawn, limit: Duration) -> Result<Ran> {
         let mut ran = Ran::default();
         let mut keep = |event: &Event| {
@@ -199,9 +209,9 @@ impl Agent {
     }
 
     fn closed(&mut self) -> Error {
-        // The last words come on other threads, a moment after the line closes.
+        // The last words come on other threads, a moment after the connection closes.
         thread::sleep(interrupt::POLL);
-        let finished = self.complaints.drain(..).filter(JoinHandle::is_finished);
+        let finished = self.stray_output.drain(..).filter(JoinHandle::is_finished);
         let words = finished.filter_map(|thread| thread.join().ok()).rfind(|text| !text.is_empty());
         lost(words.as_deref().map_or("the connection closed", str::trim))
     }
@@ -224,14 +234,17 @@ impl Wire for Agent {
     fn receive(&mut self, wait: Duration) -> Result<Option<Event>> {
         interrupt::check()?;
         match self.events.recv_timeout(wait) {
-            Ok(event) => Ok(Some(event)),
+            Ok(event) => {
+                self.has_stuck_process |= matches!(&event, Event::Ended(left) if !left.is_empty());
+                Ok(Some(event))
+            }
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Err(RecvTimeoutError::Disconnected) => Err(self.closed()),
         }
     }
 
     fn now(&self) -> Duration {
-        self.born.elapsed()
+        self.started.elapsed()
     }
 }
 

@@ -26,16 +26,17 @@ pub fn new_folder(parent: &Path) -> io::Result<TempDir> {
     Ok(folder)
 }
 
-/// For the agent's own files: it has to work where `TMPDIR` does not, to say so.
+/// A folder for the agent's own files. The agent must work even where `TMPDIR` is unusable, so that
+/// it can report that fault.
 pub fn usable_tmpdir() -> PathBuf {
     let usual = [std::env::temp_dir(), "/tmp".into()];
     let sound = usual.into_iter().find(|folder| tmpdir_flaw(folder).is_none());
-    // A container with a read-only root still has the last.
+    // A container with a read-only root still has /dev/shm.
     let mut others = ["/tmp", "/var/tmp", "/dev/shm"].into_iter().map(PathBuf::from);
     sound.or_else(|| others.find(|folder| try_to_write(folder).is_ok())).unwrap_or("/tmp".into())
 }
 
-/// A full disk may still take a folder, and the back end then hangs.
+/// A full disk may still have room for a folder but not for a file, and the back end then hangs.
 fn try_to_write(folder: &Path) -> io::Result<()> {
     std::fs::write(new_folder(folder)?.path().join("trial"), [0; 4096])
 }

@@ -1,11 +1,13 @@
-//! The small program inside each sandbox, and the harness's end of the line to it.
+//! The small program inside each sandbox, and the harness's connection to it.
 //!
-//! The agent is warpcheck itself, started with its own loader and libraries so that it runs in
-//! any image. It starts the debugger, keeps the channels apart, reads `/proc`, and ends every
-//! process that descends from it: an engine cannot kill an exec, and the back end forks away.
-//! When its input closes it does the same and exits, so a killed harness leaves nothing behind.
+//! The agent is warpcheck itself, started with its own loader and libraries so that it runs in any
+//! image. It starts the debugger, keeps the output channels apart, and reads `/proc`. It also ends
+//! every process that descends from it, because Docker cannot kill a process started with `exec`,
+//! and libcudadebugger starts a helper process that outlives its parent. When the agent's input
+//! closes it ends them all and exits, so a killed harness leaves nothing behind.
 
 mod client;
+mod emit;
 mod files;
 mod load;
 mod processes;

@@ -54,7 +54,7 @@ fn read(path: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
-/// Parents before their children, less `spared` and its own.
+/// Parents come before their children. `spared` and its descendants are left out.
 fn descendants(spared: Option<u32>) -> Vec<Task> {
     let mut by_parent: BTreeMap<u32, Vec<Task>> = BTreeMap::new();
     for process in Task::all_in("/proc").into_iter().filter(|one| Some(one.id) != spared) {
@@ -75,7 +75,7 @@ pub fn interrupt(pid: u32) {
     }
 }
 
-/// Returns those that are left. Other threads collect the exits of `waited_for`.
+/// Returns the processes that could not be ended. Other threads collect the exits of `waited_for`.
 pub fn kill_all(waited_for: &[u32], spared: Option<u32>) -> Vec<u32> {
     let deadline = Instant::now() + PATIENCE;
     loop {
@@ -83,7 +83,7 @@ pub fn kill_all(waited_for: &[u32], spared: Option<u32>) -> Vec<u32> {
         if left.is_empty() || Instant::now() > deadline {
             return left.iter().map(|process| process.id).collect();
         }
-        // Children first, so that no program runs on for a moment without its debugger.
+        // Children go first, so that no program runs on for a moment without its debugger.
         for process in left.iter().rev() {
             kill(process.pid(), Signal::SIGKILL).ok();
             if !waited_for.contains(&process.id) {

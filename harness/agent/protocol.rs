@@ -28,7 +28,7 @@ pub enum Request {
     Unlock,
     /// Answered by [`Event::Started`] or [`Event::NotStarted`].
     Spawn(Role, Spawn),
-    /// Starts the next session's debugger, which waits unheard for the `Spawn` that equals this.
+    /// Starts the next session's debugger, which stays silent until an equal `Spawn` comes.
     Prepare(Spawn),
     /// A line for the debugger.
     Send(String),
@@ -56,7 +56,7 @@ pub enum Event {
     Exited(Role, Status),
     Inside(Box<Inside>),
     Machine(Box<Machine>),
-    /// With what went wrong, if anything did.
+    /// Holds what went wrong, if anything did.
     Done(Option<String>),
     /// The driver libraries that a process has mapped.
     Mapped(Vec<Utf8PathBuf>),
@@ -66,7 +66,7 @@ pub enum Event {
     Busy(u64),
     /// A description of each process and thread.
     Processes(Vec<String>),
-    /// With the processes that would not die.
+    /// Holds the processes that could not be ended.
     Ended(Vec<u32>),
 }
 
@@ -103,10 +103,10 @@ impl fmt::Display for Role {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spawn {
     pub argv: Vec<String>,
-    /// On top of the agent's own variables.
+    /// These are added to the agent's own variables.
     pub env: BTreeMap<String, String>,
     pub user: Option<User>,
-    /// Another working folder.
+    /// A working folder in place of the new one.
     pub folder: Option<Utf8PathBuf>,
 }
 
@@ -152,7 +152,7 @@ pub enum Change {
         path: Utf8PathBuf,
         target: Utf8PathBuf,
     },
-    /// Leaves a folder to its owner alone.
+    /// Closes a folder to every user but its owner.
     Close(Utf8PathBuf),
 }
 
@@ -166,7 +166,7 @@ pub struct Inside {
     /// NVIDIA's device nodes, with the group of each.
     pub nodes: BTreeMap<Utf8PathBuf, u32>,
     pub os_release: String,
-    /// Why `TMPDIR` will not do for cuda-gdb.
+    /// Why `TMPDIR` is unusable for cuda-gdb, if it is.
     pub tmpdir_flaw: Option<String>,
     /// Yama's setting, where there is Yama.
     pub ptrace_scope: Option<u8>,
@@ -174,9 +174,9 @@ pub struct Inside {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Library {
-    /// As it was asked for.
+    /// The path that was asked for.
     pub path: Utf8PathBuf,
-    /// With its links resolved.
+    /// The same path with its links resolved.
     pub real: Utf8PathBuf,
     pub sha256: Option<String>,
 }

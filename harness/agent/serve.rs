@@ -1,6 +1,6 @@
 //! The agent's loop: one request at a time, until its input closes.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -8,24 +8,18 @@ use camino::Utf8Path;
 use nix::sys::prctl;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::emit::emit;
 use super::spawn::Sessions;
 use super::{Event, Request, files, processes};
 use crate::probe::Machine;
 use crate::support::Result;
 
-/// Sends an event to the harness. If that is gone, the input closes and the agent ends.
-pub(super) fn emit(event: &Event) {
-    let mut line = serde_json::to_vec(event).expect("events are plain data");
-    line.push(b'\n');
-    io::stdout().lock().write_all(&line).ok();
-}
-
 pub fn serve() -> Result<()> {
     // Orphans come to the agent, which can then find and end them.
     prctl::set_child_subreaper(true).map_err(io::Error::from)?;
-    // So that no program can open the agent's output through /proc, and pose as the debugger.
+    // This way no program can open the agent's output through /proc, and pose as the debugger.
     prctl::set_dumpable(false).map_err(io::Error::from)?;
-    // Only the end of the input ends the agent, so that it always clears up.
+    // Only the end of the input ends the agent, so that it always cleans up.
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
@@ -76,7 +70,7 @@ fn answer(
         Request::Unlock => *lock.lock().expect("no holder panics") = None,
         Request::Lock(folder) => {
             let slot = Arc::clone(lock);
-            // In a thread, so that the agent still ends when its input closes during the wait.
+            // The wait is in a thread, so that the agent still ends when its input  closes meanwhile.
             thread::spawn(move || {
                 let held = files::lock(&folder);
                 emit(&done(held.map(|file| *slot.lock().expect("no holder panics") = Some(file))));

@@ -15,58 +15,60 @@ use nix::sys::termios::{self, SetArg};
 use nix::unistd::{self, Gid, Uid};
 use tempfile::TempDir;
 
-use super::serve::emit;
+use super::emit::emit;
 use super::{Channel, Event, Role, Spawn, TERMINAL, User, files, processes};
 
 /// Longer lines are passed on in parts.
 const RECORD_LIMIT: u64 = 4 << 20;
 const OUTPUT_LIMIT: u64 = 4 << 10;
 
+/// The debugger, its server and the program of one session.
 #[derive(Default)]
-pub struct Family {
-    place: Option<Place>,
+pub struct SessionProcesses {
+    shared: Option<Shared>,
     debugger_input: Option<UnixStream>,
     children: Vec<(Role, u32)>,
     threads: Vec<JoinHandle<()>>,
-    /// What is to report on the processes, once the family is heard.
-    unheard: Vec<Box<dyn FnOnce() + Send>>,
+    /// The tasks that will report the processes' output and exits. They start when the session
+    /// becomes the current one, so that a prepared debugger stays silent until then.
+    pending_watchers: Vec<Box<dyn FnOnce() + Send>>,
 }
 
 /// The session under way, and the next one's debugger, which has not touched the GPU yet.
 #[derive(Default)]
 pub struct Sessions {
-    pub current: Family,
-    next: Option<(Spawn, Family)>,
+    pub current: SessionProcesses,
+    next: Option<(Spawn, SessionProcesses)>,
 }
 
 impl Sessions {
     pub fn prepare(&mut self, spawn: Spawn) {
-        let mut family = Family::default();
-        // A failure shows when it is asked for again.
-        if self.next.is_none() && family.try_spawn(Role::Debugger, &spawn).is_ok() {
-            self.next = Some((spawn, family));
+        let mut session = SessionProcesses::default();
+        // If the debugger cannot start, that is reported when its session asks for it.
+        if self.next.is_none() && session.try_spawn(Role::Debugger, &spawn).is_ok() {
+            self.next = Some((spawn, session));
         }
     }
 
     pub fn spawn(&mut self, role: Role, spawn: &Spawn) {
         match self.next.take_if(|_| role == Role::Debugger) {
-            Some((prepared, family)) if prepared == *spawn => self.current = family,
+            Some((prepared, session)) if prepared == *spawn => self.current = session,
             unwanted => {
-                unwanted.into_iter().for_each(|(_, mut family)| drop(family.end(None)));
+                unwanted.into_iter().for_each(|(_, mut session)| drop(session.end(None)));
                 if let Err(error) = self.current.try_spawn(role, spawn) {
                     let program = spawn.argv.first().map_or("", String::as_str);
                     return emit(&Event::NotStarted(role, format!("{program}: {error}")));
                 }
             }
         }
-        let Family { children, threads, unheard, .. } = &mut self.current;
+        let SessionProcesses { children, threads, pending_watchers, .. } = &mut self.current;
         children.last().into_iter().for_each(|(role, pid)| emit(&Event::Started(*role, *pid)));
-        threads.extend(unheard.drain(..).map(thread::spawn));
+        threads.extend(pending_watchers.drain(..).map(thread::spawn));
     }
 
-    /// The process of the debugger that waits.
+    /// The process id of the debugger that is prepared for the next session.
     pub fn waiting(&self) -> Option<u32> {
-        self.next.as_ref().and_then(|(_, family)| family.debuggers().pop())
+        self.next.as_ref().and_then(|(_, session)| session.debuggers().pop())
     }
 
     pub fn end_current(&mut self) -> Vec<u32> {
@@ -75,38 +77,38 @@ impl Sessions {
 }
 
 /// What the processes of a session share.
-struct Place {
+struct Shared {
     /// Absent when `TMPDIR` cannot be written, which is then the debugger's to report.
     folder: Option<TempDir>,
-    /// The program's end. A terminal makes its output arrive by lines, as it does for a user.
+    /// The program's side of a terminal, which makes its output arrive by lines, as it does for a user.
     terminal: File,
     terminal_path: PathBuf,
 }
 
-impl Family {
+impl SessionProcesses {
     fn try_spawn(&mut self, role: Role, spawn: &Spawn) -> io::Result<()> {
-        let place = match self.place.take() {
-            Some(place) => place,
-            None => self.new_place(spawn.user.as_ref())?,
+        let shared = match self.shared.take() {
+            Some(shared) => shared,
+            None => self.new_shared(spawn.user.as_ref())?,
         };
-        let mut command = place.command(spawn)?;
-        let terminal = self.place.insert(place).terminal.try_clone()?;
+        let mut command = shared.command(spawn)?;
+        let terminal = self.shared.insert(shared).terminal.try_clone()?;
         if role == Role::Debugger {
-            // Sockets, because a program could open a pipe through /proc and write records to it.
+            // These are sockets, because a program could open a pipe through /proc and write records to it.
             let (records, their_records) = UnixStream::pair()?;
             let (errors, their_errors) = UnixStream::pair()?;
             let (input, their_input) = UnixStream::pair()?;
             command.stdin(OwnedFd::from(their_input));
             command.stdout(OwnedFd::from(their_records)).stderr(OwnedFd::from(their_errors));
             self.debugger_input = Some(input);
-            self.pass_on(Channel::Records, records, RECORD_LIMIT);
-            self.pass_on(Channel::Errors, errors, OUTPUT_LIMIT);
+            self.forward(Channel::Records, records, RECORD_LIMIT);
+            self.forward(Channel::Errors, errors, OUTPUT_LIMIT);
         } else {
             command.stdin(Stdio::null()).stdout(terminal.try_clone()?).stderr(terminal);
         }
         let mut child = command.spawn()?;
         self.children.push((role, child.id()));
-        self.unheard.push(Box::new(move || {
+        self.pending_watchers.push(Box::new(move || {
             if let Ok(status) = child.wait() {
                 emit(&Event::Exited(role, status.into()));
             }
@@ -114,7 +116,7 @@ impl Family {
         Ok(())
     }
 
-    fn new_place(&mut self, user: Option<&User>) -> io::Result<Place> {
+    fn new_shared(&mut self, user: Option<&User>) -> io::Result<Shared> {
         let pty = nix::pty::openpty(None, None)?;
         let mut mode = termios::tcgetattr(&pty.slave)?;
         termios::cfmakeraw(&mut mode);
@@ -128,12 +130,12 @@ impl Family {
             folder.iter().try_for_each(|folder| chown(folder, Some(user.uid), Some(user.gid)))?;
         }
         let terminal_path = unistd::ttyname(&pty.slave)?;
-        self.pass_on(Channel::Program, File::from(pty.master), OUTPUT_LIMIT);
-        Ok(Place { folder, terminal: pty.slave.into(), terminal_path })
+        self.forward(Channel::Program, File::from(pty.master), OUTPUT_LIMIT);
+        Ok(Shared { folder, terminal: pty.slave.into(), terminal_path })
     }
 
-    fn pass_on(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
-        self.unheard.push(Box::new(move || {
+    fn forward(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
+        self.pending_watchers.push(Box::new(move || {
             let mut source = BufReader::new(source);
             loop {
                 let mut line = Vec::new();
@@ -162,11 +164,11 @@ impl Family {
 
     /// Returns the processes that would not die. If there are none, all output has been sent.
     pub fn end(&mut self, spared: Option<u32>) -> Vec<u32> {
-        let Self { place, children, threads, .. } = &mut std::mem::take(self);
-        let heard = children.iter().filter(|_| !threads.is_empty());
-        let waited_for: Vec<_> = heard.map(|(_, pid)| *pid).collect();
+        let Self { shared, children, threads, .. } = &mut std::mem::take(self);
+        let watched = children.iter().filter(|_| !threads.is_empty());
+        let waited_for: Vec<_> = watched.map(|(_, pid)| *pid).collect();
         let stuck = processes::kill_all(&waited_for, spared);
-        *place = None;
+        *shared = None;
         if stuck.is_empty() {
             threads.drain(..).for_each(|thread| drop(thread.join()));
         }
@@ -174,7 +176,7 @@ impl Family {
     }
 }
 
-impl Place {
+impl Shared {
     fn command(&self, spawn: &Spawn) -> io::Result<Command> {
         let (program, arguments) = spawn.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let terminal = self.terminal_path.to_string_lossy();

@@ -1,18 +1,17 @@
 //! One nvcc on this machine, and the host compiler that it drives.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{ENVIRONMENT, HERE};
+use super::compiler::{Compiler, HERE};
+use super::executor::{Executor, Local};
 use crate::binary::Arch;
 use crate::probe::find_tool;
-use crate::scenario::Recipe;
-use crate::support::tool::{self, Finished, QUESTION_TIME};
-use crate::support::{Error, Result, Version};
+use crate::scenario::{Recipe, Source};
+use crate::support::{Result, Version};
 
-const BUILD_TIME: Duration = Duration::from_secs(3600);
 /// In a build's folder: a link to the toolkit, and nvcc's temporary files.
 const TOOLKIT_LINK: &str = ".toolkit";
 const TEMPORARY: &str = ".tmp";
@@ -44,26 +43,16 @@ pub fn installed_host_compilers(nvcc: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 impl Nvcc {
-    /// `None` if it does not answer as nvcc does.
     pub fn version(&self) -> Result<Option<Version>> {
-        let answer = ask(&self.path, "--version")?;
-        let mut words = answer.split_whitespace();
-        Ok(words.find_map(|word| word.strip_prefix('V')?.parse().ok()))
+        bare(&self.path).version(&mut Local("/".into()))
     }
 
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        let named_in = |text: String| {
-            let words = text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
-            let names = words.filter(|word| word.starts_with("sm_"));
-            names.filter_map(|name| name.parse().ok()).sorted().dedup().collect_vec()
-        };
-        let listed = named_in(ask(&self.path, "--list-gpu-code")?);
-        // The first releases of CUDA 11 have no such option.
-        Ok(if listed.is_empty() { named_in(ask(&self.path, "--help")?) } else { listed })
+        bare(&self.path).architectures(&mut Local("/".into()))
     }
 
-    /// The first candidate that nvcc's headers accept. If none is, the first, so that a build
-    /// fails with nvcc's own words. `folder` is for temporary files.
+    /// The first candidate that nvcc's headers accept. If they accept none, it is the first of all,
+    /// so that a build fails with nvcc's own words. `folder` is for temporary files.
     pub fn host_compiler(
         &self,
         candidates: &[Utf8PathBuf],
@@ -71,11 +60,11 @@ impl Nvcc {
     ) -> Result<Option<HostCompiler>> {
         let mut chosen = candidates.first();
         if candidates.len() > 1 {
-            self.prepare(folder)?;
-            fs_err::write(folder.join("empty.cu"), "")?;
+            let mut executor = self.prepare(folder)?;
+            executor.write(&Source { name: "empty.cu".into(), text: String::new() })?;
             for candidate in candidates {
-                let trial = self.command(candidate, folder, vec!["-c".into(), "empty.cu".into()]);
-                if tool::run(&trial, BUILD_TIME)?.succeeded() {
+                let trial = self.compiler(candidate).command(&["-c", "empty.cu"]);
+                if executor.execute(&[trial])?.is_ok() {
                     chosen = Some(candidate);
                     break;
                 }
@@ -92,86 +81,55 @@ impl Nvcc {
         targets: &[Arch],
         folder: &Utf8Path,
     ) -> Result<Result<(), String>> {
-        self.prepare(folder)?;
-        for source in recipe.files() {
-            fs_err::write(folder.join(&source.name), &source.text)?;
+        let mut compiler = self.compiler(&host.path);
+        if host.has_static_runtime {
+            compiler.argv.push("-Xcompiler=-static-libstdc++,-static-libgcc".into());
         }
-        for mut arguments in
-            recipe.nvcc_arguments(&targets.iter().map(Arch::to_string).collect_vec())
-        {
-            if host.has_static_runtime {
-                arguments.insert(0, "-Xcompiler=-static-libstdc++,-static-libgcc".into());
-            }
-            let finished = tool::run(&self.command(&host.path, folder, arguments), BUILD_TIME)?;
-            if !finished.succeeded() {
-                return refusal(finished).map(Err);
-            }
-        }
-        Ok(Ok(()))
+        compiler.build(&mut self.prepare(folder)?, recipe, targets)
     }
 
-    fn prepare(&self, folder: &Utf8Path) -> Result<()> {
+    fn prepare<'a>(&self, folder: &'a Utf8Path) -> Result<Local<'a>> {
         if let Some(toolkit) = &self.cached_in {
             fs_err::os::unix::fs::symlink(toolkit, folder.join(TOOLKIT_LINK))?;
         }
-        Ok(fs_err::create_dir(folder.join(TEMPORARY))?)
+        fs_err::create_dir(folder.join(TEMPORARY))?;
+        Ok(Local(folder))
     }
 
-    /// Variables such as `NVCC_APPEND_FLAGS` are dropped: the cache's key does not know of them.
-    fn command(
-        &self,
-        host_compiler: &Utf8Path,
-        folder: &Utf8Path,
-        arguments: Vec<String>,
-    ) -> duct::Expression {
+    fn compiler(&self, host_compiler: &Utf8Path) -> Compiler {
         let here = Utf8Path::new(HERE);
         let by_link = |path: &Utf8Path| {
             let inside = self.cached_in.as_ref().and_then(|root| path.strip_prefix(root).ok());
             inside.map_or(path.to_owned(), |inside| here.join(TOOLKIT_LINK).join(inside))
         };
-        let mut all = vec!["-ccbin".into(), by_link(host_compiler).into_string()];
-        let mut env: Vec<(&str, String)> =
-            ENVIRONMENT.map(|(name, value)| (name, value.into())).into();
-        env.push(("TMPDIR", here.join(TEMPORARY).into()));
-        env.push(("PATH", std::env::var("PATH").unwrap_or("/usr/bin:/bin".into())));
+        let Compiler { mut argv, mut env } = bare(&by_link(&self.path));
+        argv.extend(["-ccbin".into(), by_link(host_compiler).into()]);
+        env.insert("TMPDIR".into(), here.join(TEMPORARY).into());
         if self.cached_in.is_some() {
-            all.push("-Xcompiler=-no-canonical-prefixes,-fno-canonical-system-headers".into());
-        } else {
-            env.extend(std::env::var("LD_LIBRARY_PATH").map(|v| ("LD_LIBRARY_PATH", v)));
+            argv.push("-Xcompiler=-no-canonical-prefixes,-fno-canonical-system-headers".into());
+            env.remove("LD_LIBRARY_PATH");
         }
-        all.extend(arguments);
-        duct::cmd(by_link(&self.path).as_str(), all).dir(folder).full_env(env)
+        Compiler { argv, env }
     }
 }
 
 impl HostCompiler {
     fn at(path: &Utf8Path) -> Result<Self> {
-        // g++ repeats the bare name of a file that it does not have.
-        let archive = ask(path, "-print-file-name=libstdc++.a")?;
+        let ask = |option| bare(path).ask(&mut Local("/".into()), option);
         Ok(Self {
             path: path.to_owned(),
-            name: format!("g++ {}", ask(path, "-dumpfullversion")?.trim()),
-            has_static_runtime: archive.starts_with('/'),
+            name: format!("g++ {}", ask("-dumpfullversion")?.trim()),
+            // g++ repeats the bare name of a file that it does not have.
+            has_static_runtime: ask("-print-file-name=libstdc++.a")?.starts_with('/'),
         })
     }
 }
 
-/// What a program prints for one option; nothing if it fails.
-fn ask(program: &Utf8Path, option: &str) -> Result<String> {
-    let finished = tool::run(&duct::cmd!(program.as_str(), option), QUESTION_TIME)?;
-    Ok(if finished.succeeded() { finished.output } else { String::new() })
-}
-
-/// A full disk or a killed compiler says nothing about the toolkit.
-fn refusal(finished: Finished) -> Result<String> {
-    let output = finished.output.trim();
-    let of_the_machine =
-        ["No space left on device", "Disk quota exceeded", "died due to signal 9", "Killed"];
-    if finished.status.and_then(|status| status.code()).is_none()
-        || of_the_machine.iter().any(|sign| output.contains(sign))
-    {
-        let advice = "Check the free memory, and the free space of the cache (WARPCHECK_CACHE).";
-        return Err(Error::trouble(format!("nvcc could not finish\n{output}"), advice));
-    }
-    Ok(output.to_owned())
+/// Variables such as `NVCC_APPEND_FLAGS` are dropped, because the cache's key does not know of
+/// them. A compiler that a module system provides needs `LD_LIBRARY_PATH` to find its libraries.
+fn bare(program: &Utf8Path) -> Compiler {
+    let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+    let mut env = BTreeMap::from([("PATH".to_owned(), "/usr/bin:/bin".to_owned())]);
+    env.extend(["PATH", "LD_LIBRARY_PATH"].into_iter().filter_map(inherited));
+    Compiler { argv: vec![program.to_string()], env }
 }

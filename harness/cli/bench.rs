@@ -12,7 +12,7 @@ use crate::runner::{Project, RunHost};
 use crate::support::files::Scratch;
 use crate::support::{Exit, Result, interrupt};
 
-/// Those whose plain script needs no pause and no second process.
+/// The scenarios whose plain script needs no pause and no second process.
 const USUAL: [&str; 6] = ["break-*", "step-*", "read-*", "assign", "backtrace", "switch-focus"];
 
 /// Time the same cells as bare cuda-gdb sessions, as a container each, and with warpcheck
@@ -21,7 +21,7 @@ const USUAL: [&str; 6] = ["break-*", "step-*", "read-*", "assign", "backtrace", 
     after_help = "It uses the host's own driver and toolkit.\n\nExample:\n  warpcheck bench --rounds 3"
 )]
 pub struct Args {
-    /// How often to time each way
+    /// How many times to time each way
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// Built-in scenarios, in place of the usual 24
@@ -36,8 +36,8 @@ pub fn main(args: Args) -> Result<Exit> {
     project.config.sandbox = Some(SandboxKind::Container);
     let usual = USUAL.map(String::from);
     project.select(if args.scenarios.is_empty() { &usual } else { &args.scenarios }, &[])?;
-    let site = RunHost::connect(&project.config)?;
-    let plan = project.plan(site.place(), &Filter::default())?;
+    let host = RunHost::connect(&project.config)?;
+    let plan = project.plan(host.planning_target(), &Filter::default())?;
     let row = &plan.rows[0];
     if let Some(bar) = row.cells.iter().find_map(|cell| cell.bar.as_ref()) {
         progress::notice(format_args!("Nothing was timed: {}", bar.reason));
@@ -45,7 +45,7 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let bench = Bench::new(
         &project,
-        &site,
+        &host,
         &row.stack,
         row.cells.iter().map(|cell| cell.scenario).collect(),
     )?;

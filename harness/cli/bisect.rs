@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::selection::{What, Where};
+use super::selection::{Location, Selection};
 use crate::model::Cell;
 use crate::progress;
 use crate::provision::Component;
@@ -44,21 +44,21 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = "warpcheck-bisect")]
     out: Utf8PathBuf,
     #[command(flatten)]
-    what: What,
+    selection: Selection,
     #[command(flatten)]
-    place: Where,
+    location: Location,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let mut project = args.what.load_one_stack(&args.place)?;
-    let site = RunHost::connect(&project.config)?;
+    let mut project = args.selection.load_one_stack(&args.location)?;
+    let host = RunHost::connect(&project.config)?;
     let axis = match args.axis {
         Axis::Driver => Component::Driver,
         Axis::Toolkit => Component::Toolkit,
         Axis::Debugger => Component::Debugger,
     };
-    let found = bisect(&mut project, &site, axis, [&args.good, &args.bad], &args.out)?;
+    let found = bisect(&mut project, &host, axis, [&args.good, &args.bad], &args.out)?;
     let mut marks =
         found.marks.iter().map(|(label, mark)| format!("  {label:18} {mark}\n")).collect_vec();
     if found.seeks_fix {

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use indicatif::HumanBytes;
 
-use super::selection::{What, Where};
+use super::selection::{Location, Selection};
 use crate::binary::Arch;
 use crate::runner;
 use crate::support::{Exit, Result, interrupt};
@@ -26,13 +26,13 @@ pub struct Args {
     #[arg(long = "arch", value_name = "ARCH", value_delimiter = ',')]
     archs: Vec<Arch>,
     #[command(flatten)]
-    what: What,
+    selection: Selection,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let project = args.what.load(&Where::default())?;
-    runner::bundle(&project, &args.what.axes, &args.archs, &args.out)?;
+    let project = args.selection.load(&Location::default())?;
+    runner::bundle(&project, &args.selection.axes, &args.archs, &args.out)?;
     super::print(format_args!(
         "{} ({})\n",
         args.out,

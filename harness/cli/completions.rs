@@ -1,7 +1,5 @@
 //! `warpcheck completions`.
 
-use clap::CommandFactory;
-
 use crate::support::{Exit, Result};
 
 /// Print a shell's completions
@@ -11,10 +9,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn main(args: Args) -> Result<Exit> {
+pub fn main(args: Args, program: clap::Command) -> Result<Exit> {
     // The generators list hidden commands too, and the one for bash cannot take their names.
-    let whole = super::Cli::command();
-    let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let shown = program.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut command =
         clap::Command::new("warpcheck").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::selection::{What, Where};
+use super::selection::{Location, Selection};
 use crate::config::{Axes, Condition, SandboxKind};
 use crate::model::{Cell, Outcome};
 use crate::runner::{self, Options, RunHost};
@@ -32,35 +32,35 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     other_backend: Option<Utf8PathBuf>,
     #[command(flatten)]
-    what: What,
+    selection: Selection,
     #[command(flatten)]
-    place: Where,
+    location: Location,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let mut project = args.what.load_one_stack(&args.place)?;
+    let mut project = args.selection.load_one_stack(&args.location)?;
     let config = &mut project.config;
     config.other_backend = args.other_backend.or(config.other_backend.take());
     config.matrix.conditions = Condition::ALL.to_vec();
-    let lacks_backend = config.other_backend.is_none() && args.what.axes.conditions.is_empty();
+    let lacks_backend = config.other_backend.is_none() && args.selection.axes.conditions.is_empty();
     config.matrix.conditions.retain(|one| !lacks_backend || *one != Condition::OtherBackend);
-    let only = Axes { conditions: args.what.axes.conditions.clone(), ..Default::default() };
+    let only = Axes { conditions: args.selection.axes.conditions.clone(), ..Default::default() };
     only.apply(config, false)?;
     config.sandbox.get_or_insert(SandboxKind::Container);
     (config.limits.step, config.limits.tries) =
         (config.limits.step.min(STEP_LIMIT), NonZeroU8::MIN);
-    let site = RunHost::connect(&project.config)?;
+    let host = RunHost::connect(&project.config)?;
     let options = Options { out: args.out, keeps_going: true, ..Options::default() };
-    let outturn = runner::run(&project, &site, &options)?;
+    let result = runner::run(&project, &host, &options)?;
 
     let mut page = format!(
         "{:20}{:9}{:28}{:>7}  diagnosis\n",
         "condition", "outcome", "first cause", "seconds"
     );
-    let mut exits: Vec<_> = outturn.errors.iter().map(|error| error.exit()).collect();
-    exits.extend((!outturn.run.missing.is_empty()).then_some(Exit::Incomplete));
-    for cell in &outturn.run.cells {
+    let mut exits: Vec<_> = result.errors.iter().map(|error| error.exit()).collect();
+    exits.extend((!result.run.missing.is_empty()).then_some(Exit::Incomplete));
+    for cell in &result.run.cells {
         let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
         let (exit, remark) = check(condition, cell);
         let cause = cell.cause().map(|cause| cause.to_string()).unwrap_or_default();

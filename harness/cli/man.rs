@@ -1,7 +1,6 @@
 //! `warpcheck man`.
 
 use camino::Utf8PathBuf;
-use clap::CommandFactory;
 
 use crate::support::{Exit, Result};
 
@@ -16,13 +15,13 @@ pub struct Args {
     dir: Option<Utf8PathBuf>,
 }
 
-pub fn main(args: Args) -> Result<Exit> {
+pub fn main(args: Args, program: clap::Command) -> Result<Exit> {
     if let Some(folder) = args.dir {
         fs_err::create_dir_all(&folder)?;
-        clap_mangen::generate_to(super::Cli::command(), folder)?;
+        clap_mangen::generate_to(program, folder)?;
         return Ok(Exit::Ok);
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(super::Cli::command()).render(&mut page)?;
+    clap_mangen::Man::new(program).render(&mut page)?;
     super::print(String::from_utf8_lossy(&page)).map(|()| Exit::Ok)
 }

@@ -9,107 +9,18 @@ mod check_package;
 mod completions;
 mod conditions;
 mod diff;
+mod dispatch;
 mod doctor;
 mod explain;
 mod man;
 mod merge;
 mod new_scenario;
+mod output;
 mod plan;
 mod progress_display;
 mod report;
 mod run;
 mod selection;
 
-use std::fmt::Display;
-use std::io::{self, Write};
-
-use clap::{Parser, Subcommand};
-
-use crate::progress;
-use crate::support::{Exit, Result};
-
-const EXAMPLES: &str = "\
-Examples:
-  warpcheck run                    Debug kernels across the matrix, in containers
-  warpcheck doctor                 Find out why cuda-gdb does not work here
-  warpcheck explain session.log    Name the cause in a log
-  warpcheck check-package *.deb    Check driver packages, with no GPU
-
-Exit codes:
-  0 all as expected       1 a regression or a finding   2 bad input
-  3 engine, network, disk 4 incomplete                  5 only improvements";
-
-/// Proves whether CUDA debugging works, and says why when it does not
-#[derive(Parser)]
-#[command(name = "warpcheck", version, max_term_width = 100, after_help = EXAMPLES)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    Run(run::Args),
-    Plan(plan::Args),
-    Bundle(bundle::Args),
-    Accept(accept::Args),
-    Doctor(doctor::Args),
-    Explain(explain::Args),
-    CheckPackage(check_package::Args),
-    Report(report::Args),
-    Diff(diff::Args),
-    Merge(merge::Args),
-    Bisect(bisect::Args),
-    Conditions(conditions::Args),
-    NewScenario(new_scenario::Args),
-    Bench(bench::Args),
-    Completions(completions::Args),
-    Man(man::Args),
-    Cache(cache::Args),
-    #[command(hide = true)]
-    LoadBackend(crate::package_check::LoadRequest),
-    #[command(name = crate::agent::COMMAND, hide = true)]
-    Agent,
-}
-
-pub fn main() -> Exit {
-    progress::listen(progress_display::show);
-    let result = match Cli::parse().command {
-        Command::Run(args) => run::main(args),
-        Command::Plan(args) => plan::main(args),
-        Command::Bundle(args) => bundle::main(args),
-        Command::Accept(args) => accept::main(args),
-        Command::Bisect(args) => bisect::main(args),
-        Command::Conditions(args) => conditions::main(args),
-        Command::NewScenario(args) => new_scenario::main(args),
-        Command::Bench(args) => bench::main(args),
-        Command::Completions(args) => completions::main(args),
-        Command::Man(args) => man::main(args),
-        Command::Doctor(args) => doctor::main(args),
-        Command::Explain(args) => explain::main(args),
-        Command::CheckPackage(args) => check_package::main(args),
-        Command::Report(args) => report::main(args),
-        Command::Diff(args) => diff::main(args),
-        Command::Merge(args) => merge::main(args),
-        Command::Cache(args) => cache::main(args),
-        Command::LoadBackend(request) => crate::package_check::serve_load(&request),
-        Command::Agent => crate::agent::serve().map(|()| Exit::Ok),
-    };
-    result.unwrap_or_else(|error| {
-        progress::notice(format_args!("error: {}", error.report()));
-        error.exit()
-    })
-}
-
-/// Writes a result to stdout. A reader that has seen enough, such as `head`, is no error.
-fn print(text: impl Display) -> Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    match write!(out, "{text}").and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(format_args!("{}\n", serde_json::to_string_pretty(value).map_err(io::Error::from)?))
-}
+pub use dispatch::main;
+pub use output::{print, print_json};

@@ -5,13 +5,13 @@ use std::fmt::Write;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::selection::{What, Where, Which};
+use super::selection::{Location, Selection, Subset};
 use crate::config::SandboxKind;
 use crate::model::{Outcome, Shard, StackKey};
 use crate::plan::{Plan, Planned};
 use crate::probe::Machine;
 use crate::runner::RunHost;
-use crate::sandbox::Provider;
+use crate::sandbox::{Capabilities, Provider};
 use crate::support::{Exit, Result, text};
 
 /// Show the cells that would run, and why each other one would not. Downloads nothing
@@ -24,11 +24,11 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    what: What,
+    selection: Selection,
     #[command(flatten)]
-    which: Which,
+    subset: Subset,
     #[command(flatten)]
-    place: Where,
+    location: Location,
 }
 
 #[derive(Serialize)]
@@ -50,13 +50,13 @@ struct Listed<'a> {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let project = args.what.load(&args.place)?;
+    let project = args.selection.load(&args.location)?;
     let kind = Provider::choose(&project.config)?;
-    let machine = match kind {
-        SandboxKind::Ssh => RunHost::connect(&project.config)?.machine,
-        _ => Machine::probe(),
+    let machine = match Capabilities::of(kind).is_on_this_machine {
+        true => Machine::probe(),
+        false => RunHost::connect(&project.config)?.machine,
     };
-    let plan = project.plan((&machine, kind), &args.which.filter())?;
+    let plan = project.plan((&machine, kind), &args.subset.filter())?;
     let module = machine
         .module
         .as_ref()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::selection::{What, Where, Which};
+use super::selection::{Location, Selection, Subset};
 use crate::progress;
 use crate::report::terminal;
 use crate::runner::{self, Options, RunHost};
@@ -37,34 +37,34 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     time_limit: Option<Duration>,
     #[command(flatten)]
-    what: What,
+    selection: Selection,
     #[command(flatten)]
-    which: Which,
+    subset: Subset,
     #[command(flatten)]
-    place: Where,
+    location: Location,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let project = args.what.load(&args.place)?;
-    let site = RunHost::connect(&project.config)?;
+    let project = args.selection.load(&args.location)?;
+    let host = RunHost::connect(&project.config)?;
     let options = Options {
         out: args.out,
-        filter: args.which.filter(),
+        filter: args.subset.filter(),
         resumes: args.resume,
         keeps_going: args.keep_going,
         time_limit: args.time_limit,
         is_quiet: false,
     };
-    let mut outturn = runner::run(&project, &site, &options)?;
+    let mut result = runner::run(&project, &host, &options)?;
     // Under CI nothing is written beside the accepted snapshots.
     if std::env::var_os("CI").is_none() && !project.is_bundled {
         let folder = project.config.snapshot_folder();
-        outturn
+        result
             .errors
-            .extend(project.expectations.accepted.propose(&outturn.run.cells, &folder).err());
+            .extend(project.expectations.accepted.propose(&result.run.cells, &folder).err());
     }
-    super::print(terminal::render(&outturn.run, args.allow_skips))?;
+    super::print(terminal::render(&result.run, args.allow_skips))?;
     progress::notice(format_args!("Results and transcripts: {}", options.out));
-    Ok(outturn.conclude(args.allow_skips))
+    Ok(result.report_errors(args.allow_skips))
 }

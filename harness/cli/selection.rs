@@ -9,7 +9,7 @@ use crate::support::Result;
 
 /// Which scenarios, on which stacks.
 #[derive(clap::Args)]
-pub struct What {
+pub struct Selection {
     /// The config [default: warpcheck.toml, or else the built-in matrix]
     #[arg(long, value_name = "FILE")]
     config: Option<Utf8PathBuf>,
@@ -35,7 +35,7 @@ pub struct What {
 /// Where they run.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Where")]
-pub struct Where {
+pub struct Location {
     /// Take the config, the tools and the programs from a bundle, with no network
     #[arg(long, value_name = "FILE")]
     bundle: Option<Utf8PathBuf>,
@@ -53,7 +53,7 @@ pub struct Where {
 /// Which part of the matrix.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Part of the matrix")]
-pub struct Which {
+pub struct Subset {
     /// Only stacks whose label matches, such as toolkit=13.*
     #[arg(long = "stack", value_name = "AXIS=GLOB")]
     stacks: Vec<StackFilter>,
@@ -62,36 +62,36 @@ pub struct Which {
     shard: Option<Part>,
 }
 
-impl Which {
+impl Subset {
     pub fn filter(&self) -> Filter {
         Filter { stacks: self.stacks.clone(), part: self.shard.unwrap_or_default() }
     }
 }
 
-impl What {
-    pub fn load(&self, place: &Where) -> Result<Project> {
+impl Selection {
+    pub fn load(&self, location: &Location) -> Result<Project> {
         let mut project = Project::load(&Sources {
             config: self.config.clone(),
-            bundle: place.bundle.clone(),
+            bundle: location.bundle.clone(),
             baseline: self.baseline.clone(),
             update: self.update,
         })?;
         let config = &mut project.config;
-        self.axes.apply(config, place.bundle.is_none())?;
-        config.runner = place.runner.clone().unwrap_or(config.runner.clone());
-        config.ssh.host = place.ssh.clone().or(config.ssh.host.take());
+        self.axes.apply(config, location.bundle.is_none())?;
+        config.runner = location.runner.clone().unwrap_or(config.runner.clone());
+        config.ssh.host = location.ssh.clone().or(config.ssh.host.take());
         config.sandbox =
-            place.sandbox.or(place.ssh.as_ref().map(|_| SandboxKind::Ssh)).or(config.sandbox);
+            location.sandbox.or(location.ssh.as_ref().map(|_| SandboxKind::Ssh)).or(config.sandbox);
         project.add_scenarios(&self.scenario_paths)?;
         project.is_narrowed = !self.axes.is_empty();
         project.select(&self.scenarios, &self.tags)?;
         Ok(project)
     }
 
-    /// For commands that hold one thing against another on a single stack: the first value of each
-    /// axis, `break-in-kernel` unless scenarios are named, and no baseline.
-    pub fn load_one_stack(&self, place: &Where) -> Result<Project> {
-        let mut project = self.load(place)?;
+    /// For commands that vary one part of a single stack. It keeps the first value of each axis,
+    /// `break-in-kernel` unless scenarios are named, and no baseline.
+    pub fn load_one_stack(&self, location: &Location) -> Result<Project> {
+        let mut project = self.load(location)?;
         if self.scenarios.is_empty() && self.tags.is_empty() {
             project.select(&["break-in-kernel".into()], &[])?;
         }

@@ -89,3 +89,91 @@ fn driver_unproven(
     (starts_program && !has_libcuda)
         .then(|| Error::trouble(what, "Check that the sandbox can read /proc.").into())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rstest::rstest;
+
+    use super::*;
+    use crate::agent::{Event, Library, Request, Wire};
+    use crate::catalogue::Cause;
+    use crate::diagnose::UnderTest;
+    use crate::session::{self, Launch, Limits};
+    use crate::support::{Document, Result};
+
+    /// A session with it ends before it has observed anything.
+    struct NoAgent;
+
+    impl Wire for NoAgent {
+        fn send(&mut self, _: Request) -> Result<()> {
+            Err(Error::trouble("there is no agent", ""))
+        }
+
+        fn receive(&mut self, _: Duration) -> Result<Option<Event>> {
+            Err(Error::trouble("there is no agent", ""))
+        }
+
+        fn now(&self) -> Duration {
+            Duration::ZERO
+        }
+    }
+
+    fn scenario(needs_gpu: bool) -> Scenario {
+        let steps = "[{ run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]";
+        let text = format!("kernel = 'k.cu'\nneeds.gpu = {needs_gpu}\nsteps = {steps}");
+        Scenario::parse(Document { name: "s.toml".into(), text }, &|_| Ok(String::new())).unwrap()
+    }
+
+    /// A session that ended so, and whose program loaded libraries with these hashes.
+    fn session(ending: Ending, hashes: &[&str]) -> Observation {
+        let library = |(name, hash): (&str, &&str)| Library {
+            path: name.into(),
+            real: name.into(),
+            sha256: Some((*hash).into()),
+        };
+        let blank = session::run(&mut NoAgent, &Launch::default(), &[], Limits::default());
+        let names = ["libcuda.so.1", "libcudadebugger.so.1"].into_iter();
+        Observation { ending, loaded: names.zip(hashes).map(library).collect(), ..blank.unwrap() }
+    }
+
+    fn controls() -> Controls {
+        let under_test = UnderTest { libcuda: Some("a".into()), backend: Some("b".into()) };
+        Controls { under_test, ..Controls::default() }
+    }
+
+    #[rstest]
+    #[case::on_the_driver_under_test(true, &["a", "b"], Outcome::Pass, None)]
+    #[case::on_another_libcuda(true, &["x", "b"], Outcome::Fail, Some(Cause::GpuInjection))]
+    #[case::on_another_back_end(true, &["a", "x"], Outcome::Fail, Some(Cause::GpuInjection))]
+    #[case::on_no_driver_that_was_seen(true, &[], Outcome::Error, None)]
+    #[case::with_no_need_of_a_driver(false, &[], Outcome::Pass, None)]
+    fn steps_that_passed_count_only_on_the_driver_under_test(
+        #[case] needs_gpu: bool,
+        #[case] hashes: &[&str],
+        #[case] outcome: Outcome,
+        #[case] cause: Option<Cause>,
+    ) {
+        let concluded =
+            conclude(&scenario(needs_gpu), &session(Ending::Passed, hashes), &controls());
+        let first_cause = concluded.findings.first().map(|finding| finding.cause);
+        assert_eq!((concluded.outcome, first_cause), (outcome, cause));
+    }
+
+    #[rstest]
+    #[case(Ending::WrongValue, "", Outcome::Fail)]
+    #[case(Ending::Hung(Vec::new()), "", Outcome::Hang)]
+    #[case(Ending::Mismatch, "write: No space left on device", Outcome::Error)]
+    #[case(Ending::Disturbed(Error::trouble("lost", "")), "", Outcome::Error)]
+    #[case(Ending::NotStarted(Role::Server, String::new()), "", Outcome::Skipped)]
+    fn trouble_with_the_machine_is_not_held_against_the_stack(
+        #[case] ending: Ending,
+        #[case] message: &str,
+        #[case] outcome: Outcome,
+    ) {
+        let seen = Observation { messages: vec![message.into()], ..session(ending, &["a", "b"]) };
+        assert_eq!(conclude(&scenario(true), &seen, &controls()).outcome, outcome);
+        assert_eq!(needs_controls(&seen), outcome.is_failure());
+    }
+}

@@ -18,6 +18,9 @@ pub struct Cell {
     /// One line on why the outcome is not a pass: the failed step, the rule, or what is lacking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The scenario whose failure kept this cell from being run, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<String>,
     /// What the baseline holds for this cell, if anything.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Outcome>,
@@ -59,6 +62,7 @@ impl Cell {
             verdict: Verdict::Untested,
             findings: Vec::new(),
             reason: None,
+            blocked_by: None,
             baseline: None,
             needs_gpu,
             notes: Vec::new(),

@@ -1,19 +1,19 @@
-//! The same cells three ways, to show what the harness costs on top of cuda-gdb.
+//! Times the same cells in three ways, to show what the harness costs on top of cuda-gdb.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::kit::{Purpose, StackArtifacts};
-use super::obstacle::NotRun;
-use super::rig::OpenStack;
+use super::artifacts::{Gatherer, Purpose, StackArtifacts};
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+use super::subject::Subject;
 use super::{Project, RunHost};
 use crate::agent::{Agent, Change, Spawn};
-use crate::config::{Condition, Config, ImageSpec, SandboxKind, Way};
+use crate::config::{Config, ImageSpec, SandboxKind, Way};
 use crate::plan::Stack;
-use crate::sandbox::Order;
+use crate::sandbox::{Faults, SandboxSpec};
 use crate::scenario::Scenario;
 use crate::support::{Error, Result, files, interrupt, shell_line};
 
@@ -24,52 +24,62 @@ const HOST_FOLDERS: [&str; 7] =
 
 pub struct Bench<'a> {
     project: &'a Project,
-    site: &'a RunHost,
+    host: &'a RunHost,
     stack: &'a Stack,
     scenarios: Vec<&'a Scenario>,
-    kit: StackArtifacts,
+    gatherer: Gatherer<'a>,
+    artifacts: StackArtifacts,
 }
 
 impl<'a> Bench<'a> {
     /// Builds the programs. `stack` is of the host's own driver, toolkit and debugger.
     pub fn new(
         project: &'a Project,
-        site: &'a RunHost,
+        host: &'a RunHost,
         stack: &'a Stack,
         scenarios: Vec<&'a Scenario>,
     ) -> Result<Self> {
-        let purpose = Purpose::Run(site.kind);
-        let kit = StackArtifacts::gather(project, stack, &scenarios, purpose)
-            .map_err(NotRun::into_error)?;
-        Ok(Self { project, site, stack, scenarios, kit })
+        let gatherer = Gatherer { project, stack, purpose: Purpose::Run(host.capabilities) };
+        let artifacts = gatherer.gather(&scenarios).map_err(NotRun::into_error)?;
+        Ok(Self { project, host, stack, scenarios, gatherer, artifacts })
     }
 
     /// Bare batch sessions, one after another, with no container and nothing to build. The
     /// debugger is the very file that warpcheck starts, and not its slower wrapper script.
     pub fn floor(&self, folder: &Utf8Path) -> Result<Duration> {
-        let mut kit = self.kit.clone();
-        kit.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
+        let mut artifacts = self.artifacts.clone();
+        artifacts.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
         let on_host = RunHost::connect(&Config {
             sandbox: Some(SandboxKind::Host),
             ..self.project.config.clone()
         })?;
-        let mut rig = OpenStack::open(&on_host, self.stack, &kit, self.stack.gpus.first())
-            .map_err(NotRun::into_error)?;
+        let Self { stack, gatherer, .. } = *self;
+        let subject = Subject {
+            host: &on_host,
+            stack,
+            gpu: stack.gpus.first(),
+            artifacts: &artifacts,
+            gatherer,
+        };
+        let mut open = OpenStack::open(subject).map_err(NotRun::into_error)?;
         let mut commands = Vec::new();
         for scenario in &self.scenarios {
-            let launch = rig.launch(scenario).map_err(NotRun::into_error)?;
+            let launch = open.launch(scenario).map_err(NotRun::into_error)?;
             let script = folder.join(format!("{}.gdb", scenario.name));
             files::replace(&script, scenario.reproducer().script.join("\n"))?;
-            let mut command = Command::new(&launch.debugger);
-            command.args(["-q", "-nx", "-batch", "-x", script.as_str(), "--args"]);
-            command.args(launch.program().argv).envs(launch.program_env).envs(launch.debugger_env);
-            commands.push(command);
+            let options =
+                ["-q", "-nx", "-batch", "-x", script.as_str(), "--args"].map(String::from);
+            let command =
+                duct::cmd(&launch.debugger, options.into_iter().chain(launch.program().argv));
+            // With duct, the variable that is set first wins.
+            let env = launch.debugger_env.iter().chain(&launch.program_env);
+            commands.push(env.fold(command, |command, (name, value)| command.env(name, value)));
         }
         let _lock = self.lock()?;
         let start = Instant::now();
-        for (scenario, mut command) in self.scenarios.iter().zip(commands) {
+        for (scenario, command) in self.scenarios.iter().zip(commands) {
             interrupt::check()?;
-            check("floor", scenario, &String::from_utf8_lossy(&command.output()?.stdout))?;
+            check("floor", scenario, &command.stdin_null().stderr_null().unchecked().read()?)?;
         }
         Ok(start.elapsed())
     }
@@ -86,23 +96,23 @@ impl<'a> Bench<'a> {
     /// `cuda-gdb -batch` under `timeout`.
     pub fn peer(&self) -> Result<Duration> {
         let tools =
-            self.site.machine.nvcc.as_deref().and_then(Utf8Path::parent).unwrap_or("".into());
+            self.host.machine.nvcc.as_deref().and_then(Utf8Path::parent).unwrap_or("".into());
         let borrowed =
             HOST_FOLDERS.map(Utf8PathBuf::from).into_iter().filter(|folder| folder.exists());
-        let order = Order {
+        let spec = SandboxSpec {
             mounts: Vec::new(),
             image: &ImageSpec::Minimal,
             gpu: self.stack.gpus.first().map(|gpu| (gpu, Way::Devices)),
-            condition: Condition::None,
-            borrowed: borrowed.collect(),
+            faults: Faults::default(),
+            host_folders: borrowed.collect(),
         };
         let arch =
-            self.stack.gpus.first().and_then(|gpu| gpu.arch).unwrap_or(super::kit::SOME_ARCH);
+            self.stack.gpus.first().and_then(|gpu| gpu.arch).unwrap_or(super::artifacts::SOME_ARCH);
         let variables = [("ARCH", arch.to_string()), ("PATH", format!("{tools}:/usr/bin:/bin"))];
         let _lock = self.lock()?;
         let start = Instant::now();
         for scenario in &self.scenarios {
-            let mut sandbox = self.site.provider.open(&order)?;
+            let mut sandbox = self.host.provider.open(&spec)?;
             let (folder, by_hand) = (sandbox.inside.home.clone(), scenario.reproducer());
             let texts = by_hand
                 .sources
@@ -133,7 +143,11 @@ impl<'a> Bench<'a> {
             vec!["run", "--allow-skips", "--config", config.as_str(), "--out", out.as_str()];
         arguments.extend(self.scenarios.iter().flat_map(|scenario| ["--scenario", &scenario.name]));
         let start = Instant::now();
-        let output = Command::new(std::env::current_exe()?).args(&arguments).output()?;
+        let output = duct::cmd(std::env::current_exe()?, &arguments)
+            .stdout_capture()
+            .stderr_null()
+            .unchecked()
+            .run()?;
         let time = start.elapsed();
         let what = format!("`warpcheck {}` did not pass", shell_line(&arguments));
         let failed = || Error::trouble(what, String::from_utf8_lossy(&output.stdout));
@@ -143,9 +157,9 @@ impl<'a> Bench<'a> {
 
 /// A session that went wrong may well be quicker, and must not be timed.
 fn check(way: &str, scenario: &Scenario, output: &str) -> Result<()> {
-    let last_words = scenario.steps.iter().rev().find_map(|step| step.output.as_deref());
+    let last_output = scenario.steps.iter().rev().find_map(|step| step.output.as_deref());
     let read_a_value = output.lines().any(|line| line.starts_with('$'));
-    if last_words.map_or(read_a_value, |text| output.contains(text)) {
+    if last_output.map_or(read_a_value, |text| output.contains(text)) {
         return Ok(());
     }
     Err(Error::trouble(format!("the {way}'s session of {} went wrong", scenario.name), output))

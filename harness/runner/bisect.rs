@@ -17,12 +17,12 @@ use crate::support::{Error, Result, Version};
 pub enum Mark {
     Good,
     Bad,
-    /// With why it could not be had or tested.
+    /// Holds why the version was not available, or could not be tested.
     Skipped(String),
 }
 
 pub struct Bisection {
-    /// Each version that was tried or is not to be had, from the good end to the bad.
+    /// Each version that was tried or is not available, from the good end to the bad.
     pub marks: Vec<(String, Mark)>,
     /// Whether the good end is the newer, so that the search is for a fix.
     pub seeks_fix: bool,
@@ -48,14 +48,14 @@ impl Bisection {
 /// `project` has one stack and the scenarios to judge by. `ends` are the good and the bad label.
 pub fn bisect(
     project: &mut Project,
-    site: &RunHost,
+    host: &RunHost,
     axis: Component,
     ends: [&str; 2],
     out: &Utf8Path,
 ) -> Result<Bisection> {
     let [good, bad] = ends.map(|label| label_on(axis, label));
     let (from, to) =
-        (version_of(project, site, axis, &good)?, version_of(project, site, axis, &bad)?);
+        (version_of(project, host, axis, &good)?, version_of(project, host, axis, &bad)?);
     if from.is_in(&to) || to.is_in(&from) {
         return Err(Error::input("--good and --bad name the same version"));
     }
@@ -69,7 +69,7 @@ pub fn bisect(
     let (labels, known): (Vec<_>, Vec<_>) = line.into_iter().unzip();
     let mut whole = Run::default();
     let marks = search(known, |place| {
-        let mark = test(project, site, axis, &labels[place], out, &mut whole)?;
+        let mark = test(project, host, axis, &labels[place], out, &mut whole)?;
         progress::notice(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
@@ -89,7 +89,7 @@ impl std::fmt::Display for Mark {
     }
 }
 
-/// Checks both ends, and then halves what lies between, stepping round what is skipped.
+/// Checks both ends, and then halves what lies between, stepping over what is skipped.
 fn search(
     known: Vec<Option<Mark>>,
     mut test: impl FnMut(usize) -> Result<Mark>,
@@ -118,11 +118,11 @@ fn label_on(axis: Component, text: &str) -> String {
     if is_bare { format!("compat:{text}") } else { text.to_lowercase() }
 }
 
-fn version_of(project: &Project, site: &RunHost, axis: Component, label: &str) -> Result<Version> {
+fn version_of(project: &Project, host: &RunHost, axis: Component, label: &str) -> Result<Version> {
     let version = match (label.strip_prefix("compat:").unwrap_or(label), axis) {
         ("latest", _) => project.provisioner.releases(axis)?.pop(),
         ("host", Component::Driver) => {
-            site.machine.driver.as_ref().and_then(|host| host.version.clone())
+            host.machine.driver.as_ref().and_then(|host| host.version.clone())
         }
         ("host", _) => project
             .provisioner
@@ -138,7 +138,7 @@ fn version_of(project: &Project, site: &RunHost, axis: Component, label: &str) -
     })
 }
 
-/// The releases strictly between two versions, oldest first. Those not to be had are marked.
+/// The releases strictly between two versions, oldest first. Unavailable ones are marked.
 fn between(
     project: &Project,
     axis: Component,
@@ -159,15 +159,17 @@ fn between(
     let inner = releases
         .into_iter()
         .filter(|(version, _)| low < version && version < high && !is_end(version));
-    let absent = || Mark::Skipped("not to be had".into());
+    let absent = || Mark::Skipped("not available".into());
     Ok(inner
-        .map(|(version, is_had)| (label_on(axis, version.as_str()), (!is_had).then(absent)))
+        .map(|(version, is_available)| {
+            (label_on(axis, version.as_str()), (!is_available).then(absent))
+        })
         .collect())
 }
 
 fn test(
     project: &mut Project,
-    site: &RunHost,
+    host: &RunHost,
     axis: Component,
     label: &str,
     out: &Utf8Path,
@@ -183,14 +185,13 @@ fn test(
     axes.apply(&mut project.config, false)?;
     let name = format!("tries/{}", label.replace(':', "-"));
     let options = Options { out: out.join(&name), is_quiet: true, ..Options::default() };
-    let outturn = super::run(project, site, &options)?;
+    let result = super::run(project, host, &options)?;
     crate::support::interrupt::check()?;
-    if let Some(trouble) =
-        outturn.errors.iter().find(|error| matches!(error, Error::Trouble { .. }))
+    if let Some(trouble) = result.errors.iter().find(|error| matches!(error, Error::Trouble { .. }))
     {
         return Err(trouble.clone());
     }
-    let mut run = outturn.run;
+    let mut run = result.run;
     let mark = mark(&run.cells);
     for cell in &mut run.cells {
         let paths =

@@ -4,8 +4,9 @@ use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::Project;
-use super::kit::{Purpose, StackArtifacts};
-use super::obstacle::NotRun;
+use super::artifacts::{Gatherer, Purpose};
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
 use crate::binary::Arch;
 use crate::config::{Axes, SandboxKind};
 use crate::plan::Filter;
@@ -18,16 +19,19 @@ use crate::support::files::Scratch;
 pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
     for row in &plan.rows {
-        let scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
-        let obstacles =
-            match StackArtifacts::gather(project, &row.stack, &scenarios, Purpose::Bundle(archs)) {
-                Ok(kit) => kit.binaries.into_values().filter_map(Result::err).collect(),
-                Err(obstacle) => vec![obstacle],
-            };
+        let mut scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
+        if scenarios.iter().any(|scenario| scenario.needs_gpu) {
+            scenarios.push(OpenStack::control_scenario());
+        }
+        let gatherer = Gatherer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
+        let left_out = match gatherer.gather(&scenarios) {
+            Ok(artifacts) => artifacts.binaries.into_iter().filter_map(Result::err).collect(),
+            Err(not_run) => vec![not_run],
+        };
         let mut reasons = Vec::new();
-        for obstacle in obstacles {
-            match obstacle {
-                NotRun::Barred(bar) => reasons.push(bar.reason),
+        for not_run in left_out {
+            match not_run {
+                NotRun::Excluded(excluded) => reasons.push(excluded.reason),
                 other => return Err(other.into_error()),
             }
         }

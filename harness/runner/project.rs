@@ -5,10 +5,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use crate::config::{Axes, Config, DriverSpec, SandboxKind, glob_matches};
+use crate::config::{Axes, Config, DriverSpec, SandboxKind, ToolkitSpec, glob_matches};
+use crate::plan::rules::{DriverKind, Versions};
 use crate::plan::{Filter, Plan};
 use crate::probe::Machine;
-use crate::provision::Provisioner;
+use crate::provision::{Driver, Provisioner};
+use crate::sandbox::Capabilities;
 use crate::scenario::{self, Scenario, Target};
 use crate::support::{Document, Error, Result, files, unknown};
 use crate::verdict::{Baseline, Expectations, Snapshots};
@@ -171,14 +173,15 @@ impl Project {
         (self.expectations, self.is_narrowed) = (Expectations::default(), true);
     }
 
-    pub fn plan(&self, place: (&Machine, SandboxKind), filter: &Filter) -> Result<Plan<'_>> {
-        let has_gpu = !place.0.gpus.granted.is_empty();
+    pub fn plan(&self, target: (&Machine, SandboxKind), filter: &Filter) -> Result<Plan<'_>> {
+        let has_gpu = !target.0.gpus.granted.is_empty();
+        let is_on_this_machine = Capabilities::of(target.1).is_on_this_machine;
         let toolkits = std::cell::RefCell::new(std::collections::BTreeMap::new());
-        Plan::new(&self.config, &self.scenarios, place, filter, |stack, versions| {
+        Plan::new(&self.config, &self.scenarios, target, filter, |stack, versions| {
             if !has_gpu {
                 return;
             }
-            let is_remote = place.1 == SandboxKind::Ssh && stack.toolkit.label == "host";
+            let is_remote = !is_on_this_machine && stack.toolkit.spec == ToolkitSpec::Host;
             let known = || self.provisioner.known_toolkit(&stack.toolkit).filter(|_| !is_remote);
             let toolkit = toolkits
                 .borrow_mut()
@@ -186,14 +189,14 @@ impl Project {
                 .or_insert_with(known)
                 .clone();
             versions.toolkit = toolkit.or(versions.toolkit.take());
-            // An ordinary driver is told from a forward one only by its files.
+            // Only its files tell an ordinary driver from a forward-compatibility one.
             if matches!(stack.driver.spec, DriverSpec::Compat(_)) {
                 versions.driver =
                     self.provisioner.known_driver(&stack.driver).or(versions.driver.take());
             } else if stack.driver.spec != DriverSpec::Host
                 && let Ok(Ok(driver)) = self.provisioner.driver(&stack.driver)
             {
-                super::kit::refine(versions, &driver);
+                refine_driver(versions, &driver);
             }
         })
     }
@@ -213,6 +216,14 @@ impl Project {
     }
 }
 
+/// Adds to `versions` what only the files of a fetched or unpacked driver can tell.
+pub fn refine_driver(versions: &mut Versions, driver: &Driver) {
+    versions.driver = driver.origin.version.clone();
+    if driver.accepted_modules.is_some() || versions.driver_kind != DriverKind::Ordinary {
+        versions.driver_kind = DriverKind::Forward(driver.accepted_modules.clone());
+    }
+}
+
 fn expectations(config: &Config) -> Result<Expectations> {
     Ok(Expectations {
         baseline: Baseline::load(&config.baseline)?,
@@ -229,7 +240,7 @@ fn with_own(mut scenarios: Vec<Scenario>, paths: &[Utf8PathBuf]) -> Result<Vec<S
     Ok(scenarios)
 }
 
-/// A glob or tag that matches nothing is a mistake, and is given back with the message.
+/// A glob or tag that matches nothing is a mistake, and the error holds it beside the message.
 fn narrow(
     scenarios: &mut Vec<Scenario>,
     globs: &[String],

@@ -20,8 +20,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn of(project: &Project, site: &RunHost) -> Self {
-        Self { digest: fingerprint(project, site), pins: project.provisioner.pins() }
+    pub fn of(project: &Project, host: &RunHost) -> Self {
+        Self { digest: fingerprint(project, host), pins: project.provisioner.pins() }
     }
 
     pub fn continues(&self, earlier: &Self) -> bool {
@@ -29,8 +29,8 @@ impl Setup {
     }
 }
 
-fn fingerprint(project: &Project, site: &RunHost) -> String {
-    let (matrix, machine) = (&project.config.matrix, &site.machine);
+fn fingerprint(project: &Project, host: &RunHost) -> String {
+    let (matrix, machine) = (&project.config.matrix, &host.machine);
     let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
         Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),
         Target::Prebuilt { copy, .. } => Some(copy.clone()),

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::probe::{Gpu, is_cdi_spec};
 
-/// Others end in the same words, such as the GPU Operator's `management.nvidia.com/gpu`.
+/// Other kinds end in the same words, such as the GPU Operator's `management.nvidia.com/gpu`.
 const KIND: &str = "nvidia.com/gpu";
 
 /// The devices of that kind, such as `0`, `GPU-...` and `all`.
@@ -15,7 +15,8 @@ const KIND: &str = "nvidia.com/gpu";
 pub struct Names(BTreeSet<String>);
 
 impl Names {
-    /// `listed` are the engine's own, each `KIND=NAME`. Older engines tell only their `folders`.
+    /// `listed` are the devices that the engine names, each as `KIND=NAME`. Older engines name only
+    /// the `folders` that hold their specs.
     pub fn find<'a>(listed: impl Iterator<Item = &'a str>, folders: &[String]) -> Self {
         let listed = listed.filter_map(|id| id.strip_prefix(KIND)?.strip_prefix('='));
         let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
@@ -44,7 +45,7 @@ impl Names {
     }
 }
 
-/// From YAML or JSON alike.
+/// The device names in a spec, whether it is YAML or JSON.
 fn in_spec(spec: &str) -> Vec<String> {
     static PAIR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\b(kind|name)"?\s*:\s*["']?([^\s"',}]+)"#).expect("a constant pattern")

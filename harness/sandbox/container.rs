@@ -12,11 +12,12 @@ use bollard::query_parameters::{
 use camino::Utf8Path;
 use itertools::Itertools;
 
-use super::engine::{self, Engine, OWNER, trouble};
+use super::engine::{self, Engine, OWNER};
+use super::engine_error::refused;
 use super::image::Image;
-use super::{Mount, Order, stream, way};
+use super::{Mount, SandboxSpec, mount, stream, way};
 use crate::agent::{Agent, prepare_lock};
-use crate::config::Condition;
+
 use crate::support::{Result, digest, interrupt};
 
 pub const ROOT: &str = "/warpcheck";
@@ -31,13 +32,17 @@ pub struct Container {
 
 impl Container {
     /// `lock` is a folder of the engine's host.
-    pub fn start(engine: &Engine, order: &Order, lock: Option<&Utf8Path>) -> Result<(Self, Agent)> {
+    pub fn start(
+        engine: &Engine,
+        spec: &SandboxSpec,
+        lock: Option<&Utf8Path>,
+    ) -> Result<(Self, Agent)> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let image = engine.image(order.image, order.condition == Condition::NoLibutil)?;
+        let image = engine.images.get(spec.image, spec.faults.omitted_library)?;
         let owner = engine::owner(std::process::id()).unwrap_or_default();
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         let name = format!("warpcheck-{}-{number}", digest::short(&digest::of_bytes(&owner)));
-        let mut body = body(engine, order, &image, owner);
+        let mut body = body(engine, spec, &image, owner);
         if let Some(lock) = lock {
             // The engine makes the folder if this fails, as on a machine that is not this one.
             prepare_lock(lock).ok();
@@ -45,7 +50,7 @@ impl Container {
                 Some(vec![format!("{lock}:{LOCK}:ro")]);
         }
         let container = Self { docker: engine.docker.clone(), name, image };
-        let mounts = engine.payload.mounts().chain(order.mounts.clone()).unique().collect_vec();
+        let mounts = engine.payload.mounts().chain(spec.mounts.clone()).unique().collect_vec();
         container.create(body, &mounts)?;
         let agent = container.attach_and_start()?;
         Ok((container, agent))
@@ -58,7 +63,7 @@ impl Container {
         let binds =
             mounts.iter().map(|one| bind(&one.source, &Utf8Path::new(ROOT).join(&one.name)));
         sharing.host_config.get_or_insert_default().mounts.get_or_insert_default().extend(binds);
-        // Not given up on Ctrl-C: the container would appear after it had been removed.
+        // Ctrl-C does not cancel this request, or the container could appear after its removal.
         let create = |body| {
             let options = CreateContainerOptionsBuilder::new().name(&self.name).build();
             interrupt::runtime().block_on(self.docker.create_container(Some(options), body))
@@ -66,15 +71,22 @@ impl Container {
         match create(sharing) {
             Ok(_) => return Ok(()),
             Err(error) if error.to_string().contains("source path does not exist") => {}
-            Err(error) => return Err(trouble("create a container", error)),
+            Err(error) => return Err(refused("create a container", error)),
         }
-        create(body).map_err(|error| trouble("create a container", error))?;
-        let archive = stream::archive(|file| super::pack(mounts, ROOT[1..].into(), file))?;
+        create(body).map_err(|error| refused("create a container", error))?;
+        self.copy_in(mounts)
+    }
+
+    pub fn copy_in(&self, mounts: &[Mount]) -> Result<()> {
+        if mounts.is_empty() {
+            return Ok(());
+        }
+        let archive = stream::archive(|file| mount::pack(mounts, ROOT[1..].into(), file))?;
         let options = UploadToContainerOptionsBuilder::new().path("/").build();
         interrupt::block_on(async {
             let body = bollard::body_try_stream(archive);
             let sent = self.docker.upload_to_container(&self.name, Some(options), body).await;
-            sent.map_err(|error| trouble("copy files into a container", error))
+            sent.map_err(|error| refused("copy files into a container", error))
         })
     }
 
@@ -86,7 +98,7 @@ impl Container {
                 let attached = self.docker.attach_container(&self.name, Some(options)).await?;
                 self.docker.start_container(&self.name, None).await.map(|()| attached)
             };
-            both.await.map_err(|error| trouble("start a container", error))
+            both.await.map_err(|error| refused("start a container", error))
         })?;
         let output = stream::Output { frames: attached.output, unread: bytes::Bytes::new() };
         Ok(Agent::over(stream::Input(attached.input), output))
@@ -109,31 +121,26 @@ fn bind(source: &Utf8Path, target: &Utf8Path) -> models::Mount {
     }
 }
 
-fn body(engine: &Engine, order: &Order, image: &Image, owner: String) -> ContainerCreateBody {
+fn body(engine: &Engine, spec: &SandboxSpec, image: &Image, owner: String) -> ContainerCreateBody {
     let mut host = HostConfig {
         network_mode: Some("none".into()),
         // With `stdin_once`, the container goes by itself even when the harness is killed.
         auto_remove: Some(true),
         // A program's flood would otherwise fill the engine's disk.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
-        // Under SELinux the mounts could not be read, short of relabelling the host's driver.
+        // Under SELinux the mounts could otherwise be read only by relabelling the host's driver.
         security_opt: Some(vec!["label=disable".into()]),
-        mounts: Some(order.borrowed.iter().map(|folder| bind(folder, folder)).collect()),
+        mounts: Some(spec.host_folders.iter().map(|folder| bind(folder, folder)).collect()),
         ..HostConfig::default()
     };
-    let mut env = way::grant(engine, &mut host, order);
-    let tmpdir_options = match order.condition {
-        Condition::NoexecTmpdir => Some("noexec,mode=1777"),
-        Condition::ReadOnlyTmpdir => Some("ro"),
-        _ => None,
-    };
-    if let Some(options) = tmpdir_options {
+    let mut env = way::grant(engine, &mut host, spec);
+    if let Some(options) = spec.faults.tmpdir_options {
         host.tmpfs = Some([(TMPDIR.to_owned(), options.to_owned())].into());
         env.push(format!("TMPDIR={TMPDIR}"));
     }
     ContainerCreateBody {
         image: Some(image.id.clone()),
-        // In place of the image's own, which may print a banner.
+        // This replaces the image's own entry point, which may print a banner.
         entrypoint: Some(engine.payload.command(ROOT.into())),
         // The image's check would start programs beside the session, perhaps on the GPU.
         healthcheck: image

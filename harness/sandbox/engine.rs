@@ -1,7 +1,7 @@
-//! The container engine: finding it, asking it things, and clearing up after dead runs.
+//! The container engine: finding it, asking it things, and cleaning up after dead runs.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
+
 use std::time::Duration;
 
 use bollard::Docker;
@@ -9,10 +9,12 @@ use bollard::models::SystemInfo;
 use bollard::query_parameters::{ListContainersOptionsBuilder, RemoveContainerOptionsBuilder};
 use camino::Utf8Path;
 
-use super::image::Image;
-use super::{Payload, cdi};
+use super::cdi;
+use super::engine_error::{refused, trouble};
+use super::image::Images;
+use super::payload::Payload;
 use crate::probe::CDI_FOLDERS;
-use crate::support::{Error, Result, Version, chain, interrupt};
+use crate::support::{Result, Version, chain, interrupt};
 
 /// The label on every container. Its value names the process that made it.
 pub const OWNER: &str = "warpcheck.owner";
@@ -24,21 +26,9 @@ pub struct Engine {
     pub(super) podman: Option<Version>,
     pub(super) cdi: cdi::Names,
     pub(super) payload: Payload,
-    pub(super) build_args: HashMap<String, String>,
-    /// Each image is made or pulled once.
-    pub(super) images: Mutex<BTreeMap<String, Result<Image>>>,
+    pub(super) images: Images,
     /// Such as `docker 26.1.5`.
     pub name: String,
-}
-
-pub fn trouble(doing: &str, error: impl std::fmt::Display) -> Error {
-    let advice = "Check that the engine runs and has free space (`docker info`), and that you may \
-                  use its socket. `--sandbox host` needs no engine.";
-    Error::trouble(format!("cannot {doing}: {error}"), advice)
-}
-
-pub fn is_not_found(error: &bollard::errors::Error) -> bool {
-    matches!(error, bollard::errors::Error::DockerResponseServerError { status_code: 404, .. })
 }
 
 impl Engine {
@@ -59,7 +49,7 @@ impl Engine {
             trouble("find a container engine", "there is no socket, and DOCKER_HOST is not set")
         })?;
         let doing = format!("reach the container engine at {address}");
-        let docker = Docker::connect_with_host(&address).map_err(|error| trouble(&doing, error))?;
+        let docker = Docker::connect_with_host(&address).map_err(|error| refused(&doing, error))?;
         let (info, version) = interrupt::block_on(async {
             let both = async { tokio::try_join!(docker.info(), docker.version()) };
             let answer = tokio::time::timeout(Duration::from_secs(20), both).await;
@@ -72,7 +62,7 @@ impl Engine {
         let release = version.version.unwrap_or_default();
         let numbers = release.split('-').next().and_then(|numbers| numbers.parse().ok());
         let folders = match is_podman {
-            // Its API does not tell them.
+            // Podman's API does not name its folders of CDI specs.
             true => CDI_FOLDERS.map(String::from).to_vec(),
             false => info.cdi_spec_dirs.clone().unwrap_or_default(),
         };
@@ -82,8 +72,7 @@ impl Engine {
             podman: numbers.filter(|_| is_podman),
             cdi: cdi::Names::find(listed, &folders),
             payload: Payload::gather()?,
-            build_args: build_args.clone().into_iter().collect(),
-            images: Mutex::default(),
+            images: Images::new(docker.clone(), build_args),
             docker,
             info,
         })
@@ -101,7 +90,7 @@ impl Engine {
         let options = ListContainersOptionsBuilder::new().all(true).filters(&filters).build();
         let listed = interrupt::block_on(async {
             let listed = self.docker.list_containers(Some(options)).await;
-            listed.map_err(|error| trouble("list containers", error))
+            listed.map_err(|error| refused("list containers", error))
         })?;
         for container in listed {
             let owner = container.labels.as_ref().and_then(|labels| labels.get(OWNER));
@@ -143,7 +132,7 @@ fn process_space() -> Option<String> {
     Some(format!("{} {}", boot.trim(), namespace.display()))
 }
 
-/// A process that this one cannot see may be alive.
+/// Whether the process that an owner label names is gone. One that cannot be seen may be alive.
 fn is_dead(label: &str) -> bool {
     let [space, pid, _] = label.split('/').collect::<Vec<_>>()[..] else { return false };
     let Ok(pid) = pid.parse::<u32>() else { return false };

@@ -1,12 +1,16 @@
 //! Getting a stack's image into the engine: assembled, pulled or built.
 
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+
+use bollard::Docker;
 use bollard::errors::Error as EngineError;
 use bollard::query_parameters::{BuildImageOptionsBuilder, CreateImageOptionsBuilder};
 use camino::{Utf8Path, Utf8PathBuf};
 use futures_util::{Stream, TryStreamExt};
 
-use super::engine::{Engine, is_not_found, trouble};
-use super::{minimal, stream};
+use super::engine_error::{refused, trouble};
+use super::{minimal, mount, stream};
 use crate::config::ImageSpec;
 use crate::probe::Loader;
 use crate::progress;
@@ -23,23 +27,34 @@ pub struct Image {
     pub has_health_check: bool,
 }
 
-impl Engine {
-    pub fn image(&self, spec: &ImageSpec, without_libutil: bool) -> Result<Image> {
-        let mut images = self.images.lock().expect("no holder panics");
-        let made =
-            images.entry(format!("{spec:?} {without_libutil}")).or_insert_with(|| match spec {
-                ImageSpec::Minimal => self.assemble(without_libutil),
-                ImageSpec::Reference(reference) => self.pull(reference),
-                ImageSpec::Dockerfile(path) => self.build(path),
-            });
-        made.clone()
+/// The images of one engine. Each is assembled, pulled or built once.
+pub struct Images {
+    docker: Docker,
+    build_args: HashMap<String, String>,
+    obtained: Mutex<BTreeMap<String, Result<Image>>>,
+}
+
+impl Images {
+    pub fn new(docker: Docker, build_args: &BTreeMap<String, String>) -> Self {
+        let build_args = build_args.clone().into_iter().collect();
+        Self { docker, build_args, obtained: Mutex::default() }
+    }
+
+    pub fn get(&self, spec: &ImageSpec, omitted_library: Option<&str>) -> Result<Image> {
+        let obtain = || match spec {
+            ImageSpec::Minimal => self.assemble(omitted_library),
+            ImageSpec::Reference(reference) => self.pull(reference),
+            ImageSpec::Dockerfile(path) => self.build(path),
+        };
+        let mut obtained = self.obtained.lock().expect("no holder panics");
+        obtained.entry(format!("{spec:?} {omitted_library:?}")).or_insert_with(obtain).clone()
     }
 
     fn find(&self, name: &str) -> Result<Option<Image>> {
         interrupt::block_on(async {
             match self.docker.inspect_image(name).await {
-                Err(error) if is_not_found(&error) => Ok(None),
-                Err(error) => Err(trouble(&format!("look for the image {name}"), error)),
+                Err(EngineError::DockerResponseServerError { status_code: 404, .. }) => Ok(None),
+                Err(error) => Err(refused(&format!("look for the image {name}"), error)),
                 Ok(found) => {
                     let id = found.id.unwrap_or_default();
                     let published =
@@ -62,15 +77,15 @@ impl Engine {
         interrupt::block_on(async {
             steps.try_for_each(async |_| Ok(())).await.map_err(|error| match error {
                 EngineError::DockerStreamError { error } => failed(error),
-                other => failed(other.to_string()),
+                other => failed(other.to_string()).caused_by(other),
             })
         })?;
         self.find(name)?.ok_or_else(|| failed("the engine does not have it afterwards".into()))
     }
 
-    fn assemble(&self, without_libutil: bool) -> Result<Image> {
+    fn assemble(&self, omitted_library: Option<&str>) -> Result<Image> {
         let failed = |why| trouble("make the minimal image", why);
-        let archive = minimal::archive(Loader::of_host(), without_libutil);
+        let archive = minimal::archive(Loader::of_host(), omitted_library);
         let archive = archive.map_err(|error| failed(error.to_string()))?;
         let content = digest::of_bytes(&archive);
         let name = format!("warpcheck-minimal:{}", digest::short(&content));
@@ -100,7 +115,7 @@ impl Engine {
         let tagged = if has_tag { reference.to_owned() } else { format!("{reference}:latest") };
         let options = CreateImageOptionsBuilder::new().from_image(&tagged).build();
         let advice = "Check the name and the network. An image that needs a login, or a runner \
-                      with no registry, wants `docker pull` or `docker load` first.";
+                      with no registry, needs `docker pull` or `docker load` first.";
         let failed = |why| Error::trouble(format!("cannot pull {reference}: {why}"), advice);
         self.obtain(&tagged, self.docker.create_image(Some(options), None, None), failed)
     }
@@ -111,11 +126,11 @@ impl Engine {
         let (folder, paths) = (&context.folder, paths_in(&context)?);
         let _task = progress::task(format_args!("Building {dockerfile}"));
         let archive = stream::archive(|file| {
-            let mut archive = super::new_archive(file);
+            let mut archive = mount::new_archive(file);
             paths.iter().try_for_each(|it| archive.append_path_with_name(folder.join(it), it))?;
             archive.finish()
         })?;
-        let arguments: std::collections::BTreeMap<_, _> = self.build_args.iter().collect();
+        let arguments: BTreeMap<_, _> = self.build_args.iter().collect();
         let identity = digest::of_value(&(dockerfile.canonicalize_utf8()?, arguments));
         let name = format!("warpcheck-build:{}", digest::short(&identity));
         let options = BuildImageOptionsBuilder::new().t(&name).forcerm(true);
@@ -128,7 +143,7 @@ impl Engine {
     }
 }
 
-/// Relative to the context's folder, each folder before what it holds.
+/// The context's paths, relative to its folder. Each folder comes before its contents.
 fn paths_in(context: &BuildContext) -> Result<Vec<Utf8PathBuf>> {
     let folder = &context.folder;
     let relative = |entry: &walkdir::DirEntry| {

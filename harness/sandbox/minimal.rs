@@ -30,7 +30,7 @@ const TEXTS: [(&str, &str); 3] = [
 ];
 
 /// The root file system as an archive, the same for the same libraries.
-pub fn archive(loader: &Loader, without_libutil: bool) -> io::Result<Vec<u8>> {
+pub fn archive(loader: &Loader, omitted_library: Option<&str>) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
     let mut add = |path: &str, mode, contents: Option<&[u8]>| {
         let mut header = tar::Header::new_gnu();
@@ -43,7 +43,7 @@ pub fn archive(loader: &Loader, without_libutil: bool) -> io::Result<Vec<u8>> {
         header.set_gid(0);
         archive.append_data(&mut header, path.trim_start_matches('/'), contents.unwrap_or_default())
     };
-    let files = files(loader, without_libutil)?;
+    let files = files(loader, omitted_library)?;
     let paths = files
         .keys()
         .map(Utf8PathBuf::as_path)
@@ -64,12 +64,15 @@ pub fn archive(loader: &Loader, without_libutil: bool) -> io::Result<Vec<u8>> {
 }
 
 /// The source of each file, by its path in the image.
-fn files(loader: &Loader, without_libutil: bool) -> io::Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
+fn files(
+    loader: &Loader,
+    omitted_library: Option<&str>,
+) -> io::Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
     let shell = Utf8Path::new("/bin/sh");
     let mut libraries = loader.closure(shell)?.found;
     libraries
         .extend(LIBRARIES.into_iter().filter_map(|name| Some((name.into(), loader.find(name)?))));
-    libraries.retain(|name, _| !without_libutil || name != "libutil.so.1");
+    libraries.retain(|name, _| Some(name.as_str()) != omitted_library);
     // The image has no loader cache, so all go where the loader looks by itself: beside libc.
     let folder = libraries.get("libc.so.6").and_then(|libc| libc.parent()).map(Utf8Path::to_owned);
     let folder = folder.ok_or_else(|| io::Error::other("this machine has no GNU C library"))?;

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Mount, Payload};
+use super::mount::{self, Mount};
+use super::payload::Payload;
 use crate::agent::Agent;
 use crate::config::Ssh;
 use crate::progress;
@@ -38,9 +39,9 @@ pub struct Remote {
     /// The arguments of `ssh`, up to the command.
     arguments: Vec<String>,
     payload: Payload,
-    /// Where files are kept there, from run to run.
+    /// The remote folder that keeps files from run to run.
     pub root: Utf8PathBuf,
-    /// The folders that it already has.
+    /// The folders that `root` already holds.
     present: Mutex<BTreeSet<String>>,
 }
 
@@ -67,25 +68,30 @@ impl Remote {
         Ok(remote)
     }
 
-    /// Sends what the remote host lacks, and starts an agent there.
+    /// Starts an agent on the remote host.
     pub fn start(&self, mounts: &[Mount]) -> Result<Agent> {
-        let folder = |mount: &Mount| mount.name.iter().next().unwrap_or_default().to_owned();
-        let mounts = self.payload.mounts().chain(mounts.iter().cloned()).unique();
-        for (folder, mounts) in mounts.into_group_map_by(folder) {
-            let mut present = self.present.lock().expect("no holder panics");
-            if !present.contains(&folder) {
-                self.send(&folder, &mounts)?;
-                present.insert(folder);
-            }
-        }
+        self.send(&self.payload.mounts().chain(mounts.iter().cloned()).collect_vec())?;
         let command = format!("exec {}", shell_line(self.payload.command(&self.root)));
         Agent::spawn(Command::new("ssh").args(&self.arguments).arg(command))
     }
 
-    fn send(&self, folder: &str, mounts: &[Mount]) -> Result<()> {
+    /// Sends those of `mounts` that the remote host lacks.
+    pub fn send(&self, mounts: &[Mount]) -> Result<()> {
+        let folder = |mount: &Mount| mount.name.iter().next().unwrap_or_default().to_owned();
+        for (folder, mounts) in mounts.iter().unique().cloned().into_group_map_by(folder) {
+            let mut present = self.present.lock().expect("no holder panics");
+            if !present.contains(&folder) {
+                self.send_folder(&folder, &mounts)?;
+                present.insert(folder);
+            }
+        }
+        Ok(())
+    }
+
+    fn send_folder(&self, folder: &str, mounts: &[Mount]) -> Result<()> {
         let _task = progress::task(format_args!("Sending {folder} to the remote host"));
         let mut archive = tempfile::tempfile()?;
-        super::pack(mounts, Utf8Path::new(""), &mut archive)?;
+        mount::pack(mounts, Utf8Path::new(""), &mut archive)?;
         std::io::Seek::rewind(&mut archive)?;
         self.shell(&[RECEIVE, "sh", self.root.as_str(), folder], Some(archive)).map(drop)
     }
@@ -99,7 +105,7 @@ impl Remote {
         let ssh = duct::cmd("ssh", self.arguments.iter().chain([&command]));
         let ssh = input.map_or_else(|| ssh.stdin_null(), |file| ssh.stdin_file(file));
         let ssh = ssh.stdout_capture().stderr_capture().unchecked();
-        let running = ssh.start().map_err(|error| failed(error.to_string()))?;
+        let running = ssh.start().map_err(|error| failed(error.to_string()).caused_by(error))?;
         let output = loop {
             if let Some(output) = running.wait_timeout(interrupt::POLL)? {
                 break output;

@@ -3,38 +3,38 @@
 use bollard::models::{DeviceMapping, DeviceRequest, HostConfig};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Engine, Order};
+use super::SandboxSpec;
+use super::engine::Engine;
 use crate::agent::Change;
-use crate::config::{Condition, Way};
+use crate::config::Way;
 use crate::probe::{Gpu, device_nodes, find_tool, make_uvm_node};
 use crate::support::Version;
 
 /// Where the nodes go when they are to be closed to the user.
 const CLOSED: &str = "/dev/closed";
 
-impl Engine {
-    /// The first way that the host has set up. If it then fails, that is a finding, and no reason
-    /// to try the next.
-    pub fn usual_way(&self) -> Way {
-        let has_runtime = self.info.runtimes.as_ref().is_some_and(|all| all.contains_key("nvidia"));
-        let set_up = [
-            (Way::Cdi, !self.cdi.is_empty()),
-            (Way::Runtime, has_runtime),
-            (Way::Gpus, find_tool("nvidia-container-runtime-hook").is_some()),
-        ];
-        let usable = |(way, is_set_up)| {
-            (is_set_up && dropped(self.podman.as_ref(), way).is_none()).then_some(way)
-        };
-        set_up.into_iter().find_map(usable).unwrap_or(Way::Devices)
+/// The way that `wanted` comes to. The error says why that way cannot be tried, through no fault
+/// of the driver's or the container toolkit's.
+pub fn choose(engine: &Engine, gpu: &Gpu, wanted: Way) -> Result<Way, &'static str> {
+    let way = if wanted == Way::Auto { first_set_up(engine) } else { wanted };
+    if way == Way::Devices && gpu.is_mig() {
+        return Err("a MIG instance needs CDI, the nvidia runtime or --gpus");
     }
+    dropped(engine.podman.as_ref(), way).map_or(Ok(way), Err)
+}
 
-    /// Why `way` cannot be tried, through no fault of the driver's or the container toolkit's.
-    pub fn lacks(&self, way: Way, gpu: &Gpu) -> Option<&'static str> {
-        if way == Way::Devices && gpu.is_mig() {
-            return Some("a MIG instance needs CDI, the nvidia runtime or --gpus");
-        }
-        dropped(self.podman.as_ref(), way)
-    }
+/// If this way then fails, that is a finding, and no reason to try the next.
+fn first_set_up(engine: &Engine) -> Way {
+    let has_runtime = engine.info.runtimes.as_ref().is_some_and(|all| all.contains_key("nvidia"));
+    let set_up = [
+        (Way::Cdi, !engine.cdi.is_empty()),
+        (Way::Runtime, has_runtime),
+        (Way::Gpus, find_tool("nvidia-container-runtime-hook").is_some()),
+    ];
+    let usable = |(way, is_set_up)| {
+        (is_set_up && dropped(engine.podman.as_ref(), way).is_none()).then_some(way)
+    };
+    set_up.into_iter().find_map(usable).unwrap_or(Way::Devices)
 }
 
 /// Podman accepts every request for a GPU, and drops most of them in silence.
@@ -46,11 +46,11 @@ fn dropped(podman: Option<&Version>, way: Way) -> Option<&'static str> {
     }
 }
 
-/// Asks for the order's GPU in `host`, and gives the variables that go with the request.
-pub fn grant(engine: &Engine, host: &mut HostConfig, order: &Order) -> Vec<String> {
+/// Asks for the spec's GPU in `host`, and gives the variables that go with the request.
+pub fn grant(engine: &Engine, host: &mut HostConfig, spec: &SandboxSpec) -> Vec<String> {
     // Where `nvidia` is the default runtime, an official image would get the host's libraries unasked.
     let no_injection = vec!["NVIDIA_VISIBLE_DEVICES=void".to_owned()];
-    let Some((gpu, way)) = order.gpu else { return no_injection };
+    let Some((gpu, way)) = spec.gpu else { return no_injection };
     let name = gpu.name();
     let request = |driver: &str, id: String, capabilities| DeviceRequest {
         driver: Some(driver.into()),
@@ -75,7 +75,7 @@ pub fn grant(engine: &Engine, host: &mut HostConfig, order: &Order) -> Vec<Strin
         }
         Way::Devices | Way::Auto => {
             make_uvm_node("/dev".into(), "nvidia-modprobe");
-            let is_closed = order.condition == Condition::ClosedNodes;
+            let is_closed = spec.faults.closes_nodes;
             let map = |node: Utf8PathBuf| DeviceMapping {
                 path_in_container: Some(
                     if is_closed { closed(&node) } else { node.clone() }.into(),
@@ -93,12 +93,12 @@ fn closed(node: &Utf8Path) -> Utf8PathBuf {
     Utf8Path::new(CLOSED).join(node.file_name().unwrap_or_default())
 }
 
-/// Closes a folder of the container's own. The nodes' modes stay: some engines share them with
-/// the host.
-pub fn close_nodes(gpu: Option<&Gpu>) -> Vec<Change> {
-    let nodes = gpu.into_iter().flat_map(device_nodes);
+/// Puts the nodes behind a closed folder of the container's own. Their modes must not change,
+/// because some engines share the nodes with the host.
+pub fn close_nodes(gpu: &Gpu) -> Vec<Change> {
+    let nodes = device_nodes(gpu).into_iter();
     let links = nodes.map(|path| Change::Link { target: closed(&path), path });
-    links.chain(gpu.map(|_| Change::Close(CLOSED.into()))).collect()
+    links.chain([Change::Close(CLOSED.into())]).collect()
 }
 
 #[cfg(test)]

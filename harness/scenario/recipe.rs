@@ -22,16 +22,16 @@ pub enum Code {
     Ptx,
     /// Machine code for only the oldest architecture that nvcc knows, whatever the targets.
     Oldest,
-    /// The same for the newest. One of the two is wrong for any GPU.
+    /// Machine code for only the newest one. For any GPU, this or `Oldest` is the wrong code.
     Newest,
 }
 
-/// Everything that decides what a program is, but for the compiler and the targets.
+/// Everything that decides what a program is, except the compiler and the target architectures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     /// The program is named after the first. Headers are laid beside the others, and not compiled.
     pub sources: Vec<Source>,
-    /// Built apart, as `libSTEM.so` beside the program.
+    /// A source that is built by itself, as `libSTEM.so` beside the program.
     pub library: Option<Source>,
     /// Further arguments for nvcc, such as `-rdc=true`.
     pub flags: Vec<String>,
@@ -104,7 +104,7 @@ impl Recipe {
         arguments
     }
 
-    /// The architectures to build for, of those that nvcc `knows`. None wanted means all.
+    /// The architectures to build for, out of those that nvcc `knows`. If none is `wanted`, all are.
     pub fn targets(&self, wanted: &[Arch], knows: &[Arch]) -> Vec<Arch> {
         let known = || knows.iter().copied();
         let best_for = |gpu: &Arch| known().filter(|target| self.suits(*target, *gpu)).max();

@@ -22,12 +22,6 @@ pub struct Finished {
     pub output: String,
 }
 
-impl Finished {
-    pub fn succeeded(&self) -> bool {
-        self.status.is_some_and(|status| status.success())
-    }
-}
-
 pub fn run(command: &duct::Expression, limit: Duration) -> Result<Finished> {
     // A file, because a pipe would stay open for as long as any process that the tool forked.
     let mut log = tempfile::tempfile()?;

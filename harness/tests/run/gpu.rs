@@ -1,6 +1,6 @@
 //! The whole product on a GPU: `cargo test --test end_to_end -- --ignored --test-threads 1 gpu`.
 
-use crate::common::Project;
+use crate::common::{Project, Ran};
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
@@ -16,9 +16,30 @@ fn built_without_device_debug_information_no_scenario_reads_the_device() {
     let project = Project::new();
     project.write("warpcheck.toml", "[limits]\ntries = 1");
     project.warpcheck(&["run", "--toolkit", "host", "--condition", "no-device-debug"]).exits(1);
-    assert!(
-        project.cells().iter().all(|cell| cell["needs_gpu"] == false || cell["outcome"] != "pass")
-    );
+    let on_gpu: Vec<_> =
+        project.cells().into_iter().filter(|cell| cell["needs_gpu"] == true).collect();
+    assert!(!on_gpu.is_empty());
+    for cell in on_gpu {
+        // A skipped cell has no session and no finding, so this cannot pass without a GPU.
+        assert!(cell["transcript"].is_string(), "{cell}");
+        assert_eq!(cell["findings"][0]["cause"], "no-device-debug-info", "{cell}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_missing_back_end_blocks_its_stack_unless_the_run_keeps_going() {
+    let project = Project::new();
+    let broken = ["run", "--toolkit", "host", "--condition", "no-backend", "--scenario", "step-*"];
+    let is_blocked =
+        |cell: &serde_json::Value| cell["blocked_by"].is_string() && cell["transcript"].is_null();
+    project.warpcheck(&broken).exits(1);
+    let cells = project.cells();
+    assert!(cells.len() > 1 && !is_blocked(&cells[0]) && cells[1..].iter().all(is_blocked));
+
+    project.warpcheck(&[&broken[..], &["--keep-going"]].concat()).exits(1);
+    assert!(project.cells().iter().all(|cell| cell["transcript"].is_string()));
+    assert!(project.each("outcome").iter().all(|outcome| outcome == "fail"));
 }
 
 #[test]
@@ -42,6 +63,11 @@ fn once_a_hang_has_broken_the_gpu_its_other_cells_are_errors() {
         project.write(&format!("own/{name}.toml"), scenario);
     }
     let run = ["run", "--toolkit", "host", "--sandbox", "host"];
-    project.warpcheck(&run).exits(1).says("after which the GPU no longer works");
+    let (source, library) =
+        (project.write("wedged.c", include_str!("wedged_gpu.c")), project.root.join("wedged.so"));
+    duct::cmd!("cc", "-shared", "-fPIC", &source, "-o", &library).run().unwrap();
+    let wedged =
+        project.command(&run).env("LD_PRELOAD", library).env("WEDGED", project.root.join("broken"));
+    Ran::of(&wedged).exits(1).says("after which the GPU no longer works");
     assert_eq!(project.each("outcome"), ["pass", "hang", "error"]);
 }

@@ -1,0 +1,200 @@
+//! Fetches and builds the debugger, the driver and the programs of one stack. It needs no GPU.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::thread;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::chain;
+
+use super::not_run::NotRun;
+use super::{Project, conditions};
+use crate::binary::Arch;
+use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
+use crate::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, ToolkitSpec};
+use crate::plan::Stack;
+use crate::provision::{Debugger, Driver, Program, Tree};
+use crate::sandbox::Capabilities;
+use crate::scenario::{Recipe, Scenario, Target};
+use crate::support::{BuildContext, Error, interrupt};
+
+/// What programs are built for where there is no GPU. Every toolkit from 11.0 on knows it.
+pub const SOME_ARCH: Arch = Arch(80);
+
+#[derive(Clone)]
+pub struct StackArtifacts {
+    /// Absent when the debugger is the sandbox's own.
+    pub debugger: Option<Debugger>,
+    /// Absent when the driver is the host's or the image's, or when no cell needs one.
+    pub driver: Option<Driver>,
+    /// The files that a condition puts in the place of the driver's libraries, by soname.
+    pub substitutes: BTreeMap<String, Utf8PathBuf>,
+    pub image: ImageSpec,
+    /// The programs of the scenarios that are known ahead.
+    pub binaries: Vec<Result<Binary, NotRun>>,
+}
+
+#[derive(Clone)]
+pub enum Binary {
+    Compiled(Program),
+    Prebuilt(Tree),
+    /// A program that the sandbox's own nvcc has to build.
+    Uncompiled(Recipe),
+}
+
+impl StackArtifacts {
+    /// The folders of the debugger and of the programs.
+    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+        let programs = self.binaries.iter().flatten().filter_map(|binary| match binary {
+            Binary::Compiled(Program { tree, .. }) | Binary::Prebuilt(tree) => Some(tree),
+            Binary::Uncompiled(_) => None,
+        });
+        chain(programs, self.debugger.iter().map(|debugger| &debugger.tree))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Run(Capabilities),
+    /// Holds the architectures to build for. `host` values are left to the machine that runs it.
+    Bundle(&'a [Arch]),
+}
+
+/// Each thing is fetched or built once, however often and from whichever thread it is asked for.
+#[derive(Clone, Copy)]
+pub struct Gatherer<'a> {
+    pub project: &'a Project,
+    pub stack: &'a Stack,
+    pub purpose: Purpose<'a>,
+}
+
+impl Gatherer<'_> {
+    pub fn gather(&self, scenarios: &[&Scenario]) -> Result<StackArtifacts, NotRun> {
+        let needs_gpu = scenarios.iter().any(|scenario| scenario.needs_gpu);
+        let debugger = self.debugger()?;
+        let (driver, substitutes) =
+            if needs_gpu { (self.driver()?, self.substitutes()?) } else { Default::default() };
+        let (image, binaries) = (self.image()?, self.binaries(scenarios));
+        Ok(StackArtifacts { debugger, driver, substitutes, image, binaries })
+    }
+
+    /// Whether the label `host` means this machine.
+    fn is_on_host(&self) -> bool {
+        matches!(self.purpose, Purpose::Run(sandbox) if sandbox.is_on_this_machine)
+    }
+
+    pub fn compiles_in_sandbox(&self) -> bool {
+        let toolkit = &self.stack.toolkit.spec;
+        *toolkit == ToolkitSpec::Image || *toolkit == ToolkitSpec::Host && !self.is_on_host()
+    }
+
+    fn debugger(&self) -> Result<Option<Debugger>, NotRun> {
+        let debugger = &self.stack.debugger;
+        let is_hosts = debugger.spec == DebuggerSpec::Host;
+        if debugger.spec == DebuggerSpec::Image || is_hosts && !self.is_on_host() {
+            return Ok(None);
+        }
+        NotRun::unless_provided(self.project.provisioner.debugger(debugger), is_hosts).map(Some)
+    }
+
+    fn driver(&self) -> Result<Option<Driver>, NotRun> {
+        let driver = &self.stack.driver;
+        if matches!(driver.spec, DriverSpec::Host | DriverSpec::Image) {
+            return Ok(None);
+        }
+        NotRun::unless_provided(self.project.provisioner.driver(driver), false).map(Some)
+    }
+
+    fn substitutes(&self) -> Result<BTreeMap<String, Utf8PathBuf>, NotRun> {
+        conditions::check_stack(self.stack)?;
+        let substitute = match self.stack.condition {
+            Condition::OtherBackend => Some((BACKEND.into(), self.other_backend()?)),
+            Condition::StubLibcuda => self.stub()?.map(|path| (LIBCUDA.into(), path)),
+            _ => None,
+        };
+        Ok(substitute.into_iter().collect())
+    }
+
+    /// The user has to bring this file. The back ends on conda-forge are so recent that they work
+    /// beside a neighbouring branch's libcuda, whereas 550's beside 580's runs past breakpoints.
+    fn other_backend(&self) -> Result<Utf8PathBuf, NotRun> {
+        let why = "this condition needs `other-backend`, an older driver's libcudadebugger";
+        let path =
+            self.project.config.other_backend.as_ref().ok_or_else(|| NotRun::skipped(why))?;
+        let name =
+            path.file_name().filter(|name| is_backend(name) && version_in_name(name).is_some());
+        let name = name.ok_or_else(|| {
+            Error::input(format!("{path} needs a name such as libcudadebugger.so.550.163.01"))
+        })?;
+        if self.project.is_bundled && path.exists() {
+            return Ok(path.clone());
+        }
+        Ok(NotRun::unless_provided(self.project.provisioner.copy(name, path), false)?
+            .root
+            .join(name))
+    }
+
+    fn stub(&self) -> Result<Option<Utf8PathBuf>, NotRun> {
+        match (self.compile(conditions::stub_recipe()?)?, self.purpose) {
+            (Binary::Compiled(program), _) => Ok(Some(program.tree.root.join("libcuda.so"))),
+            (_, Purpose::Bundle(_)) => Ok(None),
+            _ => Err(NotRun::skipped("this condition needs a toolkit from outside the image")),
+        }
+    }
+
+    /// A bundle carries a Dockerfile's folder.
+    fn image(&self) -> Result<ImageSpec, NotRun> {
+        let image = &self.stack.image;
+        let travels = self.project.is_bundled || matches!(self.purpose, Purpose::Bundle(_));
+        let (ImageSpec::Dockerfile(path), true) = (&image.spec, travels) else {
+            return Ok(image.spec.clone());
+        };
+        let context = BuildContext::of(path)?;
+        let wanted = |file: &Utf8Path| context.holds(file);
+        let copy = self.project.provisioner.copy_part(&image.label, &context.folder, wanted);
+        let folder = NotRun::unless_provided(copy, false)?.root;
+        Ok(ImageSpec::Dockerfile(folder.join(path.file_name().unwrap_or_default())))
+    }
+
+    fn binaries(&self, scenarios: &[&Scenario]) -> Vec<Result<Binary, NotRun>> {
+        let queue = Mutex::new(scenarios.iter());
+        let next = || queue.lock().expect("no holder panics").next();
+        let builders = thread::available_parallelism().map_or(1, usize::from).min(scenarios.len());
+        thread::scope(|scope| {
+            for _ in 0..builders {
+                scope.spawn(|| std::iter::from_fn(next).for_each(|one| drop(self.binary(one))));
+            }
+        });
+        // The provisioner remembers each answer, so this only puts them in order.
+        scenarios.iter().map(|scenario| self.binary(scenario)).collect()
+    }
+
+    pub fn binary(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
+        interrupt::check()?;
+        match &scenario.target {
+            Target::Compiled(recipe) => self.compile(conditions::recipe(self.stack, recipe)),
+            Target::Prebuilt { copy, .. } => {
+                conditions::allow_prebuilt(self.stack)?;
+                let name = format!("program of {}", scenario.name);
+                let copy = self.project.provisioner.copy(&name, copy);
+                NotRun::unless_provided(copy, false).map(Binary::Prebuilt)
+            }
+        }
+    }
+
+    fn compile(&self, recipe: Recipe) -> Result<Binary, NotRun> {
+        if self.compiles_in_sandbox() {
+            return Ok(Binary::Uncompiled(recipe));
+        }
+        let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
+        let archs = match (self.purpose, self.stack.gpus.first()) {
+            (Purpose::Bundle(archs), _) => archs.to_vec(),
+            // A GPU of unknown architecture gets code for all of them.
+            (_, Some(gpu)) => gpu.arch.into_iter().collect(),
+            (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),
+            (_, None) => vec![SOME_ARCH],
+        };
+        let program = self.project.provisioner.program(&self.stack.toolkit, &recipe, &archs);
+        NotRun::unless_provided(program, is_hosts).map(Binary::Compiled)
+    }
+}

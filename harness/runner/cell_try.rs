@@ -1,0 +1,104 @@
+//! One try at one cell: its session, its controls and their conclusion.
+
+use std::time::Instant;
+
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+use super::{controls, facts};
+use crate::binary::driver::{is_backend, is_libcuda};
+use crate::diagnose::{self, Conclusion};
+use crate::model::{Cell, Outcome};
+use crate::plan;
+use crate::scenario::Scenario;
+use crate::session::{self, Ending, Launch, Limits};
+use crate::support::{self, Error, Result};
+
+pub struct CellTry {
+    pub cell: Cell,
+    /// Absent if there was no session.
+    pub transcript: Option<String>,
+    /// What got in the way, when the outcome is `error`.
+    pub error: Option<Error>,
+    /// Whether the sandbox can no longer be trusted.
+    pub spoils_sandbox: bool,
+    /// Whether a process could not be ended, and so still holds the GPU.
+    pub left_process: bool,
+}
+
+impl From<Cell> for CellTry {
+    fn from(cell: Cell) -> Self {
+        Self { cell, transcript: None, error: None, spoils_sandbox: false, left_process: false }
+    }
+}
+
+impl CellTry {
+    /// An interruption gives a cell no outcome, so it is passed on as the error that it is.
+    pub fn concluded(cell: Cell, conclusion: Conclusion) -> Result<Self> {
+        let Conclusion { outcome, findings, reason, error } = conclusion;
+        let spoils_sandbox = match error {
+            Some(Error::Interrupted) => return Err(Error::Interrupted),
+            Some(Error::Trouble { .. }) => true,
+            _ => false,
+        };
+        Ok(Self { error, spoils_sandbox, ..Cell { outcome, findings, reason, ..cell }.into() })
+    }
+}
+
+/// Runs any scenario on a stack that is open. The debugger of `next` loads its symbols meanwhile.
+pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
+    let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
+    cell.facts = facts::of(open, scenario);
+    let tried = prepare(open, scenario).and_then(|mut launch| {
+        launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);
+        let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch);
+        Ok(if scenario.needs_gpu { open.with_gpu_locked(debug) } else { debug(open) }?)
+    });
+    let mut tried = tried.or_else(|not_run| CellTry::concluded(cell, not_run.into()))?;
+    tried.left_process = open.sandbox.agent.has_stuck_process;
+    tried.spoils_sandbox |= tried.left_process;
+    Ok(tried)
+}
+
+fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> {
+    if let Some(excluded) = plan::unsupported(&facts::versions(open, scenario), scenario) {
+        return Err(NotRun::Excluded(excluded));
+    }
+    match open.gpu_refusal.clone().filter(|_| scenario.needs_gpu) {
+        Some(finding) => Err(NotRun::Broken(finding.into())),
+        None => open.launch(scenario),
+    }
+}
+
+fn debug(
+    open: &mut OpenStack,
+    mut cell: Cell,
+    scenario: &Scenario,
+    launch: &Launch,
+) -> Result<CellTry> {
+    let start = Instant::now();
+    let limits = Limits::from(&open.subject.gatherer.project.config.limits);
+    let mut seen = session::run(&mut open.sandbox.agent, launch, &scenario.steps, limits)?;
+    let conclusion = match controls::gather(open, scenario, launch, &seen) {
+        Ok(controls) => {
+            let conclusion = diagnose::conclude(scenario, &seen, &controls);
+            if let Some(finding) = conclusion.findings.first() {
+                seen.transcript.remark(&finding.record());
+            }
+            seen.transcript.remark(&format!("controls {}", serde_json::json!(controls)));
+            conclusion
+        }
+        Err(error) => error.into(),
+    };
+    let hash = |is_library: fn(&str) -> bool| {
+        seen.loaded.iter().find(|library| is_library(library.path.as_str()))?.sha256.clone()
+    };
+    (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
+    cell.snapshot = (conclusion.outcome == Outcome::Pass).then_some(seen.snapshot);
+    (cell.steps, cell.failed_checks, cell.notes) = (seen.steps, seen.failed_checks, seen.notes);
+    cell.seconds = support::seconds(start.elapsed());
+
+    let mut tried = CellTry::concluded(cell, conclusion)?;
+    tried.spoils_sandbox |= matches!(seen.ending, Ending::Hung(_));
+    tried.transcript = Some(seen.transcript.to_string());
+    Ok(tried)
+}

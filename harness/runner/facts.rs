@@ -1,0 +1,74 @@
+//! What the labels of a stack turned out to be, once its sandbox is open.
+
+use super::artifacts::Binary;
+use super::open_stack::OpenStack;
+use super::project::refine_driver;
+use super::subject::Subject;
+use crate::binary::driver::version_in_name;
+use crate::model::Facts;
+use crate::plan::rules::{DriverKind, Versions};
+use crate::provision::Origin;
+use crate::scenario::Scenario;
+use crate::support::Version;
+
+fn toolkit(open: &OpenStack, scenario: &Scenario) -> (Origin, Option<String>) {
+    match open.subject.gatherer.binary(scenario) {
+        Ok(Binary::Compiled(program)) => (program.origin, Some(program.host_compiler)),
+        Ok(Binary::Prebuilt(_)) => {
+            (Origin { version: None, source: "a prebuilt program".into() }, None)
+        }
+        _ => {
+            let source = open.subject.stack.toolkit.label.clone();
+            (Origin { version: open.own_tools.toolkit.clone(), source }, None)
+        }
+    }
+}
+
+/// The versions that the plan's rules go by, now that each of them is known.
+pub fn versions(open: &OpenStack, scenario: &Scenario) -> Versions {
+    let Subject { host, stack, artifacts, .. } = open.subject;
+    let mut versions = stack.versions(&host.machine);
+    versions.toolkit = toolkit(open, scenario).0.version;
+    if let Some(driver) = &artifacts.driver {
+        refine_driver(&mut versions, driver);
+    } else if let Some(libcuda) = &open.own_tools.libcuda {
+        versions.driver = version_in_name(libcuda.as_str());
+        if libcuda.iter().any(|folder| folder == "compat") {
+            versions.driver_kind = DriverKind::Forward(None);
+        }
+    }
+    versions
+}
+
+pub fn of(open: &OpenStack, scenario: &Scenario) -> Facts {
+    let Subject { host, stack, artifacts, .. } = open.subject;
+    let text = |version: Option<Version>| version.map(String::from);
+    let (toolkit, host_compiler) = toolkit(open, scenario);
+    let debugger = artifacts.debugger.as_ref().map_or_else(
+        || Origin {
+            version: open.own_tools.debugger.clone(),
+            source: stack.debugger.label.clone(),
+        },
+        |debugger| debugger.origin.clone(),
+    );
+    let mut facts = Facts {
+        toolkit_version: text(toolkit.version),
+        toolkit_source: Some(toolkit.source),
+        host_compiler,
+        debugger_version: text(debugger.version),
+        debugger_source: Some(debugger.source),
+        debugger_sha256: artifacts.debugger.as_ref().map(|debugger| debugger.sha256.clone()),
+        image_digest: open.sandbox.image_digest(),
+        engine: host.provider.engine_name(),
+        ..Facts::default()
+    };
+    if let Some(gpu) = open.subject.gpu_for(scenario) {
+        let source = artifacts.driver.as_ref().map(|driver| &driver.origin.source);
+        facts.gpu_model = Some(gpu.model.clone());
+        facts.module_version = text(host.machine.module.clone());
+        facts.driver_version = text(versions(open, scenario).driver);
+        facts.driver_source = Some(source.unwrap_or(&stack.driver.label).clone());
+        facts.gpu_way = open.way.map(|way| way.to_string());
+    }
+    facts
+}

@@ -1,0 +1,75 @@
+//! Why a cell has no session.
+
+use crate::catalogue::{Distro, Finding};
+use crate::diagnose::Conclusion;
+use crate::logs;
+use crate::model::Outcome;
+use crate::plan::Excluded;
+use crate::provision::{Provided, Unavailable};
+use crate::support::{Error, text};
+
+#[derive(Clone, Debug)]
+pub enum NotRun {
+    Excluded(Excluded),
+    /// The stack is broken, and no session is needed to show it.
+    Broken(Box<Finding>),
+    Error(Error),
+}
+
+impl From<Error> for NotRun {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<NotRun> for Conclusion {
+    fn from(not_run: NotRun) -> Self {
+        match not_run {
+            NotRun::Excluded(Excluded { outcome, reason }) => Self::new(outcome, Some(reason)),
+            NotRun::Broken(finding) => {
+                let reason = finding.evidence.first().cloned();
+                Self { findings: vec![*finding], ..Self::new(Outcome::Fail, reason) }
+            }
+            NotRun::Error(error) => error.into(),
+        }
+    }
+}
+
+impl NotRun {
+    /// For a command that cannot go on without the cell.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Excluded(excluded) => Error::input(excluded.reason),
+            Self::Broken(finding) => Error::input(finding),
+            Self::Error(error) => error,
+        }
+    }
+
+    pub fn skipped(reason: impl ToString) -> Self {
+        Self::Excluded(Excluded { outcome: Outcome::Skipped, reason: reason.to_string() })
+    }
+
+    /// A host may unavailable a tool of its own. A release that does not exist is a mistake in the config.
+    pub fn unless_provided<T>(provided: Provided<T>, is_hosts: bool) -> Result<T, Self> {
+        provided?.map_err(|unavailable| match unavailable {
+            Unavailable::Absent(why) if is_hosts => Self::skipped(why),
+            Unavailable::Absent(why) => Error::input(why).into(),
+            Unavailable::Architecture(why) => {
+                let reason = format!("GPU architecture: {why}");
+                Self::Excluded(Excluded { outcome: Outcome::Unsupported, reason })
+            }
+            Unavailable::Compiler(output) => Self::compiler_refused(&output),
+        })
+    }
+
+    pub fn compiler_refused(output: &str) -> Self {
+        match logs::messages(output.lines(), Distro::Other).findings.into_iter().next() {
+            Some(finding) => Self::Broken(finding.into()),
+            None => {
+                let lines: Vec<_> = output.lines().take(20).map(text::line).collect();
+                Error::input(format!("nvcc refused a scenario's sources:\n{}", lines.join("\n")))
+                    .into()
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A stack that is ready for sessions: its sandbox is open, and its tools are in place there.
+
+use std::sync::LazyLock;
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+
+use super::artifacts::Binary;
+use super::driver_identity::DriverLayout;
+use super::not_run::NotRun;
+use super::sandbox_tools::SandboxTools;
+use super::subject::Subject;
+use super::{conditions, gpu_access, launch};
+use crate::agent::{Ran, Request, Spawn, Wire};
+use crate::catalogue::{Distro, Finding};
+use crate::config::Way;
+use crate::sandbox::{Mount, Sandbox, SandboxSpec};
+use crate::scenario::{self, Scenario};
+use crate::session::Launch;
+use crate::support::Result;
+use crate::support::tool::QUESTION_TIME;
+
+pub struct OpenStack<'a> {
+    pub subject: Subject<'a>,
+    pub sandbox: Sandbox<'a>,
+    /// The way to the GPU, where the sandbox needs one.
+    pub way: Option<Way>,
+    /// Why the sandbox has no GPU, though the host has one for it.
+    pub gpu_refusal: Option<Finding>,
+    pub driver: DriverLayout<'a>,
+    pub own_tools: SandboxTools,
+    /// A run with no debugger that went well, which later failures need not repeat.
+    pub sound_run: Option<Ran>,
+    /// The launch of the debugger and the driver, which each scenario completes.
+    tools: Launch,
+}
+
+impl<'a> OpenStack<'a> {
+    pub fn open(subject: Subject<'a>) -> Result<Self, NotRun> {
+        let way = gpu_access::way(subject)?;
+        let driver = DriverLayout::of(subject, way);
+        let spec = SandboxSpec {
+            mounts: subject.artifacts.trees().map(Mount::tree).chain(driver.mounts()?).collect(),
+            image: &subject.artifacts.image,
+            gpu: subject.gpu.map(|gpu| (gpu, way.unwrap_or(Way::Devices))),
+            faults: conditions::faults(subject.stack.condition),
+            host_folders: Vec::new(),
+        };
+        let (mut sandbox, gpu_refusal) = gpu_access::open(&subject.host.provider, &spec, way)?;
+        let tools = launch::of_tools(subject, &driver, &mut sandbox)?;
+        let own_tools = SandboxTools::survey(subject, &mut sandbox, &tools)?;
+        Ok(Self { subject, sandbox, way, gpu_refusal, driver, own_tools, sound_run: None, tools })
+    }
+
+    /// warpcheck's own plain kernel, which passes on every stack on which anything can be debugged.
+    pub fn control_scenario() -> &'static Scenario {
+        static CONTROL: LazyLock<Scenario> = LazyLock::new(|| {
+            let mut built_in = scenario::built_in().into_iter().flatten();
+            built_in.find(|one| one.name == "break-in-kernel").expect("this scenario is built in")
+        });
+        &CONTROL
+    }
+
+    pub fn distro(&self) -> Distro {
+        Distro::from_os_release(&self.sandbox.inside.os_release)
+    }
+
+    /// Any scenario can be launched. If the stack was not opened with its program, that program is
+    /// built and copied into the sandbox now.
+    pub fn launch(&mut self, scenario: &Scenario) -> Result<Launch, NotRun> {
+        let (subject, sandbox) = (self.subject, &mut self.sandbox);
+        let folder = match subject.gatherer.binary(scenario)? {
+            Binary::Compiled(program) => sandbox.path_of(&Mount::tree(&program.tree))?,
+            Binary::Prebuilt(tree) => sandbox.path_of(&Mount::tree(&tree))?,
+            Binary::Uncompiled(recipe) => self.own_tools.compile(subject, sandbox, &recipe)?,
+        };
+        let launch = launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &folder);
+        // Outside an image, root's cache may be closed to other users, which is no stack's fault.
+        let is_out_of_reach = launch.user.is_some()
+            && !subject.host.capabilities.runs_images
+            && !self.closed_to(&launch, "-x", std::slice::from_ref(&launch.program))?.is_empty();
+        let why = "other users cannot read root's cache; move it, or use a container";
+        if is_out_of_reach { Err(NotRun::skipped(why)) } else { Ok(launch) }
+    }
+
+    /// Those of `paths` that fail the shell's `test` for the launch's user.
+    pub fn closed_to(
+        &mut self,
+        launch: &Launch,
+        test: &str,
+        paths: &[Utf8PathBuf],
+    ) -> Result<Vec<String>> {
+        let script = format!(r#"for path; do [ {test} "$path" ] || echo "$path"; done"#);
+        let shell = ["/bin/sh", "-c", &script, "sh"].into_iter();
+        let argv = shell.chain(paths.iter().map(|path| path.as_str())).map_into().collect();
+        let spawn = Spawn { argv, user: launch.user.clone(), ..Spawn::default() };
+        let ran = self.sandbox.agent.run(spawn, QUESTION_TIME)?;
+        Ok(if ran.succeeded() { ran.output } else { Vec::new() })
+    }
+
+    /// Does `work` under the GPU's lock. After an error the lock is held until the sandbox is
+    /// discarded, because a process may still be using the GPU.
+    pub fn with_gpu_locked<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let Some(lock) = self.sandbox.lock.clone() else { return work(self) };
+        self.sandbox.agent.lock(&lock, self.subject.gatherer.project.config.limits.lock)?;
+        let value = work(self)?;
+        // If this fails the sandbox is gone, and its lock with it.
+        self.sandbox.agent.send(Request::Unlock).ok();
+        Ok(value)
+    }
+}

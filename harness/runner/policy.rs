@@ -1,0 +1,185 @@
+//! The runner's decisions, as pure functions: what is tried again, what blocks a stack, and what
+//! several tries come to.
+
+use super::cell_try::CellTry;
+use crate::catalogue::Cause;
+use crate::model::{Cell, CellKey, Outcome, Try, Verdict};
+use crate::scenario::Scenario;
+use crate::support::Error;
+use crate::verdict;
+
+/// Causes that no scenario of a stack gets past, so that running the others only costs GPU time.
+const STACK_WIDE: [Cause; 9] = [
+    Cause::BackendMissing,
+    Cause::DriverMismatch,
+    Cause::DriverTooOld,
+    Cause::StubLibcuda,
+    Cause::NoDevice,
+    Cause::LegacyBackendUnsupported,
+    Cause::DebuggerNotFound,
+    Cause::DebuggerMissingLibrary,
+    Cause::TmpdirUnusable,
+];
+
+/// A cell with its verdict, after its last try.
+pub struct Finished {
+    pub cell: Cell,
+    /// The text of each transcript, with its path in the run's folder.
+    pub transcripts: Vec<(String, String)>,
+    pub error: Option<Error>,
+}
+
+/// Whether a try that has been judged is worth repeating. That is so if its session differs from
+/// the baseline, or if trouble with the sandbox kept it from a result.
+pub fn deserves_another_try(tried: &CellTry) -> bool {
+    match tried.cell.verdict {
+        Verdict::New | Verdict::Regressed | Verdict::Changed | Verdict::Fixed => {
+            tried.transcript.is_some()
+        }
+        _ => tried.spoils_sandbox && tried.cell.outcome == Outcome::Error,
+    }
+}
+
+/// Whether the failure of `cell` keeps its stack's other GPU scenarios from being run.
+pub fn blocks_stack(cell: &Cell, scenario: &Scenario, keeps_going: bool) -> bool {
+    let is_stack_wide = cell.cause().is_some_and(|cause| STACK_WIDE.contains(&cause));
+    // A scenario with variables or a user of its own may have caused the failure itself.
+    let is_plain = scenario.needs_gpu && scenario.env.is_empty() && !scenario.unprivileged;
+    is_stack_wide && is_plain && cell.verdict != Verdict::Flaky && !keeps_going
+}
+
+/// The cell of a scenario that is not run, because the failure of `blocker` holds for it too.
+pub fn blocked(blocker: &Cell, scenario: &Scenario) -> Cell {
+    let key = CellKey { stack: blocker.stack.clone(), scenario: scenario.name.clone() };
+    Cell {
+        reason: Some(format!("not run: blocked by the failure of {}", blocker.scenario)),
+        blocked_by: Some(blocker.scenario.clone()),
+        findings: blocker.findings.clone(),
+        facts: blocker.facts.clone(),
+        ..Cell::new(key, blocker.outcome, true)
+    }
+}
+
+/// One cell from its tries. If any try failed the cell has failed, and if they disagree it is
+/// flaky. A try that was an error says nothing about the stack.
+pub fn combine(mut tries: Vec<CellTry>) -> Finished {
+    let mut transcripts = Vec::new();
+    for (tried, number) in tries.iter_mut().zip(1..) {
+        let suffix = if number == 1 { String::new() } else { format!(".{number}") };
+        if let Some(text) = tried.transcript.take() {
+            let path = format!("transcripts/{}{suffix}.mi", tried.cell.key().id());
+            tried.cell.transcript = Some(path.clone());
+            transcripts.push((path, text));
+        }
+    }
+    let summary = |CellTry { cell, .. }: &CellTry| Try {
+        outcome: cell.outcome,
+        cause: cell.cause(),
+        reason: cell.reason.clone(),
+        transcript: cell.transcript.clone(),
+    };
+    let summaries = if tries.len() > 1 { tries.iter().map(summary).collect() } else { Vec::new() };
+    let is_flaky = verdict::is_flaky(tries.iter().map(|tried| &tried.cell));
+
+    let rank = |one: &CellTry| (!one.cell.outcome.is_failure(), !one.cell.outcome.is_tested());
+    let CellTry { mut cell, error, .. } =
+        tries.into_iter().min_by_key(rank).expect("a cell has a try");
+    cell.tries = summaries;
+    if is_flaky {
+        cell.verdict = Verdict::Flaky;
+    }
+    Finished { cell, transcripts, error }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::catalogue::{Distro, Finding};
+    use crate::model::Outcome::{Error, Fail, Hang, Pass};
+    use crate::model::StackKey;
+    use crate::support::Document;
+
+    fn cell(outcome: Outcome, verdict: Verdict) -> Cell {
+        let key = CellKey { stack: StackKey::default(), scenario: "first".into() };
+        Cell { verdict, ..Cell::new(key, outcome, true) }
+    }
+
+    fn scenario(keys: &str) -> Scenario {
+        let steps = "[{ run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]";
+        let text = format!("kernel = 'k.cu'\n{keys}\nsteps = {steps}");
+        Scenario::parse(Document { name: "second.toml".into(), text }, &|_| Ok(String::new()))
+            .unwrap()
+    }
+
+    #[rstest]
+    #[case(Pass, Verdict::Ok, true, false, false)]
+    #[case(Hang, Verdict::Known, true, true, false)]
+    #[case(Fail, Verdict::New, true, false, true)]
+    #[case(Fail, Verdict::Regressed, true, false, true)]
+    #[case(Pass, Verdict::Changed, true, false, true)]
+    #[case(Pass, Verdict::Fixed, true, false, true)]
+    #[case::failed_with_no_session(Fail, Verdict::New, false, false, false)]
+    #[case::lost_its_sandbox(Error, Verdict::Untested, false, true, true)]
+    #[case::bad_input(Error, Verdict::Untested, false, false, false)]
+    fn only_a_difference_or_trouble_is_tried_again(
+        #[case] outcome: Outcome,
+        #[case] verdict: Verdict,
+        #[case] had_session: bool,
+        #[case] spoils_sandbox: bool,
+        #[case] is_repeated: bool,
+    ) {
+        let transcript = had_session.then(String::new);
+        let tried = CellTry { transcript, spoils_sandbox, ..cell(outcome, verdict).into() };
+        assert_eq!(deserves_another_try(&tried), is_repeated);
+    }
+
+    #[rstest]
+    #[case(Cause::BackendMissing, Verdict::New, "", true)]
+    #[case(Cause::BackendMissing, Verdict::Known, "", true)]
+    #[case(Cause::BackendMissing, Verdict::Flaky, "", false)]
+    #[case(Cause::WrongValue, Verdict::New, "", false)]
+    #[case(Cause::NoDevice, Verdict::New, "env = { CUDA_VISIBLE_DEVICES = '' }", false)]
+    #[case(Cause::NoDevice, Verdict::New, "unprivileged = true", false)]
+    #[case(Cause::DebuggerNotFound, Verdict::New, "needs.gpu = false", false)]
+    fn only_a_steady_failure_of_the_whole_stack_blocks_it(
+        #[case] cause: Cause,
+        #[case] verdict: Verdict,
+        #[case] keys: &str,
+        #[case] blocks: bool,
+    ) {
+        let findings = vec![Finding::new(cause, Distro::Other)];
+        let failed = Cell { findings, ..cell(Fail, verdict) };
+        assert_eq!(blocks_stack(&failed, &scenario(keys), false), blocks);
+        assert!(!blocks_stack(&failed, &scenario(keys), true), "--keep-going runs every cell");
+    }
+
+    #[test]
+    fn a_blocked_cell_fails_as_its_blocker_did_and_says_that_it_never_ran() {
+        let findings = vec![Finding::new(Cause::NoDevice, Distro::Other)];
+        let blocked = blocked(&Cell { findings, ..cell(Hang, Verdict::New) }, &scenario(""));
+        assert_eq!((blocked.outcome, blocked.cause()), (Hang, Some(Cause::NoDevice)));
+        assert_eq!((&*blocked.scenario, blocked.blocked_by.as_deref()), ("second", Some("first")));
+    }
+
+    #[rstest]
+    #[case(&[Hang, Pass], Hang, true)]
+    #[case(&[Pass, Fail], Fail, true)]
+    #[case(&[Fail, Fail], Fail, false)]
+    #[case(&[Error, Pass], Pass, false)]
+    #[case(&[Fail, Error], Fail, false)]
+    fn a_failed_try_is_never_lost(
+        #[case] tries: &[Outcome],
+        #[case] outcome: Outcome,
+        #[case] is_flaky: bool,
+    ) {
+        let tried = |outcome: &Outcome| CellTry {
+            transcript: Some(outcome.to_string()),
+            ..cell(*outcome, Verdict::Untested).into()
+        };
+        let done = combine(tries.iter().map(tried).collect());
+        assert_eq!((done.cell.outcome, done.cell.verdict == Verdict::Flaky), (outcome, is_flaky));
+        assert_eq!((done.cell.tries.len(), done.transcripts.len()), (2, 2));
+    }
+}

@@ -1,0 +1,185 @@
+//! A run from its plan to its `run.json`.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+
+use super::artifacts::{Gatherer, Purpose};
+use super::collector::Collector;
+use super::setup::Setup;
+use super::store::Store;
+use super::worker::{Batch, Worker};
+use super::wrap_up::wrap_up;
+use super::{Project, RunHost};
+use crate::binary::driver::{BACKEND, LIBCUDA};
+use crate::config::{DriverSpec, Labelled};
+use crate::model::{Cell, FORMAT, Run};
+use crate::plan::{Filter, Plan};
+use crate::progress::{self, Event};
+use crate::support::{self, Error, Exit, Result, interrupt};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub out: Utf8PathBuf,
+    pub filter: Filter,
+    pub resumes: bool,
+    pub keeps_going: bool,
+    pub time_limit: Option<Duration>,
+    /// Whether to leave out the line for each cell.
+    pub is_quiet: bool,
+}
+
+pub struct RunResult {
+    pub run: Run,
+    /// What got in the way, each thing once.
+    pub errors: Vec<Error>,
+}
+
+impl RunResult {
+    /// Tells the user what got in the way, and returns the exit code.
+    pub fn report_errors(&self, allow_skips: bool) -> Exit {
+        for error in &self.errors {
+            progress::notice(format_args!("error: {}", error.report()));
+        }
+        Exit::worst(self.errors.iter().map(Error::exit).chain([self.run.exit(allow_skips)]))
+    }
+}
+
+/// Once the first cell has begun this returns a run, however many of its cells are missing.
+pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunResult> {
+    let start = Instant::now();
+    let plan = project.plan(host.planning_target(), &options.filter)?;
+    let keys = plan.cells().map(|(key, _)| key).collect();
+    let (header, setup) = (header(project, host, &plan), Setup::of(project, host));
+    let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
+    for (key, planned) in plan.cells() {
+        if let Some(excluded) = planned.bar.clone().filter(|_| !store.has(&key)) {
+            let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
+            cell.reason = Some(excluded.reason);
+            project.expectations.judge(&mut cell);
+            store.add(cell, &[])?;
+        }
+    }
+    let batches = batches(project, host, &plan, &store);
+    let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
+    let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors: Vec::new() };
+    work(host, &batches, options, &mut collector);
+
+    let mut run = collector.store.whole();
+    run.seconds += support::seconds(start.elapsed());
+    wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
+    let errors = collector.errors.into_iter().chain(collector.store.finish(&run).err());
+    Ok(RunResult { run, errors: errors.unique_by(Error::to_string).collect() })
+}
+
+fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
+    let ignores_images = project.config.matrix.names_images && !host.capabilities.runs_images;
+    let notes = [
+        (host.fell_back, "there is no container engine, so the debugger ran on the host itself"),
+        (ignores_images, "this sandbox is no container, so the matrix's images were not tested"),
+    ];
+    Run {
+        format: FORMAT,
+        warpcheck: env!("CARGO_PKG_VERSION").into(),
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        shards: vec![plan.shard.clone()],
+        notes: notes
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.to_string())
+            .collect(),
+        scenarios: project
+            .scenarios
+            .iter()
+            .map(|one| (one.name.clone(), one.reproducer()))
+            .collect(),
+        ..Run::default()
+    }
+}
+
+/// The cells that are still to run. A stack is spread over the GPUs of its architecture.
+fn batches<'a>(
+    project: &'a Project,
+    host: &RunHost,
+    plan: &'a Plan,
+    store: &Store,
+) -> Vec<Batch<'a>> {
+    let mut batches = Vec::new();
+    for row in &plan.rows {
+        let gatherer =
+            Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
+        let scenarios = row.cells.iter().map(|cell| cell.scenario);
+        let to_run =
+            scenarios.filter(|scenario| !store.has(&row.stack.cell(scenario))).collect_vec();
+        for share in to_run.chunks(to_run.len().div_ceil(row.stack.gpus.len().max(1)).max(1)) {
+            batches.push(Batch { gatherer, scenarios: share.to_vec(), artifacts: OnceLock::new() });
+        }
+    }
+    batches
+}
+
+fn work<'a>(
+    host: &'a RunHost,
+    batches: &'a [Batch<'a>],
+    options: &Options,
+    collector: &mut Collector,
+) {
+    let stack = |batch: &'a Batch| batch.gatherer.stack;
+    let by_arch =
+        batches.chunk_by(|one, next| one.gatherer.stack.key.arch == next.gatherer.stack.key.arch);
+    let queues = by_arch
+        .map(|own| (&stack(&own[0]).gpus, Mutex::new(VecDeque::from_iter(own))))
+        .collect_vec();
+    let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
+    progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
+    let (sender, finished) = mpsc::sync_channel(16);
+    thread::scope(|scope| {
+        for (gpus, queue) in &queues {
+            for gpu in gpus.iter().map(Some).pad_using(1, |_| None) {
+                let worker = Worker { host, gpu, keeps_going: options.keeps_going };
+                let sender = sender.clone();
+                scope.spawn(move || worker.work(queue, &sender));
+            }
+        }
+        drop(sender);
+        // Downloads, builds, cleaning up and hashing go on beside the GPU's work.
+        scope.spawn(|| {
+            let wanted = batches.iter().take_while(|_| interrupt::check().is_ok());
+            wanted.for_each(|batch| drop(batch.artifacts()));
+        });
+        scope.spawn(|| host.provider.sweep());
+        let uses_host_driver =
+            batches.iter().any(|batch| stack(batch).driver.spec == DriverSpec::Host);
+        if host.capabilities.runs_images && uses_host_driver {
+            let libraries = host.machine.driver.iter().flat_map(|driver| &driver.libraries);
+            let compared =
+                libraries.filter(|(name, _)| [LIBCUDA, BACKEND].contains(&name.as_str()));
+            scope.spawn(|| compared.for_each(|(_, path)| drop(host.hash(path))));
+        }
+        collector.collect(&finished);
+    });
+    progress::emit(Event::CellsEnded);
+}
+
+/// Runs the smoke scenarios on the libraries of a set of packages, with the host's kept out.
+pub fn prove_packages(
+    files: &[Utf8PathBuf],
+    bundle: Option<&Utf8Path>,
+    out: &Utf8Path,
+) -> Result<Run> {
+    interrupt::catch()?;
+    let mut project = Project::bare(bundle)?;
+    let label = format!("package:{}", files.iter().filter_map(|file| file.file_name()).join(","));
+    project.config.matrix.drivers =
+        vec![Labelled { label, spec: DriverSpec::Packages(files.to_vec()) }];
+    project.select(&[], &["smoke".into()])?;
+    project.scenarios.retain(|scenario| scenario.needs_gpu);
+    let host = RunHost::connect(&project.config)?;
+    let options = Options { out: out.to_owned(), is_quiet: true, ..Options::default() };
+    let RunResult { run, errors } = run(&project, &host, &options)?;
+    errors.into_iter().next().map_or(Ok(run), Err)
+}

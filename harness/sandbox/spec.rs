@@ -1,0 +1,29 @@
+//! What a new sandbox must have.
+
+use camino::Utf8PathBuf;
+
+use super::Mount;
+use crate::config::{ImageSpec, Way};
+use crate::probe::Gpu;
+
+#[derive(Clone)]
+pub struct SandboxSpec<'a> {
+    pub mounts: Vec<Mount>,
+    pub image: &'a ImageSpec,
+    /// The way is never `Auto`.
+    pub gpu: Option<(&'a Gpu, Way)>,
+    pub faults: Faults,
+    /// Folders of the engine's host that appear under the same path, for the benchmark's peer.
+    pub host_folders: Vec<Utf8PathBuf>,
+}
+
+/// What is broken on purpose. Only a sandbox that runs images can hold a fault.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Faults {
+    /// Mount options for `TMPDIR`, such as `ro`.
+    pub tmpdir_options: Option<&'static str>,
+    /// Whether only root may reach the GPU's device nodes.
+    pub closes_nodes: bool,
+    /// The soname of a library that the `minimal` image leaves out.
+    pub omitted_library: Option<&'static str>,
+}
