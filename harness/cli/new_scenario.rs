@@ -5,11 +5,11 @@ use camino::Utf8PathBuf;
 use crate::scenario;
 use crate::support::{Error, Exit, Result, files};
 
-/// Write a scenario and its kernel to start from, with a schema for your editor
+/// Write an example scenario and its kernel, with a JSON Schema for your editor
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  warpcheck new-scenario my-kernel --dir scenarios")]
 pub struct Args {
-    /// Letters, digits, `-` and `_`
+    /// The scenario's name, of letters, digits, `-` and `_`
     name: String,
     /// The folder to write to
     #[arg(long, value_name = "DIR", default_value = "scenarios")]
@@ -19,11 +19,14 @@ pub struct Args {
 pub fn main(Args { name, dir }: Args) -> Result<Exit> {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if !is_plain || !name.starts_with(char::is_alphanumeric) {
-        return Err(Error::input("a scenario's name has letters, digits, `-` and `_`"));
+        return Err(Error::input(
+            "a scenario's name may hold only letters, digits, `-` and `_`, and must start with a \
+             letter or a digit",
+        ));
     }
     let template = scenario::template(&name).map(|(file, text)| (dir.join(file), text));
     if let Some((path, _)) = template.iter().find(|(path, _)| path.exists()) {
-        return Err(Error::input(format!("{path} is there already")));
+        return Err(Error::input(format!("{path} already exists")));
     }
     template.iter().try_for_each(|(path, text)| files::replace(path, text))?;
     files::replace(

@@ -1,31 +1,32 @@
-//! From lines to records. No input is an error: what cannot be read is [`Record::Other`].
+//! Parses lines into records. Parsing never fails: a line that is no record is [`Record::Other`].
 
 use super::{Fields, Record, Stream, Value};
 
-/// Real records nest five deep.
+/// How deep values may nest. Real records nest five deep at most.
 const DEPTH_LIMIT: usize = 64;
 /// How many lines one record may be spread over.
-const SPREAD_LIMIT: usize = 8;
+const LINE_LIMIT: usize = 8;
 
-/// Joins the lines of a record: cuda-gdb 12.4 puts raw line ends into some strings.
+/// Reads records, and joins the lines of one that is split: cuda-gdb 12.4 puts unescaped line
+/// breaks into some strings.
 #[derive(Default)]
 pub struct Reader {
     unfinished: Vec<String>,
 }
 
 impl Reader {
-    /// The records that `line` completes.
+    /// Returns the records that `line` completes.
     pub fn push(&mut self, line: &str) -> Vec<Record> {
         let line = line.trim_end_matches('\r');
         let mut records = Vec::new();
-        if is_prompt(line) || self.unfinished.len() == SPREAD_LIMIT {
+        if is_prompt(line) || self.unfinished.len() == LINE_LIMIT {
             records.extend(self.unfinished.drain(..).map(Record::Other));
         }
         self.unfinished.push(line.to_owned());
         let text = self.unfinished.join("\n");
         match record(&text) {
             Ok(record) => records.push(record),
-            Err(Flaw::OpenResult) => return records,
+            Err(ParseError::UnfinishedResult) => return records,
             Err(_) => records.push(Record::Other(text)),
         }
         self.unfinished.clear();
@@ -34,10 +35,10 @@ impl Reader {
 }
 
 #[derive(Debug, PartialEq)]
-enum Flaw {
-    OpenString,
-    /// A result whose string goes on in the next line.
-    OpenResult,
+enum ParseError {
+    UnclosedString,
+    /// A result whose string continues on the next line.
+    UnfinishedResult,
     Malformed,
 }
 
@@ -45,26 +46,26 @@ fn is_prompt(line: &str) -> bool {
     line.trim_end() == "(gdb)"
 }
 
-fn record(line: &str) -> Result<Record, Flaw> {
+fn record(line: &str) -> Result<Record, ParseError> {
     if is_prompt(line) {
         return Ok(Record::Prompt);
     }
     let mut cursor = Cursor(line.as_bytes());
     let token = cursor.word(|byte| byte.is_ascii_digit()).parse().ok();
-    let record = match cursor.next().ok_or(Flaw::Malformed)? {
+    let record = match cursor.next().ok_or(ParseError::Malformed)? {
         b'~' | b'@' => Record::Text(Stream::Console, cursor.string()?),
         b'&' => Record::Text(Stream::Log, cursor.string()?),
         b'^' => match cursor.class_and_fields() {
-            Err(Flaw::OpenString) => return Err(Flaw::OpenResult),
+            Err(ParseError::UnclosedString) => return Err(ParseError::UnfinishedResult),
             read => read.map(|(class, fields)| Record::Result { token, class, fields })?,
         },
         b'*' | b'=' | b'+' => {
             let (class, fields) = cursor.class_and_fields()?;
             Record::Async { class, fields }
         }
-        _ => return Err(Flaw::Malformed),
+        _ => return Err(ParseError::Malformed),
     };
-    if cursor.0.trim_ascii().is_empty() { Ok(record) } else { Err(Flaw::Malformed) }
+    if cursor.0.trim_ascii().is_empty() { Ok(record) } else { Err(ParseError::Malformed) }
 }
 
 struct Cursor<'a>(&'a [u8]);
@@ -89,10 +90,10 @@ impl Cursor<'_> {
         self.word(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     }
 
-    fn class_and_fields(&mut self) -> Result<(String, Fields), Flaw> {
+    fn class_and_fields(&mut self) -> Result<(String, Fields), ParseError> {
         let class = self.name();
         if class.is_empty() {
-            return Err(Flaw::Malformed);
+            return Err(ParseError::Malformed);
         }
         let mut fields = Vec::new();
         while self.eat(b',') {
@@ -101,10 +102,10 @@ impl Cursor<'_> {
         Ok((class, Fields(fields)))
     }
 
-    fn field(&mut self, depth: usize) -> Result<(String, Value), Flaw> {
+    fn field(&mut self, depth: usize) -> Result<(String, Value), ParseError> {
         let name = self.name();
         if !name.is_empty() && !self.eat(b'=') {
-            return Err(Flaw::Malformed);
+            return Err(ParseError::Malformed);
         }
         let value = if self.eat(b'{') {
             self.group(b'}', depth + 1)?
@@ -116,9 +117,9 @@ impl Cursor<'_> {
         Ok((name, value))
     }
 
-    fn group(&mut self, close: u8, depth: usize) -> Result<Value, Flaw> {
+    fn group(&mut self, close: u8, depth: usize) -> Result<Value, ParseError> {
         if depth > DEPTH_LIMIT {
-            return Err(Flaw::Malformed);
+            return Err(ParseError::Malformed);
         }
         let mut fields = Vec::new();
         while !self.eat(close) {
@@ -128,13 +129,13 @@ impl Cursor<'_> {
         Ok(Value::Group(Fields(fields)))
     }
 
-    fn string(&mut self) -> Result<String, Flaw> {
+    fn string(&mut self) -> Result<String, ParseError> {
         if !self.eat(b'"') {
-            return Err(Flaw::Malformed);
+            return Err(ParseError::Malformed);
         }
         let mut bytes = Vec::new();
         loop {
-            match self.next().ok_or(Flaw::OpenString)? {
+            match self.next().ok_or(ParseError::UnclosedString)? {
                 b'"' => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
                 b'\\' => bytes.push(self.escape()?),
                 byte => bytes.push(byte),
@@ -142,8 +143,8 @@ impl Cursor<'_> {
         }
     }
 
-    fn escape(&mut self) -> Result<u8, Flaw> {
-        Ok(match self.next().ok_or(Flaw::OpenString)? {
+    fn escape(&mut self) -> Result<u8, ParseError> {
+        Ok(match self.next().ok_or(ParseError::UnclosedString)? {
             b'n' => b'\n',
             b't' => b'\t',
             b'r' => b'\r',
@@ -187,7 +188,7 @@ mod tests {
     }
 
     #[test]
-    fn joins_a_string_with_a_raw_line_end() {
+    fn joins_a_string_with_a_raw_line_break() {
         let fields = result(&["7^done,\"kernel 0, block (0,0,0)", "\""]);
         assert_eq!(fields.text(""), Some("kernel 0, block (0,0,0)\n"));
     }
@@ -218,7 +219,7 @@ mod tests {
     #[case("*stopped,reason=\"breakpoint-hit\" and more")]
     #[case("~\"open")]
     #[case(&format!("^done,a={}", "[".repeat(100_000)))]
-    fn other_lines_are_no_records(#[case] line: &str) {
+    fn other_lines_are_not_records(#[case] line: &str) {
         assert!(Reader::default().push(line) == [Record::Other(line.to_owned())]);
     }
 
@@ -234,7 +235,7 @@ mod tests {
         }
 
         #[test]
-        fn the_reader_is_in_step_again_after_any_noise(
+        fn the_reader_recovers_after_any_noise(
             lines in prop::collection::vec(r#"[0-9]?[\^*=~&]?(done|,|a=|"|\\|[\[\]{}07é]){0,12}"#, 0..12),
         ) {
             let mut reader = Reader::default();

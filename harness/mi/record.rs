@@ -1,4 +1,4 @@
-//! What a line of GDB/MI output holds.
+//! The records of GDB/MI output, and the values in them.
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Record {
@@ -16,7 +16,7 @@ pub enum Record {
     Text(Stream, String),
     /// `(gdb)`.
     Prompt,
-    /// A line that is no record.
+    /// A line that is not a record.
     Other(String),
 }
 
@@ -31,11 +31,11 @@ pub enum Stream {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Text(String),
-    /// A tuple or a list. cuda-gdb mixes named and bare items in both.
+    /// A tuple or a list. cuda-gdb mixes named and unnamed values in both.
     Group(Fields),
 }
 
-/// Values in their order. A bare value has an empty name.
+/// Named values, in their order. A value that has no name has an empty one here.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields(pub Vec<(String, Value)>);
 
@@ -56,6 +56,11 @@ impl Fields {
             Value::Group(fields) => Some(fields),
             Value::Text(_) => None,
         }
+    }
+
+    /// The name and the text of each value that is not a tuple or a list.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|(name, _)| Some((name.as_str(), self.text(name)?)))
     }
 
     /// The tuples and lists among the values, whatever their names.

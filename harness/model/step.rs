@@ -1,9 +1,10 @@
-//! What became of each step of a session.
+//! The result of each step of a session.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A step that was begun. Only the last can have failed.
+/// A step that was begun. A step in which several checks failed has one entry for each of them,
+/// and the first of those holds its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepResult {
     /// The step in words, such as `print i`.
@@ -15,6 +16,9 @@ pub struct StepResult {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Mismatch {
+    /// The id of the check that failed, such as `print i`. It is empty in runs that predate ids.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub check: String,
     pub expected: String,
     pub seen: String,
 }

@@ -1,4 +1,4 @@
-//! A scenario's file, key by key. The comments here are the editor's help, through the schema.
+//! The keys of a scenario's file. The doc comments go into the JSON Schema, so editors show them.
 
 use std::collections::BTreeMap;
 
@@ -25,22 +25,22 @@ pub struct ScenarioFile {
     /// What the scenario proves, in one line.
     #[serde(default)]
     pub about: String,
-    /// The .cu file to compile: beside this file, or one of warpcheck's own. With `program`, it
-    /// only supplies the markers.
+    /// The .cu file to compile: one beside this file, or one of warpcheck's own. If `program` is
+    /// given too, this file only supplies the markers.
     #[schemars(with = "Option<String>")]
     pub kernel: Option<Spanned<String>>,
     /// A program that is already built, relative to this file.
     #[schemars(with = "Option<String>")]
     pub program: Option<Spanned<String>>,
-    /// A folder that holds `program` and what it needs, all of which goes into the sandbox.
+    /// A folder that holds `program` and the files that it needs. All of it goes into the sandbox.
     pub folder: Option<String>,
-    /// For `--tag`.
+    /// Tags by which `--tag` selects the scenario.
     #[serde(default)]
     pub tags: Vec<String>,
     /// The program's arguments.
     #[serde(default)]
     pub args: Vec<String>,
-    /// The program's variables.
+    /// The program's environment variables.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>", !default)]
     pub env: BTreeMap<String, Spanned<String>>,
@@ -51,23 +51,23 @@ pub struct ScenarioFile {
     pub unprivileged: bool,
     #[serde(default)]
     pub build: Build,
-    /// Each has one action, and what must be seen.
+    /// The steps. Each has one action, and says what the debugger must answer.
     #[schemars(with = "Vec<StepFile>")]
     pub steps: Spanned<Vec<Spanned<StepFile>>>,
 }
 
-/// Without these, the scenario is skipped.
+/// What the scenario needs. It is skipped where these are not available.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Needs {
-    /// True unless stated. With false, no GPU is visible to the program.
+    /// Whether it needs a GPU; true by default. With false, no GPU is visible to the program.
     pub gpu: Option<bool>,
-    /// The oldest architecture that will do, such as "sm_70".
+    /// The oldest architecture that it can run on, such as "sm_70".
     #[schemars(with = "Option<String>")]
     pub arch: Option<Arch>,
 }
 
-/// How `kernel` is compiled, beyond `nvcc -g -G`.
+/// How `kernel` is compiled, in addition to `nvcc -g -G`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Build {
@@ -88,17 +88,19 @@ pub struct Build {
 pub struct StepFile {
     /// Set a breakpoint at "@marker", "file:line" or a function.
     pub r#break: Option<String>,
-    /// With `break`: its condition.
+    /// With `break`: the breakpoint's condition.
     pub r#if: Option<String>,
-    /// With `break`: delete it at its first stop.
+    /// With `break`: delete the breakpoint at its first stop.
     pub temporary: bool,
-    /// With `break`: its code is not loaded yet.
+    /// With `break`: allow a breakpoint in code that is not loaded yet.
     pub pending: bool,
+    /// Delete all breakpoints.
     pub delete_breakpoints: bool,
-    /// A `set` command, less that word.
+    /// A `set` command, without the word `set`.
     pub set: Option<String>,
     /// Start the program under the debugger.
     pub run: bool,
+    /// Resume the program.
     pub r#continue: bool,
     /// Step one line, over calls.
     pub next: bool,
@@ -113,7 +115,7 @@ pub struct StepFile {
     pub focus: Option<FocusFile>,
     /// An expression to evaluate.
     pub print: Option<String>,
-    /// With `print`: its value, as cuda-gdb writes it.
+    /// With `print`: the expected value, as cuda-gdb writes it.
     pub is: Option<Scalar>,
     /// The values of locals and arguments, by name.
     pub variables: Option<BTreeMap<String, Scalar>>,
@@ -123,24 +125,25 @@ pub struct StepFile {
     pub frame: Option<String>,
     /// One of cuda-gdb's tables: devices, kernels, blocks, warps, lanes and so on.
     pub list: Option<String>,
-    /// With `list`: how many rows it has.
+    /// With `list`: how many rows the table must have.
     pub rows: Option<usize>,
-    /// With `list`: columns that one row has.
+    /// With `list`: the values that one row must have, by column.
     pub row: Option<BTreeMap<String, Scalar>>,
     /// A console command that does not resume the program.
     pub console: Option<String>,
-    /// With `console`: a regular expression that its output matches.
+    /// With `console`: a regular expression that the command's output must match.
     pub shows: Option<String>,
-    /// A GDB/MI command, as it is.
+    /// A GDB/MI command, which is sent as it is written.
     pub mi: Option<String>,
     /// Start the program with no debugger.
     pub launch: bool,
     /// Wait for the launched program to end.
     pub wait_program: bool,
-    /// With `finish-program` (0 unless stated) or `wait-program`.
+    /// The expected exit code, with `finish-program` (0 by default) or `wait-program`.
     pub exit_code: Option<i32>,
     /// Attach to the launched program.
     pub attach: bool,
+    /// Detach from the program, and let it run on.
     pub detach: bool,
     /// Send the running program SIGINT.
     pub interrupt: bool,
@@ -148,12 +151,12 @@ pub struct StepFile {
     pub serve: bool,
     /// Open a GPU core dump in the working folder.
     pub open_core: Option<String>,
-    /// Check that the program's device code has the information of -G.
+    /// Check that the program's device code has debug information, which -G adds.
     pub device_debug_info: bool,
     pub stops: Option<StopFile>,
-    /// Text that the program has written by the end of this step.
+    /// Text that the program must have written by the end of this step.
     pub output: Option<String>,
-    /// This step's deadline.
+    /// This step's time limit, in place of the usual one.
     pub seconds: Option<f64>,
 }
 
@@ -172,21 +175,21 @@ pub struct StopFile {
     pub signal: Option<String>,
     pub block: Option<CoordinatesFile>,
     pub thread: Option<CoordinatesFile>,
-    /// With `finish`: the value returned.
+    /// With `finish`: the value that the function must return.
     pub returns: Option<Scalar>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FocusFile {
-    /// Needed when the focus is on the host.
+    /// The kernel's number. It is needed when the focus is on the host.
     pub kernel: Option<u32>,
-    /// 0 unless stated.
+    /// 0 by default.
     pub block: Option<CoordinatesFile>,
     pub thread: CoordinatesFile,
 }
 
-/// x, or [x, y, z].
+/// A block or a thread, as x or [x, y, z].
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a block or thread is a number, or a list of three")]
 pub enum CoordinatesFile {
@@ -209,7 +212,7 @@ impl From<CoordinatesFile> for Coordinates {
 pub enum Scalar {
     Text(String),
     Number(i64),
-    Truth(bool),
+    Boolean(bool),
 }
 
 impl From<Scalar> for String {
@@ -217,7 +220,7 @@ impl From<Scalar> for String {
         match value {
             Scalar::Text(text) => text,
             Scalar::Number(number) => number.to_string(),
-            Scalar::Truth(truth) => truth.to_string(),
+            Scalar::Boolean(boolean) => boolean.to_string(),
         }
     }
 }

@@ -1,41 +1,44 @@
-//! Where scenarios come from: those built in, and the user's files.
-
-use std::collections::BTreeMap;
+//! Finds and loads scenarios: the built-in ones, and the user's files.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
-use super::Scenario;
+use super::{Files, Scenario, built_in_source, embedded};
 use crate::support::{Document, Error, Result, files};
 
-static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
-static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
-
-fn embedded(folder: Option<&Dir>, extension: &str) -> BTreeMap<String, String> {
-    let named = folder.into_iter().flat_map(Dir::files).filter_map(|file| {
-        Some((file.path().file_name()?.to_str()?.to_owned(), file.contents_utf8()?.to_owned()))
-    });
-    named.filter(|(name, _)| name.ends_with(extension)).collect()
-}
-
-pub fn built_in_source(name: &str) -> Result<String, String> {
-    let text = KERNELS.get_file(name).and_then(|file| file.contents_utf8());
-    text.map(str::to_owned).ok_or_else(|| format!("there is no file `{name}` beside the scenario"))
-}
-
+/// The built-in scenarios, in the order of their file names.
 pub fn built_in() -> Result<Vec<Scenario>> {
-    let documents = embedded(Some(&SCENARIOS), ".toml").into_iter();
-    let parse = |(name, text)| Scenario::parse(Document { name, text }, &built_in_source);
-    documents.map(parse).collect()
+    let load = |file: embedded::File| {
+        Ok(Scenario::parse(file.document(), &built_in_source)?.in_area(file.area))
+    };
+    embedded::scenarios().sorted_by_key(|file| file.name).map(load).collect()
 }
 
-/// The text of each snapshot of the built-in scenarios, by file name.
-pub fn shipped_snapshots() -> BTreeMap<String, String> {
-    embedded(SCENARIOS.get_dir("snapshots"), ".snap")
+impl Scenario {
+    /// Loads a scenario from a bundle. It is built in if its text and its sources are the same as
+    /// those in this binary.
+    pub fn from_files(files: &Files) -> Result<Self> {
+        let missing = |name: &str| format!("the bundle has no file `{name}`");
+        let read = |name: &str| files.sources.get(name).cloned().ok_or_else(|| missing(name));
+        let scenario = Self::parse(files.document.clone(), &read)?;
+        let is_unchanged = |(name, text): (&String, &String)| {
+            built_in_source(name).is_ok_and(|built_in| built_in == *text)
+        };
+        Ok(match embedded::scenarios().find(|file| file.document() == files.document) {
+            Some(file) if files.sources.iter().all(is_unchanged) => scenario.in_area(file.area),
+            _ => scenario,
+        })
+    }
+
+    /// An area is also a tag, so that `--tag` selects it.
+    fn in_area(mut self, area: &str) -> Self {
+        self.area = Some(area.to_owned());
+        self.tags = self.tags.into_iter().chain(self.area.clone()).unique().collect();
+        self
+    }
 }
 
-/// The scenarios in `paths`, each a file or a folder of them.
+/// Loads the user's scenarios. Each of `paths` is a scenario's file, or a folder of such files.
 pub fn from_paths(paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
     let mut found = Vec::new();
     for path in paths {
@@ -43,16 +46,17 @@ pub fn from_paths(paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
             found.push(path.clone());
             continue;
         }
-        let listing =
-            path.read_dir_utf8().map_err(|error| Error::input(format!("{path}: {error}")));
+        let listing = path
+            .read_dir_utf8()
+            .map_err(|error| Error::input(format!("{path}: {error}")).caused_by(error));
         let entries = listing?.flatten().map(|entry| entry.into_path());
         found.extend(entries.filter(|file| is_scenario(file)).sorted());
     }
     let scenarios: Vec<_> = found.iter().unique().map(|path| from_file(path)).try_collect()?;
     match scenarios.iter().duplicates_by(|scenario| scenario.name.to_lowercase()).next() {
-        Some(twin) => {
-            let file = &twin.files.document.name;
-            Err(Error::input(format!("{file}: another scenario has the name `{}`", twin.name)))
+        Some(second) => {
+            let file = &second.files.document.name;
+            Err(Error::input(format!("{file}: another scenario has the name `{}`", second.name)))
         }
         None => Ok(scenarios),
     }
@@ -70,16 +74,28 @@ fn from_file(path: &Utf8Path) -> Result<Scenario> {
         _ => built_in_source(name),
     };
     let scenario = Scenario::parse(Document::read(path)?, &read)?;
-    // A snapshot's file name is the scenario's, then `@` and the stacks that it is for.
+    // In a snapshot's file name, `@` ends the scenario's name. `*` and `?` are wildcards.
     if scenario.name.contains(['@', '*', '?']) || scenario.name.contains(char::is_control) {
         return Err(Error::input(format!("{path}: a scenario's name may not hold @, * or ?")));
     }
     Ok(scenario)
 }
 
-/// A scenario and its kernel to start from, by file name.
-pub fn template(name: &str) -> [(String, String); 2] {
-    let kernel = format!("{name}.cu");
-    let scenario = include_str!("template/scenario.toml").replace("KERNEL", &kernel);
-    [(format!("{name}.toml"), scenario), (kernel, include_str!("template/kernel.cu").to_owned())]
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_built_in_scenario_keeps_its_area_in_a_bundle_unless_it_was_changed() {
+        for Scenario { files, area, tags, .. } in built_in().unwrap() {
+            assert!(tags.contains(area.as_ref().unwrap()));
+            assert_eq!(Scenario::from_files(&files).unwrap().area, area);
+
+            let (mut edited, mut with_other_source) = (files.clone(), files);
+            edited.document.text += "\n# Edited.";
+            with_other_source.sources.values_mut().for_each(|text| *text += "\n// Edited.");
+            assert_eq!(Scenario::from_files(&edited).unwrap().area, None);
+            assert_eq!(Scenario::from_files(&with_other_source).unwrap().area, None);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! From a scenario's file and its sources to a [`Scenario`].
+//! Parses a scenario's file and its sources into a [`Scenario`].
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -10,37 +10,38 @@ use toml::Spanned;
 
 use super::file::ScenarioFile;
 use super::markers::Markers;
-use super::{Code, Recipe, Source};
-use super::{Files, Scenario, Step, Target, steps};
+use super::resolve::resolve;
+use super::{Code, Files, Recipe, Scenario, Source, Step, Target, proof};
 use crate::support::{Document, Result};
 
 const FORMAT: u32 = 1;
 
-/// Gives the text of a source file by its name as written, or says why there is none.
-pub type Reader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+/// Returns the text of a source file by the name that the scenario gives it, or why it cannot.
+pub type SourceReader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 
 impl Scenario {
     /// The scenario is named after its file.
-    pub fn parse(document: Document, read: Reader) -> Result<Self> {
+    pub fn parse(document: Document, read: SourceReader) -> Result<Self> {
         document.check_format(FORMAT)?;
         let file: ScenarioFile = document.parse()?;
         let mut texts = BTreeMap::new();
         let recipe = recipe(&file, &document, read, &mut texts)?;
         let markers = Markers::of(recipe.sources.iter().chain(&recipe.library));
         let target = target(&file, &document, recipe)?;
-        let env = variables(&file, &document)?;
+        let env = environment(&file, &document)?;
         let needs_gpu = file.needs.gpu.unwrap_or(true);
 
         let steps_span = file.steps.span();
-        let resolve = |step: Spanned<_>| {
+        let resolve_step = |step: Spanned<_>| {
             let span = step.span();
-            steps::resolve(step.into_inner(), &markers).map_err(|why| document.error(span, why))
+            resolve(step.into_inner(), &markers).map_err(|why| document.error(span, why))
         };
-        let steps: Vec<Step> = file.steps.into_inner().into_iter().map(resolve).try_collect()?;
-        if !steps::check_anything(&steps) {
+        let steps: Vec<Step> =
+            file.steps.into_inner().into_iter().map(resolve_step).try_collect()?;
+        if !proof::check_anything(&steps) {
             return Err(document.error(steps_span, "this scenario checks nothing"));
         }
-        if needs_gpu && !steps::prove_device(&steps) {
+        if needs_gpu && !proof::prove_device(&steps) {
             let why = "this scenario checks nothing in device code: it needs a stop with \
                        `on = \"device\"` and then `print` or `variables`, or else \
                        `needs = { gpu = false }`";
@@ -48,6 +49,7 @@ impl Scenario {
         }
         Ok(Self {
             name: Utf8Path::new(&document.name).file_stem().unwrap_or_default().to_owned(),
+            area: None,
             about: file.about,
             tags: file.tags.iter().map(|tag| tag.to_lowercase()).collect(),
             needs_arch: file.needs.arch,
@@ -60,18 +62,13 @@ impl Scenario {
             steps,
         })
     }
-
-    pub fn from_files(files: &Files) -> Result<Self> {
-        let read = |name: &str| files.sources.get(name).cloned().ok_or(format!("no `{name}`"));
-        Self::parse(files.document.clone(), &read)
-    }
 }
 
-/// Reads the sources that `file` names, and the headers beside them, into `texts` too.
+/// Reads the sources that `file` names and the headers beside them, and adds each to `texts`.
 fn recipe(
     file: &ScenarioFile,
     document: &Document,
-    read: Reader,
+    read: SourceReader,
     texts: &mut BTreeMap<String, String>,
 ) -> Result<Recipe> {
     let mut source = |written: &Spanned<String>| -> Result<Source> {
@@ -88,7 +85,8 @@ fn recipe(
         for header in includes(&texts[&including]) {
             let written = Utf8Path::new(&including).with_file_name(&header).into_string();
             let is_new = sources.iter().all(|source| source.name != header);
-            // One that is not beside its source is the toolkit's, or the compiler's to report.
+            // A header that is not beside its source belongs to the toolkit, or is missing. The
+            // compiler reports a missing one.
             if is_new && let Ok(text) = read(&written) {
                 sources.push(Source { name: header, text: text.clone() });
                 texts.insert(written.clone(), text);
@@ -113,7 +111,8 @@ fn file_name(path: &str) -> String {
 
 fn target(file: &ScenarioFile, document: &Document, recipe: Recipe) -> Result<Target> {
     let Some(written) = &file.program else {
-        let why = "a scenario needs `kernel`, a .cu file, or `program`, one that is built";
+        let why =
+            "a scenario needs `kernel` (a .cu file to compile) or `program` (a built program)";
         let kernel = file.kernel.as_ref().ok_or_else(|| document.error(0..0, why));
         return kernel.map(|_| Target::Compiled(recipe));
     };
@@ -129,11 +128,12 @@ fn target(file: &ScenarioFile, document: &Document, recipe: Recipe) -> Result<Ta
     }
 }
 
-fn variables(file: &ScenarioFile, document: &Document) -> Result<BTreeMap<String, String>> {
+fn environment(file: &ScenarioFile, document: &Document) -> Result<BTreeMap<String, String>> {
     let checked = |(name, value): (&String, &Spanned<String>)| {
         let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         if !is_name || value.get_ref().contains(char::is_control) {
-            let why = "a variable has a name of letters, digits and `_`, and a value of one line";
+            let why = "the name of an environment variable may hold only letters, digits and `_`, \
+                       and its value must be one line";
             return Err(document.error(value.span(), why));
         }
         Ok((name.clone(), value.get_ref().clone()))
@@ -152,7 +152,12 @@ mod tests {
 
     fn parse(steps: &str) -> Result<Scenario> {
         let text = format!("kernel = \"saxpy.cu\"\nsteps = [\n{steps}\n]");
-        Scenario::parse(Document { name: "mine.toml".into(), text }, &built_in_source)
+        let read = |name: &str| match name {
+            "saxpy.cu" => Ok("#include \"common.h\"\nint i = n; // @product".to_owned()),
+            "common.h" => Ok(String::new()),
+            _ => built_in_source(name),
+        };
+        Scenario::parse(Document { name: "mine.toml".into(), text }, &read)
     }
 
     #[rstest]
@@ -169,7 +174,7 @@ mod tests {
     #[case(r#"{ console = "bt", shows = ".*" }"#, "checks nothing")]
     #[case(r#"{ finish-program = true, output = "" }"#, "checks nothing")]
     #[case(r#"{ list = "warp", rows = 1 }"#, "did you mean `warps`?")]
-    #[case(r#"{ detach = true, seconds = nan }"#, "`seconds` is from")]
+    #[case(r#"{ detach = true, seconds = nan }"#, "`seconds` must be")]
     fn a_bad_step_is_refused_at_its_line(#[case] step: &str, #[case] why: &str) {
         let error = parse(&format!("{PROOF},\n{step}")).unwrap_err().to_string();
         assert!(error.starts_with("mine.toml:4: ") && error.contains(why), "{error}");
@@ -193,7 +198,7 @@ mod tests {
             r#"{ Break = "@Product" }, { variables = { N = 1 } }, { Finish_Program = true }"#;
         let scenario = parse(&format!("{steps}, {PROOF}")).unwrap();
         assert!(
-            matches!(&scenario.steps[0].action, Action::Break { location, .. } if location == "saxpy.cu:12")
+            matches!(&scenario.steps[0].action, Action::Break { location, .. } if location == "saxpy.cu:2")
         );
         assert_eq!(scenario.steps[1].title, "variables N");
         assert!(scenario.files.sources.contains_key("common.h"));

@@ -1,4 +1,4 @@
-//! Lines that are named by `// @name` in their source.
+//! Markers: comments such as `// @name`, by which a scenario names a line of its source.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::Source;
-use super::{FrameSpec, Place};
+use super::{Frame, Source, SourceLine};
 use crate::support::unknown;
 
-pub struct Markers(BTreeMap<String, Vec<Place>>);
+pub struct Markers(BTreeMap<String, Vec<SourceLine>>);
 
 impl Markers {
     pub fn of<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Self {
@@ -20,36 +19,39 @@ impl Markers {
         for source in sources {
             for (text, line) in source.text.lines().zip(1..) {
                 for found in MARKER.captures_iter(text) {
-                    let place = Place { file: source.name.clone(), line };
-                    markers.entry(found[1].to_lowercase()).or_default().push(place);
+                    let marked = SourceLine { file: source.name.clone(), line };
+                    markers.entry(found[1].to_lowercase()).or_default().push(marked);
                 }
             }
         }
         Self(markers)
     }
 
-    /// From `@marker` or `file:line`.
-    pub fn place(&self, text: &str) -> Result<Place, String> {
+    /// Resolves `@marker` or `file:line`.
+    pub fn line(&self, text: &str) -> Result<SourceLine, String> {
         if !text.starts_with('@') {
             let numbered = text.rsplit_once(':').and_then(|(file, line)| {
-                Some(Place { file: file.rsplit('/').next()?.to_owned(), line: line.parse().ok()? })
+                Some(SourceLine {
+                    file: file.rsplit('/').next()?.to_owned(),
+                    line: line.parse().ok()?,
+                })
             });
             return numbered.ok_or_else(|| format!("`{text}` is neither @marker nor file:line"));
         }
         match self.0.get(&text.to_lowercase()).map(Vec::as_slice) {
-            Some([place]) => Ok(place.clone()),
-            Some(places) => Err(format!("`{text}` marks {}", places.iter().join(" and "))),
+            Some([line]) => Ok(line.clone()),
+            Some(lines) => Err(format!("`{text}` marks {}", lines.iter().join(" and "))),
             None => Err(unknown("marker", text, self.0.keys())),
         }
     }
 
-    /// From `function` or `function @marker`.
-    pub fn frame(&self, text: &str) -> Result<FrameSpec, String> {
+    /// Resolves `function` or `function @marker`.
+    pub fn frame(&self, text: &str) -> Result<Frame, String> {
         let (function, marker) = text.split_at(text.find('@').unwrap_or(text.len()));
-        let place = (!marker.is_empty()).then(|| self.place(marker.trim())).transpose()?;
+        let at = (!marker.is_empty()).then(|| self.line(marker.trim())).transpose()?;
         match function.trim() {
             "" => Err(format!("the frame `{text}` needs a function's name")),
-            function => Ok(FrameSpec { function: function.to_owned(), place }),
+            function => Ok(Frame { function: function.to_owned(), at }),
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct Step {
     pub stops: Option<ExpectedStop>,
     /// Text that the program must have written by the step's end.
     pub output: Option<String>,
-    /// In place of the usual deadline.
+    /// The step's own time limit, in place of the usual one.
     pub deadline: Option<Duration>,
 }
 
@@ -36,9 +36,9 @@ pub enum Action {
     Focus { kernel: Option<u32>, block: Coordinates, thread: Coordinates },
     Print { expression: String, is: String },
     Variables(BTreeMap<String, String>),
-    Backtrace(Vec<FrameSpec>),
-    Frame(FrameSpec),
-    List { table: String, rows: Option<usize>, row: BTreeMap<String, String> },
+    Backtrace(Vec<Frame>),
+    Frame(Frame),
+    List { table: Table, rows: Option<usize>, row: BTreeMap<String, String> },
     Console { command: String, shows: Option<Regex> },
     Mi(String),
     Launch,
@@ -51,7 +51,28 @@ pub enum Action {
     DeviceDebugInfo,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Action {
+    /// Whether the action is known to leave the program, the focus and the frame as they are.
+    pub fn only_reads(&self) -> bool {
+        const CONSOLE: &str = "backtrace bt disassemble info list p print ptype show whatis x";
+        const MI: &str = "-cuda-focus-query -cuda-info- -data-disassemble -data-evaluate- \
+                          -data-list- -data-read- -stack-info- -stack-list-";
+        match self {
+            Self::Console { command, .. } => {
+                let first_word = command.trim().split([' ', '/']).next();
+                CONSOLE.split(' ').any(|word| Some(word) == first_word)
+            }
+            Self::Mi(command) => MI.split(' ').any(|start| command.starts_with(start)),
+            Self::Print { .. } | Self::Variables(_) | Self::Backtrace(_) => true,
+            Self::List { .. } | Self::DeviceDebugInfo => true,
+            _ => false,
+        }
+    }
+}
+
+/// A way to resume the program. Its word is the step's key, and also the end of its MI command.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Resume {
     Run,
     Continue,
@@ -61,25 +82,25 @@ pub enum Resume {
     Finish,
 }
 
-impl Resume {
-    /// The step's key, which is also the end of its MI command.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Run => "run",
-            Self::Continue => "continue",
-            Self::Next => "next",
-            Self::Step => "step",
-            Self::StepInstruction => "step-instruction",
-            Self::Finish => "finish",
-        }
-    }
+/// One of cuda-gdb's `info cuda` tables.
+#[derive(Clone, Copy, Debug, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Table {
+    Devices,
+    Sms,
+    Warps,
+    Lanes,
+    Kernels,
+    Blocks,
+    Threads,
+    Contexts,
 }
 
-/// Where and how the program must stop. What is absent is not checked.
+/// Where and how the program must stop. A field that is `None` is not checked.
 #[derive(Clone, Debug, Default)]
 pub struct ExpectedStop {
     pub function: Option<String>,
-    pub place: Option<Place>,
+    pub at: Option<SourceLine>,
     pub side: Option<Side>,
     pub reason: Option<String>,
     pub signal: Option<String>,
@@ -88,51 +109,54 @@ pub struct ExpectedStop {
     pub returns: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Side {
     Host,
     Device,
 }
 
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(if *self == Self::Host { "host" } else { "device" })
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
-    /// With no folder.
+pub struct SourceLine {
+    /// The file's name, without its folder.
     pub file: String,
     pub line: u32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
 }
 
+/// A frame of the call stack.
 #[derive(Clone, Debug, PartialEq)]
-pub struct FrameSpec {
+pub struct Frame {
     pub function: String,
-    pub place: Option<Place>,
+    pub at: Option<SourceLine>,
 }
 
-impl fmt::Display for FrameSpec {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.function)?;
-        self.place.iter().try_for_each(|place| write!(f, " at {place}"))
+impl Frame {
+    /// Whether `seen` is this expected frame. An expected frame with no line matches any line.
+    pub fn matches(&self, seen: &Frame) -> bool {
+        self.function == seen.function && (self.at.is_none() || self.at == seen.at)
     }
 }
 
-/// A block's or a thread's x, y and z.
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.function)?;
+        self.at.iter().try_for_each(|line| write!(f, " at {line}"))
+    }
+}
+
+/// The x, y and z of a block or a thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Coordinates(pub [u32; 3]);
 
 impl Coordinates {
-    /// From text that starts with `(1,0,0)`.
+    /// Parses the start of a text such as `(1,0,0), thread ...`.
     pub fn parse(text: &str) -> Option<Self> {
         let numbers = text.strip_prefix('(')?.split_once(')')?.0.split(',');
         let numbers: Option<Vec<u32>> = numbers.map(|number| number.trim().parse().ok()).collect();
@@ -156,7 +180,7 @@ impl fmt::Display for ExpectedStop {
         let parts = [
             part(" on the ", self.side),
             part(" in ", self.function.as_ref()),
-            part(" at ", self.place.as_ref()),
+            part(" at ", self.at.as_ref()),
             part(", block ", self.block),
             part(", thread ", self.thread),
             part(", reason ", self.reason.as_ref()),

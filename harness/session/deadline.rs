@@ -1,36 +1,57 @@
-//! Telling slow from hung: work by the debugger and the back end moves a step's deadline.
+//! Tells a slow step from a hung one. While the debugger or libcudadebugger uses the processor,
+//! the step's deadline moves on.
 
 use std::time::Duration;
 
-use super::Limits;
+use crate::config;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
-/// The share of one processor, in percent, that counts as work. Waiting costs a few.
+/// The share of one processor, in percent, that counts as work. Idle waiting uses a few percent.
 const WORKING: u128 = 25;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// How long a step may wait while the debugger and libcudadebugger are idle.
+    pub step: Duration,
+    /// How long a step may take, however busy they are.
+    pub hard: Duration,
+}
+
+impl From<&config::Limits> for Limits {
+    fn from(configured: &config::Limits) -> Self {
+        Self { step: configured.step, hard: configured.hard }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::from(&config::Limits::default())
+    }
+}
 
 pub struct Deadline {
     pub limits: Limits,
     pub start: Duration,
     last_work: Duration,
-    last_asked: Duration,
-    /// When the last sample came, and the processor time in it.
+    last_request: Duration,
+    /// When the last sample arrived, and the processor time that it reported.
     sample: Option<(Duration, u64)>,
 }
 
 impl Deadline {
     pub fn new(now: Duration, limits: Limits) -> Self {
-        Self { limits, start: now, last_work: now, last_asked: now, sample: None }
+        Self { limits, start: now, last_work: now, last_request: now, sample: None }
     }
 
     pub fn wants_sample(&mut self, now: Duration) -> bool {
-        let is_due = now >= self.last_asked + SAMPLE_EVERY.min(self.limits.step / 4);
+        let is_due = now >= self.last_request + SAMPLE_EVERY.min(self.limits.step / 4);
         if is_due {
-            self.last_asked = now;
+            self.last_request = now;
         }
         is_due
     }
 
-    /// `busy` is in hundredths of a second.
+    /// `busy` is the processor time so far, in hundredths of a second.
     pub fn sample(&mut self, now: Duration, busy: u64) {
         if let Some((then, before)) = self.sample.replace((now, busy)) {
             let worked_ms = u128::from(busy.saturating_sub(before)) * 10;
@@ -40,7 +61,7 @@ impl Deadline {
         }
     }
 
-    /// Why the wait is over, if it is.
+    /// If the deadline has passed, what the step saw in that time.
     pub fn expired(&self, now: Duration) -> Option<String> {
         let Limits { step, hard } = self.limits;
         if now > self.last_work + step {

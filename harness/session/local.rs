@@ -1,4 +1,4 @@
-//! A session on this machine, with no plan and no sandbox around it.
+//! A session on this machine, without a plan or a sandbox.
 
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use crate::probe::Gpu;
 use crate::scenario::Step;
 use crate::support::Result;
 
-/// Someone is waiting at a terminal.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+/// How long to wait for the GPU's lock. It is short because a person is waiting at a terminal.
+const LOCK_LIMIT: Duration = Duration::from_secs(60);
 
-/// Runs `steps` under the lock of `gpu`.
+/// Runs `steps` while holding the lock of `gpu`.
 pub fn local(
     gpu: Option<&Gpu>,
     launch: &Launch,
@@ -20,7 +20,7 @@ pub fn local(
 ) -> Result<Observation> {
     let mut agent = Agent::local()?;
     if let Some(gpu) = gpu {
-        agent.lock(&Agent::lock_folder(gpu), LOCK_PATIENCE)?;
+        agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
     }
     super::run(&mut agent, launch, steps, limits)
 }

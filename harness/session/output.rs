@@ -1,19 +1,26 @@
-//! The program's output, as far as steps look for something in it.
+//! Looks for the texts that the steps expect in the program's output.
 
 use std::collections::VecDeque;
 
-const RECENT_LINES: usize = 3;
+use super::transcript::shorten;
 
-/// Lines are matched as they come, so that a flood costs no memory and hides nothing.
+/// How many of the last lines are kept for messages.
+const LAST_LINES: usize = 3;
+/// How many lines are kept in `held_back`.
+const HELD_BACK_LIMIT: usize = 256;
+
+/// Lines are matched as they arrive, so a flood of output uses no memory and hides no match.
 #[derive(Default)]
 pub struct Output {
-    /// The texts that the steps expect, in their order.
+    /// The texts that the steps expect. Each must come after the one before it.
     expected: Vec<String>,
-    /// How many of them have come. Each must follow the one before.
+    /// How many of the texts have been found or skipped.
     found: usize,
-    /// How many of them steps have taken.
+    /// How many of the texts the steps have asked about.
     taken: usize,
-    recent: VecDeque<String>,
+    /// Lines since the last match that hold a later text. They count if the next text is skipped.
+    held_back: Vec<String>,
+    last_lines: VecDeque<String>,
 }
 
 impl Output {
@@ -22,31 +29,47 @@ impl Output {
     }
 
     pub fn push(&mut self, line: &str) {
-        let mut rest = line;
+        self.search(line);
+        self.last_lines.drain(..self.last_lines.len().saturating_sub(LAST_LINES - 1));
+        self.last_lines.push_back(line.to_owned());
+    }
+
+    fn search(&mut self, mut line: &str) {
         while let Some(text) = self.expected.get(self.found)
-            && let Some(after) = after_whole(rest, text)
+            && let Some(rest) = after_whole(line, text)
         {
             self.found += 1;
-            rest = after;
+            self.held_back.clear();
+            line = rest;
         }
-        self.recent.drain(..self.recent.len().saturating_sub(RECENT_LINES - 1));
-        self.recent.push_back(line.to_owned());
+        let mut later = self.expected.iter().skip(self.found + 1);
+        if self.held_back.len() < HELD_BACK_LIMIT
+            && later.any(|text| after_whole(line, text).is_some())
+        {
+            self.held_back.push(line.to_owned());
+        }
     }
 
-    /// Whether the next expected text has come. If so, the one after it is next.
+    /// Whether the next expected text has been found. If so, the text after it becomes the next.
     pub fn take_next(&mut self) -> bool {
-        let has_come = self.taken < self.found;
-        self.taken += usize::from(has_come);
-        has_come
+        let is_found = self.taken < self.found;
+        self.taken += usize::from(is_found);
+        is_found
     }
 
-    /// The last lines, oldest first.
-    pub fn recent(&self) -> impl Iterator<Item = &str> {
-        self.recent.iter().map(String::as_str)
+    /// Gives up on the next text, which was not found, so that it does not fail the later ones.
+    pub fn skip_next(&mut self) {
+        (self.found, self.taken) = (self.found + 1, self.taken + 1);
+        std::mem::take(&mut self.held_back).iter().for_each(|line| self.search(line));
+    }
+
+    /// The last lines, oldest first, each cut to fit in a message.
+    pub fn last_lines(&self) -> Vec<String> {
+        self.last_lines.iter().map(|line| shorten(line)).collect()
     }
 }
 
-/// What follows `text` in `line`, where it is not a part of a longer word or number.
+/// The rest of `line` after `text`. A match within a longer word or number does not count.
 fn after_whole<'a>(line: &'a str, text: &str) -> Option<&'a str> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let is_digit = |c: char| c.is_ascii_digit();
@@ -81,6 +104,16 @@ mod tests {
         let mut output = Output::expecting(vec![text.into()]);
         output.push(line);
         assert_eq!(output.take_next(), is);
+    }
+
+    #[test]
+    fn a_text_that_never_comes_does_not_fail_the_next() {
+        let mut output = Output::expecting(["a=1", "b=2", "c=3"].map(String::from).into());
+        ["c=3", "a=7", "b=2"].iter().for_each(|line| output.push(line));
+        assert!(!output.take_next());
+        output.skip_next();
+        assert!(output.take_next());
+        assert!(!output.take_next(), "c=3 came before b=2");
     }
 
     #[test]

@@ -1,74 +1,74 @@
-//! A recorded session in the place of an agent, with a clock of its own.
+//! Plays a transcript back in place of an agent, on a simulated clock. Only tests use it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::agent::{Channel, Event, Library, Request, Wire};
-use crate::support::Result;
+use crate::agent::{Channel, Event, Request, Wire};
+use crate::support::{Error, Result};
 
 enum Entry {
     Sent(String),
     Event(Event),
+    /// The state of the processes at a hang. The recorded session may have had a shorter deadline,
+    /// so nothing after this is played until the replayed session asks for it.
+    Hang(Vec<String>),
 }
 
 pub struct Replay {
     entries: VecDeque<(Duration, Entry)>,
     now: Duration,
-    /// Whether another tool made it, so that the program's output is among the records and no
-    /// agent answered.
-    is_foreign: bool,
 }
 
 impl Replay {
     pub fn new(transcript: &str) -> Self {
-        let is_foreign = !transcript.contains(r#"# {"#);
         let entry = |line: &str| {
             let (time, rest) = line.trim_start().split_once(' ')?;
             let text = rest.get(2..).unwrap_or_default().to_owned();
-            let is_output =
-                is_foreign && (text.starts_with("status=") || text.starts_with("cudaMalloc"));
             let entry = match rest.chars().next()? {
                 '>' => Entry::Sent(text),
-                '<' if !is_output => Entry::Event(Event::Line(Channel::Records, text)),
-                '<' | '|' => Entry::Event(Event::Line(Channel::Program, text)),
+                '<' => Entry::Event(Event::Line(Channel::Records, text)),
+                '|' => Entry::Event(Event::Line(Channel::Program, text)),
                 '!' => Entry::Event(Event::Line(Channel::Errors, text)),
-                _ => Entry::Event(serde_json::from_str(&text).ok()?),
+                _ => match serde_json::from_str(&text).ok()? {
+                    Event::Processes(lines) => Entry::Hang(lines),
+                    event => Entry::Event(event),
+                },
             };
             Some((Duration::from_secs_f64(time.parse().ok()?), entry))
         };
-        let entries = transcript.lines().filter_map(entry).collect();
-        Self { entries, now: Duration::ZERO, is_foreign }
+        Self { entries: transcript.lines().filter_map(entry).collect(), now: Duration::ZERO }
     }
 
-    fn answer(&mut self, event: Event) {
-        self.entries.push_front((self.now, Entry::Event(event)));
+    /// Drops the rest of the recording, except for the hashes that the session still waits for.
+    fn skip_to_end(&mut self) {
+        self.entries.retain(|(_, entry)| matches!(entry, Entry::Event(Event::Hashed(_))));
     }
 }
 
 impl Wire for Replay {
-    /// Each command must be the one that was recorded next.
+    /// A command that is not the next one in the recording disturbs the session.
     fn send(&mut self, request: Request) -> Result<()> {
         match request {
             Request::Send(line) => {
                 let next =
                     self.entries.iter().position(|(_, entry)| matches!(entry, Entry::Sent(_)));
-                match next.and_then(|place| self.entries.remove(place)) {
+                match next.and_then(|index| self.entries.remove(index)) {
                     Some((_, Entry::Sent(recorded))) if recorded == line => {}
-                    // A session that fails sooner than the recording did.
-                    _ if line == "-gdb-exit" => {
-                        self.entries
-                            .retain(|(_, entry)| matches!(entry, Entry::Event(Event::Hashed(_))));
-                    }
-                    _ => panic!("the recording has another command than {line}"),
+                    // This session ends sooner than the recorded one did.
+                    _ if line == "-gdb-exit" => self.skip_to_end(),
+                    _ => return Err(Error::input(format!("the recording lacks `{line}`"))),
+                }
+            }
+            Request::Processes => {
+                if let Some((_, entry)) = self.entries.front_mut()
+                    && let Entry::Hang(lines) = entry
+                {
+                    *entry = Entry::Event(Event::Processes(std::mem::take(lines)));
                 }
             }
             Request::End => {
-                // What the recording says of the libraries still has to come.
-                self.entries.retain(|(_, entry)| matches!(entry, Entry::Event(Event::Hashed(_))));
-                self.answer(Event::Ended(Vec::new()));
-            }
-            Request::Hash(path) if self.is_foreign => {
-                self.answer(Event::Hashed(Library { real: path.clone(), path, sha256: None }));
+                self.skip_to_end();
+                self.entries.push_front((self.now, Entry::Event(Event::Ended(Vec::new()))));
             }
             _ => {}
         }

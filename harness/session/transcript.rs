@@ -1,17 +1,15 @@
-//! All that was said in a session, a line each: seconds, a mark and the text.
+//! The log of a session. Each line holds the time in seconds, a mark and the text.
 //!
-//! The marks: `>` sent to the debugger, `<` its stdout, `!` its stderr, `|` the program's output,
-//! `#` the harness.
+//! The marks are `>` for a command to the debugger, `<` for its stdout, `!` for its stderr, `|` for
+//! the program's output, and `#` for warpcheck's own remarks and the agent's events.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-use super::steps::shorten;
-
-/// How much is kept of the start, and of the end.
+/// How many bytes are kept of the transcript's start, and how many of its end.
 const PART_LIMIT: usize = 1 << 20;
-/// How much of the program's output is kept, so that a flood pushes no record out.
+/// How many bytes of the program's output are kept, so that a flood cannot push records out.
 const OUTPUT_LIMIT: usize = 128 << 10;
 
 #[derive(Clone, Debug, Default)]
@@ -49,7 +47,7 @@ impl Transcript {
         }
     }
 
-    /// A line of the harness's own, after the session.
+    /// Adds a remark of warpcheck's own, after the session has ended.
     pub fn remark(&mut self, text: &str) {
         self.push(self.last_time, '#', text);
     }
@@ -59,7 +57,7 @@ impl Transcript {
         let lines = self.head.lines().chain(self.tail.iter().map(|line| line.trim_end()));
         let is_record = |line: &&str| {
             let mut words = line.split_whitespace().skip(1);
-            // Notices of libraries and threads would crowd out all else.
+            // Notifications about libraries and threads would crowd out the rest.
             matches!(words.next(), Some("<" | ">" | "!"))
                 && words.next().is_some_and(|word| !word.starts_with('='))
         };
@@ -69,13 +67,18 @@ impl Transcript {
     }
 }
 
+/// `text`, cut to a length that fits in a message.
+pub fn shorten(text: &str) -> String {
+    console::truncate_str(text.trim(), 200, "...").into_owned()
+}
+
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.head)?;
         self.tail.iter().try_for_each(|line| f.write_str(line))?;
         if self.left_out > 0 {
             let (time, count) = (self.last_time.as_secs_f64(), self.left_out);
-            writeln!(f, "{time:7.3} # {count} lines were left out, for their size")?;
+            writeln!(f, "{time:7.3} # {count} lines were left out to keep the transcript small")?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Programs that flood, forge, spin or will not die, under the real debugger.
+//! Runs the real debugger on programs that flood their output, forge MI records, spin, or ignore
+//! signals.
 
 use rstest::rstest;
 
@@ -35,7 +36,7 @@ fn a_program_that_never_ends_is_a_hang_with_evidence_and_leaves_nothing(
     project.run(&[RUN, &["--sandbox", sandbox]]).exits(1);
 
     assert_eq!(project.each("outcome"), ["hang", "hang", "pass"]);
-    // Spinning is no work of the debugger's, so it has not moved the deadline.
+    // The program's spinning is not the debugger's work, so it has not moved the deadline.
     assert!(project.each("reason")[1].contains("with the debugger idle"));
     let evidence = project.cells()[0]["findings"][0]["evidence"].to_string();
     assert!(
@@ -73,11 +74,11 @@ fn a_flood_fills_neither_memory_nor_the_transcript() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", running.pid())).ok()?;
         status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse::<u64>().ok()
     };
-    let (before, mut most) = (resident_kb().unwrap(), 0);
-    eventually("the run ends", || resident_kb().map(|now| most = most.max(now)).is_none());
+    let (before, mut peak) = (resident_kb().unwrap(), 0);
+    eventually("the run ends", || resident_kb().map(|now| peak = peak.max(now)).is_none());
 
     running.finish().exits(1);
-    assert!(most < before + 10_000, "from {before} kB to {most} kB");
+    assert!(peak < before + 10_000, "from {before} kB to {peak} kB");
     let transcript = project.read(&format!("warpcheck-out/{}", project.each("transcript")[0]));
     assert!(transcript.len() < 300_000 && transcript.contains("lines were left out"));
 }

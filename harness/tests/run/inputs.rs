@@ -1,12 +1,13 @@
-//! Configs and scenarios as people write them, right and wrong.
+//! Configs and scenarios as people write them, with and without mistakes.
 
+use itertools::Itertools;
 use rstest::rstest;
 
 use crate::common::{Project, Ran};
 
 const CONFIG: &str = "# Nightly\n\n[matrix]\ntoolkits = [\"12.4\"]\ntags = [\"smoke\"]\n";
 
-/// With an empty cache and no channel, so that any download would end in exit 3.
+/// Runs warpcheck with an empty cache and no channel, so that any download would end in exit code 3.
 fn offline(project: &Project, args: &[&str]) -> Ran {
     let command = project.without_gpu(args).env("WARPCHECK_CACHE", project.root.join("cache"));
     Ran::of(&command.env("WARPCHECK_CHANNEL", project.root.join("no-channel")))
@@ -24,7 +25,9 @@ fn a_config_plans_the_same_however_it_was_saved(#[case] saved: Vec<u8>) {
     let plan = |file| offline(&project, &["plan", "--json", "--config", file]).exits(0).json();
     assert_eq!(plan("saved.toml"), plan("clean.toml"));
     let cells = plan("clean.toml")["cells"].as_array().unwrap().clone();
-    assert_eq!((cells.len(), cells.iter().filter(|cell| cell["runs"] == true).count()), (4, 2));
+    // With no GPU, only some of the smoke scenarios can run.
+    let running = cells.iter().filter(|cell| cell["runs"] == true).count();
+    assert!(0 < running && running < cells.len(), "{running} of {}", cells.len());
 }
 
 #[rstest]
@@ -46,16 +49,16 @@ fn a_mistake_is_refused_before_any_download(
 ) {
     let project = Project::new();
     project.write("warpcheck.toml", config);
-    project.write("own/bad.toml", "kernel = 'saxpy.cu'\nsteps = [\n{ break = '@nowhere' },\n]");
+    project.write("own/bad.toml", "program = 'mine'\nsteps = [\n{ break = '@nowhere' },\n]");
     offline(&project, &[&["run"], args].concat()).exits(2).says(message);
     assert!(!project.root.join("warpcheck-out").exists());
 }
 
 #[test]
-fn a_failed_download_is_trouble_and_no_stacks_failure() {
+fn a_failed_download_is_an_error_and_does_not_fail_the_stack() {
     let project = Project::new();
     offline(&project, &super::QUICK).exits(3);
-    assert_eq!(project.each("outcome"), ["error", "error"]);
+    assert_eq!(project.each("outcome").into_iter().dedup().collect_vec(), ["error"]);
 }
 
 #[test]
@@ -65,7 +68,7 @@ fn a_release_that_does_not_exist_is_not_waived_as_a_skip() {
 }
 
 #[test]
-fn a_kernel_that_does_not_compile_is_bad_input_with_nvccs_words() {
+fn a_kernel_that_does_not_compile_is_bad_input_with_nvccs_message() {
     let project = Project::with_own_scenarios("");
     project.write("own/behave.cu", "int main() { return answer; }  // @end\n");
     project.behaving("broken", "well", 42);

@@ -1,0 +1,63 @@
+//! A scenario that has been loaded and can run.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Recipe, Step};
+use crate::binary::Arch;
+use crate::support::Document;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    /// The folder of `scenarios/` that holds a built-in scenario. A user's scenario has none.
+    pub area: Option<String>,
+    pub about: String,
+    pub tags: Vec<String>,
+    pub needs_gpu: bool,
+    /// The oldest architecture that the scenario can run on.
+    pub needs_arch: Option<Arch>,
+    pub target: Target,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub unprivileged: bool,
+    pub steps: Vec<Step>,
+    pub files: Files,
+}
+
+/// The program that a scenario debugs.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Compiled(Recipe),
+    /// `copy` is what goes into the sandbox: the program, or a folder that holds it. `program` is
+    /// the program's path within the copy.
+    Prebuilt {
+        copy: Utf8PathBuf,
+        program: Utf8PathBuf,
+    },
+}
+
+/// A scenario's files as they were written. A bundle holds a scenario in this form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Files {
+    pub document: Document,
+    /// The text of each source file, by the name that the scenario gives it.
+    pub sources: BTreeMap<String, String>,
+}
+
+impl Scenario {
+    /// The program's path within its folder.
+    pub fn program_name(&self) -> &str {
+        match &self.target {
+            Target::Compiled(recipe) => recipe.program(),
+            Target::Prebuilt { program, .. } => program.as_str(),
+        }
+    }
+
+    /// Whether the program should end with exit code 0 when it runs with no debugger.
+    pub fn ends_soundly(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::FinishProgram { exit_code: 0 }))
+    }
+}

@@ -1,0 +1,232 @@
+//! Asks cuda-gdb to do or to read something, and returns typed answers. It compares nothing, so a
+//! caller that has no scenario can use it too.
+
+use std::time::Duration;
+
+use super::answer::{Focus, Row, Stop, Value, Variable, read_frame};
+use super::connection::Connection;
+use super::failure::{Failure, SessionResult};
+use super::{Launch, Limits};
+use crate::agent::{DeviceCode, Request, Role, Status, Wire};
+use crate::binary::driver::is_libcuda;
+use crate::mi::{self, Fields, quote};
+use crate::scenario::{Frame, Resume, Table};
+
+/// How long a debugger that is back at its prompt may still take to report a stop.
+const PROMPT_GRACE: Duration = Duration::from_millis(300);
+/// How long an attach may stay stopped on the host before it goes on into the kernel.
+const ATTACH_GRACE: Duration = Duration::from_secs(3);
+/// How long after a stop the output that was written before it may still arrive.
+const OUTPUT_GRACE: Duration = Duration::from_secs(1);
+/// The signals with which the releases of cuda-gdb stop a program as they attach to it.
+const ATTACH_SIGNALS: [&str; 4] = ["SIGINT", "SIGURG", "SIGSTOP", "SIGTRAP"];
+
+/// One cuda-gdb process. Its `connection` sets the deadlines, and must be closed at the end.
+pub struct Debugger<'a> {
+    pub connection: Connection<'a>,
+    launch: &'a Launch,
+}
+
+/// Controlling the program.
+impl<'a> Debugger<'a> {
+    pub fn new(wire: &'a mut dyn Wire, launch: &'a Launch, limits: Limits) -> Self {
+        Self { connection: Connection::new(wire, limits), launch }
+    }
+
+    /// Starts cuda-gdb, and waits for its prompt.
+    pub fn start(&mut self) -> SessionResult<()> {
+        self.connection.request(Request::Spawn(Role::Debugger, self.launch.debugger()))?;
+        if let Some(next) = &self.launch.next {
+            self.connection.request(Request::Prepare(next.debugger()))?;
+        }
+        self.connection.wait(|state, _| (state.prompts > 0).then_some(()))
+    }
+
+    /// Sends an MI command whose result is not needed.
+    pub fn execute(&mut self, command: &str) -> SessionResult<()> {
+        self.connection.command(command).map(drop)
+    }
+
+    pub fn insert_breakpoint(
+        &mut self,
+        location: &str,
+        condition: Option<&str>,
+        temporary: bool,
+        pending: bool,
+    ) -> SessionResult<()> {
+        self.execute(&format!(
+            "-break-insert {}{}{}{}",
+            if temporary { "-t " } else { "" },
+            if pending { "-f " } else { "" },
+            condition.map(|text| format!("-c {} ", quote(text))).unwrap_or_default(),
+            quote(location),
+        ))
+    }
+
+    pub fn delete_breakpoints(&mut self) -> SessionResult<()> {
+        self.execute("-break-delete")
+    }
+
+    /// Returns while the program runs. [`Self::wait_for_stop`] waits for it to stop.
+    pub fn resume(&mut self, how: Resume) -> SessionResult<()> {
+        self.execute(&format!("-exec-{how}"))
+    }
+
+    /// After some errors cuda-gdb returns to its prompt with no stop and no `^error`, and a client
+    /// would wait for ever. The first prompt after `^running` is normal, so the second shows this.
+    pub fn wait_for_stop(&mut self) -> SessionResult<Stop> {
+        self.connection.wait(|state, now| {
+            let is_idle = !state.is_running || state.prompts > 1;
+            let gave_up = (is_idle && now > state.last_record + PROMPT_GRACE).then(|| {
+                let error = state.last_error.as_deref().unwrap_or("it gave no reason");
+                Err(Failure::mismatch(format!("cuda-gdb give up with no stop: {error}")))
+            });
+            let stop = state.stop.take();
+            stop.map(|stop| Ok(Stop { last_output: state.output.last_lines().pop(), ..stop }))
+                .or(gave_up)
+        })?
+    }
+
+    /// Starts the program with no debugger.
+    pub fn launch_program(&mut self) -> SessionResult<()> {
+        let state = &mut self.connection.state;
+        (state.program_pid, state.program_status) = (None, None);
+        self.connection.request(Request::Spawn(Role::Program, self.launch.program()))?;
+        self.connection.wait(|state, _| state.program_pid).map(drop)
+    }
+
+    /// Waits for the launched program to end. No debugger reports which libraries it loads, so
+    /// its maps are polled meanwhile.
+    pub fn wait_for_exit(&mut self) -> SessionResult<Status> {
+        let pid = self.program_pid()?;
+        loop {
+            if !self.connection.state.has_loaded(is_libcuda) {
+                self.connection.request(Request::Maps(pid))?;
+            }
+            let next_poll = self.connection.now() + Duration::from_millis(100);
+            self.connection.wait(|state, now| {
+                (state.program_status.is_some() || now > next_poll).then_some(())
+            })?;
+            if let Some(status) = self.connection.state.program_status {
+                return Ok(status);
+            }
+        }
+    }
+
+    /// Whether the program has written the next text that its `Output` was told to look for. The
+    /// wait lasts as long as the program runs; `runs_alone` says that no debugger controls it.
+    pub fn wait_for_output(&mut self, runs_alone: bool) -> SessionResult<bool> {
+        let mut stopped_at = None;
+        let is_found = self.connection.wait(|state, now| {
+            let is_running = state.is_running && state.prompts < 2
+                || runs_alone && state.program_status.is_none();
+            let is_over = !is_running && now > *stopped_at.get_or_insert(now) + OUTPUT_GRACE;
+            if state.output.take_next() { Some(true) } else { is_over.then_some(false) }
+        })?;
+        if !is_found {
+            self.connection.state.output.skip_next();
+        }
+        Ok(is_found)
+    }
+
+    fn program_pid(&self) -> SessionResult<u32> {
+        let pid = self.connection.state.program_pid;
+        pid.ok_or_else(|| Failure::mismatch("that no program was started"))
+    }
+
+    /// With `to_device`, a first stop on the host is passed over: cuda-gdb 12.4 stops there, and
+    /// then resumes into the kernel by itself. cuda-gdb 13.2 on driver 590 stops in the kernel but
+    /// leaves the focus out of its record, so the focus is queried.
+    pub fn attach(&mut self, to_device: bool) -> SessionResult<Stop> {
+        self.execute(&format!("-target-attach {}", self.program_pid()?))?;
+        let mut stop = self.connection.wait(|state, now| {
+            let stays = !state.is_running && now > state.last_record + ATTACH_GRACE;
+            state.stop.take_if(|stop| {
+                stop.focus.is_some() || stop.has_device_frame || !to_device || stays
+            })
+        })?;
+        if stop.has_device_frame && stop.focus.is_none() {
+            stop.focus = self.focus()?;
+        }
+        Ok(stop.caused_by_us(&ATTACH_SIGNALS))
+    }
+
+    pub fn interrupt(&mut self) -> SessionResult<Stop> {
+        self.connection.request(Request::Interrupt(self.program_pid()?))?;
+        Ok(self.connection.wait(|state, _| state.stop.take())?.caused_by_us(&["SIGINT"]))
+    }
+
+    /// Starts the program under cuda-gdbserver, and connects to the server.
+    pub fn serve(&mut self) -> SessionResult<()> {
+        self.connection.request(Request::Spawn(Role::Server, self.launch.server()))?;
+        let port = self.connection.wait(|state, _| state.server_port)?;
+        self.execute("-gdb-set sysroot /")?;
+        self.execute(&format!("-target-select remote 127.0.0.1:{port}"))?;
+        self.connection.wait(|state, _| state.stop.take()).map(drop)
+    }
+
+    /// Opening a core dump gives no `*stopped` record, so the stop is put together from queries.
+    pub fn open_core(&mut self, file: &str) -> SessionResult<Stop> {
+        self.console(&format!("target cudacore {file}"))?;
+        let focus = self.focus()?;
+        Ok(Stop { focus, ..Stop::read(&self.connection.command("-stack-info-frame")?) })
+    }
+}
+
+/// Reading a stopped program.
+impl Debugger<'_> {
+    /// `None` means that the focus is on the host.
+    pub fn focus(&mut self) -> SessionResult<Option<Focus>> {
+        Ok(Focus::read(&self.connection.command("-cuda-focus-query kernel block thread")?))
+    }
+
+    /// Returns where the focus is afterwards. The result of the switch itself differs by release
+    /// and by whether the focus moved, so it is ignored.
+    pub fn switch_focus(&mut self, to: Focus) -> SessionResult<Option<Focus>> {
+        self.connection.try_command(&format!("-cuda-focus-switch {to}"))?.ok();
+        self.focus()
+    }
+
+    pub fn evaluate(&mut self, expression: &str) -> SessionResult<Value> {
+        let command = format!("-data-evaluate-expression {}", quote(expression));
+        Ok(self.connection.try_command(&command)?.map_or_else(Value::Refused, |f| Value::read(&f)))
+    }
+
+    /// The locals and arguments of the selected frame.
+    pub fn variables(&mut self) -> SessionResult<Vec<Variable>> {
+        let result = self.connection.command("-stack-list-variables --all-values")?;
+        let variable = |fields: &Fields| {
+            Some(Variable { name: fields.text("name")?.to_owned(), value: Value::read(fields) })
+        };
+        Ok(result.rows("variables").filter_map(variable).collect())
+    }
+
+    /// The call stack, innermost frame first.
+    pub fn frames(&mut self) -> SessionResult<Vec<Frame>> {
+        Ok(self.connection.command("-stack-list-frames")?.rows("stack").map(read_frame).collect())
+    }
+
+    pub fn select_frame(&mut self, level: usize) -> SessionResult<()> {
+        self.execute(&format!("-stack-select-frame {level}"))
+    }
+
+    pub fn table(&mut self, table: Table) -> SessionResult<Vec<Row>> {
+        let result = self.connection.command(&format!("-cuda-info-{table}"))?;
+        let row = |row: &Fields| {
+            row.texts().map(|(column, text)| (column.to_owned(), text.trim().to_owned())).collect()
+        };
+        Ok(result.groups().flat_map(|table| table.rows("body")).map(row).collect())
+    }
+
+    /// Runs a console command, and returns the text that it printed.
+    pub fn console(&mut self, command: &str) -> SessionResult<String> {
+        self.execute(&mi::console(command))?;
+        Ok(std::mem::take(&mut self.connection.state.console))
+    }
+
+    /// The device code in the program's files, or why they cannot be read.
+    pub fn device_code(&mut self) -> SessionResult<Result<DeviceCode, String>> {
+        self.connection.request(Request::DeviceCode(self.launch.binaries()))?;
+        self.connection.wait(|state, _| state.device_code.take())
+    }
+}

@@ -1,0 +1,73 @@
+//! The command lines of the debugger, of cuda-gdbserver and of the program.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+
+use crate::agent::{Spawn, TERMINAL, User};
+
+/// What a session starts. All paths are those inside the sandbox.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub debugger: String,
+    /// cuda-gdbserver.
+    pub server: String,
+    pub debugger_env: BTreeMap<String, String>,
+    pub program: Utf8PathBuf,
+    /// The program's libraries that hold device code.
+    pub libraries: Vec<Utf8PathBuf>,
+    pub args: Vec<String>,
+    pub program_env: BTreeMap<String, String>,
+    pub user: Option<User>,
+    /// The working folder. By default it is a new, empty one.
+    pub folder: Option<Utf8PathBuf>,
+    /// The next session. Its debugger starts early, and reads its symbols while this session runs.
+    pub next: Option<Box<Launch>>,
+}
+
+impl Launch {
+    pub(super) fn debugger(&self) -> Spawn {
+        let mut argv = vec![self.debugger.clone(), format!("--tty={TERMINAL}")];
+        argv.extend(["-q", "-nx", "--interpreter=mi2"].map(String::from));
+        // The sources are beside the program. `set directories` would split the path at spaces.
+        argv.extend(self.program.parent().map(|folder| format!("--directory={folder}")));
+        // Docker's default seccomp profile forbids turning off address randomisation, and gdb
+        // would print a warning if it tried.
+        let mut settings = vec!["set disable-randomization off".to_owned()];
+        settings.extend(self.program_env.iter().map(|(name, value)| match value.as_str() {
+            "" if name == "LD_LIBRARY_PATH" => format!("unset environment {name}"),
+            _ => format!("set environment {name}={value}"),
+        }));
+        argv.extend(settings.into_iter().flat_map(|setting| ["-iex".to_owned(), setting]));
+        argv.push("--args".into());
+        argv.extend(self.program().argv);
+        let mut env = self.debugger_env.clone();
+        // gdb must download no symbols, and its shell must read none of the user's start-up files.
+        env.extend([("DEBUGINFOD_URLS".into(), String::new()), ("SHELL".into(), "/bin/sh".into())]);
+        Spawn { argv, env, ..self.program() }
+    }
+
+    /// The program inherits the server's environment, so the server gets both library paths.
+    pub(super) fn server(&self) -> Spawn {
+        let mut spawn = self.program();
+        spawn.argv.splice(..0, [self.server.clone(), "127.0.0.1:0".into()]);
+        let library_path = |env: &BTreeMap<String, String>| env.get("LD_LIBRARY_PATH").cloned();
+        let paths = [&self.program_env, &self.debugger_env].into_iter().filter_map(library_path);
+        let paths: Vec<_> = paths.filter(|path| !path.is_empty()).collect();
+        spawn.env.extend((!paths.is_empty()).then(|| ("LD_LIBRARY_PATH".into(), paths.join(":"))));
+        spawn.env.insert("SHELL".into(), "/bin/sh".into());
+        spawn
+    }
+
+    /// The program on its own, with no debugger.
+    pub fn program(&self) -> Spawn {
+        let argv = [self.program.to_string()].into_iter().chain(self.args.clone()).collect();
+        let (user, folder) = (self.user.clone(), self.folder.clone());
+        Spawn { argv, env: self.program_env.clone(), user, folder }
+    }
+
+    /// The files that hold the program's device code.
+    pub fn binaries(&self) -> Vec<Utf8PathBuf> {
+        [self.program.clone()].into_iter().chain(self.libraries.clone()).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! Takes the debugger through a scenario's steps, and collects the checks that fail.
+
+use super::answer::{Answer, Focus};
+use super::compare::compare;
+use super::debugger::Debugger;
+use super::failure::{Failure, SessionResult};
+use super::output::Output;
+use super::{Ending, Launch, Limits, Observation, snapshot};
+use crate::agent::Wire;
+use crate::model::{Mismatch, StepResult};
+use crate::scenario::{self, Action, Check, Expectation, Resume, Side, Step};
+use crate::support::{self, Result};
+
+/// The title and the check's id for the start of the debugger, which comes before any step.
+const START: &str = "start cuda-gdb";
+
+/// Runs `steps` in a new debugger, and leaves no process behind. It fails only when interrupted.
+pub fn run(
+    wire: &mut dyn Wire,
+    launch: &Launch,
+    steps: &[Step],
+    limits: Limits,
+) -> Result<Observation> {
+    let mut debugger = Debugger::new(wire, launch, limits);
+    let texts = steps.iter().filter_map(|step| step.output.clone());
+    debugger.connection.state.output = Output::expecting(texts.collect());
+    let mut session = Session { debugger, seen: Observation::new(Ending::Passed) };
+    session.run_steps(steps);
+    session.debugger.connection.close(session.seen)
+}
+
+struct Session<'a> {
+    debugger: Debugger<'a>,
+    seen: Observation,
+}
+
+struct FailedCheck {
+    id: String,
+    expected: String,
+    failure: Box<Failure>,
+    ends_session: bool,
+}
+
+impl Session<'_> {
+    fn run_steps(&mut self, steps: &[Step]) {
+        if let Err(failure) = self.debugger.start() {
+            let (id, expected) = (START.to_owned(), "its prompt".to_owned());
+            let failed = FailedCheck { id, expected, failure, ends_session: true };
+            return self.record(START, None, vec![failed]);
+        }
+        for ((step, checks), number) in steps.iter().zip(scenario::checks(steps)).zip(1..) {
+            let heading = format!("step {number}: {}", step.title);
+            self.debugger.connection.begin_step(&heading, step.deadline);
+            let answer = self.ask(step);
+            let failed = self.check(step, checks, &answer);
+            if let (Ok(answer), []) = (&answer, failed.as_slice()) {
+                self.seen.snapshot += &snapshot::of_step(number, step, answer);
+            }
+            let ends_session = failed.iter().any(|failed| failed.ends_session);
+            self.record(&step.title, Some(&step.action), failed);
+            if ends_session {
+                return;
+            }
+        }
+    }
+
+    fn ask(&mut self, step: &Step) -> SessionResult<Answer> {
+        let debugger = &mut self.debugger;
+        let stop = |stop| Answer::Stop(Box::new(stop));
+        match &step.action {
+            Action::Break { location, condition, temporary, pending } => {
+                debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
+            }
+            Action::DeleteBreakpoints => debugger.delete_breakpoints()?,
+            Action::Set(text) => drop(debugger.console(&format!("set {text}"))?),
+            Action::Resume(how) => debugger.resume(*how)?,
+            Action::Mi(command) => debugger.execute(command)?,
+            Action::Detach => debugger.execute("-target-detach")?,
+            Action::Launch => debugger.launch_program()?,
+            Action::Serve => debugger.serve()?,
+            Action::FinishProgram { .. } => {
+                debugger.delete_breakpoints()?;
+                debugger.resume(Resume::Continue)?;
+                return debugger.wait_for_stop().map(stop);
+            }
+            Action::WaitProgram { .. } => return debugger.wait_for_exit().map(Answer::Exit),
+            Action::Attach => {
+                let side = step.stops.as_ref().and_then(|expected| expected.side);
+                return debugger.attach(side == Some(Side::Device)).map(stop);
+            }
+            Action::Interrupt => return debugger.interrupt().map(stop),
+            Action::OpenCore(file) => return debugger.open_core(file).map(stop),
+            &Action::Focus { kernel, block, thread } => {
+                return debugger.switch_focus(Focus { kernel, block, thread }).map(Answer::Focus);
+            }
+            Action::Frame(wanted) => {
+                let frames = debugger.frames()?;
+                if let Some(level) = frames.iter().position(|frame| wanted.matches(frame)) {
+                    debugger.select_frame(level)?;
+                }
+                return Ok(Answer::Frames(frames));
+            }
+            Action::Print { expression, .. } => {
+                return debugger.evaluate(expression).map(Answer::Value);
+            }
+            Action::Variables(_) => return debugger.variables().map(Answer::Variables),
+            Action::Backtrace(_) => return debugger.frames().map(Answer::Frames),
+            Action::List { table, .. } => return debugger.table(*table).map(Answer::Rows),
+            Action::Console { command, .. } => {
+                return debugger.console(command).map(Answer::Console);
+            }
+            Action::DeviceDebugInfo => return debugger.device_code().map(Answer::DeviceCode),
+        }
+        if step.stops.is_some() { debugger.wait_for_stop().map(stop) } else { Ok(Answer::Done) }
+    }
+
+    fn ask_for_output(&mut self, step: &Step) -> SessionResult<Answer> {
+        let runs_alone = matches!(step.action, Action::Launch | Action::Detach);
+        let is_found = self.debugger.wait_for_output(runs_alone)?;
+        let last_lines = self.debugger.connection.state.output.last_lines();
+        Ok(Answer::Output { is_found, last_lines })
+    }
+
+    /// The checks of `step` that fail, up to the first one that ends the session.
+    fn check(
+        &mut self,
+        step: &Step,
+        checks: Vec<Check>,
+        answer: &SessionResult<Answer>,
+    ) -> Vec<FailedCheck> {
+        let mut failed = Vec::new();
+        for Check { id, expectation } in checks {
+            let result = match (expectation, answer) {
+                (Expectation::Output(_), _) => {
+                    self.ask_for_output(step).and_then(|output| compare(expectation, &output))
+                }
+                (_, Ok(answer)) => compare(expectation, answer),
+                (_, Err(failure)) => Err(failure.clone()),
+            };
+            let Err(failure) = result else { continue };
+            let ends_session = !failure.ending.is_responsive() || step.depends_on(expectation);
+            failed.push(FailedCheck {
+                id,
+                expected: expectation.to_string(),
+                failure,
+                ends_session,
+            });
+            if ends_session {
+                break;
+            }
+        }
+        failed
+    }
+
+    fn record(&mut self, title: &str, action: Option<&Action>, failed: Vec<FailedCheck>) {
+        let seen = &mut self.seen;
+        let mut seconds = support::seconds(self.debugger.connection.end_step(title));
+        if failed.is_empty() {
+            seen.steps.push(StepResult { step: title.to_owned(), seconds, failure: None });
+        }
+        for FailedCheck { id, expected, failure, .. } in failed {
+            if matches!(seen.ending, Ending::Passed) || failure.ending.is_breakdown() {
+                (seen.ending, seen.failed_action) = (failure.ending, action.cloned());
+            }
+            seen.failed_checks.push(id.clone());
+            let failure = Some(Mismatch { check: id, expected, seen: failure.seen });
+            let seconds = std::mem::take(&mut seconds);
+            seen.steps.push(StepResult { step: title.to_owned(), seconds, failure });
+        }
+    }
+}
