@@ -6,14 +6,14 @@ use indicatif::{HumanBytes, HumanDuration};
 use serde_json::json;
 
 use super::{print, print_json};
-use crate::provision::cache::{Cache, Listed};
+use crate::provision::cache::{Cache, EntryInfo};
 use crate::provision::cache_folder;
 use crate::support::{Exit, Result};
 
 const EXAMPLES: &str = "\
 Examples:
-  warpcheck cache                         What the cache holds
-  warpcheck cache prune                   Remove what has not been used for 30 days
+  warpcheck cache                         List the entries of the cache
+  warpcheck cache prune                   Remove entries not used for 30 days
   warpcheck cache prune --older-than 7d
   warpcheck cache prune --all
 
@@ -32,13 +32,13 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Remove entries, but none that a live run uses
+    /// Remove entries, except those that a running command uses
     #[command(after_help = EXAMPLES)]
     Prune {
-        /// Remove what has not been used for this long, such as 12h or 7d
+        /// Remove entries that have not been used for this long, such as 12h or 7d
         #[arg(long, value_name = "AGE", default_value = "30d")]
         older_than: humantime::Duration,
-        /// Remove everything, and forget what versions stood for
+        /// Remove everything, and forget which release each version resolved to
         #[arg(long, conflicts_with = "older_than")]
         all: bool,
     },
@@ -66,11 +66,11 @@ fn prune(cache: &Cache, idle: Option<Duration>) -> Result<()> {
     print(format_args!("Removed {}; kept {}\n", total(&removed), total(&kept)))?;
     match kept.iter().filter(|entry| entry.in_use).count() {
         0 => Ok(()),
-        count => print(format_args!("Live runs use {count} of those kept\n")),
+        count => print(format_args!("Live runs use {count} of the entries that were kept\n")),
     }
 }
 
-fn table(entries: &[Listed]) -> String {
+fn table(entries: &[EntryInfo]) -> String {
     let row = |kind: &str, size: &str, used: &str, title: &str| {
         format!("{kind:<8}  {size:>11}  {used:<14}  {title}\n")
     };
@@ -83,17 +83,17 @@ fn table(entries: &[Listed]) -> String {
     heading.into_iter().chain(rows).collect()
 }
 
-fn total(entries: &[Listed]) -> String {
+fn total(entries: &[EntryInfo]) -> String {
     let bytes = HumanBytes(entries.iter().map(|entry| entry.bytes).sum());
     let noun = if entries.len() == 1 { "entry" } else { "entries" };
     format!("{} {noun} ({bytes})", entries.len())
 }
 
-fn kind(entry: &Listed) -> String {
+fn kind(entry: &EntryInfo) -> String {
     entry.kind.map_or_else(|| "damaged".to_owned(), |kind| kind.to_string())
 }
 
-fn as_json(entry: &Listed) -> serde_json::Value {
+fn as_json(entry: &EntryInfo) -> serde_json::Value {
     json!({
         "kind": kind(entry),
         "title": entry.title,

@@ -17,13 +17,13 @@ Examples:
   warpcheck check-package / --strict
   warpcheck check-package --live cuda-compat-impl-590.48.01-h676940d_1.conda
 
-The back end is loaded in a child process, which runs the packages' code; --no-load turns that off.
-No installer or maintainer script is ever run.
+A child process loads libcudadebugger, the driver's debugger back end. That runs the packages' code;
+--no-load turns it off. No installer or maintainer script is ever run.
 
 Exit codes: 0 no finding, 1 a finding, 2 bad input, 3 trouble with the disk or the engine,
 4 something was not checked (with --strict) or could not be proven (with --live).";
 
-/// Check that a set of driver packages can debug, with no GPU
+/// Check, without a GPU, that a set of driver packages supports debugging
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -31,16 +31,17 @@ pub struct Args {
     /// a folder
     #[arg(required = true, value_name = "FILE")]
     files: Vec<Utf8PathBuf>,
-    /// Compare with the vendor's installer or the last release; repeat it for a set
+    /// Compare with the vendor's installer or the last release; repeat the option for several
+    /// packages
     #[arg(long, value_name = "REFERENCE")]
     against: Vec<Utf8PathBuf>,
-    /// Do not load the back end, so that none of the packages' code runs
+    /// Do not load libcudadebugger, so that none of the packages' code runs
     #[arg(long)]
     no_load: bool,
-    /// How long loading the back end may take
+    /// How long loading libcudadebugger may take
     #[arg(long, value_name = "TIME", default_value = "10s")]
     load_timeout: humantime::Duration,
-    /// Also debug a kernel on the packages' own libraries, which takes a GPU
+    /// Also debug a kernel on the packages' own libraries, which needs a GPU
     #[arg(long, conflicts_with = "no_load")]
     live: bool,
     /// Take the toolkit and the programs for --live from this bundle, with no network
@@ -67,7 +68,7 @@ pub fn main(args: Args) -> Result<Exit> {
             Ok(run) => report.add_run(&run),
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) if report.diagnosis.findings.is_empty() => return Err(error),
-            // What was found stands, whatever stopped the proof.
+            // The findings so far are still reported, whatever stopped the live proof.
             Err(error) => report.skip(format!("the live proof: {error}")),
         }
     }
@@ -78,7 +79,7 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let exit = report.exit(args.strict);
     if exit == Exit::Incomplete {
-        progress::notice("Incomplete: --live or --strict asks for what could not be checked.");
+        progress::notice("Incomplete: a check that --live or --strict requires could not be made.");
     }
     Ok(exit)
 }

@@ -1,58 +1,60 @@
-//! The drivers in a set: one for each libcuda, with the libraries that its process would find.
+//! The drivers in a set of packages: one for each libcuda, with the libraries that the loader would
+//! find for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::library::{Library, Text};
+use super::library::{LibcudaStrings, Library};
+use super::loader_path::LoaderPath;
 use super::names;
-use super::search::Search;
-use super::set::{Format, Package, Set};
+use super::set::{Format, Package, PackageSet};
 use super::tree::{Node, split};
 use crate::binary::driver::{LIBCUDA, version_in_name};
 use crate::catalogue::Distro;
 use crate::support::{Error, Result, Version};
 
 pub struct Driver<'a> {
-    pub set: &'a Set,
+    pub set: &'a PackageSet,
     pub libcuda: Library,
-    pub text: Text,
+    pub text: LibcudaStrings,
     pub version: Option<Version>,
-    pub search: Search,
-    /// The folders of the set's other drivers of this architecture, which never serve this one.
-    rivals: BTreeSet<String>,
+    pub loader_path: LoaderPath,
+    /// The folders of the set's other drivers for this architecture. Their libraries never count
+    /// for this driver.
+    other_folders: BTreeSet<String>,
 }
 
 pub struct Drivers<'a> {
     pub usable: Vec<Driver<'a>>,
-    /// What is wrong with each libcuda that is no library.
+    /// What is wrong with each libcuda that is not a valid library.
     pub broken: Vec<String>,
 }
 
-/// What the loader opens for a name.
+/// The file that the loader opens for a name.
 pub struct Found {
-    /// The name in a searched folder.
+    /// The path of the name in a folder that the loader searches.
     pub path: String,
     pub node: Node,
     pub library: Result<Library, String>,
 }
 
-/// What loading a library loads with it.
+/// The libraries that the loader loads along with a library.
 #[derive(Default)]
 pub struct Closure {
-    /// From the set, by soname.
+    /// The libraries that the set ships, by soname.
     pub shipped: BTreeMap<String, Library>,
     /// Each soname that the set lacks, and a library that needs it.
     pub others: BTreeMap<String, Node>,
-    /// The parts of the C library that the set has, as an installed system does.
+    /// The parts of the C library that are in the set, as they are in an installed system.
     pub c_library: BTreeSet<String>,
-    /// What is wrong with files of the set that are needed and are no libraries.
+    /// What is wrong with each needed file of the set that is not a valid library.
     pub broken: Vec<String>,
 }
 
 impl<'a> Drivers<'a> {
     /// A set with no libcuda is bad input.
-    pub fn of(set: &'a Set) -> Result<Self> {
+    pub fn of(set: &'a PackageSet) -> Result<Self> {
         let (mut libraries, mut broken) = (Vec::new(), Vec::new());
         for node in libcuda_files(set) {
             match Library::read(&node) {
@@ -62,7 +64,7 @@ impl<'a> Drivers<'a> {
         }
         if libraries.is_empty() && broken.is_empty() {
             let links = set.tree.named(|name| name == LIBCUDA);
-            let links = links.iter().filter(|link| !is_of_a_toolkit(link));
+            let links = links.iter().filter(|link| !is_stub_or_debug_file(link));
             broken.extend(links.map(|link| format!("{} leads to no file", link.path)));
         }
         if libraries.is_empty() && broken.is_empty() {
@@ -77,18 +79,18 @@ impl<'a> Drivers<'a> {
         Ok(Self { usable, broken })
     }
 
-    /// The one that a program on this machine would most likely use.
-    pub fn foremost(&self) -> Option<&Driver<'a>> {
+    /// The driver that a program on this machine would most likely use.
+    pub fn preferred(&self) -> Option<&Driver<'a>> {
         let own = crate::binary::Elf::read("/proc/self/exe").unwrap_or_default();
         self.usable.iter().max_by_key(|driver| {
-            let (elf, is_proven) = (&driver.libcuda.elf, driver.search.assumed.is_none());
+            let (elf, is_proven) = (&driver.libcuda.elf, driver.loader_path.assumed.is_none());
             (elf.fits(&own), elf.is_64_bit, driver.is_found(), is_proven, &driver.version)
         })
     }
 }
 
-/// What may have gone wrong when a set has no libcuda.
-fn hint(set: &Set) -> String {
+/// The user's likeliest mistake, when a set has no libcuda.
+fn hint(set: &PackageSet) -> String {
     let ends = [".deb", ".rpm", ".pkg.tar.zst", ".conda", ".run"];
     let inner = ends.iter().find(|end| !set.tree.named(|name| name.ends_with(*end)).is_empty());
     match (&set.packages[..], inner) {
@@ -100,28 +102,30 @@ fn hint(set: &Set) -> String {
     }
 }
 
-/// A toolkit's stub for linking, or separate debug information.
-fn is_of_a_toolkit(node: &Node) -> bool {
+/// Whether the file is a toolkit's stub for linking, or separate debug information.
+fn is_stub_or_debug_file(node: &Node) -> bool {
     node.folder().contains("/stubs") || node.folder().contains("/lib/debug/")
 }
 
-/// One file a folder: the one that the soname leads to, or else the last by name.
-fn libcuda_files(set: &Set) -> Vec<Node> {
+/// One libcuda for each folder: the file that the soname leads to, or else the last one by name.
+fn libcuda_files(set: &PackageSet) -> Vec<Node> {
     let mut named = set.tree.named(|name| names::is_of(name, LIBCUDA));
-    named.retain(|node| !is_of_a_toolkit(node));
+    named.retain(|node| !is_stub_or_debug_file(node));
     named.sort_by_key(|node| node.name() == LIBCUDA);
     let files = named.iter().rev().filter_map(|node| set.tree.file(&node.path));
     files.unique_by(|file| file.folder().to_owned()).collect()
 }
 
 impl<'a> Driver<'a> {
-    fn new(set: &'a Set, libcuda: &Library, all: &[Library]) -> Result<Self> {
-        let text = Text::of(libcuda)?;
+    fn new(set: &'a PackageSet, libcuda: &Library, all: &[Library]) -> Result<Self> {
+        let text = LibcudaStrings::of(libcuda)?;
         let version = text.version.clone().or_else(|| version_of(set, &libcuda.node));
-        let rivals = all.iter().filter(|it| it.elf.fits(&libcuda.elf)).map(|it| it.node.folder());
-        let rivals = rivals.filter(|it| *it != libcuda.node.folder()).map(Into::into).collect();
-        let search = Search::of(set, &libcuda.node, &libcuda.elf);
-        Ok(Self { set, libcuda: libcuda.clone(), text, version, search, rivals })
+        let other_folders =
+            all.iter().filter(|it| it.elf.fits(&libcuda.elf)).map(|it| it.node.folder());
+        let other_folders =
+            other_folders.filter(|it| *it != libcuda.node.folder()).map(Into::into).collect();
+        let loader_path = LoaderPath::of(set, &libcuda.node, &libcuda.elf);
+        Ok(Self { set, libcuda: libcuda.clone(), text, version, loader_path, other_folders })
     }
 
     pub fn package(&self) -> &'a Package {
@@ -137,14 +141,14 @@ impl<'a> Driver<'a> {
         self.find(LIBCUDA).is_some()
     }
 
-    /// What a program opens as libcuda, or what libcuda opens under another name. Like the
-    /// loader, it passes over other architectures.
+    /// The file that the loader opens when a program asks for libcuda, or when libcuda asks for
+    /// another library. Like the loader, this skips libraries of other architectures.
     pub fn find(&self, name: &str) -> Option<Found> {
         let run_path = if name == LIBCUDA { Vec::new() } else { self.run_path(&self.libcuda) };
-        self.find_after(&run_path, name)
+        self.find_with_run_path(&run_path, name)
     }
 
-    /// The real folders that a library searches first.
+    /// The real paths of the folders in a library's run path, which the loader searches first.
     pub fn run_path(&self, library: &Library) -> Vec<String> {
         let origin = format!("{}/", library.node.folder());
         let expand = |it: &String| it.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
@@ -152,35 +156,41 @@ impl<'a> Driver<'a> {
         folders.filter_map(|folder| self.set.tree.real_path(&folder)).collect()
     }
 
-    fn find_after(&self, run_path: &[String], name: &str) -> Option<Found> {
+    fn find_with_run_path(&self, run_path: &[String], name: &str) -> Option<Found> {
         let inside = |folder: &String| (format!("{folder}/{name}"), format!("{folder}/{name}"));
-        let shipped = run_path.iter().chain(&self.search.folders).map(inside);
-        let shipped = shipped.filter(|(path, _)| !self.search.uncached.contains(path));
-        let linked = self.search.links.iter().filter(|link| split(&link.path).1 == name);
+        let shipped = run_path.iter().chain(&self.loader_path.folders).map(inside);
+        let shipped = shipped.filter(|(path, _)| !self.loader_path.uncached.contains(path));
+        let linked = self.loader_path.links.iter().filter(|link| split(&link.path).1 == name);
         let linked = linked.map(|link| (link.path.clone(), link.target.clone()));
         shipped.chain(linked).find_map(|(path, target)| {
-            let node =
-                self.set.tree.file(&target).filter(|it| !self.rivals.contains(it.folder()))?;
+            let node = self
+                .set
+                .tree
+                .file(&target)
+                .filter(|it| !self.other_folders.contains(it.folder()))?;
             let library = Library::read(&node);
             let is_foreign = library.as_ref().is_ok_and(|it| !it.elf.fits(&self.libcuda.elf));
             (!is_foreign).then_some(Found { path, node, library })
         })
     }
 
-    /// The set's files and links of one library that may be meant for this driver, found or not.
+    /// The set's files and links of one library that may be meant for this driver, whether or not
+    /// the loader finds them.
     pub fn entries_of(&self, soname: &str) -> Vec<Node> {
         let mut named = self.set.tree.named(|name| names::is_of(name, soname));
-        named.retain(|node| !is_of_a_toolkit(node) && !self.rivals.contains(node.folder()));
+        named.retain(|node| {
+            !is_stub_or_debug_file(node) && !self.other_folders.contains(node.folder())
+        });
         named.retain(|node| {
             let is_foreign = |it: Library| !it.elf.fits(&self.libcuda.elf);
             let file = self.set.tree.file(&node.path);
-            self.is_home(node) || !file.is_some_and(|it| Library::read(&it).is_ok_and(is_foreign))
+            self.is_beside_libcuda(node)
+                || !file.is_some_and(|it| Library::read(&it).is_ok_and(is_foreign))
         });
         named
     }
 
-    /// Whether it is beside libcuda.
-    pub fn is_home(&self, node: &Node) -> bool {
+    pub fn is_beside_libcuda(&self, node: &Node) -> bool {
         node.folder() == self.libcuda.node.folder()
     }
 
@@ -191,7 +201,8 @@ impl<'a> Driver<'a> {
         while let Some(library) = unread.pop() {
             let run_path = self.run_path(&library);
             for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
-                let found = self.find_after(&run_path, soname).filter(|_| !soname.contains('/'));
+                let found =
+                    self.find_with_run_path(&run_path, soname).filter(|_| !soname.contains('/'));
                 match found {
                     Some(_) if names::is_c_library(soname) => {
                         closure.c_library.insert(soname.clone());
@@ -212,6 +223,6 @@ impl<'a> Driver<'a> {
 }
 
 /// The version that a file claims: by its name, or else by its package's.
-pub fn version_of(set: &Set, file: &Node) -> Option<Version> {
+pub fn version_of(set: &PackageSet, file: &Node) -> Option<Version> {
     version_in_name(&file.path).or_else(|| names::driver_version(&set.owner(&file.entry).version))
 }

@@ -11,17 +11,17 @@ use super::read::{self, Keep};
 use super::tree::{Node, split};
 use crate::support::{Error, Result, files};
 
-/// Lays the CUDA libraries of a set of packages (or of a folder) under the empty folder `root`,
-/// with their links and modes as shipped and no link added. Returns the folders, relative to
-/// `root`, that the loader would search once they are installed.
+/// Writes the CUDA libraries of a set of packages (or of a folder) under the empty folder `root`,
+/// with their links and modes as shipped. No link is added. Returns the folders, relative to
+/// `root`, that the loader would search once the packages are installed.
 ///
-/// A link that the set's own scripts make counts as shipped. Every link is written as a
-/// relative one that stays inside `root`, and one that leads nowhere is left out.
+/// A link that the set's own scripts make counts as shipped. Every link is written as a relative
+/// link that stays inside `root`, and a dangling link is left out.
 pub fn lay_out_driver(files: &[Utf8PathBuf], root: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     let set = read::set(files, Keep::Libraries)?;
     let drivers = Drivers::of(&set)?;
     let driver = drivers
-        .foremost()
+        .preferred()
         .ok_or_else(|| Error::input(format!("{}: {}", set.sources(), drivers.broken.join("; "))))?;
     place(root, &driver.libcuda.node.path, &driver.libcuda.node)?;
     let mut used = BTreeSet::new();
@@ -34,12 +34,12 @@ pub fn lay_out_driver(files: &[Utf8PathBuf], root: &Utf8Path) -> Result<Vec<Utf8
             place(root, &format!("{folder}/{soname}"), &library.node)?;
         }
     }
-    let folders = driver.search.folders.iter().filter(|folder| used.contains(*folder));
+    let folders = driver.loader_path.folders.iter().filter(|folder| used.contains(*folder));
     Ok(folders.map(|folder| folder.strip_prefix('/').unwrap_or(".").into()).collect())
 }
 
-/// What a live run is given for `files`. An installed system is too large to be read whole and
-/// cached, so its driver is first laid out under `work`.
+/// The paths to give a live run for `files`. An installed system is too large to read whole and
+/// cache, so its driver is first copied under `work`.
 pub fn for_live_run(files: &[Utf8PathBuf], work: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     if !files.iter().any(|file| read::is_installed_system(file)) {
         return Ok(files.to_vec());
@@ -51,13 +51,13 @@ pub fn for_live_run(files: &[Utf8PathBuf], work: &Utf8Path) -> Result<Vec<Utf8Pa
     Ok(vec![root])
 }
 
-/// The known libraries, and any other that this libcuda opens by name.
+/// The known CUDA libraries, and any other library that this libcuda opens by name.
 fn names_to_lay_out(driver: &Driver) -> BTreeSet<String> {
-    let search = &driver.search;
+    let search = &driver.loader_path;
     let folders = [driver.run_path(&driver.libcuda), search.folders.clone()].concat();
     let mut all: BTreeSet<_> =
         folders.iter().flat_map(|folder| driver.set.tree.names_in(folder)).collect();
-    if !search.is_unlinked {
+    if !search.has_guessed_links {
         all.extend(search.links.iter().map(|link| split(&link.path).1.to_owned()));
     }
     let is_opened = |name: &str| names::stem(name).is_some_and(|it| driver.text.opens.contains(it));
@@ -65,7 +65,7 @@ fn names_to_lay_out(driver: &Driver) -> BTreeSet<String> {
     all
 }
 
-/// Writes `file`, and a link to it at `path` if that is another. Neither path has a link in it.
+/// Writes `file`, and a link to it at `path` if the two paths differ. Both must be real paths.
 fn place(root: &Utf8Path, path: &str, file: &Node) -> Result<()> {
     let under_root = |path: &str| -> Result<Option<Utf8PathBuf>> {
         fs_err::create_dir_all(format!("{root}{}", split(path).0))?;
@@ -73,7 +73,8 @@ fn place(root: &Utf8Path, path: &str, file: &Node) -> Result<()> {
         Ok(place.symlink_metadata().is_err().then_some(place))
     };
     if let Some(place) = under_root(&file.path)? {
-        // What was not kept is no library, and an empty file fails to load just as well.
+        // A file whose content was not kept is not a library, and an empty file fails to load in
+        // the same way.
         match file.entry.content() {
             Some(content) => _ = fs_err::copy(content, &place)?,
             None => fs_err::write(&place, "")?,

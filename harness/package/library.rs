@@ -13,14 +13,15 @@ use crate::binary::Elf;
 use crate::binary::driver::version_in_libcuda;
 use crate::support::{Version, digest};
 
-/// What every libcuda looks up in the back end.
+/// The symbol that every libcuda looks up in libcudadebugger, the driver's debugger back end.
 const ENTRY_POINT: &str = "GetCUDADebuggerAPI";
-/// What a libcuda looks up if it holds the name.
+/// The symbols that a libcuda looks up if it contains their names.
 const FURTHER_ENTRY_POINTS: [&str; 2] = ["GetCUDADebuggerAPIVersion", "InitializeInjection"];
 
-/// The size, the start of the SHA-256 and the branch of back ends that Debian and conda-forge ship
-/// for x86-64. The library holds no version, so nothing else gives a renamed one away. A hash tells
-/// no more than the branch: 535.216.03, 535.261.03 and 535.274.02 have the same file.
+/// The size, the start of the SHA-256 and the branch of each back end that Debian and conda-forge
+/// ship for x86-64. The library contains no version, so only its hash identifies a renamed copy. A
+/// hash identifies no more than the branch: 535.216.03, 535.261.03 and 535.274.02 have the same
+/// file.
 const KNOWN_BACKENDS: [(u64, &str, u32); 6] = [
     (10_490_248, "5190f3e6947eaf70", 525),
     (10_188_744, "399227b3445d7fa7", 535),
@@ -30,49 +31,50 @@ const KNOWN_BACKENDS: [(u64, &str, u32); 6] = [
     (11_838_625, "77a4a7e559d46919", 595),
 ];
 
-/// The processors that NVIDIA has drivers for.
-pub struct Machine {
+/// A CPU architecture that NVIDIA has drivers for.
+pub struct CpuArch {
+    /// The `e_machine` field of an ELF header.
     number: u16,
     pub triplet: &'static str,
-    /// What the package formats call it.
+    /// The architecture's names in the package formats.
     pub names: &'static [&'static str],
 }
 
-pub static MACHINES: [Machine; 4] = [
-    Machine { number: 62, triplet: "x86_64-linux-gnu", names: &["x86_64", "amd64", "linux-64"] },
-    Machine { number: 3, triplet: "i386-linux-gnu", names: &["i386", "i586", "i686", "linux-32"] },
-    Machine {
+pub static CPU_ARCHS: [CpuArch; 4] = [
+    CpuArch { number: 62, triplet: "x86_64-linux-gnu", names: &["x86_64", "amd64", "linux-64"] },
+    CpuArch { number: 3, triplet: "i386-linux-gnu", names: &["i386", "i586", "i686", "linux-32"] },
+    CpuArch {
         number: 183,
         triplet: "aarch64-linux-gnu",
         names: &["aarch64", "arm64", "linux-aarch64"],
     },
-    Machine {
+    CpuArch {
         number: 21,
         triplet: "powerpc64le-linux-gnu",
         names: &["ppc64le", "ppc64el", "linux-ppc64le"],
     },
 ];
 
-pub fn machine(elf: &Elf) -> Option<&'static Machine> {
-    MACHINES.iter().find(|machine| machine.number == elf.machine)
+pub fn cpu_arch(elf: &Elf) -> Option<&'static CpuArch> {
+    CPU_ARCHS.iter().find(|arch| arch.number == elf.machine)
 }
 
 pub fn architecture(elf: &Elf) -> String {
-    machine(elf).map_or_else(|| format!("machine {}", elf.machine), |it| it.names[0].to_owned())
+    cpu_arch(elf).map_or_else(|| format!("machine {}", elf.machine), |it| it.names[0].to_owned())
 }
 
 #[derive(Clone, Debug)]
 pub struct Library {
     pub node: Node,
-    /// Where its bytes are on this machine.
+    /// The file on this machine that holds the library's bytes.
     pub content: PathBuf,
     pub elf: Elf,
-    /// `None` if its section table was stripped.
+    /// The exported symbols, or `None` if the section table was stripped.
     pub exports: Option<BTreeSet<String>>,
 }
 
 impl Library {
-    /// The error is what is wrong with the file, worded to follow its name.
+    /// The error says what is wrong with the file, in words that can follow the file's name.
     pub fn read(node: &Node) -> Result<Self, String> {
         let content = node.entry.content().ok_or("is not a shared library")?.to_owned();
         let file = std::fs::File::open(&content).map_err(|why| format!("cannot be read: {why}"))?;
@@ -91,7 +93,7 @@ impl Library {
         self.exports.as_ref().is_some_and(|exports| !exports.contains(symbol))
     }
 
-    /// The branch of a back end that is known by its hash to be of another than `claimed`.
+    /// The back end's branch, if its hash shows that it is not the `claimed` branch.
     pub fn other_known_branch(&self, claimed: u32) -> Option<u32> {
         let Kind::File { size, .. } = self.node.entry.kind else { return None };
         let (_, hash, branch) =
@@ -100,7 +102,7 @@ impl Library {
     }
 }
 
-/// The defined dynamic symbols of a file whose segments and sections are all there.
+/// The dynamic symbols that a file defines. Fails if a segment or a section is cut off.
 fn exports<'a, Header: FileHeader<Endian = Endianness>>(
     data: impl ReadRef<'a>,
 ) -> Result<Option<BTreeSet<String>>, Box<dyn std::error::Error>> {
@@ -126,29 +128,29 @@ fn exports<'a, Header: FileHeader<Endian = Endianness>>(
     Ok(Some(names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()))
 }
 
-/// What a libcuda holds as text.
+/// What the strings in a libcuda reveal.
 #[derive(Clone, Debug, Default)]
-pub struct Text {
+pub struct LibcudaStrings {
     pub version: Option<Version>,
-    /// What it looks up in the back end.
+    /// The symbols that it looks up in the back end.
     pub entry_points: BTreeSet<&'static str>,
     /// The driver's libraries that it opens by name, without `.so`.
     pub opens: BTreeSet<String>,
 }
 
-impl Text {
-    /// Reads the file once, in pieces, since a libcuda can have 100 MB.
+impl LibcudaStrings {
+    /// Reads the file once, in pieces, because a libcuda can be 100 MB in size.
     pub fn of(libcuda: &Library) -> io::Result<Self> {
         const PIECE: u64 = 256 << 10;
         const OVERLAP: usize = 128;
-        let mut text = Self { entry_points: [ENTRY_POINT].into(), ..Self::default() };
+        let mut strings = Self { entry_points: [ENTRY_POINT].into(), ..Self::default() };
         let mut file = fs_err::File::open(&libcuda.content)?;
         let mut window = Vec::with_capacity(PIECE as usize + OVERLAP);
         while file.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
-            text.scan(&window)?;
+            strings.scan(&window)?;
             window.drain(..window.len().saturating_sub(OVERLAP));
         }
-        Ok(text)
+        Ok(strings)
     }
 
     fn scan(&mut self, window: &[u8]) -> io::Result<()> {

@@ -1,17 +1,18 @@
 //! Reads driver packages. No installer or maintainer script is ever run.
 //!
-//! `read` streams each package into a [`set::Set`], whose files exist by name only, in memory.
-//! `driver` works out what the loader would find there once the set is installed, and `layout`
-//! writes it to disk for a live run.
+//! `read` streams each package into a [`set::PackageSet`], which keeps the names of its files in
+//! memory. `driver` works out what the loader would find once the set is installed, and `layout`
+//! writes those libraries to disk for a live run.
 
 pub mod driver;
+pub mod installation;
 mod layout;
 pub mod library;
+pub mod loader_path;
 pub mod names;
 pub mod read;
 pub mod relations;
 pub mod scripts;
-pub mod search;
 pub mod set;
 pub mod tree;
 

@@ -1,6 +1,6 @@
 //! The links that installation scripts make, read from their text.
 
-use super::set::Set;
+use super::set::PackageSet;
 
 /// A link that installation makes.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,14 +11,14 @@ pub struct Link {
 
 #[derive(Debug, Default)]
 pub struct Scripts {
-    /// From the commands that have plain paths.
+    /// The links from commands whose paths are literal.
     pub links: Vec<Link>,
-    /// The other lines, whose effect only a shell could tell.
-    unread: String,
+    /// The other lines. Only running them would show their effect.
+    unparsed: String,
 }
 
 impl Scripts {
-    pub fn of(set: &Set, triplet: &str) -> Self {
+    pub fn of(set: &PackageSet, triplet: &str) -> Self {
         let mut scripts = Self::default();
         for package in &set.packages {
             scripts.read(&package.scripts, triplet);
@@ -33,35 +33,35 @@ impl Scripts {
             let words = line.split(is_gap).filter(|word| !word.is_empty());
             let words: Vec<_> = words.map(|word| word.trim_matches(['"', '\''])).collect();
             let links = (0..words.len()).filter_map(|start| link_at(&words[start..], triplet));
-            let (plain, computed): (Vec<_>, Vec<_>) = links.partition(Link::is_plain);
-            if plain.is_empty() || !computed.is_empty() {
-                self.unread.extend([line, "\n"]);
+            let (literal, computed): (Vec<_>, Vec<_>) = links.partition(Link::is_literal);
+            if literal.is_empty() || !computed.is_empty() {
+                self.unparsed.extend([line, "\n"]);
             }
-            self.links.extend(plain);
+            self.links.extend(literal);
         }
     }
 
-    /// Whether a script may make a link to the library with this stem, in a way that was not read.
+    /// Whether an unparsed line may make a link to the library with this stem.
     pub fn may_link(&self, stem: &str) -> bool {
         let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != '-';
-        self.makes_links() && self.unread.split(is_gap).any(|word| word == stem)
+        self.makes_links() && self.unparsed.split(is_gap).any(|word| word == stem)
     }
 
     /// Whether a script may put all of `folder` on the loader's path.
     pub fn may_register(&self, folder: &str) -> bool {
-        let links_all = self.makes_links() && self.unread.contains(&format!("{folder}/*"));
-        let mut paths = self.links.iter().map(|link| &link.path).chain([&self.unread]);
+        let links_all = self.makes_links() && self.unparsed.contains(&format!("{folder}/*"));
+        let mut paths = self.links.iter().map(|link| &link.path).chain([&self.unparsed]);
         links_all || paths.any(|text| text.contains("ld.so.conf"))
     }
 
     fn makes_links(&self) -> bool {
         let commands = ["ln", "--slave", "--follower", "--install"];
-        self.unread.split_whitespace().any(|word| commands.contains(&word))
+        self.unparsed.split_whitespace().any(|word| commands.contains(&word))
     }
 }
 
 impl Link {
-    fn is_plain(&self) -> bool {
+    fn is_literal(&self) -> bool {
         let is_computed = |path: &str| path.contains(['$', '`', '*']);
         self.path.starts_with('/') && !is_computed(&self.path) && !is_computed(&self.target)
     }

@@ -13,7 +13,7 @@ pub enum Format {
     Rpm,
     Pacman,
     Conda,
-    /// A self-extracting `.run` file, or what it extracts.
+    /// A self-extracting `.run` file, or the folder that it extracts.
     Installer,
     /// A tar archive or a folder.
     #[default]
@@ -25,14 +25,14 @@ pub enum Format {
 }
 
 impl Format {
-    /// Whether its paths start at `/`, and a distribution's manager installs it.
-    pub fn is_of_a_distribution(self) -> bool {
+    /// Whether a distribution's package manager installs this format, with paths that start at `/`.
+    pub fn is_distribution_package(self) -> bool {
         matches!(self, Self::Deb | Self::Rpm | Self::Pacman)
     }
 
-    /// Whether it has a name, a version and dependencies.
+    /// Whether this format declares a name, a version and dependencies.
     pub fn has_metadata(self) -> bool {
-        self.is_of_a_distribution() || self == Self::Conda
+        self.is_distribution_package() || self == Self::Conda
     }
 }
 
@@ -40,10 +40,10 @@ impl Format {
 pub struct Package {
     pub source: Utf8PathBuf,
     pub format: Format,
-    /// The file's or folder's own name, in a format that has no other.
+    /// The package's name. In a format with no metadata, this is the name of the file or folder.
     pub name: String,
     pub version: String,
-    /// As the format spells it, or empty.
+    /// The CPU architecture as the format spells it, or empty.
     pub architecture: String,
     pub relations: Relations,
     /// The text of the scripts that run on installation.
@@ -65,19 +65,20 @@ impl Package {
     }
 }
 
-pub struct Set {
+pub struct PackageSet {
     pub packages: Vec<Package>,
     pub tree: Tree,
-    /// Holds the contents that were kept, under numbers and never under a package's names.
+    /// Holds the file contents that were kept. They are stored under numbers, never under names
+    /// from a package.
     pub work: TempDir,
 }
 
-impl Set {
+impl PackageSet {
     pub fn owner(&self, entry: &Entry) -> &Package {
         &self.packages[entry.package.unwrap_or_default()]
     }
 
-    /// The packages' files, for a message.
+    /// The paths of the packages, for a message.
     pub fn sources(&self) -> String {
         let sources: Vec<_> = self.packages.iter().map(|it| it.source.as_str()).collect();
         sources.join(", ")

@@ -1,12 +1,12 @@
-//! The files of a set of packages as they would be once installed. Names and links live in
-//! memory and resolve there, as under `chroot`, so that none can lead to a file of this machine.
+//! The files of a set of packages as they would be once installed. Names and links are kept and
+//! resolved in memory, as under `chroot`, so that no link can lead to a file of this machine.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-/// As many links as Linux follows in one path.
+/// The most links that Linux follows in one path.
 const LINK_LIMIT: usize = 40;
 const TEXT_LIMIT: u64 = 4 << 20;
 
@@ -14,7 +14,7 @@ const TEXT_LIMIT: u64 = 4 << 20;
 pub enum Kind {
     Folder,
     Link(String),
-    /// `content` is where the bytes are, for the files that a check may have to read.
+    /// `content` is the file that holds the bytes. It is set for the files that a check may read.
     File {
         size: u64,
         content: Option<PathBuf>,
@@ -27,7 +27,8 @@ pub enum Kind {
 pub struct Entry {
     pub kind: Kind,
     pub mode: u32,
-    /// The index of the package that ships it. `None` for what is taken to be there already.
+    /// The index of the package that ships the entry. `None` if the entry is assumed to exist
+    /// already.
     pub package: Option<usize>,
 }
 
@@ -36,7 +37,7 @@ impl Entry {
         Self { kind, mode: 0o755, package: None }
     }
 
-    /// What is at `path` on this machine. A link is not followed.
+    /// The entry for `path` on this machine. A link is not followed.
     pub fn on_disk(path: &Path, package: usize) -> std::io::Result<Self> {
         let metadata = fs_err::symlink_metadata(path)?;
         let kind = if metadata.is_dir() {
@@ -55,7 +56,7 @@ impl Entry {
         matches!(self.kind, Kind::File { .. })
     }
 
-    /// The start of a file of settings.
+    /// The text of a configuration file, up to a size limit.
     pub fn text(&self) -> Option<String> {
         let mut bytes = Vec::new();
         let file = std::fs::File::open(self.content()?).ok()?;
@@ -88,14 +89,14 @@ impl Node {
     }
 }
 
-/// The folder and the name.
+/// Splits a path into its folder and its name.
 pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
 /// A folder too large to list, such as `/`, whose entries are looked up as they are needed.
 #[derive(Clone, Debug)]
-pub struct Backing {
+pub struct LazyFolder {
     pub root: PathBuf,
     /// Only paths under this one are looked up.
     pub within: &'static str,
@@ -105,7 +106,7 @@ pub struct Backing {
 #[derive(Debug, Default)]
 pub struct Tree {
     entries: BTreeMap<String, Entry>,
-    pub backing: Option<Backing>,
+    pub lazy: Option<LazyFolder>,
 }
 
 impl Tree {
@@ -113,7 +114,8 @@ impl Tree {
         self.entries.len()
     }
 
-    /// Adds an entry as an installer would: through the links that are there, over what is there.
+    /// Adds an entry as an installer would: it follows existing links, and replaces an existing
+    /// entry.
     pub fn insert(&mut self, path: &str, mut entry: Entry) {
         let (folder, name) = split(path);
         let folder = self.real_path(folder).unwrap_or_else(|| folder.to_owned());
@@ -136,8 +138,8 @@ impl Tree {
         self.entries.remove(path)
     }
 
-    pub fn absorb(&mut self, other: Tree) {
-        self.backing = self.backing.take().or(other.backing);
+    pub fn merge(&mut self, other: Tree) {
+        self.lazy = self.lazy.take().or(other.lazy);
         for (path, entry) in other.entries {
             self.insert(&path, entry);
         }
@@ -146,12 +148,12 @@ impl Tree {
     /// The entry at a real path.
     pub fn get(&self, path: &str) -> Option<Entry> {
         self.entries.get(path).cloned().or_else(|| {
-            let backing = self.backing.as_ref().filter(|it| path.starts_with(it.within))?;
-            Entry::on_disk(&backing.root.join(path.trim_start_matches('/')), backing.package).ok()
+            let lazy = self.lazy.as_ref().filter(|it| path.starts_with(it.within))?;
+            Entry::on_disk(&lazy.root.join(path.trim_start_matches('/')), lazy.package).ok()
         })
     }
 
-    /// What `path` leads to, with every link followed.
+    /// The entry that `path` leads to, with every link followed.
     pub fn resolve(&self, path: &str) -> Option<Node> {
         let path = self.real_path(path)?;
         let entry = if path.is_empty() { Entry::implied(Kind::Folder) } else { self.get(&path)? };
@@ -183,8 +185,8 @@ impl Tree {
         let below = self.entries.range(prefix.clone()..).map(|(path, _)| path);
         let below = below.map_while(|path| path.strip_prefix(&prefix));
         let mut names: Vec<_> = below.filter(|rest| !rest.contains('/')).map(Into::into).collect();
-        if let Some(backing) = self.backing.as_ref().filter(|it| prefix.starts_with(it.within)) {
-            let listing = std::fs::read_dir(backing.root.join(&prefix[1..]));
+        if let Some(lazy) = self.lazy.as_ref().filter(|it| prefix.starts_with(it.within)) {
+            let listing = std::fs::read_dir(lazy.root.join(&prefix[1..]));
             let items = listing.into_iter().flatten().flatten();
             names.extend(items.filter_map(|item| item.file_name().into_string().ok()));
         }
@@ -193,7 +195,8 @@ impl Tree {
         names
     }
 
-    /// `path` with no link in it, whether or not anything is there. `None` if it cannot exist.
+    /// `path` with every link resolved, whether or not an entry exists there. `None` if no entry
+    /// can exist there.
     pub fn real_path(&self, path: &str) -> Option<String> {
         let mut ahead: Vec<String> = path.rsplit('/').map(Into::into).collect();
         let mut real = String::new();

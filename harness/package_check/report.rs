@@ -5,8 +5,7 @@ use std::fmt::{self, Display};
 use console::style;
 use serde::Serialize;
 
-use super::compare::Difference;
-
+use super::difference::Difference;
 use crate::catalogue::{Cause, Detail, Diagnosis, Distro, Finding};
 use crate::model::{Outcome, Run};
 use crate::support::{Exit, text};
@@ -63,7 +62,8 @@ impl Report {
         self.diagnosis.note(note);
     }
 
-    /// The catalogue's fixes are for the user of a machine. Whoever makes a package needs others.
+    /// Replaces the catalogue's fixes, which are for the user of a machine, with fixes for a
+    /// packager.
     pub(super) fn address_to_packager(&mut self) {
         for finding in &mut self.diagnosis.findings {
             if let Some(fix) = packagers_fix(finding) {
@@ -72,6 +72,7 @@ impl Report {
         }
     }
 
+    /// Records that a rule could not be checked.
     pub fn skip(&mut self, rule_and_why: impl Display) {
         let line = rule_and_why.to_string();
         if !self.not_checked.contains(&line) {
@@ -79,7 +80,7 @@ impl Report {
         }
     }
 
-    /// Takes in the cells of the live proof.
+    /// Adds the results of the live proof.
     pub fn add_run(&mut self, run: &Run) {
         let mut live = Live { passed: 0, complete: run.missing.is_empty(), errors: 0 };
         for cell in &run.cells {
@@ -116,7 +117,7 @@ fn packagers_fix(finding: &Finding) -> Option<&'static str> {
         (_, Some(Detail::NotShipped)) => {
             "Ship libcudadebugger.so.VERSION from NVIDIA's installer beside libcuda, with the link \
              libcudadebugger.so.1. If another package has them, as Debian's libcudadebugger1 \
-             does, name it too."
+             does, name that package too."
         }
         (_, Some(Detail::NotPulledIn)) => {
             "Make the driver's package depend on the one that has libcudadebugger, at its exact \

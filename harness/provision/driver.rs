@@ -1,4 +1,5 @@
-//! Lays out driver libraries: a forward-compatibility package's, a folder's or a distribution's.
+//! Lays out the driver libraries of a forward-compatibility package, a folder or a distribution's
+//! packages.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -15,7 +16,7 @@ use crate::package::lay_out_driver;
 use crate::progress;
 use crate::support::{Error, Result, digest};
 
-/// Where conda-forge's package has the libraries.
+/// The folder of the libraries in conda-forge's package.
 const COMPAT: &str = "cuda-compat";
 
 pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<Driver> {
@@ -34,7 +35,7 @@ pub fn compat(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<
     Ok(Driver { tree, origin: conda.origin(&release), ..driver })
 }
 
-/// A set of packages, or one folder.
+/// The driver in a set of packages, or in one folder.
 pub fn from_files(cache: &Cache, files: &[Utf8PathBuf]) -> ProvisionResult<Driver> {
     if let Some(missing) = files.iter().find(|file| !file.exists()) {
         return Err(absent(format!("{missing} does not exist")));
@@ -60,8 +61,8 @@ fn key_of(cache: &Cache, files: &[Utf8PathBuf]) -> Result<String> {
     Ok(digest::of_value(&files.iter().map(key).collect::<Result<Vec<_>>>()?))
 }
 
-/// The folder may be all of `/usr/lib`, so only NVIDIA's files are read. Size and time stand for
-/// the others.
+/// The folder may be all of `/usr/lib`, so only NVIDIA's files are hashed. The other files count by
+/// their size and modification time.
 fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
     let mut content = Vec::new();
     for (count, found) in manifest::walk(folder).enumerate() {

@@ -1,4 +1,4 @@
-//! Files from anywhere on this machine, and their places in a tree.
+//! Collects files from anywhere on this machine into a tree.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -35,9 +35,9 @@ impl Layout {
                 Ok((path, metadata)) if metadata.is_file() && wanted(&path) => {
                     self.add(place.join(&path), folder.join(&path));
                 }
-                // A link that leads nowhere is left out.
+                // A dangling link is left out.
                 Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                    return Err(Error::input(error));
+                    return Err(Error::input_from(error));
                 }
                 _ => {}
             }
@@ -45,7 +45,7 @@ impl Layout {
         Ok(())
     }
 
-    /// A digest of the tree that this would be.
+    /// A digest of the files' paths in the tree, their contents and their modes.
     pub fn key(&self, cache: &Cache) -> Result<String> {
         let mut content = Vec::new();
         for (place, file) in &self.0 {
@@ -58,14 +58,15 @@ impl Layout {
         self.0.iter().try_for_each(|(place, file)| copy_for_all(file, &root.join(place)))
     }
 
-    /// Copies files that others may be writing, and fails unless they still have this `key`.
+    /// Copies files that other programs may be writing to, and fails unless they still have this
+    /// `key`.
     pub fn copy_unchanged(&self, cache: &Cache, key: &str, root: &Utf8Path) -> Result<()> {
         self.copy_to(root)?;
         unchanged(key, &self.key(cache)?)
     }
 }
 
-/// A file of the user's, or what is `wanted` of a folder, as a tree.
+/// Copies a file of the user's, or the `wanted` files of a folder, into a tree in the cache.
 pub fn copy(
     cache: &Cache,
     name: &str,
@@ -83,7 +84,7 @@ pub fn copy(
     Ok(cache.entry(Kind::Copy, &key, name, make)?.0)
 }
 
-/// An entry must never be stored under the key of other content.
+/// Fails if the keys differ. A cache entry must never be stored under the key of other content.
 pub fn unchanged(key_before: &str, key_after: &str) -> Result<()> {
     if key_before == key_after {
         return Ok(());
@@ -99,7 +100,7 @@ pub fn within_limit(folder: &Utf8Path, count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Copies a file so that every user can read it, and run it if anyone could.
+/// Copies a file so that every user can read it. If anyone could execute it, every user can.
 pub fn copy_for_all(file: &Utf8Path, to: &Utf8Path) -> Result<()> {
     interrupt::check()?;
     fs_err::create_dir_all(to.with_file_name(""))?;

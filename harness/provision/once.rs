@@ -1,4 +1,4 @@
-//! Work that many threads ask for and one of them does.
+//! A map whose values are each computed once, however many threads ask for them.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -12,7 +12,7 @@ impl<K, V> Default for OncePerKey<K, V> {
 }
 
 impl<K: Ord + Clone, V: Clone> OncePerKey<K, V> {
-    /// Work for other keys goes on meanwhile.
+    /// Values for other keys can be computed while `make` runs.
     pub fn get_or_make(&self, key: &K, make: impl FnOnce() -> V) -> V {
         let slot = Arc::clone(self.slots().entry(key.clone()).or_default());
         slot.get_or_init(make).clone()
@@ -22,7 +22,7 @@ impl<K: Ord + Clone, V: Clone> OncePerKey<K, V> {
         self.slots().get(key)?.get().cloned()
     }
 
-    /// All that is finished, in the order of the keys.
+    /// The values that have been computed, in the order of their keys.
     pub fn finished(&self) -> Vec<(K, V)> {
         let slots = self.slots();
         slots.iter().filter_map(|(key, slot)| Some((key.clone(), slot.get()?.clone()))).collect()

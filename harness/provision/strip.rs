@@ -1,5 +1,5 @@
-//! Takes the debug information out of a library. That of conda's libstdc++ would be half of a
-//! small bundle.
+//! Removes the debug information from a library. The debug information of conda's libstdc++ would
+//! make up half of a small bundle.
 
 use std::io;
 use std::mem::offset_of;
@@ -11,8 +11,8 @@ use object::{Endianness, Object, ObjectSection};
 
 type Header = SectionHeader64<Endianness>;
 
-/// Empties each debug section where it lies, so that nothing else moves: zeros cost nothing once
-/// compressed. A library that does not exist is no error.
+/// Fills each debug section with zeros, so that no other section moves. The zeros take no space
+/// once they are compressed. A library that does not exist is not an error.
 pub fn debug_info(library: &Utf8Path) -> io::Result<()> {
     if !library.exists() {
         return Ok(());

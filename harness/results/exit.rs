@@ -1,4 +1,4 @@
-//! From verdicts to the exit code.
+//! Derives the exit code from a run's verdicts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ impl Run {
         Exit::worst(cells.chain(incomplete.then_some(Exit::Incomplete)))
     }
 
-    /// The shards of this run's plans that it does not hold.
+    /// The shards that belong to this run's plans and that the run does not include.
     pub fn missing_shards(&self) -> Vec<Shard> {
         let mut held: BTreeMap<(&str, u32), BTreeSet<u32>> = BTreeMap::new();
         for shard in &self.shards {

@@ -1,5 +1,5 @@
-//! What belongs to the context of a Dockerfile. It is the client that obeys `.dockerignore`, and
-//! not the engine.
+//! The files in a Dockerfile's build context. The engine does not read `.dockerignore`, so its
+//! client must apply that file.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use glob::{MatchOptions, Pattern};
@@ -9,9 +9,10 @@ use super::{Document, Result};
 
 pub struct BuildContext {
     pub folder: Utf8PathBuf,
-    /// The Dockerfile and the list itself, which the engine needs whatever the list says.
+    /// The Dockerfile and the ignore file, which the engine needs even if a rule excludes them.
     needed: Vec<Utf8PathBuf>,
-    /// Each with whether it takes files back in. The last that matches decides.
+    /// Each pattern, and whether it is a `!` rule that includes files again. The last match
+    /// decides.
     rules: Vec<(Pattern, bool)>,
 }
 
@@ -29,7 +30,7 @@ impl BuildContext {
         })
     }
 
-    /// `path` is relative to the folder.
+    /// Whether the context includes `path`, which is relative to the context's folder.
     pub fn holds(&self, path: &Utf8Path) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let covers = |pattern: &Pattern| {
@@ -40,7 +41,7 @@ impl BuildContext {
         self.needed.iter().any(|needed| needed == path) || rule.is_none_or(|(_, keeps)| *keeps)
     }
 
-    /// Whether anything at or under `path` may belong to it.
+    /// Whether the context may include `path` or anything under it.
     pub fn may_hold(&self, path: &Utf8Path) -> bool {
         self.holds(path) || self.rules.iter().any(|(_, keeps)| *keeps)
     }
@@ -57,7 +58,7 @@ fn rules(document: &Document) -> Result<Vec<(Pattern, bool)>> {
         let text = line.trim().strip_prefix('!');
         let parts = Utf8Path::new(text.unwrap_or(line).trim()).components();
         let names = parts.filter(|part| matches!(part, Utf8Component::Normal(_)));
-        // Docker also takes `**.o`, and spells a negated class as a regular expression does.
+        // Docker also accepts `**.o`, and writes a negated class as `[^a]`.
         let glob = { names }.join("/").replace("**.", "**/*.").replace("[^", "[!");
         let pattern = Pattern::new(&glob).map_err(|error| document.error(span, error.msg))?;
         rules.push((pattern, text.is_some()));
@@ -82,7 +83,7 @@ mod tests {
     #[case("*\n! ./debs", "debs/a.deb", true)]
     #[case("!debs\n*", "debs/a.deb", false)]
     #[case("*", "Dockerfile", true)]
-    fn the_list_is_read_as_docker_reads_it(
+    fn the_ignore_file_is_read_as_docker_reads_it(
         #[case] list: &str,
         #[case] path: &str,
         #[case] is_held: bool,

@@ -1,4 +1,4 @@
-//! SHA-256 in hex, which names everything that is cached or compared by content.
+//! SHA-256 digests in hexadecimal. They identify everything that is cached or compared by content.
 
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
@@ -28,12 +28,12 @@ pub fn of_reader(reader: impl io::Read) -> io::Result<String> {
     }
 }
 
-/// A key for a value, by way of its JSON.
+/// The digest of a value's JSON.
 pub fn of_value(value: &impl Serialize) -> String {
     of_bytes(serde_json::to_vec(value).expect("keys are plain data"))
 }
 
-/// Enough of a digest to tell two apart in a message or a name.
+/// The start of a digest, which is long enough for a message or a file name.
 pub fn short(digest: &str) -> &str {
     digest.get(..12).unwrap_or(digest)
 }

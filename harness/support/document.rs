@@ -1,4 +1,4 @@
-//! A TOML file of the user's, whose mistakes are reported by file and line.
+//! A TOML file that the user wrote. Mistakes in it are reported with the file's name and the line.
 
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
@@ -13,14 +13,14 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Error, Result};
 
-/// Tables whose keys are the user's own names, and so are taken as written.
-const VERBATIM: [&str; 5] = ["env", "variables", "row", "build-args", "when"];
-/// Keys whose values are words of warpcheck's own.
-const WORDS: [&str; 3] = ["outcome", "cause", "on"];
+/// Tables whose keys the user chooses. Their letter case is kept.
+const VERBATIM_TABLES: [&str; 5] = ["env", "variables", "row", "build-args", "when"];
+/// Keys whose values are warpcheck's own keywords, which match in any letter case.
+const KEYWORD_KEYS: [&str; 3] = ["outcome", "cause", "on"];
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct Document {
-    /// The file, as messages name it.
+    /// The file's path, as messages show it.
     pub name: String,
     pub text: String,
 }
@@ -33,7 +33,7 @@ impl Document {
     /// Keys match in any letter case, and with `_` for `-`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let refuse = |error: toml::de::Error| {
-            // As a number, version 12.10 could not be told from 12.1.
+            // Versions must be strings, because 12.10 and 12.1 are the same number.
             let message = error.message().trim_end();
             let is_bare =
                 ["type: floating point", "type: integer"].iter().any(|it| message.contains(it))
@@ -51,7 +51,8 @@ impl Document {
         T::deserialize(toml::de::Deserializer::from(table)).map_err(refuse)
     }
 
-    /// Refuses a file of a later release before its keys can be called unknown.
+    /// Refuses a file in a newer format. Call it before `parse`, which would only complain about
+    /// unknown keys.
     pub fn check_format(&self, newest: u32) -> Result<()> {
         #[derive(Deserialize)]
         struct Header {
@@ -66,13 +67,14 @@ impl Document {
         }
     }
 
-    /// An error at the line where `span` begins, which it quotes.
+    /// An error that names and quotes the line where `span` begins.
     pub fn error(&self, span: Range<usize>, message: impl Display) -> Error {
         let (number, line) = self.line_at(span.start);
         let line = super::text::line(&console::truncate_str(line.trim(), 160, "..."));
         Error::input(format!("{}:{number}: {message}\n  {number} | {line}", self.name))
     }
 
+    /// The number and the text of the line that holds the byte at `offset`.
     pub fn line_at(&self, offset: usize) -> (usize, &str) {
         let before = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
         (before + 1, self.text.lines().nth(before).unwrap_or_default())
@@ -81,10 +83,12 @@ impl Document {
     fn fold_keys(&self, table: &mut DeTable) -> Result<()> {
         for (key, mut value) in std::mem::take(table) {
             let folded = key.get_ref().to_lowercase().replace('_', "-");
-            if !VERBATIM.contains(&folded.as_str()) {
+            if !VERBATIM_TABLES.contains(&folded.as_str()) {
                 self.fold_value(value.get_mut())?;
             }
-            if let (DeValue::String(word), true) = (value.get_mut(), WORDS.contains(&&*folded)) {
+            if let (DeValue::String(word), true) =
+                (value.get_mut(), KEYWORD_KEYS.contains(&&*folded))
+            {
                 *word = word.to_lowercase().into();
             }
             if table.insert(Spanned::new(key.span(), folded.clone().into()), value).is_some() {
@@ -105,7 +109,7 @@ impl Document {
     }
 }
 
-/// The message for a name that is none of `choices`, with the nearest one.
+/// The message for a name that is not among `choices`. It suggests the nearest choice.
 pub fn unknown<T: AsRef<str>>(
     what: &str,
     name: &str,
@@ -119,7 +123,7 @@ pub fn unknown<T: AsRef<str>>(
     format!("there is no {what} `{name}`{}; the choices are {listed}", hint.unwrap_or_default())
 }
 
-/// A list of texts, which may be written as one text with no brackets.
+/// A list of strings. A single string may be written without brackets.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OneOrMany<T>(pub Vec<T>);
 
@@ -131,7 +135,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
             type Value = Vec<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("text in quotes, or a list of such")
+                f.write_str("text in quotes, or a list of texts in quotes")
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {

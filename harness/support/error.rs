@@ -20,7 +20,7 @@ pub enum Error {
     /// The user's arguments or files are wrong.
     #[error("{message}")]
     Input { message: String, source: Option<Source> },
-    /// The engine, the network or the disk got in the way.
+    /// The container engine, the network or the disk failed.
     #[error("{what}\n{advice}")]
     Trouble { what: String, advice: String, source: Option<Source> },
     #[error("interrupted")]
@@ -51,7 +51,7 @@ impl Error {
     /// The message, followed by each source that it does not already quote.
     pub fn report(&self) -> String {
         chain(self).skip(1).fold(self.to_string(), |report, source| {
-            let source = source.to_string();
+            let source = super::text::plain(&source.to_string());
             if report.contains(&source) { report } else { format!("{report}\nCaused by: {source}") }
         })
     }
@@ -65,7 +65,8 @@ impl Error {
     }
 }
 
-/// For warpcheck's own files. A file that the user named is `Error::input` instead.
+/// This conversion is for warpcheck's own files. Use [`Error::input_from`] for a file that the user
+/// named.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         use io::ErrorKind::{QuotaExceeded, StorageFull};
@@ -81,12 +82,13 @@ impl From<io::Error> for Error {
     }
 }
 
-/// An error with all that lies under it: the top one of a request says only that it failed.
+/// The messages of an error and of all its sources. The outermost error of an HTTP request says
+/// only that the request failed.
 pub fn causes(error: &(dyn StdError + 'static)) -> String {
     chain(error).map(ToString::to_string).dedup().join(": ")
 }
 
-/// `error`, its source, and so on.
+/// `error`, then its source, then the source of that, and so on.
 pub fn chain<'a>(
     error: &'a (dyn StdError + 'static),
 ) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {

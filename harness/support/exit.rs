@@ -2,16 +2,16 @@
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// All as expected.
+    /// Everything was as expected.
     Ok = 0,
     /// A regression, a new failure or a finding.
     Found = 1,
     BadInput = 2,
-    /// The engine, the network or the disk got in the way.
+    /// The container engine, the network or the disk failed.
     Trouble = 3,
-    /// Nothing was found wrong, but the proof that was asked for could not be had.
+    /// Nothing was found to be wrong, but a part of the requested proof is missing.
     Incomplete = 4,
-    /// Only improvements: the baseline is out of date.
+    /// The only differences are improvements, so the baseline is out of date.
     Improved = 5,
 }
 

@@ -1,4 +1,4 @@
-//! Reading what users wrote, writing what must never be seen half done, and temporary folders.
+//! Reads the user's text files, replaces files atomically, and makes temporary folders.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -8,10 +8,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Error, Result};
 
-/// The most that a config, scenario, kernel source or baseline may hold.
+/// The size limit for a config, a scenario, a kernel's source or a baseline.
 const TEXT_LIMIT: u64 = 8 << 20;
 
-/// A text file of the user's, whatever its byte order mark and line ends.
+/// Reads a text file that the user wrote. A byte order mark and CRLF line ends make no difference.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
     let file = fs_err::File::open(path).map_err(Error::input_from)?;
     let mut bytes = Vec::new();
@@ -48,7 +48,7 @@ pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, |file| file.write_all(contents.as_ref()))
 }
 
-/// A temporary folder.
+/// A temporary folder, which is removed when this value is dropped.
 pub struct Scratch {
     pub path: Utf8PathBuf,
     _guard: tempfile::TempDir,

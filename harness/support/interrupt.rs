@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM as a flag that every long wait looks at, and the one async runtime.
+//! Turns Ctrl-C and SIGTERM into a flag that every long wait checks. Also holds the async runtime.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -9,12 +9,12 @@ use tokio::runtime::Runtime;
 
 use super::{Error, Result};
 
-/// How long a wait may go without a look at the flag.
+/// The longest time that a wait may go without checking the flag.
 pub const POLL: Duration = Duration::from_millis(50);
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on a signal asks for an orderly stop. For commands that have something to clean up.
+/// Makes later signals request an orderly stop. Commands that have something to clean up call it.
 pub fn catch() -> Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
@@ -22,7 +22,7 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
-/// Asks for the same stop as a signal does.
+/// Requests an orderly stop, as a signal does.
 pub fn request() {
     REQUESTED.store(true, Ordering::Relaxed);
 }
@@ -31,13 +31,14 @@ pub fn check() -> Result<()> {
     if REQUESTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }
 
-/// One sleep of a wait that began at `start`: short at first, so that a short wait ends soon.
+/// Sleeps once in a polling loop that began at `start`. The first sleeps are short, so that a short
+/// wait ends soon.
 pub fn pause(start: Instant) -> Result<()> {
     std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), POLL));
     check()
 }
 
-/// The harness is threads and channels; only its engine and conda clients are async.
+/// The runtime for the container engine's client and the conda client. No other code is async.
 pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -46,7 +47,7 @@ pub fn runtime() -> &'static Runtime {
     &RUNTIME
 }
 
-/// Waits for `work`, and drops it when a stop is asked for.
+/// Waits for `work` to finish, or cancels it when a stop is requested.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let stop = async {
         while check().is_ok() {

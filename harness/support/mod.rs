@@ -1,4 +1,4 @@
-//! Small things that every stage uses.
+//! Errors, files, text and other utilities that every stage uses.
 
 mod build_context;
 pub mod digest;
@@ -15,20 +15,16 @@ pub use build_context::BuildContext;
 pub use document::{Document, OneOrMany, unknown};
 pub use error::{Error, Result, causes, chain};
 pub use exit::Exit;
+pub use text::shell_line;
 pub use version::Version;
 
-/// `words` as a shell reads them back. A NUL, which no argument can hold, is left out.
-pub fn shell_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
-    let words: Vec<_> = words.into_iter().map(|word| word.as_ref().replace('\0', "")).collect();
-    shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL")
-}
-
-/// A time as results hold it: in seconds, to the millisecond.
+/// A duration as results store it: in seconds, to the millisecond.
 pub fn seconds(time: std::time::Duration) -> f64 {
     time.as_millis() as f64 / 1000.0
 }
 
-/// Settings for property tests: the same cases every time. `PROPTEST_CASES` makes a fuzz run.
+/// Settings that give a property test the same cases every time. Set `PROPTEST_CASES` for more
+/// cases.
 #[cfg(test)]
 pub fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config {

@@ -1,9 +1,10 @@
-//! Words for people, from text that programs, packages and users wrote.
+//! Cleans and formats text for display, including text that programs, packages and users wrote.
 
 use console::measure_text_width as width;
 use itertools::Itertools;
 
-/// `text` without what could steer a terminal, reorder a line or break an XML parser.
+/// `text` without the characters that could control a terminal, reorder a line or break an XML
+/// parser.
 pub fn plain(text: &str) -> String {
     let harmful = |c: char| match c {
         '\n' | '\t' => false,
@@ -21,7 +22,8 @@ pub fn line(text: &str) -> String {
     plain(text).split_whitespace().join(" ")
 }
 
-/// At most `columns` wide. The middle goes, since paths and image names differ at both ends.
+/// Shortens `text` to `columns`. The middle is cut out, because paths and image names differ at
+/// their ends.
 pub fn clip(text: &str, columns: usize) -> String {
     if width(text) <= columns {
         return text.to_owned();
@@ -80,6 +82,13 @@ pub fn ranges(numbers: impl IntoIterator<Item = usize>) -> String {
     let joined = spans.coalesce(|a, b| if a.1 + 1 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) });
     let span = |(from, to)| if from == to { format!("{from}") } else { format!("{from}-{to}") };
     some_of(joined.map(span), 20)
+}
+
+/// Quotes `words` as a shell command line. NUL characters are dropped, since no argument can hold
+/// one.
+pub fn shell_line<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| word.as_ref().replace('\0', "")).collect();
+    shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL")
 }
 
 #[cfg(test)]

@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Keeps its text, since file names have leading zeros (`575.57.08`), and compares as numbers.
+/// A version that compares as numbers. It keeps its text, because file names have leading zeros
+/// (`575.57.08`).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
@@ -15,7 +16,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// A driver's branch, or a toolkit's generation.
+    /// The first number: a driver's branch, or a toolkit's major version.
     pub fn major(&self) -> u32 {
         self.parts[0]
     }

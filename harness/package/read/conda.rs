@@ -4,9 +4,9 @@ use std::io::BufReader;
 
 use serde::Deserialize;
 
-use super::sink::{Reading, Sink, bad, corrupt};
-use super::stream::CHUNK;
-use super::{Input, tar};
+use super::sink::{ReadResult, Sink, bad, corrupt};
+use super::stream::{CHUNK, Input};
+use super::tar;
 use crate::package::relations::Requirement;
 use crate::package::set::Format;
 
@@ -19,7 +19,7 @@ struct Index {
     depends: Vec<String>,
 }
 
-pub fn read(input: Input, sink: &mut Sink) -> Reading {
+pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
     let mut archive = zip::ZipArchive::new(input).map_err(corrupt)?;
     for prefix in ["info-", "pkg-"] {
         let is_part = |name: &str| name.starts_with(prefix) && name.ends_with(".tar.zst");
@@ -30,11 +30,11 @@ pub fn read(input: Input, sink: &mut Sink) -> Reading {
         tar::read(BufReader::with_capacity(CHUNK, part), sink)?;
     }
     sink.package.format = Format::Conda;
-    adopt(sink)
+    take_metadata(sink)
 }
 
-/// Takes the metadata out of a tree that turns out to be such a package.
-pub fn adopt(sink: &mut Sink) -> Reading {
+/// If the tree is a conda package, moves its metadata from the tree into the package.
+pub fn take_metadata(sink: &mut Sink) -> ReadResult {
     let Some(index) = sink.take_text("/info/index.json")? else { return Ok(()) };
     let index: Index = serde_json::from_str(&index).map_err(corrupt)?;
     let info = sink.tree.entries().map(|(path, _)| path).filter(|path| path.starts_with("/info/"));

@@ -2,13 +2,13 @@
 
 use std::io::BufReader;
 
-use super::sink::{Reading, Sink, bad, corrupt, read_text};
-use super::stream::CHUNK;
-use super::{Input, tar};
+use super::sink::{ReadResult, Sink, bad, corrupt, read_text};
+use super::stream::{CHUNK, Input};
+use super::tar;
 use crate::package::relations::Requirement;
 use crate::package::set::{Format, Package};
 
-pub fn read(input: Input, sink: &mut Sink) -> Reading {
+pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
     let mut archive = ar::Archive::new(input);
     let (mut is_deb, mut has_data) = (false, false);
     while let Some(member) = archive.next_entry() {
@@ -18,7 +18,7 @@ pub fn read(input: Input, sink: &mut Sink) -> Reading {
         if name == b"debian-binary" {
             is_deb = true;
         } else if !is_deb {
-            return Err(bad("not a package: an ar archive, but no .deb"));
+            return Err(bad("not a package: it is an ar archive, but not a .deb"));
         } else if name.starts_with(b"control.tar") {
             tar::for_each(member, |file| read_control_file(file, &mut sink.package))?;
         } else if name.starts_with(b"data.tar") {
@@ -32,7 +32,7 @@ pub fn read(input: Input, sink: &mut Sink) -> Reading {
     Ok(())
 }
 
-fn read_control_file(file: &mut tar::Member, package: &mut Package) -> Reading {
+fn read_control_file(file: &mut tar::Member, package: &mut Package) -> ReadResult {
     match tar::name(file).trim_start_matches("./") {
         "control" => describe(&read_text(file)?, package),
         "postinst" => package.scripts = read_text(file)?,
@@ -46,7 +46,7 @@ fn describe(control: &str, package: &mut Package) {
     let unfolded = control.replace('\r', "").replace("\n ", " ").replace("\n\t", " ");
     for (field, value) in unfolded.lines().filter_map(|line| line.split_once(':')) {
         let value = value.trim();
-        // Of `a | b`, apt installs the first.
+        // For `a | b`, apt installs the first choice.
         let first_choices = value.split(',').filter_map(|choices| choices.split('|').next());
         let listed = first_choices.filter(|it| !it.trim().is_empty()).map(Requirement::parse);
         match field.to_lowercase().as_str() {

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use camino::Utf8Path;
 
-use super::sink::{Reading, Sink, bad};
+use super::sink::{ReadResult, Sink, bad};
 use crate::package::set::Format;
-use crate::package::tree::{Backing, Entry, Kind};
-use crate::package::{names, search};
+use crate::package::tree::{Entry, Kind, LazyFolder};
+use crate::package::{loader_path, names};
 
 const NIX_STORE: &str = "/nix/store";
 
@@ -16,28 +16,28 @@ pub fn is_installed_system(folder: &Utf8Path) -> bool {
     folder == "/" || has("etc/ld.so.cache") || has("etc/os-release")
 }
 
-pub fn read(source: &Utf8Path, sink: &mut Sink) -> Reading {
+pub fn read(source: &Utf8Path, sink: &mut Sink) -> ReadResult {
     let root = source.canonicalize_utf8().map_err(bad)?;
     let has = |path| root.join(path).symlink_metadata().is_ok();
     if is_installed_system(&root) {
         sink.package.format = Format::System;
-        sink.tree.backing = Some(Backing { root: root.into(), within: "", package: sink.index });
+        sink.tree.lazy = Some(LazyFolder { root: root.into(), within: "", package: sink.index });
         return list_driver_folders(sink);
     }
     let mut prefix = "";
     if root.starts_with(NIX_STORE) {
         // A store path is never moved, and its links may lead to other store paths.
         sink.package.format = Format::Nix;
-        sink.tree.backing =
-            Some(Backing { root: "/".into(), within: NIX_STORE, package: sink.index });
+        sink.tree.lazy =
+            Some(LazyFolder { root: "/".into(), within: NIX_STORE, package: sink.index });
         prefix = root.as_str();
     }
-    // In a staging root, a link that spells out the root's own path breaks on installation.
+    // In a staging root, a link whose target includes the root's own path breaks on installation.
     let stays_in_place = prefix.is_empty() && !has("usr") && !has("opt");
     list(root.as_std_path(), prefix, stays_in_place.then_some(&root), sink)
 }
 
-fn list(folder: &Path, path: &str, own_root: Option<&Utf8Path>, sink: &mut Sink) -> Reading {
+fn list(folder: &Path, path: &str, own_root: Option<&Utf8Path>, sink: &mut Sink) -> ReadResult {
     for item in fs_err::read_dir(folder).map_err(bad)? {
         let item = item.map_err(bad)?;
         let path = format!("{path}/{}", item.file_name().to_string_lossy());
@@ -55,11 +55,11 @@ fn list(folder: &Path, path: &str, own_root: Option<&Utf8Path>, sink: &mut Sink)
     Ok(())
 }
 
-/// Lists the driver's libraries in the loader's folders, and in those below that are named
+/// Lists the driver's libraries in the loader's folders, and in their subfolders that are named
 /// after the driver.
-fn list_driver_folders(sink: &mut Sink) -> Reading {
+fn list_driver_folders(sink: &mut Sink) -> ReadResult {
     let mut unread: Vec<_> =
-        search::every_folder(&sink.tree).into_iter().map(|it| (it, 0)).collect();
+        loader_path::every_folder(&sink.tree).into_iter().map(|it| (it, 0)).collect();
     while let Some((folder, depth)) = unread.pop() {
         for name in sink.tree.names_in(&folder) {
             let path = format!("{folder}/{name}");

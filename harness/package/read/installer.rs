@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::sink::{METADATA_LIMIT, Reading, Sink, bad, corrupt, normalise};
-use super::{Input, stream, tar};
+use super::sink::{METADATA_LIMIT, ReadResult, Sink, bad, corrupt, normalise};
+use super::stream::{self, Input};
+use super::tar;
 use crate::package::names;
 use crate::package::set::Format;
 use crate::package::tree::{Kind, split};
 
-pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
+pub fn read(mut input: Input, sink: &mut Sink) -> ReadResult {
     let mut script = Vec::new();
     input.by_ref().take(METADATA_LIMIT / 4).read_to_end(&mut script)?;
     input.seek(SeekFrom::Start(archive_start(&script)? as u64))?;
@@ -20,14 +21,15 @@ pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
     tar::read(input, sink)
 }
 
-fn archive_start(script: &[u8]) -> Reading<usize> {
+fn archive_start(script: &[u8]) -> ReadResult<usize> {
     static SKIP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?m)^(?:skip="?|offset=`head -n )([0-9]{1,9})"#).expect("a constant pattern")
     });
     let found =
         SKIP.captures(script).ok_or(bad("not a package: a script with no archive in it"))?;
     let skip: usize = String::from_utf8_lossy(&found[1]).parse().map_err(corrupt)?;
-    // NVIDIA's number is the archive's first line, and makeself's is the script's last.
+    // In NVIDIA's installer, the number is the archive's first line. In makeself's, it is the
+    // script's last line.
     let line_starts = memchr::memchr_iter(b'\n', script).map(|end| end + 1);
     let mut candidates = line_starts.skip(skip.saturating_sub(2)).take(2);
     let start = candidates.find(|start| stream::is_archive(&script[*start..]));
@@ -35,14 +37,14 @@ fn archive_start(script: &[u8]) -> Reading<usize> {
 }
 
 /// One line of `.manifest`, which lists what the installer installs.
-struct Listed<'a> {
+struct ManifestLine<'a> {
     name: &'a str,
     mode: u32,
     is_32_bit: bool,
     target: Option<&'a str>,
 }
 
-impl<'a> Listed<'a> {
+impl<'a> ManifestLine<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let words: Vec<_> =
             line.split_whitespace().filter(|it| !it.starts_with("MODULE:")).collect();
@@ -57,15 +59,15 @@ impl<'a> Listed<'a> {
     }
 }
 
-/// Gives a tree that has an installer's `.manifest` the links and modes that it lists, and takes
-/// out the CUDA libraries that it does not.
-pub fn adopt(sink: &mut Sink) -> Reading {
+/// If the tree has an installer's `.manifest`, applies the links and modes that it lists, and
+/// removes the CUDA libraries that it does not list.
+pub fn take_metadata(sink: &mut Sink) -> ReadResult {
     let manifests = sink.tree.named(|name| name == ".manifest");
     let Some(manifest) = manifests.iter().find(|it| it.path.matches('/').count() <= 2) else {
         return Ok(());
     };
     let text = sink.take_text(&manifest.path)?.unwrap_or_default();
-    let listing: Vec<_> = text.lines().filter_map(Listed::parse).collect();
+    let listing: Vec<_> = text.lines().filter_map(ManifestLine::parse).collect();
     if listing.is_empty() {
         return Ok(());
     }

@@ -1,11 +1,11 @@
 //! Arch's packages: a tar archive with `.PKGINFO` at the top.
 
-use super::sink::{Reading, Sink};
+use super::sink::{ReadResult, Sink};
 use crate::package::relations::Requirement;
 use crate::package::set::Format;
 
-/// Takes the metadata out of a tree that turns out to be such a package.
-pub fn adopt(sink: &mut Sink) -> Reading {
+/// If the tree is an Arch package, moves its metadata from the tree into the package.
+pub fn take_metadata(sink: &mut Sink) -> ReadResult {
     let Some(info) = sink.take_text("/.PKGINFO")? else { return Ok(()) };
     sink.package.scripts = sink.take_text("/.INSTALL")?.unwrap_or_default();
     sink.tree.remove("/.MTREE");

@@ -5,9 +5,10 @@ use std::io::{self, BufRead, Read, Seek};
 
 use rpm::{Dependency, DependencyFlags, FileFlags, FileType, IndexTag, PackageMetadata};
 
-use super::Input;
-use super::sink::{METADATA_LIMIT, Reading, SIZE_LIMIT, Sink, bad, corrupt, normalise, too_large};
-use super::stream;
+use super::sink::{
+    METADATA_LIMIT, ReadResult, SIZE_LIMIT, Sink, bad, corrupt, normalise, too_large,
+};
+use super::stream::{self, Input};
 use crate::package::relations::Requirement;
 use crate::package::set::{Format, Package};
 use crate::package::tree::Kind;
@@ -15,16 +16,16 @@ use crate::support::digest;
 
 const LEAD: u64 = 96;
 
-/// An entry of the header.
-struct Listed {
+/// A file that the header lists.
+struct HeaderEntry {
     path: String,
     mode: u32,
     size: u64,
-    /// For a regular file that the payload holds. Hard links share one.
+    /// PackageSet for a regular file that the payload holds. Hard links share an inode.
     inode: Option<u32>,
 }
 
-pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
+pub fn read(mut input: Input, sink: &mut Sink) -> ReadResult {
     check_headers(&mut input)?;
     let metadata = PackageMetadata::parse(&mut input).map_err(corrupt)?;
     if metadata.check_digests().map_err(corrupt)?.header_sha256.is_mismatch() {
@@ -33,7 +34,8 @@ pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
     describe(&metadata, &mut sink.package).map_err(corrupt)?;
     let listing = list(&metadata, sink)?;
 
-    // A zstd payload has no checksum of its own, and hashing it takes as long as unpacking it.
+    // A zstd payload has no checksum of its own. Hashing takes as long as unpacking, so it gets its
+    // own thread.
     let mut payload = std::fs::File::open(&sink.package.source)?;
     payload.seek(io::SeekFrom::Start(input.stream_position()?))?;
     let hashing = std::thread::spawn(move || digest::of_reader(payload));
@@ -45,8 +47,8 @@ pub fn read(mut input: Input, sink: &mut Sink) -> Reading {
     }
 }
 
-/// The rpm crate trusts the sizes and offsets in both headers.
-fn check_headers(input: &mut Input) -> Reading {
+/// Validates the sizes and offsets in both headers, because the rpm crate trusts them.
+fn check_headers(input: &mut Input) -> ReadResult {
     let mut start = LEAD;
     for _ in 0..2 {
         input.seek(io::SeekFrom::Start(start))?;
@@ -89,7 +91,7 @@ fn describe(metadata: &PackageMetadata, package: &mut Package) -> Result<(), rpm
     Ok(())
 }
 
-/// Of a rich dependency: both sides of `and`, and the first of `or` and `if`.
+/// For a rich dependency, takes both sides of `and`, and the first operand of `or` and `if`.
 fn requirements(dependency: &Dependency) -> Vec<Requirement> {
     let Dependency { name, flags, version } = dependency;
     if let Some(rich) = name.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
@@ -108,8 +110,9 @@ fn requirements(dependency: &Dependency) -> Vec<Requirement> {
     if is_for_rpm_itself { Vec::new() } else { vec![requirement] }
 }
 
-/// Adds all but the regular files. A `%ghost` link is one that ldconfig or a script makes.
-fn list(metadata: &PackageMetadata, sink: &mut Sink) -> Reading<Vec<Listed>> {
+/// Adds every entry except the contents of regular files. A `%ghost` link is one that ldconfig or a
+/// script makes.
+fn list(metadata: &PackageMetadata, sink: &mut Sink) -> ReadResult<Vec<HeaderEntry>> {
     let inodes = metadata.header.get_entry_data_as_u32_array(IndexTag::RPMTAG_FILEINODES);
     let inodes = inodes.unwrap_or_default();
     let mut listing = Vec::new();
@@ -135,14 +138,14 @@ fn list(metadata: &PackageMetadata, sink: &mut Sink) -> Reading<Vec<Listed>> {
         if size > SIZE_LIMIT {
             return Err(too_large());
         }
-        listing.push(Listed { path, mode, size, inode });
+        listing.push(HeaderEntry { path, mode, size, inode });
     }
     Ok(listing)
 }
 
-fn read_payload(cpio: &mut impl BufRead, listing: &[Listed], sink: &mut Sink) -> Reading {
+fn read_payload(cpio: &mut impl BufRead, listing: &[HeaderEntry], sink: &mut Sink) -> ReadResult {
     let by_path: HashMap<_, _> = listing.iter().map(|it| (it.path.as_str(), it)).collect();
-    let mut names: HashMap<u32, Vec<&Listed>> = HashMap::new();
+    let mut names: HashMap<u32, Vec<&HeaderEntry>> = HashMap::new();
     for listed in listing {
         listed.inode.inspect(|inode| names.entry(*inode).or_default().push(listed));
     }
@@ -157,7 +160,7 @@ fn read_payload(cpio: &mut impl BufRead, listing: &[Listed], sink: &mut Sink) ->
             skip(cpio, stated_size.unwrap_or(listed.size).next_multiple_of(4))?;
             continue;
         };
-        // The content comes with the last of a file's names.
+        // For hard links, the content comes with the last of the file's names.
         let count = seen.entry(inode).or_default();
         *count += 1;
         let Some(all) = names.get(&inode).filter(|all| all.len() == *count) else { continue };
@@ -182,7 +185,7 @@ enum CpioHeader {
 }
 
 /// `None` at the archive's end.
-fn read_cpio_header(cpio: &mut impl Read) -> Reading<Option<CpioHeader>> {
+fn read_cpio_header(cpio: &mut impl Read) -> ReadResult<Option<CpioHeader>> {
     let number = |digits: &[u8]| u64::from_str_radix(&String::from_utf8_lossy(digits), 16);
     let mut header = [0; 110];
     cpio.read_exact(&mut header[..16])?;
@@ -193,7 +196,7 @@ fn read_cpio_header(cpio: &mut impl Read) -> Reading<Option<CpioHeader>> {
             ));
         }
         b"070701" | b"070702" => cpio.read_exact(&mut header[16..])?,
-        _ => return Err(corrupt("the payload is no cpio archive")),
+        _ => return Err(corrupt("the payload is not a cpio archive")),
     }
     let size = number(&header[54..62]).map_err(corrupt)?;
     let name_size = number(&header[94..102]).map_err(corrupt)?.min(8192);

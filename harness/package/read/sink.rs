@@ -1,6 +1,6 @@
-//! Takes the entries of one package, within limits, and keeps the contents that checks read.
+//! Receives the entries of one package, enforces the limits, and keeps the contents that checks
+//! read.
 
-use std::fmt::Display;
 use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -14,45 +14,54 @@ use crate::support::{Error, interrupt};
 pub const SIZE_LIMIT: u64 = 8 << 30;
 const ENTRY_LIMIT: usize = 200_000;
 const DEPTH_LIMIT: usize = 64;
-/// For all names and link targets together.
+/// The size limit for all names and link targets together.
 const NAMES_LIMIT: usize = 24 << 20;
-/// For a control file, a script, a manifest or a header.
+/// The size limit for a control file, a script, a manifest or a header.
 pub const METADATA_LIMIT: u64 = 16 << 20;
 
 /// Files that describe a package or the loader's path.
 const METADATA: [&str; 5] = [".PKGINFO", ".INSTALL", ".manifest", "info/index.json", ".conf"];
 
-pub enum Failure {
-    /// What is wrong with the package.
-    Bad(String),
+pub enum ReadError {
+    /// The package itself is at fault.
+    Invalid {
+        why: String,
+        cause: io::Error,
+    },
     Other(Error),
 }
 
-pub type Reading<T = ()> = Result<T, Failure>;
+pub type ReadResult<T = ()> = Result<T, ReadError>;
 
-pub fn bad(why: impl Display) -> Failure {
-    Failure::Bad(why.to_string())
+/// A message, or the error of a library that reads a format.
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+pub fn bad(cause: impl Into<Cause>) -> ReadError {
+    let cause = io::Error::other(cause);
+    ReadError::Invalid { why: cause.to_string(), cause }
 }
 
-pub fn corrupt(why: impl Display) -> Failure {
-    bad(format!("the archive is cut short or corrupt ({why})"))
+pub fn corrupt(cause: impl Into<Cause>) -> ReadError {
+    let cause = io::Error::other(cause);
+    ReadError::Invalid { why: format!("the archive is cut short or corrupt ({cause})"), cause }
 }
 
-pub fn too_large() -> Failure {
+pub fn too_large() -> ReadError {
     bad("it unpacks to more than the limit of 8 GiB")
 }
 
 pub fn no_room(error: io::Error) -> Error {
-    Error::trouble(error, "Point TMPDIR at a folder that has room for the packages' libraries.")
+    let advice = "Point TMPDIR at a folder that has room for the packages' libraries.";
+    Error::trouble(&error, advice).caused_by(error)
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for ReadError {
     fn from(error: io::Error) -> Self {
         corrupt(error)
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for ReadError {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
@@ -84,7 +93,7 @@ impl<'a> Sink<'a> {
         Self { package, index, tree, work, keep, entries: 0, bytes: 0, name_bytes: 0 }
     }
 
-    pub fn add(&mut self, name: &str, mode: u32, kind: Kind) -> Reading {
+    pub fn add(&mut self, name: &str, mode: u32, kind: Kind) -> ReadResult {
         interrupt::check()?;
         let path = normalise(name)?;
         let kind = match kind {
@@ -105,13 +114,19 @@ impl<'a> Sink<'a> {
             return Err(bad("it has more than the limit of 200,000 entries"));
         }
         if self.name_bytes > NAMES_LIMIT {
-            return Err(bad("its names are longer in all than the limit of 24 MiB"));
+            return Err(bad("its names together are longer than the limit of 24 MiB"));
         }
         Ok(())
     }
 
     /// Adds a regular file, and reads its `size` bytes from `data`.
-    pub fn file(&mut self, name: &str, mode: u32, size: u64, data: impl BufRead) -> Reading<Kind> {
+    pub fn file(
+        &mut self,
+        name: &str,
+        mode: u32,
+        size: u64,
+        data: impl BufRead,
+    ) -> ReadResult<Kind> {
         self.bytes = self.bytes.saturating_add(size);
         if self.bytes > SIZE_LIMIT {
             return Err(too_large());
@@ -132,21 +147,22 @@ impl<'a> Sink<'a> {
         Ok(kind)
     }
 
-    pub fn hard_link(&mut self, name: &str, target: &str) -> Reading {
+    pub fn hard_link(&mut self, name: &str, target: &str) -> ReadResult {
         let entry = self.tree.get(&normalise(target)?);
-        let entry = entry.ok_or_else(|| bad(format!("{name} is a hard link to no entry")))?;
+        let entry = entry
+            .ok_or_else(|| bad(format!("{name} is a hard link to an entry that does not exist")))?;
         self.add(name, entry.mode, entry.kind)
     }
 
-    /// Takes a file of metadata out of the tree, and gives its text.
-    pub fn take_text(&mut self, path: &str) -> Reading<Option<String>> {
+    /// Removes a metadata file from the tree, and returns its text.
+    pub fn take_text(&mut self, path: &str) -> ReadResult<Option<String>> {
         let entry = self.tree.remove(path);
         let content = entry.as_ref().and_then(Entry::content);
         content.map(|content| read_text(std::fs::File::open(content)?)).transpose()
     }
 }
 
-pub fn read_text(data: impl Read) -> Reading<String> {
+pub fn read_text(data: impl Read) -> ReadResult<String> {
     let mut bytes = Vec::new();
     if data.take(METADATA_LIMIT + 1).read_to_end(&mut bytes)? as u64 > METADATA_LIMIT {
         return Err(bad("its metadata is larger than the limit of 16 MiB"));
@@ -154,7 +170,7 @@ pub fn read_text(data: impl Read) -> Reading<String> {
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
-fn copy(mut data: impl BufRead, to: Option<&PathBuf>) -> Reading {
+fn copy(mut data: impl BufRead, to: Option<&PathBuf>) -> ReadResult {
     let mut file = to.map(fs_err::File::create).transpose().map_err(no_room)?;
     loop {
         let chunk = data.fill_buf()?;
@@ -169,13 +185,13 @@ fn copy(mut data: impl BufRead, to: Option<&PathBuf>) -> Reading {
     }
 }
 
-/// By the ELF magic and `e_type`, in either byte order.
+/// Checks the ELF magic and `e_type`, in either byte order.
 fn is_shared_object(start: &[u8]) -> bool {
     start.starts_with(b"\x7fELF") && matches!(start.get(16..), Some([3, 0] | [0, 3]))
 }
 
 /// `/a/b` for `a/b`, `./a/b/` and `/a//b`.
-pub fn normalise(name: &str) -> Reading<String> {
+pub fn normalise(name: &str) -> ReadResult<String> {
     let mut path = String::new();
     for part in check_depth(name)?.split('/').filter(|part| !["", "."].contains(part)) {
         if part == ".." {
@@ -187,9 +203,9 @@ pub fn normalise(name: &str) -> Reading<String> {
     Ok(path)
 }
 
-fn check_depth(path: &str) -> Reading<&str> {
+fn check_depth(path: &str) -> ReadResult<&str> {
     if path.len() > 4096 || path.split('/').count() > DEPTH_LIMIT {
-        return Err(bad("a path in it is past the limit of 4096 bytes or 64 levels"));
+        return Err(bad("a path in it exceeds the limit of 4096 bytes or 64 levels"));
     }
     Ok(path)
 }

@@ -1,4 +1,4 @@
-//! Decompression, on another thread than the one that reads the result.
+//! Decompresses on one thread while another thread reads the result.
 
 use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -6,13 +6,16 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{MtStreamBuilder, Stream};
 
-use super::sink::{Reading, SIZE_LIMIT, too_large};
+use super::sink::{ReadResult, SIZE_LIMIT, too_large};
 use crate::support::interrupt;
 
+/// A package's file.
+pub type Input = io::BufReader<std::fs::File>;
+
 pub const CHUNK: usize = 256 << 10;
-/// xz decodes on fewer threads rather than take more than this.
+/// xz uses fewer threads if it would otherwise need more memory than this.
 const XZ_THREADS_MEMORY: u64 = 150 << 20;
-/// Four times what `xz -9` needs.
+/// The hard memory limit for xz: four times what `xz -9` needs.
 const XZ_MEMORY: u64 = 260 << 20;
 
 #[derive(Clone, Copy)]
@@ -46,16 +49,16 @@ pub fn is_archive(start: &[u8]) -> bool {
     is_tar(start) || compression(start).is_some()
 }
 
-/// Gives `consume` what `source` holds, compressed or not. The source is read to its end, which
-/// is where the checksums are.
+/// Passes the decompressed bytes of `source` to `consume`. The source need not be compressed. It is
+/// read to its end, because that is where the checksums are.
 pub fn unpack<T: Send>(
     source: impl BufRead,
-    consume: impl FnOnce(&mut Chunks) -> Reading<T> + Send,
-) -> Reading<T> {
+    consume: impl FnOnce(&mut Chunks) -> ReadResult<T> + Send,
+) -> ReadResult<T> {
     let decoder = decoder(source)?;
     let (sender, receiver) = mpsc::sync_channel(8);
     std::thread::scope(|scope| {
-        let consumer = scope.spawn(move || -> Reading<T> {
+        let consumer = scope.spawn(move || -> ReadResult<T> {
             let mut chunks = Chunks { receiver, chunk: Vec::new(), at: 0 };
             let value = consume(&mut chunks)?;
             chunks.receiver.iter().for_each(drop);
@@ -67,7 +70,7 @@ pub fn unpack<T: Send>(
     })
 }
 
-fn produce(mut decoder: impl Read, sender: SyncSender<Vec<u8>>) -> Reading {
+fn produce(mut decoder: impl Read, sender: SyncSender<Vec<u8>>) -> ReadResult {
     let mut total = 0;
     loop {
         interrupt::check()?;
@@ -84,7 +87,7 @@ fn produce(mut decoder: impl Read, sender: SyncSender<Vec<u8>>) -> Reading {
         if total > SIZE_LIMIT {
             return Err(too_large());
         }
-        // A reader that has gone has its own failure to tell.
+        // If the consumer has stopped, it reports its own error.
         if sender.send(chunk).is_err() || filled < CHUNK {
             return Ok(());
         }
@@ -116,7 +119,7 @@ fn xz_decoder<R: BufRead>(source: R) -> io::Result<XzDecoder<R>> {
     Ok(XzDecoder::new_stream(source, builder.decoder()?))
 }
 
-/// One xz stream after another, which the threaded decoder does not do by itself.
+/// Decodes concatenated xz streams, which the threaded decoder does not do by itself.
 struct XzStreams<R>(Option<XzDecoder<R>>);
 
 impl<R: BufRead> Read for XzStreams<R> {

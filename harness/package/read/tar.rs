@@ -5,32 +5,32 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use tar::EntryType;
 
-use super::sink::{Reading, Sink, bad, corrupt};
+use super::sink::{ReadResult, Sink, bad, corrupt};
 use super::stream::{self, CHUNK, Chunks};
 use crate::package::tree::Kind;
 
-/// For the headers of one entry, which the tar crate holds in memory.
+/// The size limit for the headers of one entry, which the tar crate holds in memory.
 const HEADER_LIMIT: u64 = 1 << 20;
 const BLOCK: u64 = 512;
 
-pub type Member<'a, 'b> = tar::Entry<'a, Guard<'b>>;
+pub type Member<'a, 'b> = tar::Entry<'a, BoundedReader<'b>>;
 
 /// Adds every entry of a tar archive, compressed or not.
-pub fn read(source: impl BufRead, sink: &mut Sink) -> Reading {
+pub fn read(source: impl BufRead, sink: &mut Sink) -> ReadResult {
     for_each(source, |member| add(member, sink))
 }
 
 pub fn for_each(
     source: impl BufRead,
-    mut visit: impl FnMut(&mut Member) -> Reading + Send,
-) -> Reading {
+    mut visit: impl FnMut(&mut Member) -> ReadResult + Send,
+) -> ReadResult {
     stream::unpack(source, |chunks| {
         let start = chunks.fill_buf()?;
         if !stream::is_tar(start) && start.iter().take(512).any(|byte| *byte != 0) {
-            return Err(bad("not a package: what is compressed in it is no tar archive"));
+            return Err(bad("not a package: the compressed data is not a tar archive"));
         }
         let allowance = Cell::new(HEADER_LIMIT);
-        let mut archive = tar::Archive::new(Guard { chunks, allowance: &allowance });
+        let mut archive = tar::Archive::new(BoundedReader { chunks, allowance: &allowance });
         for member in archive.entries()? {
             let mut member = member?;
             allowance.set(u64::MAX);
@@ -42,20 +42,20 @@ pub fn for_each(
     })
 }
 
-/// Bounds the headers, and makes an error of an end that comes before the archive's end mark.
-pub struct Guard<'a> {
+/// Limits the size of headers, and fails if the data ends before the archive's end marker.
+pub struct BoundedReader<'a> {
     chunks: &'a mut Chunks,
     allowance: &'a Cell<u64>,
 }
 
-impl Read for Guard<'_> {
+impl Read for BoundedReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.chunks.read(buffer)?;
         if length == 0 && !buffer.is_empty() {
-            return Err(io::Error::other("it has no end"));
+            return Err(io::Error::other("it has no end marker"));
         }
         let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or(io::Error::other("a header is past the limit of 1 MiB"))?);
+        self.allowance.set(left.ok_or(io::Error::other("a header exceeds the limit of 1 MiB"))?);
         Ok(length)
     }
 }
@@ -64,7 +64,7 @@ pub fn name(member: &Member) -> String {
     String::from_utf8_lossy(&member.path_bytes()).into_owned()
 }
 
-fn add(member: &mut Member, sink: &mut Sink) -> Reading {
+fn add(member: &mut Member, sink: &mut Sink) -> ReadResult {
     let kind = member.header().entry_type();
     if kind == EntryType::XGlobalHeader {
         return Ok(());
@@ -76,7 +76,7 @@ fn add(member: &mut Member, sink: &mut Sink) -> Reading {
             add_file(member, &name, mode, sink)
         }
         _ if member.size() > HEADER_LIMIT => {
-            Err(corrupt(format!("{name} is no file, yet has data")))
+            Err(corrupt(format!("{name} has data, but is not a file")))
         }
         EntryType::Directory => sink.add(&name, mode, Kind::Folder),
         EntryType::Symlink => sink.add(&name, mode, Kind::Link(target)),
@@ -85,7 +85,7 @@ fn add(member: &mut Member, sink: &mut Sink) -> Reading {
     }
 }
 
-fn add_file(member: &mut Member, name: &str, mode: u32, sink: &mut Sink) -> Reading {
+fn add_file(member: &mut Member, name: &str, mode: u32, sink: &mut Sink) -> ReadResult {
     let sparse_name = pax_value(member, "GNU.sparse.name")?;
     let sparse_size = pax_value(member, "GNU.sparse.realsize")?;
     let size = member.size();
@@ -100,24 +100,25 @@ fn add_file(member: &mut Member, name: &str, mode: u32, sink: &mut Sink) -> Read
     Ok(())
 }
 
-fn pax_value(member: &mut Member, key: &str) -> Reading<Option<String>> {
+fn pax_value(member: &mut Member, key: &str) -> ReadResult<Option<String>> {
     let mut pairs = member.pax_extensions()?.into_iter().flatten().flatten();
     let found = pairs.find(|pair| pair.key() == Ok(key));
     Ok(found.map(|pair| String::from_utf8_lossy(pair.value_bytes()).into_owned()))
 }
 
-/// A file with holes as bsdtar, and so makepkg, stores it: a map in text, then the filled parts.
+/// A sparse file as bsdtar (and therefore makepkg) stores it: a map in text, followed by the parts
+/// that hold data.
 struct Sparse<R> {
     data: R,
-    /// The start and end of each filled part that is still ahead, the next one last.
+    /// The start and end of each part that is still to be read, in reverse order.
     parts: Vec<(u64, u64)>,
     at: u64,
 }
 
 impl<R: BufRead> Sparse<R> {
-    fn new(mut data: R) -> Reading<Self> {
+    fn new(mut data: R) -> ReadResult<Self> {
         let mut map = data.by_ref().take(HEADER_LIMIT);
-        let mut number = || -> Reading<u64> {
+        let mut number = || -> ReadResult<u64> {
             let mut line = String::new();
             map.read_line(&mut line)?;
             line.trim_end().parse().map_err(corrupt)

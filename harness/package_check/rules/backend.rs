@@ -1,4 +1,5 @@
-//! The back end is there when it is needed, and is the one for this libcuda.
+//! Checks that libcudadebugger, the driver's debugger back end, is present when it is needed and
+//! matches libcuda.
 
 use itertools::Itertools;
 
@@ -6,8 +7,8 @@ use super::{dependencies, files};
 use crate::binary::driver::{BACKEND, FIRST_BACKEND_BRANCH};
 use crate::catalogue::{Cause, Detail};
 use crate::package::driver::{Driver, version_of};
+use crate::package::installation::{Follow, Installation};
 use crate::package::library::Library;
-use crate::package::relations::{Follow, Reach};
 use crate::package::tree::Node;
 use crate::package_check::report::Report;
 
@@ -15,7 +16,7 @@ const STEM: &str = "libcudadebugger";
 
 pub struct Backend {
     pub library: Library,
-    /// Whether loading it could tell anything new.
+    /// Whether the back end has no fault so far, so that loading it can reveal something new.
     pub is_sound: bool,
 }
 
@@ -42,10 +43,10 @@ fn is_needed(driver: &Driver, report: &mut Report) -> bool {
 
         Some(version) if version.major() >= FIRST_BACKEND_BRANCH => return true,
         Some(version) => report.note(format!(
-            "driver {version} needs no back end, which came with {FIRST_BACKEND_BRANCH}"
+            "driver {version} needs no back end, which was introduced in {FIRST_BACKEND_BRANCH}"
         )),
         None if driver.text.opens.contains(STEM) => return true,
-        None => report.skip(format!("whether a back end is needed: {path} tells no version")),
+        None => report.skip(format!("whether a back end is needed: {path} contains no version")),
     }
     false
 }
@@ -73,8 +74,9 @@ fn report_absence(driver: &Driver, report: &mut Report) {
         }
         return;
     }
-    let reach = Reach::of(driver.set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
-    match reach.outside.iter().find(|name| name.contains("cudadebugger")) {
+    let installed =
+        Installation::of(driver.set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
+    match installed.external.iter().find(|name| name.contains("cudadebugger")) {
         Some(name) => report.skip(format!(
             "the back end: {} requires {name}, which is not in the set",
             driver.package().name
@@ -88,24 +90,25 @@ fn report_absence(driver: &Driver, report: &mut Report) {
     }
 }
 
-/// `false` if it is known to be of another version than libcuda.
+/// Returns `false` if the back end is known to have a different version from libcuda.
 fn check_version(driver: &Driver, file: &Node, report: &mut Report) -> bool {
     let path = &file.path;
     let Some(wanted) = &driver.version else {
-        report.skip(format!("the version of {path}: libcuda tells none"));
+        report.skip(format!("the version of {path}: libcuda contains no version"));
         return true;
     };
     let by_hash = Library::read(file).ok().and_then(|it| it.other_known_branch(wanted.major()));
     let evidence = match (version_of(driver.set, file), by_hash) {
-        (Some(own), _) if own != *wanted => format!("{path} is of driver {own}"),
+        (Some(own), _) if own != *wanted => format!("{path} belongs to driver {own}"),
         (_, Some(own)) => format!("{path} has the hash of the back end of driver {own}"),
         (Some(_), None) => return true,
         (None, None) => {
-            report.skip(format!("the version of {path}: neither its name nor a package tells it"));
+            report.skip(format!("the version of {path}: neither its name nor a package gives it"));
             return true;
         }
     };
-    let evidence = format!("{evidence}, and {} of {wanted}", driver.libcuda.node.path);
+    let evidence =
+        format!("{evidence}, and {} belongs to driver {wanted}", driver.libcuda.node.path);
     report.fault(Cause::BackendVersionSkew, driver.distro(), evidence);
     false
 }

@@ -1,19 +1,19 @@
-//! What a library needs is shipped or declared.
+//! Checks that everything a library needs is shipped or declared.
 
 use super::files;
 use crate::binary::driver::BACKEND;
 use crate::catalogue::Detail;
 use crate::package::driver::Driver;
+use crate::package::installation::{Follow, Installation};
 use crate::package::library::Library;
 use crate::package::names;
-use crate::package::relations::{Follow, Reach};
 use crate::package::set::Format;
 use crate::package::tree::Node;
 use crate::package_check::report::Report;
 use crate::probe::Loader;
 
 /// Packages that are not named after the library that they hold.
-const HOLDERS: [(&str, &[&str]); 5] = [
+const PROVIDERS: [(&str, &[&str]); 5] = [
     ("gcc_s", &["libgcc", "gcc-libs", "lib32gcc"]),
     ("stdc++", &["libstdcxx", "gcc-libs"]),
     ("crypto", &["libssl", "openssl"]),
@@ -21,50 +21,51 @@ const HOLDERS: [(&str, &[&str]); 5] = [
     ("z", &["zlib", "libzlib"]),
 ];
 
-/// `false` if the library would not load for lack of another.
+/// Returns `false` if the library would not load because another library is missing.
 pub fn check(driver: &Driver, library: &Library, report: &mut Report) -> bool {
     let closure = driver.closure(library);
-    let mut lacks = closure.broken;
+    let mut problems = closure.broken;
     for needed in closure.shipped.values() {
         files::check_file(driver, &needed.node, &Ok(needed.clone()), report);
-        lacks.extend(not_pulled_in(driver, &library.node, &needed.node));
+        problems.extend(not_pulled_in(driver, &library.node, &needed.node));
     }
-    for (soname, needer) in &closure.others {
-        let why = not_provided(driver, soname, needer, report);
-        lacks.extend(why.map(|why| format!("{} needs {soname}, {why}", needer.path)));
+    for (soname, dependent) in &closure.others {
+        let why = not_provided(driver, soname, dependent, report);
+        problems.extend(why.map(|why| format!("{} needs {soname}, {why}", dependent.path)));
     }
-    for evidence in &lacks {
+    for evidence in &problems {
         if names::is_of(library.node.name(), BACKEND) {
             report.missing(Detail::DependencyMissing, driver.distro(), evidence);
         } else {
             files::broken(driver, report, evidence);
         }
     }
-    lacks.is_empty()
+    problems.is_empty()
 }
 
-fn not_pulled_in(driver: &Driver, needer: &Node, needed: &Node) -> Option<String> {
-    let (from, to) = (driver.set.owner(&needer.entry), driver.set.owner(&needed.entry));
-    let reach = Reach::of(driver.set, needer.entry.package?, Follow::Required);
-    // libcuda is there whenever one of these is loaded.
+fn not_pulled_in(driver: &Driver, dependent: &Node, needed: &Node) -> Option<String> {
+    let (from, to) = (driver.set.owner(&dependent.entry), driver.set.owner(&needed.entry));
+    let installed = Installation::of(driver.set, dependent.entry.package?, Follow::Required);
+    // libcuda's package is always installed when one of these libraries is loaded.
     let is_certain = needed.entry.package == driver.libcuda.node.entry.package
-        || reach.inside.contains(&needed.entry.package?);
+        || installed.packages.contains(&needed.entry.package?);
     (from.format.has_metadata() && to.format.has_metadata() && !is_certain).then(|| {
         format!(
             "{} needs {}, and {} does not require {}",
-            needer.path, needed.path, from.name, to.name
+            dependent.path, needed.path, from.name, to.name
         )
     })
 }
 
-/// Why a library from outside the set would be absent. A doubt goes into the report instead.
+/// Why a library from outside the set would be missing. If that is uncertain, the report lists it
+/// as not checked.
 fn not_provided(
     driver: &Driver,
     soname: &str,
-    needer: &Node,
+    dependent: &Node,
     report: &mut Report,
 ) -> Option<String> {
-    let package = driver.set.owner(&needer.entry);
+    let package = driver.set.owner(&dependent.entry);
     if package.format == Format::System && driver.find("libc.so.6").is_some() {
         return Some("which is not installed".into());
     }
@@ -74,13 +75,14 @@ fn not_provided(
     if let Some(stray) = driver.entries_of(soname).iter().find(|node| node.name() == soname) {
         return Some(format!("and the loader would not load {}", stray.path));
     }
-    let outside = Reach::of(driver.set, needer.entry.package?, Follow::Required).outside;
-    if outside.iter().any(|name| holds(name, soname)) {
+    let external =
+        Installation::of(driver.set, dependent.entry.package?, Follow::Required).external;
+    if external.iter().any(|name| provides(name, soname)) {
         return None;
     }
-    let doubt = format!("whether {soname}, which {} needs, is installed", needer.name());
+    let doubt = format!("whether {soname}, which {} needs, is installed", dependent.name());
     if soname == "libgcc_s.so.1" {
-        // The base of every distribution has it.
+        // Every distribution's base system has this library.
         if package.format.has_metadata() {
             report.note(format!("{} needs {soname} and does not declare it", package.name));
         }
@@ -89,7 +91,9 @@ fn not_provided(
             return Some("which is neither shipped nor on this machine".into());
         }
         report.skip(format!("{doubt}: {} cannot declare it", package.name));
-    } else if let Some(name) = outside.iter().find(|name| may_hold(name, soname, package.format)) {
+    } else if let Some(name) =
+        external.iter().find(|name| may_provide(name, soname, package.format))
+    {
         report.skip(format!("{doubt}: {name} may bring it, and is not in the set"));
     } else {
         return Some(format!("which {} neither ships nor declares", package.name));
@@ -97,8 +101,8 @@ fn not_provided(
     None
 }
 
-/// Whether a requirement is named as the soname itself, or as the package that holds it.
-fn holds(requirement: &str, soname: &str) -> bool {
+/// Whether a requirement names the soname itself, or the package that provides it.
+fn provides(requirement: &str, soname: &str) -> bool {
     let stem = bare_name(soname).to_lowercase();
     let name = requirement.to_lowercase();
     if name.contains(".so") {
@@ -106,14 +110,15 @@ fn holds(requirement: &str, soname: &str) -> bool {
     }
     let after_stem = name.strip_prefix("lib").unwrap_or(&name).replace('_', "-");
     let after_stem = after_stem.strip_prefix(&stem.replace('_', "-"));
-    let holders = HOLDERS.iter().filter(|(held, _)| *held == stem).flat_map(|(_, names)| *names);
+    let providers =
+        PROVIDERS.iter().filter(|(held, _)| *held == stem).flat_map(|(_, names)| *names);
     after_stem.is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
-        || holders.into_iter().any(|holder| name.starts_with(holder))
+        || providers.into_iter().any(|provider| name.starts_with(provider))
 }
 
-/// Whether a requirement leaves open that it brings the library. Debian names packages after
-/// their sonames and rpm requires the sonames themselves, but elsewhere a name tells little.
-fn may_hold(requirement: &str, soname: &str, format: Format) -> bool {
+/// Whether a requirement might provide the library. Debian names packages after their sonames, and
+/// rpm requires the sonames themselves, but in other formats a name says little.
+fn may_provide(requirement: &str, soname: &str, format: Format) -> bool {
     let runtimes = ["glibc", "__", "libgcc", "libstdcxx", "gcc-libs"];
     if requirement.contains(".so") || runtimes.iter().any(|it| requirement.starts_with(it)) {
         return false;
@@ -147,6 +152,6 @@ mod tests {
     #[case("libfoobar1", "libfoo.so.1", false)]
     #[case("libzstd1", "libz.so.1", false)]
     fn a_requirement_names_a_library(#[case] name: &str, #[case] soname: &str, #[case] is: bool) {
-        assert_eq!(holds(name, soname), is);
+        assert_eq!(provides(name, soname), is);
     }
 }

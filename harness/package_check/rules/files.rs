@@ -1,14 +1,12 @@
-//! Each library is found, whole, readable by all, and of libcuda's version and architecture.
+//! Checks that a library's files and links are complete, readable by all, and of libcuda's version.
 
 use itertools::Itertools;
 
-use super::dependencies;
-use crate::binary::driver::{BACKEND, LIBCUDA, version_in_name};
+use crate::binary::driver::{BACKEND, version_in_name};
 use crate::catalogue::Cause;
 use crate::package::driver::{Driver, Found};
-use crate::package::library::{self, Library, MACHINES, architecture};
-use crate::package::names::{self, COMPANIONS};
-use crate::package::relations::{Follow, Reach};
+use crate::package::library::{Library, architecture};
+use crate::package::names;
 use crate::package::set::Format;
 use crate::package::tree::{Kind, Node, split};
 use crate::package_check::report::Report;
@@ -17,75 +15,7 @@ pub fn broken(driver: &Driver, report: &mut Report, evidence: impl std::fmt::Dis
     report.fault(Cause::PackageBroken, driver.distro(), evidence);
 }
 
-pub fn check_libcuda(driver: &Driver, report: &mut Report) {
-    let libcuda = &driver.libcuda;
-    let path = &libcuda.node.path;
-    let functions = libcuda.exports.iter().flatten().filter(|name| name.starts_with("cu"));
-    if driver.text.version.is_none() && functions.count() > 100 && libcuda.lacks("cudbgGetAPI") {
-        let evidence = format!("{path} is a stub for linking: it has no debugger interface");
-        report.fault(Cause::StubLibcuda, driver.distro(), evidence);
-    }
-    let package = driver.package();
-    let declared = MACHINES.iter().find(|it| it.names.contains(&package.architecture.as_str()));
-    let actual = library::machine(&libcuda.elf).map(|machine| machine.triplet);
-    // A 64-bit package may carry the 32-bit libraries.
-    if libcuda.elf.is_64_bit && declared.is_some_and(|it| Some(it.triplet) != actual) {
-        let (actual, declared) = (architecture(&libcuda.elf), &package.architecture);
-        broken(driver, report, format!("{path} is for {actual}, in a package for {declared}"));
-    }
-    check_shipped(driver, LIBCUDA, report);
-}
-
-pub fn check_companions(driver: &Driver, report: &mut Report) {
-    for soname in COMPANIONS {
-        check_shipped(driver, soname, report);
-    }
-    let optional = |name: &str| names::is_cuda_library(name) && names::soname_of(name).is_none();
-    for node in driver.set.tree.named(optional) {
-        if node.entry.is_file() && driver.is_home(&node) {
-            check_file(driver, &node, &Library::read(&node), report);
-            check_version(driver, &node, report);
-        }
-    }
-}
-
-/// A library that need not be in the set, but must be right if it is.
-fn check_shipped(driver: &Driver, soname: &str, report: &mut Report) {
-    let entries = driver.entries_of(soname);
-    let Some(found) = driver.find(soname) else {
-        let is_shipped = entries.iter().any(|node| node.entry.is_file() && is_meant(driver, node));
-        match entries.iter().find(|node| driver.is_home(node)) {
-            _ if is_shipped => broken(driver, report, why_not_found(driver, soname, &entries)),
-            Some(link) => check_dangling(driver, link, report),
-            None => {}
-        }
-        return;
-    };
-    check_version(driver, &found.node, report);
-    if let Some(library) = check_found(driver, soname, &found, report) {
-        dependencies::check(driver, library, report);
-    }
-}
-
-/// NVVM 3 and the toolkit's copies have the same stem and no driver's version.
-fn is_meant(driver: &Driver, file: &Node) -> bool {
-    file.path == driver.libcuda.node.path || version_in_name(&file.path).is_some()
-}
-
-/// A link whose library the set does not have at all.
-fn check_dangling(driver: &Driver, link: &Node, report: &mut Report) {
-    if driver.set.tree.file(&link.path).is_some() {
-        return;
-    }
-    let reach = Reach::of(driver.set, link.entry.package.unwrap_or_default(), Follow::Required);
-    let is_for_linking = link.name().ends_with(".so");
-    match reach.outside.iter().find(|name| is_for_linking && names::is_of_the_driver(name)) {
-        Some(name) => report.skip(format!("the link {}: {name} is not in the set", link.path)),
-        None => broken(driver, report, leads_nowhere(link)),
-    }
-}
-
-fn leads_nowhere(node: &Node) -> String {
+pub fn leads_nowhere(node: &Node) -> String {
     match &node.entry.kind {
         Kind::Link(target) => {
             format!("{} is a link to {target}, which leads to no file", node.path)
@@ -94,10 +24,12 @@ fn leads_nowhere(node: &Node) -> String {
     }
 }
 
-/// For a library that has `entries` in the set.
+/// Why the loader does not find a library that has `entries` in the set.
 pub fn why_not_found(driver: &Driver, soname: &str, entries: &[Node]) -> String {
-    let Some(link) =
-        entries.iter().filter(|it| it.name() == soname).max_by_key(|it| driver.is_home(it))
+    let Some(link) = entries
+        .iter()
+        .filter(|it| it.name() == soname)
+        .max_by_key(|it| driver.is_beside_libcuda(it))
     else {
         let paths = entries.iter().map(|node| &node.path).join(", ");
         return format!("there is no link {soname} to {paths}");
@@ -108,7 +40,7 @@ pub fn why_not_found(driver: &Driver, soname: &str, entries: &[Node]) -> String 
             let (its, ours) = (architecture(&library.elf), architecture(&driver.libcuda.elf));
             format!("{} is for {its}, and libcuda for {ours}", file.path)
         }
-        _ if driver.search.uncached.contains(&link.path) => {
+        _ if driver.loader_path.uncached.contains(&link.path) => {
             format!("{} is not in /etc/ld.so.cache: ldconfig was not run", link.path)
         }
         _ => format!(
@@ -173,7 +105,7 @@ fn check_folders(driver: &Driver, path: &str, report: &mut Report) {
     }
 }
 
-fn check_version(driver: &Driver, node: &Node, report: &mut Report) {
+pub fn check_version(driver: &Driver, node: &Node, report: &mut Report) {
     let (Some(own), Some(wanted)) = (version_in_name(&node.path), &driver.version) else { return };
     if own == *wanted {
         return;

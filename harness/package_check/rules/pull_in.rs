@@ -1,11 +1,11 @@
-//! Installing the driver brings the back end.
+//! Checks that installing the driver's metapackage also installs the back end.
 
 use crate::catalogue::Detail;
 use crate::package::driver::Driver;
+use crate::package::installation::{Follow, Installation};
 use crate::package::library::Library;
 use crate::package::names;
-use crate::package::relations::{Follow, Reach};
-use crate::package::set::Set;
+use crate::package::set::PackageSet;
 use crate::package::tree::Kind;
 use crate::package_check::report::Report;
 
@@ -15,57 +15,60 @@ const METAPACKAGE_WORDS: &str =
 
 pub fn check(driver: &Driver, backend: &Library, report: &mut Report) {
     let set = driver.set;
-    let (Some(libcuda), Some(holder)) =
+    let (Some(libcuda), Some(backend_package)) =
         (driver.libcuda.node.entry.package, backend.node.entry.package)
     else {
         return;
     };
-    if !set.packages[holder].format.has_metadata() {
+    if !set.packages[backend_package].format.has_metadata() {
         return;
     }
-    let is_for_it =
-        |index: &usize| is_metapackage(set, *index, libcuda) && !is_for_another(driver, *index);
+    let is_for_it = |index: &usize| {
+        is_metapackage(set, *index, libcuda) && !is_for_another_release(driver, *index)
+    };
     let metapackages: Vec<_> = (0..set.packages.len()).filter(is_for_it).collect();
     for index in &metapackages {
-        check_metapackage(driver, *index, holder, report);
+        check_metapackage(driver, *index, backend_package, report);
     }
     if metapackages.is_empty()
-        && !Reach::of(set, libcuda, Follow::Recommended).inside.contains(&holder)
+        && !Installation::of(set, libcuda, Follow::Recommended).packages.contains(&backend_package)
     {
-        let (libcuda, holder) = (&set.packages[libcuda].name, &set.packages[holder].name);
+        let (libcuda, backend_package) =
+            (&set.packages[libcuda].name, &set.packages[backend_package].name);
         report.note(format!(
-            "installing {libcuda} does not bring {holder}; add the driver's metapackage to the set \
+            "installing {libcuda} does not bring {backend_package}; add the driver's metapackage to the set \
              to check that it does"
         ));
     }
 }
 
-fn check_metapackage(driver: &Driver, index: usize, holder: usize, report: &mut Report) {
+fn check_metapackage(driver: &Driver, index: usize, backend_package: usize, report: &mut Report) {
     let set = driver.set;
-    let (name, backend) = (&set.packages[index].name, &set.packages[holder].name);
-    if Reach::of(set, index, Follow::Required).inside.contains(&holder) {
+    let (name, backend) = (&set.packages[index].name, &set.packages[backend_package].name);
+    if Installation::of(set, index, Follow::Required).packages.contains(&backend_package) {
         return;
     }
-    let reach = Reach::of(set, index, Follow::Recommended);
-    if reach.inside.contains(&holder) {
+    let installed = Installation::of(set, index, Follow::Recommended);
+    if installed.packages.contains(&backend_package) {
         report
             .note(format!("{name} only recommends {backend}, so a minimal installation lacks it"));
         return;
     }
     // Where one package has both libraries, whatever brings libcuda brings the back end.
     let libcuda = driver.libcuda.node.entry.package.unwrap_or_default();
-    let follows_libcuda = Reach::of(set, libcuda, Follow::Recommended).inside.contains(&holder);
+    let follows_libcuda =
+        Installation::of(set, libcuda, Follow::Recommended).packages.contains(&backend_package);
     let may_bring_it = |other: &&String| {
         let is_unseen = !set.packages.iter().any(|package| package.name == **other);
         is_unseen
             && (has_metapackage_name(other) || follows_libcuda && names::is_of_the_driver(other))
     };
-    match reach.outside.iter().find(may_bring_it) {
+    match installed.external.iter().find(may_bring_it) {
         Some(other) => {
             report.skip(format!("whether {name} brings {backend}: {other} is not in the set"))
         }
         None => {
-            let version = &set.packages[holder].version;
+            let version = &set.packages[backend_package].version;
             let evidence = format!(
                 "neither {name} nor a package of the set that it brings depends on or recommends \
                  {backend} {version}"
@@ -75,8 +78,9 @@ fn check_metapackage(driver: &Driver, index: usize, holder: usize, report: &mut 
     }
 }
 
-/// By its name, or by being at the top of the set with nothing of its own and bringing libcuda.
-fn is_metapackage(set: &Set, index: usize, libcuda: usize) -> bool {
+/// A metapackage is recognised by its name. A package also counts if it has no files of its own,
+/// pulls in libcuda, and is pulled in by no other package of the set.
+fn is_metapackage(set: &PackageSet, index: usize, libcuda: usize) -> bool {
     let package = &set.packages[index];
     if has_metapackage_name(&package.name) {
         return package.format.has_metadata();
@@ -84,7 +88,7 @@ fn is_metapackage(set: &Set, index: usize, libcuda: usize) -> bool {
     let mut own = set.tree.entries().filter(|(_, entry)| entry.package == Some(index));
     let is_empty =
         own.all(|(path, entry)| entry.kind == Kind::Folder || path.starts_with("/usr/share/"));
-    let brings = |from, to| Reach::of(set, from, Follow::Recommended).inside.contains(&to);
+    let brings = |from, to| Installation::of(set, from, Follow::Recommended).packages.contains(&to);
     is_empty
         && !package.name.contains("lib")
         && brings(index, libcuda)
@@ -102,8 +106,9 @@ fn has_metapackage_name(name: &str) -> bool {
         && (says_driver || matches!(words[..], ["nvidia"] | ["nvidia", "open"]))
 }
 
-/// Whether it is of another release than this driver, and the set has that release's libcuda.
-fn is_for_another(driver: &Driver, index: usize) -> bool {
+/// Whether the package belongs to a different release from this driver, and the set has that
+/// release's libcuda.
+fn is_for_another_release(driver: &Driver, index: usize) -> bool {
     let Some(version) = names::driver_version(&driver.set.packages[index].version) else {
         return false;
     };

@@ -1,15 +1,15 @@
-//! Whether a bundle's index is safe to lay out.
+//! Checks that a bundle's index is safe to unpack.
 
 use camino::{Utf8Component, Utf8Path};
 
-use super::Index;
+use super::index::Index;
 use crate::provision::cache::manifest::{Node, Nodes};
 use crate::support::digest;
 
 /// The most that a bundle may unpack to.
 const SIZE_LIMIT: u64 = 64 << 30;
 
-/// That the index names nothing outside its trees.
+/// Checks the digests and the total size, and that no path or link leads out of its tree.
 pub fn check(index: &mut Index) -> Result<(), String> {
     let mut total = 0_u64;
     for (digest, nodes) in &index.trees {
@@ -29,11 +29,11 @@ pub fn check(index: &mut Index) -> Result<(), String> {
         return Err("it would unpack to more than the limit of 64 GiB".to_owned());
     }
     let is_described = |digest| index.trees.get(digest).is_some_and(|nodes| !nodes.is_empty());
-    if !index.stock.trees().iter().all(|tree| is_described(&tree.digest)) {
+    if !index.contents.trees().iter().all(|tree| is_described(&tree.digest)) {
         return Err("a tree is missing".to_owned());
     }
-    let debuggers = index.stock.debuggers.iter().flat_map(|held| &held.answer);
-    let drivers = index.stock.drivers.iter().flat_map(|held| &held.answer);
+    let debuggers = index.contents.debuggers.iter().flat_map(|held| &held.answer);
+    let drivers = index.contents.drivers.iter().flat_map(|held| &held.answer);
     let mut folders = debuggers
         .flat_map(|debugger| debugger.folders.values())
         .chain(drivers.flat_map(|driver| &driver.library_path));
@@ -59,8 +59,8 @@ fn is_storable(name: &str) -> bool {
     (1..=255).contains(&name.len()) && !name.contains('\0')
 }
 
-/// Whether a link at the relative path `link` can lead only to its own tree, provided that the
-/// same holds for every other link there. `..` after a name does not count: the name may be a link.
+/// Whether a link at the relative path `link` stays inside its tree, provided that every other link
+/// in the tree does. `..` is refused after a name, because that name may be a link.
 fn stays_inside(link: &Utf8Path, target: &Utf8Path) -> bool {
     let mut parts = target.components().filter(|part| *part != Utf8Component::CurDir).peekable();
     let climbs = std::iter::from_fn(|| parts.next_if_eq(&Utf8Component::ParentDir)).count();

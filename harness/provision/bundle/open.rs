@@ -8,7 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::check::check;
-use super::{BundleContents, CONTENT, FORMAT, INDEX, Index};
+use super::contents::BundleContents;
+use super::index::{CONTENT, FORMAT, INDEX, Index};
 use crate::progress;
 use crate::provision::cache::manifest::{self, Node};
 use crate::provision::cache::{Cache, Kind};
@@ -17,22 +18,22 @@ use crate::support::{Error, Result, digest, interrupt};
 
 const INDEX_LIMIT: u64 = 64 << 20;
 
-/// Unpacks it only if the cache does not hold it yet.
+/// Unpacks the bundle, unless the cache already holds it.
 pub fn open(cache: &Cache, bundle: &Utf8Path) -> Result<BundleContents> {
     let title = format!("bundle {}", bundle.file_name().unwrap_or_default());
     let make = |root: &Utf8Path| Unpacker { bundle, root }.unpack();
-    let (unpacked, mut stock) = cache.entry(Kind::Bundle, &cache.hash(bundle)?, title, make)?;
-    for tree in stock.trees() {
+    let (unpacked, mut contents) = cache.entry(Kind::Bundle, &cache.hash(bundle)?, title, make)?;
+    for tree in contents.trees() {
         tree.root = unpacked.root.join(&tree.digest);
     }
-    Ok(stock)
+    Ok(contents)
 }
 
-/// The files that have one content.
+/// The files that share one content, and wait for it to be read from the archive.
 #[derive(Default)]
-struct Wanted {
+struct PendingFiles {
     size: u64,
-    /// With the mode of each.
+    /// The path and the mode of each file.
     places: Vec<(Utf8PathBuf, u32)>,
 }
 
@@ -52,25 +53,25 @@ impl Unpacker<'_> {
         let index = self.read_index(first.ok_or_else(|| {
             Error::input(format!("{} is not a warpcheck bundle, or is cut short", self.bundle))
         })?)?;
-        let mut wanted = self.lay_out(&index)?;
+        let mut pending = self.lay_out(&index)?;
         for member in members {
-            let member = member.map_err(|why| self.damaged(why))?;
+            let member = member.map_err(|error| self.unreadable(error))?;
             let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
             let (sha256, files) = Utf8Path::new(&name)
                 .strip_prefix(CONTENT)
                 .ok()
-                .and_then(|sha256| wanted.remove_entry(sha256.as_str()))
+                .and_then(|sha256| pending.remove_entry(sha256.as_str()))
                 .filter(|(_, files)| files.size == member.size())
                 .ok_or_else(|| self.damaged(format!("its index does not list {name:?}")))?;
             self.write(member, &sha256, &files)?;
         }
-        if !wanted.is_empty() {
-            return Err(self.damaged(format!("{} of its files are missing", wanted.len())));
+        if !pending.is_empty() {
+            return Err(self.damaged(format!("{} of its files are missing", pending.len())));
         }
-        // The checksum comes last.
+        // zstd verifies its checksum at the end of the stream, so read to the end.
         let mut rest = archive.into_inner().take(INDEX_LIMIT);
-        io::copy(&mut rest, &mut io::sink()).map_err(|why| self.damaged(why))?;
-        Ok(index.stock)
+        io::copy(&mut rest, &mut io::sink()).map_err(|error| self.unreadable(error))?;
+        Ok(index.contents)
     }
 
     fn read_index(&self, member: impl Read) -> Result<Index> {
@@ -80,26 +81,28 @@ impl Unpacker<'_> {
         }
 
         let mut json = Vec::new();
-        member.take(INDEX_LIMIT).read_to_end(&mut json).map_err(|why| self.damaged(why))?;
-        let Head { format } = serde_json::from_slice(&json).map_err(|why| self.damaged(why))?;
+        member.take(INDEX_LIMIT).read_to_end(&mut json).map_err(|error| self.unreadable(error))?;
+        let Head { format } =
+            serde_json::from_slice(&json).map_err(|error| self.unreadable(error))?;
         if format > FORMAT {
             return Err(Error::input(format!(
                 "{} has format {format}, and this warpcheck reads {FORMAT}: upgrade warpcheck",
                 self.bundle
             )));
         }
-        let mut index: Index = serde_json::from_slice(&json).map_err(|why| self.damaged(why))?;
+        let mut index: Index =
+            serde_json::from_slice(&json).map_err(|error| self.unreadable(error))?;
         if index.platform != platform() {
             let (theirs, ours) = (&index.platform, platform());
             return Err(Error::input(format!("{} is for {theirs}, not {ours}", self.bundle)));
         }
-        check(&mut index).map_err(|why| self.damaged(why))?;
+        check(&mut index).map_err(|fault| self.damaged(fault))?;
         Ok(index)
     }
 
-    /// Makes the folders and links. Returns the files that are to come, by hash.
-    fn lay_out(&self, index: &Index) -> Result<BTreeMap<String, Wanted>> {
-        let mut wanted = BTreeMap::<_, Wanted>::new();
+    /// Makes the folders and links. Returns the files that are still to be written, by hash.
+    fn lay_out(&self, index: &Index) -> Result<BTreeMap<String, PendingFiles>> {
+        let mut pending = BTreeMap::<_, PendingFiles>::new();
         for (digest, nodes) in &index.trees {
             for (path, node) in nodes {
                 let place = self.root.join(digest).join(path);
@@ -107,7 +110,7 @@ impl Unpacker<'_> {
                     Node::Folder { .. } => fs_err::create_dir(place)?,
                     Node::Link { target } => fs_err::os::unix::fs::symlink(target, place)?,
                     Node::File { mode, size, sha256 } => {
-                        let files = wanted.entry(sha256.clone()).or_default();
+                        let files = pending.entry(sha256.clone()).or_default();
                         if !files.places.is_empty() && files.size != *size {
                             return Err(self.damaged(format!("{path:?} has a wrong size")));
                         }
@@ -117,15 +120,16 @@ impl Unpacker<'_> {
                 }
             }
         }
-        Ok(wanted)
+        Ok(pending)
     }
 
-    /// A failed read is the bundle's fault and a failed write the disk's, so `io::copy` won't do.
-    fn write(&self, content: impl Read, sha256: &str, files: &Wanted) -> Result<()> {
+    /// Does not use `io::copy`, because a failed read means a damaged bundle, and a failed write
+    /// means trouble with the disk.
+    fn write(&self, content: impl Read, sha256: &str, files: &PendingFiles) -> Result<()> {
         let Some(((first, _), others)) = files.places.split_first() else { return Ok(()) };
         let mut file = fs_err::File::create_new(first)?;
         let mut content = BufReader::with_capacity(1 << 18, content);
-        while let chunk @ [_, ..] = content.fill_buf().map_err(|why| self.damaged(why))? {
+        while let chunk @ [_, ..] = content.fill_buf().map_err(|error| self.unreadable(error))? {
             interrupt::check()?;
             file.write_all(chunk)?;
             let length = chunk.len();
@@ -139,6 +143,10 @@ impl Unpacker<'_> {
             fs_err::copy(first, place)?;
         }
         Ok(files.places.iter().try_for_each(|(place, mode)| manifest::set_mode(place, *mode))?)
+    }
+
+    fn unreadable(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
+        self.damaged(&error).caused_by(error)
     }
 
     fn damaged(&self, why: impl Display) -> Error {

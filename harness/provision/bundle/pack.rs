@@ -6,16 +6,18 @@ use std::io::{self, Read, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{BundleContents, CONTENT, FORMAT, INDEX, Index};
+use super::contents::BundleContents;
+use super::index::{CONTENT, FORMAT, INDEX, Index};
 use crate::progress;
 use crate::provision::cache::manifest::{Manifest, Node};
 use crate::provision::conda::platform;
 use crate::support::{Error, Result, files, interrupt};
 
-/// On two drivers, level 15 saves 5% more and takes seven times as long.
+/// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
+/// long.
 const LEVEL: i32 = 9;
-/// 128 MiB reaches from one driver's libcuda back to the last one's, and is the most that the
-/// `zstd` program opens without being told to.
+/// A window of 128 MiB reaches from one driver's libcuda back to the previous driver's. It is also
+/// the largest window that the `zstd` program accepts by default.
 const WINDOW_LOG: u32 = 27;
 
 struct Content {
@@ -24,10 +26,10 @@ struct Content {
     sha256: String,
 }
 
-pub fn pack(mut stock: BundleContents, bundle: &Utf8Path) -> Result<()> {
+pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
     let mut trees = BTreeMap::new();
-    let mut contents = Vec::new();
-    for tree in stock.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
+    let mut members = Vec::new();
+    for tree in contents.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
         let manifest = Manifest::of(&tree.root)?;
         if manifest.digest() != tree.digest {
             let what = format!("{} changed while the bundle was being made", tree.root);
@@ -35,18 +37,18 @@ pub fn pack(mut stock: BundleContents, bundle: &Utf8Path) -> Result<()> {
         }
         for (path, node) in &manifest.nodes {
             if let Node::File { size, sha256, .. } = node.clone() {
-                contents.push(Content { file: tree.root.join(path), size, sha256 });
+                members.push(Content { file: tree.root.join(path), size, sha256 });
             }
         }
         trees.insert(tree.digest.clone(), manifest.nodes);
     }
-    // Releases of one file share much, so they go side by side.
-    contents.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
-    let contents = contents.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
-    let index = Index { format: FORMAT, platform: platform(), stock, trees };
+    // Different releases of one file compress well together, so files are sorted by name.
+    members.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
+    let members = members.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
+    let index = Index { format: FORMAT, platform: platform(), contents, trees };
     let bar =
-        progress::transfer(format!("Packing {bundle}"), contents.iter().map(|it| it.size).sum());
-    let written = files::replace_with(bundle, |file| write(file, &index, &contents, &bar));
+        progress::transfer(format!("Packing {bundle}"), members.iter().map(|it| it.size).sum());
+    let written = files::replace_with(bundle, |file| write(file, &index, &members, &bar));
     interrupt::check()?;
     Ok(written?)
 }
@@ -54,7 +56,7 @@ pub fn pack(mut stock: BundleContents, bundle: &Utf8Path) -> Result<()> {
 fn write(
     to: &mut dyn Write,
     index: &Index,
-    contents: &[Content],
+    members: &[Content],
     bar: &progress::Task,
 ) -> io::Result<()> {
     let mut encoder = zstd::Encoder::new(to, LEVEL)?;
@@ -65,14 +67,14 @@ fn write(
     let mut archive = tar::Builder::new(encoder);
     let json = serde_json::to_vec(index)?;
     append(&mut archive, INDEX, json.len() as u64, &json[..])?;
-    for content in contents {
+    for content in members {
         let file = Stoppable(bar.counting(fs_err::File::open(&content.file)?));
         append(&mut archive, &format!("{CONTENT}/{}", content.sha256), content.size, file)?;
     }
     archive.into_inner()?.finish().map(drop)
 }
 
-/// With no owner and no time, so that the same content gives the same bundle.
+/// Adds a member with no owner and no time, so that the same content always gives the same bundle.
 fn append(
     archive: &mut tar::Builder<impl Write>,
     name: &str,
@@ -85,7 +87,7 @@ fn append(
     archive.append_data(&mut header, name, content)
 }
 
-/// Fails once a stop is asked for.
+/// A reader that fails once a stop is requested.
 struct Stoppable<R>(R);
 
 impl<R: Read> Read for Stoppable<R> {

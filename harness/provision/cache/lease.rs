@@ -1,7 +1,7 @@
-//! Which runs are alive, and which entries they use.
+//! Tracks which runs are alive, and which cache entries they use.
 //!
-//! Each run has a folder with a file that lists its entries. It holds a lock on that file, which
-//! the kernel releases however the run ends.
+//! Each run has a folder with a file that lists its entries. The run holds a lock on that file, and
+//! the kernel releases the lock however the run ends.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -18,8 +18,8 @@ use crate::support::interrupt::pause;
 
 const RUNS: &str = "runs";
 const LIST: &str = "uses";
-/// A wait that is shorter is not worth a line.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long to wait for a lock before telling the user.
+const NOTICE_AFTER: Duration = Duration::from_secs(2);
 
 pub struct Lease {
     cache: Utf8PathBuf,
@@ -28,26 +28,26 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Also removes what killed runs have left.
+    /// Registers this run, and removes the files that killed runs have left behind.
     pub fn take(cache: &Utf8Path) -> Result<Self> {
-        let gate = gate(cache)?;
+        let guard = global_lock(cache)?;
         let folder = Scratch::under(&cache.join(RUNS))?;
         let list = File::options().create(true).append(true).open(folder.path.join(LIST))?;
         list.lock()?;
         let lease = Self { cache: cache.to_owned(), folder, list };
-        let bin = lease.scratch()?;
+        let trash = lease.scratch()?;
         for (name, run) in children(&cache.join(RUNS))? {
             if !is_alive(&run) {
-                // Another user's leftovers are for that user to remove.
-                fs_err::rename(&run, bin.path.join(name)).ok();
+                // This fails for another user's files, which that user's next run removes.
+                fs_err::rename(&run, trash.path.join(name)).ok();
             }
         }
-        drop(gate);
+        drop(guard);
         Ok(lease)
     }
 
     pub fn hold(&self, entry: &str) -> Result<()> {
-        let _gate = gate(&self.cache)?;
+        let _guard = global_lock(&self.cache)?;
         Ok((&self.list).write_all(format!("{entry}\n").as_bytes())?)
     }
 
@@ -55,20 +55,20 @@ impl Lease {
         Scratch::under(&self.folder.path)
     }
 
-    /// Takes `path` out of the cache, but removes it only when this run ends: another may have
-    /// it mounted.
+    /// Moves `path` out of the cache. It is deleted only when this run ends, because another run
+    /// may have it mounted.
     pub fn set_aside(&self, path: &Utf8Path) -> Result<()> {
-        let bin = tempfile::tempdir_in(&self.folder.path)?.keep();
-        Ok(fs_err::rename(path, bin.join("aside"))?)
+        let trash = tempfile::tempdir_in(&self.folder.path)?.keep();
+        Ok(fs_err::rename(path, trash.join("aside"))?)
     }
 
-    pub fn is_alone(&self) -> Result<bool> {
+    pub fn is_only_run(&self) -> Result<bool> {
         let runs = children(&self.cache.join(RUNS))?;
         Ok(runs.iter().all(|(_, run)| *run == self.folder.path || !is_alive(run)))
     }
 }
 
-/// The entries of every live run.
+/// The entries that live runs use.
 pub fn in_use(cache: &Utf8Path) -> Result<BTreeSet<String>> {
     let mut entries = BTreeSet::new();
     for (_, run) in children(&cache.join(RUNS))?.iter().filter(|(_, run)| is_alive(run)) {
@@ -88,12 +88,13 @@ fn is_alive(run: &Utf8Path) -> bool {
     }
 }
 
-/// Held for a moment to start a run, to add to its list, or to choose what to prune.
-pub fn gate(cache: &Utf8Path) -> Result<File> {
+/// The lock on the whole cache. It is held briefly to register a run, to add to a run's list, or to
+/// choose what to prune.
+pub fn global_lock(cache: &Utf8Path) -> Result<File> {
     lock(&cache.join("gate"), None)
 }
 
-/// Waits for the only lock on `path`, which ends when the file is dropped.
+/// Waits for an exclusive lock on `path`. Dropping the file releases the lock.
 pub fn lock(path: &Utf8Path, mut title: Option<&dyn Display>) -> Result<File> {
     fs_err::create_dir_all(path.with_file_name(""))?;
     let file = File::from(fs_err::OpenOptions::new().create(true).append(true).open(path)?);
@@ -104,13 +105,13 @@ pub fn lock(path: &Utf8Path, mut title: Option<&dyn Display>) -> Result<File> {
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(TryLockError::WouldBlock) => pause(start)?,
         }
-        if let Some(title) = title.take_if(|_| start.elapsed() > PATIENCE) {
+        if let Some(title) = title.take_if(|_| start.elapsed() > NOTICE_AFTER) {
             progress::notice(format_args!("Waiting for {title}, which is being prepared"));
         }
     }
 }
 
-/// The name and path of everything in a folder, which need not exist.
+/// The name and path of everything in a folder. A folder that does not exist counts as empty.
 pub fn children(folder: &Utf8Path) -> io::Result<Vec<(String, Utf8PathBuf)>> {
     if !folder.try_exists()? {
         return Ok(Vec::new());

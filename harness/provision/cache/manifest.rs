@@ -1,4 +1,4 @@
-//! What a folder holds, and a cheap way to tell that it still does.
+//! Records what a folder holds, and checks cheaply that it is unchanged.
 
 use std::collections::BTreeMap;
 use std::fs::{Metadata, Permissions};
@@ -13,7 +13,7 @@ use crate::support::{Error, Result, digest, interrupt};
 
 /// The mode of every folder and program.
 pub const OPEN: u32 = 0o755;
-/// Python writes these into a debugger's tree as it runs.
+/// Python writes these folders into a debugger's tree as it runs, so they are ignored.
 const BYTECODE: &str = "__pycache__";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,11 +24,11 @@ pub enum Node {
     Link { target: Utf8PathBuf },
 }
 
-/// By path, relative to the root. A folder comes before what it holds.
+/// The nodes of a tree, by their paths relative to its root. A folder comes before its contents.
 pub type Nodes = BTreeMap<Utf8PathBuf, Node>;
 
-/// What the file system changes whenever a file is written. No program can set back the change
-/// time, as it can the modification time.
+/// The metadata that changes whenever a file is written. A program can reset the modification time,
+/// but not the change time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     inode: u64,
@@ -55,7 +55,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Opens the folders of a new tree to every user, and hashes its files.
+    /// Makes the folders of a new tree readable by every user, and hashes its files.
     pub fn seal(root: &Utf8Path) -> Result<Self> {
         for found in walk(root) {
             let (path, metadata) = found?;
@@ -67,13 +67,13 @@ impl Manifest {
     }
 
     pub fn of(root: &Utf8Path) -> Result<Self> {
-        Self::default().survey(root)
+        Self::default().scan(root)
     }
 
-    /// The manifest with today's stamps, if the tree's content is unchanged. Only files with a new
-    /// stamp are read, as after a CI system has restored the cache.
+    /// The manifest with current stamps, if the tree's content is unchanged. Only files whose stamp
+    /// has changed are read again, as happens after a CI system has restored the cache.
     pub fn confirm(&self, root: &Utf8Path) -> Result<Option<Self>> {
-        match self.survey(root) {
+        match self.scan(root) {
             Err(Error::Interrupted) => Err(Error::Interrupted),
             now => Ok(now.ok().filter(|now| now.nodes == self.nodes)),
         }
@@ -87,7 +87,7 @@ impl Manifest {
         self.stamps.values().map(|stamp| stamp.size).sum()
     }
 
-    fn survey(&self, root: &Utf8Path) -> Result<Self> {
+    fn scan(&self, root: &Utf8Path) -> Result<Self> {
         let mut now = Self::default();
         for found in walk(root) {
             interrupt::check()?;
@@ -124,7 +124,7 @@ pub fn walk(root: &Utf8Path) -> impl Iterator<Item = io::Result<(Utf8PathBuf, Me
     walk_with(root, false)
 }
 
-/// The same, with every link taken for what it leads to.
+/// Like [`walk`], but follows every link.
 pub fn walk_through_links(
     root: &Utf8Path,
 ) -> impl Iterator<Item = io::Result<(Utf8PathBuf, Metadata)>> {

@@ -1,6 +1,6 @@
-//! Small facts that are costly to find again, such as a file's hash or what a version stood for.
+//! Small facts that are costly to find again, such as a file's hash or the release that a version
+//! resolved to.
 
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -8,11 +8,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::checksummed::{read, write};
 use super::manifest::Stamp;
-use super::{Cache, NOTES};
-use crate::support::{Error, Result, digest, files, interrupt};
+use super::store::{Cache, NOTES};
+use crate::support::{Error, Result, digest, interrupt};
 
-/// The coarsest clock of a file system. Within it a file can change and keep its stamp.
+/// The coarsest timestamp resolution of any file system. Within this time, a file can change and
+/// keep its stamp.
 const TICK: Duration = Duration::from_secs(2);
 
 impl Cache {
@@ -32,7 +34,8 @@ impl Cache {
         Ok(write(&self.note(key), value)?)
     }
 
-    /// The SHA-256 of a file of the user's or the host's, which is read only if it has changed.
+    /// The SHA-256 of a file outside the cache. The file is read only if it has changed since it
+    /// was last hashed.
     pub(in crate::provision) fn hash(&self, path: &Utf8Path) -> Result<String> {
         interrupt::check()?;
         let metadata = fs_err::metadata(path).map_err(Error::input_from)?;
@@ -46,9 +49,9 @@ impl Cache {
             return Ok(hash);
         }
         let changed = UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
-        let is_settled = SystemTime::now() > changed + TICK;
+        let is_stable = SystemTime::now() > changed + TICK;
         let hash = digest::of_file(path).map_err(Error::input_from)?;
-        if is_settled {
+        if is_stable {
             self.remember(&key, &(stamp, &hash))?;
         }
         Ok(hash)
@@ -57,16 +60,4 @@ impl Cache {
     fn note(&self, key: &impl Serialize) -> Utf8PathBuf {
         self.root.join(NOTES).join(digest::of_value(key))
     }
-}
-
-/// `None` if the file is absent or damaged.
-pub fn read<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
-    let text = std::fs::read_to_string(path).ok()?;
-    let (checksum, json) = text.split_once('\n')?;
-    (checksum == digest::of_bytes(json)).then(|| serde_json::from_str(json).ok())?
-}
-
-pub fn write(path: &Utf8Path, value: &impl Serialize) -> io::Result<()> {
-    let json = serde_json::to_string(value)?;
-    files::replace(path, format!("{}\n{json}", digest::of_bytes(&json)))
 }

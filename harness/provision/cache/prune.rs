@@ -1,4 +1,4 @@
-//! Lists the cache and removes from it.
+//! Lists the cache's entries, and removes old ones.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,10 +6,11 @@ use camino::Utf8Path;
 use serde::de::IgnoredAny;
 
 use super::lease::{self, children};
-use super::{Cache, ENTRIES, INDEX, Kind, LOCKS, NOTES, RECORD, Record, manifest, notes};
+use super::store::{Cache, ENTRIES, INDEX, Kind, LOCKS, NOTES, RECORD, Record};
+use super::{checksummed, manifest};
 use crate::support::Result;
 
-pub struct Listed {
+pub struct EntryInfo {
     name: String,
     /// `None` if the entry's record is damaged.
     pub kind: Option<Kind>,
@@ -19,7 +20,7 @@ pub struct Listed {
     pub in_use: bool,
 }
 
-impl Listed {
+impl EntryInfo {
     pub fn idle(&self) -> Duration {
         self.last_used.elapsed().unwrap_or_default()
     }
@@ -27,47 +28,48 @@ impl Listed {
 
 impl Cache {
     /// Every entry, by kind and title.
-    pub fn list(&self) -> Result<Vec<Listed>> {
+    pub fn list(&self) -> Result<Vec<EntryInfo>> {
         let in_use = lease::in_use(&self.root)?;
         let mut entries = Vec::new();
         for (name, place) in children(&self.root.join(ENTRIES))? {
-            let (kind, title, bytes) = match notes::read::<Record<IgnoredAny>>(&place.join(RECORD))
-            {
-                Some(record) => (Some(record.kind), record.title, record.manifest.size()),
-                None => (None, name.clone(), size_on_disk(&place)),
-            };
+            let (kind, title, bytes) =
+                match checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD)) {
+                    Some(record) => (Some(record.kind), record.title, record.manifest.size()),
+                    None => (None, name.clone(), size_on_disk(&place)),
+                };
             let last_used = last_used(&place);
             let in_use = in_use.contains(&name);
-            entries.push(Listed { name, kind, title, bytes, last_used, in_use });
+            entries.push(EntryInfo { name, kind, title, bytes, last_used, in_use });
         }
         entries.sort_by(|a, b| (a.kind, &a.title).cmp(&(b.kind, &b.title)));
         Ok(entries)
     }
 
-    /// Removes the entries that nobody has used for `idle`, or with `None` everything, but for
-    /// what live runs use. Returns what went and what stayed.
-    pub fn prune(&self, idle: Option<Duration>) -> Result<(Vec<Listed>, Vec<Listed>)> {
+    /// Removes the entries that have not been used for `idle`, or all entries if `idle` is `None`.
+    /// Entries that live runs use are always kept. Returns the removed entries and the kept ones.
+    pub fn prune(&self, idle: Option<Duration>) -> Result<(Vec<EntryInfo>, Vec<EntryInfo>)> {
         if !self.root.try_exists()? {
             return Ok(Default::default());
         }
         let lease = self.lease()?;
         let mut entries = self.list()?;
-        // Removing takes long, and so happens after the gate is open again.
-        let bin = lease.scratch()?;
-        self.alone(|| {
+        // Deleting is slow, so entries are only moved here while the cache is locked.
+        let trash = lease.scratch()?;
+        self.exclusively(|| {
             let in_use = lease::in_use(&self.root)?;
             for entry in &mut entries {
                 entry.in_use = in_use.contains(&entry.name);
             }
-            let is_due = |entry: &Listed| !entry.in_use && entry.idle() >= idle.unwrap_or_default();
-            let (removed, kept): (Vec<_>, _) = entries.into_iter().partition(is_due);
+            let is_expired =
+                |entry: &EntryInfo| !entry.in_use && entry.idle() >= idle.unwrap_or_default();
+            let (removed, kept): (Vec<_>, _) = entries.into_iter().partition(is_expired);
             for entry in &removed {
-                move_if_there(&self.root.join(ENTRIES), &entry.name, &bin.path)?;
+                move_if_there(&self.root.join(ENTRIES), &entry.name, &trash.path)?;
             }
-            if lease.is_alone()? {
+            if lease.is_only_run()? {
                 let everything = idle.is_none().then_some([NOTES, INDEX]).into_iter().flatten();
                 for folder in everything.chain([LOCKS]) {
-                    move_if_there(&self.root, folder, &bin.path)?;
+                    move_if_there(&self.root, folder, &trash.path)?;
                 }
             }
             Ok((removed, kept))

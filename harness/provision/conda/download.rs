@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indicatif::HumanBytes;
 
 use super::index::{Index, NETWORK_ADVICE};
-use super::{Package, Release};
+use super::release::{Package, Release};
 use crate::progress;
 use crate::provision::cache::{Cache, Kind};
 use crate::support::{Error, Result, causes, digest, interrupt};
@@ -19,7 +19,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(300);
 
 /// Why one try at a download failed.
 enum Failure {
-    /// Another try may do better.
+    /// The transfer failed, and another try may succeed.
     Transfer(String),
     Final(Error),
 }
@@ -36,7 +36,7 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// The archive of each package. `index` is called only if one is not in the cache.
+/// The path of each package's archive. `index` is called only if an archive is not in the cache.
 pub fn all<'a>(
     cache: &Cache,
     release: &Release,
@@ -117,8 +117,8 @@ async fn try_once(
     Ok(())
 }
 
-/// Lays a package's files under `prefix`. Its scripts are not run and its placeholders for the
-/// prefix are left: what warpcheck uses finds its files from its own place.
+/// Unpacks a package's files under `prefix`. Its scripts are not run, and its placeholders for the
+/// prefix are not replaced: the tools that warpcheck uses find their files relative to themselves.
 pub fn unpack(
     archive: &Utf8Path,
     prefix: &Utf8Path,

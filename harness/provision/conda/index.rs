@@ -14,14 +14,14 @@ use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{LibC, VirtualPackage};
 
-use super::{Package, Release, platform, same_toolkit};
+use super::release::{Package, Release, platform, same_toolkit};
 use crate::config::Wanted;
 use crate::progress;
 use crate::provision::{Component, ProvisionError, ProvisionResult, Unavailable, absent};
 use crate::support::{Error, Result, Version, causes, chain, interrupt};
 
 /// How long a server may stay silent.
-const SILENCE: Duration = Duration::from_secs(30);
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(30);
 pub const NETWORK_ADVICE: &str = "Check the network and the proxy (HTTPS_PROXY), name a mirror of \
     conda-forge in WARPCHECK_CHANNEL, or run from a bundle that was made elsewhere.";
 
@@ -36,49 +36,54 @@ pub struct Index {
 impl Index {
     pub fn open(channel: &str, folder: Utf8PathBuf) -> Result<Self> {
         let config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
-        let channel = Channel::from_str(channel, &config)
-            .map_err(|error| Error::input(format!("WARPCHECK_CHANNEL is no channel: {error}")))?;
-        // Left to itself, the gateway panics on a machine with no CA certificates.
+        let channel = Channel::from_str(channel, &config).map_err(|error| {
+            Error::input(format!("WARPCHECK_CHANNEL is not a channel: {error}")).caused_by(error)
+        })?;
+        // The client is built here, because the gateway's default client panics on a machine with
+        // no CA certificates.
         let client = reqwest::Client::builder()
             .user_agent(concat!("warpcheck/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(SILENCE)
-            .read_timeout(SILENCE)
+            .connect_timeout(NETWORK_TIMEOUT)
+            .read_timeout(NETWORK_TIMEOUT)
             .build()
             .map_err(|error| {
                 let advice = "Install the system's CA certificates, or set SSL_CERT_FILE.";
                 Error::trouble(format!("cannot set up downloads: {}", causes(&error)), advice)
+                    .caused_by(error)
             })?;
         let gateway =
             Gateway::builder().with_client(client.clone()).with_cache_dir(folder).finish();
         Ok(Self { channel, client, gateway })
     }
 
-    /// Oldest first.
+    /// The versions that the channel has, oldest first.
     pub fn versions(&self, component: Component) -> Result<Vec<Version>> {
         Ok(self.builds(component)?.into_iter().map(|(version, _)| version).dedup().collect())
     }
 
-    /// The newest release that fits and can be installed. A new one reaches a channel a package
-    /// at a time, and cannot be installed until the last is there.
+    /// The newest release that matches `wanted` and can be installed. A new release reaches a
+    /// channel one package at a time, and cannot be installed until the last package is there.
     pub fn resolve(&self, component: Component, wanted: &Wanted) -> ProvisionResult<Release> {
         let _task = progress::task(format!("Resolving {component} {wanted}"));
         let builds = self.builds(component)?;
-        let mut first_lack = None;
-        for (version, own) in self.fitting(&builds, component, wanted)? {
+        let mut first_failure = None;
+        for (version, own) in self.matching_builds(&builds, component, wanted)? {
             match self.packages(component, own) {
                 Ok(packages) => {
-                    if let Some(Unavailable::Absent(why)) = first_lack {
+                    if let Some(Unavailable::Absent(why)) = first_failure {
                         progress::notice(format_args!("Taking {component} {version}, since {why}"));
                     }
                     let (wanted, platform, version) =
                         (wanted.to_string(), platform(), version.clone());
                     return Ok(Release { component, wanted, platform, version, packages });
                 }
-                Err(ProvisionError::Unavailable(lack)) => first_lack = first_lack.or(Some(lack)),
+                Err(ProvisionError::Unavailable(reason)) => {
+                    first_failure = first_failure.or(Some(reason))
+                }
                 Err(error) => return Err(error),
             }
         }
-        Err(first_lack.map(ProvisionError::from).unwrap_or_else(|| {
+        Err(first_failure.map(ProvisionError::from).unwrap_or_else(|| {
             let versions = builds.iter().map(|(version, _)| version).dedup().join(", ");
             let others = if versions.is_empty() { "none for this machine" } else { &versions };
             absent(format!("the channel has no {component} {wanted}; it has {others}"))
@@ -86,7 +91,7 @@ impl Index {
     }
 
     /// The best build of each version that is `wanted`, newest first.
-    fn fitting<'a>(
+    fn matching_builds<'a>(
         &self,
         builds: &'a [Build],
         component: Component,
@@ -95,7 +100,8 @@ impl Index {
         let best = || builds.iter().rev().dedup_by(|one, other| one.0 == other.0);
         let Wanted::Series(series) = wanted else { return Ok(best().collect()) };
         let found = best().filter(|(version, _)| version.is_in(series)).collect_vec();
-        // The parts of one toolkit differ in the last number: nvcc 12.4.131 has cuda-gdb 12.4.127.
+        // The parts of one toolkit differ in their last number: nvcc 12.4.131 comes with cuda-gdb
+        // 12.4.127.
         if found.is_empty()
             && component == Component::Debugger
             && self.versions(Component::Toolkit)?.contains(series)
@@ -116,7 +122,8 @@ impl Index {
         Ok([own].into_iter().chain(others).map(pin).collect::<Result<_>>()?)
     }
 
-    /// The builds of a component's own package, the best last. A debugger is best without Python.
+    /// The builds of a component's main package, with the best one last. A debugger without Python
+    /// is preferred.
     fn builds(&self, component: Component) -> Result<Vec<Build>> {
         let name = match component {
             Component::Driver => "cuda-compat-impl",
@@ -156,7 +163,8 @@ impl Index {
     }
 
     fn solve(&self, own: &RepoDataRecord, extras: &[&str]) -> ProvisionResult<Vec<RepoDataRecord>> {
-        // cuda-gdb takes only Python modules from the gdb package, which brings all of Python.
+        // cuda-gdb needs the gdb package only for its Python modules, and that package pulls in all
+        // of Python.
         let is_needed = |spec: &&str| uses_python(own) || name_in(spec) != "gdb";
         let depends = own.package_record.depends.iter().map(String::as_str).filter(is_needed);
         let wanted = specs(depends.chain(extras.iter().copied()))?;
@@ -184,7 +192,8 @@ impl Index {
     }
 }
 
-/// What conda packages may ask of the system. The driver is left out: no GPU is needed.
+/// The virtual packages that describe this system. The driver is left out, because no GPU is
+/// needed.
 fn this_machine() -> Vec<GenericVirtualPackage> {
     let libc = LibC::current().ok().flatten().map(VirtualPackage::LibC);
     let linux =
@@ -208,6 +217,7 @@ fn specs<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<MatchSpec>>
     let parse = |text: &str| {
         text.parse().map_err(|error| {
             Error::trouble(format!("the channel's index holds `{text}`: {error}"), NETWORK_ADVICE)
+                .caused_by(error)
         })
     };
     texts.into_iter().map(parse).collect()
@@ -221,7 +231,8 @@ fn uses_python(record: &RepoDataRecord) -> bool {
     record.package_record.depends.iter().any(|spec| name_in(spec) == "python")
 }
 
-/// The index is kept on disk, so the fault need not be the network's.
+/// The error for an index that cannot be read. The index is stored on disk, so a full disk can be
+/// the cause.
 fn unreadable(error: &(dyn StdError + 'static)) -> Error {
     let what = format!("cannot read the channel's index: {}", causes(error));
     let kinds = chain(error).filter_map(|cause| cause.downcast_ref().map(io::Error::kind));

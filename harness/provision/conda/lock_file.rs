@@ -1,11 +1,11 @@
-//! The lock file: the exact builds that each configured version stands for.
+//! The lock file, which pins each configured version to exact builds.
 
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Release, platform};
+use super::release::{Release, platform};
 use crate::config::Wanted;
 use crate::provision::Component;
 use crate::provision::cache::Cache;
@@ -24,7 +24,7 @@ struct Contents {
 
 pub struct LockFile {
     path: Utf8PathBuf,
-    /// As it was when it was opened.
+    /// The releases that the file held when it was opened.
     releases: Vec<Release>,
     update: bool,
 }
@@ -36,7 +36,7 @@ enum Fault {
 }
 
 impl LockFile {
-    /// The file need not exist. With `update`, a damaged one is written anew.
+    /// The file need not exist. With `update`, a damaged file is replaced.
     pub fn open(path: &Utf8Path, update: bool) -> Result<Self> {
         Ok(Self { path: path.to_owned(), releases: read(path, update)?, update })
     }
@@ -46,17 +46,17 @@ impl LockFile {
         self.releases.iter().find(|release| key(release) == sought).cloned()
     }
 
-    /// A digest of each release that this run is bound to.
+    /// A digest of each release that the lock file pins for this run.
     pub fn pins(&self) -> BTreeSet<String> {
         self.releases.iter().filter(|_| !self.update).map(digest::of_value).collect()
     }
 
-    /// Reads the file again first, since other threads and runs add to it too.
+    /// Adds a release. The file is read again first, because other threads and runs add to it too.
     pub fn add(&self, cache: &Cache, release: &Release) -> Result<()> {
         if self.releases.contains(release) {
             return Ok(());
         }
-        cache.alone(|| {
+        cache.exclusively(|| {
             let mut releases = read(&self.path, self.update)?;
             releases.retain(|other| key(other) != key(release));
             releases.push(release.clone());
@@ -64,7 +64,8 @@ impl LockFile {
             let text = toml::to_string(&Contents { format: FORMAT, releases });
             let text = text.map_err(std::io::Error::other)?;
             files::replace(&self.path, format!("{HEADING}{text}")).map_err(|error| {
-                Error::trouble(error, "The lock file needs a folder that you can write to.")
+                Error::trouble(&error, "The lock file needs a folder that you can write to.")
+                    .caused_by(error)
             })
         })
     }
@@ -82,7 +83,7 @@ fn read(path: &Utf8Path, update: bool) -> Result<Vec<Release>> {
         Ok(releases) => Ok(releases),
         Err(Fault::Damaged(_)) if update => Ok(Vec::new()),
         Err(Fault::Damaged(why)) => Err(Error::input(format!(
-            "the lock file {path} is damaged: {}\nRestore it, or write it anew with --update.",
+            "the lock file {path} is damaged: {}\nRestore it, or replace it with --update.",
             why.trim_end()
         ))),
         Err(Fault::Newer(format)) => Err(Error::input(format!(

@@ -11,23 +11,24 @@ use super::{absence, failure, got, lack, recipe, value};
 use crate::binary::Arch;
 use crate::provision::cache::manifest::{Manifest, Nodes};
 use crate::provision::{Component, Provisioner, Unavailable};
+use crate::scenario::{Recipe, Source};
 use crate::support::{Exit, Result, digest};
 
 /// A bundle of one driver, of one that does not exist, and of files that repeat each other.
 fn small_bundle(mock: &Mock) -> Utf8PathBuf {
-    let supply = mock.supply();
-    got(supply.driver(&value("compat:600")));
-    absence(supply.driver(&value("compat:599")));
-    got(supply.copy("mine", &mock.folder.write("mine", library("libcuda", "600.1"))));
+    let provisioner = mock.provisioner();
+    got(provisioner.driver(&value("compat:600")));
+    absence(provisioner.driver(&value("compat:599")));
+    got(provisioner.copy("mine", &mock.folder.write("mine", library("libcuda", "600.1"))));
     let attached = mock.folder.write("attached/deep/config", "attached");
     let bundle = mock.folder.path.join("small.bundle");
-    supply.pack(&bundle, attached.ancestors().nth(2).unwrap()).unwrap();
+    provisioner.pack(&bundle, attached.ancestors().nth(2).unwrap()).unwrap();
     bundle
 }
 
 /// With an empty cache, as on another machine.
 fn open(runner: &Mock, bundle: &Utf8Path) -> Result<(Provisioner, Utf8PathBuf)> {
-    runner.supply().with_bundle(bundle)
+    runner.provisioner().with_bundle(bundle)
 }
 
 fn members(bundle: &Utf8Path) -> Vec<(String, Vec<u8>)> {
@@ -62,12 +63,12 @@ fn rewrite_index(bundle: &Utf8Path, change: impl FnOnce(&mut Value)) {
     });
 }
 
-/// Spoils a good bundle, and returns why it is refused.
+/// Damages a good bundle, and returns why it is refused.
 #[track_caller]
-fn refusal(spoil: impl FnOnce(&Utf8Path)) -> String {
+fn refusal(damage: impl FnOnce(&Utf8Path)) -> String {
     let bundle_maker = Mock::with_drivers(&["600.1"]);
     let bundle = small_bundle(&bundle_maker);
-    spoil(&bundle);
+    damage(&bundle);
     let message = failure(open(&Mock::with_drivers(&[]), &bundle), Exit::BadInput);
     assert!(message.contains("small.bundle"), "{message}");
     message
@@ -78,58 +79,67 @@ fn a_bundle_answers_as_the_channel_did() {
     let (maker, runner) = (Mock::with_drivers(&["600.1", "610.1"]), Mock::with_drivers(&[]));
     let bundle = small_bundle(&maker);
     assert_eq!(members(&bundle).len(), 4, "the index, two libraries and the attached file");
-    let original = got(maker.supply().driver(&value("compat:600")));
+    let original = got(maker.provisioner().driver(&value("compat:600")));
 
-    let (supply, attached) = open(&runner, &bundle).unwrap();
+    let (provisioner, attached) = open(&runner, &bundle).unwrap();
     assert_eq!(fs_err::read_to_string(attached.join("deep/config")).unwrap(), "attached");
     for label in ["compat:600", "compat:600.1", "compat:latest"] {
-        let driver = got(supply.driver(&value(label)));
+        let driver = got(provisioner.driver(&value(label)));
         assert!(driver.tree.root.starts_with(&runner.cache));
         assert_eq!(Manifest::of(&driver.tree.root).unwrap().digest(), original.tree.digest);
         assert_eq!(driver.backend_sha256, original.backend_sha256);
     }
-    assert!(got(supply.copy("mine", "/nowhere".into())).root.join("mine").is_file());
-    assert!(absence(supply.driver(&value("compat:599"))).contains("the channel has no"));
-    assert!(absence(supply.driver(&value("compat:610"))).ends_with("it holds 600"));
-    assert_eq!(supply.releases(Component::Driver).unwrap(), ["600.1".parse().unwrap()]);
+    assert!(got(provisioner.copy("mine", "/nowhere".into())).root.join("mine").is_file());
+    assert!(absence(provisioner.driver(&value("compat:599"))).contains("the channel has no"));
+    assert!(absence(provisioner.driver(&value("compat:610"))).ends_with("it holds 600"));
+    assert_eq!(provisioner.releases(Component::Driver).unwrap(), ["600.1".parse().unwrap()]);
     assert_eq!(runner.state().requests, 0);
 }
 
 #[test]
-fn a_bundle_is_unpacked_once_unless_that_is_spoilt() {
+fn a_bundle_is_unpacked_once_unless_that_is_damaged() {
     let mock = Mock::with_drivers(&["600.1"]);
     let bundle = small_bundle(&mock);
     let config = || open(&mock, &bundle).unwrap().1.join("deep/config");
     std::fs::File::open(config()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert_eq!(config().metadata().unwrap().modified().unwrap(), std::time::UNIX_EPOCH);
-    fs_err::write(config(), "spoilt").unwrap();
+    fs_err::write(config(), "damaged").unwrap();
     assert_eq!(fs_err::read_to_string(config()).unwrap(), "attached");
 }
 
 #[test]
 fn real_programs_and_debuggers_are_found_by_any_name_of_their_release() {
-    let (runner, saxpy) = (Mock::with_drivers(&[]), recipe(&["saxpy.cu"]));
+    let named = |name: &str| {
+        let text = "__global__ void kernel() {}\nint main() { kernel<<<1, 1>>>(); }".into();
+        Recipe { sources: vec![Source { name: name.into(), text }], ..recipe(&[]) }
+    };
+    let (runner, packed) = (Mock::with_drivers(&[]), named("packed.cu"));
     let maker = Provisioner::open(None, false).unwrap();
-    let built = got(maker.program(&value("13.2"), &saxpy, &[Arch(90)]));
+    let built = got(maker.program(&value("13.2"), &packed, &[Arch(90)]));
     let debugger = got(maker.debugger(&value("13.2")));
     let bundle = runner.folder.path.join("real.bundle");
     maker.pack(&bundle, &runner.folder.write("config", "")).unwrap();
     assert!(bundle.metadata().unwrap().len() < 16 << 20);
 
-    let (supply, _) = open(&runner, &bundle).unwrap();
+    let (provisioner, _) = open(&runner, &bundle).unwrap();
     let nvcc = built.origin.version.unwrap();
     for label in ["13", "13.2", nvcc.as_str()] {
-        assert_eq!(supply.known_toolkit(&value(label)).as_ref(), Some(&nvcc));
-        assert_eq!(got(supply.program(&value(label), &saxpy, &[])).tree.digest, built.tree.digest);
-        assert_eq!(got(supply.debugger(&value(label))).tree.digest, debugger.tree.digest);
+        assert_eq!(provisioner.known_toolkit(&value(label)).as_ref(), Some(&nvcc));
+        assert_eq!(
+            got(provisioner.program(&value(label), &packed, &[])).tree.digest,
+            built.tree.digest
+        );
+        assert_eq!(got(provisioner.debugger(&value(label))).tree.digest, debugger.tree.digest);
     }
-    got(supply.program(&value("13.2"), &saxpy, &[Arch(90)]));
+    got(provisioner.program(&value("13.2"), &packed, &[Arch(90)]));
     assert!(matches!(
-        lack(supply.program(&value("13.2"), &saxpy, &[Arch(80)])),
+        lack(provisioner.program(&value("13.2"), &packed, &[Arch(80)])),
         Unavailable::Architecture(_)
     ));
-    assert!(absence(supply.program(&value("13.2"), &recipe(&["spin.cu"]), &[])).contains("spin"));
-    assert!(absence(supply.program(&value("12.4"), &saxpy, &[])).contains("it holds 13.2"));
+    assert!(
+        absence(provisioner.program(&value("13.2"), &named("other.cu"), &[])).contains("other")
+    );
+    assert!(absence(provisioner.program(&value("12.4"), &packed, &[])).contains("it holds 13.2"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A conda channel on loopback, with tiny stand-ins for driver packages and faults on cue.
+//! A conda channel on loopback. It serves tiny stand-ins for driver packages, and fails on request.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Write};
@@ -18,7 +18,7 @@ use crate::support::digest;
 pub enum Fault {
     /// Half arrives, and the connection closes.
     Cut,
-    /// Half arrives, and then nothing until the client goes.
+    /// Half arrives, and then nothing until the client disconnects.
     Stall,
     WrongBytes,
     NotFound,
@@ -66,8 +66,8 @@ impl Mock {
         self.state.lock().unwrap()
     }
 
-    /// A new supply, as a new run would have.
-    pub fn supply(&self) -> Provisioner {
+    /// A new provisioner, as a new run would have.
+    pub fn provisioner(&self) -> Provisioner {
         self.locked(None, false).unwrap()
     }
 
@@ -113,7 +113,8 @@ fn index(drivers: &BTreeMap<String, Vec<u8>>, subdir: &str) -> Vec<u8> {
         });
         (file_name(version), record)
     });
-    // Debuggers to resolve but not to fetch. What the newer one needs has not arrived.
+    // These debuggers can be resolved but not fetched. A dependency of the newer one is not
+    // published yet.
     let debuggers = [("20.1", None), ("20.2", Some("to-come"))].map(|(version, needs)| {
         let record = json!({
             "name": "cuda-gdb", "version": version, "build": "0", "build_number": 0,

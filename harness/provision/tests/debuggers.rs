@@ -46,7 +46,7 @@ fn a_debugger_runs_from_any_place(#[case] label: &str, #[case] version: &str) {
     }
     let runtime = fs_err::read(debugger.tree.root.join("lib/libstdc++.so.6")).unwrap();
     assert!(zstd::encode_all(&runtime[..], 1).unwrap().len() < 2 << 20, "it would swell a bundle");
-    assert!(debugger.folders.is_empty(), "a build without Python is to be had");
+    assert!(debugger.folders.is_empty(), "a build without Python is available");
     for (path, metadata) in manifest::walk(&debugger.tree.root).map(Result::unwrap) {
         assert_eq!(metadata.mode() & 0o044, 0o044, "{path} is not readable by all");
     }
@@ -54,8 +54,8 @@ fn a_debugger_runs_from_any_place(#[case] label: &str, #[case] version: &str) {
 
 #[test]
 fn an_installed_debugger_is_taken_from_behind_its_wrapper() {
-    let supply = real();
-    let released = got(supply.debugger(&value("13.2")));
+    let provisioner = real();
+    let released = got(provisioner.debugger(&value("13.2")));
     let toolkit = Folder::new();
     let wrapper = toolkit.write("bin/cuda-gdb", "#!/bin/bash\nexit 1\n");
     manifest::set_mode(&wrapper, OPEN).unwrap();
@@ -63,7 +63,7 @@ fn an_installed_debugger_is_taken_from_behind_its_wrapper() {
     fs_err::copy(released.tree.root.join("bin/cuda-gdb"), minimal).unwrap();
     symlink(released.tree.root.join("lib"), toolkit.path.join("lib")).unwrap();
 
-    let debugger = got(supply.debugger(&value(toolkit.path.as_str())));
+    let debugger = got(provisioner.debugger(&value(toolkit.path.as_str())));
     assert_eq!(debugger.sha256, released.sha256);
     assert_eq!(debugger.installed, Some(wrapper));
     assert_eq!(debugger.origin.version.as_ref().unwrap().as_str(), "13.2");
@@ -97,13 +97,13 @@ fn a_compat_driver_tells_its_facts() {
 #[test]
 #[ignore = "downloads every release"]
 fn every_driver_and_debugger_works() {
-    let supply = real();
-    for version in supply.releases(Component::Driver).unwrap() {
-        let driver = got(supply.driver(&value(&format!("compat:{version}"))));
+    let provisioner = real();
+    for version in provisioner.releases(Component::Driver).unwrap() {
+        let driver = got(provisioner.driver(&value(&format!("compat:{version}"))));
         assert!(driver.libcuda_sha256.is_some() && driver.backend_sha256.is_some(), "{version}");
     }
-    for version in supply.releases(Component::Debugger).unwrap() {
-        let debugger = got(supply.debugger(&value(version.as_str())));
+    for version in provisioner.releases(Component::Debugger).unwrap() {
+        let debugger = got(provisioner.debugger(&value(version.as_str())));
         let said = start_elsewhere(&debugger, "print 6 * 7");
         assert!(said.ends_with("$1 = 42"), "{version}: {said}");
     }

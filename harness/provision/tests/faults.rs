@@ -20,8 +20,8 @@ const VERSION: &str = "600.01.02";
 
 /// Asks for the driver, checks that it is whole, and returns its back end's file.
 #[track_caller]
-fn backend(supply: &Provisioner) -> Utf8PathBuf {
-    let driver = got(supply.driver(&value("compat:600")));
+fn backend(provisioner: &Provisioner) -> Utf8PathBuf {
+    let driver = got(provisioner.driver(&value("compat:600")));
     let link = driver.tree.root.join("cuda-compat/libcudadebugger.so.1");
     assert_eq!(fs_err::read_to_string(&link).unwrap(), library("libcudadebugger", VERSION));
     assert_eq!(link.metadata().unwrap().mode() & 0o777, 0o755);
@@ -37,7 +37,7 @@ fn count(folder: &Utf8Path) -> usize {
 fn one_bad_download_is_tried_again(#[values(Fault::Cut, Fault::WrongBytes)] fault: Fault) {
     let mock = Mock::with_drivers(&[VERSION]);
     mock.state().faults.push_back(fault);
-    backend(&mock.supply());
+    backend(&mock.provisioner());
     assert_eq!(mock.state().downloads, 2);
 }
 
@@ -48,10 +48,10 @@ fn one_bad_download_is_tried_again(#[values(Fault::Cut, Fault::WrongBytes)] faul
 fn a_download_that_keeps_failing_leaves_nothing(#[case] fault: Fault, #[case] why: &str) {
     let mock = Mock::with_drivers(&[VERSION]);
     mock.state().faults.extend([fault; 3]);
-    let message = failure(mock.supply().driver(&value("compat:600")), Exit::Trouble);
+    let message = failure(mock.provisioner().driver(&value("compat:600")), Exit::Trouble);
     assert!(message.contains(why) && message.contains("WARPCHECK_CHANNEL"), "{message}");
     assert_eq!(count(&mock.cache.join("v1/entries")) + count(&mock.cache.join("v1/runs")), 0);
-    backend(&mock.supply());
+    backend(&mock.provisioner());
 }
 
 #[rstest]
@@ -66,43 +66,43 @@ fn a_download_that_keeps_failing_leaves_nothing(#[case] fault: Fault, #[case] wh
 #[case::added(|file: &Utf8Path| symlink(file, file.with_file_name("more")).unwrap())]
 #[case::no_tree(|it: &Utf8Path| fs_err::remove_dir_all(it.ancestors().nth(2).unwrap()).unwrap())]
 #[case::record(|file: &Utf8Path| fs_err::write(file.with_file_name("../../record"), "{").unwrap())]
-fn a_spoilt_entry_is_repaired_without_the_network(#[case] spoil: fn(&Utf8Path)) {
+fn a_damaged_entry_is_repaired_without_the_network(#[case] damage: fn(&Utf8Path)) {
     let mock = Mock::with_drivers(&[VERSION]);
-    let file = backend(&mock.supply());
+    let file = backend(&mock.provisioner());
     let requests = mock.state().requests;
     // A tick of the file system's clock.
     std::thread::sleep(Duration::from_millis(20));
-    spoil(&file);
-    backend(&mock.supply());
+    damage(&file);
+    backend(&mock.provisioner());
     assert_eq!(mock.state().requests, requests);
 }
 
 #[test]
-fn a_cache_whose_every_file_is_spoilt_is_filled_again() {
+fn a_cache_whose_every_file_is_damaged_is_filled_again() {
     let mock = Mock::with_drivers(&[VERSION]);
-    backend(&mock.supply());
+    backend(&mock.provisioner());
     for (path, _) in walk(&mock.cache).map(Result::unwrap).filter(|(_, it)| it.is_file()) {
-        fs_err::write(mock.cache.join(path), "spoilt").unwrap();
+        fs_err::write(mock.cache.join(path), "damaged").unwrap();
     }
-    backend(&mock.supply());
+    backend(&mock.provisioner());
     assert_eq!(mock.state().downloads, 2);
 }
 
 #[test]
 fn new_times_alone_are_no_damage() {
     let mock = Mock::with_drivers(&[VERSION]);
-    let file = backend(&mock.supply());
+    let file = backend(&mock.provisioner());
     std::fs::File::open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-    assert_eq!(backend(&mock.supply()).metadata().unwrap().mtime(), 0);
+    assert_eq!(backend(&mock.provisioner()).metadata().unwrap().mtime(), 0);
 }
 
 #[test]
 fn runs_and_threads_share_one_download() {
     let mock = Mock::with_drivers(&[VERSION]);
-    let runs = [mock.supply(), mock.supply(), mock.supply()];
+    let runs = [mock.provisioner(), mock.provisioner(), mock.provisioner()];
     std::thread::scope(|scope| {
-        for supply in runs.iter().chain(&runs) {
-            scope.spawn(|| backend(supply));
+        for provisioner in runs.iter().chain(&runs) {
+            scope.spawn(|| backend(provisioner));
         }
     });
     assert_eq!(mock.state().downloads, 1);
@@ -111,9 +111,9 @@ fn runs_and_threads_share_one_download() {
 #[test]
 fn a_prune_spares_what_a_live_run_uses() {
     let mock = Mock::with_drivers(&[VERSION, "610.1"]);
-    got(mock.supply().driver(&value("compat:610")));
-    backend(&mock.supply());
-    let live = mock.supply();
+    got(mock.provisioner().driver(&value("compat:610")));
+    backend(&mock.provisioner());
+    let live = mock.provisioner();
     let file = backend(&live);
 
     let (removed, _) = Cache::at(&mock.cache).prune(Some(Duration::from_secs(3600))).unwrap();
@@ -132,15 +132,15 @@ fn a_copy_follows_its_content() {
     let mock = Mock::with_drivers(&[]);
     let file = mock.folder.write("mine/program", "one");
     set_mode(&file, 0o700).unwrap();
-    let first = got(mock.supply().copy("a", &file));
+    let first = got(mock.provisioner().copy("a", &file));
     assert_eq!(first.root.join("program").metadata().unwrap().mode() & 0o777, 0o755);
-    assert_eq!(got(mock.supply().copy("b", file.parent().unwrap())).root, first.root);
+    assert_eq!(got(mock.provisioner().copy("b", file.parent().unwrap())).root, first.root);
 
     fs_err::write(&file, "two").unwrap();
-    let second = got(mock.supply().copy("a", &file));
+    let second = got(mock.provisioner().copy("a", &file));
     assert_eq!(fs_err::read_to_string(second.root.join("program")).unwrap(), "two");
     assert_ne!(second.digest, first.digest);
-    assert!(absence(mock.supply().copy("a", &file.with_extension("x"))).contains("not exist"));
+    assert!(absence(mock.provisioner().copy("a", &file.with_extension("x"))).contains("not exist"));
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_driver_in_a_folder_follows_its_content() {
             .unwrap();
         Some(digest::of_file(file).unwrap())
     };
-    let backend = || got(mock.supply().driver(&value(folder.as_str()))).backend_sha256;
+    let backend = || got(mock.provisioner().driver(&value(folder.as_str()))).backend_sha256;
     compile("libcuda", "int a;");
     symlink("libcuda.so.600.1", folder.join("libcuda.so.1")).unwrap();
     let first = compile("libcudadebugger", "int a = 1;");
@@ -164,7 +164,7 @@ fn a_driver_in_a_folder_follows_its_content() {
     symlink("libcudadebugger.so.600.1", folder.join("libcudadebugger.so.1")).unwrap();
     assert_eq!(backend(), first);
     assert_eq!(compile("libcudadebugger", "int a = 2;"), backend());
-    assert_eq!(mock.supply().known_driver(&value(folder.as_str())).unwrap().as_str(), "600.1");
+    assert_eq!(mock.provisioner().known_driver(&value(folder.as_str())).unwrap().as_str(), "600.1");
 }
 
 /// Set for the second process of the tests below, which is this same test program.
@@ -207,12 +207,12 @@ fn a_run_that_is_killed_in_mid_download_hands_over_to_one_that_waits() {
     let mock = Mock::with_drivers(&[VERSION]);
     let mut child = child_in_mid_download(&mock);
     std::thread::scope(|scope| {
-        scope.spawn(|| backend(&mock.supply()));
+        scope.spawn(|| backend(&mock.provisioner()));
         wait_until(|| count(&mock.cache.join("v1/runs")) == 2);
         child.kill().unwrap();
         child.wait().unwrap();
     });
-    backend(&mock.supply());
+    backend(&mock.provisioner());
     assert_eq!(count(&mock.cache.join("v1/runs")), 0, "the killed run's files are still there");
 }
 

@@ -1,4 +1,5 @@
-//! The supply with real tools from conda-forge, and with a channel on loopback that misbehaves.
+//! Tests the provisioner with real tools from conda-forge, and with a loopback channel that
+//! misbehaves.
 
 mod bundles;
 mod channel;
@@ -17,11 +18,11 @@ use crate::config::{Labelled, Spec};
 use crate::scenario::{Code, Recipe, Source};
 use crate::support::Exit;
 
-/// On the user's own cache, so that tests share their downloads.
+/// A provisioner on the user's own cache, so that tests share their downloads.
 fn real() -> &'static Provisioner {
-    static SUPPLY: LazyLock<Provisioner> =
+    static PROVISIONER: LazyLock<Provisioner> =
         LazyLock::new(|| Provisioner::open(None, false).unwrap());
-    &SUPPLY
+    &PROVISIONER
 }
 
 fn value<T: Spec>(label: &str) -> Labelled<T> {
@@ -60,7 +61,9 @@ fn recipe(names: &[&str]) -> Recipe {
 }
 
 fn kernel(name: &str) -> Source {
-    let path = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels").join(name);
+    let kernels = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
+    let mut paths = walkdir::WalkDir::new(kernels).into_iter().map(|it| it.unwrap().into_path());
+    let path = paths.find(|path| path.ends_with(name)).unwrap();
     Source { name: name.to_owned(), text: fs_err::read_to_string(path).unwrap() }
 }
 

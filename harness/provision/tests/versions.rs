@@ -1,4 +1,4 @@
-//! What a version stands for: the channel, the cache's memory and the lock file.
+//! How a version is resolved: by the channel, by what the cache remembers, or by the lock file.
 
 use rstest::rstest;
 
@@ -10,21 +10,24 @@ use crate::provision::conda::Conda;
 use crate::provision::{Component, Provisioner};
 use crate::support::Exit;
 
-fn version(supply: &Provisioner, label: &str) -> String {
-    got(supply.driver(&value(label))).origin.version.unwrap().to_string()
+fn version(provisioner: &Provisioner, label: &str) -> String {
+    got(provisioner.driver(&value(label))).origin.version.unwrap().to_string()
 }
 
 #[test]
 fn a_series_is_its_newest_release() {
     let mock = Mock::with_drivers(&["600.9", "600.10.01", "601.1"]);
-    let supply = mock.supply();
-    assert_eq!(supply.known_driver(&value("compat:600")), None);
-    assert!(!mock.cache.exists() && mock.state().requests == 0, "a look must cost nothing");
-    assert_eq!(version(&supply, "compat:600"), "600.10.01");
-    assert_eq!(version(&supply, "compat:600.9"), "600.9");
-    assert_eq!(version(&supply, "compat:latest"), "601.1");
-    assert!(absence(supply.driver(&value("compat:60"))).ends_with("600.9, 600.10.01, 601.1"));
-    assert_eq!(supply.releases(Component::Driver).unwrap().len(), 3);
+    let provisioner = mock.provisioner();
+    assert_eq!(provisioner.known_driver(&value("compat:600")), None);
+    assert!(
+        !mock.cache.exists() && mock.state().requests == 0,
+        "this must use neither the disk nor the network"
+    );
+    assert_eq!(version(&provisioner, "compat:600"), "600.10.01");
+    assert_eq!(version(&provisioner, "compat:600.9"), "600.9");
+    assert_eq!(version(&provisioner, "compat:latest"), "601.1");
+    assert!(absence(provisioner.driver(&value("compat:60"))).ends_with("600.9, 600.10.01, 601.1"));
+    assert_eq!(provisioner.releases(Component::Driver).unwrap().len(), 3);
 }
 
 #[test]
@@ -36,19 +39,19 @@ fn a_release_that_is_half_published_is_passed_over_unless_it_is_named() {
         let release = conda.resolve(&cache, Component::Debugger, &wanted).unwrap();
         assert_eq!(release.version.as_str(), "20.1");
     }
-    assert!(absence(mock.supply().debugger(&value("20.2"))).contains("to-come"));
+    assert!(absence(mock.provisioner().debugger(&value("20.2"))).contains("to-come"));
 }
 
 #[test]
 fn with_no_lock_file_only_latest_asks_again() {
     let mock = Mock::with_drivers(&["600.1"]);
-    let first = mock.supply();
+    let first = mock.provisioner();
     assert_eq!(version(&first, "compat:600"), version(&first, "compat:latest"));
     absence(first.driver(&value("compat:599")));
     mock.publish("600.2");
 
     let requests = mock.state().requests;
-    let second = mock.supply();
+    let second = mock.provisioner();
     assert_eq!(second.known_driver(&value("compat:600")).unwrap().as_str(), "600.1");
     assert_eq!(version(&second, "compat:600"), "600.1");
     absence(second.driver(&value("compat:599")));
@@ -102,7 +105,7 @@ fn a_bad_lock_file_is_named(#[case] from: &str, #[case] to: &str, #[case] why: &
 }
 
 #[test]
-fn a_channel_that_is_not_there_is_trouble_and_no_absence() {
+fn a_channel_that_is_not_there_is_trouble_and_not_a_missing_release() {
     let mock = Mock::with_drivers(&[]);
     let conda = Conda::new(mock.folder.path.join("nowhere").into(), None, false).unwrap();
     let answer = Provisioner::new(&mock.cache, conda).driver(&value("compat:600"));

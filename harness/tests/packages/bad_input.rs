@@ -1,4 +1,4 @@
-//! Files that are no packages, damaged ones, and ones past the limits.
+//! Files that are not packages, damaged packages, and packages that exceed a limit.
 
 use std::io::Write;
 
@@ -151,7 +151,7 @@ fn a_huge_entry_is_refused_at_its_start(
 fn too_many_entries_are_refused() {
     let project = Project::new();
     let mut archive = Vec::new();
-    // Each brings 47 folders with it.
+    // Each entry implies 47 more folders.
     for number in 0..5000 {
         let name = format!("{number}/{}", "a/".repeat(47));
         archive.write_all(header(&name, tar::EntryType::Directory, 0).as_bytes()).unwrap();

@@ -1,4 +1,4 @@
-//! The load of the back end, which is the only place where a package's code runs.
+//! Loading the back end, which is the only time that a package's code runs.
 
 use rstest::rstest;
 
@@ -86,7 +86,7 @@ fn no_script_runs_and_no_file_is_left() {
 
 /// No kernel module serves the stand-in's version, so this holds with a GPU too.
 #[test]
-fn a_live_proof_that_cannot_be_had_is_no_pass() {
+fn a_live_proof_that_cannot_run_is_not_a_pass() {
     let stage = Stage::empty("lib").with_libcuda("999.1").with_backend("999.1", ENTRY_POINTS, "");
     let live = || {
         stage

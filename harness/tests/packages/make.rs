@@ -34,11 +34,11 @@ impl Format {
 pub struct Recipe<'a> {
     pub name: &'a str,
     pub requires: &'a [&'a str],
-    /// More lines of the control file or the spec's head.
+    /// Extra lines for the control file or the spec's preamble.
     pub fields: &'a str,
     /// What runs after installation.
     pub script: &'a str,
-    /// More arguments of the tool.
+    /// Extra arguments for the packaging tool.
     pub flags: &'a str,
 }
 
@@ -49,7 +49,7 @@ impl Stage {
         self.pack_as(format, PLAIN)
     }
 
-    /// The file has no extension, since a format is told by content.
+    /// Packs the stage into a file with no extension, since formats are recognised by content.
     pub fn pack_as(&self, format: Format, recipe: Recipe) -> Utf8PathBuf {
         let script = match format {
             Format::Deb => self.deb(recipe),
@@ -90,7 +90,7 @@ impl Stage {
         )
     }
 
-    /// As makepkg does, which refuses to run as root.
+    /// Packs as makepkg does. makepkg itself refuses to run as root.
     fn pacman(&self, Recipe { name, requires, .. }: Recipe) -> String {
         let depends: String = requires.iter().map(|it| format!("depend = {it}\n")).collect();
         let info = format!("pkgname = {name}\npkgver = {VERSION}-1\narch = any\n{depends}");
@@ -107,7 +107,7 @@ impl Stage {
             .into()
     }
 
-    /// As in NVIDIA's installer, links and modes are in the manifest alone.
+    /// As in NVIDIA's installer, only the manifest holds the links and modes.
     fn run(&self, Recipe { flags, .. }: Recipe) -> String {
         format!(
             r"rm -rf installer; cp -a root installer; cd installer

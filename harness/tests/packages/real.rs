@@ -7,7 +7,7 @@ use super::check;
 use super::stage::{Stage, shell};
 use crate::common::cache;
 
-/// Downloaded once. NVIDIA's licence keeps these files out of the repository.
+/// Downloads a package once. NVIDIA's licence keeps these files out of the repository.
 fn compat(build: &str) -> Utf8PathBuf {
     let folder = cache().with_file_name("warpcheck-tests");
     let name = format!("cuda-compat-impl-{build}.conda");

@@ -1,4 +1,4 @@
-//! What packages declare: the back end is pulled in, and so is what it needs.
+//! Declared dependencies must pull in the back end, and the libraries that it needs.
 
 use rstest::rstest;
 

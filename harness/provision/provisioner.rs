@@ -1,4 +1,5 @@
-//! The front of the stage: takes the matrix's values, and hands each to the part that knows it.
+//! The entry point of provisioning: passes each value of the matrix to the code that can provide
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -8,27 +9,29 @@ use itertools::Itertools;
 use super::bundle::{self, BundleContents};
 use super::cache::{self, Cache};
 use super::conda::{self, Conda};
+use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
-use super::shelf::{Memo, Name, Request, to_pack};
 use super::toolkit::{Built, Toolkit, Workshop, installed_nvcc};
 use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree};
-use super::{absent, debugger, driver, layout, supplied};
+use super::{absent, debugger, driver, layout, provided};
 use crate::binary::Arch;
 use crate::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec};
 use crate::probe::{HostDriver, Loader};
 use crate::scenario::Recipe;
 use crate::support::{Error, Result, Version, digest};
 
-/// Answers from the cache and the network, or from a bundle. Threads may share one, and each
-/// thing is fetched or built once. `image` values, and the `host` driver, are not its job.
-/// What it hands out is safe from `warpcheck cache prune` for as long as it lives.
+/// Provides artifacts from the cache and the network, or from a bundle. Threads may share a
+/// provisioner, and each artifact is fetched or built once. `warpcheck cache prune` removes none of
+/// them while the provisioner lives.
+///
+/// `image` values and the `host` driver are found in the sandbox, and are not provided here.
 pub struct Provisioner {
     cache: Cache,
     conda: Conda,
     bundle: Option<BundleContents>,
     workshop: Workshop,
     toolkits: OncePerKey<Name, ProvisionResult<Toolkit>>,
-    /// Versions that take a program's start or a look at many files to find.
+    /// Versions that are costly to find, because a program must be run or many files must be read.
     versions: OncePerKey<(Component, Name), Option<Version>>,
     debuggers: Memo<Debugger>,
     drivers: Memo<Driver>,
@@ -37,14 +40,14 @@ pub struct Provisioner {
 }
 
 impl Provisioner {
-    /// Obeys the lock file and adds to it; `update` resolves every version anew.
-    /// Downloads nothing yet.
+    /// Uses the releases in the lock file, and adds new ones to it. With `update`, every version is
+    /// resolved again. Nothing is downloaded yet.
     pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
         Ok(Self::new(&cache::folder()?, Conda::new(conda::channel(), lock_file, update)?))
     }
 
-    /// Answers from a bundle, and `host` values from this machine. Never uses the network.
-    /// Also gives a folder with the files that were attached.
+    /// Provides artifacts from a bundle, and `host` values from this machine, without the network.
+    /// Also returns the folder with the bundle's attached files.
     pub fn from_bundle(bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
         Self::open(None, false)?.with_bundle(bundle)
     }
@@ -65,31 +68,32 @@ impl Provisioner {
     }
 
     pub(super) fn with_bundle(self, bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
-        let stock = bundle::open(&self.cache, bundle)?;
-        let attached = stock.attached.root.clone();
-        Ok((Self { bundle: Some(stock), ..self }, attached))
+        let contents = bundle::open(&self.cache, bundle)?;
+        let attached = contents.attached.root.clone();
+        Ok((Self { bundle: Some(contents), ..self }, attached))
     }
 
-    /// Digests of what fixed the versions when the run began: the bundle, or the lock file's releases.
+    /// Digests of what pinned the versions when the run began: the bundle, or the lock file's
+    /// releases.
     pub fn pins(&self) -> BTreeSet<String> {
         self.bundle.iter().map(digest::of_value).chain(self.conda.pins()).collect()
     }
 
-    /// Writes a bundle of all that was asked for so far but `host` values, and the files
-    /// under `attached`.
+    /// Writes a bundle with every artifact requested so far, except `host` values, and with the
+    /// files under `attached`.
     pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
-        let copy = supplied(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
-        let stock = BundleContents {
+        let copy = provided(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
+        let contents = BundleContents {
             debuggers: to_pack(&self.debuggers)?,
             drivers: to_pack(&self.drivers)?,
             programs: to_pack(&self.programs)?,
             copies: to_pack(&self.copies)?,
             attached: copy.map_err(|_| Error::input(format!("{attached} does not exist")))?,
         };
-        bundle::pack(stock, bundle)
+        bundle::pack(contents, bundle)
     }
 
-    /// `toolkit` has been replaced by what it stands for, and the label is then the toolkit's.
+    /// The caller has already replaced the value `toolkit` by that toolkit's debugger and label.
     pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Debugger> {
         let name = match &debugger.spec {
             DebuggerSpec::Host => Name::Host,
@@ -98,22 +102,22 @@ impl Provisioner {
         };
         let get = || match (&self.bundle, &debugger.spec) {
             (_, DebuggerSpec::Host) => debugger::of_host(&self.cache),
-            (_, DebuggerSpec::Toolkit | DebuggerSpec::Image) => not_supplied(&debugger.label),
+            (_, DebuggerSpec::Toolkit | DebuggerSpec::Image) => only_in_sandbox(&debugger.label),
             (Some(bundle), _) => bundle.debugger(&name),
             (_, DebuggerSpec::Release(wanted)) => {
                 debugger::released(&self.cache, &self.conda, wanted)
             }
             (_, DebuggerSpec::Path(path)) => debugger::at(&self.cache, path),
         };
-        supplied(self.debuggers.get_or_make(&name.clone().into(), get))
+        provided(self.debuggers.get_or_make(&name.clone().into(), get))
     }
 
     pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Provided<Driver> {
-        supplied(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
+        provided(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
     }
 
-    /// No `architectures` means every one that this nvcc knows. A bundle answers with the program
-    /// that it holds if that runs on one of them, or whatever it holds when none is given.
+    /// With no `architectures`, builds for every architecture that this nvcc supports. A bundle
+    /// returns its program if that runs on one of the `architectures`, or if none is given.
     pub fn program(
         &self,
         toolkit: &Labelled<ToolkitSpec>,
@@ -132,16 +136,16 @@ impl Provisioner {
                 self.workshop.build(&self.cache, &self.conda, &toolkit, recipe, wanted)
             }
         };
-        supplied(self.programs.get_or_make(&request, get).map(|built| built.program))
+        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
     }
 
-    /// A file or folder of the user's, such as a program that is already built, under a name by
-    /// which a bundle finds it again. A file keeps its name inside the tree.
+    /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle
+    /// finds the copy again by `name`. A single file keeps its file name inside the tree.
     pub fn copy(&self, name: &str, path: &Utf8Path) -> Provided<Tree> {
         self.copy_part(name, path, |_| true)
     }
 
-    /// The same, with only the files whose paths in the folder are `wanted`.
+    /// Like [`Self::copy`], but copies only the files whose relative paths are `wanted`.
     pub fn copy_part(
         &self,
         name: &str,
@@ -153,11 +157,11 @@ impl Provisioner {
             Some(bundle) => bundle.copy(&request.name),
             None => layout::copy(&self.cache, name, path, wanted),
         };
-        supplied(self.copies.get_or_make(&request, get))
+        provided(self.copies.get_or_make(&request, get))
     }
 
-    /// The exact version of a toolkit, where the lock file, the cache, the bundle or the installed
-    /// nvcc tells with no download.
+    /// The exact version of a toolkit, if the lock file, the cache, the bundle or the installed
+    /// nvcc reveals it without a download.
     pub fn known_toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Option<Version> {
         let key = (Component::Toolkit, toolkit_name(toolkit));
         let installed = |folder| {
@@ -174,7 +178,8 @@ impl Provisioner {
         }
     }
 
-    /// The same for a driver. Packages are unpacked to find it.
+    /// Like [`Self::known_toolkit`], for a driver. The user's packages are unpacked to find the
+    /// version.
     pub fn known_driver(&self, driver: &Labelled<DriverSpec>) -> Option<Version> {
         let key = (Component::Driver, driver_name(driver));
         match (&self.bundle, &driver.spec) {
@@ -188,7 +193,7 @@ impl Provisioner {
         }
     }
 
-    /// The releases that can be had, oldest first: conda-forge's, or the bundle's.
+    /// The available releases, oldest first: conda-forge's, or the bundle's.
     pub fn releases(&self, of: Component) -> Result<Vec<Version>> {
         match &self.bundle {
             Some(bundle) => Ok(bundle.releases(of)),
@@ -198,11 +203,11 @@ impl Provisioner {
 
     fn get_driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
         match (&self.bundle, &driver.spec) {
-            (_, DriverSpec::Host | DriverSpec::Image) => not_supplied(&driver.label),
-            // Files that the bundle was not made with may be on this machine.
-            (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|lack| {
-                let is_here = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
-                if is_here { driver::from_files(&self.cache, spec.paths()) } else { Err(lack) }
+            (_, DriverSpec::Host | DriverSpec::Image) => only_in_sandbox(&driver.label),
+            // The bundle may reason a package or folder that this machine has.
+            (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|reason| {
+                let is_local = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
+                if is_local { driver::from_files(&self.cache, spec.paths()) } else { Err(reason) }
             }),
             (_, DriverSpec::Compat(wanted)) => driver::compat(&self.cache, &self.conda, wanted),
             (_, DriverSpec::Packages(files)) => driver::from_files(&self.cache, files),
@@ -217,7 +222,7 @@ impl Provisioner {
             ToolkitSpec::Host => Toolkit::installed(&self.cache, None),
             ToolkitSpec::Folder(folder) => Toolkit::installed(&self.cache, Some(folder)),
             ToolkitSpec::Release(wanted) => Toolkit::released(&self.cache, &self.conda, wanted),
-            ToolkitSpec::Image => not_supplied(&toolkit.label),
+            ToolkitSpec::Image => only_in_sandbox(&toolkit.label),
         })
     }
 }
@@ -238,6 +243,6 @@ fn driver_name(driver: &Labelled<DriverSpec>) -> Name {
     }
 }
 
-fn not_supplied<T>(label: &str) -> ProvisionResult<T> {
+fn only_in_sandbox<T>(label: &str) -> ProvisionResult<T> {
     Err(absent(format!("`{label}` is found inside the sandbox, and cannot be fetched")))
 }

@@ -1,4 +1,4 @@
-//! What has been asked for, with its answer: the part of a supply that goes into a bundle.
+//! The requests that a provisioner has answered. These answers are what goes into a bundle.
 
 use std::fmt;
 
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::once::OncePerKey;
 use super::toolkit::Built;
-use super::{Debugger, Driver, ProvisionResult, Tree, Unavailable, supplied};
+use super::{Debugger, Driver, ProvisionResult, Tree, Unavailable, provided};
 use crate::binary::Arch;
 use crate::support::{Result, Version};
 
-/// How the matrix names a thing.
+/// How the matrix names a toolkit, a debugger or a driver.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Name {
@@ -33,7 +33,7 @@ impl fmt::Display for Name {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Request {
-    /// For a program, its toolkit's.
+    /// For a program, the name of its toolkit.
     pub name: Name,
     /// For a program, a digest of its recipe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,14 +48,15 @@ impl From<Name> for Request {
     }
 }
 
-/// A lack is kept too, so that a run from a bundle gives the same reason.
+/// A request and its answer. An answer of "unavailable" is stored too, so that a run from a bundle
+/// gives the same reason.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Answered<T> {
     pub request: Request,
     pub answer: Result<T, Unavailable>,
 }
 
-/// Anything that a supply hands out.
+/// Anything that a provisioner returns.
 pub trait Artifact: Clone {
     fn tree(&mut self) -> &mut Tree;
     fn version(&self) -> Option<&Version>;
@@ -103,10 +104,10 @@ impl Artifact for Tree {
 
 pub type Memo<T> = OncePerKey<Request, ProvisionResult<T>>;
 
-/// All but `host` values, which are another machine's where a bundle runs.
-pub fn to_pack<T: Clone>(shelf: &Memo<T>) -> Result<Vec<Answered<T>>> {
-    let portable = shelf.finished().into_iter().filter(|(request, _)| request.name != Name::Host);
+/// The answers to pack. `host` values are left out, because a bundle runs on another host.
+pub fn to_pack<T: Clone>(answers: &Memo<T>) -> Result<Vec<Answered<T>>> {
+    let portable = answers.finished().into_iter().filter(|(request, _)| request.name != Name::Host);
     portable
-        .map(|(request, answer)| Ok(Answered { request, answer: supplied(answer)? }))
+        .map(|(request, answer)| Ok(Answered { request, answer: provided(answer)? }))
         .try_collect()
 }

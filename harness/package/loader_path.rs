@@ -1,42 +1,41 @@
 //! Where the loader looks for a driver's libraries, once the packages are installed.
 
 use itertools::Itertools;
-use wildmatch::WildMatch;
 
-use super::library::{self, MACHINES};
+use super::installation::{Follow, Installation};
+use super::library::{self, CPU_ARCHS};
 use super::names;
-use super::relations::{Follow, Reach};
 use super::scripts::{Link, Scripts};
-use super::set::{Format, Set};
+use super::set::{Format, PackageSet};
 use super::tree::{Kind, Node, Tree, split};
 use crate::binary::Elf;
 use crate::binary::driver::{BACKEND, LIBCUDA};
 
-/// Programs on NixOS have this in their run path.
+/// Programs on NixOS have this folder in their run path.
 const NIXOS: &str = "/run/opengl-driver/lib";
 
 #[derive(Debug, Default)]
-pub struct Search {
-    /// Real paths, in the loader's order.
+pub struct LoaderPath {
+    /// The real paths of the searched folders, in the loader's order.
     pub folders: Vec<String>,
-    /// What scripts add to those folders.
+    /// The links that installation scripts add to those folders.
     pub links: Vec<Link>,
-    /// Libraries that an installed system has in those folders, and that ldconfig has not seen.
+    /// Libraries that an installed system has in those folders, but that are not in `ld.so.cache`.
     pub uncached: Vec<String>,
-    /// What had to be taken on trust, and why.
+    /// What had to be assumed, and why it could not be checked.
     pub assumed: Option<String>,
-    /// Whether `links` stand in for those of a vendor's archive, which nothing in it makes.
-    pub is_unlinked: bool,
+    /// Whether `links` are guessed, because the package is NVIDIA's archive, which ships no links.
+    pub has_guessed_links: bool,
 }
 
-impl Search {
-    pub fn of(set: &Set, libcuda: &Node, elf: &Elf) -> Self {
+impl LoaderPath {
+    pub fn of(set: &PackageSet, libcuda: &Node, elf: &Elf) -> Self {
         let format = set.owner(&libcuda.entry).format;
-        let homes = homes(&set.tree, libcuda);
+        let cuda_dirs = libcuda_folders(&set.tree, libcuda);
         if !is_rooted(format, libcuda) {
-            return Self::beside(set, libcuda, homes);
+            return Self::beside(set, libcuda, cuda_dirs);
         }
-        let triplet = library::machine(elf).map_or("", |machine| machine.triplet);
+        let triplet = library::cpu_arch(elf).map_or("", |arch| arch.triplet);
         let mut built_in = real_folders(&set.tree, &built_in(format, elf.is_64_bit, triplet));
         let has_libc = |folder: &String| set.tree.file(&format!("{folder}/libc.so.6")).is_some();
         if format == Format::System && built_in.iter().any(has_libc) {
@@ -48,26 +47,27 @@ impl Search {
         let mut search = Self { folders: [&configured[..], &built_in].concat(), ..Self::default() };
         if format == Format::System {
             search.uncached = uncached(&set.tree, &configured);
-            search.assume_compat(&homes);
+            search.assume_compat(&cuda_dirs);
             return search;
         }
         let scripts = Scripts::of(set, triplet);
         search.add_links(set, &scripts, libcuda);
-        if !homes.iter().any(|home| search.folders.contains(home)) {
-            search.assume_compat(&homes);
+        if !cuda_dirs.iter().any(|cuda_dir| search.folders.contains(cuda_dir)) {
+            search.assume_compat(&cuda_dirs);
             search.assume_registered(set, &scripts, libcuda, triplet);
         }
         search
     }
 
-    /// For files that are installed wherever their user likes.
-    fn beside(set: &Set, libcuda: &Node, mut folders: Vec<String>) -> Self {
-        let home = libcuda.folder();
-        // Where the back end comes by itself, its folder is as free as libcuda's.
+    /// The search path for files that the user may install anywhere: libcuda's own folder.
+    fn beside(set: &PackageSet, libcuda: &Node, mut folders: Vec<String>) -> Self {
+        let cuda_dir = libcuda.folder();
+        // If the back end comes in a package of its own, its folder is assumed to be searched too.
         let with_libcuda: Vec<_> = set.tree.named(|name| names::is_of(name, LIBCUDA));
         let mut apart = set.tree.named(|name| name == BACKEND);
         apart.retain(|node| with_libcuda.iter().all(|it| it.entry.package != node.entry.package));
-        folders.extend(apart.iter().map(|node| node.folder().to_owned()).filter(|it| it != home));
+        folders
+            .extend(apart.iter().map(|node| node.folder().to_owned()).filter(|it| it != cuda_dir));
         let package = set.owner(&libcuda.entry);
         let why = match package.format {
             Format::Conda => "conda leaves it off that path by design",
@@ -75,24 +75,24 @@ impl Search {
             Format::Installer => "the installer picks the folder",
             _ => "nothing says where it is installed",
         };
-        let assumed = format!("whether the loader searches {home}/: {why}");
+        let assumed = format!("whether the loader searches {cuda_dir}/: {why}");
         let mut search = Self { folders, assumed: Some(assumed), ..Self::default() };
         let has_links = set
             .tree
             .named(names::is_cuda_library)
             .iter()
-            .any(|node| node.folder() == home && matches!(node.entry.kind, Kind::Link(_)));
+            .any(|node| node.folder() == cuda_dir && matches!(node.entry.kind, Kind::Link(_)));
         let is_the_vendors =
-            package.name.contains("nvidia_driver-") || home.contains("nvidia_driver-");
+            package.name.contains("nvidia_driver-") || cuda_dir.contains("nvidia_driver-");
         if is_the_vendors && !has_links {
-            search.is_unlinked = true;
+            search.has_guessed_links = true;
             search.assumed = Some("the soname links: NVIDIA's archive comes without them".into());
-            search.links = guessed_links(&set.tree, home, home, |_| true);
+            search.links = guessed_links(&set.tree, cuda_dir, cuda_dir, |_| true);
         }
         search
     }
 
-    fn add_links(&mut self, set: &Set, scripts: &Scripts, libcuda: &Node) {
+    fn add_links(&mut self, set: &PackageSet, scripts: &Scripts, libcuda: &Node) {
         for Link { path, target } in &scripts.links {
             let (folder, name) = split(path);
             let Some(folder) = set.tree.real_path(folder) else { continue };
@@ -115,68 +115,85 @@ impl Search {
         self.links.extend(guessed);
     }
 
-    fn assume_compat(&mut self, homes: &[String]) {
-        let is_off_path = |home: &&String| home.contains("compat") && !self.folders.contains(home);
-        if let Some(home) = homes.iter().find(is_off_path) {
-            self.assume(home, "a forward-compatibility driver is off that path by design");
+    fn assume_compat(&mut self, cuda_dirs: &[String]) {
+        let is_off_path =
+            |cuda_dir: &&String| cuda_dir.contains("compat") && !self.folders.contains(cuda_dir);
+        if let Some(cuda_dir) = cuda_dirs.iter().find(is_off_path) {
+            self.assume(cuda_dir, "a forward-compatibility driver is off that path by design");
         }
     }
 
-    /// For a folder that something unseen may put on the loader's path.
-    fn assume_registered(&mut self, set: &Set, scripts: &Scripts, libcuda: &Node, triplet: &str) {
-        let home = libcuda.folder();
-        let leads_home =
-            |link: &Link| set.tree.real_path(split(&link.target).0).as_deref() == Some(home);
-        let reach = Reach::of(set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
+    /// Assumes that libcuda's folder is searched, if a script or a package outside the set may add
+    /// it to the loader's path.
+    fn assume_registered(
+        &mut self,
+        set: &PackageSet,
+        scripts: &Scripts,
+        libcuda: &Node,
+        triplet: &str,
+    ) {
+        let cuda_dir = libcuda.folder();
+        let leads_to_libcuda =
+            |link: &Link| set.tree.real_path(split(&link.target).0).as_deref() == Some(cuda_dir);
+        let installed =
+            Installation::of(set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
         let may_configure = |name: &&String| {
             names::is_of_the_driver(name) && (name.contains("common") || name.contains("config"))
         };
-        if scripts.may_register(home) {
-            self.assume(home, "an installation script may see to it, and is not run");
-        } else if self.assumed.is_some() || self.links.iter().any(leads_home) {
-            // The set has the script that links this folder, so what it leaves out is not linked.
-        } else if split(home).0.ends_with(&format!("/lib/{triplet}/nvidia")) {
-            self.assume(home, "Debian's nvidia-alternative links it, and is not in the set");
-        } else if let Some(name) = reach.outside.iter().find(may_configure) {
-            self.assume(home, &format!("{name} may see to it, and is not in the set"));
+        if scripts.may_register(cuda_dir) {
+            self.assume(
+                cuda_dir,
+                "an installation script may add it to the loader's path, and is not run",
+            );
+        } else if self.assumed.is_some() || self.links.iter().any(leads_to_libcuda) {
+            // The set includes the script that links this folder, so a library that the script
+            // omits is not linked.
+        } else if split(cuda_dir).0.ends_with(&format!("/lib/{triplet}/nvidia")) {
+            self.assume(cuda_dir, "Debian's nvidia-alternative links it, and is not in the set");
+        } else if let Some(name) = installed.external.iter().find(may_configure) {
+            self.assume(
+                cuda_dir,
+                &format!("{name} may add it to the loader's path, and is not in the set"),
+            );
         }
     }
 
-    fn assume(&mut self, home: &str, why: &str) {
-        self.folders.insert(0, home.to_owned());
-        self.assumed = Some(format!("whether the loader finds what is in {home}/: {why}"));
+    fn assume(&mut self, cuda_dir: &str, why: &str) {
+        self.folders.insert(0, cuda_dir.to_owned());
+        self.assumed = Some(format!("whether the loader finds what is in {cuda_dir}/: {why}"));
     }
 }
 
-/// The folders whose `libcuda.so.1` leads to `libcuda`, or else its own.
-fn homes(tree: &Tree, libcuda: &Node) -> Vec<String> {
+/// The folders whose `libcuda.so.1` leads to `libcuda`, or else the folder of `libcuda` itself.
+fn libcuda_folders(tree: &Tree, libcuda: &Node) -> Vec<String> {
     let leads_there =
         |link: &&Node| tree.file(&link.path).is_some_and(|it| it.path == libcuda.path);
     let links = tree.named(|name| name == LIBCUDA);
-    let homes: Vec<_> = links.iter().filter(leads_there).map(|it| it.folder().to_owned()).collect();
-    if homes.is_empty() { vec![libcuda.folder().to_owned()] } else { homes }
+    let cuda_dirs: Vec<_> =
+        links.iter().filter(leads_there).map(|it| it.folder().to_owned()).collect();
+    if cuda_dirs.is_empty() { vec![libcuda.folder().to_owned()] } else { cuda_dirs }
 }
 
-/// Whether its path is the one that it has when installed.
+/// Whether libcuda's path in the package is the path that it has once installed.
 fn is_rooted(format: Format, libcuda: &Node) -> bool {
     match format {
         Format::Plain => ["/usr/", "/opt/"].iter().any(|top| libcuda.path.starts_with(top)),
-        _ => format.is_of_a_distribution() || format == Format::System,
+        _ => format.is_distribution_package() || format == Format::System,
     }
 }
 
-/// A soname link in `folder` for each driver library in `home` whose stem is `wanted`.
+/// A soname link in `folder` for each driver library in `cuda_dir` whose stem is `wanted`.
 fn guessed_links(
     tree: &Tree,
-    home: &str,
+    cuda_dir: &str,
     folder: &str,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<Link> {
     let link = |name: String| {
         let soname = names::soname_of(&name).filter(|_| names::stem(&name).is_some_and(&wanted))?;
-        Some(Link { path: format!("{folder}/{soname}"), target: format!("{home}/{name}") })
+        Some(Link { path: format!("{folder}/{soname}"), target: format!("{cuda_dir}/{name}") })
     };
-    tree.names_in(home).into_iter().filter_map(link).collect()
+    tree.names_in(cuda_dir).into_iter().filter_map(link).collect()
 }
 
 /// What a distribution's loader searches with no help from the packages.
@@ -227,12 +244,16 @@ fn configured(tree: &Tree) -> Vec<String> {
 
 fn matching_text(tree: &Tree, pattern: &str) -> String {
     let (folder, pattern) = split(pattern);
-    let names = tree.names_in(folder).into_iter().filter(|it| WildMatch::new(pattern).matches(it));
+    // As in ldconfig, a pattern that is not a valid glob is taken as a plain name.
+    let glob = glob::Pattern::new(pattern);
+    let matches = |name: &String| glob.as_ref().map_or(name == pattern, |glob| glob.matches(name));
+    let names = tree.names_in(folder).into_iter().filter(matches);
     let files = names.filter_map(|name| tree.file(&format!("{folder}/{name}")));
     files.filter_map(|file| file.entry.text()).join("\n")
 }
 
-/// The loader knows of the `configured` folders through `ld.so.cache` alone.
+/// The libraries that the loader misses in the `configured` folders, which it knows only through
+/// `ld.so.cache`.
 fn uncached(tree: &Tree, configured: &[String]) -> Vec<String> {
     let Some(cache) = tree.file("/etc/ld.so.cache").and_then(|file| file.entry.text()) else {
         return Vec::new();
@@ -245,12 +266,12 @@ fn real_folders(tree: &Tree, folders: &[String]) -> Vec<String> {
     folders.iter().filter_map(|folder| tree.real_path(folder)).unique().collect()
 }
 
-/// Where an installed system may have a driver, of any architecture.
+/// The folders in which an installed system may have a driver, for any architecture.
 pub fn every_folder(tree: &Tree) -> Vec<String> {
     let mut folders = configured(tree);
-    for machine in &MACHINES {
+    for arch in &CPU_ARCHS {
         for is_64_bit in [true, false] {
-            folders.extend(built_in(Format::System, is_64_bit, machine.triplet));
+            folders.extend(built_in(Format::System, is_64_bit, arch.triplet));
         }
     }
     folders.push("/usr/local/cuda/compat".into());
