@@ -29,13 +29,14 @@ impl<T: Spec> Labelled<T> {
     }
 }
 
+/// The parsed form of an axis's value.
 pub trait Spec: Sized {
     const AXIS: &str;
     const CHOICES: &str;
 
     fn parse(text: &str, base: &Utf8Path) -> Option<Self>;
 
-    /// The files on this machine that the value names.
+    /// The files and folders on this machine that the value refers to.
     fn paths(&self) -> &[Utf8PathBuf];
 }
 
@@ -82,10 +83,10 @@ impl Spec for DriverSpec {
         "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, or a ./folder";
 
     fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
-        if let Some(version) = after(text, "compat:") {
+        if let Some(version) = without_prefix(text, "compat:") {
             return Wanted::parse(version).map(Self::Compat);
         }
-        if let Some(files) = after(text, "package:").filter(|files| !files.is_empty()) {
+        if let Some(files) = without_prefix(text, "package:").filter(|files| !files.is_empty()) {
             let files = files.split(',').map(|file| base.join(file.trim()));
             return Some(Self::Packages(files.collect()));
         }
@@ -136,7 +137,7 @@ impl Spec for ToolkitSpec {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DebuggerSpec {
-    /// The one that came with the stack's compiler.
+    /// The debugger of the stack's toolkit.
     Toolkit,
     Host,
     Release(Wanted),
@@ -146,7 +147,7 @@ pub enum DebuggerSpec {
 }
 
 impl DebuggerSpec {
-    /// This value with `toolkit` replaced by what it stands for.
+    /// This value, with `Toolkit` replaced by the debugger that belongs to `toolkit`.
     pub fn beside(&self, toolkit: &ToolkitSpec) -> Self {
         match (self, toolkit) {
             (Self::Toolkit, ToolkitSpec::Host) => Self::Host,
@@ -182,7 +183,7 @@ impl Spec for DebuggerSpec {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ImageSpec {
-    /// Assembled from this machine's own C library, with no registry.
+    /// An image assembled from this machine's own C library, which needs no registry.
     Minimal,
     Reference(String),
     Dockerfile(Utf8PathBuf),
@@ -196,7 +197,7 @@ impl Spec for ImageSpec {
         let in_reference = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
         if text.eq_ignore_ascii_case("minimal") {
             Some(Self::Minimal)
-        } else if let Some(path) = after(text, "dockerfile:") {
+        } else if let Some(path) = without_prefix(text, "dockerfile:") {
             Some(Self::Dockerfile(base.join(path)))
         } else if text.starts_with(['.', '/']) || text.contains("Dockerfile") {
             Some(Self::Dockerfile(base.join(text)))
@@ -214,16 +215,16 @@ impl Spec for ImageSpec {
     }
 }
 
-/// A bare word is never a path, so that a mistyped keyword is reported as one.
+/// A word with no slash is never a path, so that a mistyped keyword is reported as a wrong keyword.
 fn is_path(text: &str) -> bool {
     text.contains('/')
 }
 
 fn is_compat(text: &str) -> bool {
-    after(text, "compat:").is_some()
+    without_prefix(text, "compat:").is_some()
 }
 
-fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (head, rest) = text.split_at_checked(prefix.len())?;
     head.eq_ignore_ascii_case(prefix).then(|| rest.trim())
 }

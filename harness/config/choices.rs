@@ -1,95 +1,61 @@
-//! The settings that are one of a few words.
+//! The settings whose value is one of a few keywords.
 
-use std::fmt;
 use std::str::FromStr;
+
+use serde::Deserialize;
+use strum::{Display, VariantArray};
 
 use crate::catalogue::Cause;
 use crate::support::unknown;
 
-macro_rules! choices {
-    ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$about:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
-        #[serde(try_from = "String")]
-        pub enum $name {
-            $($(#[$about])* $variant,)*
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $word,)* })
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let is_named = |choice: &&Self| choice.to_string().eq_ignore_ascii_case(text.trim());
-                let found = Self::ALL.iter().find(is_named).copied();
-                found.ok_or_else(|| unknown($what, text, [$($word,)*]))
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
-            }
-        }
-    };
+/// Where the debugger runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, VariantArray)]
+#[serde(try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
+pub enum SandboxKind {
+    Container,
+    Host,
+    Ssh,
 }
 
-choices! {
-    /// Where the debugger runs.
-    SandboxKind, "sandbox" {
-        Container = "container",
-        Host = "host",
-        Ssh = "ssh",
-    }
+/// How a container gets its GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Way {
+    /// The first of the other ways that the host has set up.
+    Auto,
+    Cdi,
+    /// The engine's `nvidia` runtime.
+    Runtime,
+    /// The device request that `docker run --gpus` makes.
+    Gpus,
+    /// Plain device nodes, with no library injected.
+    Devices,
 }
 
-choices! {
-    /// How a container gets its GPU.
-    Way, "way to the GPU" {
-        /// The first of the others that the host has set up.
-        Auto = "auto",
-        Cdi = "cdi",
-        /// The engine's `nvidia` runtime.
-        Runtime = "runtime",
-        /// What `docker run --gpus` asks for.
-        Gpus = "gpus",
-        /// Plain device nodes, with no library injected.
-        Devices = "devices",
-    }
-}
-
-choices! {
-    /// A fault that is put into a cell on purpose, inside its container only.
-    Condition, "condition" {
-        None = "none",
-        NoBackend = "no-backend",
-        OtherBackend = "other-backend",
-        NoLibutil = "no-libutil",
-        NoexecTmpdir = "noexec-tmpdir",
-        ReadOnlyTmpdir = "read-only-tmpdir",
-        NoGpuVisible = "no-gpu-visible",
-        ClosedNodes = "closed-nodes",
-        StubLibcuda = "stub-libcuda",
-        NoDeviceDebug = "no-device-debug",
-        WrongArchitecture = "wrong-architecture",
-        LegacyVariable = "legacy-variable",
-        NoDebugger = "no-debugger",
-    }
+/// A fault that is injected into a cell on purpose. It affects only the cell's container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Condition {
+    None,
+    NoBackend,
+    OtherBackend,
+    NoLibutil,
+    NoexecTmpdir,
+    ReadOnlyTmpdir,
+    NoGpuVisible,
+    ClosedNodes,
+    StubLibcuda,
+    NoDeviceDebug,
+    WrongArchitecture,
+    LegacyVariable,
+    NoDebugger,
 }
 
 impl Condition {
-    /// What a right diagnosis names first. The diagnosis itself is never told the condition.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The cause that a correct diagnosis names first. The diagnosis is never told the condition.
     pub fn cause(self) -> Option<Cause> {
         Some(match self {
             Self::None => return None,
@@ -106,8 +72,46 @@ impl Condition {
         })
     }
 
-    /// Its label in a stack's key.
+    /// The condition's label in a stack's key.
     pub fn label(self) -> String {
         if self == Self::None { String::new() } else { self.to_string() }
+    }
+}
+
+/// Finds the variant that `text` names, in any letter case. The error suggests the nearest name.
+fn parse<T: VariantArray + Copy + ToString>(what: &str, text: &str) -> Result<T, String> {
+    let found = T::VARIANTS.iter().find(|it| it.to_string().eq_ignore_ascii_case(text.trim()));
+    found.copied().ok_or_else(|| unknown(what, text, T::VARIANTS.iter().map(T::to_string)))
+}
+
+impl FromStr for SandboxKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse("sandbox", text)
+    }
+}
+
+impl FromStr for Way {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse("way to the GPU", text)
+    }
+}
+
+impl FromStr for Condition {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse("condition", text)
+    }
+}
+
+impl TryFrom<String> for SandboxKind {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }

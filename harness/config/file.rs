@@ -19,12 +19,12 @@ const FORMAT: u32 = 1;
 pub struct Config {
     pub document: Document,
     pub runner: String,
-    /// Absent: a container, or the host where there is no engine.
+    /// `None` means a container, or the host if there is no container engine.
     pub sandbox: Option<SandboxKind>,
     pub scenario_paths: Vec<Utf8PathBuf>,
     pub baseline: Utf8PathBuf,
     pub snapshots: Option<Utf8PathBuf>,
-    /// The file that the condition of that name puts in.
+    /// The libcudadebugger that the condition `other-backend` injects.
     pub other_backend: Option<Utf8PathBuf>,
     pub matrix: Matrix,
     pub limits: Limits,
@@ -36,15 +36,16 @@ pub struct Config {
 pub struct Matrix {
     pub drivers: Vec<Labelled<DriverSpec>>,
     pub toolkits: Vec<Labelled<ToolkitSpec>>,
-    /// Whether the host's own toolkit joins them, where there is one.
+    /// Whether the host's own toolkit is added to `toolkits`, if the host has one.
     pub adds_host_toolkit: bool,
     pub debuggers: Vec<Labelled<DebuggerSpec>>,
     pub images: Vec<Labelled<ImageSpec>>,
-    /// Whether the user asked for images, which only a container can give.
+    /// Whether the user named any images. Only the container sandbox can test them.
     pub names_images: bool,
     pub ways: Vec<Way>,
     pub conditions: Vec<Condition>,
-    /// Globs and tags, with where each is written. A scenario must match a glob, and any tag.
+    /// Name globs and tags, each with its position in the file. A scenario must match one of the
+    /// globs, and have one of the tags.
     pub scenarios: Vec<Spanned<String>>,
     pub tags: Vec<Spanned<String>>,
     pub exclude: Vec<Exclusion>,
@@ -59,7 +60,7 @@ pub struct Limits {
     pub hard: Duration,
     #[serde(deserialize_with = "duration")]
     pub lock: Duration,
-    /// How often a surprise is run in all.
+    /// How many times to run a cell whose result differs from the baseline, the first try included.
     pub tries: std::num::NonZeroU8,
 }
 
@@ -113,7 +114,10 @@ struct MatrixFile {
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a time is seconds, or text such as \"30s\" or \"10m\"")]
+    #[serde(
+        untagged,
+        expecting = "a time is a number of seconds, or text such as \"30s\" or \"10m\""
+    )]
     enum Written {
         Seconds(u32),
         Text(String),
@@ -126,17 +130,17 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::E
     let in_range = !time.is_zero() && time.as_secs() <= 86_400;
     in_range
         .then_some(time)
-        .ok_or_else(|| de::Error::custom("a limit is above 0 and at most a day"))
+        .ok_or_else(|| de::Error::custom("a time limit must be above 0 and at most a day"))
 }
 
 impl Config {
-    /// An empty document gives the built-in matrix. The files that a bundle's config names are in
-    /// the bundle, so `files_are_here` is false for it.
-    pub fn parse(document: Document, files_are_here: bool) -> Result<Self> {
+    /// An empty document gives the built-in matrix. `check_paths` is false for a bundle's config,
+    /// because the files that it names are inside the bundle.
+    pub fn parse(document: Document, check_paths: bool) -> Result<Self> {
         document.check_format(FORMAT)?;
         let file: ConfigFile = document.parse()?;
         let base = Utf8Path::new(&document.name).parent().unwrap_or("".into());
-        let reader = Reader { document: &document, base, files_are_here };
+        let reader = Reader { document: &document, base, check_paths };
         let scenario_paths = reader.values(&file.scenario_paths, &[], |path| {
             reader.must_exist(&base.join(path)).map(|()| base.join(path))
         })?;
@@ -155,14 +159,14 @@ impl Config {
         })
     }
 
-    /// The file that the user named, or else the usual one if it is there.
+    /// Reads the file that the user named, or else `warpcheck.toml` if it exists.
     pub fn load(path: Option<&Utf8Path>) -> Result<Self> {
         let usual = Some(Utf8Path::new(DEFAULT_FILE)).filter(|usual| usual.exists());
         let document = path.or(usual).map(Document::read).transpose()?;
         Self::parse(document.unwrap_or_default(), true)
     }
 
-    /// The built-in matrix has none.
+    /// The lock file beside the config. The built-in matrix has no lock file.
     pub fn lock_file(&self) -> Option<Utf8PathBuf> {
         let name = Some(&self.document.name).filter(|name| !name.is_empty())?;
         Some(Utf8Path::new(name).with_extension("lock"))
@@ -174,9 +178,9 @@ impl Config {
 }
 
 impl<T: Spec> Labelled<T> {
-    /// Values of an axis from the command line.
-    pub fn parse_all(labels: &[String], files_are_here: bool) -> Result<Vec<Self>> {
-        let reader = Reader { document: &Document::default(), base: "".into(), files_are_here };
+    /// Parses the values that the command line gives for an axis.
+    pub fn parse_all(labels: &[String], check_paths: bool) -> Result<Vec<Self>> {
+        let reader = Reader { document: &Document::default(), base: "".into(), check_paths };
         let values = labels.iter().map(|label| reader.label(label).map_err(Error::input));
         values.process_results(|values| values.unique_by(|value| value.label.clone()).collect())
     }
@@ -185,7 +189,7 @@ impl<T: Spec> Labelled<T> {
 struct Reader<'a> {
     document: &'a Document,
     base: &'a Utf8Path,
-    files_are_here: bool,
+    check_paths: bool,
 }
 
 impl Reader<'_> {
@@ -212,15 +216,15 @@ impl Reader<'_> {
     }
 
     fn must_exist(&self, path: &Utf8Path) -> Result<(), String> {
-        let is_missing = self.files_are_here && !path.exists();
+        let is_missing = self.check_paths && !path.exists();
         if is_missing { Err(format!("there is no file or folder {path}")) } else { Ok(()) }
     }
 
-    /// Each text once, with its place in the file.
+    /// The distinct strings of a list, each with its position in the file.
     fn located(&self, labels: &Labels) -> Result<Vec<Spanned<String>>> {
         let Some(labels) = labels else { return Ok(Vec::new()) };
         if labels.get_ref().0.is_empty() {
-            let why = "an empty list selects nothing; leave the key out for its default";
+            let why = "an empty list selects nothing; leave the key out to get its default";
             return Err(self.document.error(labels.span(), why));
         }
         let locate = |text: &String| {

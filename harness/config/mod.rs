@@ -10,4 +10,4 @@ pub use axes::{DebuggerSpec, DriverSpec, ImageSpec, Labelled, Spec, ToolkitSpec,
 pub use choices::{Condition, SandboxKind, Way};
 pub use file::{Config, Limits, Ssh};
 pub use overrides::Axes;
-pub use pattern::{Exclusion, Pattern, glob_matches};
+pub use pattern::{Exclusion, Pattern, WILDCARDS, fold_case, glob_matches};

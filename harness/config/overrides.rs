@@ -1,13 +1,13 @@
-//! Axes from the command line.
+//! The axes that the command line sets in place of the config's.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Config, Labelled};
 use crate::support::{Error, Result};
 
-/// Labels that take the place of the config's. An empty list leaves its axis alone.
+/// Labels that replace the config's. An empty list leaves its axis as configured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
-#[command(next_help_heading = "Axes, each in place of the config's")]
+#[command(next_help_heading = "Axes (each replaces the config's values)")]
 pub struct Axes {
     /// host, compat:VERSION, package:FILE[,FILE...], image or a ./folder
     #[arg(long = "driver", value_name = "LABEL")]
@@ -24,13 +24,13 @@ pub struct Axes {
     /// The way to the GPU: auto, cdi, runtime, gpus or devices
     #[arg(long = "gpu", value_name = "WAY")]
     pub ways: Vec<String>,
-    /// A fault to put in on purpose, such as no-backend
+    /// A fault to inject on purpose, such as no-backend
     #[arg(long = "condition", value_name = "NAME")]
     pub conditions: Vec<String>,
 }
 
 impl Axes {
-    pub fn apply(&self, config: &mut Config, files_are_here: bool) -> Result<()> {
+    pub fn apply(&self, config: &mut Config, check_paths: bool) -> Result<()> {
         fn replace<T>(axis: &mut Vec<T>, values: Vec<T>) {
             if !values.is_empty() {
                 *axis = values;
@@ -40,10 +40,10 @@ impl Axes {
             labels.iter().map(|label| label.parse().map_err(Error::input)).collect()
         }
         let matrix = &mut config.matrix;
-        replace(&mut matrix.drivers, Labelled::parse_all(&self.drivers, files_are_here)?);
-        replace(&mut matrix.toolkits, Labelled::parse_all(&self.toolkits, files_are_here)?);
-        replace(&mut matrix.debuggers, Labelled::parse_all(&self.debuggers, files_are_here)?);
-        replace(&mut matrix.images, Labelled::parse_all(&self.images, files_are_here)?);
+        replace(&mut matrix.drivers, Labelled::parse_all(&self.drivers, check_paths)?);
+        replace(&mut matrix.toolkits, Labelled::parse_all(&self.toolkits, check_paths)?);
+        replace(&mut matrix.debuggers, Labelled::parse_all(&self.debuggers, check_paths)?);
+        replace(&mut matrix.images, Labelled::parse_all(&self.images, check_paths)?);
         replace(&mut matrix.ways, words(&self.ways)?);
         replace(&mut matrix.conditions, words(&self.conditions)?);
         matrix.adds_host_toolkit &= self.toolkits.is_empty();

@@ -1,24 +1,40 @@
-//! Picking stacks by their labels and facts.
+//! Patterns that select stacks by their labels and facts.
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 use crate::model::{Facts, StackKey};
 use crate::support::unknown;
 
-/// `*` and `?` are wild, and letter case does not count.
+pub const WILDCARDS: [char; 2] = ['*', '?'];
+
+/// Matches in any letter case. `*` stands for any text, slashes included, and `?` for one
+/// character. Every other character stands for itself.
 pub fn glob_matches(glob: &str, text: &str) -> bool {
-    if glob.contains(['*', '?']) {
-        WildMatch::new_case_insensitive(glob).matches(text)
-    } else {
-        glob.eq_ignore_ascii_case(text)
+    if glob == "*" {
+        return true;
     }
+    if !glob.contains(WILDCARDS) {
+        return glob.eq_ignore_ascii_case(text);
+    }
+    // To the glob crate, `**` and `[` have meanings of their own.
+    let plain: String = fold_case(glob).chars().dedup_by(|a, b| (*a, *b) == ('*', '*')).collect();
+    let pattern = glob::Pattern::new(&plain.replace('[', "[[]"));
+    pattern.expect("only `**` and `[` can be invalid").matches(&fold_case(text))
 }
 
-/// Globs by the name of a label or a fact, all of which must match.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// `text` in lower case, with as many characters as before.
+pub fn fold_case(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.chars().filter_map(|c| c.to_lowercase().next()).collect()
+}
+
+/// A glob for each of some labels and facts. All of the globs must match.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "BTreeMap<String, String>")]
 pub struct Pattern(pub BTreeMap<String, String>);
 
@@ -41,7 +57,7 @@ impl TryFrom<BTreeMap<String, String>> for Pattern {
 }
 
 impl Pattern {
-    /// The pattern of just this stack.
+    /// The pattern that matches this stack and no other.
     pub fn exactly(stack: &StackKey) -> Self {
         Self(stack.labels().map(|(name, label)| (name.to_owned(), label.to_owned())).into())
     }
@@ -59,8 +75,23 @@ impl Pattern {
         })
     }
 
-    /// Whether it names a fact, which only a cell that has run has.
-    pub fn fact(&self) -> Option<&str> {
+    /// Whether the pattern may match a cell that has not run. Such a cell has no facts, and it has
+    /// no architecture if its GPU has vanished.
+    pub fn could_match(&self, stack: &StackKey, scenario: &str) -> bool {
+        let known =
+            stack.labels().into_iter().filter(|(axis, _)| *axis != "arch" || stack.has_gpu());
+        known
+            .chain([("scenario", scenario)])
+            .all(|(name, label)| self.0.get(name).is_none_or(|glob| glob_matches(glob, label)))
+    }
+
+    /// The glob for a label or a fact. It is `*` if the pattern does not name it.
+    pub fn glob(&self, name: &str) -> &str {
+        self.0.get(name).map_or("*", String::as_str)
+    }
+
+    /// The first fact that the pattern names. Facts are known only after a cell has run.
+    fn fact(&self) -> Option<&str> {
         let is_fact = |name: &&String| Facts::default().all().iter().any(|(fact, _)| fact == name);
         self.0.keys().find(is_fact).map(String::as_str)
     }
@@ -71,7 +102,7 @@ impl Pattern {
 #[serde(try_from = "BTreeMap<String, String>")]
 pub struct Exclusion {
     pattern: Pattern,
-    /// Scenarios with this tag stay.
+    /// Scenarios with this tag are not excluded.
     unless_tag: Option<String>,
 }
 
@@ -92,7 +123,38 @@ impl TryFrom<BTreeMap<String, String>> for Exclusion {
 
 impl Exclusion {
     pub fn covers(&self, stack: &StackKey, scenario: &str, tags: &[String]) -> bool {
-        let is_spared = self.unless_tag.as_ref().is_some_and(|tag| tags.contains(tag));
-        !is_spared && self.pattern.matches(stack, &Facts::default(), scenario)
+        let is_exempt = self.unless_tag.as_ref().is_some_and(|tag| tags.contains(tag));
+        !is_exempt && self.pattern.matches(stack, &Facts::default(), scenario)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("Break-*", "break-IN-kernel", true)]
+    #[case("12.?", "12.4", true)]
+    #[case("12.?", "12.40", false)]
+    #[case("*", "", true)]
+    #[case("package:*.deb", "package:out/.hidden/a.deb", true)]
+    #[case("a?b", "a/b", true)]
+    #[case("a**b***", "a/x/b", true)]
+    #[case("**/b", "b", false)]
+    #[case("[ab]*", "a", false)]
+    #[case("[ab]*", "[AB]c", true)]
+    #[case("*[!", "x[!", true)]
+    #[case("É*", "école", true)]
+    #[case("?", "İ", true)]
+    #[case("host", "HOST", true)]
+    #[case("host", "hosts", false)]
+    fn only_stars_and_question_marks_are_wild(
+        #[case] glob: &str,
+        #[case] text: &str,
+        #[case] matches: bool,
+    ) {
+        assert_eq!(glob_matches(glob, text), matches);
     }
 }

@@ -1,9 +1,9 @@
-//! What happened in a cell, and what that means beside the baseline.
+//! What happened in a cell, and how that compares with the baseline.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What happened, in one word.
+/// What happened in a cell, in one word.
 #[derive(
     Clone,
     Copy,
@@ -21,35 +21,35 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {
-    /// Every step saw what it must.
+    /// Every step saw what the scenario expects.
     Pass,
-    /// A step did not see what it must.
+    /// A step did not see what the scenario expects.
     Fail,
     /// A deadline ran out.
     Hang,
-    /// The debugger or its back end died.
+    /// The debugger died, or libcudadebugger, the driver's debugger back end, did.
     Crash,
     /// A documented rule excludes the stack.
     Unsupported,
     /// The host lacks what the scenario needs.
     Skipped,
-    /// The harness, the engine or another tenant got in the way.
+    /// The harness or the container engine failed, or another user of the GPU interfered.
     Error,
 }
 
 impl Outcome {
-    /// Whether it counts against the stack.
+    /// Whether the outcome counts against the stack.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Fail | Self::Hang | Self::Crash)
     }
 
-    /// Whether a debugger was put to the test.
+    /// Whether the stack was tested, so that the cell passed or failed.
     pub fn is_tested(self) -> bool {
         self == Self::Pass || self.is_failure()
     }
 }
 
-/// The outcome held against the baseline and the snapshot.
+/// How a cell's outcome compares with the baseline and the snapshot.
 #[derive(
     Clone,
     Copy,
@@ -67,20 +67,21 @@ impl Outcome {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
-    /// As expected: a pass, or a stack that a rule excludes.
+    /// The cell passed as expected, or a documented rule excludes its stack.
     Ok,
-    /// It fails as the baseline says.
+    /// The cell failed as the baseline says it does.
     Known,
-    /// It fails, and the baseline has no entry for it.
+    /// The cell failed, and the baseline has no entry for it.
     New,
-    /// It fails, and passed in the baseline.
+    /// The cell failed, and the baseline holds it as a pass.
     Regressed,
-    /// Another cause, another snapshot, or another way to the GPU.
+    /// The outcome, the cause, the failed checks, the snapshot or the way to the GPU differs from
+    /// the baseline.
     Changed,
-    /// Its tries disagree.
+    /// The cell's tries disagree.
     Flaky,
     /// Nothing was proven.
     Untested,
-    /// It passes, and failed in the baseline.
+    /// The cell passed, and the baseline holds it as a failure.
     Fixed,
 }

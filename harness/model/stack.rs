@@ -1,11 +1,11 @@
-//! What names a stack and a cell, and the facts that a stack turned out to have.
+//! The keys that identify a stack and a cell, and the facts that a run finds out about a stack.
 
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A row of the matrix: the labels as configured. Baselines and history match on it.
+/// A row of the matrix, identified by its labels as configured. Baselines and history match on it.
 #[derive(
     Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -17,18 +17,25 @@ pub struct StackKey {
     pub driver: String,
     pub toolkit: String,
     pub debugger: String,
-    /// `none` outside containers.
+    /// The container's image, or `none` outside containers.
     pub image: String,
     /// `container`, `host` or `ssh`.
     pub sandbox: String,
     /// The way to the GPU as configured: `auto`, `cdi`, `runtime`, `gpus` or `devices`.
     pub gpu: String,
-    /// The fault that was put in on purpose, or empty.
+    /// The fault that was injected on purpose, or empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub condition: String,
 }
 
 impl StackKey {
+    /// The label of `arch` on a host with no GPU, and of `image` outside containers.
+    pub const NONE: &str = "none";
+
+    pub fn has_gpu(&self) -> bool {
+        self.arch != Self::NONE
+    }
+
     /// Each label under its JSON key.
     pub fn labels(&self) -> [(&'static str, &str); 9] {
         [
@@ -45,10 +52,10 @@ impl StackKey {
     }
 }
 
-/// The labels that are not their usual default.
+/// Shows the labels that differ from their usual defaults.
 impl fmt::Display for StackKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let usual = ["", "none", "minimal", "container", "auto"];
+        let usual = ["", Self::NONE, "minimal", "container", "auto"];
         let shown = self.labels().into_iter().filter(|(_, label)| !usual.contains(label));
         let words: Vec<_> = shown.map(|(axis, label)| format!("{axis}={label}")).collect();
         f.pad(&words.join(" "))
@@ -77,7 +84,7 @@ impl CellKey {
 
 macro_rules! facts {
     ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// What a stack's labels turned out to be. A fact that is not known is left out.
+        /// The versions and hashes behind a stack's labels. A fact that is not known is left out.
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
         pub struct Facts {
             $($(#[$doc])*
@@ -116,6 +123,6 @@ facts! {
     image_digest,
     /// The container engine and its version.
     engine,
-    /// The way to the GPU that was taken.
+    /// The way to the GPU that was used.
     gpu_way,
 }

@@ -5,20 +5,21 @@ use itertools::{Itertools, iproduct};
 use super::rules::{DriverKind, Versions};
 use crate::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageSpec, Labelled};
 use crate::config::{SandboxKind, ToolkitSpec, Wanted, Way};
-use crate::model::StackKey;
+use crate::model::{CellKey, StackKey};
 use crate::probe::{Gpu, Machine};
+use crate::scenario::Scenario;
 
 #[derive(Clone, Debug)]
 pub struct Stack {
     pub key: StackKey,
     pub driver: Labelled<DriverSpec>,
     pub toolkit: Labelled<ToolkitSpec>,
-    /// With `toolkit` replaced by what it stands for.
+    /// The value `toolkit` is already replaced by that toolkit's debugger.
     pub debugger: Labelled<DebuggerSpec>,
     pub image: Labelled<ImageSpec>,
     pub way: Way,
     pub condition: Condition,
-    /// The granted GPUs of its architecture.
+    /// The granted GPUs that have the stack's architecture.
     pub gpus: Vec<Gpu>,
 }
 
@@ -35,7 +36,7 @@ pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stac
     }
     let mut archs: Vec<_> = machine.gpus.granted.iter().map(arch_label).unique().collect();
     if archs.is_empty() {
-        archs.push("none".into());
+        archs.push(StackKey::NONE.into());
     }
     let in_container = sandbox == SandboxKind::Container;
     let product = iproduct!(
@@ -54,7 +55,7 @@ pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stac
             driver: driver.label.clone(),
             toolkit: toolkit.label.clone(),
             debugger: debugger.label.clone(),
-            image: if in_container { image.label.clone() } else { "none".into() },
+            image: if in_container { image.label.clone() } else { StackKey::NONE.into() },
             sandbox: sandbox.to_string(),
             gpu: if in_container { *way } else { Way::Auto }.to_string(),
             condition: condition.label(),
@@ -76,7 +77,11 @@ pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stac
 }
 
 impl Stack {
-    /// What the labels and the machine tell, with nothing fetched.
+    pub fn cell(&self, scenario: &Scenario) -> CellKey {
+        CellKey { stack: self.key.clone(), scenario: scenario.name.clone() }
+    }
+
+    /// The versions that the labels and the machine reveal, without any download.
     pub fn versions(&self, machine: &Machine) -> Versions {
         let series = |wanted: &Wanted| match wanted {
             Wanted::Series(series) => Some(series.clone()),
@@ -105,7 +110,7 @@ impl Stack {
         }
     }
 
-    /// Whether a part of it comes from a container's image, or is a fault that only one can hold.
+    /// Whether the stack takes a part from a container's image, or has a condition to inject.
     pub fn needs_container(&self) -> bool {
         self.driver.spec == DriverSpec::Image
             || self.toolkit.spec == ToolkitSpec::Image

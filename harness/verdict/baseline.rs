@@ -1,155 +1,153 @@
-//! The baseline: what is known to pass and to fail, in a file that people read and review.
+//! The baseline: a file that says which cells are known to pass and to fail.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
 
 use camino::Utf8Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::catalogue::Cause;
-use crate::config::{Pattern, glob_matches};
-use crate::model::{Cell, Outcome, Verdict};
-use crate::support::{Document, OneOrMany, Result};
+use super::entry::{Entry, weight};
+use super::index::GlobIndex;
+use crate::config::glob_matches;
+use crate::model::{Cell, StackKey};
+use crate::support::{Document, Result};
 
 pub const FORMAT: u32 = 1;
 
 #[derive(Debug, Default)]
 pub struct Baseline {
-    /// Absent until the user has one.
+    /// `None` if the user has no baseline yet.
     pub document: Option<Document>,
     pub(super) entries: Vec<Spanned<Entry>>,
+    pub(super) rules: Vec<Rule>,
+    index: GlobIndex,
+}
+
+/// An entry together with one of its scenario globs.
+#[derive(Debug)]
+pub(super) struct Rule {
+    /// The entry's position in the file.
+    pub entry: usize,
+    pub scenario: String,
+    weight: u32,
+}
+
+impl Rule {
+    /// The rule with the highest rank decides a cell: the most specific, and of those the first.
+    fn rank(&self) -> impl Ord + use<> {
+        (self.weight, Reverse(self.entry))
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BaselineFile {
-    #[serde(default, rename = "format")]
-    _format: u32,
+    #[serde(default)]
+    format: u32,
     #[serde(default)]
     entry: Vec<Spanned<Entry>>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    #[serde(default)]
-    pub when: Pattern,
-    /// Globs. Absent means all.
-    pub scenarios: Option<Spanned<OneOrMany<String>>>,
-    pub outcome: Outcome,
-    pub cause: Option<Cause>,
-    /// The way to the GPU that was taken.
-    pub way: Option<String>,
-    #[serde(default)]
-    pub flaky: bool,
-    pub note: Option<String>,
-    pub link: Option<String>,
-}
-
-/// A name counts for more than a glob, and `*` for nothing.
-fn weight(glob: &str) -> u32 {
-    if glob == "*" { 0 } else { 2 - u32::from(glob.contains(['*', '?'])) }
-}
-
-impl Entry {
-    /// How specific it is, if it is about this cell.
-    fn fit(&self, cell: &Cell) -> Option<u32> {
-        let by_scenario = match &self.scenarios {
-            None => 0,
-            Some(globs) => {
-                let matching =
-                    globs.get_ref().0.iter().filter(|glob| glob_matches(glob, &cell.scenario));
-                matching.map(|glob| weight(glob)).max()?
-            }
-        };
-        let is_about = if cell.outcome.is_tested() {
-            self.when.matches(&cell.stack, &cell.facts, &cell.scenario)
-        } else {
-            self.could_be_about(cell)
-        };
-        is_about.then(|| by_scenario + self.when.0.values().map(|glob| weight(glob)).sum::<u32>())
-    }
-
-    /// A cell that did not run has no facts, and no architecture if its GPU has vanished. It must
-    /// still be held against what passed.
-    fn could_be_about(&self, cell: &Cell) -> bool {
-        let mut when = self.when.clone();
-        while let Some(fact) = when.fact().map(str::to_owned) {
-            when.0.remove(&fact);
-        }
-        if cell.stack.arch == "none" {
-            when.0.remove("arch");
-        }
-        when.matches(&cell.stack, &cell.facts, &cell.scenario)
-    }
-
-    /// What a cell that meets this known failure should say of it.
-    pub fn remark(&self, verdict: Verdict) -> Option<String> {
-        let cause = self.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-        let before = (verdict != Verdict::Known).then(|| format!("it has {}{cause}", self.outcome));
-        let parts: Vec<_> =
-            [before, self.note.clone(), self.link.clone()].into_iter().flatten().collect();
-        (!parts.is_empty()).then(|| format!("baseline: {}", parts.join("; ")))
-    }
+/// `arch` is not indexed, because a cell whose GPU has vanished can match any architecture.
+fn indexed_labels(stack: &StackKey) -> impl Iterator<Item = (&str, &str)> {
+    stack.labels().into_iter().filter(|(axis, _)| *axis != "arch")
 }
 
 impl Baseline {
-    /// No file is an empty baseline.
+    /// A file that does not exist is an empty baseline.
     pub fn load(path: &Utf8Path) -> Result<Self> {
         if path.exists() { Self::parse(Document::read(path)?) } else { Ok(Self::default()) }
     }
 
     pub fn parse(document: Document) -> Result<Self> {
-        document.check_format(FORMAT)?;
-        let file: BaselineFile = document.parse()?;
-        for entry in &file.entry {
-            let why = match (entry.get_ref().outcome, entry.get_ref().cause) {
-                (Outcome::Pass, None) => continue,
-                (Outcome::Pass, Some(_)) => "a pass has no `cause`",
-                (outcome, Some(_)) if outcome.is_failure() => continue,
-                (outcome, None) if outcome.is_failure() => "a known failure needs its `cause`",
-                _ => "an entry's `outcome` is one of pass, fail, hang and crash",
-            };
-            return Err(document.error(entry.span(), why));
+        // A baseline can be large, so it is parsed a second time only to report a newer format.
+        let parsed = document.parse::<BaselineFile>();
+        if !parsed.as_ref().is_ok_and(|file| file.format <= FORMAT) {
+            document.check_format(FORMAT)?;
         }
-        Ok(Self { document: Some(document), entries: file.entry })
+        let mut baseline = Self::default();
+        for entry in parsed?.entry {
+            if let Some(mistake) = entry.get_ref().mistake() {
+                return Err(document.error(entry.span(), mistake));
+            }
+            baseline.add(entry);
+        }
+        Ok(Self { document: Some(document), ..baseline })
+    }
+
+    fn add(&mut self, entry: Spanned<Entry>) {
+        let when = &entry.get_ref().when;
+        let of_stack = indexed_labels(&StackKey::default())
+            .fold(&mut self.index, |node, (axis, _)| node.branch(when.glob(axis)));
+        let when_weight: u32 = when.0.values().map(|glob| weight(glob)).sum();
+        for scenario in entry.get_ref().scenario_globs() {
+            let narrowest = if scenario == "*" { when.glob("scenario") } else { scenario };
+            of_stack.branch(narrowest).push(self.rules.len());
+            let weight = when_weight + weight(scenario);
+            self.rules.push(Rule { entry: self.entries.len(), scenario: scenario.into(), weight });
+        }
+        self.entries.push(entry);
     }
 
     pub fn exists(&self) -> bool {
         self.document.is_some()
     }
 
-    /// The most specific entry about `cell`. Of equals, the first.
-    pub(super) fn place_for(&self, cell: &Cell) -> Option<usize> {
-        let fits = self.entries.iter().enumerate().rev();
-        let fits = fits.filter_map(|(place, entry)| Some((place, entry.get_ref().fit(cell)?)));
-        fits.max_by_key(|(_, fit)| *fit).map(|(place, _)| place)
+    pub(super) fn entry(&self, rule: &Rule) -> &Entry {
+        self.entries[rule.entry].get_ref()
+    }
+
+    /// The positions of the rules that could be about a cell, whatever its facts turn out to be.
+    pub(super) fn possible_rules(&self, stack: &StackKey, scenario: &str) -> Vec<usize> {
+        let labels = indexed_labels(stack).map(|(_, label)| label).chain([scenario]);
+        let mut positions = self.index.candidates(labels);
+        positions.retain(|position| {
+            let rule = &self.rules[*position];
+            glob_matches(&rule.scenario, scenario)
+                && self.entry(rule).when.could_match(stack, scenario)
+        });
+        positions
+    }
+
+    /// The rule that decides `cell`. A cell that did not run has no facts, and it has no
+    /// architecture if its GPU has vanished. It must still be compared with what used to pass.
+    pub(super) fn rule_for(&self, cell: &Cell) -> Option<&Rule> {
+        let is_certain =
+            |rule: &&Rule| self.entry(rule).when.matches(&cell.stack, &cell.facts, &cell.scenario);
+        let positions = self.possible_rules(&cell.stack, &cell.scenario);
+        let possible = positions.iter().map(|position| &self.rules[*position]);
+        possible
+            .filter(|rule| !cell.outcome.is_tested() || is_certain(rule))
+            .max_by_key(|it| it.rank())
     }
 
     pub fn entry_for(&self, cell: &Cell) -> Option<&Entry> {
-        self.place_for(cell).map(|place| self.entries[place].get_ref())
+        self.rule_for(cell).map(|rule| self.entry(rule))
     }
 
-    /// A note for each entry of `runner`'s that decides none of `cells`.
+    /// A note for each entry that applies to `runner` and decides none of `cells`.
     pub fn stale(&self, cells: &[Cell], runner: &str) -> Vec<String> {
         let Some(document) = &self.document else { return Vec::new() };
-        let used: BTreeSet<_> = cells.iter().filter_map(|cell| self.place_for(cell)).collect();
-        let is_ours = |entry: &Entry| {
-            entry.when.0.get("runner").is_none_or(|glob| glob_matches(glob, runner))
-        };
-        let unused = self.entries.iter().enumerate().filter(|(place, _)| !used.contains(place));
+        let used: HashSet<_> =
+            cells.iter().filter_map(|it| Some(self.rule_for(it)?.entry)).collect();
         let file = Utf8Path::new(&document.name).file_name().unwrap_or_default();
-        let note = |(_, entry): (_, &Spanned<Entry>)| {
-            let line = document.line_at(entry.span().start).0;
-            is_ours(entry.get_ref()).then(|| format!("the entry at {file}:{line} matches no cell"))
-        };
-        unused.filter_map(note).collect()
+        let line_ends: Vec<_> = memchr::memchr_iter(b'\n', document.text.as_bytes()).collect();
+        let mut notes = Vec::new();
+        for (position, entry) in self.entries.iter().enumerate() {
+            if !used.contains(&position)
+                && glob_matches(entry.get_ref().when.glob("runner"), runner)
+            {
+                let line = line_ends.partition_point(|end| *end < entry.span().start) + 1;
+                notes.push(format!("the entry at {file}:{line} matches no cell"));
+            }
+        }
+        notes
     }
 
-    /// Whether it holds entries of runners other than these.
-    pub(super) fn knows_others(&self, runners: &BTreeSet<&str>) -> bool {
-        let mut named =
-            self.entries.iter().filter_map(|entry| entry.get_ref().when.0.get("runner"));
+    /// Whether the baseline has entries for a runner that is not among `runners`.
+    pub(super) fn has_other_runners(&self, runners: &BTreeSet<&str>) -> bool {
+        let mut named = self.entries.iter().filter_map(|it| it.get_ref().when.0.get("runner"));
         named.any(|glob| !runners.iter().any(|runner| glob_matches(glob, runner)))
     }
 }

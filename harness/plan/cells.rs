@@ -1,0 +1,171 @@
+//! Multiplies the stacks by the scenarios, and cuts the result into shards.
+
+use itertools::Itertools;
+
+use super::excluded::{Excluded, exclusion};
+use super::filter::{Filter, Part};
+use super::rules::Versions;
+use super::stack::{self, Stack};
+use crate::config::{Config, SandboxKind};
+use crate::model::{CellKey, Shard, StackKey};
+use crate::probe::Machine;
+use crate::scenario::Scenario;
+use crate::support::{Error, Result, digest};
+
+/// The most cells in a plan. The reports are designed for a tenth of this number.
+const CELL_LIMIT: usize = 100_000;
+
+#[derive(Clone, Debug)]
+pub struct Plan<'a> {
+    /// The shard's digest is that of the whole plan, and does not depend on the machine's GPUs.
+    pub shard: Shard,
+    pub rows: Vec<Row<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row<'a> {
+    pub stack: Stack,
+    pub cells: Vec<Planned<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Planned<'a> {
+    pub scenario: &'a Scenario,
+    /// Set if the cell will not run.
+    pub bar: Option<Excluded>,
+}
+
+impl<'a> Plan<'a> {
+    /// `refine` adds what the lock file or the bundle knows of a stack's versions.
+    pub fn new(
+        config: &Config,
+        scenarios: &'a [Scenario],
+        (machine, sandbox): (&Machine, SandboxKind),
+        filter: &Filter,
+        refine: impl Fn(&Stack, &mut Versions),
+    ) -> Result<Self> {
+        check_size(config, scenarios.len())?;
+        let mut rows = Vec::new();
+        for stack in stack::all(config, machine, sandbox) {
+            if !filter.admits(&stack.key) {
+                continue;
+            }
+            if stack.needs_container() && sandbox != SandboxKind::Container {
+                let why = "needs the container sandbox, for its `image` value or its condition";
+                return Err(Error::input(format!("the stack {} {why}", stack.key)));
+            }
+            let mut versions = stack.versions(machine);
+            refine(&stack, &mut versions);
+            let is_wanted = |scenario: &&Scenario| {
+                let mut patterns = config.matrix.exclude.iter();
+                !patterns.any(|one| one.covers(&stack.key, &scenario.name, &scenario.tags))
+            };
+            let plan =
+                |scenario| Planned { scenario, bar: exclusion(machine, &versions, scenario) };
+            let cells = scenarios.iter().filter(is_wanted).map(plan).collect();
+            rows.push(Row { stack, cells });
+        }
+        if rows.iter().all(|row| row.cells.is_empty()) {
+            let why = "no cell is selected: the filters and `exclude` leave nothing of the matrix";
+            return Err(Error::input(why));
+        }
+        Ok(Self::keep_shard(rows, scenarios, filter.part))
+    }
+
+    /// Keeps one shard. Cells go to the shards in rotation, so shards differ in size by at most one
+    /// cell, and each has a part of every stack. The rotation restarts for each architecture, so
+    /// that hosts with different GPUs agree on the shards.
+    fn keep_shard(
+        mut rows: Vec<Row<'a>>,
+        scenarios: &[Scenario],
+        Part { index, count }: Part,
+    ) -> Self {
+        let portable = |row: &Row| {
+            let names = row.cells.iter().map(|cell| cell.scenario.name.clone()).collect_vec();
+            (StackKey { arch: String::new(), ..row.stack.key.clone() }, names)
+        };
+        let texts = scenarios.iter().map(|one| (&one.files.document.text, &one.files.sources));
+        let whole = (rows.iter().map(portable).unique().collect_vec(), texts.collect_vec());
+        let plan = digest::short(&digest::of_value(&whole)).to_owned();
+        for of_arch in rows.chunk_by_mut(|one, next| one.stack.key.arch == next.stack.key.arch) {
+            let mut turns = (1..=count).cycle();
+            of_arch.iter_mut().for_each(|row| row.cells.retain(|_| turns.next() == Some(index)));
+        }
+        rows.retain(|row| !row.cells.is_empty());
+        Self { shard: Shard { plan, count, index }, rows }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = (CellKey, &Planned<'a>)> {
+        self.rows
+            .iter()
+            .flat_map(|row| row.cells.iter().map(|cell| (row.stack.cell(cell.scenario), cell)))
+    }
+}
+
+fn check_size(config: &Config, scenarios: usize) -> Result<()> {
+    let matrix = &config.matrix;
+    let lengths = [matrix.drivers.len(), matrix.toolkits.len(), matrix.debuggers.len()];
+    let more = [matrix.images.len(), matrix.ways.len(), matrix.conditions.len(), scenarios];
+    match lengths.into_iter().chain(more).fold(1, usize::saturating_mul) {
+        0..=CELL_LIMIT => Ok(()),
+        cells => {
+            Err(Error::input(format!("{cells} cells are more than the limit of {CELL_LIMIT}")))
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::binary::Arch;
+    use crate::probe::{Gpu, Gpus};
+    use crate::support::Document;
+    use crate::support::files::Scratch;
+
+    /// Scenarios that need a GPU, named `s0`, `s1` and so on.
+    pub fn scenarios(count: usize) -> Vec<Scenario> {
+        let folder = Scratch::new().unwrap();
+        fs_err::write(folder.path.join("k.cu"), "__global__ void k(int i) {}").unwrap();
+        let text = "kernel = 'k.cu'\nsteps = [{ break = 'k' }, \
+                    { run = true, stops = { on = 'device', in = 'k' } }, { print = 'i', is = 1 }]";
+        for number in 0..count {
+            fs_err::write(folder.path.join(format!("s{number}.toml")), text).unwrap();
+        }
+        crate::scenario::from_paths(std::slice::from_ref(&folder.path)).unwrap()
+    }
+
+    fn plan<'a>(scenarios: &'a [Scenario], archs: &[u32], part: &str) -> Plan<'a> {
+        let text = "[matrix]\ndebuggers = ['toolkit', '12.2']\n\
+                    exclude = [{ toolkit = '13.*', debugger = '12.2' }]";
+        let config = Config::parse(Document { text: text.into(), ..Document::default() }, true);
+        let gpu = |arch: &u32| Gpu { arch: Some(Arch(*arch)), ..Gpu::default() };
+        let gpus = Gpus { present: archs.len(), granted: archs.iter().map(gpu).collect() };
+        let place = (&Machine { gpus, ..Machine::default() }, SandboxKind::Container);
+        let filter = Filter { part: part.parse().unwrap(), ..Filter::default() };
+        Plan::new(&config.unwrap(), scenarios, place, &filter, |_, _| {}).unwrap()
+    }
+
+    #[test]
+    fn shards_are_balanced_and_make_up_the_whole() {
+        let scenarios = scenarios(7);
+        let keys = |part| plan(&scenarios, &[90], part).cells().map(|(key, _)| key).collect_vec();
+        let shards = ["1/4", "2/4", "3/4", "4/4"].map(keys);
+        assert_eq!(keys("1/1").len(), 3 * scenarios.len());
+        assert!(shards[0].len() - shards[3].len() <= 1);
+        assert!(shards.concat().iter().sorted().eq(keys("1/1").iter().sorted()));
+    }
+
+    #[test]
+    fn hosts_with_other_gpus_agree_on_the_plan_and_get_a_row_for_each_architecture() {
+        let scenarios = scenarios(7);
+        let (plain, mixed) = (plan(&scenarios, &[], "2/3"), plan(&scenarios, &[70, 90, 90], "2/3"));
+        assert_eq!(plain.shard, mixed.shard);
+        assert_eq!(
+            mixed.rows.iter().map(|row| row.stack.gpus.len()).collect_vec(),
+            [1, 1, 1, 2, 2, 2]
+        );
+        let unsupported = mixed.cells().filter(|(_, cell)| cell.bar.is_some());
+        let stacks = unsupported.map(|(key, _)| (key.stack.arch, key.stack.toolkit)).unique();
+        assert_eq!(stacks.collect_vec(), [("sm_70".to_owned(), "13.2".to_owned())]);
+    }
+}

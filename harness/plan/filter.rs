@@ -1,0 +1,74 @@
+//! The command line's selection of stacks and of a shard.
+
+use std::str::FromStr;
+
+use crate::config::glob_matches;
+use crate::model::{SHARD_LIMIT, StackKey};
+use crate::support::unknown;
+
+/// The part of the matrix that the command line asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub stacks: Vec<StackFilter>,
+    pub part: Part,
+}
+
+/// An `AXIS=GLOB` argument. On each axis that has filters, a stack must match one of them.
+#[derive(Clone, Debug)]
+pub struct StackFilter {
+    axis: String,
+    glob: String,
+}
+
+/// A `K/N` argument: the Kth of N shards.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Part {
+    pub(super) index: u32,
+    pub(super) count: u32,
+}
+
+impl Default for Part {
+    fn default() -> Self {
+        Self { index: 1, count: 1 }
+    }
+}
+
+impl FromStr for Part {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        numbers
+            .filter(|part| (1..=part.count).contains(&part.index) && part.count <= SHARD_LIMIT)
+            .ok_or_else(|| format!("a shard is K/N, with K from 1 to N and N up to {SHARD_LIMIT}"))
+    }
+}
+
+impl FromStr for StackFilter {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (axis, glob) = text.split_once('=').ok_or("write AXIS=GLOB, such as toolkit=13.*")?;
+        let axes = StackKey::default().labels().map(|(axis, _)| axis);
+        match axis.trim().to_lowercase() {
+            axis if axes.contains(&axis.as_str()) => Ok(Self { axis, glob: glob.trim().into() }),
+            _ => Err(unknown("axis", axis, axes)),
+        }
+    }
+}
+
+impl Filter {
+    /// Whether the filter selects the whole matrix.
+    pub fn is_open(&self) -> bool {
+        self.stacks.is_empty() && self.part.count == 1
+    }
+
+    pub fn admits(&self, stack: &StackKey) -> bool {
+        stack.labels().into_iter().all(|(axis, label)| {
+            let mut globs = self.stacks.iter().filter(|filter| filter.axis == axis).peekable();
+            globs.peek().is_none() || globs.any(|filter| glob_matches(&filter.glob, label))
+        })
+    }
+}

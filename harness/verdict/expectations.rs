@@ -1,0 +1,68 @@
+//! Gives a cell its verdict.
+
+use super::baseline::Baseline;
+use super::entry::Entry;
+use super::snapshots::{self, Snapshots};
+use crate::model::{Cell, Outcome, Verdict};
+
+/// Everything that a run is compared with.
+#[derive(Debug, Default)]
+pub struct Expectations {
+    pub baseline: Baseline,
+    /// The snapshots that the user has accepted. They count once there is a baseline.
+    pub accepted: Snapshots,
+    /// The snapshots of the built-in scenarios. A difference from one of these is only a note.
+    pub shipped: Snapshots,
+}
+
+impl Expectations {
+    /// Sets the cell's verdict, and adds the notes that explain it.
+    pub fn judge(&self, cell: &mut Cell) {
+        let entry = self.baseline.entry_for(cell);
+        let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
+        cell.verdict = verdict(entry, cell, snapshot_changed);
+        cell.baseline = entry.map(|entry| entry.outcome);
+        cell.known_flaky = entry.is_some_and(|entry| entry.flaky);
+        let Some(entry) = entry else { return };
+        if let Some((before, now)) = entry.changed_way(cell) {
+            cell.notes.push(format!("the way to the GPU was {before}, and is now {now}"));
+        }
+        if entry.outcome.is_failure() {
+            cell.notes.extend(entry.note_for(cell));
+        }
+    }
+
+    /// Records how the cell's snapshot differs, and returns whether that changes the verdict.
+    fn compare_snapshot(&self, cell: &mut Cell) -> bool {
+        let own = self.accepted.find(cell).filter(|_| self.baseline.exists());
+        let expected = own.or_else(|| self.shipped.find(cell));
+        let Some(((_, expected), seen)) = expected.zip(cell.snapshot.as_ref()) else {
+            return false;
+        };
+        cell.snapshot_diff = snapshots::diff(expected, seen);
+        if cell.snapshot_diff.is_some() && own.is_none() {
+            cell.notes.push("the snapshot differs from the one that warpcheck ships".into());
+        }
+        cell.snapshot_diff.is_some() && own.is_some()
+    }
+}
+
+fn verdict(entry: Option<&Entry>, cell: &Cell, snapshot_changed: bool) -> Verdict {
+    let entry_has = |test: &dyn Fn(&Entry) -> bool| entry.is_some_and(test);
+    match (entry.map(|entry| entry.outcome), cell.outcome) {
+        (_, Outcome::Error | Outcome::Skipped) => Verdict::Untested,
+        (Some(Outcome::Pass), Outcome::Unsupported) => Verdict::Untested,
+        (_, Outcome::Unsupported) => Verdict::Ok,
+        (None | Some(Outcome::Pass), Outcome::Pass) if snapshot_changed => Verdict::Changed,
+        (None, Outcome::Pass) => Verdict::Ok,
+        (None, _) => Verdict::New,
+        (Some(Outcome::Pass), outcome) if outcome.is_failure() => Verdict::Regressed,
+        _ if entry_has(&|entry| entry.changed_way(cell).is_some()) => Verdict::Changed,
+        (Some(Outcome::Pass), _) => Verdict::Ok,
+        // A failure that is listed as flaky is expected to pass now and then.
+        (_, Outcome::Pass) if entry_has(&|entry| entry.flaky) => Verdict::Ok,
+        (_, Outcome::Pass) => Verdict::Fixed,
+        _ if entry_has(&|entry| entry.describes(cell)) => Verdict::Known,
+        _ => Verdict::Changed,
+    }
+}
