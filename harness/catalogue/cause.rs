@@ -37,6 +37,10 @@ pub enum Cause {
     DebuggerPython,
     DebuggerCrash,
     WrongValue,
+    ValueUnavailable,
+    WrongStop,
+    ProgramFailed,
+    ScenarioMismatch,
     NoDeviceDebugInfo,
     WrongArchitecture,
     HostCompilerUnsupported,
@@ -96,6 +100,26 @@ impl Detail {
 }
 
 impl Cause {
+    /// Whether failures that now get this id got the id `older` before this one existed. A stored
+    /// known failure with the older id still matches them.
+    pub fn is_split_from(self, older: Cause) -> bool {
+        match self {
+            Self::ValueUnavailable => matches!(older, Self::WrongValue | Self::Unknown),
+            Self::WrongStop => older == Self::Unknown,
+            Self::ProgramFailed => matches!(older, Self::GpuUnusable | Self::Unknown),
+            Self::ScenarioMismatch => {
+                matches!(older, Self::WrongValue | Self::GpuUnusable | Self::Unknown)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the fault is in the user's own program or scenario, and so is nothing to report to
+    /// a vendor.
+    pub fn blames_user(self) -> bool {
+        matches!(self, Self::ProgramFailed | Self::ScenarioMismatch)
+    }
+
     /// The cause in one sentence.
     pub fn summary(self) -> &'static str {
         match self {
@@ -127,6 +151,18 @@ impl Cause {
             Self::DebuggerPython => "cuda-gdb cannot set up the Python that it was built for.",
             Self::DebuggerCrash => "cuda-gdb itself crashed.",
             Self::WrongValue => "The debugger stopped in the kernel, but showed a wrong value.",
+            Self::ValueUnavailable => {
+                "The debugger cannot read a variable that is live at the stop."
+            }
+            Self::WrongStop => {
+                "The debugger missed a stop, or stopped in the wrong place, in the wrong thread or \
+                 for the wrong reason."
+            }
+            Self::ProgramFailed => "Your program fails by itself, so the debugger is not at fault.",
+            Self::ScenarioMismatch => {
+                "Your scenario does not fit its program, and neither another stack nor the \
+                 baseline shows that it can pass."
+            }
             Self::NoDeviceDebugInfo => "The kernels were built without device debug information.",
             Self::WrongArchitecture => "The program contains no code that this GPU can run.",
             Self::HostCompilerUnsupported => "This toolkit does not accept the host compiler.",
@@ -188,6 +224,17 @@ impl Cause {
             Self::WrongValue => {
                 "The value that the program prints differs from the one that the debugger shows."
             }
+            Self::ValueUnavailable => {
+                "The program uses the variable after this line, and another cuda-gdb reads it."
+            }
+            Self::WrongStop => "Another cuda-gdb stops where the scenario expects.",
+            Self::ProgramFailed => {
+                "The program fails with no debugger too, while `warpcheck doctor` finds nothing \
+                 wrong."
+            }
+            Self::ScenarioMismatch => {
+                "The built-in scenarios pass on this stack, and yours fails on every stack."
+            }
             Self::NoDeviceDebugInfo => {
                 "`warpcheck doctor -- PROGRAM` finds no code that was built with -G."
             }
@@ -215,11 +262,34 @@ impl Cause {
             Self::GpuBusy => {
                 "`nvidia-smi` lists another process, or a compute mode other than Default."
             }
-            Self::GpuUnusable => "The program fails with no debugger too.",
+            Self::GpuUnusable => "Even warpcheck's own kernel fails with no debugger.",
             Self::DebuggingDisabled => {
                 "`nvidia-smi -q` shows a vGPU, a CMP card or confidential compute mode."
             }
             Self::Unknown => "None of the other checks applies.",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Cause::{self, *};
+
+    #[rstest]
+    #[case(ValueUnavailable, WrongValue, true)]
+    #[case(ScenarioMismatch, WrongValue, true)]
+    #[case(ProgramFailed, GpuUnusable, true)]
+    #[case(WrongStop, Unknown, true)]
+    #[case::not_backwards(WrongValue, ValueUnavailable, false)]
+    #[case::another_fault(WrongStop, WrongValue, false)]
+    #[case::an_id_that_always_existed(BackendCrash, Unknown, false)]
+    fn a_stored_cause_matches_only_the_ids_split_from_it(
+        #[case] cause: Cause,
+        #[case] stored: Cause,
+        #[case] matches: bool,
+    ) {
+        assert_eq!(cause.is_split_from(stored), matches);
     }
 }

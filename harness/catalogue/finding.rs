@@ -22,6 +22,10 @@ pub struct Finding {
     /// Where the evidence fits several causes: how to tell whether it is this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
+    /// Where the user's scenario or program is blamed only because it has never been seen to pass:
+    /// the cause that applies once it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspected: Option<Cause>,
 }
 
 impl Finding {
@@ -33,6 +37,7 @@ impl Finding {
             evidence: Vec::new(),
             fix: fixes::of_cause(cause, distro),
             check: None,
+            suspected: None,
         }
     }
 

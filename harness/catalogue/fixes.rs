@@ -209,6 +209,26 @@ fn advice(cause: Cause) -> &'static str {
              the value is still wrong, send NVIDIA the output of `warpcheck report --format \
              issue`."
         }
+        Cause::ValueUnavailable => {
+            "Build with `-g -G` and without -O or -dopt, and try a newer cuda-gdb and compiler. If \
+             the variable still cannot be read, send NVIDIA the output of `warpcheck report \
+             --format issue`."
+        }
+        Cause::WrongStop => {
+            "Try the cuda-gdb of another toolkit. If the stop is wrong there too, try another \
+             driver. Send NVIDIA the output of `warpcheck report --format issue`."
+        }
+        Cause::ProgramFailed => {
+            "Fix the failure that the evidence shows, and check the scenario's `args` and `env`. \
+             The program runs in a new, empty folder, and gets only the files that the scenario \
+             names. If it is meant to fail, give the scenario the exit code or the signal to \
+             expect."
+        }
+        Cause::ScenarioMismatch => {
+            "Compare the failed step with what the debugger showed, and correct the expected \
+             value, name or line. If you are sure that the scenario is right, add a second \
+             debugger to the run: a pass there shows that this debugger is at fault."
+        }
         Cause::NoDeviceDebugInfo => {
             "Build with `nvcc -g -G` (CMake: add -G to CMAKE_CUDA_FLAGS_DEBUG). -g alone covers \
              only host code, and -lineinfo gives no variables."
