@@ -95,7 +95,6 @@ fn a_module_imports_only_those_above_it_on_the_architecture_page() {
 }
 
 #[test]
-#[ignore = "the circles are being removed"]
 fn no_files_import_each_other_in_a_circle() {
     let imports = imports();
     assert!(imports.values().flatten().count() > imports.len(), "the imports were not found");
