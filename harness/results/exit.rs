@@ -33,12 +33,17 @@ impl Cell {
     pub fn exit(&self, allow_skips: bool) -> Exit {
         match self.verdict {
             Verdict::Ok | Verdict::Known => Exit::Ok,
-            Verdict::Flaky if self.known_flaky => Exit::Ok,
+            Verdict::Flaky if self.known_flaky && self.has_passed() => Exit::Ok,
             Verdict::New | Verdict::Regressed | Verdict::Changed | Verdict::Flaky => Exit::Found,
             Verdict::Untested if self.outcome == Outcome::Error => Exit::Trouble,
             Verdict::Untested if allow_skips && self.baseline != Some(Outcome::Pass) => Exit::Ok,
             Verdict::Untested => Exit::Incomplete,
             Verdict::Fixed => Exit::Improved,
         }
+    }
+
+    /// Whether any try passed. A cell that only fails, in different ways, is broken and not flaky.
+    pub fn has_passed(&self) -> bool {
+        self.outcome == Outcome::Pass || self.tries.iter().any(|it| it.outcome == Outcome::Pass)
     }
 }

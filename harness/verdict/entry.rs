@@ -7,6 +7,9 @@ use crate::config::{Pattern, WILDCARDS};
 use crate::model::{Cell, Outcome, Verdict};
 use crate::support::OneOrMany;
 
+/// How a cell's note about its entry begins.
+pub const ENTRY_NOTE: &str = "baseline: ";
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
@@ -55,12 +58,16 @@ impl Entry {
 
     /// Whether `cell` has this entry's outcome and cause, and failed no check that it does not list.
     pub fn describes(&self, cell: &Cell) -> bool {
-        self.describes_outcome(cell.outcome, cell.cause()) && self.new_failures(cell).is_empty()
+        let cause = cell.cause().unwrap_or(Cause::Unknown);
+        self.outcome == cell.outcome
+            && self.cause.is_none_or(|known| known == cause || cause.is_split_from(known))
+            && self.new_failures(cell).is_empty()
     }
 
-    pub fn describes_outcome(&self, outcome: Outcome, cause: Option<Cause>) -> bool {
-        let cause = cause.unwrap_or(Cause::Unknown);
-        self.outcome == outcome && self.cause.is_none_or(|known| known == cause)
+    /// Whether `cell` may differ from its other tries. A flaky known failure excuses only itself.
+    pub fn allows_flake(&self, cell: &Cell) -> bool {
+        let are_both_failures = self.outcome.is_failure() && cell.outcome.is_failure();
+        self.flaky && (!are_both_failures || self.describes(cell))
     }
 
     /// The checks that `cell` failed and that this entry does not list, if it lists any.
@@ -87,6 +94,6 @@ impl Entry {
             self.link.clone(),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
-        (!parts.is_empty()).then(|| format!("baseline: {}", parts.join("; ")))
+        (!parts.is_empty()).then(|| format!("{ENTRY_NOTE}{}", parts.join("; ")))
     }
 }

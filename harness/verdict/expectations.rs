@@ -1,9 +1,14 @@
 //! Gives a cell its verdict.
 
 use super::baseline::Baseline;
-use super::entry::Entry;
+use super::entry::{ENTRY_NOTE, Entry};
 use super::snapshots::{self, Snapshots};
 use crate::model::{Cell, Outcome, Verdict};
+
+const WAY_NOTE: &str = "the way to the GPU was ";
+const SHIPPED_NOTE: &str = "the snapshot differs from the one that warpcheck ships";
+/// How each note begins that judging adds to a cell.
+const OWN_NOTES: [&str; 3] = [ENTRY_NOTE, WAY_NOTE, SHIPPED_NOTE];
 
 /// Everything that a run is compared with.
 #[derive(Debug, Default)]
@@ -22,13 +27,26 @@ impl Expectations {
         let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
         cell.verdict = verdict(entry, cell, snapshot_changed);
         cell.baseline = entry.map(|entry| entry.outcome);
-        cell.known_flaky = entry.is_some_and(|entry| entry.flaky);
+        cell.known_flaky = entry.is_some_and(|entry| entry.allows_flake(cell));
         let Some(entry) = entry else { return };
         if let Some((before, now)) = entry.changed_way(cell) {
-            cell.notes.push(format!("the way to the GPU was {before}, and is now {now}"));
+            cell.notes.push(format!("{WAY_NOTE}{before}, and is now {now}"));
         }
         if entry.outcome.is_failure() {
             cell.notes.extend(entry.note_for(cell));
+        }
+    }
+
+    /// Judges a cell of an earlier run as if it had just finished. A flaky cell stays flaky,
+    /// because no baseline makes its tries agree.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the runner does not call it yet"))]
+    pub fn judge_again(&self, cell: &mut Cell) {
+        let was_flaky = cell.verdict == Verdict::Flaky;
+        cell.notes.retain(|note| !OWN_NOTES.iter().any(|start| note.starts_with(start)));
+        cell.snapshot_diff = None;
+        self.judge(cell);
+        if was_flaky {
+            cell.verdict = Verdict::Flaky;
         }
     }
 
@@ -41,7 +59,7 @@ impl Expectations {
         };
         cell.snapshot_diff = snapshots::diff(expected, seen);
         if cell.snapshot_diff.is_some() && own.is_none() {
-            cell.notes.push("the snapshot differs from the one that warpcheck ships".into());
+            cell.notes.push(SHIPPED_NOTE.into());
         }
         cell.snapshot_diff.is_some() && own.is_some()
     }
@@ -60,6 +78,9 @@ fn verdict(entry: Option<&Entry>, cell: &Cell, snapshot_changed: bool) -> Verdic
         _ if entry_has(&|entry| entry.changed_way(cell).is_some()) => Verdict::Changed,
         (Some(Outcome::Pass), _) => Verdict::Ok,
         // A failure that is listed as flaky is expected to pass now and then.
+        (_, Outcome::Pass) if entry_has(&|entry| entry.flaky) && snapshot_changed => {
+            Verdict::Changed
+        }
         (_, Outcome::Pass) if entry_has(&|entry| entry.flaky) => Verdict::Ok,
         (_, Outcome::Pass) => Verdict::Fixed,
         _ if entry_has(&|entry| entry.describes(cell)) => Verdict::Known,

@@ -42,7 +42,7 @@ impl<'a> Record<'a> {
     fn belongs_in(&self, entry: &Entry) -> bool {
         let own = Record::of_entry(entry);
         let way = own.way.and(self.way).or(own.way);
-        own == Record { way, ..self.clone() }
+        !entry.flaky && own == Record { way, ..self.clone() }
     }
 
     fn to_table(&self, stack: &StackKey, scenarios: BTreeSet<&str>) -> Table {
@@ -67,7 +67,8 @@ pub fn is_recorded(baseline: &Baseline, cell: &Cell) -> bool {
         let lists_too_many = entry.checks.is_some()
             && Record::of_entry(entry).checks != Record::of(cell).checks
             && is_for_one_stack(entry, &cell.stack);
-        entry.describes(cell) && entry.changed_way(cell).is_none() && !lists_too_many
+        let is_lucky = entry.flaky && cell.outcome == Outcome::Pass;
+        (is_lucky || entry.describes(cell) && !lists_too_many) && entry.changed_way(cell).is_none()
     })
 }
 

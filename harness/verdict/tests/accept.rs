@@ -100,7 +100,12 @@ fn writes_the_failed_checks_and_keeps_them_up_to_date() {
     }
 }
 
-/// `WHEN` stands for the labels of the test's stack.
+/// `text`, with the labels of the test's stack in place of `WHEN`.
+fn for_test_stack(text: &str) -> String {
+    let stack = named("a", Outcome::Pass).stack;
+    let when = stack.labels().map(|(axis, label)| format!("{axis} = '{label}'")).join(", ");
+    text.replace("WHEN", &format!("{{ {when} }}"))
+}
 #[rstest]
 #[case::in_a_list(
     "[[entry]]\nwhen = WHEN\noutcome = 'pass'\nscenarios = [ # 1\n 'a', # 2\n 'b' # 3\n] # 4"
@@ -115,10 +120,7 @@ fn writes_the_failed_checks_and_keeps_them_up_to_date() {
 #[case::no_entry("# 1")]
 fn every_comment_stays(#[case] text: &str) {
     let folder = Folder(tempfile::tempdir().unwrap());
-    let stack = named("a", Outcome::Pass).stack;
-    let when = stack.labels().map(|(axis, label)| format!("{axis} = '{label}'")).join(", ");
-    fs_err::write(folder.path().join("b.toml"), text.replace("WHEN", &format!("{{ {when} }}")))
-        .unwrap();
+    fs_err::write(folder.path().join("b.toml"), for_test_stack(text)).unwrap();
     let comments = |text: &str| text.split('#').skip(1).map(|it| it[..2].to_owned()).collect_vec();
     for added in [Outcome::Hang, Outcome::Pass] {
         let after = folder.accept(&[named("a", Outcome::Fail), named("c", added)]);
@@ -153,4 +155,16 @@ fn a_new_baseline_has_an_entry_for_each_result_of_a_stack() {
       "b",
     ]
     "#);
+}
+
+#[rstest]
+#[case::written_by_hand("")]
+#[case::written_by_accept("when = WHEN")]
+fn a_lucky_night_keeps_a_flaky_entry_and_adds_nothing_to_it(#[case] when: &str) {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let keys = "scenarios = ['a']\noutcome = 'fail'\ncause = 'no-device'\nflaky = true";
+    let own = for_test_stack(&format!("[[entry]]\n{when}\n{keys}\n"));
+    fs_err::write(folder.path().join("b.toml"), &own).unwrap();
+    let text = folder.accept(&[named("a", Outcome::Pass), named("b", Outcome::Fail)]);
+    assert!(text.strip_prefix(&own).is_some_and(|added| !added.contains("\"a\"")), "{text}");
 }

@@ -8,7 +8,7 @@ use rstest::rstest;
 use super::{cell, expecting};
 use crate::catalogue::Cause;
 use crate::model::Outcome::*;
-use crate::model::{Cell, Outcome, StackKey, Verdict};
+use crate::model::{Cell, Outcome, StackKey, Try, Verdict};
 use crate::support::{Document, Exit};
 use crate::verdict::{Baseline, Expectations, Snapshots, is_flaky};
 
@@ -135,4 +135,52 @@ fn with_cause(cause: Cause) -> Cell {
 #[case::a_skip_says_nothing(vec![failing(&[]), cell("12.4", Skipped)], false)]
 fn results_that_disagree_are_flaky(#[case] results: Vec<Cell>, #[case] expected: bool) {
     assert_eq!(is_flaky(&results), expected);
+}
+
+#[rstest]
+#[case("wrong-value", Cause::ValueUnavailable, Verdict::Known)]
+#[case("gpu-unusable", Cause::ProgramFailed, Verdict::Known)]
+#[case("unknown", Cause::WrongStop, Verdict::Known)]
+#[case("value-unavailable", Cause::WrongValue, Verdict::Changed)]
+#[case("unknown", Cause::BackendMissing, Verdict::Changed)]
+fn a_stored_cause_matches_the_ids_split_from_it(
+    #[case] stored: &str,
+    #[case] cause: Cause,
+    #[case] verdict: Verdict,
+) {
+    let mut cell = with_cause(cause);
+    expecting(&format!("{{outcome='fail', cause='{stored}'}}")).judge(&mut cell);
+    assert_eq!(cell.verdict, verdict);
+}
+
+#[rstest]
+#[case("outcome='pass'", [Hang, Pass], Exit::Ok)]
+#[case::it_never_passes("outcome='pass'", [Hang, Fail], Exit::Found)]
+#[case("outcome='fail', cause='no-device'", [Fail, Pass], Exit::Ok)]
+#[case::another_failure("outcome='fail', cause='no-device'", [Crash, Pass], Exit::Found)]
+fn a_flaky_entry_excuses_only_a_cell_that_also_passes(
+    #[case] keys: &str,
+    #[case] tries: [Outcome; 2],
+    #[case] exit: Exit,
+) {
+    let mut cell = Cell { verdict: Verdict::Flaky, ..cell("12.4", tries[0]) };
+    cell.tries =
+        tries.map(|outcome| Try { outcome, cause: None, reason: None, transcript: None }).into();
+    expecting(&format!("{{{keys}, flaky=true}}")).judge_again(&mut cell);
+    assert_eq!((cell.verdict, cell.exit(false)), (Verdict::Flaky, exit));
+}
+
+#[test]
+fn judging_again_leaves_no_trace_of_the_earlier_expectations() {
+    let shipped = Snapshots::from(BTreeMap::from([("s.snap".into(), "other".into())]));
+    let entry = "{outcome='fail', cause='no-device', way='devices', note='old', flaky=true}";
+    let choices = [Expectations { shipped, ..expecting(entry) }, expecting("{outcome='pass'}")];
+    for (earlier, later, outcome) in itertools::iproduct!(&choices, &choices, [Pass, Fail]) {
+        let mut fresh = Cell { notes: vec!["from the session".into()], ..cell("12.4", outcome) };
+        let mut kept = fresh.clone();
+        later.judge(&mut fresh);
+        earlier.judge(&mut kept);
+        later.judge_again(&mut kept);
+        assert_eq!(serde_json::json!(kept), serde_json::json!(fresh));
+    }
 }
