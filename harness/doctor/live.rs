@@ -91,7 +91,8 @@ pub fn first_kernel(
     }
     let check = check.found(seen.reason().unwrap_or_default());
     let findings = live.causes(&seen, Controls::default());
-    let may_have_no_kernel = !has_code && matches!(seen.ending, Ending::Mismatch);
+    let may_have_no_kernel =
+        !has_code && matches!(seen.ending, Ending::Mismatch | Ending::WrongStop);
     if may_have_no_kernel && findings.iter().all(|finding| finding.cause == Cause::Unknown) {
         return Ok((
             check.note("The program seems to launch no kernel with these arguments."),

@@ -23,6 +23,9 @@ pub struct Scenario {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub unprivileged: bool,
+    /// Whether no other session may use the GPU while this one runs.
+    #[allow(dead_code, reason = "the runner is about to use it")]
+    pub is_exclusive: bool,
     pub steps: Vec<Step>,
     pub files: Files,
 }
@@ -48,6 +51,13 @@ pub struct Files {
 }
 
 impl Scenario {
+    /// Whether this is one of warpcheck's own scenarios, from the binary or from a bundle. A user's
+    /// file is not, even if it takes the place of a built-in scenario.
+    #[allow(dead_code, reason = "the diagnosis is about to use it")]
+    pub fn is_built_in(&self) -> bool {
+        self.area.is_some()
+    }
+
     /// The program's path within its folder.
     pub fn program_name(&self) -> &str {
         match &self.target {

@@ -49,6 +49,9 @@ pub struct ScenarioFile {
     /// Run the debugger and the program as a user other than root.
     #[serde(default)]
     pub unprivileged: bool,
+    /// Let no other session use the GPU meanwhile, even under `--jobs`.
+    #[serde(default)]
+    pub exclusive: bool,
     #[serde(default)]
     pub build: Build,
     /// The steps. Each has one action, and says what the debugger must answer.

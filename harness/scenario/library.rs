@@ -95,7 +95,18 @@ mod tests {
             edited.document.text += "\n# Edited.";
             with_other_source.sources.values_mut().for_each(|text| *text += "\n// Edited.");
             assert_eq!(Scenario::from_files(&edited).unwrap().area, None);
-            assert_eq!(Scenario::from_files(&with_other_source).unwrap().area, None);
+            assert!(!Scenario::from_files(&with_other_source).unwrap().is_built_in());
         }
+    }
+
+    #[test]
+    fn a_users_copy_of_a_built_in_scenario_is_not_built_in() {
+        let folder = tempfile::tempdir().unwrap();
+        let original = built_in().unwrap().remove(0);
+        let path = Utf8Path::from_path(folder.path()).unwrap().join(&original.files.document.name);
+        fs_err::write(&path, &original.files.document.text).unwrap();
+        let copy = from_paths(&[path]).unwrap().remove(0);
+        assert!(original.is_built_in() && !copy.is_built_in());
+        assert!(!Scenario::from_files(&copy.files).unwrap().is_built_in());
     }
 }

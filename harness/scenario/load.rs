@@ -55,6 +55,7 @@ impl Scenario {
             needs_arch: file.needs.arch,
             args: file.args,
             unprivileged: file.unprivileged,
+            is_exclusive: file.exclusive,
             files: Files { document, sources: texts },
             needs_gpu,
             target,

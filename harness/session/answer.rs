@@ -45,6 +45,12 @@ impl Value {
     pub fn read(fields: &Fields) -> Self {
         fields.text("value").map_or(Self::Absent, |text| Self::Printed(text.to_owned()))
     }
+
+    /// Whether the debugger read all of the value. It prints a remark in place of what it could not.
+    pub fn is_available(&self) -> bool {
+        let remarks = ["<optimized out>", "<unavailable>", "<error", "<not saved>"];
+        matches!(self, Self::Printed(text) if !remarks.iter().any(|remark| text.contains(remark)))
+    }
 }
 
 /// A local variable or an argument.

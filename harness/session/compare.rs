@@ -12,14 +12,17 @@ use crate::scenario::{Expectation, ExpectedStop};
 pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
     match (expectation, answer) {
         (Expectation::Accepted, _) => Ok(()),
-        (Expectation::Stop(expected), Answer::Stop(stop)) => require(is_met(expected, stop), stop),
+        (Expectation::Stop(expected), Answer::Stop(stop)) => {
+            right_stop(is_met(expected, stop), stop)
+        }
         (Expectation::Interrupted, Answer::Stop(stop)) => {
-            require(stop.own_signal.is_some() && stop.frame.is_some(), stop)
+            right_stop(stop.own_signal.is_some() && stop.frame.is_some(), stop)
         }
         (Expectation::Returns(expected), Answer::Stop(stop)) => {
             value(expected, &stop.return_value.clone().map_or(Value::Absent, Value::Printed), "")
         }
         (Expectation::ExitCode(code), Answer::Stop(stop)) => {
+            right_stop(stop.has_exited(), stop)?;
             require(stop.exit_code == Some(code), stop)
         }
         (Expectation::ExitCode(code), Answer::Exit(status)) => {
@@ -66,6 +69,10 @@ fn require(is_met: bool, seen: impl ToString) -> SessionResult<()> {
     if is_met { Ok(()) } else { Err(Failure::mismatch(seen())) }
 }
 
+fn right_stop(is_met: bool, stop: &Stop) -> SessionResult<()> {
+    require(is_met, stop).map_err(|failure| Failure::new(Ending::WrongStop, failure.seen))
+}
+
 /// A stop on a signal that `expected` does not name fails, even at the right line.
 fn is_met(expected: &ExpectedStop, stop: &Stop) -> bool {
     fn agree<T: PartialEq>(expected: &Option<T>, seen: &Option<T>) -> bool {
@@ -90,10 +97,14 @@ fn value(expected: &str, seen: &Value, label: &str) -> SessionResult<()> {
     match seen {
         Value::Printed(text) if text == expected => Ok(()),
         Value::Printed(text) => {
-            Err(Failure::new(Ending::WrongValue, shorten(&format!("{label}{text}"))))
+            let ending =
+                if seen.is_available() { Ending::WrongValue } else { Ending::ValueUnavailable };
+            Err(Failure::new(ending, shorten(&format!("{label}{text}"))))
         }
-        Value::Refused(error) => Err(Failure::mismatch(format!("the error: {error}"))),
-        Value::Absent => Err(Failure::mismatch("no such value")),
+        Value::Refused(error) => {
+            Err(Failure::new(Ending::ValueUnavailable, format!("the error: {error}")))
+        }
+        Value::Absent => Err(Failure::new(Ending::ValueUnavailable, "no such value")),
     }
 }
 
@@ -146,18 +157,18 @@ mod tests {
 
     #[rstest]
     #[case(ON_DEVICE, |it: &mut ExpectedStop| it.side = Some(Side::Device), "ok")]
-    #[case(ON_HOST, |it: &mut ExpectedStop| it.side = Some(Side::Device), "Mismatch")]
+    #[case(ON_HOST, |it: &mut ExpectedStop| it.side = Some(Side::Device), "WrongStop")]
     #[case(ON_HOST, |it: &mut ExpectedStop| it.function = Some("f".into()), "ok")]
-    #[case(ON_HOST, |it: &mut ExpectedStop| it.function = Some("g".into()), "Mismatch")]
+    #[case(ON_HOST, |it: &mut ExpectedStop| it.function = Some("g".into()), "WrongStop")]
     #[case(ON_DEVICE, |it: &mut ExpectedStop| it.at = line(7), "ok")]
-    #[case(ON_DEVICE, |it: &mut ExpectedStop| it.at = line(8), "Mismatch")]
-    #[case(ON_DEVICE, |it: &mut ExpectedStop| it.block = Some(x(6)), "Mismatch")]
+    #[case(ON_DEVICE, |it: &mut ExpectedStop| it.at = line(8), "WrongStop")]
+    #[case(ON_DEVICE, |it: &mut ExpectedStop| it.block = Some(x(6)), "WrongStop")]
     #[case(ON_DEVICE, |it: &mut ExpectedStop| it.thread = Some(x(6)), "ok")]
-    #[case(ON_HOST, |it: &mut ExpectedStop| it.thread = Some(x(0)), "Mismatch")]
-    #[case(ON_HOST, |it: &mut ExpectedStop| it.signal = Some("SIGSEGV".into()), "Mismatch")]
+    #[case(ON_HOST, |it: &mut ExpectedStop| it.thread = Some(x(0)), "WrongStop")]
+    #[case(ON_HOST, |it: &mut ExpectedStop| it.signal = Some("SIGSEGV".into()), "WrongStop")]
     #[case(FAULT, |it: &mut ExpectedStop| it.signal = Some("SIGBUS | SIGSEGV".into()), "ok")]
-    #[case(FAULT, |it: &mut ExpectedStop| it.function = Some("f".into()), "Mismatch")]
-    #[case(r#"reason="exited-normally""#, |it: &mut ExpectedStop| it.side = Some(Side::Host), "Mismatch")]
+    #[case(FAULT, |it: &mut ExpectedStop| it.function = Some("f".into()), "WrongStop")]
+    #[case(r#"reason="exited-normally""#, |it: &mut ExpectedStop| it.side = Some(Side::Host), "WrongStop")]
     fn a_stop_must_agree_in_all_that_is_expected(
         #[case] fields: &str,
         #[case] expect: fn(&mut ExpectedStop),
@@ -172,8 +183,9 @@ mod tests {
     #[rstest]
     #[case(Value::Printed("70".into()), "ok")]
     #[case(Value::Printed("700".into()), "WrongValue: 700")]
-    #[case(Value::Refused("No symbol".into()), "Mismatch: the error: No symbol")]
-    #[case(Value::Absent, "Mismatch: no such value")]
+    #[case(Value::Refused("No symbol".into()), "ValueUnavailable: the error: No symbol")]
+    #[case(Value::Printed("<optimized out>".into()), "ValueUnavailable: <optimized out>")]
+    #[case(Value::Absent, "ValueUnavailable: no such value")]
     fn a_value_must_be_the_same_text(#[case] seen: Value, #[case] expected: &str) {
         assert_eq!(result(Expectation::Value("70"), Answer::Value(seen)), expected);
     }
@@ -181,7 +193,7 @@ mod tests {
     #[rstest]
     #[case("a", "ok")]
     #[case("b", "WrongValue: b = 2")]
-    #[case("c", "Mismatch: no such value")]
+    #[case("c", "ValueUnavailable: no such value")]
     fn a_variable_is_found_by_its_name(#[case] name: &str, #[case] expected: &str) {
         let variables = [("a", "1"), ("b", "2")]
             .map(|(name, text)| Variable { name: name.into(), value: Value::Printed(text.into()) });

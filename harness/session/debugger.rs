@@ -18,6 +18,8 @@ const PROMPT_GRACE: Duration = Duration::from_millis(300);
 const ATTACH_GRACE: Duration = Duration::from_secs(3);
 /// How long after a stop the output that was written before it may still arrive.
 const OUTPUT_GRACE: Duration = Duration::from_secs(1);
+/// How long the debugger may take to stop a program that kept a step waiting.
+const INTERRUPT_LIMIT: Duration = Duration::from_secs(2);
 /// The signals with which the releases of cuda-gdb stop a program as they attach to it.
 const ATTACH_SIGNALS: [&str; 4] = ["SIGINT", "SIGURG", "SIGSTOP", "SIGTRAP"];
 
@@ -154,6 +156,27 @@ impl<'a> Debugger<'a> {
     pub fn interrupt(&mut self) -> SessionResult<Stop> {
         self.connection.request(Request::Interrupt(self.program_pid()?))?;
         Ok(self.connection.wait(|state, _| state.stop.take())?.caused_by_us(&["SIGINT"]))
+    }
+
+    /// Stops a running program, and returns its innermost frame that has a source line, or else its
+    /// innermost of all. `None` means that it is in a kernel or a CUDA call, or cannot be stopped.
+    pub fn own_host_frame(&mut self) -> Option<Frame> {
+        let pid = self.connection.state.program_pid.filter(|_| self.connection.state.is_running)?;
+        self.connection.begin_step("where the program is", Some(2 * INTERRUPT_LIMIT));
+        self.connection.request(Request::Interrupt(pid)).ok()?;
+        let end = self.connection.now() + INTERRUPT_LIMIT;
+        let stop = self
+            .connection
+            .wait(|state, now| state.stop.take().map(Some).or((now > end).then_some(None)));
+        stop.ok()?
+            .filter(|stop| stop.signal.as_deref() == Some("SIGINT") && stop.focus.is_none())?;
+        let stack = self.connection.command("-stack-list-frames").ok()?;
+        let is_cuda = |frame: &Fields| {
+            frame.text("from").is_some_and(|library| library.contains("/libcuda"))
+                || frame.text("arch") == Some("m68k")
+        };
+        let frames = stack.rows("stack").map(read_frame);
+        frames.min_by_key(|frame| frame.at.is_none()).filter(|_| !stack.rows("stack").any(is_cuda))
     }
 
     /// Starts the program under cuda-gdbserver, and connects to the server.

@@ -4,7 +4,7 @@ use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
 use crate::catalogue::Cause;
 use crate::model::{Mismatch, StepResult};
-use crate::scenario::Action;
+use crate::scenario::{Action, Frame};
 use crate::support::Error;
 
 #[derive(Clone, Debug)]
@@ -25,6 +25,10 @@ pub struct Observation {
     pub notes: Vec<String>,
     /// The action of the step that gave the session its ending, if a step failed.
     pub failed_action: Option<Action>,
+    /// After a hang: where the program was, if the debugger could still stop it and found it in its
+    /// own host code, outside any CUDA call. The step then waited for the program, not the debugger.
+    #[allow(dead_code, reason = "the diagnosis is about to use it")]
+    pub busy_on_host: Option<Frame>,
 }
 
 /// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
@@ -36,6 +40,10 @@ pub enum Ending {
     Mismatch,
     /// The debugger read a variable, and gave the wrong value.
     WrongValue,
+    /// The debugger could not read a value that the scenario expects.
+    ValueUnavailable,
+    /// A stop was missed, or is in the wrong place or thread, or has the wrong reason.
+    WrongStop,
     /// The debugger or the driver printed this line, after which nothing more can be proven.
     Fatal(Cause, String),
     /// A step passed its deadline. Holds the last records and the state of each thread.
@@ -72,6 +80,7 @@ impl Observation {
             stuck: Vec::new(),
             notes: Vec::new(),
             failed_action: None,
+            busy_on_host: None,
         }
     }
 

@@ -26,6 +26,12 @@ pub fn run(
     debugger.connection.state.output = Output::expecting(texts.collect());
     let mut session = Session { debugger, seen: Observation::new(Ending::Passed) };
     session.run_steps(steps);
+    if matches!(session.seen.ending, Ending::Hung(_)) {
+        // What the debugger says about this interruption is no evidence about the hang.
+        let messages = session.debugger.connection.state.messages.clone();
+        session.seen.busy_on_host = session.debugger.own_host_frame();
+        session.debugger.connection.state.messages = messages;
+    }
     session.debugger.connection.close(session.seen)
 }
 
