@@ -54,6 +54,13 @@ pub enum Cause {
     GpuBusy,
     GpuUnusable,
     DebuggingDisabled,
+    DeviceDebugBuildFails,
+    DebugBuildExceedsLimits,
+    SourceNotFound,
+    SanitizerBroken,
+    ToolConflict,
+    StartupShell,
+    ConnectionFailed,
     Unknown,
 }
 
@@ -105,8 +112,16 @@ impl Cause {
     pub fn is_split_from(self, older: Cause) -> bool {
         match self {
             Self::ValueUnavailable => matches!(older, Self::WrongValue | Self::Unknown),
-            Self::WrongStop => older == Self::Unknown,
-            Self::ProgramFailed => matches!(older, Self::GpuUnusable | Self::Unknown),
+            Self::WrongStop
+            | Self::DeviceDebugBuildFails
+            | Self::SourceNotFound
+            | Self::SanitizerBroken
+            | Self::ToolConflict
+            | Self::StartupShell
+            | Self::ConnectionFailed => older == Self::Unknown,
+            Self::ProgramFailed | Self::DebugBuildExceedsLimits => {
+                matches!(older, Self::GpuUnusable | Self::Unknown)
+            }
             Self::ScenarioMismatch => {
                 matches!(older, Self::WrongValue | Self::GpuUnusable | Self::Unknown)
             }
@@ -184,6 +199,22 @@ impl Cause {
             Self::GpuBusy => "The GPU is taken by another process, by exclusive mode or by MPS.",
             Self::GpuUnusable => "The GPU does not work, with or without a debugger.",
             Self::DebuggingDisabled => "Debugging is switched off or not offered on this GPU.",
+            Self::DeviceDebugBuildFails => "The code does not build with device debug information.",
+            Self::DebugBuildExceedsLimits => {
+                "The debug build of a kernel needs more registers, stack or memory than its launch \
+                 allows."
+            }
+            Self::SourceNotFound => {
+                "The debugger stopped in a kernel whose source file it cannot find."
+            }
+            Self::SanitizerBroken => "compute-sanitizer cannot check the program.",
+            Self::ToolConflict => {
+                "A profiler or another tool holds what the debugger or the sanitizer needs."
+            }
+            Self::StartupShell => {
+                "The shell through which the debugger starts the program breaks that start."
+            }
+            Self::ConnectionFailed => "The debugger cannot reach its server.",
             Self::Unknown => "Debugging failed, and the evidence fits no known cause.",
         }
     }
@@ -265,6 +296,22 @@ impl Cause {
             Self::GpuUnusable => "Even warpcheck's own kernel fails with no debugger.",
             Self::DebuggingDisabled => {
                 "`nvidia-smi -q` shows a vGPU, a CMP card or confidential compute mode."
+            }
+            Self::DeviceDebugBuildFails => "The same command succeeds without -G.",
+            Self::DebugBuildExceedsLimits => {
+                "The program runs when built without -G, and `nvcc -G --resource-usage` shows more \
+                 registers or stack for the kernel."
+            }
+            Self::SourceNotFound => "The path that `info source` prints does not exist.",
+            Self::SanitizerBroken => {
+                "The program runs alone, and compute-sanitizer fails on a trivial CUDA program too."
+            }
+            Self::ToolConflict => {
+                "The session works once the profiler, or the program's own profiling, is off."
+            }
+            Self::StartupShell => "The program starts after `set startup-with-shell off`.",
+            Self::ConnectionFailed => {
+                "`nc -z HOST PORT` fails on the debugger's machine while the server waits."
             }
             Self::Unknown => "None of the other checks applies.",
         }

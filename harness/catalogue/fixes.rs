@@ -285,6 +285,37 @@ fn advice(cause: Cause) -> &'static str {
              switch to devtools mode. CMP cards cannot be debugged, nor can GPUs that the driver's \
              debugger back end no longer supports."
         }
+        Cause::DeviceDebugBuildFails => {
+            "Give -G only to the files that you debug, with no -O flag for ptxas, or try another \
+             toolkit. -lineinfo in its place gives lines, but no variables."
+        }
+        Cause::DebugBuildExceedsLimits => {
+            "Cap the kernel's registers with `-maxrregcount` or `__launch_bounds__`, or launch \
+             smaller blocks. For a stack overflow, raise cudaLimitStackSize with \
+             cudaDeviceSetLimit."
+        }
+        Cause::SourceNotFound => {
+            "If the source has moved, point cuda-gdb at it with `directory DIR` or `set \
+             substitute-path OLD NEW`. If the kernel is compiled from a string, write that string \
+             to a file, and give NVRTC the file's path as the program's name."
+        }
+        Cause::SanitizerBroken => {
+            "Use the compute-sanitizer of a whole toolkit that is as new as the driver and the \
+             GPU, and run it from that toolkit's folder."
+        }
+        Cause::ToolConflict => {
+            "Use one tool at a time. Do not run the program under Nsight or nvprof, switch off its \
+             own use of CUPTI, and unset CUDA_INJECTION64_PATH and CUDA_ENABLE_COREDUMP_ON_EXCEPTION."
+        }
+        Cause::StartupShell => {
+            "Run `set startup-with-shell off` before `run`, or start the debugger with \
+             SHELL=/bin/sh. Then look for an `exec` or an `exit` in the shell's start-up files."
+        }
+        Cause::ConnectionFailed => {
+            "Start `cuda-gdbserver :PORT PROGRAM` on the GPU's machine first, and check the host \
+             name and the port. Behind a firewall or in a container, forward the port, as with \
+             `ssh -L PORT:localhost:PORT HOST`."
+        }
         Cause::Unknown => {
             "Run `warpcheck doctor -- PROGRAM` on that machine, and try another cuda-gdb and the \
              driver from NVIDIA's own installer."
