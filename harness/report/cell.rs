@@ -1,11 +1,45 @@
 //! What every format says about one cell.
 
-use crate::model::{Cell, Outcome, Verdict};
+use crate::catalogue::Cause;
+use crate::model::{Cell, Mismatch, Outcome, Verdict};
 use crate::support::{Exit, text};
 
 /// Whether the cell turns its run red.
 pub fn is_unexpected(cell: &Cell) -> bool {
     cell.exit(false) == Exit::Found
+}
+
+/// Whether the cell took over the failure of another cell on its stack, and never ran.
+pub fn is_blocked(cell: &Cell) -> bool {
+    // A run of the first release says so only in the reason.
+    let says_so = |reason: &String| reason.starts_with("not run: blocked by");
+    cell.blocked_by.is_some() || cell.reason.as_ref().is_some_and(says_so)
+}
+
+/// Whether the user built the cell's program. The cell then says nothing about its stack's toolkit.
+pub fn is_prebuilt(cell: &Cell) -> bool {
+    cell.facts.toolkit_source.as_deref() == Some("a prebuilt program")
+}
+
+/// Whether a bug report for a vendor can be written about the cell.
+pub fn is_reportable(cell: &Cell) -> bool {
+    (cell.outcome.is_failure() || is_unexpected(cell))
+        && !cell.cause().is_some_and(Cause::blames_user)
+}
+
+/// The cell's failed checks as one line, if it lists any.
+pub fn failed_checks(cell: &Cell) -> Option<String> {
+    (!cell.failed_checks.is_empty())
+        .then(|| format!("failed checks: {}", cell.failed_checks.join("; ")))
+}
+
+/// Each mismatch in the cell's steps, with the check or step that it belongs to.
+pub fn mismatches(cell: &Cell) -> impl Iterator<Item = (&str, &Mismatch)> {
+    cell.steps.iter().filter_map(|step| {
+        let mismatch = step.failure.as_ref()?;
+        let name = if mismatch.check.is_empty() { &step.step } else { &mismatch.check };
+        Some((name.as_str(), mismatch))
+    })
 }
 
 /// What is wrong with the cell, in a few words: its cause's id and detail, if it has a cause.

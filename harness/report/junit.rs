@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::cell::{flaky_tries, problem};
+use super::cell::{failed_checks, flaky_tries, is_prebuilt, mismatches, problem};
 use super::summary::Summary;
 use crate::model::{Cell, Outcome, Run};
 use crate::support::text::{line, plain};
@@ -71,18 +71,28 @@ fn case(cell: &Cell) -> TestCase {
     }
     let mut case = TestCase::new(line(&cell.scenario), status);
     case.set_time(duration(cell.seconds));
+    if is_prebuilt(cell) {
+        case.set_system_out("The program is prebuilt, so the stack's toolkit was not tested.");
+    }
     case
 }
 
 fn details(cell: &Cell) -> String {
-    let steps = cell.steps.iter().filter_map(|step| {
-        let failure = step.failure.as_ref()?;
-        Some(format!("{}\n  expected: {}\n  seen: {}", step.step, failure.expected, failure.seen))
+    let steps = mismatches(cell).map(|(check, mismatch)| {
+        format!("{check}\n  expected: {}\n  seen: {}", mismatch.expected, mismatch.seen)
     });
     let findings = cell.findings.iter().map(ToString::to_string);
     let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(flaky_tries(cell));
     let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
-    plain(&steps.chain(findings).chain(rest).chain(transcript).join("\n"))
+    plain(
+        &failed_checks(cell)
+            .into_iter()
+            .chain(steps)
+            .chain(findings)
+            .chain(rest)
+            .chain(transcript)
+            .join("\n"),
+    )
 }
 
 fn duration(seconds: f64) -> Duration {

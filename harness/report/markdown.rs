@@ -39,7 +39,7 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out += &scenarios(&summary.matrix);
     out += &section("Known failures", "", summary.known.iter().map(brief));
     out += &section("Not tested", "", summary.untested.iter().map(brief));
-    out + &section("Notes", "", run.notes.iter().map(item))
+    out + &section("Notes", "", summary.notes().iter().map(item))
 }
 
 /// A section with as many whole items as fit. It is empty if there are no items.
@@ -58,7 +58,7 @@ fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> 
 fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> String {
     let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.scope(group));
     let mut out = format!("#### {}\n\n", escaped(&title));
-    for line in group.reasons().into_iter().take(4).chain(history.first_failure(group.first())) {
+    for line in group.reasons().into_iter().chain(history.first_failure(group.first())) {
         out += &format!("- {}\n", escaped(&line));
     }
     let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_CHARACTERS));

@@ -59,7 +59,7 @@ pub struct CellInRow<'a> {
 
 impl<'a> Matrix<'a> {
     pub fn of(run: &'a Run) -> Self {
-        let missing = run.missing.iter().filter(|key| !undelivered::is_placeholder(key));
+        let missing = undelivered::cells(run);
         let entries = (run.cells.iter().map(|cell| (&cell.stack, &*cell.scenario, Some(cell))))
             .chain(missing.map(|key| (&key.stack, &*key.scenario, None)));
         let scenarios = entries.clone().map(|entry| entry.1).unique().sorted().collect_vec();
@@ -105,8 +105,8 @@ impl<'a> Matrix<'a> {
     }
 
     /// Where some cells are, such as `6 cells on stacks 3-4 (driver=compat:595)`. `cells` gives
-    /// the row of each.
-    pub fn scope(&self, cells: impl IntoIterator<Item = usize>) -> String {
+    /// the row of each. The toolkit is named only if the cells used it.
+    pub fn scope(&self, cells: impl IntoIterator<Item = usize>, used_toolkit: bool) -> String {
         let cells = cells.into_iter().collect_vec();
         let amount = text::count(cells.len(), "cell");
         let rows = BTreeSet::from_iter(cells);
@@ -119,7 +119,8 @@ impl<'a> Matrix<'a> {
         let place = format!("{amount} on {noun} {}", text::ranges(rows.iter().map(|row| row + 1)));
         let common = self.axes.iter().enumerate().filter_map(|(at, axis)| {
             let label = rows.iter().map(|row| self.rows[*row].labels[at]).all_equal_value().ok()?;
-            (!label.is_empty()).then(|| format!("{axis}={label}"))
+            (!label.is_empty() && (used_toolkit || *axis != "toolkit"))
+                .then(|| format!("{axis}={label}"))
         });
         match common.collect_vec().join(" ").as_str() {
             "" => place,

@@ -12,7 +12,6 @@ pub mod markdown;
 mod markup;
 mod matrix;
 pub mod merge;
-mod redact;
 #[cfg(test)]
 mod sample;
 #[cfg(test)]

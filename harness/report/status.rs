@@ -1,6 +1,6 @@
 //! The one word or symbol that stands for a cell in the matrix, in every format.
 
-use super::cell::is_unexpected;
+use super::cell::{is_prebuilt, is_unexpected};
 use crate::model::{Cell, Outcome, Verdict};
 
 /// In alphabetical order, which is the order in which a row's cells are counted.
@@ -20,6 +20,9 @@ pub enum Word {
     Hang,
     Missing,
     Pass,
+    /// A pass of a prebuilt program, which the stack's toolkit had no part in.
+    #[strum(serialize = "pass*")]
+    Prebuilt,
     Skipped,
     Unsupported,
 }
@@ -41,6 +44,7 @@ impl Status {
             Some((_, Verdict::Fixed)) => Word::Fixed,
             Some((_, Verdict::Flaky)) => Word::Flaky,
             Some((Outcome::Pass, Verdict::Changed)) => Word::Changed,
+            Some((Outcome::Pass, _)) if slot.is_some_and(is_prebuilt) => Word::Prebuilt,
             Some((Outcome::Pass, _)) => Word::Pass,
             Some((Outcome::Fail, _)) => Word::Fail,
             Some((Outcome::Hang, _)) => Word::Hang,
@@ -70,6 +74,7 @@ impl Status {
             Word::Flaky => 'k',
             Word::Changed => 'd',
             Word::Pass => '.',
+            Word::Prebuilt => '*',
             other => other.to_string().remove(0),
         };
         if self.unexpected { symbol.to_ascii_uppercase() } else { symbol }

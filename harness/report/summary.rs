@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::cell::{flaky_tries, is_unexpected, problem};
+use super::cell::{failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem};
 use super::matrix::{CellInRow, Matrix};
 use super::undelivered;
 use crate::catalogue::Finding;
 use crate::model::{Cell, Run, Verdict};
 use crate::support::Exit;
 use crate::support::text::{self, count};
+
+/// The most reasons that a group lists. JUnit and a cell's details in the page have them all.
+const REASONS: usize = 12;
 
 pub struct Summary<'a> {
     pub run: &'a Run,
@@ -121,14 +124,27 @@ impl<'a> Summary<'a> {
     }
 
     pub fn scope(&self, group: &Group) -> String {
-        self.matrix.scope(group.cells.iter().map(|placed| placed.row))
+        let used_toolkit = !group.cells.iter().all(|placed| is_prebuilt(placed.cell));
+        self.matrix.scope(group.cells.iter().map(|placed| placed.row), used_toolkit)
+    }
+
+    /// The run's own notes, and one on prebuilt programs if any cell ran one.
+    pub fn notes(&self) -> Vec<String> {
+        let prebuilt = self.run.cells.iter().filter(|it| is_prebuilt(it) && it.outcome.is_tested());
+        let scenarios = text::some_of(prebuilt.map(|cell| &cell.scenario).sorted().dedup(), 6);
+        let note = format!(
+            "a prebuilt program proves nothing about its stack's toolkit, so its passes are marked \
+             with *: {scenarios}"
+        );
+        self.run.notes.iter().cloned().chain((!scenarios.is_empty()).then_some(note)).collect()
     }
 
     /// The shards, runners and cells that have no result, in words.
     pub fn missing(&self) -> Vec<String> {
         let (rows, scenarios): (Vec<_>, Vec<_>) = self.matrix.missing().unzip();
         let scenarios = text::some_of(scenarios.into_iter().unique(), 6);
-        let cells = (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.scope(rows)));
+        let cells =
+            (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.scope(rows, true)));
         self.undelivered.iter().cloned().chain(cells).collect()
     }
 }
@@ -156,11 +172,21 @@ impl<'a> Group<'a> {
         let reasons = self.cells.iter().flat_map(|CellInRow { cell, .. }| {
             // A cell that passes and still turns the run red has no reason, so its notes explain it.
             let notes = cell.notes.iter().filter(|_| is_unexpected(cell) && cell.reason.is_none());
-            let reasons = cell.reason.iter().chain(notes).cloned().chain(flaky_tries(cell));
+            let reasons = cell.reason.iter().chain(notes).cloned();
+            // The reason already describes the first mismatch.
+            let others = mismatches(cell).skip(1).map(|(check, mismatch)| {
+                format!("{check}: expected {}, but saw {}", mismatch.expected, mismatch.seen)
+            });
+            let checks = failed_checks(cell).filter(|_| cell.failed_checks.len() > 1);
+            let reasons = reasons.chain(checks).chain(others).chain(flaky_tries(cell));
             reasons.map(|reason| (reason, cell.scenario.as_str()))
         });
-        let by_reason = reasons.unique().into_group_map().into_iter();
-        let lines = by_reason.map(|(why, names)| format!("{}: {why}", text::some_of(names, 3)));
-        lines.sorted().collect()
+        let reasons = reasons.unique().collect_vec();
+        let scenarios = reasons.iter().map(|(why, name)| (why, name)).into_group_map();
+        let line = |why| format!("{}: {why}", text::some_of(&scenarios[why], 3));
+        let shown = reasons.iter().map(|(why, _)| why).unique().take(REASONS).map(line);
+        let more =
+            (scenarios.len() > REASONS).then(|| format!("and {} more", scenarios.len() - REASONS));
+        shown.map(|line| text::clip(&text::line(&line), 300)).chain(more).collect()
     }
 }

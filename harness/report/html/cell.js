@@ -90,8 +90,7 @@ function transcript(id, cell) {
 }
 
 /** @param {Slot} slot @param {Cell} cell @returns {Child[]} */
-function details({ id, unexpected }, cell) {
-  const reportable = unexpected || ["fail", "hang", "crash"].includes(cell.outcome);
+function details({ id }, cell) {
   const tries = cell.tries.map(({ outcome, cause, reason }) => {
     return [symbol(outcome, false), [outcome, cause, reason].filter(Boolean).join(", ")];
   });
@@ -100,11 +99,12 @@ function details({ id, unexpected }, cell) {
     ...cell.notes.map((note) => paragraph(note, "quiet")),
     section("Findings", cell.findings.map(findingCard)),
     section("History, oldest first", [historyStrip(cell), paragraph(cell.first_failure)]),
+    section("Failed checks", [table(cell.failed_checks.map((check) => [check]))]),
     section("Steps", [table(cell.steps.map(stepRow))]),
     section("Tries", [table(tries)]),
     section("Differences from the accepted snapshot", [cell.diff && listing(cell.diff, diffClass)]),
     section("Bug report", [
-      reportable && listing(`warpcheck report RUN --format issue --cell ${id}`),
+      cell.reportable && listing(`warpcheck report RUN --format issue --cell ${id}`),
     ]),
     folded("Facts", table(Object.entries(data.facts[cell.facts]))),
     folded("Snapshot", cell.snapshot !== null && listing(data.snapshots[cell.snapshot])),

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
+use crate::report::cell::is_reportable;
 use crate::report::matrix::Matrix;
 use crate::report::status::{Status, Word};
 use crate::report::{History, StoredRun};
@@ -55,6 +56,9 @@ struct Details<'a> {
     findings: &'a [Finding],
     notes: &'a [String],
     steps: &'a [StepResult],
+    failed_checks: &'a [String],
+    /// Whether the page offers the command for a bug report.
+    reportable: bool,
     tries: &'a [Try],
     facts: usize,
     snapshot: Option<usize>,
@@ -92,6 +96,8 @@ pub fn of<'a>(stored: &'a StoredRun, matrix: &Matrix<'a>, history: &History) -> 
         findings: &cell.findings,
         notes: &cell.notes,
         steps: &cell.steps,
+        failed_checks: &cell.failed_checks,
+        reportable: is_reportable(cell),
         tries: &cell.tries,
         facts: facts.index(&cell.facts),
         snapshot: cell.snapshot.as_deref().map(|snapshot| snapshots.index(snapshot)),

@@ -3,6 +3,7 @@
 /** A symbol for each status, so that nothing depends on colour. @type {Record<string, string>} */
 const SYMBOLS = {
   pass: "✓",
+  prebuilt: "*",
   fixed: "+",
   changed: "Δ",
   flaky: "~",
@@ -52,5 +53,6 @@ function symbol(status, unexpected) {
 function inWords({ cell, status }) {
   if (!cell) return status;
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
-  return [cell.outcome, verdict, cell.cause].filter(Boolean).join(", ");
+  const prebuilt = status === "prebuilt" && "prebuilt program";
+  return [cell.outcome, prebuilt, verdict, cell.cause].filter(Boolean).join(", ");
 }

@@ -12,7 +12,6 @@ use crate::support::text;
 
 /// The most cards in a section. The other groups are only counted, since the matrix has every cell.
 const CARDS: usize = 50;
-const REASONS: usize = 4;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "harness/report/html/askama.toml")]
@@ -27,7 +26,7 @@ pub struct Page<'a> {
     changes: Section<'a>,
     /// The sections below the matrix.
     rest: Vec<Section<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
     data: String,
     transcripts: String,
 }
@@ -107,7 +106,7 @@ impl<'a> Page<'a> {
                 Section::of("Not tested", untested),
                 Section::of("Snapshots that differ without turning the run red", remarks),
             ],
-            notes: &run.notes,
+            notes: summary.notes(),
             data,
             transcripts,
         }
@@ -121,10 +120,6 @@ impl<'a> Section<'a> {
 }
 
 fn reasons(group: &Group) -> Vec<String> {
-    let all = group.reasons();
-    if all.is_empty() {
-        return vec![group.scenarios()];
-    }
-    let more = (all.len() > REASONS).then(|| format!("and {} more", all.len() - REASONS));
-    all.iter().take(REASONS).map(|line| text::clip(&text::line(line), 300)).chain(more).collect()
+    let reasons = group.reasons();
+    if reasons.is_empty() { vec![group.scenarios()] } else { reasons }
 }

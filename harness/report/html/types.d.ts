@@ -34,6 +34,8 @@ interface Cell {
   findings: Finding[];
   notes: string[];
   steps: Step[];
+  failed_checks: string[];
+  reportable: boolean;
   tries: { outcome: string; cause: string | null; reason: string | null }[];
   facts: number;
   snapshot: number | null;

@@ -8,9 +8,8 @@ use crate::report::summary::{Group, Summary};
 use crate::support::Exit;
 use crate::support::text::{self, wrap};
 
-/// The most groups, reasons and diff lines to print. The rest are counted; the HTML page has them.
+/// The most groups and diff lines to print. The rest are counted; the HTML page has them.
 const GROUPS: usize = 20;
-const REASONS: usize = 4;
 const DIFF_LINES: usize = 30;
 
 /// With `allow_skips`, the last line agrees with the exit code under `--allow-skips`.
@@ -35,7 +34,7 @@ pub fn render(run: &Run, allow_skips: bool) -> String {
     out += &section("Known failures", summary.known.iter().map(brief));
     out += &section("Not tested", summary.untested.iter().map(brief));
     out += &section("Missing", summary.missing().iter().map(|what| wrap("  ", what)));
-    out += &section("Notes", run.notes.iter().map(|note| wrap("  - ", note)));
+    out += &section("Notes", summary.notes().iter().map(|note| wrap("  - ", note)));
 
     let colour = match run.exit(allow_skips) {
         Exit::Ok | Exit::Improved => Style::new().green(),
@@ -65,13 +64,7 @@ fn unexpected_group(summary: &Summary, group: &Group) -> String {
     let verdicts = group.verdicts().to_uppercase();
     let title = wrap("  ", &format!("{verdicts}: {}", summary.scope(group)));
     let mut out = format!("{}\n", style(title.trim_end()).red().bold());
-    let reasons = group.reasons();
-    for reason in reasons.iter().take(REASONS) {
-        out += &wrap("  - ", &text::clip(reason, 300));
-    }
-    if reasons.len() > REASONS {
-        out += &format!("  - and {} more\n", reasons.len() - REASONS);
-    }
+    out.extend(group.reasons().iter().map(|reason| wrap("  - ", reason)));
     match group.finding() {
         // A finding is already wrapped to 80 columns, so it cannot be indented.
         Some(finding) => out += text::plain(&finding.to_string()).trim_end(),

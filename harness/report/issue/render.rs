@@ -1,48 +1,25 @@
-//! A bug report on one cell, in Markdown, for someone who has never heard of warpcheck.
+//! The text of the bug report.
 
 use itertools::Itertools;
 
-use super::cell::{flaky_tries, is_unexpected, problem};
-use super::change;
-use super::markup::{escaped, fenced, table_head, table_row};
-use super::matrix::{CellInRow, Matrix};
-use super::redact::{self, Redactor};
+use super::redact::Redactor;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Reproducer, Run};
+use crate::report::cell::{
+    failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
+};
+use crate::report::change;
+use crate::report::markup::{escaped, fenced, table_head, table_row};
 use crate::support::text;
 
-/// Which cell to report. The cell must match every field that is set.
-pub struct Choice<'a> {
-    /// A cell's id, as in the HTML page's links, or a scenario's name.
-    pub cell: Option<&'a str>,
-    pub cause: Option<Cause>,
-}
-
-/// Picks one of the cells that went wrong. It prefers a cell that turns the run red, then a
-/// failure, then the shortest script.
-pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Option<&'a Cell> {
-    let matrix = Matrix::of(run);
-    let named = |placed: &CellInRow| {
-        choice.cell.is_none_or(|name| name == placed.cell.scenario || name == matrix.id(*placed))
-    };
-    let cells = matrix.cells().filter(named).map(|placed| placed.cell).filter(|cell| {
-        let caused = choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
-        caused && (cell.outcome.is_failure() || is_unexpected(cell))
-    });
-    let length =
-        |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
-    // A cell with no steps was not run: the failure of another cell blocked it.
-    cells.min_by_key(|cell| {
-        (!is_unexpected(cell), !cell.outcome.is_failure(), cell.steps.is_empty(), length(cell))
-    })
-}
-
 pub fn render(run: &Run, cell: &Cell) -> String {
-    let passing = nearest_pass(run, cell);
-    let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str()).unique();
-    let redactor = Redactor::new(runners, &serde_json::json!([cell, passing]).to_string());
-    let report = Report { run, cell, passing, redactor };
-    let reproducer = match run.scenarios.get(&cell.scenario) {
+    let mut cell = cell.clone();
+    cell.findings.retain(|finding| !finding.cause.blames_user());
+    let (passing, reproducer) = (nearest_pass(run, &cell), run.scenarios.get(&cell.scenario));
+    let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str()).unique().collect_vec();
+    let redactor = Redactor::new(&runners, &serde_json::json!([cell, passing]), reproducer);
+    let report = Report { run, cell: &cell, passing, redactor };
+    let reproducer = match reproducer {
         Some(reproducer) => report.reproducer(reproducer),
         None => "The run holds no reproducer for this scenario.\n".into(),
     };
@@ -95,7 +72,7 @@ impl Report<'_> {
     }
 
     fn block(&self, language: &str, text: &str) -> String {
-        fenced(language, &text::clip(&self.redactor.prose(text), 8000))
+        fenced(language, &text::clip(&self.redactor.prose(text), 20_000))
     }
 
     fn title(&self) -> String {
@@ -110,13 +87,17 @@ impl Report<'_> {
     fn scope(&self) -> String {
         let Self { run, cell, .. } = self;
         let mut lines = Vec::from_iter(cell.findings.first().map(|it| it.summary.clone()));
-        let tested = run.cells.iter().filter(|it| it.stack == cell.stack && it.outcome.is_tested());
+        // A blocked cell never ran, and one that failed by the user's own fault tested nothing.
+        let tested = run.cells.iter().filter(|it| {
+            it.outcome.is_tested() && !is_blocked(it) && !it.cause().is_some_and(Cause::blames_user)
+        });
         let alike = |other: &&Cell| other.outcome.is_failure() && other.cause() == cell.cause();
-        if cell.outcome.is_failure() {
-            let (hit, all) = (tested.clone().filter(alike).count(), tested.count());
-            let stacks = run.cells.iter().filter(alike).map(|other| &other.stack).unique().count();
+        let stacks = tested.clone().filter(alike).map(|other| &other.stack).unique().count();
+        let here = tested.filter(|other| other.stack == cell.stack);
+        let (failed, all) = (here.clone().filter(alike).count(), here.count());
+        if cell.outcome.is_failure() && failed > 0 {
             lines.push(format!(
-                "It fails {hit} of the {} tested on this stack, and occurs on {} in this run.",
+                "It fails {failed} of the {} tested on this stack, and occurs on {} in this run.",
                 text::count(all, "scenario"),
                 text::count(stacks, "stack")
             ));
@@ -138,6 +119,7 @@ impl Report<'_> {
                 lines.push(format!("expected: {}\nseen:     {}", failure.expected, failure.seen));
             }
         }
+        lines.extend(failed_checks(cell));
         let reason = cell.reason.iter().map(|reason| format!(" ({reason})")).join("");
         lines.push(format!("outcome:  {}{reason}", cell.outcome));
         let mut out = self.block("text", &lines.join("\n"));
@@ -158,6 +140,7 @@ impl Report<'_> {
             let labels = cell.stack.labels().into_iter().filter(|(axis, _)| *axis != "runner");
             let facts = cell.facts.all().into_iter().map(|(name, it)| (name, it.unwrap_or("")));
             let shown = |(name, value): (&'static str, &str)| match name {
+                "toolkit" if is_prebuilt(cell) => (name, "not used".into()),
                 // Runners are often named after these values, which must not be redacted with the name.
                 "arch" | "gpu_model" => (name, value.to_owned()),
                 _ => (name, self.redactor.prose(value)),
@@ -188,16 +171,22 @@ impl Report<'_> {
         let mut file = |name: &str, language: &str, text: &str| {
             out += &format!(
                 "**{}**\n\n{}",
-                escaped(&redact::code(name)),
-                fenced(language, &redact::code(text))
+                escaped(&self.redactor.command(name)),
+                fenced(language, text)
             );
         };
         for (name, source) in &reproducer.sources {
-            file(name, "cuda", source);
+            file(name, "cuda", &self.redactor.source(source));
         }
-        file("session.gdb", "gdb", &reproducer.script.join("\n"));
+        file("session.gdb", "gdb", &self.redactor.command(&reproducer.script.join("\n")));
 
-        out += "Then run this, with the nvcc and cuda-gdb of the table first on `PATH`";
+        out += match is_prebuilt(self.cell) {
+            true => {
+                "The program is not in this report. Put it in the same folder. Then run this, \
+                with the cuda-gdb of the table first on `PATH`"
+            }
+            false => "Then run this, with the nvcc and cuda-gdb of the table first on `PATH`",
+        };
         if stack.driver != "host" {
             out += ", and the folder of that driver's libraries first on `LD_LIBRARY_PATH`";
         }
@@ -207,69 +196,9 @@ impl Report<'_> {
         let is_arch = |digits: &str| digits.chars().all(|c| c.is_ascii_alphanumeric());
         let known = stack.arch.strip_prefix("sm_").is_some_and(is_arch);
         // A run with no GPU builds for sm_80.
-        let arch = format!("ARCH={}", if known { &stack.arch } else { "sm_80" });
-        let lines = [&arch].into_iter().chain(&reproducer.build).chain([&reproducer.debug]);
-        out + ".\n\n" + &fenced("sh", &redact::code(&lines.format("\n").to_string()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::report::sample::{self, crashed, pass};
-
-    fn on_driver(version: &str, debugger: &str) -> Cell {
-        let mut cell = pass(&format!("compat:{version}"), debugger, "break");
-        cell.facts.driver_version = Some(format!("{version}.45.04"));
-        cell
-    }
-
-    #[test]
-    fn the_nearest_pass_differs_in_one_label_and_by_the_least() {
-        let bad = crashed(on_driver("595", "13.2"));
-        let others = [("570", "13.2"), ("594", "12.4"), ("590", "13.2"), ("580", "13.2")];
-        let run = sample::run(others.map(|(driver, gdb)| on_driver(driver, gdb)).to_vec());
-        let text = render(&run, &bad);
-        assert!(text.contains("| driver version | 595.45.04 | 590.45.04 |"), "{text}");
-        assert!(text.contains("| debugger | 13.2 | the same |"), "{text}");
-    }
-
-    #[test]
-    fn no_name_is_left_and_the_script_is_whole() {
-        let mut cell = crashed(pass("package:/home/mvk/a.deb", "13.2", "break"));
-        cell.stack.runner = "node-17".into();
-        cell.stack.arch = "sm_90; reboot".into();
-        cell.findings[0].evidence.push("mvk may not open /dev/nvidia0 on node-17".into());
-        let mut run = sample::run(vec![cell.clone()]);
-        let script = vec!["print y[0]@4".into()];
-        run.scenarios.insert("break".into(), Reproducer { script, ..Default::default() });
-        let text = render(&run, &cell);
-        assert!(!text.contains("mvk") && !text.contains("node-17"), "{text}");
-        assert!(
-            text.contains("```gdb\nprint y[0]@4\n```") && text.contains("ARCH=sm_80\n"),
-            "{text}"
-        );
-    }
-
-    #[test]
-    fn a_cell_is_chosen_by_id_scenario_or_cause() {
-        let run = sample::mixed();
-        let chosen = |cell, cause| choose(&run, &Choice { cell, cause }).map(Cell::key);
-        let hang = pass("host", "12.2", "step").key();
-        let id = hang.id();
-        assert_eq!(chosen(Some(&id), None), Some(hang.clone()));
-        assert_eq!(chosen(Some("step"), Some(Cause::DebuggerTooOld)), Some(hang));
-        assert_eq!(chosen(Some("break"), None).unwrap().stack.driver, "compat:595");
-        assert_eq!(chosen(Some("two-gpus"), None), None);
-        assert_eq!(chosen(None, None).unwrap().stack.driver, "compat:595");
-    }
-
-    #[test]
-    fn hosts_that_share_a_key_have_ids_of_their_own() {
-        let hosts = ["580", "595"].map(|it| sample::on(it, crashed(pass("host", "13.2", "break"))));
-        let run = sample::run(hosts.to_vec());
-        let second = format!("{}-2", hosts[1].key().id());
-        let chosen = choose(&run, &Choice { cell: Some(&second), cause: None });
-        assert_eq!(chosen.unwrap().facts, hosts[1].facts);
+        let arch = if known { &stack.arch } else { "sm_80" };
+        let lines =
+            self.redactor.command(&reproducer.build.iter().chain([&reproducer.debug]).join("\n"));
+        out + ".\n\n" + &fenced("sh", &format!("ARCH={arch}\n{lines}"))
     }
 }

@@ -1,0 +1,10 @@
+//! A bug report on one cell, in Markdown, for someone who has never heard of warpcheck.
+
+mod choose;
+mod redact;
+mod render;
+#[cfg(test)]
+mod tests;
+
+pub use choose::{Choice, choose};
+pub use render::render;
