@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::pairs;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Run, StackKey, Verdict};
-use crate::report::cell::problem;
+use crate::report::cell::{is_prebuilt, problem};
 use crate::report::change::{self, Change};
 use crate::report::matrix::Matrix;
 use crate::report::undelivered;
@@ -95,6 +95,7 @@ impl<'a> Diff<'a> {
             self.compared += usize::from(tested);
             let facts = change::of_facts(&a.facts, &b.facts).into_iter();
             environment = change::of_labels(&a.stack, &b.stack);
+            environment.retain(|it| it.name != "toolkit" || !is_prebuilt(a) || !is_prebuilt(b));
             environment.extend(facts.filter(|change| tested || change.has_both_values()));
         }
         if let Some((change, what)) = classify(before, after, new.is_some()) {
@@ -151,9 +152,14 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
             return Some((Kind::New, problem(b)));
         }
         (None, Some(b)) if tested(&b) => return Some((Kind::Added, "pass".into())),
+        // An error, or a pass of the baseline that was not tested, is never "no change".
+        (None, Some(b)) if b.exit(true) != Exit::Ok => {
+            return Some((Kind::Untested, b.outcome.to_string()));
+        }
         (None, _) => return None,
     };
     let failure = |cell: &Cell| format!("{}, {}", cell.outcome, problem(cell));
+    let checks = |cell: &Cell| Some(cell.failed_checks.clone()).filter(|ids| !ids.is_empty());
     let ways = a.facts.gpu_way.as_ref().zip(b.facts.gpu_way.as_ref());
     match (a.outcome.is_failure(), b.outcome.is_failure()) {
         (false, true) => Some((Kind::Regressed, problem(b))),
@@ -161,6 +167,10 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
         _ if flaky(b) && !flaky(a) => Some((Kind::Changed, "tries disagree".into())),
         (true, true) if failure(a) != failure(b) => {
             Some((Kind::Changed, format!("{} -> {}", failure(a), failure(b))))
+        }
+        // A run that predates the ids of checks lists none.
+        (true, true) if checks(a).zip(checks(b)).is_some_and(|(old, new)| old != new) => {
+            Some((Kind::Changed, "other checks fail".into()))
         }
         (false, false) if snapshots((a, b)).is_some() => {
             Some((Kind::Snapshot, "another snapshot".into()))
@@ -172,9 +182,9 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
     }
 }
 
-/// Both snapshots, if they differ.
+/// Both snapshots, if they differ. A snapshot that the later cell lacks counts as empty.
 fn snapshots<'a>((a, b): (&'a Cell, &'a Cell)) -> Option<(&'a str, &'a str)> {
-    a.snapshot.as_deref().zip(b.snapshot.as_deref()).filter(|(old, new)| old != new)
+    a.snapshot.as_deref().zip(b.snapshot.as_deref().or(Some(""))).filter(|(old, new)| old != new)
 }
 
 fn snapshot_diff(cells: (&Cell, &Cell)) -> Option<String> {

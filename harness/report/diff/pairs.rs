@@ -30,10 +30,18 @@ pub fn of(before: &Matrix, after: &Matrix) -> Vec<(Option<usize>, Option<usize>)
         unpaired.1.extend(new);
     }
 
-    let axes = 0..StackKey::default().labels().len();
+    // If some rows matched, the runs are of the same machines, and a machine that is gone must
+    // show as gone.
+    let may_differ = |name| pairs.is_empty() || !["runner", "arch", "sandbox"].contains(&name);
+    let axes = StackKey::default()
+        .labels()
+        .into_iter()
+        .positions(|(name, _)| may_differ(name))
+        .collect_vec();
     let differs =
         |axis: &usize| labels(before, &unpaired.0, *axis) != labels(after, &unpaired.1, *axis);
-    for (old, new) in grouped(before, after, &unpaired, &axes.filter(differs).collect_vec()) {
+    let ignored = axes.into_iter().filter(differs).collect_vec();
+    for (old, new) in grouped(before, after, &unpaired, &ignored) {
         if let ([a], [b]) = (&old[..], &new[..]) {
             pairs.push((Some(*a), Some(*b)));
         } else {

@@ -49,6 +49,7 @@ fn snapshot(text: &str) -> Cell {
     "1 cell changed (crash, backend-crash -> hang, backend-crash)"
 )]
 #[case(snapshot("a\n"), snapshot("b\n"), Exit::Found, "1 cell gave another snapshot")]
+#[case(snapshot("a\n"), good(), Exit::Found, "1 cell gave another snapshot")]
 fn the_top_line_and_the_exit_code(
     #[case] before: Cell,
     #[case] after: Cell,
@@ -88,4 +89,46 @@ fn the_top_line_names_only_what_changed_where_it_broke() {
     let (top, rest) = text.split_once('\n').unwrap();
     assert!(top.contains("1.0 -> 2.0") && !top.contains("590.99"), "{top}");
     assert!(rest.contains("590.48 -> 590.99 (1 stack)"), "{rest}");
+}
+
+#[test]
+fn a_new_runner_does_not_stand_in_for_one_that_is_gone() {
+    let runner = |name: &str| {
+        let mut cell = good();
+        cell.stack.runner = name.into();
+        cell
+    };
+    assert_eq!(compare(vec![runner("a")], vec![runner("b")]).0, Exit::Ok);
+    let (exit, text) = compare(vec![good(), runner("a")], vec![good(), runner("b")]);
+    assert!(exit == Exit::Incomplete && text.contains("runner=a"), "{text}");
+}
+
+#[test]
+fn an_error_on_both_nights_is_not_green() {
+    let error = Cell::new(pass("host", "13.2", "step").key(), Outcome::Error, true);
+    assert_eq!(compare(vec![good(), error.clone()], vec![good(), error]).0, Exit::Trouble);
+}
+
+#[test]
+fn another_failed_check_is_a_change() {
+    let failing = |checks: &[&str]| {
+        vec![Cell {
+            failed_checks: checks.iter().map(|id| id.to_string()).collect(),
+            ..crashed(good())
+        }]
+    };
+    assert_eq!(compare(failing(&["a"]), failing(&["a", "b"])).0, Exit::Found);
+    assert_eq!(compare(failing(&[]), failing(&["a", "b"])).0, Exit::Ok);
+}
+
+#[test]
+fn the_toolkit_is_not_blamed_for_a_prebuilt_program() {
+    let prebuilt = |toolkit: &str| {
+        let mut cell = good();
+        cell.stack.toolkit = toolkit.into();
+        cell.facts.toolkit_source = Some("a prebuilt program".into());
+        cell
+    };
+    let (_, text) = compare(vec![prebuilt("12.4")], vec![crashed(prebuilt("13.2"))]);
+    assert!(text.starts_with("1 cell broke") && !text.contains("12.4 -> 13.2"), "{text}");
 }
