@@ -1,8 +1,10 @@
 //! `warpcheck merge`.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use crate::report::{StoredRun, merge, terminal};
+use crate::results;
 use crate::support::{Error, Exit, Result};
 
 /// Join the runs of several hosts or shards into one
@@ -13,7 +15,8 @@ Examples:
   warpcheck merge runs/* --expect hopper --expect ampere --out night
   warpcheck merge night shard-2 --out night    # add a shard that came late
 
-It exits as `run` does. A shard or a runner that is missing makes the result incomplete (4).")]
+It exits as `run` does. A shard or a runner that is missing, or is left from an earlier night, makes
+the result incomplete (4).")]
 pub struct Args {
     /// A run's folder
     #[arg(required_unless_present = "expect", value_name = "RUN")]
@@ -24,6 +27,10 @@ pub struct Args {
     /// A runner name that must be among the runs
     #[arg(long, value_name = "RUNNER")]
     expect: Vec<String>,
+    /// Leave out a run that began more than this long before the newest, and list its cells as
+    /// missing
+    #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
+    max_age: humantime::Duration,
     /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
     #[arg(long)]
     allow_skips: bool,
@@ -33,7 +40,17 @@ pub fn main(args: Args) -> Result<Exit> {
     if args.out.is_file() {
         return Err(Error::input(format!("--out takes a folder, and {} is a file", args.out)));
     }
-    let parts = args.runs.iter().map(|run| StoredRun::load(run)).collect::<Result<_>>()?;
+    let paths = args.runs.iter().map(Utf8PathBuf::as_path).collect_vec();
+    let mut parts = paths.iter().map(|run| StoredRun::load(run)).collect::<Result<Vec<_>>>()?;
+    let stale = merge::discard_stale(&mut parts, &paths, *args.max_age)?;
+    let real = |folder: &Utf8Path| Utf8Path::new(".").join(folder).canonicalize().ok();
+    if stale.iter().any(|run| real(&results::folder(run)) == real(&args.out)) {
+        return Err(Error::input(format!(
+            "{} began more than --max-age ({}) before the newest run, so merging into it would \
+             discard its results; choose another --out, or raise --max-age",
+            args.out, args.max_age
+        )));
+    }
     let run = merge::join(parts, &args.expect).save(&args.out)?;
     super::print(terminal::render(&run, args.allow_skips))?;
     Ok(run.exit(args.allow_skips))

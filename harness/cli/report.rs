@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use crate::catalogue::Cause;
-use crate::report::{History, html, issue, junit, markdown, terminal};
+use crate::report::{html, issue, junit, latest, markdown, merge, terminal};
 use crate::support::{Error, Exit, Result};
 
 /// Render stored runs as a page, a job summary, JUnit, JSON or a bug report
@@ -27,6 +27,9 @@ pub struct Args {
     /// Earlier runs to use only as history, whatever cells they hold
     #[arg(long, value_name = "RUN", num_args = 0..)]
     history: Vec<Utf8PathBuf>,
+    /// Do not show a run together with one that began more than this long after it
+    #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
+    max_age: humantime::Duration,
     /// For `issue`: the cell to report, by its id in the HTML page or by its scenario
     #[arg(long, value_name = "ID")]
     cell: Option<String>,
@@ -60,11 +63,10 @@ fn cause(id: &str) -> Result<Cause, serde::de::value::Error> {
 
 pub fn main(args: Args) -> Result<Exit> {
     let choice = issue::Choice { cell: args.cell.as_deref(), cause: args.cause };
-    let chosen = choice.cell.is_some() || choice.cause.is_some();
-    if chosen && args.format != Format::Issue {
+    if choice.is_given() && args.format != Format::Issue {
         return Err(Error::input("--cell and --cause can only be used with --format issue"));
     }
-    let (stored, history) = History::load(&args.runs, &args.history)?;
+    let (stored, history) = latest::load(&args.runs, &args.history, *args.max_age)?;
     let run = &stored.run;
     match args.format {
         Format::Text => super::print(terminal::render(run, args.allow_skips)),
@@ -72,13 +74,7 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),
         Format::Json => super::print_json(run),
-        Format::Issue => match issue::choose(run, &choice) {
-            Some(cell) => super::print(issue::render(run, cell)),
-            None if chosen => {
-                Err(Error::input("no cell that went wrong matches --cell and --cause"))
-            }
-            None => Err(Error::input("no cell went wrong in this run: there is no bug to report")),
-        },
+        Format::Issue => super::print(issue::render(run, issue::choose(run, &choice)?)),
     }?;
     Ok(Exit::Ok)
 }

@@ -1,14 +1,12 @@
-//! Several runs, ordered by their start times: the newest results, and each cell's earlier ones.
+//! Each cell's results in several runs, ordered by the runs' start times.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::{StoredRun, change, merge, undelivered};
+use super::{change, undelivered};
 use crate::model::{Cell, CellKey, Facts, Outcome, Run};
-use crate::support::Result;
 
 /// Keeps only each cell's outcome and facts, so that a year of nights fits in memory.
 #[derive(Default)]
@@ -16,6 +14,8 @@ pub struct History {
     /// When each run began, in the order in which they were added.
     started: Vec<String>,
     cells: HashMap<CellKey, Vec<PastResult>>,
+    /// The runs that planned each cell and have no result for it.
+    missing: HashMap<CellKey, Vec<usize>>,
     facts: HashSet<Rc<Facts>>,
 }
 
@@ -26,35 +26,16 @@ pub struct PastResult {
 }
 
 impl History {
-    /// Returns the run to show, and the history. The newest of `paths` is joined with each run that
-    /// shares no cell with a later one. Those are other shards or hosts, and treating them as
-    /// history would hide their failures. The runs in `past` are only ever history.
-    pub fn load(paths: &[Utf8PathBuf], past: &[Utf8PathBuf]) -> Result<(StoredRun, Self)> {
-        let mut history = Self::default();
-        let current = if let [only] = paths {
-            let only = StoredRun::load(only)?;
-            history.add(&only.run);
-            only
-        } else {
-            for path in paths {
-                history.add(&Run::load(path)?);
-            }
-            let parts = history.current().into_iter().map(|run| StoredRun::load(&paths[run]));
-            join_current(parts.collect::<Result<_>>()?)
-        };
-        for path in past {
-            history.add(&Run::load(path)?);
-        }
-        Ok((current, history))
-    }
-
-    fn add(&mut self, run: &Run) {
+    pub(super) fn add(&mut self, run: &Run) {
         for cell in &run.cells {
             let facts = self.facts.get(&cell.facts).cloned();
             let facts = facts.unwrap_or_else(|| Rc::new(cell.facts.clone()));
             self.facts.insert(Rc::clone(&facts));
             let past = PastResult { run: self.started.len(), outcome: cell.outcome, facts };
             self.cells.entry(cell.key()).or_default().push(past);
+        }
+        for key in undelivered::cells(run) {
+            self.missing.entry(key.clone()).or_default().push(self.started.len());
         }
         self.started.push(run.started.clone());
     }
@@ -63,16 +44,41 @@ impl History {
         (&self.started[run], run)
     }
 
-    /// The runs that share no cell with any later run. The newest is first.
-    fn current(&self) -> Vec<usize> {
+    /// The runs that no later run replaces, the newest first. A later run replaces a result by
+    /// planning the same cell, even if it was killed before it ran that cell.
+    pub(super) fn current(&self) -> Vec<usize> {
         let mut superseded = HashSet::new();
-        for results in self.cells.values() {
-            let runs = results.iter().map(|past| past.run);
-            let newest = runs.clone().max_by_key(|run| self.order(*run));
-            superseded.extend(runs.filter(|run| Some(*run) != newest));
+        for (key, results) in &self.cells {
+            let missing_in = self.missing.get(key).into_iter().flatten().copied();
+            let tested_in = results.iter().map(|past| past.run);
+            let order = |run: &usize| self.order(*run);
+            let newest_result = tested_in.clone().max_by_key(order);
+            let newest_plan = missing_in.clone().chain(newest_result).max_by_key(order);
+            superseded.extend(tested_in.filter(|run| Some(*run) != newest_plan));
+            superseded.extend(
+                missing_in.filter(|run| Some(order(run)) < newest_result.as_ref().map(order)),
+            );
         }
         let runs = (0..self.started.len()).filter(|run| !superseded.contains(run));
         runs.sorted_by_key(|run| self.order(*run)).rev().collect()
+    }
+
+    /// The start of the last run before `started` that has results, and the cells that it tested.
+    pub(super) fn tested_before(
+        &self,
+        started: &str,
+    ) -> Option<(&str, impl Iterator<Item = &CellKey>)> {
+        let runs = self.cells.values().flatten().map(|past| self.started[past.run].as_str());
+        let before = runs.filter(|other| *other < started).max()?;
+        let is_tested =
+            move |past: &PastResult| self.started[past.run] == before && past.outcome.is_tested();
+        let cells = self.cells.iter().filter(move |(_, results)| results.iter().any(is_tested));
+        Some((before, cells.map(|(key, _)| key)))
+    }
+
+    /// How many different cells have a result in any run.
+    pub(super) fn cell_count(&self) -> usize {
+        self.cells.len()
     }
 
     pub fn started(&self) -> &[String] {
@@ -110,17 +116,6 @@ impl History {
         };
         Some(format!("Last good {}, first bad {first_bad}. {changed}", self.started[good.run]))
     }
-}
-
-/// A merged run that lacks a shard or a runner is shown alone, so no earlier night fills in for it.
-fn join_current(mut parts: Vec<StoredRun>) -> StoredRun {
-    if parts.len() == 1 || !undelivered::describe(&parts[0].run).is_empty() {
-        return parts.swap_remove(0);
-    }
-    let note = format!("{} runs with no cell in common are shown as one", parts.len());
-    let mut joined = merge::join(parts, &[]);
-    joined.run.notes.push(note);
-    joined
 }
 
 #[cfg(test)]

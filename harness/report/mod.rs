@@ -8,6 +8,7 @@ mod history;
 pub mod html;
 pub mod issue;
 pub mod junit;
+pub mod latest;
 pub mod markdown;
 mod markup;
 mod matrix;

@@ -1,8 +1,9 @@
 //! Runs on disk, and their transcripts. The paths in a run file are not trusted.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use fs_err::File;
 
 use crate::model::{Cell, Run};
@@ -14,15 +15,16 @@ const MERGED: &str = "merged-transcripts";
 
 pub struct StoredRun {
     pub run: Run,
-    /// For each cell, the real path of the folder that each of its [`transcripts`] lies in.
-    pub(super) folders: Vec<Vec<Utf8PathBuf>>,
+    /// For each cell, the real path of the folder that each of its [`transcripts`] lies in. A real
+    /// path includes the working folder, whose name need not be UTF-8.
+    pub(super) folders: Vec<Vec<PathBuf>>,
 }
 
 impl StoredRun {
     pub fn load(path: &Utf8Path) -> Result<Self> {
         let mut run = Run::load(path)?;
         let folder = Utf8Path::new(".").join(results::folder(path));
-        let folder = folder.canonicalize_utf8().map_err(Error::input_from)?;
+        let folder = fs_err::canonicalize(folder).map_err(Error::input_from)?;
         let folders =
             run.cells.iter_mut().map(|cell| vec![folder.clone(); transcripts(cell).count()]);
         Ok(Self { folders: folders.collect(), run })
@@ -76,7 +78,7 @@ fn transcripts(cell: &mut Cell) -> impl Iterator<Item = &mut Option<String>> {
 }
 
 /// Opens `path` only if it is a plain file inside `folder` once every link is followed.
-fn open(folder: &Utf8Path, path: &str) -> Option<File> {
+fn open(folder: &Path, path: &str) -> Option<File> {
     let real = folder.join(path).canonicalize().ok()?;
     (real.starts_with(folder) && real.is_file()).then(|| File::open(real).ok())?
 }

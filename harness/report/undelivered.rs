@@ -7,6 +7,7 @@ use crate::model::{CellKey, Run, Shard, StackKey};
 use crate::support::digest;
 
 const SHARD: &str = "shard ";
+const RUNNER: &str = "every result";
 
 /// `what` did not arrive from `runner`, which is empty if the runner is unnamed or not known.
 fn placeholder(runner: &str, what: String) -> CellKey {
@@ -14,7 +15,7 @@ fn placeholder(runner: &str, what: String) -> CellKey {
 }
 
 pub fn runner(runner: &str) -> CellKey {
-    placeholder(runner, "every result".into())
+    placeholder(runner, RUNNER.into())
 }
 
 pub fn shard(runner: &str, shard: &Shard) -> CellKey {
@@ -23,11 +24,16 @@ pub fn shard(runner: &str, shard: &Shard) -> CellKey {
 }
 
 pub fn is_placeholder(key: &CellKey) -> bool {
-    key.stack.arch.is_empty()
+    key.stack.arch.is_empty() && (key.scenario == RUNNER || key.scenario.starts_with(SHARD))
 }
 
 pub fn is_shard(key: &CellKey) -> bool {
     is_placeholder(key) && key.scenario.starts_with(SHARD)
+}
+
+/// The cells that the run planned and has no result for.
+pub fn cells(run: &Run) -> impl Iterator<Item = &CellKey> + Clone {
+    run.missing.iter().filter(|key| !is_placeholder(key))
 }
 
 /// Each shard and runner that the run lacks, in words.

@@ -1,9 +1,10 @@
 //! Combines the results that several runs hold under one cell key.
 
-use camino::Utf8PathBuf;
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
-use crate::model::{Cell, Try, Verdict};
+use crate::model::{Cell, Outcome, Try, Verdict};
 use crate::report::change;
 use crate::support::Exit;
 use crate::verdict;
@@ -11,7 +12,7 @@ use crate::verdict;
 /// A cell, and the folder of each of its transcripts.
 pub struct StoredCell {
     pub cell: Cell,
-    pub folders: Vec<Utf8PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 /// Returns one cell for each distinct set of facts, and whether its duplicates agreed.
@@ -41,15 +42,19 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
     let cells = set.iter().map(|stored| &stored.cell);
     let flaky = verdict::is_flaky(cells.clone());
     let agreed = !flaky && cells.clone().map(|cell| cell.outcome).all_equal();
-    let known_flaky = cells.clone().all(|cell| cell.known_flaky);
+    // The baseline excuses a flaky cell only if it passes some of the time.
+    let has_passed = |cell: &Cell| {
+        cell.tries.iter().map(|it| it.outcome).chain([cell.outcome]).contains(&Outcome::Pass)
+    };
+    let known_flaky = cells.clone().all(|cell| cell.known_flaky) && cells.clone().any(has_passed);
     let (tries, folders): (Vec<_>, Vec<_>) = set.iter().flat_map(tries).unzip();
 
-    let priority = |stored: &StoredCell| {
-        let StoredCell { cell, .. } = stored;
-        let is_expected = cell.exit(false) != Exit::Found;
+    let priority = |StoredCell { cell, .. }: &StoredCell| {
+        let worst_first = [Exit::Found, Exit::Trouble, Exit::Incomplete, Exit::Improved];
+        let severity = worst_first.map(|exit| cell.exit(true) != exit);
         (
             !cell.outcome.is_tested(),
-            is_expected,
+            severity,
             cell.exit(false) == Exit::Ok,
             !cell.outcome.is_failure(),
         )
@@ -67,7 +72,7 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
 }
 
 /// The cell's tries, or the cell itself if it was run once.
-fn tries(StoredCell { cell, folders }: &StoredCell) -> Vec<(Try, Utf8PathBuf)> {
+fn tries(StoredCell { cell, folders }: &StoredCell) -> Vec<(Try, PathBuf)> {
     if !cell.tries.is_empty() {
         return cell.tries.iter().cloned().zip(folders[1..].iter().cloned()).collect();
     }

@@ -2,7 +2,10 @@
 
 mod duplicates;
 mod join;
+mod missing;
+mod stale;
 #[cfg(test)]
 mod tests;
 
 pub use join::join;
+pub use stale::{MAX_AGE, discard_stale, start_time};

@@ -110,3 +110,46 @@ fn shards_on_different_gpus_are_pointed_out() {
     other.cells.iter_mut().for_each(|cell| cell.stack.arch = "sm_80".into());
     assert!(merged([shard(1, 2), other]).notes[0].contains("(sm_80, sm_90)"));
 }
+
+#[test]
+fn shards_on_different_gpus_leave_the_baselines_passes_missing() {
+    let mut shards = [shard(1, 2), shard(2, 2)];
+    shards[0].cells.iter_mut().for_each(|cell| cell.baseline = Some(Outcome::Pass));
+    shards[1].cells.iter_mut().for_each(|cell| cell.stack.arch = "sm_80".into());
+    let partial = merged(shards);
+    assert_eq!(partial.missing, shard(2, 2).cells.iter().map(Cell::key).sorted().collect_vec());
+    assert_eq!(merged([partial, shard(2, 2)]).exit(false), Exit::Ok);
+}
+
+#[test]
+fn neither_a_skip_nor_an_older_run_makes_up_for_a_killed_run() {
+    let at = |hour: u32, run: Run| Run { started: format!("2026-01-01T0{hour}:00:00Z"), ..run };
+    let killed = || at(2, Run { missing: vec![cell().key()], ..sample::run(Vec::new()) });
+    let with = |other: Run| merged([killed(), other]).exit(true);
+    assert_eq!(with(at(3, one(cell()))), Exit::Ok);
+    assert_eq!(with(at(1, one(cell()))), Exit::Incomplete);
+    assert_eq!(with(at(3, one(sample::skipped(cell())))), Exit::Incomplete);
+}
+
+#[test]
+fn a_missing_cell_that_names_no_architecture_stays_missing() {
+    let mut key = pass("host", "13.2", "deleted").key();
+    key.stack.arch.clear();
+    assert_eq!(merged([Run { missing: vec![key.clone()], ..one(cell()) }]).missing, [key]);
+}
+
+#[test]
+fn a_skip_does_not_hide_an_error() {
+    let untested = [Outcome::Skipped, Outcome::Error].map(|it| Cell::new(cell().key(), it, true));
+    for cells in untested.into_iter().permutations(2) {
+        assert_eq!(merged(cells.into_iter().map(one)).exit(true), Exit::Trouble);
+    }
+}
+
+#[test]
+fn a_cell_that_is_listed_as_flaky_must_pass_somewhere() {
+    let listed = |cell: Cell| one(Cell { known_flaky: true, ..cell });
+    let hang = Cell { outcome: Outcome::Hang, ..crashed(cell()) };
+    assert_eq!(merged([listed(crashed(cell())), listed(cell())]).exit(false), Exit::Ok);
+    assert_eq!(merged([listed(crashed(cell())), listed(hang)]).exit(false), Exit::Found);
+}

@@ -1,9 +1,13 @@
 //! `report`, `diff` and `merge` on stored runs.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use rstest::rstest;
+use serde_json::json;
 
 use super::runs::{self, crash, pass, run, save, shard};
-use crate::common::{Project, Ran};
+use crate::common::{PROGRAM, Project, Ran};
 
 fn transcripts(project: &Project, folder: &str) -> Vec<String> {
     let run = runs::load(project, folder);
@@ -34,7 +38,7 @@ fn duplicates_that_disagree_keep_both_transcripts() {
     let mut bad = crash("host", "a");
     bad["facts"] = pass("host", "a")["facts"].clone();
     save(&project, "1", run(1, vec![pass("host", "a")]));
-    save(&project, "2", run(2, vec![bad]));
+    save(&project, "2", run(1, vec![bad]));
     project.write("2/0.mi", "died");
     project.warpcheck(&["merge", "1", "2", "--out", "all"]).exits(1).says("tries: pass, crash");
     let tries = &runs::load(&project, "all")["cells"][0]["tries"];
@@ -135,6 +139,62 @@ fn last_night_never_stands_in_for_a_runner_that_is_missing() {
     save(&project, "earlier", run(1, vec![pass("host", "a")]));
     project.warpcheck(&["merge", "--expect", "hopper", "--out", "tonight"]).exits(4);
     project.warpcheck(&["report", "earlier", "tonight"]).exits(0).says("Incomplete: no cells");
+}
+
+#[test]
+fn a_working_folder_whose_name_is_not_utf8_is_no_obstacle() {
+    let project = Project::new();
+    save(&project, "plain/night", run(1, vec![pass("host", "a")]));
+    let folder = project.root.as_std_path().join(OsStr::from_bytes(b"lat\xe9"));
+    fs_err::rename(project.root.join("plain"), &folder).unwrap();
+    let inside = |line: &str| Ran::of(&duct::cmd(PROGRAM, line.split(' ')).dir(&folder)).exits(0);
+    inside("merge night --out merged");
+    inside("report merged --format html").says("transcript of a");
+    inside("diff night merged");
+}
+
+#[rstest]
+fn every_mismatch_and_failed_check_is_shown(
+    #[values("text", "markdown", "junit", "html", "issue")] format: &str,
+) {
+    let project = Project::new();
+    let mut cell = crash("host", "a");
+    let step = |name: &str| json!({ "step": name, "seconds": 0, "failure": { "expected": "1", "seen": format!("bad{name}") } });
+    cell["reason"] = "x: expected 1, but saw badx".into();
+    cell["steps"] = ["x", "y", "z"].map(step).into();
+    cell["failed_checks"] = json!(["checkx", "checky", "checkz"]);
+    save(&project, "night", run(1, vec![cell]));
+    let report = project.warpcheck(&["report", "night", "--format", format]).exits(0);
+    ["badx", "bady", "badz", "checkx", "checky", "checkz"].into_iter().fold(report, Ran::says);
+}
+
+#[rstest]
+#[case("text", "pass*")]
+#[case("markdown", r"pass\*")]
+#[case("junit", "toolkit was not tested")]
+#[case("html", r#""status":"prebuilt""#)]
+fn a_prebuilt_program_gives_its_toolkit_no_credit(#[case] format: &str, #[case] mark: &str) {
+    let project = Project::new();
+    let mut cell = pass("host", "a");
+    save(&project, "built", run(1, vec![cell.clone()]));
+    cell["facts"]["toolkit_source"] = "a prebuilt program".into();
+    save(&project, "prebuilt", run(1, vec![cell]));
+    let report = |folder| project.warpcheck(&["report", folder, "--format", format]).exits(0);
+    report("prebuilt").says(mark).says("toolkit=13.2");
+    assert!(!report("built").stdout.contains(mark));
+}
+
+#[test]
+fn the_bug_report_leaves_out_the_home_folder_wherever_it_lies() {
+    let project = Project::new();
+    let mut night = run(1, vec![crash("host", "a")]);
+    let debug = "cuda-gdb --args ./a /x/kbrandt/in.bin /x/kbrandt --user kbrandt";
+    night["scenarios"] =
+        json!({ "a": { "about": "", "sources": {}, "build": [], "script": [], "debug": debug } });
+    save(&project, "night", night);
+    let report =
+        project.command(&["report", "night", "--format", "issue"]).env("HOME", "/x/kbrandt");
+    Ran::of(&report).exits(0).says("./a /HOME/in.bin /x/NAME --user NAME\n");
 }
 
 #[test]

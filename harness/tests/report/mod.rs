@@ -4,6 +4,7 @@ mod browser;
 mod cluster;
 mod commands;
 mod formats;
+mod nights;
 mod page;
 mod publish;
 mod reproducer;
