@@ -25,7 +25,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - id: runners
-        run: echo "list=$(jq -cn 'env.RUNNERS | [splits(" +")]')" >>"$GITHUB_OUTPUT"
+        run: jq -rn '"list=\(env.RUNNERS | [scan("[^ ]+")])"' >>"$GITHUB_OUTPUT"
       - name: Get warpcheck
         env:
           WARPCHECK_URL: ${{ vars.WARPCHECK_URL }}

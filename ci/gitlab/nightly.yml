@@ -15,7 +15,8 @@ bundle:
   stage: bundle
   image: buildpack-deps:bookworm-curl
   script:
-    - curl --fail --location --output warpcheck "$WARPCHECK_URL" && chmod +x warpcheck
+    - curl --fail --location --output warpcheck "$WARPCHECK_URL"
+    - chmod +x warpcheck
     - ./warpcheck bundle --update --out night.bundle
   artifacts:
     paths: [warpcheck, night.bundle]
@@ -34,18 +35,19 @@ run:
   # Only `publish` decides whether the night passes.
   allow_failure: true
   script:
+    # The folder has the pipeline's id, so that what an earlier night left here is never uploaded.
     - ./warpcheck run --bundle night.bundle --runner "$RUNNER" --shard "$SHARD/2"
-      --time-limit 50m --out "runs/$RUNNER-$SHARD"
+      --time-limit 50m --out "runs/$CI_PIPELINE_ID/$RUNNER-$SHARD"
   artifacts:
     when: always
-    paths: [runs/$RUNNER-$SHARD]
+    paths: [runs/$CI_PIPELINE_ID/$RUNNER-$SHARD]
     expire_in: 1 week
 
 publish:
   stage: publish
   image: buildpack-deps:bookworm-curl
   script:
-    - WARPCHECK=./warpcheck ci/publish.sh runs site history $RUNNERS
+    - WARPCHECK=./warpcheck ci/publish.sh "runs/$CI_PIPELINE_ID" site history $RUNNERS
   cache:
     key: warpcheck-history
     paths: [history]

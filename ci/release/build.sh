@@ -47,8 +47,9 @@ if [[ $(printf '%s\n' "$newest" "$GLIBC" | sort -V | tail -n 1) != "$GLIBC" ]]; 
   echo "error: $binary needs glibc $newest" >&2
   exit 1
 fi
-if "$tools-readelf" --dynamic "$binary" | grep NEEDED |
-  grep -vE '\[(lib(c|m|dl|rt|pthread|util|gcc_s)\.so|ld-linux)'; then
+# Outside the `if`, so that a failure of readelf stops the script.
+needed=$("$tools-readelf" --dynamic "$binary" | grep NEEDED)
+if grep -vE '\[(lib(c|m|dl|rt|pthread|util|gcc_s)\.so|ld-linux)' <<<"$needed"; then
   echo "error: $binary needs the libraries above, which not every system has" >&2
   exit 1
 fi

@@ -13,6 +13,7 @@ Usage: submit.sh --bundle FILE --out DIR (--partition NAME | --feature NAME)... 
   --sbatch OPTION   One more option for sbatch, such as --sbatch --time=30
   --allow-skips     As in `warpcheck run`
   --only NAME:K     Send only this task again, and merge it with what DIR holds
+  --max-age TIME    With --only: as in `warpcheck merge`
 
 The nodes must see FILE, DIR and warpcheck ($WARPCHECK, or the one on PATH) at the same paths.
 It exits as `warpcheck merge` does: 4 if a task was lost or cancelled.
@@ -49,6 +50,7 @@ parse() {
       --shards) shards=${2-} ;;
       --gres) gres=${2-} ;;
       --sbatch) sbatch_options+=("${2-}") ;;
+      --max-age) max_age=(--max-age "${2-}") ;;
       --only) only+=("${2-}") ;;
       --partition) runners+=("${2-}") && placements+=("--partition=${2-}") ;;
       --feature) runners+=("${2-}") && placements+=("--constraint=${2-}") ;;
@@ -124,7 +126,7 @@ cancel() {
 }
 
 merge() {
-  local runner index folder arguments=()
+  local runner index folder arguments=() task_failed=0 code=0
   for runner in "${runners[@]}"; do
     arguments+=(--expect "$runner")
     for ((index = 1; index <= shards; index++)); do
@@ -132,19 +134,29 @@ merge() {
       [[ -f $folder/run.json ]] && arguments+=("$folder")
       if ! [[ -f $folder/run.json && -f $folder.exit ]]; then
         echo "$runner:$index did not finish (see $folder.log); to send it again, add --only $runner:$index" >&2
+      elif grep -qxvE '[0145]' "$folder.exit"; then
+        echo "$runner:$index ended with an error (see $folder.log)" >&2
+        task_failed=1
       fi
     done
   done
-  exec "$warpcheck" merge --out "$out" ${allow_skips[@]+"${allow_skips[@]}"} "${arguments[@]}"
+  # Without --only, every result is from these jobs, however long some of them were queued.
+  ((${#only[@]})) || max_age=(--max-age 10y)
+  "$warpcheck" merge --out "$out" ${allow_skips[@]+"${allow_skips[@]}"} \
+    ${max_age[@]+"${max_age[@]}"} "${arguments[@]}" || code=$?
+  # A task can fail after its last cell, which its run does not show.
+  return $((task_failed && (code == 0 || code == 5) ? 3 : code))
 }
 
 [[ ${1-} != task ]] || task "${@:2}"
 
 # `${list[@]+...}` is for bash 4.2, which treats an empty list as unset.
 bundle="" out="" shards=1 gres=gpu:1
-runners=() placements=() only=() sbatch_options=() allow_skips=() run_arguments=() submitted=()
+runners=() placements=() only=() max_age=() sbatch_options=() allow_skips=() run_arguments=() submitted=()
 parse "$@"
 validate
+# If this command is cancelled, the last merged run must not pass for its result.
+rm -f -- "$out/run.json"
 trap cancel INT TERM
 for at in "${!runners[@]}"; do
   submit "${runners[at]}" "${placements[at]}"

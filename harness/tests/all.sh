@@ -5,10 +5,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+packages=$(grep -v '^#' harness/tests/packages.txt)
 missing=()
 while read -r package; do
   dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
-done < <(grep -v '^#' harness/tests/packages.txt)
+done <<<"$packages"
 
 if [ ${#missing[@]} -gt 0 ]; then
   as_root=()

@@ -4,7 +4,7 @@ use super::runs::{crash, pass, run, save};
 use crate::common::{PROGRAM, Project, Ran, checkout};
 
 #[test]
-fn three_nights_are_published_whatever_they_found() {
+fn each_night_is_published_with_its_own_results() {
     let project = Project::new();
     let publish = |runs: &str| {
         let script = duct::cmd!(
@@ -26,7 +26,14 @@ fn three_nights_are_published_whatever_they_found() {
     assert!(project.read("the site/diff.txt").starts_with("1 cell broke"));
     assert!(project.read("the site/junit.xml").contains("<failure "));
 
+    // No runner replaced the results that were published long ago.
+    publish("first").exits(4).says("earlier night");
+
     publish("nothing-arrived").exits(4);
     assert!(project.read("the site/summary.md").contains("every result from runner hopper"));
     assert_eq!(project.root.join("history").read_dir().unwrap().count(), 2);
+
+    project.write("damaged/run.json", "{");
+    publish("damaged").exits(2);
+    assert!(!project.root.join("the site/summary.md").exists());
 }
