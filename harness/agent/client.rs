@@ -52,6 +52,11 @@ impl Ran {
     pub fn succeeded(&self) -> bool {
         self.status == Some(Status::Code(0))
     }
+
+    /// Whether it ended as the loader and the shell do when they cannot start a program.
+    pub fn did_not_load(&self) -> bool {
+        matches!(self.status, Some(Status::Code(126 | 127)))
+    }
 }
 
 /// Sends a request, and gives what the first event that fits the pattern holds.

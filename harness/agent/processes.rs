@@ -14,6 +14,9 @@ use crate::binary::driver::{is_backend, is_libcuda};
 /// The driver can take seconds to give up a killed program's context.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How many threads a hang report names.
+const THREADS_SHOWN: usize = 6;
+
 struct Task {
     id: u32,
     name: String,
@@ -111,21 +114,97 @@ pub fn debugging_time(debuggers: &[u32], program: Option<u32>) -> u64 {
     descendants(None).into_iter().filter(working).map(|process| process.time).sum()
 }
 
-/// Each thread's state and wait channel, and its kernel stack where that can be read.
-pub fn describe(spared: Option<u32>) -> Vec<String> {
-    let mut lines = Vec::new();
-    for process in descendants(spared).iter().take(32) {
-        let Task { id, name, parent, time, .. } = process;
-        lines.push(format!("process {id} ({name}), parent {parent}, busy for {} ms", time * 10));
-        let folder = format!("/proc/{id}/task");
-        for Task { id, name, state, .. } in Task::all_in(&folder).iter().take(32) {
-            let channel = read(&format!("{folder}/{id}/wchan"));
-            let channel = if matches!(channel.as_str(), "" | "0") { "nothing" } else { &channel };
-            lines.push(format!("  thread {id} ({name}): state {state}, waits in {channel}"));
-            let stack = read(&format!("{folder}/{id}/stack"));
-            let frames = stack.lines().filter_map(|line| line.split([' ', '+']).nth(1)).join(" < ");
-            lines.extend((!frames.is_empty()).then(|| format!("    {frames}")));
+/// A thread at the moment of a hang.
+struct Thread {
+    task: Task,
+    process: u32,
+    /// The kernel function that it waits in.
+    channel: String,
+}
+
+impl Thread {
+    /// How likely it is that the hang is here; lower is likelier. An idle worker has no rank.
+    fn rank(&self) -> Option<u8> {
+        let is_main = self.task.id == self.process;
+        match self.task.state.as_str() {
+            "D" => Some(0),
+            "R" => Some(1),
+            // cuda-gdb waits for the program and the back end, so they come before it.
+            _ if is_main => Some(2 + u8::from(self.task.name.starts_with("cuda-gdb"))),
+            _ => None,
         }
     }
+
+    fn line(&self) -> String {
+        let Task { id, name, state, time, .. } = &self.task;
+        let doing = match (state.as_str(), self.channel.as_str()) {
+            ("R", _) => "running".to_owned(),
+            ("Z", _) => "has exited".to_owned(),
+            (_, "" | "0") => "waits".to_owned(),
+            (_, channel) => format!("waits in {channel}"),
+        };
+        let (process, busy) = (self.process, time * 10);
+        format!(
+            "process {process}, thread {id} ({name}): state {state}, {doing}; busy for {busy} ms"
+        )
+    }
+}
+
+/// The threads that may explain a hang, the likeliest first, and a count of the others.
+pub fn describe(spared: Option<u32>) -> Vec<String> {
+    let threads_of = |Task { id: process, .. }| {
+        let folder = format!("/proc/{process}/task");
+        Task::all_in(&folder).into_iter().map(move |task| Thread {
+            channel: read(&format!("{folder}/{}/wchan", task.id)),
+            task,
+            process,
+        })
+    };
+    let stack = |Thread { task, process, .. }: &Thread| {
+        read(&format!("/proc/{process}/task/{}/stack", task.id))
+    };
+    summarise(descendants(spared).into_iter().flat_map(threads_of).collect(), stack)
+}
+
+/// Only the first thread gets its kernel stack, which only root can read.
+fn summarise(threads: Vec<Thread>, stack: impl Fn(&Thread) -> String) -> Vec<String> {
+    let ranked = threads.iter().filter(|thread| thread.rank().is_some());
+    let shown = ranked.sorted_by_key(|thread| thread.rank()).take(THREADS_SHOWN).collect_vec();
+    let mut lines = shown.iter().map(|thread| thread.line()).collect_vec();
+    let stack = shown.first().map(|thread| stack(thread)).unwrap_or_default();
+    let frames = stack.lines().filter_map(|line| line.split([' ', '+']).nth(1)).join(" < ");
+    if !frames.is_empty() {
+        lines.insert(1, format!("its kernel stack: {frames}"));
+    }
+    let others = threads.iter().filter(|one| shown.iter().all(|it| it.task.id != one.task.id));
+    let counts = others.counts_by(|thread| &thread.task.state).into_iter().sorted();
+    let counts = counts.map(|(state, count)| format!("{count} in state {state}")).join(", ");
+    lines.extend((!counts.is_empty()).then(|| format!("other threads: {counts}")));
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn thread(process: u32, id: u32, name: &str, state: &str) -> Thread {
+        let task = Task { id, name: name.into(), state: state.into(), parent: 1, time: 0 };
+        Thread { task, process, channel: "poll".into() }
+    }
+
+    #[test]
+    fn a_thread_stuck_in_the_kernel_leads_and_idle_workers_are_only_counted() {
+        let mut threads = vec![thread(8, 8, "cuda-gdb", "S")];
+        threads.extend((9..69).map(|id| thread(8, id, "gdb worker", "S")));
+        threads.extend([thread(70, 70, "app", "S"), thread(70, 71, "driver", "D")]);
+        let stack = |_: &Thread| "[<0>] os_wait+0x1/0x2\n[<0>] ioctl+0x3/0x4\n".to_owned();
+        let expected = [
+            "process 70, thread 71 (driver): state D, waits in poll; busy for 0 ms",
+            "its kernel stack: os_wait < ioctl",
+            "process 70, thread 70 (app): state S, waits in poll; busy for 0 ms",
+            "process 8, thread 8 (cuda-gdb): state S, waits in poll; busy for 0 ms",
+            "other threads: 60 in state S",
+        ];
+        assert_eq!(summarise(threads, stack), expected);
+    }
 }

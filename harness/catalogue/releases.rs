@@ -77,6 +77,11 @@ pub fn has_backend_library(driver: &Version) -> bool {
     driver.major() >= FIRST_BACKEND_BRANCH
 }
 
+/// Whether this cuda-gdb predates libcudadebugger, and so uses the back end inside libcuda.
+pub fn is_legacy_debugger(debugger: &Version) -> bool {
+    release(debugger).is_some_and(|release| release.branch < FIRST_BACKEND_BRANCH)
+}
+
 /// Whether this value of [`LEGACY_VARIABLE`] asks for the legacy back end.
 pub fn asks_for_legacy(value: &str) -> bool {
     !["", "0"].contains(&value)

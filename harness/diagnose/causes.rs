@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
+use super::blame::{Blame, Script};
+use super::controls::{describe_run, printed_cause};
 use super::{Certainty, Controls, DriverEvidence, LibraryEvidence, device_code_findings};
-use crate::agent::{Load, Role, Status};
+use crate::agent::{Load, Ran, Role, Status};
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, is_libcuda, version_in_name};
 use crate::catalogue::{Cause, Detail, Diagnosis, Finding, releases};
 use crate::logs;
@@ -11,17 +13,33 @@ use crate::model::Outcome;
 use crate::session::{Ending, Observation};
 
 /// The outcome of a session that did not pass, and its causes, the likeliest first.
-///
-/// What a control measured ranks before what cuda-gdb said, because its messages often mislead.
-pub fn failure(seen: &Observation, controls: &Controls) -> (Outcome, Vec<Finding>) {
+pub fn failure(script: Script, seen: &Observation, controls: &Controls) -> (Outcome, Vec<Finding>) {
     let failed = Failure { seen, controls };
+    let mut findings = of_stack(&failed);
+    if findings.is_empty() {
+        findings = Blame { script, seen, controls }.findings(failed.by_ending());
+    }
+    let circumstances = failed.circumstances(&findings[0]);
+    findings[0].evidence.extend(circumstances);
+    (failed.outcome(findings[0].cause), findings)
+}
+
+/// Whether the controls so far or a message name a cause, so that no more controls are needed.
+pub fn is_explained_by_stack(seen: &Observation, controls: &Controls) -> bool {
+    let first = of_stack(&Failure { seen, controls }).first().map(|finding| finding.cause);
+    first.is_some_and(|cause| !matches!(cause, Cause::Unknown | Cause::NoDevice))
+}
+
+/// What a control measured ranks before what cuda-gdb said, because its messages often mislead.
+fn of_stack(failed: &Failure) -> Vec<Finding> {
+    let Failure { seen, controls } = failed;
     let mut diagnosis = Diagnosis::default();
     let driver = failed.driver();
     let measured = [
         failed.debugger_absent(),
         controls.tmpdir_flaw.as_ref().map(|flaw| failed.finding(Cause::TmpdirUnusable, flaw)),
         failed.closed_nodes(),
-        failed.program_alone(),
+        failed.control(),
         driver.backend_load_failure().filter(|_| needs_backend(&driver)),
         driver.legacy_request().and_then(if_likely),
         failed.device_code(),
@@ -39,12 +57,7 @@ pub fn failure(seen: &Observation, controls: &Controls) -> (Outcome, Vec<Finding
             diagnosis.add(said);
         }
     }
-    if diagnosis.findings.is_empty() {
-        diagnosis.add(failed.by_ending());
-    }
-    let mut findings = diagnosis.findings;
-    findings[0].evidence.extend(failed.circumstances());
-    (failed.outcome(findings[0].cause), findings)
+    diagnosis.findings
 }
 
 /// An old driver has no back end to miss, and a sandbox with no libcuda lacks more than that.
@@ -88,13 +101,12 @@ impl Failure<'_> {
         (!nodes.is_empty()).then(|| self.finding(Cause::DevicePermission, evidence))
     }
 
-    /// If the GPU cannot run the program with no debugger, the debugger is not at fault.
-    fn program_alone(&self) -> Option<Finding> {
-        let alone = self.controls.alone.as_ref().filter(|alone| !alone.succeeded())?;
-        let last = alone.output.last().map_or("nothing", String::as_str);
-        let ending = alone.status.map_or("no end".into(), |status| status.to_string());
-        let evidence = format!("with no debugger the program fails too ({ending}): {last}");
-        let cause = match self.controls.alone_cause() {
+    /// If the GPU cannot run the plain kernel with no debugger, the debugger is not at fault.
+    fn control(&self) -> Option<Finding> {
+        let ran = self.controls.control.as_ref().filter(|ran| !ran.succeeded())?;
+        let evidence =
+            format!("with no debugger, warpcheck's own kernel fails too {}", describe_run(ran));
+        let cause = match printed_cause(ran, self.controls) {
             // The runtime also calls the driver too old when there is no libcuda at all.
             Some(Cause::DriverTooOld) if self.controls.libcuda == Some(Load::NotFound) => {
                 let cause =
@@ -104,8 +116,8 @@ impl Failure<'_> {
                 );
             }
             Some(cause) => cause,
-            None if self.controls.ends_soundly => Cause::GpuUnusable,
-            None => return None,
+            None if ran.did_not_load() => Cause::Unknown,
+            None => Cause::GpuUnusable,
         };
         Some(self.finding(cause, evidence))
     }
@@ -138,13 +150,15 @@ impl Failure<'_> {
 
     /// Whether a control has ruled out a cause that a message points to.
     fn refutes(&self, cause: Cause) -> bool {
-        let runs_alone = self.controls.alone.as_ref().is_some_and(|alone| alone.succeeded());
+        let succeeded = |ran: &Option<Ran>| ran.as_ref().is_some_and(Ran::succeeded);
         match cause {
             Cause::BackendMissing => matches!(self.controls.backend, Some(Load::Loaded(_))),
             Cause::NoDeviceDebugInfo => {
                 self.controls.code.as_ref().is_some_and(|c| c.has_debug_info)
             }
-            Cause::WrongArchitecture | Cause::StubLibcuda | Cause::GpuUnusable => runs_alone,
+            Cause::WrongArchitecture | Cause::StubLibcuda | Cause::GpuUnusable => {
+                succeeded(&self.controls.control)
+            }
             _ => false,
         }
     }
@@ -155,24 +169,30 @@ impl Failure<'_> {
             Ending::Died(_, Status::Signal(_)) => Cause::DebuggerCrash,
             Ending::Fatal(cause, _) if !self.refutes(*cause) => *cause,
             Ending::WrongValue => Cause::WrongValue,
+            Ending::ValueUnavailable => Cause::ValueUnavailable,
             _ if is_attach && self.controls.ptrace_scope > Some(1) => Cause::PtraceDenied,
             _ if is_attach => Cause::AttachFailed,
+            Ending::WrongStop => Cause::WrongStop,
             _ => Cause::Unknown,
         };
         self.finding(cause, self.seen.reason().unwrap_or_default())
     }
 
     /// What a reader needs besides the cause: the controls that passed, and the state at a hang.
-    fn circumstances(&self) -> Vec<String> {
+    fn circumstances(&self, first: &Finding) -> Vec<String> {
         let mut lines = Vec::new();
-        if self.controls.alone.as_ref().is_some_and(|alone| alone.succeeded()) {
-            lines.push("with no debugger, a program runs on this stack".to_owned());
+        match (&self.seen.ending, &self.seen.busy_on_host) {
+            // The threads of a program that was only slow have nothing to show.
+            (_, Some(_)) if first.cause.blames_user() => {}
+            (_, Some(frame)) => lines.push(format!("the program was on the host, in {frame}")),
+            (Ending::Hung(state), None) => lines.extend(state.iter().cloned()),
+            _ => {}
+        }
+        if self.controls.control.as_ref().is_some_and(Ran::succeeded) {
+            lines.push("with no debugger, warpcheck's own kernel runs on this stack".to_owned());
         }
         if !self.controls.tenants.is_empty() {
             lines.push(format!("other processes on the GPU: {}", self.controls.tenants.join(", ")));
-        }
-        if let Ending::Hung(state) = &self.seen.ending {
-            lines.extend(state.iter().cloned());
         }
         lines
     }

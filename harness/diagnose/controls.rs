@@ -3,12 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{DeviceCode, Library, Load, Ran};
+use crate::agent::{DeviceCode, Load, Ran};
 use crate::binary::Arch;
-use crate::binary::driver::is_libcuda;
-use crate::catalogue::{Cause, Detail, Distro, Finding};
+use crate::catalogue::{Cause, Distro};
 use crate::logs;
-use crate::support::digest;
 
 /// A control that was not run is absent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,10 +14,11 @@ use crate::support::digest;
 pub struct Controls {
     pub distro: Distro,
     pub arch: Option<Arch>,
-    /// A program of the stack's, with no debugger.
-    pub alone: Option<Ran>,
-    /// Whether that program should end with exit code 0.
-    pub ends_soundly: bool,
+    /// warpcheck's own plain kernel, with no debugger.
+    #[serde(alias = "alone")]
+    pub control: Option<Ran>,
+    /// The scenario's program, with no debugger.
+    pub program_alone: Option<Ran>,
     pub code: Option<DeviceCode>,
     pub libcuda: Option<Load>,
     pub backend: Option<Load>,
@@ -30,79 +29,35 @@ pub struct Controls {
     pub closed_nodes: Vec<String>,
     pub tmpdir_flaw: Option<String>,
     pub asks_for_legacy: bool,
+    /// Whether the debugger is so old that it uses the back end inside libcuda.
+    pub has_legacy_debugger: bool,
     pub ptrace_scope: Option<u8>,
     pub tenants: Vec<String>,
 }
 
-/// The hashes of the driver that the stack's label names. Without libcuda's hash, nothing can be
-/// compared.
+/// The hashes of the driver that the stack's label names. A library that it lacks has none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UnderTest {
     pub libcuda: Option<String>,
     pub backend: Option<String>,
+    /// Whether the label means whichever driver the image has, so that any hash is right.
+    pub is_the_images: bool,
 }
 
-impl Controls {
-    /// The cause of the CUDA error that the program printed with no debugger.
-    pub fn alone_cause(&self) -> Option<Cause> {
-        let output = &self.alone.as_ref()?.output;
-        let numbered = output
-            .iter()
-            .find_map(|line| line.strip_prefix("CUDA error ")?.split_once(',')?.0.parse().ok());
-        // A user's program may print its errors in any form.
-        let worded = || logs::messages(output.iter().map(String::as_str), self.distro).findings;
-        numbered.map_or_else(|| Some(worded().first()?.cause), Cause::of_cuda_error)
-    }
+/// The cause of the CUDA error that a program printed with no debugger.
+pub fn printed_cause(ran: &Ran, controls: &Controls) -> Option<Cause> {
+    let lines = || ran.output.iter().map(String::as_str);
+    let numbered =
+        lines().find_map(|line| line.strip_prefix("CUDA error ")?.split_once(',')?.0.parse().ok());
+    // A user's program may print its errors in any form.
+    let worded = || logs::messages(lines(), controls.distro).findings;
+    numbered.map_or_else(|| Some(worded().first()?.cause), Cause::of_cuda_error)
 }
 
-impl UnderTest {
-    /// A finding if the program loaded a library that is not the one under test. However well the
-    /// session went, it then says nothing about the driver of its label.
-    pub fn foreign(&self, loaded: &[Library], distro: Distro) -> Option<Finding> {
-        self.libcuda.as_ref()?;
-        let expected = |library: &Library| {
-            if is_libcuda(library.path.as_str()) { &self.libcuda } else { &self.backend }
-        };
-        let other =
-            loaded.iter().find(|one| one.sha256.is_none() || one.sha256 != *expected(one))?;
-        let hash = digest::short(other.sha256.as_deref().unwrap_or("unreadable"));
-        let evidence = format!("the program loaded {} ({hash})", other.real);
-        Some(match expected(other) {
-            None => Finding::backend_missing(Detail::NotShipped, distro)
-                .because("the driver under test has no back end, but another driver's back end was loaded")
-                .because(evidence),
-            Some(ours) => Finding::new(Cause::GpuInjection, distro).because(format_args!(
-                "{evidence}, not the driver under test ({})",
-                digest::short(ours)
-            )),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case(Some("b"), "a", "b", None)]
-    #[case::the_hosts_back_end_hides_a_broken_package(None, "a", "b", Some(Cause::BackendMissing))]
-    #[case::another_back_end(Some("b"), "a", "x", Some(Cause::GpuInjection))]
-    #[case::the_images_compat_driver(Some("b"), "x", "b", Some(Cause::GpuInjection))]
-    fn only_the_driver_under_test_counts(
-        #[case] backend: Option<&str>,
-        #[case] loaded_libcuda: &str,
-        #[case] loaded_backend: &str,
-        #[case] cause: Option<Cause>,
-    ) {
-        let under_test = UnderTest { libcuda: Some("a".into()), backend: backend.map(Into::into) };
-        let loaded = [("libcuda.so.1", loaded_libcuda), ("libcudadebugger.so.1", loaded_backend)]
-            .map(|(name, hash)| Library {
-                path: name.into(),
-                real: name.into(),
-                sha256: Some(hash.into()),
-            });
-        assert_eq!(under_test.foreign(&loaded, Distro::Other).map(|found| found.cause), cause);
-    }
+/// Such as `(exit code 1): cannot open input.dat`.
+pub(super) fn describe_run(ran: &Ran) -> String {
+    let ending = ran.status.map_or("no end".into(), |status| status.to_string());
+    let last_line = ran.output.iter().rfind(|line| !line.trim().is_empty());
+    format!("({ending}): {}", last_line.map_or("no output", String::as_str))
 }

@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
+use super::confirm_suspicion;
 use crate::model::{Cell, Outcome};
 
 /// The start of each line that this module adds, by which a resumed run finds and replaces it.
 const PREFIX: &str = "in this matrix it fails with ";
 
 /// Adds to each failure's first finding which single change of a label makes its scenario pass.
+/// A user's scenario is cleared of the blame for a check that has passed on another stack.
 pub fn compare_stacks(cells: &mut [Cell]) {
+    confirm_suspicions(cells);
     let mut lines: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     let axes = cells.first().map_or(0, |cell| cell.stack.labels().len());
     for axis in 0..axes {
@@ -24,6 +27,38 @@ pub fn compare_stacks(cells: &mut [Cell]) {
             finding.evidence.extend(lines.remove(&index).unwrap_or_default());
         }
     }
+}
+
+fn confirm_suspicions(cells: &mut [Cell]) {
+    let has_suspicion = |cell: &Cell| cell.findings.first().is_some_and(|f| f.suspected.is_some());
+    let by_scenario = cells.iter().into_group_map_by(|cell| &cell.scenario);
+    let mut witnesses = HashMap::new();
+    let mut proofs = Vec::new();
+    for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| has_suspicion(cell)) {
+        let witness = witnesses.entry((&cell.scenario, cell.failed_checks.first()));
+        let find = || by_scenario[&cell.scenario].iter().find(|other| gets_past(other, cell));
+        if let Some(other) = witness.or_insert_with(find) {
+            proofs.push((index, format!("the same check passes on {}", other.stack)));
+        } else if cell.tries.iter().any(|tried| tried.outcome == Outcome::Pass) {
+            proofs.push((index, "the same check passed in another try".to_owned()));
+        }
+    }
+    proofs.into_iter().for_each(|(index, proof)| confirm_suspicion(&mut cells[index], &proof));
+}
+
+/// Whether `other` passed the step in which `failed` had its first failure.
+fn gets_past(other: &Cell, failed: &Cell) -> bool {
+    let Some(place) = failed.steps.iter().position(|step| step.failure.is_some()) else {
+        return other.outcome == Outcome::Pass;
+    };
+    // Steps can share a title, and a step with several failures has several entries.
+    let title = &failed.steps[place].step;
+    let earlier = failed.steps[..place].iter().filter(|step| step.step == *title).count();
+    let passed = other.steps.iter().filter(|step| step.step == *title && step.failure.is_none());
+    let has_failed_too =
+        failed.failed_checks.first().is_some_and(|id| other.failed_checks.contains(id));
+    other.outcome == Outcome::Pass
+        || other.outcome.is_failure() && !has_failed_too && passed.count() > earlier
 }
 
 /// The line for each failed cell, by its index, that passes when only this axis changes.
@@ -60,7 +95,39 @@ fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
 mod tests {
     use super::*;
     use crate::catalogue::{Cause, Distro, Finding};
-    use crate::model::{CellKey, StackKey};
+    use crate::model::{CellKey, Mismatch, StackKey, StepResult};
+
+    /// A cell of a user's scenario that read these variables. `!` marks a wrong value.
+    fn read(debugger: &str, variables: &[&str]) -> Cell {
+        let stack = StackKey { debugger: debugger.into(), ..StackKey::default() };
+        let mut cell = Cell::new(CellKey { stack, scenario: "s".into() }, Outcome::Pass, true);
+        for variable in variables {
+            let step = format!("print {}", variable.trim_start_matches('!'));
+            let failure = variable.starts_with('!').then(|| {
+                let finding = Finding::new(Cause::ScenarioMismatch, Distro::Other);
+                cell.findings = vec![Finding { suspected: Some(Cause::WrongValue), ..finding }];
+                cell.outcome = Outcome::Fail;
+                cell.failed_checks.push(step.clone());
+                Mismatch { check: step.clone(), expected: "1".into(), seen: "2".into() }
+            });
+            cell.steps.push(StepResult { step, seconds: 0.0, failure });
+        }
+        cell
+    }
+
+    #[rstest::rstest]
+    #[case::passes_elsewhere(&["a", "b", "c"], Cause::WrongValue)]
+    #[case::only_another_check_fails_elsewhere(&["a", "b", "!c"], Cause::WrongValue)]
+    #[case::fails_everywhere(&["a", "!b", "c"], Cause::ScenarioMismatch)]
+    #[case::was_not_reached_elsewhere(&["!a"], Cause::ScenarioMismatch)]
+    fn the_debugger_is_blamed_for_a_users_check_only_if_it_passes_on_another_stack(
+        #[case] elsewhere: &[&str],
+        #[case] cause: Cause,
+    ) {
+        let mut cells = [read("12.4", &["a", "!b", "c"]), read("13.2", elsewhere)];
+        compare_stacks(&mut cells);
+        assert_eq!(cells[0].cause(), Some(cause));
+    }
 
     #[test]
     fn names_the_label_that_a_failure_follows() {

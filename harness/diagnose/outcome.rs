@@ -1,11 +1,10 @@
 //! Whether a cell passes. The runner and the replay tests both decide it here.
 
-use super::{Controls, failure};
+use super::{Controls, Script, failure, identity};
 use crate::agent::Role;
-use crate::binary::driver::is_libcuda;
 use crate::catalogue::Finding;
 use crate::model::Outcome;
-use crate::scenario::{Action, Scenario};
+use crate::scenario::Scenario;
 use crate::session::{Ending, Observation};
 use crate::support::Error;
 
@@ -35,18 +34,18 @@ impl From<Error> for Conclusion {
 }
 
 /// Whether the session failed in a way that the controls have to explain. Otherwise [`conclude`]
-/// reads only their `distro` and `under_test`.
-pub fn needs_controls(seen: &Observation) -> bool {
-    !matches!(seen.ending, Ending::Passed) && untested(seen).is_none()
+/// reads only what they say of the driver under test and of the legacy back end.
+pub fn needs_controls(scenario: &Scenario, seen: &Observation) -> bool {
+    !matches!(seen.ending, Ending::Passed) && untested(scenario, seen).is_none()
 }
 
 /// This is the only place where a cell can come to pass.
 pub fn conclude(scenario: &Scenario, seen: &Observation, controls: &Controls) -> Conclusion {
-    if let Some(conclusion) = untested(seen) {
+    if let Some(conclusion) = untested(scenario, seen) {
         return conclusion;
     }
     if !matches!(seen.ending, Ending::Passed) {
-        let (outcome, findings) = failure(seen, controls);
+        let (outcome, findings) = failure(Script::of(scenario), seen, controls);
         return Conclusion { findings, ..Conclusion::new(outcome, seen.reason()) };
     }
     let refusal = scenario.needs_gpu.then(|| driver_unproven(scenario, seen, controls));
@@ -54,7 +53,8 @@ pub fn conclude(scenario: &Scenario, seen: &Observation, controls: &Controls) ->
 }
 
 /// The conclusion of a session that says nothing about the stack.
-fn untested(seen: &Observation) -> Option<Conclusion> {
+fn untested(scenario: &Scenario, seen: &Observation) -> Option<Conclusion> {
+    let unhashed = seen.loaded.iter().find(|one| scenario.needs_gpu && one.sha256.is_none());
     let is_full = seen.messages.iter().any(|line| line.contains("No space left on device"));
     match &seen.ending {
         Ending::Disturbed(error) => Some(error.clone().into()),
@@ -62,6 +62,7 @@ fn untested(seen: &Observation) -> Option<Conclusion> {
             let reason = "this debugger comes with no cuda-gdbserver";
             Some(Conclusion::new(Outcome::Skipped, Some(reason.into())))
         }
+        _ if unhashed.is_some() => unhashed.map(|one| identity::unhashable(&one.real).into()),
         Ending::Passed => None,
         _ => {
             is_full.then(|| Error::trouble("the sandbox's disk is full", "Free some space.").into())
@@ -80,45 +81,20 @@ fn driver_unproven(
         let failed = Conclusion::new(Outcome::Fail, Some(reason.into()));
         return Some(Conclusion { findings: vec![finding], ..failed });
     }
-    let mut actions = scenario.steps.iter().map(|step| &step.action);
-    let starts_program =
-        actions.any(|action| matches!(action, Action::Resume(_) | Action::Launch | Action::Serve));
-    let what = "the steps passed, but no libcuda was seen to be loaded";
-    let has_libcuda =
-        seen.loaded.iter().any(|one| is_libcuda(one.path.as_str()) && one.sha256.is_some());
-    (starts_program && !has_libcuda)
-        .then(|| Error::trouble(what, "Check that the sandbox can read /proc.").into())
+    identity::missing_proof(scenario, seen, controls).map(Conclusion::from)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use rstest::rstest;
 
     use super::*;
-    use crate::agent::{Event, Library, Request, Wire};
+    use crate::agent::Library;
     use crate::catalogue::Cause;
     use crate::diagnose::UnderTest;
-    use crate::session::{self, Launch, Limits};
-    use crate::support::{Document, Result};
+    use crate::support::Document;
 
-    /// A session with it ends before it has observed anything.
-    struct NoAgent;
-
-    impl Wire for NoAgent {
-        fn send(&mut self, _: Request) -> Result<()> {
-            Err(Error::trouble("there is no agent", ""))
-        }
-
-        fn receive(&mut self, _: Duration) -> Result<Option<Event>> {
-            Err(Error::trouble("there is no agent", ""))
-        }
-
-        fn now(&self) -> Duration {
-            Duration::ZERO
-        }
-    }
+    const UNREADABLE: &str = "";
 
     fn scenario(needs_gpu: bool) -> Scenario {
         let steps = "[{ run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]";
@@ -131,15 +107,15 @@ mod tests {
         let library = |(name, hash): (&str, &&str)| Library {
             path: name.into(),
             real: name.into(),
-            sha256: Some((*hash).into()),
+            sha256: (*hash != UNREADABLE).then(|| (*hash).into()),
         };
-        let blank = session::run(&mut NoAgent, &Launch::default(), &[], Limits::default());
-        let names = ["libcuda.so.1", "libcudadebugger.so.1"].into_iter();
-        Observation { ending, loaded: names.zip(hashes).map(library).collect(), ..blank.unwrap() }
+        let names = ["libcuda.so.575.57.08", "libcudadebugger.so.1"].into_iter();
+        Observation { loaded: names.zip(hashes).map(library).collect(), ..Observation::new(ending) }
     }
 
     fn controls() -> Controls {
-        let under_test = UnderTest { libcuda: Some("a".into()), backend: Some("b".into()) };
+        let (libcuda, backend) = (Some("a".into()), Some("b".into()));
+        let under_test = UnderTest { libcuda, backend, is_the_images: false };
         Controls { under_test, ..Controls::default() }
     }
 
@@ -148,6 +124,9 @@ mod tests {
     #[case::on_another_libcuda(true, &["x", "b"], Outcome::Fail, Some(Cause::GpuInjection))]
     #[case::on_another_back_end(true, &["a", "x"], Outcome::Fail, Some(Cause::GpuInjection))]
     #[case::on_no_driver_that_was_seen(true, &[], Outcome::Error, None)]
+    #[case::on_no_back_end_that_was_seen(true, &["a"], Outcome::Error, None)]
+    #[case::on_an_unreadable_libcuda(true, &[UNREADABLE, "b"], Outcome::Error, None)]
+    #[case::on_an_unreadable_back_end(true, &["a", UNREADABLE], Outcome::Error, None)]
     #[case::with_no_need_of_a_driver(false, &[], Outcome::Pass, None)]
     fn steps_that_passed_count_only_on_the_driver_under_test(
         #[case] needs_gpu: bool,
@@ -159,6 +138,34 @@ mod tests {
             conclude(&scenario(needs_gpu), &session(Ending::Passed, hashes), &controls());
         let first_cause = concluded.findings.first().map(|finding| finding.cause);
         assert_eq!((concluded.outcome, first_cause), (outcome, cause));
+    }
+
+    #[rstest]
+    #[case::nothing_to_compare_with(|it: &mut Controls| it.under_test.libcuda = None, &["a", "b"], Outcome::Error)]
+    #[case::the_images(|it: &mut Controls| it.under_test = of_image(), &["x", "y"], Outcome::Pass)]
+    #[case::the_images_back_end(|it: &mut Controls| it.under_test = of_image(), &["x"], Outcome::Error)]
+    #[case::a_driver_with_no_back_end(|it: &mut Controls| it.under_test.backend = None, &["a"], Outcome::Pass)]
+    #[case::legacy_by_request(|it: &mut Controls| it.asks_for_legacy = true, &["a"], Outcome::Pass)]
+    #[case::legacy_debugger(|it: &mut Controls| it.has_legacy_debugger = true, &["a"], Outcome::Pass)]
+    fn a_pass_needs_the_hash_of_each_library_that_the_session_must_have_used(
+        #[case] change: fn(&mut Controls),
+        #[case] hashes: &[&str],
+        #[case] outcome: Outcome,
+    ) {
+        let (mut controls, seen) = (controls(), session(Ending::Passed, hashes));
+        change(&mut controls);
+        assert_eq!(conclude(&scenario(true), &seen, &controls).outcome, outcome);
+    }
+
+    fn of_image() -> UnderTest {
+        UnderTest { is_the_images: true, ..UnderTest::default() }
+    }
+
+    #[test]
+    fn a_failure_on_an_unreadable_library_accuses_nobody() {
+        let seen = session(Ending::WrongValue, &[UNREADABLE, "b"]);
+        let concluded = conclude(&scenario(true), &seen, &controls());
+        assert_eq!((concluded.outcome, concluded.findings), (Outcome::Error, Vec::new()));
     }
 
     #[rstest]
@@ -174,6 +181,6 @@ mod tests {
     ) {
         let seen = Observation { messages: vec![message.into()], ..session(ending, &["a", "b"]) };
         assert_eq!(conclude(&scenario(true), &seen, &controls()).outcome, outcome);
-        assert_eq!(needs_controls(&seen), outcome.is_failure());
+        assert_eq!(needs_controls(&scenario(true), &seen), outcome.is_failure());
     }
 }

@@ -11,7 +11,7 @@ use super::report::LiveStop;
 use super::system::System;
 use crate::agent::Agent;
 use crate::catalogue::{Cause, Finding};
-use crate::diagnose::{self, Controls};
+use crate::diagnose::{self, Controls, Script};
 use crate::progress;
 use crate::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
 use crate::session::{self, Ending, Launch, Limits, Observation};
@@ -31,7 +31,7 @@ pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check
     let check = Check::new("live stop");
     if !system.has_gpu() {
         return Ok((
-            check.note("There is no NVIDIA GPU here, so no kernel was tool."),
+            check.note("There is no NVIDIA GPU here, so no kernel was tried."),
             LiveStop::NotTried,
         ));
     }
@@ -39,15 +39,17 @@ pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check
     let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
     let launch =
         live.launch(&Program { path: ours, args: kernel::ARGUMENTS.map(String::from).into() });
-    let seen = live.session(&launch, &proof_steps())?;
+    let steps = proof_steps();
+    let seen = live.session(&launch, &steps)?;
     if matches!(seen.ending, Ending::Passed) {
         let detail = format!("thread {} read product = {}", kernel::THREAD, kernel::PRODUCT);
         return Ok((check.found(detail).notes(seen.notes), LiveStop::Stopped));
     }
     // If the GPU cannot run the kernel at all, the debugger is not at fault.
-    let alone = Some(Agent::local()?.run(launch.program(), CONTROL_LIMIT)?);
-    let controls = Controls { alone, ends_soundly: true, ..Controls::default() };
-    let findings = live.causes(&seen, controls).into_iter().map(with_machine_advice);
+    let control = Some(Agent::local()?.run(launch.program(), CONTROL_LIMIT)?);
+    let script = Script { steps: &steps, is_built_in: true };
+    let findings = live.causes(script, &seen, Controls { control, ..Controls::default() });
+    let findings = findings.into_iter().map(with_machine_advice);
     Ok((
         check.found(seen.reason().unwrap_or_default()).problems(Severity::Blocking, findings),
         LiveStop::Failed,
@@ -85,12 +87,19 @@ pub fn first_kernel(
     let Some(live) = live else { return Ok((check, false)) };
     let on_launch = Action::Set("cuda break_on_launch application".into());
     let steps = [Step::new("break on launch", on_launch, None), run_to_device()];
-    let seen = live.session(&live.launch(program), &steps)?;
+    let launch = live.launch(program);
+    let seen = live.session(&launch, &steps)?;
     if matches!(seen.ending, Ending::Passed) {
         return Ok((check.found("stopped on the device").notes(seen.notes), true));
     }
     let check = check.found(seen.reason().unwrap_or_default());
-    let findings = live.causes(&seen, Controls::default());
+    let script = Script { steps: &steps, is_built_in: false };
+    // A program that hung is not run again, because that would double the wait.
+    let has_hung = matches!(seen.ending, Ending::Hung(_));
+    let program_alone = (!has_hung && diagnose::needs_program_alone(script, &seen))
+        .then(|| Agent::local()?.run(launch.program(), CONTROL_LIMIT))
+        .transpose()?;
+    let findings = live.causes(script, &seen, Controls { program_alone, ..Controls::default() });
     let may_have_no_kernel =
         !has_code && matches!(seen.ending, Ending::Mismatch | Ending::WrongStop);
     if may_have_no_kernel && findings.iter().all(|finding| finding.cause == Cause::Unknown) {
@@ -122,6 +131,14 @@ fn with_machine_advice(finding: Finding) -> Finding {
 /// Replaces the advice for an unknown cause when warpcheck's own kernel could be debugged.
 fn with_program_advice(finding: Finding, seen: &Observation) -> Finding {
     match (finding.cause, &seen.ending) {
+        (Cause::ProgramFailed, _) => finding.fixed_by(
+            "Fix the failure that the evidence shows. The program ran in the current folder, with \
+             these arguments and no input.",
+        ),
+        (Cause::Unknown, Ending::Hung(_)) if seen.busy_on_host.is_some() => {
+            let summary = "The program was still working when the time limit ran out.".to_owned();
+            Finding { summary, ..finding.fixed_by("Raise --timeout, or give it less work.") }
+        }
         (Cause::Unknown, Ending::Hung(_)) => finding.fixed_by(
             "If the program works for a long time before its first kernel, raise --timeout. If it \
              is stuck where the evidence shows, try the cuda-gdb of a newer toolkit.",
@@ -154,7 +171,16 @@ impl LiveDebugger<'_> {
         }
     }
 
-    fn causes(&self, seen: &Observation, controls: Controls) -> Vec<Finding> {
-        diagnose::failure(seen, &Controls { distro: self.system.distro(), ..controls }).1
+    /// doctor has no scenario to blame, and a first stop that never comes can have any cause.
+    fn causes(&self, script: Script, seen: &Observation, controls: Controls) -> Vec<Finding> {
+        let distro = self.system.distro();
+        let without_scenario = |finding: Finding| match finding.cause {
+            Cause::ScenarioMismatch | Cause::WrongStop => {
+                Finding::new(Cause::Unknown, distro).because_of_all(finding.evidence)
+            }
+            _ => finding,
+        };
+        let (_, findings) = diagnose::failure(script, seen, &Controls { distro, ..controls });
+        findings.into_iter().map(without_scenario).collect()
     }
 }

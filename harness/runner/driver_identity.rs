@@ -9,10 +9,10 @@ use super::subject::Subject;
 use crate::agent::Change;
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::config::{Condition, DriverSpec, Way};
-use crate::diagnose::UnderTest;
+use crate::diagnose::{UnderTest, unhashable};
 use crate::provision::Driver;
 use crate::sandbox::{Mount, Sandbox};
-use crate::support::{Error, Result};
+use crate::support::Result;
 
 /// Paths on this machine, by soname.
 pub type Libraries = BTreeMap<String, Utf8PathBuf>;
@@ -71,21 +71,27 @@ impl<'a> DriverLayout<'a> {
             Self::Tree(driver) => {
                 // If the driver has no libcuda of its own, any that gets loaded is another's.
                 let libcuda = driver.libcuda_sha256.clone().or(Some("none".into()));
-                return Ok(UnderTest { libcuda, backend: driver.backend_sha256.clone() });
+                let backend = driver.backend_sha256.clone();
+                return Ok(UnderTest { libcuda, backend, is_the_images: false });
             }
             Self::Files(files) => Some(files),
             Self::Present if stack.driver.spec == DriverSpec::Host => {
                 host.machine.driver.as_ref().map(|driver| &driver.libraries)
             }
-            Self::Present => None,
+            Self::Present => return Ok(UnderTest { is_the_images: true, ..UnderTest::default() }),
         };
-        let mut hash = |soname| match libraries.and_then(|libraries| libraries.get(soname)) {
-            None => Ok::<_, Error>(None),
+        let mut hash = |soname| {
+            let Some(path) = libraries.and_then(|libraries| libraries.get(soname)) else {
+                return Ok(None);
+            };
             // An image does not have this machine's files under their own paths.
-            Some(path) if host.capabilities.runs_images => Ok(host.hash(path)),
-            Some(path) => Ok(sandbox.agent.hash(path)?.sha256),
+            let hash = match host.capabilities.runs_images {
+                true => host.hash(path),
+                false => sandbox.agent.hash(path)?.sha256,
+            };
+            hash.map(Some).ok_or_else(|| unhashable(path))
         };
-        Ok(UnderTest { libcuda: hash(LIBCUDA)?, backend: hash(BACKEND)? })
+        Ok(UnderTest { libcuda: hash(LIBCUDA)?, backend: hash(BACKEND)?, is_the_images: false })
     }
 }
 

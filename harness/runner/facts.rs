@@ -24,6 +24,15 @@ fn toolkit(open: &OpenStack, scenario: &Scenario) -> (Origin, Option<String>) {
     }
 }
 
+pub fn debugger(open: &OpenStack) -> Origin {
+    let Subject { stack, artifacts, .. } = open.subject;
+    let own = || Origin {
+        version: open.own_tools.debugger.clone(),
+        source: stack.debugger.label.clone(),
+    };
+    artifacts.debugger.as_ref().map_or_else(own, |debugger| debugger.origin.clone())
+}
+
 /// The versions that the plan's rules go by, now that each of them is known.
 pub fn versions(open: &OpenStack, scenario: &Scenario) -> Versions {
     let Subject { host, stack, artifacts, .. } = open.subject;
@@ -44,13 +53,7 @@ pub fn of(open: &OpenStack, scenario: &Scenario) -> Facts {
     let Subject { host, stack, artifacts, .. } = open.subject;
     let text = |version: Option<Version>| version.map(String::from);
     let (toolkit, host_compiler) = toolkit(open, scenario);
-    let debugger = artifacts.debugger.as_ref().map_or_else(
-        || Origin {
-            version: open.own_tools.debugger.clone(),
-            source: stack.debugger.label.clone(),
-        },
-        |debugger| debugger.origin.clone(),
-    );
+    let debugger = debugger(open);
     let mut facts = Facts {
         toolkit_version: text(toolkit.version),
         toolkit_source: Some(toolkit.source),

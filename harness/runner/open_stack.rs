@@ -29,7 +29,7 @@ pub struct OpenStack<'a> {
     pub gpu_refusal: Option<Finding>,
     pub driver: DriverLayout<'a>,
     pub own_tools: SandboxTools,
-    /// A run with no debugger that went well, which later failures need not repeat.
+    /// A run of the plain kernel with no debugger that went well, which later failures need not repeat.
     pub sound_run: Option<Ran>,
     /// The launch of the debugger and the driver, which each scenario completes.
     tools: Launch,

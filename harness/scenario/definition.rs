@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Recipe, Step};
+use super::{Recipe, Step};
 use crate::binary::Arch;
 use crate::support::Document;
 
@@ -53,7 +53,6 @@ pub struct Files {
 impl Scenario {
     /// Whether this is one of warpcheck's own scenarios, from the binary or from a bundle. A user's
     /// file is not, even if it takes the place of a built-in scenario.
-    #[allow(dead_code, reason = "the diagnosis is about to use it")]
     pub fn is_built_in(&self) -> bool {
         self.area.is_some()
     }
@@ -64,10 +63,5 @@ impl Scenario {
             Target::Compiled(recipe) => recipe.program(),
             Target::Prebuilt { program, .. } => program.as_str(),
         }
-    }
-
-    /// Whether the program should end with exit code 0 when it runs with no debugger.
-    pub fn ends_soundly(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.action, Action::FinishProgram { exit_code: 0 }))
     }
 }

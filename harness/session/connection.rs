@@ -123,7 +123,7 @@ impl<'a> Connection<'a> {
             self.request(Request::Processes)?;
             self.drain(EXIT_LIMIT, |state| state.processes.is_some())?;
             let processes = self.state.processes.get_or_insert_default().clone();
-            let evidence = [self.transcript.last_records(6), processes].concat();
+            let evidence = [processes, self.transcript.last_records(4)].concat();
             return Err(Failure::new(Ending::Hung(evidence), why));
         }
         if self.deadline.wants_sample(now) {
@@ -164,7 +164,6 @@ impl<'a> Connection<'a> {
             transcript: self.transcript,
             messages: self.state.messages.into(),
             loaded: self.state.loaded.into_values().flatten().collect(),
-            stuck: self.state.stuck.unwrap_or_default(),
             notes: self.notes,
             ..seen
         })

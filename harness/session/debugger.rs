@@ -8,7 +8,7 @@ use super::connection::Connection;
 use super::failure::{Failure, SessionResult};
 use super::{Launch, Limits};
 use crate::agent::{DeviceCode, Request, Role, Status, Wire};
-use crate::binary::driver::is_libcuda;
+use crate::binary::driver::{is_backend, is_libcuda};
 use crate::mi::{self, Fields, quote};
 use crate::scenario::{Frame, Resume, Table};
 
@@ -102,7 +102,8 @@ impl<'a> Debugger<'a> {
     pub fn wait_for_exit(&mut self) -> SessionResult<Status> {
         let pid = self.program_pid()?;
         loop {
-            if !self.connection.state.has_loaded(is_libcuda) {
+            let state = &self.connection.state;
+            if !state.has_loaded(is_libcuda) || !state.has_loaded(is_backend) {
                 self.connection.request(Request::Maps(pid))?;
             }
             let next_poll = self.connection.now() + Duration::from_millis(100);

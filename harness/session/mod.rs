@@ -26,6 +26,8 @@ mod snapshot;
 mod state;
 mod transcript;
 
+#[cfg(test)]
+pub use answer::Stop;
 pub use deadline::Limits;
 pub use launch::Launch;
 pub use local::local;

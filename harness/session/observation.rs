@@ -1,5 +1,6 @@
 //! Everything that one session saw, which is what the diagnosis works from.
 
+use super::answer::Stop;
 use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
 use crate::catalogue::Cause;
@@ -20,8 +21,6 @@ pub struct Observation {
     pub messages: Vec<String>,
     /// The libcuda and the libcudadebugger that the program loaded.
     pub loaded: Vec<Library>,
-    /// The processes that could not be killed.
-    pub stuck: Vec<u32>,
     pub notes: Vec<String>,
     /// The action of the step that gave the session its ending, if a step failed.
     pub failed_action: Option<Action>,
@@ -29,6 +28,8 @@ pub struct Observation {
     /// own host code, outside any CUDA call. The step then waited for the program, not the debugger.
     #[allow(dead_code, reason = "the diagnosis is about to use it")]
     pub busy_on_host: Option<Frame>,
+    /// The last stop that a step waited for, unless the program then ran to its end alone.
+    pub last_stop: Option<Stop>,
 }
 
 /// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
@@ -77,15 +78,14 @@ impl Observation {
             transcript: Transcript::default(),
             messages: Vec::new(),
             loaded: Vec::new(),
-            stuck: Vec::new(),
             notes: Vec::new(),
             failed_action: None,
             busy_on_host: None,
+            last_stop: None,
         }
     }
 
     /// Whether the step that failed was an attach.
-    #[allow(dead_code, reason = "the diagnosis is about to use it")]
     pub fn ended_in_attach(&self) -> bool {
         matches!(self.failed_action, Some(Action::Attach))
     }

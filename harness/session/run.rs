@@ -58,6 +58,11 @@ impl Session<'_> {
             let heading = format!("step {number}: {}", step.title);
             self.debugger.connection.begin_step(&heading, step.deadline);
             let answer = self.ask(step);
+            match &answer {
+                Ok(Answer::Stop(stop)) => self.seen.last_stop = Some(*stop.clone()),
+                Ok(Answer::Exit(_)) => self.seen.last_stop = None,
+                _ => {}
+            }
             let failed = self.check(step, checks, &answer);
             if let (Ok(answer), []) = (&answer, failed.as_slice()) {
                 self.seen.snapshot += &snapshot::of_step(number, step, answer);

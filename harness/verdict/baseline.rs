@@ -9,8 +9,8 @@ use toml::Spanned;
 
 use super::entry::{Entry, weight};
 use super::index::GlobIndex;
-use crate::config::glob_matches;
-use crate::model::{Cell, StackKey};
+use crate::config::{fold_case, glob_matches};
+use crate::model::{Cell, Outcome, StackKey};
 use crate::support::{Document, Result};
 
 pub const FORMAT: u32 = 1;
@@ -22,6 +22,8 @@ pub struct Baseline {
     pub(super) entries: Vec<Spanned<Entry>>,
     pub(super) rules: Vec<Rule>,
     index: GlobIndex,
+    /// The scenario names, in lower case, that some entry lists as a pass.
+    passes: HashSet<String>,
 }
 
 /// An entry together with one of its scenario globs.
@@ -84,10 +86,18 @@ impl Baseline {
         for scenario in entry.get_ref().scenario_globs() {
             let narrowest = if scenario == "*" { when.glob("scenario") } else { scenario };
             of_stack.branch(narrowest).push(self.rules.len());
+            if entry.get_ref().outcome == Outcome::Pass {
+                self.passes.insert(fold_case(narrowest));
+            }
             let weight = when_weight + weight(scenario);
             self.rules.push(Rule { entry: self.entries.len(), scenario: scenario.into(), weight });
         }
         self.entries.push(entry);
+    }
+
+    /// Whether an entry for any stack names `scenario` as a pass. A wildcard is no such record.
+    pub(super) fn lists_as_pass(&self, scenario: &str) -> bool {
+        self.passes.contains(&fold_case(scenario))
     }
 
     pub fn exists(&self) -> bool {

@@ -3,6 +3,8 @@
 use super::baseline::Baseline;
 use super::entry::{ENTRY_NOTE, Entry};
 use super::snapshots::{self, Snapshots};
+use crate::catalogue::Cause;
+use crate::diagnose::confirm_suspicion;
 use crate::model::{Cell, Outcome, Verdict};
 
 const WAY_NOTE: &str = "the way to the GPU was ";
@@ -24,6 +26,7 @@ impl Expectations {
     /// Sets the cell's verdict, and adds the notes that explain it.
     pub fn judge(&self, cell: &mut Cell) {
         let entry = self.baseline.entry_for(cell);
+        self.weigh_suspicion(entry, cell);
         let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
         cell.verdict = verdict(entry, cell, snapshot_changed);
         cell.baseline = entry.map(|entry| entry.outcome);
@@ -47,6 +50,24 @@ impl Expectations {
         self.judge(cell);
         if was_flaky {
             cell.verdict = Verdict::Flaky;
+        }
+    }
+
+    /// A user's scenario that the baseline has seen to pass is right, so its failure is the stack's.
+    /// That is also so once the failure has been accepted as the stack's.
+    fn weigh_suspicion(&self, entry: Option<&Entry>, cell: &mut Cell) {
+        let Some(suspected) = cell.findings.first().and_then(|first| first.suspected) else {
+            return;
+        };
+        // An earlier pass says nothing for a program that fails now.
+        if cell.findings.iter().any(|finding| finding.cause == Cause::ProgramFailed) {
+            return;
+        }
+        if entry.is_some_and(|entry| entry.cause == Some(suspected) && suspected != Cause::Unknown)
+        {
+            confirm_suspicion(cell, "the baseline holds this failure with this cause");
+        } else if self.baseline.lists_as_pass(&cell.scenario) {
+            confirm_suspicion(cell, "the baseline holds this scenario as a pass");
         }
     }
 

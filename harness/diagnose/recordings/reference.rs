@@ -15,7 +15,10 @@ fn recording(cell: &Cell, scenario: &Scenario, transcript: &str) -> Recording {
     // Only a failure's transcript ends in its controls. A pass was on the driver in its facts.
     let recorded = text.lines().find_map(|line| line.split_once(" # controls "));
     let (libcuda, backend) = (cell.facts.libcuda_sha256.clone(), cell.facts.backend_sha256.clone());
-    let of_pass = Controls { under_test: UnderTest { libcuda, backend }, ..Controls::default() };
+    let of_pass = Controls {
+        under_test: UnderTest { libcuda, backend, is_the_images: false },
+        ..Controls::default()
+    };
     Recording {
         name: transcript.to_owned(),
         scenario: scenario.clone(),

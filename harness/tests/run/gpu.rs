@@ -71,3 +71,26 @@ fn once_a_hang_has_broken_the_gpu_its_other_cells_are_errors() {
     Ran::of(&wedged).exits(1).says("after which the GPU no longer works");
     assert_eq!(project.each("outcome"), ["pass", "hang", "error"]);
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_users_own_faults_get_their_causes_and_the_rest_of_the_stack_passes() {
+    let project = Project::with_own_scenarios("tries = 1\nstep = '6s'");
+    project.write("own/own_fault.cu", include_str!("own_fault.cu"));
+    // The cells run in the order of their names, so the sound one comes last.
+    for fault in ["no-input", "null-checked", "null-unchecked", "slow", "sound"] {
+        let scenario = format!(
+            "kernel = 'own_fault.cu'\ntags = ['own']\nargs = ['{fault}']\nsteps = [\n\
+             {{ break = '@stored' }}, {{ run = true, stops = {{ on = 'device', at = '@stored' }} }},\n\
+             {{ print = 'value', is = 7 }}, {{ finish-program = true }}]"
+        );
+        project.write(&format!("own/{fault}.toml"), scenario);
+    }
+    project.warpcheck(&["run", "--toolkit", "host", "--sandbox", "host"]).exits(1);
+    let failed = "program-failed";
+    assert_eq!(project.causes(), [failed, failed, failed, "scenario-mismatch", ""]);
+    assert_eq!(project.each("outcome"), ["fail", "fail", "fail", "hang", "pass"]);
+    let slow = &project.findings()[3];
+    assert!(slow["evidence"].to_string().contains("still working on the host"), "{slow}");
+    assert!(project.cells()[4]["facts"]["backend_sha256"].is_string());
+}

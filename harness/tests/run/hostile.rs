@@ -39,10 +39,7 @@ fn a_program_that_never_ends_is_a_hang_with_evidence_and_leaves_nothing(
     // The program's spinning is not the debugger's work, so it has not moved the deadline.
     assert!(project.each("reason")[1].contains("with the debugger idle"));
     let evidence = project.cells()[0]["findings"][0]["evidence"].to_string();
-    assert!(
-        evidence.contains("(behave): state S, waits in") && evidence.contains("^running"),
-        "{evidence}"
-    );
+    assert!(evidence.contains("still working on the host, in never_end"), "{evidence}");
     assert!(!evidence.contains("SIGKILL"), "{evidence}");
     assert_eq!(behaviours.map(|behaviour| programs(&behaviour).len()), [0, 0]);
 }

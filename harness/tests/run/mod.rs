@@ -2,6 +2,7 @@
 //! no GPU, and hide any that there is.
 
 mod baseline;
+mod blame;
 mod faults;
 mod gpu;
 mod hostile;
