@@ -62,6 +62,9 @@ fn untested(scenario: &Scenario, seen: &Observation) -> Option<Conclusion> {
             let reason = "this debugger comes with no cuda-gdbserver";
             Some(Conclusion::new(Outcome::Skipped, Some(reason.into())))
         }
+        Ending::Unsupported(rule) => {
+            Some(Conclusion::new(Outcome::Unsupported, Some(rule.clone())))
+        }
         _ if unhashed.is_some() => unhashed.map(|one| identity::unhashable(&one.real).into()),
         Ending::Passed => None,
         _ => {

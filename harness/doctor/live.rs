@@ -61,7 +61,8 @@ fn proof_steps() -> Vec<Step> {
     let set_break = Action::Break { location, condition: None, temporary: false, pending: true };
     let thread = Coordinates([kernel::THREAD, 0, 0]);
     let focus = Action::Focus { kernel: None, block: Coordinates::default(), thread };
-    let print = Action::Print { expression: "product".into(), is: kernel::PRODUCT.to_string() };
+    let print =
+        Action::Print { expression: "product".into(), is: kernel::PRODUCT.to_string().into() };
     let finish = Step::new("finish the program", Action::FinishProgram { exit_code: 0 }, None);
     vec![
         Step::new("break in the kernel", set_break, None),

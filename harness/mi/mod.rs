@@ -6,5 +6,5 @@ mod parse;
 mod record;
 
 pub use command::{console, quote};
-pub use parse::Reader;
+pub use parse::{Reader, is_well_formed};
 pub use record::{Fields, Record, Stream, Value};

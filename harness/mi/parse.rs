@@ -46,11 +46,20 @@ fn is_prompt(line: &str) -> bool {
     line.trim_end() == "(gdb)"
 }
 
+/// Whether `line` is a whole record as the grammar in GDB's manual has it.
+pub fn is_well_formed(line: &str) -> bool {
+    let mut cursor = Cursor { rest: line.as_bytes(), is_irregular: false };
+    is_prompt(line) || read_record(&mut cursor).is_ok() && !cursor.is_irregular
+}
+
 fn record(line: &str) -> Result<Record, ParseError> {
     if is_prompt(line) {
         return Ok(Record::Prompt);
     }
-    let mut cursor = Cursor(line.as_bytes());
+    read_record(&mut Cursor { rest: line.as_bytes(), is_irregular: false })
+}
+
+fn read_record(cursor: &mut Cursor) -> Result<Record, ParseError> {
     let token = cursor.word(|byte| byte.is_ascii_digit()).parse().ok();
     let record = match cursor.next().ok_or(ParseError::Malformed)? {
         b'~' | b'@' => Record::Text(Stream::Console, cursor.string()?),
@@ -65,24 +74,28 @@ fn record(line: &str) -> Result<Record, ParseError> {
         }
         _ => return Err(ParseError::Malformed),
     };
-    if cursor.0.trim_ascii().is_empty() { Ok(record) } else { Err(ParseError::Malformed) }
+    if cursor.rest.trim_ascii().is_empty() { Ok(record) } else { Err(ParseError::Malformed) }
 }
 
-struct Cursor<'a>(&'a [u8]);
+struct Cursor<'a> {
+    rest: &'a [u8],
+    /// Whether anything so far has broken the grammar, and was read all the same.
+    is_irregular: bool,
+}
 
 impl Cursor<'_> {
     fn next(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+        self.rest.split_off_first().copied()
     }
 
     fn eat(&mut self, byte: u8) -> bool {
-        self.0.first() == Some(&byte) && self.next().is_some()
+        self.rest.first() == Some(&byte) && self.next().is_some()
     }
 
     fn word(&mut self, belongs: impl Fn(u8) -> bool) -> String {
-        let length = self.0.iter().take_while(|byte| belongs(**byte)).count();
-        let (word, rest) = self.0.split_at(length);
-        self.0 = rest;
+        let length = self.rest.iter().take_while(|byte| belongs(**byte)).count();
+        let (word, rest) = self.rest.split_at(length);
+        self.rest = rest;
         String::from_utf8_lossy(word).into_owned()
     }
 
@@ -99,6 +112,7 @@ impl Cursor<'_> {
         while self.eat(b',') {
             fields.push(self.field(0)?);
         }
+        self.is_irregular |= fields.iter().any(|(name, _)| name.is_empty());
         Ok((class, Fields(fields)))
     }
 
@@ -124,8 +138,12 @@ impl Cursor<'_> {
         let mut fields = Vec::new();
         while !self.eat(close) {
             fields.push(self.field(depth)?);
-            self.eat(b',');
+            let has_comma = self.eat(b',');
+            self.is_irregular |= has_comma == (self.rest.first() == Some(&close));
         }
+        // Each value of a tuple has a name. In a list, all have one or none has.
+        let unnamed = fields.iter().filter(|(name, _)| name.is_empty()).count();
+        self.is_irregular |= unnamed > 0 && (close == b'}' || unnamed < fields.len());
         Ok(Value::Group(Fields(fields)))
     }
 
@@ -153,9 +171,9 @@ impl Cursor<'_> {
             b'f' => 0x0c,
             b'e' => 0x1b,
             first @ b'0'..=b'7' => {
-                let more = self.0.iter().take(2).take_while(|byte| matches!(byte, b'0'..=b'7'));
-                let (digits, rest) = self.0.split_at(more.count());
-                self.0 = rest;
+                let more = self.rest.iter().take(2).take_while(|byte| matches!(byte, b'0'..=b'7'));
+                let (digits, rest) = self.rest.split_at(more.count());
+                self.rest = rest;
                 digits.iter().fold(first - b'0', |byte, digit| byte << 3 | (digit - b'0'))
             }
             byte => byte,
@@ -221,6 +239,20 @@ mod tests {
     #[case(&format!("^done,a={}", "[".repeat(100_000)))]
     fn other_lines_are_not_records(#[case] line: &str) {
         assert!(Reader::default().push(line) == [Record::Other(line.to_owned())]);
+    }
+
+    #[rstest]
+    #[case(r#"5^done,a={b="1",c=[]},d=["x",{e="2"}],f=[g="1",g="2"]"#, true)]
+    #[case("(gdb) ", true)]
+    #[case(r#"^done,"kernel 0""#, false)]
+    #[case(r#"^done,a="open"#, false)]
+    #[case(r#"^done,a={"1"}"#, false)]
+    #[case(r#"^done,a=[b="1","2"]"#, false)]
+    #[case(r#"^done,a=["1""2"]"#, false)]
+    #[case(r#"^done,a=["1",]"#, false)]
+    #[case("Running on legacy stack.", false)]
+    fn what_is_forgiven_is_still_not_well_formed(#[case] line: &str, #[case] expected: bool) {
+        assert_eq!(is_well_formed(line), expected);
     }
 
     proptest! {

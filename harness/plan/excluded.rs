@@ -15,18 +15,14 @@ pub struct Excluded {
 
 /// Why `scenario` cannot run on this machine with these versions, if it cannot.
 pub fn exclusion(machine: &Machine, versions: &Versions, scenario: &Scenario) -> Option<Excluded> {
-    if !scenario.needs_gpu {
-        return None;
-    }
-    let reason = match (versions.arch, scenario.needs_arch, &machine.grant) {
-        (Some(arch), Some(needed), _) if arch < needed => format!("it needs {needed} or later"),
-        _ if !machine.gpus.granted.is_empty() => return unsupported(versions, scenario),
-        (_, _, Some(grant)) if machine.gpus.present > 0 => {
+    let reason = match &machine.grant {
+        _ if !scenario.needs_gpu || !machine.gpus.granted.is_empty() => {
+            return unsupported(versions, scenario);
+        }
+        Some(grant) if machine.gpus.present > 0 => {
             format!("CUDA_VISIBLE_DEVICES={grant} grants no GPU")
         }
-        (_, _, Some(grant)) => {
-            format!("this host has no NVIDIA GPU (CUDA_VISIBLE_DEVICES={grant})")
-        }
+        Some(grant) => format!("this host has no NVIDIA GPU (CUDA_VISIBLE_DEVICES={grant})"),
         _ => "this host has no NVIDIA GPU".to_owned(),
     };
     Some(Excluded { outcome: Outcome::Skipped, reason })
@@ -42,5 +38,44 @@ pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Excluded>
             Versions { toolkit: None, ..versions.clone() }.rule_against(false)
         }
     };
+    let rule = rule.or_else(|| missing_feature(versions, scenario));
     rule.map(|reason| Excluded { outcome: Outcome::Unsupported, reason })
+}
+
+/// The rule that the scenario itself states with `needs`.
+fn missing_feature(versions: &Versions, scenario: &Scenario) -> Option<String> {
+    let why = match (versions.arch, scenario.needs_arch) {
+        (Some(arch), Some(needed)) if scenario.needs_gpu && arch < needed => {
+            format!("it needs {needed} or later, not {arch}")
+        }
+        _ => versions.releases().shortfall(&scenario.needs_releases)?,
+    };
+    Some(format!("feature: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::binary::Arch;
+    use crate::support::Document;
+
+    #[rstest]
+    #[case("debugger = '12.9'", Some("feature: it needs debugger 12.9 or later, not 12.4.127"))]
+    #[case("debugger = '12.4'", None)]
+    #[case("arch = 'sm_90'", Some("feature: it needs sm_90 or later, not sm_80"))]
+    #[case::not_known_yet("toolkit = '13.0'", None)]
+    fn a_scenario_is_unsupported_where_its_feature_is_lacking(
+        #[case] needs: &str,
+        #[case] rule: Option<&str>,
+    ) {
+        let steps = "[{ run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]";
+        let text = format!("program = 'p'\nneeds.{needs}\nsteps = {steps}");
+        let document = Document { name: "s.toml".into(), text };
+        let scenario = Scenario::parse(document, &|_| Ok(String::new())).unwrap();
+        let (debugger, arch) = ("12.4.127".parse().ok(), Some(Arch(80)));
+        let excluded = unsupported(&Versions { debugger, arch, ..Versions::default() }, &scenario);
+        assert_eq!(excluded.map(|it| it.reason).as_deref(), rule);
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::binary::Arch;
 use crate::catalogue::releases::{self, FACTS, Release};
+use crate::scenario::Releases;
 use crate::support::Version;
 
 /// The toolkit releases that the catalogue lists.
@@ -12,6 +13,7 @@ pub fn toolkit_releases() -> impl Iterator<Item = &'static Version> {
 /// What is known of a stack. A rule that needs something unknown does not apply.
 #[derive(Clone, Debug, Default)]
 pub struct Versions {
+    pub debugger: Option<Version>,
     pub toolkit: Option<Version>,
     /// This is only the branch if the version has not been resolved yet.
     pub driver: Option<Version>,
@@ -34,6 +36,10 @@ pub enum DriverKind {
 }
 
 impl Versions {
+    pub fn releases(&self) -> Releases {
+        let Self { debugger, toolkit, driver, .. } = self.clone();
+        Releases { debugger, toolkit, driver }
+    }
     /// The name and the explanation of a rule by which no program can run on this stack's GPU.
     pub fn rule_against(&self, is_ptx_only: bool) -> Option<String> {
         self.module_rule()
@@ -119,6 +125,7 @@ mod tests {
         #[case] rule: Option<&str>,
     ) {
         let versions = Versions {
+            debugger: None,
             toolkit: toolkit.parse().ok(),
             driver: driver.parse().ok(),
             module: "580.178.04".parse().ok(),

@@ -99,8 +99,13 @@ impl Stack {
             ToolkitSpec::Release(wanted) => series(wanted),
             _ => None,
         };
+        let debugger = match &self.debugger.spec {
+            DebuggerSpec::Release(wanted) => series(wanted),
+            _ => None,
+        };
         let gpu = self.gpus.first();
         Versions {
+            debugger,
             module: machine.module.clone(),
             arch: gpu.and_then(|gpu| gpu.arch),
             gpu_model: gpu.map(|gpu| gpu.model.clone()).unwrap_or_default(),

@@ -77,7 +77,11 @@ fn debug(
 ) -> Result<CellTry> {
     let start = Instant::now();
     let limits = Limits::from(&open.subject.gatherer.project.config.limits);
-    let mut seen = session::run(&mut open.sandbox.agent, launch, &scenario.steps, limits)?;
+    let steps = match scenario.steps_for(&facts::versions(open, scenario).releases()) {
+        Ok(steps) => steps,
+        Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
+    };
+    let mut seen = session::run(&mut open.sandbox.agent, launch, &steps, limits)?;
     let conclusion = match controls::gather(open, scenario, launch, &seen) {
         Ok(controls) => {
             let conclusion = diagnose::conclude(scenario, &seen, &controls);

@@ -38,6 +38,10 @@ pub fn versions(open: &OpenStack, scenario: &Scenario) -> Versions {
     let Subject { host, stack, artifacts, .. } = open.subject;
     let mut versions = stack.versions(&host.machine);
     versions.toolkit = toolkit(open, scenario).0.version;
+    versions.debugger = match &artifacts.debugger {
+        Some(debugger) => debugger.origin.version.clone(),
+        None => open.own_tools.debugger.clone(),
+    };
     if let Some(driver) = &artifacts.driver {
         refine_driver(&mut versions, driver);
     } else if let Some(libcuda) = &open.own_tools.libcuda {

@@ -67,6 +67,7 @@ pub fn of_scenario(
     let mut launch = tools.clone();
     launch.program = folder.join(scenario.program_name());
     launch.args = scenario.args.clone();
+    launch.setup = scenario.setup.clone();
     if let Target::Compiled(recipe) = &scenario.target {
         let outputs = recipe.outputs().map(|name| folder.join(name));
         launch.libraries = outputs.filter(|path| *path != launch.program).collect();

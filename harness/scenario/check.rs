@@ -6,7 +6,7 @@ use std::fmt;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::{Action, Coordinates, ExpectedStop, Frame, Step};
+use super::{Action, Coordinates, ExpectedReply, ExpectedStop, ExpectedValue, Frame, Step};
 
 #[derive(Clone, Debug)]
 pub struct Check<'a> {
@@ -31,16 +31,20 @@ pub enum Expectation<'a> {
         block: Coordinates,
         thread: Coordinates,
     },
-    Value(&'a str),
+    Value(&'a ExpectedValue),
     Variable {
         name: &'a str,
-        is: &'a str,
+        is: &'a ExpectedValue,
     },
     Backtrace(&'a [Frame]),
     Frame(&'a Frame),
     RowCount(usize),
     Row(&'a BTreeMap<String, String>),
-    Matches(&'a Regex),
+    Shows(&'a Regex),
+    Warns(&'a Regex),
+    Hides(&'a Regex),
+    Refused(&'a Regex),
+    WellFormed,
     DeviceDebugInfo,
     Output(&'a str),
 }
@@ -72,6 +76,11 @@ fn name(step: &Step, expectation: Expectation) -> String {
         Expectation::RowCount(_) => "rows",
         Expectation::Row(_) => "row",
         Expectation::Output(_) => "output",
+        Expectation::Shows(_) if !step.is_plain_command() => "shows",
+        Expectation::Warns(_) => "warns",
+        Expectation::Hides(_) => "hides",
+        Expectation::Refused(_) => "refused",
+        Expectation::WellFormed => "well-formed",
         _ => return title,
     };
     format!("{title}: {part}")
@@ -96,7 +105,6 @@ impl Step {
                 let row = (!row.is_empty()).then_some(Expectation::Row(row));
                 rows.map(Expectation::RowCount).into_iter().chain(row).collect()
             }
-            Action::Console { shows: Some(pattern), .. } => vec![Expectation::Matches(pattern)],
             Action::Interrupt => vec![Expectation::Interrupted],
             Action::DeviceDebugInfo => vec![Expectation::DeviceDebugInfo],
             _ => Vec::new(),
@@ -105,10 +113,23 @@ impl Step {
             all.push(Expectation::Stop(stop));
             all.extend(stop.returns.as_deref().map(Expectation::Returns));
         }
-        if all.is_empty() {
+        let ExpectedReply { shows, warns, hides, refused, is_well_formed } = &self.reply;
+        all.extend(refused.iter().map(Expectation::Refused));
+        if all.is_empty() && !(self.is_plain_command() && shows.is_some()) {
             all.push(Expectation::Accepted);
         }
+        all.extend(shows.iter().map(Expectation::Shows));
+        all.extend(warns.iter().map(Expectation::Warns));
+        all.extend(hides.iter().map(Expectation::Hides));
+        all.extend(is_well_formed.then_some(Expectation::WellFormed));
         all.into_iter().chain(self.output.as_deref().map(Expectation::Output))
+    }
+
+    /// Whether the step is a command whose text is its whole answer, so that `shows` is its check.
+    fn is_plain_command(&self) -> bool {
+        matches!(self.action, Action::Console(_) | Action::Mi(_))
+            && self.stops.is_none()
+            && self.reply.refused.is_none()
     }
 
     /// Whether the later steps depend on `expectation`, which is one of this step's. If such an
@@ -120,6 +141,8 @@ impl Step {
                 let runs_on = matches!(action, Action::Resume(_) | Action::Launch | Action::Detach);
                 runs_on && self.stops.is_none()
             }
+            (Expectation::Shows(_), _) if !self.is_plain_command() => false,
+            (Expectation::Warns(_) | Expectation::Hides(_) | Expectation::WellFormed, _) => false,
             (Expectation::Returns(_), _) => false,
             (_, action) => !action.only_reads(),
         }
@@ -148,7 +171,11 @@ impl fmt::Display for Expectation<'_> {
                 let cells = row.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
                 write!(f, "a row with {cells}")
             }
-            Self::Matches(pattern) => write!(f, "a match of {pattern}"),
+            Self::Shows(pattern) => write!(f, "a match of {pattern}"),
+            Self::Warns(pattern) => write!(f, "a warning that matches {pattern}"),
+            Self::Hides(pattern) => write!(f, "no match of {pattern}"),
+            Self::Refused(pattern) => write!(f, "an error that matches {pattern}"),
+            Self::WellFormed => write!(f, "records that obey the grammar of GDB/MI"),
             Self::DeviceDebugInfo => write!(f, "device code with debug information"),
             Self::Output(text) => write!(f, "the output `{text}`"),
         }
@@ -202,6 +229,24 @@ mod tests {
             "info registers",
             "!cuda thread 1",
             "!finish-program: exit-code",
+        ];
+        assert_eq!(ids(steps), expected);
+    }
+
+    #[test]
+    fn what_the_debugger_writes_has_checks_of_its_own() {
+        let steps = "{ run = true, stops = { in = 'f' }, shows = 'hit', hides = 'error' },
+            { mi = '-break-list', shows = 'times', well-formed = true },
+            { set = 'a on', warns = 'ignored' }, { print = 'x', refused = 'No symbol' }";
+        let expected = [
+            "!run: stop",
+            "run: shows",
+            "run: hides",
+            "-break-list",
+            "-break-list: well-formed",
+            "!set a on",
+            "set a on: warns",
+            "print x: refused",
         ];
         assert_eq!(ids(steps), expected);
     }

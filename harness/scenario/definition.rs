@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Recipe, Step};
+use super::{Proof, Recipe, Releases, Step, proof};
 use crate::binary::Arch;
 use crate::support::Document;
 
@@ -19,6 +19,12 @@ pub struct Scenario {
     pub needs_gpu: bool,
     /// The oldest architecture that the scenario can run on.
     pub needs_arch: Option<Arch>,
+    /// The oldest releases that have what the scenario tries.
+    pub needs_releases: Releases,
+    /// Only a scenario that needs a GPU has one.
+    pub proof: Option<Proof>,
+    /// Shell commands that run before the debugger, in the shell that starts it.
+    pub setup: Option<String>,
     pub target: Target,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -55,6 +61,16 @@ impl Scenario {
     /// file is not, even if it takes the place of a built-in scenario.
     pub fn is_built_in(&self) -> bool {
         self.area.is_some()
+    }
+
+    /// The steps that are stated for `stack`, or why they cannot be run there.
+    pub fn steps_for(&self, stack: &Releases) -> Result<Vec<Step>, String> {
+        let mut steps = Vec::new();
+        for step in &self.steps {
+            steps.extend(step.releases.contains(stack)?.then(|| step.clone()));
+        }
+        proof::mark(&mut steps, self.proof).map_err(|why| format!("with {stack}, {why}"))?;
+        Ok(steps)
     }
 
     /// The program's path within its folder.

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Coordinates, Side};
+use super::{Coordinates, Proof, Releases, Side};
 use crate::binary::Arch;
+use crate::support::Version;
 
 /// The JSON Schema of a scenario's file.
 pub fn schema() -> schemars::Schema {
@@ -39,7 +40,8 @@ pub struct ScenarioFile {
     pub tags: Vec<String>,
     /// The program's arguments.
     #[serde(default)]
-    pub args: Vec<String>,
+    #[schemars(with = "Vec<String>", !default)]
+    pub args: Vec<Spanned<String>>,
     /// The program's environment variables.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>", !default)]
@@ -52,6 +54,10 @@ pub struct ScenarioFile {
     /// Let no other session use the GPU meanwhile, even under `--jobs`.
     #[serde(default)]
     pub exclusive: bool,
+    /// What a pass proves about device code: "values" by default, or "lines" for optimised code.
+    pub proof: Option<Proof>,
+    /// Shell commands that run before the debugger, in the shell that starts it.
+    pub setup: Option<String>,
     #[serde(default)]
     pub build: Build,
     /// The steps. Each has one action, and says what the debugger must answer.
@@ -59,7 +65,7 @@ pub struct ScenarioFile {
     pub steps: Spanned<Vec<Spanned<StepFile>>>,
 }
 
-/// What the scenario needs. It is skipped where these are not available.
+/// What the scenario needs. It does not run where these are not available.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Needs {
@@ -68,6 +74,18 @@ pub struct Needs {
     /// The oldest architecture that it can run on, such as "sm_70".
     #[schemars(with = "Option<String>")]
     pub arch: Option<Arch>,
+    /// The oldest cuda-gdb that has what it tries, such as "12.9".
+    #[schemars(with = "Option<String>")]
+    pub debugger: Option<Version>,
+    /// The oldest toolkit that can build it.
+    #[schemars(with = "Option<String>")]
+    pub toolkit: Option<Version>,
+    /// The oldest driver that it can run on, such as "580".
+    #[schemars(with = "Option<String>")]
+    pub driver: Option<Version>,
+    /// Whether it needs a cuda-gdb that has Python.
+    #[serde(default)]
+    pub python: bool,
 }
 
 /// How `kernel` is compiled, in addition to `nvcc -g -G`.
@@ -84,6 +102,8 @@ pub struct Build {
     pub library: Option<Spanned<String>>,
     /// Embed PTX and no machine code.
     pub ptx_only: bool,
+    /// Build with `-O3 -lineinfo` in place of `-G`.
+    pub optimised: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -120,8 +140,12 @@ pub struct StepFile {
     pub print: Option<String>,
     /// With `print`: the expected value, as cuda-gdb writes it.
     pub is: Option<Scalar>,
+    /// With `is`: by how much the number may differ.
+    pub within: Option<f64>,
+    /// With `print`, in place of `is`: a regular expression that the value must match.
+    pub matches: Option<String>,
     /// The values of locals and arguments, by name.
-    pub variables: Option<BTreeMap<String, Scalar>>,
+    pub variables: Option<BTreeMap<String, VariableFile>>,
     /// The whole call stack, innermost first, each frame as "function" or "function @marker".
     pub backtrace: Option<Vec<String>>,
     /// Select a frame, as "function" or "function @marker".
@@ -132,11 +156,9 @@ pub struct StepFile {
     pub rows: Option<usize>,
     /// With `list`: the values that one row must have, by column.
     pub row: Option<BTreeMap<String, Scalar>>,
-    /// A console command that does not resume the program.
+    /// A console command. A word such as "@marker" becomes its file and line.
     pub console: Option<String>,
-    /// With `console`: a regular expression that the command's output must match.
-    pub shows: Option<String>,
-    /// A GDB/MI command, which is sent as it is written.
+    /// A GDB/MI command. A word such as "@marker" becomes its file and line.
     pub mi: Option<String>,
     /// Start the program with no debugger.
     pub launch: bool,
@@ -161,6 +183,22 @@ pub struct StepFile {
     pub output: Option<String>,
     /// This step's time limit, in place of the usual one.
     pub seconds: Option<f64>,
+    /// A regular expression that the step's console text must match, or the result of its `mi`.
+    pub shows: Option<String>,
+    /// A regular expression that the debugger's warnings during the step must match.
+    pub warns: Option<String>,
+    /// A regular expression that nothing which the debugger writes during the step may match.
+    pub hides: Option<String>,
+    /// The debugger must refuse the command, with an error that matches this regular expression.
+    pub refused: Option<String>,
+    /// Each record of the step must obey the grammar of GDB/MI.
+    pub well_formed: bool,
+    /// How many times to take the step.
+    pub repeat: Option<usize>,
+    /// Take the step only where each of these parts is at least this release.
+    pub since: Option<Releases>,
+    /// Take the step only where one of these parts is older than this release.
+    pub before: Option<Releases>,
 }
 
 /// Where and how the program must stop.
@@ -180,6 +218,8 @@ pub struct StopFile {
     pub thread: Option<CoordinatesFile>,
     /// With `finish`: the value that the function must return.
     pub returns: Option<Scalar>,
+    /// The number of the breakpoint that the stop must name.
+    pub breakpoint: Option<u32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -209,12 +249,33 @@ impl From<CoordinatesFile> for Coordinates {
     }
 }
 
-/// A value as cuda-gdb writes it. Whole numbers, true and false need no quotes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "a variable has a value, or a table with `is` and `within` or with `matches`"
+)]
+pub enum VariableFile {
+    Plain(Scalar),
+    Table(ValueFile),
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ValueFile {
+    pub is: Option<Scalar>,
+    /// By how much the number may differ.
+    pub within: Option<f64>,
+    /// In place of `is`: a regular expression that the value must match.
+    pub matches: Option<String>,
+}
+
+/// A value as cuda-gdb writes it. Numbers, true and false need no quotes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "put the value in quotes, as cuda-gdb writes it")]
 pub enum Scalar {
     Text(String),
     Number(i64),
+    Float(f64),
     Boolean(bool),
 }
 
@@ -223,6 +284,7 @@ impl From<Scalar> for String {
         match value {
             Scalar::Text(text) => text,
             Scalar::Number(number) => number.to_string(),
+            Scalar::Float(number) => number.to_string(),
             Scalar::Boolean(boolean) => boolean.to_string(),
         }
     }

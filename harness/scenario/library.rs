@@ -46,11 +46,7 @@ pub fn from_paths(paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
             found.push(path.clone());
             continue;
         }
-        let listing = path
-            .read_dir_utf8()
-            .map_err(|error| Error::input(format!("{path}: {error}")).caused_by(error));
-        let entries = listing?.flatten().map(|entry| entry.into_path());
-        found.extend(entries.filter(|file| is_scenario(file)).sorted());
+        found.extend(scenario_files(path)?);
     }
     let scenarios: Vec<_> = found.iter().unique().map(|path| from_file(path)).try_collect()?;
     match scenarios.iter().duplicates_by(|scenario| scenario.name.to_lowercase()).next() {
@@ -62,10 +58,20 @@ pub fn from_paths(paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
     }
 }
 
-fn is_scenario(file: &Utf8Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_lowercase();
-    let is_other = name.starts_with('.') || name.starts_with("warpcheck");
-    name.ends_with(".toml") && !is_other
+/// A folder with no scenario is an error, or else a wrong path would read as nothing to check.
+fn scenario_files(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs_err::read_dir(folder).map_err(Error::input_from)? {
+        let entry = entry.map_err(Error::input_from)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".toml") && !name.starts_with('.') && !name.starts_with("warpcheck") {
+            found.push(Utf8PathBuf::try_from(entry.path()).map_err(Error::input_from)?);
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::input(format!("{folder}: this folder holds no scenario (NAME.toml)")));
+    }
+    Ok(found.into_iter().sorted().collect())
 }
 
 fn from_file(path: &Utf8Path) -> Result<Scenario> {
@@ -97,6 +103,17 @@ mod tests {
             assert_eq!(Scenario::from_files(&edited).unwrap().area, None);
             assert!(!Scenario::from_files(&with_other_source).unwrap().is_built_in());
         }
+    }
+
+    #[test]
+    fn a_folder_with_no_scenario_or_with_one_that_cannot_be_named_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let load = || from_paths(&[Utf8Path::from_path(folder.path()).unwrap().into()]);
+        fs_err::write(folder.path().join("warpcheck.toml"), "").unwrap();
+        assert!(load().unwrap_err().to_string().contains("holds no scenario"));
+        let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"\xff.toml");
+        fs_err::write(folder.path().join(name), "").unwrap();
+        assert!(load().unwrap_err().to_string().contains("UTF-8"));
     }
 
     #[test]

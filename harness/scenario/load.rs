@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::file::ScenarioFile;
 use super::markers::Markers;
 use super::resolve::resolve;
-use super::{Code, Files, Recipe, Scenario, Source, Step, Target, proof};
+use super::{Action, Code, Files, Recipe, Releases, Scenario, Source, Step, Target, proof};
 use crate::support::{Document, Result};
 
 const FORMAT: u32 = 1;
@@ -36,24 +36,29 @@ impl Scenario {
             let span = step.span();
             resolve(step.into_inner(), &markers).map_err(|why| document.error(span, why))
         };
-        let steps: Vec<Step> =
-            file.steps.into_inner().into_iter().map(resolve_step).try_collect()?;
-        if !proof::check_anything(&steps) {
-            return Err(document.error(steps_span, "this scenario checks nothing"));
-        }
-        if needs_gpu && !proof::prove_device(&steps) {
-            let why = "this scenario checks nothing in device code: it needs a stop with \
-                       `on = \"device\"` and then `print` or `variables`, or else \
-                       `needs = { gpu = false }`";
-            return Err(document.error(steps_span, why));
+        let needs = file.needs;
+        let python = needs.python.then(|| Step::new("needs python", Action::RequirePython, None));
+        let written = file.steps.into_inner().into_iter().map(resolve_step).flatten_ok();
+        let mut steps: Vec<Step> = python.map(Ok).into_iter().chain(written).try_collect()?;
+        let proof = needs_gpu.then(|| file.proof.unwrap_or_default());
+        proof::mark(&mut steps, proof).map_err(|why| document.error(steps_span, why))?;
+        if let Some(argument) = file.args.iter().find(|it| it.get_ref().contains('\0')) {
+            return Err(document.error(argument.span(), "an argument cannot hold a NUL character"));
         }
         Ok(Self {
             name: Utf8Path::new(&document.name).file_stem().unwrap_or_default().to_owned(),
             area: None,
             about: file.about,
             tags: file.tags.iter().map(|tag| tag.to_lowercase()).collect(),
-            needs_arch: file.needs.arch,
-            args: file.args,
+            needs_arch: needs.arch,
+            needs_releases: Releases {
+                debugger: needs.debugger,
+                toolkit: needs.toolkit,
+                driver: needs.driver,
+            },
+            proof,
+            setup: file.setup,
+            args: file.args.into_iter().map(Spanned::into_inner).collect(),
             unprivileged: file.unprivileged,
             is_exclusive: file.exclusive,
             files: Files { document, sources: texts },
@@ -95,8 +100,10 @@ fn recipe(
             }
         }
     }
+    let optimising = ["-O3", "-lineinfo"].into_iter().filter(|_| file.build.optimised);
+    let flags = optimising.map(String::from).chain(file.build.flags.clone()).collect();
     let code = if file.build.ptx_only { Code::Ptx } else { Code::Native };
-    Ok(Recipe { sources, library, flags: file.build.flags.clone(), code, device_debug: true })
+    Ok(Recipe { sources, library, flags, code, device_debug: !file.build.optimised })
 }
 
 fn includes(text: &str) -> Vec<String> {
@@ -176,6 +183,21 @@ mod tests {
     #[case(r#"{ finish-program = true, output = "" }"#, "checks nothing")]
     #[case(r#"{ list = "warp", rows = 1 }"#, "did you mean `warps`?")]
     #[case(r#"{ detach = true, seconds = nan }"#, "`seconds` must be")]
+    #[case(r#"{ console = "bt", shows = "." }"#, "checks nothing")]
+    #[case(r#"{ console = "bt", shows = '\S+\s' }"#, "checks nothing")]
+    #[case(r#"{ console = "bt", warns = "main|" }"#, "checks nothing")]
+    #[case(r#"{ print = "i", matches = '^.+$' }"#, "checks nothing")]
+    #[case(r#"{ variables = { i = { matches = '\w' } } }"#, "checks nothing")]
+    #[case(r#"{ variables = {} }"#, "checks nothing")]
+    #[case(r#"{ list = "warps", rows = 1, row = {} }"#, "checks nothing")]
+    #[case(r#"{ print = "i", is = 1, within = inf }"#, "`within` must be")]
+    #[case(r#"{ print = "i", is = "true", within = 1 }"#, "`is` must be")]
+    #[case(r#"{ print = "i", is = 1, matches = "1" }"#, "takes the place")]
+    #[case(r#"{ print = "i", is = 1, refused = "No symbol" }"#, "`is` does not go with")]
+    #[case(r#"{ detach = true, refused = "No process" }"#, "`refused` goes with")]
+    #[case(r#"{ detach = true, repeat = 0 }"#, "`repeat` must be")]
+    #[case(r#"{ detach = true, since = {} }"#, "need one of")]
+    #[case(r#"{ detach = true, since.driver = "590", before.driver = "580" }"#, "no release")]
     fn a_bad_step_is_refused_at_its_line(#[case] step: &str, #[case] why: &str) {
         let error = parse(&format!("{PROOF},\n{step}")).unwrap_err().to_string();
         assert!(error.starts_with("mine.toml:4: ") && error.contains(why), "{error}");
@@ -188,9 +210,40 @@ mod tests {
     #[case(r#"{ run = true, stops = { in = "saxpy" } }, { print = "a", is = 3 }"#)]
     #[case(r#"{ run = true, stops = { on = "device" } }, { print = "0x1 + $a", is = 1 }"#)]
     #[case(r#"{ focus = { thread = 1 } }, { finish-program = true }, { print = "n", is = 1 }"#)]
+    #[case(r#"{ focus = { thread = 1 } }, { print = "sizeof(i)", is = 4 }, { list = "sms", rows = 1 }"#)]
+    #[case(r#"{ focus = { thread = 1 } }, { console = "thread 1" }, { print = "n", is = 1 }"#)]
+    #[case(r#"{ focus = { thread = 1 } }, { console = "c" }, { print = "n", is = 1 }"#)]
     fn a_scenario_that_reads_nothing_on_the_device_is_refused(#[case] steps: &str) {
         let error = parse(steps).unwrap_err().to_string();
         assert!(error.starts_with("mine.toml:2: this scenario checks nothing"), "{error}");
+    }
+
+    #[test]
+    fn a_proof_of_lines_needs_a_line_and_no_value() {
+        let with =
+            |stop| parse(&format!("{{ run = true, stops = {stop} }}]\nproof = 'lines'\ntags = ["));
+        assert!(with("{ on = 'device', at = '@product' }").is_ok());
+        assert!(with("{ on = 'device', in = 'saxpy' }").is_err());
+        assert!(with("{ at = '@product' }").is_err());
+    }
+
+    #[test]
+    fn steps_are_repeated_and_only_markers_are_expanded() {
+        let steps =
+            r#"{ console = "until @product", repeat = 2 }, { console = "p (int @shared *) a@2" }"#;
+        let commands = parse(&format!("{steps}, {PROOF}")).unwrap().script("");
+        assert_eq!(
+            commands[..3],
+            ["until saxpy.cu:2", "until saxpy.cu:2", "p (int @shared *) a@2"]
+        );
+    }
+
+    #[test]
+    fn a_release_on_which_no_step_gives_the_proof_cannot_pass() {
+        let scenario = parse(&PROOF.replace("is = 70", "is = 70, since.debugger = '13'")).unwrap();
+        let on = |release: &str| Releases { debugger: release.parse().ok(), ..Releases::default() };
+        assert_eq!(scenario.steps_for(&on("13.0")).unwrap().len(), 2);
+        assert!(scenario.steps_for(&on("12.9")).unwrap_err().contains("checks nothing"));
     }
 
     #[test]

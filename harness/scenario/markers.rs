@@ -45,6 +45,15 @@ impl Markers {
         }
     }
 
+    /// Replaces each word of `command` that is a marker. Any other `@` is left to the debugger.
+    pub fn expand(&self, command: &str) -> Result<String, String> {
+        let expand = |word: &str| match self.0.contains_key(&word.to_lowercase()) {
+            true => self.line(word).map(|line| line.to_string()),
+            false => Ok(word.to_owned()),
+        };
+        command.split(' ').map(expand).process_results(|mut words| words.join(" "))
+    }
+
     /// Resolves `function` or `function @marker`.
     pub fn frame(&self, text: &str) -> Result<Frame, String> {
         let (function, marker) = text.split_at(text.find('@').unwrap_or(text.len()));

@@ -4,20 +4,30 @@
 mod check;
 mod definition;
 mod embedded;
+mod expected;
+mod expression;
 mod file;
 mod library;
 mod load;
 mod markers;
 mod proof;
 mod recipe;
+mod releases;
 mod reproducer;
 mod resolve;
 mod step;
+mod value;
 
 pub use check::{Check, Expectation, checks};
 pub use definition::{Files, Scenario, Target};
 pub use embedded::{built_in_source, shipped_snapshots, template};
+pub use expression::names_read;
 pub use file::schema;
 pub use library::{built_in, from_paths};
 pub use recipe::{Code, Recipe, Source};
-pub use step::{Action, Coordinates, ExpectedStop, Frame, Resume, Side, SourceLine, Step, Table};
+pub use releases::{ReleaseRange, Releases};
+pub use step::{
+    Action, Coordinates, ExpectedReply, ExpectedStop, Frame, Proof, Resume, Side, SourceLine, Step,
+    Table, is_function,
+};
+pub use value::ExpectedValue;

@@ -1,43 +1,82 @@
-//! Whether a pass of a scenario would prove anything, as far as its text shows.
+//! Whether a pass of a scenario would prove anything, as far as its text shows. The session then
+//! confirms that a value really came from the device.
 
-use super::{Action, Side, Step};
+use itertools::Itertools;
 
-/// Whether a step compares a value of the program's: `print 1` or `print $pc` does not.
-fn reads_program(action: &Action) -> bool {
-    let is_name = |word: &str| word.starts_with(|c: char| c.is_alphabetic() || c == '_');
-    match action {
-        Action::Print { expression, .. } => {
-            expression.split(|c: char| !c.is_alphanumeric() && !"_$".contains(c)).any(is_name)
+use super::expression::names_read;
+use super::{Action, Proof, Side, Step};
+
+/// The console commands that resume or end the program, or that move the focus to the host.
+const LEAVING: &str = "advance c cont continue detach fg fin finish inferior j jump k kill n next \
+                       nexti ni r run s si signal start starti step stepi t thread u until";
+
+impl Action {
+    /// Whether it compares a value of the program's: `print 1` or `print $pc` does not.
+    pub fn reads_program(&self) -> bool {
+        match self {
+            Self::Print { expression, .. } => !names_read(expression).is_empty(),
+            other => matches!(other, Self::Variables(_)),
         }
-        other => matches!(other, Action::Variables(_)),
     }
 }
 
-/// Whether a pass means that a right value was read in device code.
-pub fn prove_device(steps: &[Step]) -> bool {
+/// Marks the steps that can give `proof`, or says why a pass would prove nothing.
+pub fn mark(steps: &mut [Step], proof: Option<Proof>) -> Result<(), &'static str> {
+    if !steps.iter().any(compares) {
+        return Err("this scenario checks nothing");
+    }
     let mut on_device = false;
-    steps.iter().any(|step| {
-        on_device = match (&step.action, &step.stops) {
-            (_, Some(stop)) => stop.side == Some(Side::Device),
-            (Action::Focus { .. }, _) => true,
-            (Action::Resume(_) | Action::FinishProgram { .. } | Action::Detach, _) => false,
-            (Action::Interrupt | Action::Serve, _) => false,
-            (Action::Mi(command), _) => {
-                let only_reads = ["-cuda-", "-data-", "-stack-", "-break-"];
-                on_device && only_reads.iter().any(|start| command.starts_with(start))
-            }
-            _ => on_device,
-        };
-        on_device && reads_program(&step.action)
-    })
+    for step in steps.iter_mut() {
+        on_device = is_on_device_after(step, on_device);
+        step.proves = proof.filter(|proof| match proof {
+            Proof::Values => on_device && step.action.reads_program(),
+            Proof::Lines => on_device && names_line(step),
+        });
+    }
+    match proof.filter(|_| steps.iter().all(|step| step.proves.is_none())) {
+        Some(Proof::Values) => Err(
+            "this scenario checks nothing in device code: it needs a stop with `on = \"device\"` \
+             and then `print` or `variables` of a variable, or else `needs = { gpu = false }`",
+        ),
+        Some(Proof::Lines) => {
+            Err("this scenario checks nothing in device code: with `proof = \"lines\"` it needs a \
+             stop with `on = \"device\"` and `at`")
+        }
+        None => Ok(()),
+    }
 }
 
-pub fn check_anything(steps: &[Step]) -> bool {
-    steps.iter().any(|step| {
-        let compares = matches!(
-            step.action,
-            Action::DeviceDebugInfo | Action::Console { shows: Some(_), .. } | Action::List { .. }
-        );
-        compares || step.stops.is_some() || step.output.is_some() || reads_program(&step.action)
-    })
+fn names_line(step: &Step) -> bool {
+    step.stops.as_ref().is_some_and(|stop| stop.at.is_some())
+}
+
+fn is_on_device_after(step: &Step, was_on_device: bool) -> bool {
+    match (&step.action, &step.stops) {
+        (_, Some(stop)) => stop.side == Some(Side::Device),
+        _ if step.reply.refused.is_some() => was_on_device,
+        (Action::Focus { .. }, _) => true,
+        (Action::Resume(_) | Action::FinishProgram { .. } | Action::Detach, _) => false,
+        (Action::Interrupt | Action::Serve, _) => false,
+        (Action::Mi(command), _) => {
+            let leaving = ["-exec-", "-interpreter-", "-target-", "-thread-select"];
+            was_on_device && !leaving.iter().any(|start| command.starts_with(start))
+        }
+        (Action::Console(command), _) => {
+            let verb = command.split_whitespace().next().unwrap_or_default();
+            verb == "cuda" || was_on_device && !LEAVING.split(' ').contains(&verb)
+        }
+        _ => was_on_device,
+    }
+}
+
+/// An empty table and an absent text do not count, since a dead debugger gives them too.
+fn compares(step: &Step) -> bool {
+    let by_action = match &step.action {
+        Action::List { rows, .. } => *rows != Some(0),
+        Action::DeviceDebugInfo => true,
+        other => other.reads_program(),
+    };
+    let reply = &step.reply;
+    let by_text = reply.shows.is_some() || reply.warns.is_some() || reply.refused.is_some();
+    by_action || by_text || step.stops.is_some() || step.output.is_some()
 }

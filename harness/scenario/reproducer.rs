@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Action, Resume, Scenario, Step, Target};
+use super::{Action, Expectation, Resume, Scenario, Step, Target};
 use crate::mi;
 use crate::model::Reproducer;
 use crate::support::shell_line;
@@ -23,12 +23,19 @@ impl Scenario {
         let command = self.command_line(&format!("./{}", self.program_name()));
         reproducer.script = self.script(&command);
         reproducer.debug = format!("cuda-gdb -q -nx -batch -x session.gdb --args {command}");
+        if let Some(setup) = &self.setup {
+            reproducer.debug = format!("{}\n{}", setup.trim(), reproducer.debug);
+        }
         reproducer
     }
 
-    /// The shell command that runs `program` with the scenario's arguments.
+    /// The shell command that runs `program` with the scenario's arguments, on one line.
     pub fn command_line(&self, program: &str) -> String {
-        shell_line([program].into_iter().chain(self.args.iter().map(String::as_str)))
+        [program]
+            .into_iter()
+            .chain(self.args.iter().map(String::as_str))
+            .map(word_on_one_line)
+            .join(" ")
     }
 
     /// The lines of the gdb script. `command` is the shell command that starts the program.
@@ -41,11 +48,25 @@ impl Scenario {
             _ => format!("env {} {command}", shell_line(assignments)),
         };
         for step in &self.steps {
+            let since = step.releases.since.iter();
+            lines.extend(since.map(|releases| format!("# This step is for {releases} and later.")));
             lines.extend(expectation(step).map(|text| format!("# Expect: {text}")));
-            lines.extend(commands(step, &command));
+            let older = step.releases.before.as_ref().map(|it| format!("# Before {it}: "));
+            let older = older.unwrap_or_default();
+            lines.extend(commands(step, &command).iter().map(|line| format!("{older}{line}")));
         }
+        // gdb joins a line that ends in a backslash to the next one.
+        lines.iter_mut().filter(|line| line.ends_with('\\')).for_each(|line| line.push(' '));
         lines
     }
+}
+
+/// Quotes `word` for a shell. In a gdb script a line break would begin a new command, so it is
+/// taken from `IFS`, which every shell starts with as a space, a tab and a line break.
+fn word_on_one_line(word: &str) -> String {
+    let line =
+        |line: &str| line.split('\r').map(|part| shell_line([part])).join(r#""$(printf '\r')""#);
+    word.split('\n').map(line).join(r#""${IFS#??}""#)
 }
 
 /// Quotes an argument of nvcc for a shell. The architecture becomes `$ARCH`, which the shell expands.
@@ -57,20 +78,16 @@ fn nvcc_word(argument: String) -> String {
 }
 
 fn expectation(step: &Step) -> Option<String> {
-    let pairs = |values: &std::collections::BTreeMap<_, _>| {
-        values.iter().map(|(name, value)| format!("{name} = {value}")).join(", ")
+    let is_evident = |expectation: &Expectation| {
+        matches!(
+            expectation,
+            Expectation::Accepted
+                | Expectation::Focus { .. }
+                | Expectation::Frame(_)
+                | Expectation::Returns(_)
+        )
     };
-    let value = match &step.action {
-        Action::Print { is, .. } => Some(is.clone()),
-        Action::Variables(values) => Some(pairs(values)),
-        Action::List { row, .. } if !row.is_empty() => Some(format!("a row with {}", pairs(row))),
-        Action::Backtrace(frames) => Some(frames.iter().join(", ")),
-        Action::Console { shows: Some(shows), .. } => Some(format!("a match of {shows}")),
-        _ => None,
-    };
-    let stop = step.stops.as_ref().map(ToString::to_string);
-    let output = step.output.as_ref().map(|text| format!("the output {text}"));
-    let text = [value, stop, output].into_iter().flatten().join("; ");
+    let text = step.expectations().filter(|one| !is_evident(one)).join("; ");
     (!text.is_empty()).then(|| text.replace(char::is_control, " "))
 }
 
@@ -100,13 +117,13 @@ fn commands(step: &Step, program: &str) -> Vec<String> {
         Action::Backtrace(_) => "backtrace".into(),
         Action::Frame(frame) => format!("frame function {}", frame.function),
         Action::List { table, .. } => format!("info cuda {table}"),
-        Action::Console { command, .. } => command.clone(),
+        Action::Console(command) => command.clone(),
         Action::Mi(command) => format!("interpreter-exec mi {}", mi::quote(command)),
         Action::Launch => format!("shell {program} & echo attach $! > attach.gdb; sleep 3"),
         Action::WaitProgram { .. } => "shell sleep 2".into(),
         Action::Attach => "source attach.gdb".into(),
         Action::Detach => "detach".into(),
-        Action::Interrupt => String::new(),
+        Action::Interrupt | Action::RequirePython => String::new(),
         Action::Serve => format!(
             "shell cuda-gdbserver 127.0.0.1:{PORT} {program} & sleep 2\n\
              set sysroot /\ntarget remote 127.0.0.1:{PORT}"
@@ -115,4 +132,39 @@ fn commands(step: &Step, program: &str) -> Vec<String> {
         Action::DeviceDebugInfo => "# `cuobjdump -elf` should list a .debug_info section.".into(),
     };
     text.lines().map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::scenario::built_in_source;
+    use crate::support::{Document, seeded};
+
+    #[test]
+    fn a_users_text_neither_adds_a_command_nor_swallows_one() {
+        let text = r#"program = "p"
+            needs.gpu = false
+            args = ["x\nshell touch MADE"]
+            env = { A = 'b\' }
+            steps = [{ launch = true }, { print = "g", is = "1\nquit\\" }]"#;
+        let document = Document { name: "mine.toml".into(), text: text.into() };
+        let script = Scenario::parse(document, &built_in_source).unwrap().reproducer().script;
+        let verbs = script.iter().map(|line| line.split(' ').next().unwrap()).collect_vec();
+        assert_eq!(verbs, ["set", "shell", "#", "print"]);
+        assert!(script.iter().all(|line| !line.ends_with('\\') && !line.contains('\n')));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..seeded() })]
+
+        #[test]
+        fn a_shell_reads_a_word_back_from_its_one_line(word in "[a \n\r'\"$`\\\\;!é]{0,8}") {
+            let quoted = word_on_one_line(&word);
+            prop_assert!(!quoted.contains(['\n', '\r']));
+            let printed = duct::cmd!("/bin/sh", "-c", format!("printf '<%s>' {quoted}")).read();
+            prop_assert_eq!(printed.unwrap(), format!("<{word}>"));
+        }
+    }
 }

@@ -1,19 +1,28 @@
 //! Turns a step as it is written into one that can run, and refuses a check that cannot fail.
 
-use std::collections::BTreeMap;
 use std::mem::take;
 use std::time::Duration;
 
 use itertools::Itertools;
-use regex::Regex;
 use strum::VariantNames;
 
-use super::file::{FocusFile, Scalar, StepFile, StopFile};
+use super::file::{FocusFile, StepFile, StopFile, ValueFile};
 use super::markers::Markers;
-use super::{Action, ExpectedStop, Resume, Step, Table};
+use super::{Action, ExpectedStop, ReleaseRange, Releases, Resume, Step, Table, expected};
 use crate::support::unknown;
 
-pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Step, String> {
+const REPEAT_LIMIT: usize = 1000;
+
+/// Returns the step as many times as it is to be taken.
+pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, String> {
+    let count = written.repeat.unwrap_or(1);
+    if !(1..=REPEAT_LIMIT).contains(&count) {
+        return Err(format!("`repeat` must be from 1 to {REPEAT_LIMIT}"));
+    }
+    // A refused `print` has no value, and is a console command like any other.
+    if written.refused.is_some() && written.console.is_none() {
+        written.console = written.print.take().map(|expression| format!("print {expression}"));
+    }
     let mut actions = flag_actions(&mut written);
     actions.extend(control_actions(&mut written, markers)?);
     actions.extend(reading_actions(&mut written, markers)?);
@@ -36,13 +45,32 @@ pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Step, String>
             .ok_or("`seconds` must be above 0 and at most 86400")
     };
     let step = Step {
+        reply: expected::reply(&mut written)?,
+        releases: release_range(written.since, written.before)?,
+        proves: None,
         stops: written.stops.map(|stop| resolve_stop(stop, markers)).transpose()?,
         output: written.output,
         deadline: written.seconds.map(seconds).transpose()?,
         title,
         action,
     };
-    check_expectations(&step).map(|()| step)
+    check_expectations(&step).map(|()| vec![step; count])
+}
+
+fn release_range(
+    since: Option<Releases>,
+    before: Option<Releases>,
+) -> Result<ReleaseRange, String> {
+    if since.iter().chain(&before).any(|bound| *bound == Releases::default()) {
+        return Err("`since` and `before` need one of debugger, toolkit and driver".into());
+    }
+    let range = ReleaseRange { since, before };
+    match &range.since {
+        Some(oldest) if range.contains(oldest) == Ok(false) => {
+            Err("no release is both `since` and `before` these, so the step checks nothing".into())
+        }
+        _ => Ok(range),
+    }
 }
 
 /// An action, and the title of its step.
@@ -95,7 +123,7 @@ fn control_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titl
         if !command.starts_with('-') {
             return Err("an MI command starts with `-`; use `console` for others".into());
         }
-        actions.push((command.clone(), Action::Mi(command)));
+        actions.push((command.clone(), Action::Mi(markers.expand(&command)?)));
     }
     if let Some(frame) = written.frame.take() {
         actions.push((format!("frame {frame}"), Action::Frame(markers.frame(&frame)?)));
@@ -107,17 +135,18 @@ fn control_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titl
 }
 
 fn reading_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titled>, String> {
-    let texts = |values: BTreeMap<String, Scalar>| -> BTreeMap<String, String> {
-        values.into_iter().map(|(name, value)| (name, value.into())).collect()
-    };
     let mut actions = Vec::new();
     if let Some(expression) = written.print.take() {
-        let is = written.is.take().ok_or("`print` needs `is`, the value that it must see")?.into();
+        let (is, within, matches) =
+            (written.is.take(), written.within.take(), written.matches.take());
+        let is = expected::value(ValueFile { is, within, matches })?;
         actions.push((format!("print {expression}"), Action::Print { expression, is }));
     }
     if let Some(values) = written.variables.take() {
         let title = format!("variables {}", values.keys().join(", "));
-        actions.push((title, Action::Variables(texts(values))));
+        let values =
+            values.into_iter().map(|(name, is)| expected::variable(is).map(|is| (name, is)));
+        actions.push((title, Action::Variables(values.try_collect()?)));
     }
     if let Some(frames) = written.backtrace.take() {
         let frames = frames.iter().map(|frame| markers.frame(frame)).try_collect()?;
@@ -125,13 +154,16 @@ fn reading_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titl
     }
     if let Some(table) = written.list.take().map(|table| table.to_lowercase()) {
         let table: Table = table.parse().map_err(|_| unknown("list", &table, Table::VARIANTS))?;
-        let (rows, row) = (written.rows.take(), texts(written.row.take().unwrap_or_default()));
+        if written.row.as_ref().is_some_and(|row| row.is_empty()) {
+            return Err("an empty `row` checks nothing".into());
+        }
+        let cells = written.row.take().into_iter().flatten();
+        let (rows, row) =
+            (written.rows.take(), cells.map(|(name, is)| (name, is.into())).collect());
         actions.push((format!("list {table}"), Action::List { table, rows, row }));
     }
     if let Some(command) = written.console.take() {
-        let shows = written.shows.take().map(|pattern| Regex::new(&pattern));
-        let shows = shows.transpose().map_err(|error| format!("in `shows`: {error}"))?;
-        actions.push((command.clone(), Action::Console { command, shows }));
+        actions.push((command.clone(), Action::Console(markers.expand(&command)?)));
     }
     Ok(actions)
 }
@@ -145,14 +177,15 @@ fn unused_key(written: &StepFile) -> Option<&'static str> {
         ("is", written.is.is_some()),
         ("rows", written.rows.is_some()),
         ("row", written.row.is_some()),
-        ("shows", written.shows.is_some()),
+        ("within", written.within.is_some()),
+        ("matches", written.matches.is_some()),
         ("exit-code", written.exit_code.is_some()),
     ];
     left.into_iter().find_map(|(key, is_left)| is_left.then_some(key))
 }
 
 fn resolve_stop(written: StopFile, markers: &Markers) -> Result<ExpectedStop, String> {
-    let StopFile { r#in, at, on, reason, signal, block, thread, returns } = written;
+    let StopFile { r#in, at, on, reason, signal, block, thread, returns, breakpoint } = written;
     if r#in.is_none() && at.is_none() && on.is_none() && reason.is_none() && signal.is_none() {
         return Err("`stops` needs one of in, at, on, reason and signal".into());
     }
@@ -165,6 +198,7 @@ fn resolve_stop(written: StopFile, markers: &Markers) -> Result<ExpectedStop, St
         returns: returns.map(Into::into),
         reason,
         signal,
+        breakpoint,
     })
 }
 
@@ -173,18 +207,25 @@ fn check_expectations(step: &Step) -> Result<(), String> {
         // With only `output`, these leave the program running, so that it can be interrupted.
         Action::Resume(Resume::Run | Resume::Continue) => (step.output.is_none(), true),
         Action::Resume(_) | Action::Attach | Action::OpenCore(_) => (true, true),
-        Action::Interrupt | Action::Mi(_) => (false, true),
+        Action::Interrupt | Action::Mi(_) | Action::Console(_) => (false, true),
         _ => (false, false),
     };
     let checks_nothing = match &step.action {
         Action::Variables(values) => values.is_empty(),
         Action::Backtrace(frames) => frames.is_empty(),
         Action::List { rows, row, .. } => rows.is_none() && row.is_empty(),
-        Action::Console { shows, .. } => shows.as_ref().is_some_and(|shows| shows.is_match("")),
         _ => false,
     };
+    let may_be_refused = step.stops.is_none()
+        && matches!(
+            step.action,
+            Action::Console(_) | Action::Mi(_) | Action::Set(_) | Action::Break { .. }
+        );
     let title = step.title.trim();
     match &step.stops {
+        _ if step.reply.refused.is_some() && !may_be_refused => {
+            Err("`refused` goes with break, console, mi, print or set, and not with `stops`".into())
+        }
         None if must_stop => Err(format!("`{title}` needs `stops`, which says where it must stop")),
         Some(_) if !may_stop => Err(format!("`stops` does not go with `{title}`")),
         _ if checks_nothing => Err(format!("`{title}` checks nothing")),

@@ -8,6 +8,8 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::{ExpectedValue, ReleaseRange};
+
 #[derive(Clone, Debug)]
 pub struct Step {
     /// The step in words, such as `print i`.
@@ -18,11 +20,46 @@ pub struct Step {
     pub output: Option<String>,
     /// The step's own time limit, in place of the usual one.
     pub deadline: Option<Duration>,
+    pub reply: ExpectedReply,
+    pub releases: ReleaseRange,
+    /// The proof of device code that this step can give. One such step must give it.
+    pub proves: Option<Proof>,
+}
+
+/// What a pass of a scenario that needs a GPU proves about device code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Proof {
+    /// A right value was read on the device.
+    #[default]
+    Values,
+    /// The program stopped on the device at the right line.
+    Lines,
+}
+
+/// What the debugger must and must not write during a step.
+#[derive(Clone, Debug, Default)]
+pub struct ExpectedReply {
+    pub shows: Option<Regex>,
+    pub warns: Option<Regex>,
+    pub hides: Option<Regex>,
+    /// The error with which it must refuse the command.
+    pub refused: Option<Regex>,
+    pub is_well_formed: bool,
 }
 
 impl Step {
     pub fn new(title: impl Into<String>, action: Action, stops: Option<ExpectedStop>) -> Self {
-        Self { title: title.into(), action, stops, output: None, deadline: None }
+        Self {
+            title: title.into(),
+            action,
+            stops,
+            output: None,
+            deadline: None,
+            reply: ExpectedReply::default(),
+            releases: ReleaseRange::default(),
+            proves: None,
+        }
     }
 }
 
@@ -34,12 +71,12 @@ pub enum Action {
     Resume(Resume),
     FinishProgram { exit_code: i32 },
     Focus { kernel: Option<u32>, block: Coordinates, thread: Coordinates },
-    Print { expression: String, is: String },
-    Variables(BTreeMap<String, String>),
+    Print { expression: String, is: ExpectedValue },
+    Variables(BTreeMap<String, ExpectedValue>),
     Backtrace(Vec<Frame>),
     Frame(Frame),
     List { table: Table, rows: Option<usize>, row: BTreeMap<String, String> },
-    Console { command: String, shows: Option<Regex> },
+    Console(String),
     Mi(String),
     Launch,
     WaitProgram { exit_code: Option<i32> },
@@ -49,16 +86,20 @@ pub enum Action {
     Serve,
     OpenCore(String),
     DeviceDebugInfo,
+    RequirePython,
 }
 
 impl Action {
     /// Whether the action is known to leave the program, the focus and the frame as they are.
     pub fn only_reads(&self) -> bool {
-        const CONSOLE: &str = "backtrace bt disassemble info list p print ptype show whatis x";
-        const MI: &str = "-cuda-focus-query -cuda-info- -data-disassemble -data-evaluate- \
-                          -data-list- -data-read- -stack-info- -stack-list-";
+        const CONSOLE: &str =
+            "backtrace bt disassemble info list output p print ptype show whatis x";
+        const MI: &str = "-break-list -cuda-focus-query -cuda-info- -data-disassemble \
+                          -data-evaluate- -data-list- -data-read- -stack-info- -stack-list- \
+                          -thread-info -var-evaluate- -var-info- -var-list- -var-update";
         match self {
-            Self::Console { command, .. } => {
+            Self::Console(command) if command.starts_with("python print(") => true,
+            Self::Console(command) => {
                 let first_word = command.trim().split([' ', '/']).next();
                 CONSOLE.split(' ').any(|word| Some(word) == first_word)
             }
@@ -107,6 +148,8 @@ pub struct ExpectedStop {
     pub block: Option<Coordinates>,
     pub thread: Option<Coordinates>,
     pub returns: Option<String>,
+    /// The number of the breakpoint that the stop names.
+    pub breakpoint: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, strum::Display)]
@@ -140,8 +183,21 @@ pub struct Frame {
 impl Frame {
     /// Whether `seen` is this expected frame. An expected frame with no line matches any line.
     pub fn matches(&self, seen: &Frame) -> bool {
-        self.function == seen.function && (self.at.is_none() || self.at == seen.at)
+        is_function(&self.function, &seen.function) && (self.at.is_none() || self.at == seen.at)
     }
+}
+
+/// Whether `seen` is the function `expected`. A plain name stands for every instance of a template.
+pub fn is_function(expected: &str, seen: &str) -> bool {
+    let mut depth = 0;
+    let outside_brackets = |c: &char| {
+        depth += i32::from(*c == '<') - i32::from(*c == '>');
+        depth == 0 && *c != '>'
+    };
+    let plain: String = seen.chars().filter(outside_brackets).collect();
+    // An instance's name may begin with its return type.
+    let is_instance = seen.ends_with('>') || seen.contains(">::");
+    expected == seen || is_instance && plain.rsplit(' ').next() == Some(expected)
 }
 
 impl fmt::Display for Frame {
@@ -184,6 +240,7 @@ impl fmt::Display for ExpectedStop {
             part(", block ", self.block),
             part(", thread ", self.thread),
             part(", reason ", self.reason.as_ref()),
+            part(", breakpoint ", self.breakpoint),
             part(", signal ", self.signal.as_ref()),
             part(", returning ", self.returns.as_ref()),
         ];

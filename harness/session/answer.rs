@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::reply::Reply;
 use crate::agent::{DeviceCode, Status};
 use crate::mi::Fields;
 use crate::scenario::{Coordinates, ExpectedStop, Frame, Side, SourceLine};
@@ -20,7 +21,7 @@ pub enum Answer {
     /// The innermost frame first.
     Frames(Vec<Frame>),
     Rows(Vec<Row>),
-    Console(String),
+    Reply(Box<Reply>),
     /// How a program that ran with no debugger ended.
     Exit(Status),
     DeviceCode(Result<DeviceCode, String>),
@@ -123,6 +124,7 @@ pub struct Stop {
     /// The names of the frame's arguments.
     pub arguments: Vec<String>,
     pub return_value: Option<String>,
+    pub breakpoint: Option<u32>,
     /// The last line that the program wrote before the stop.
     pub last_output: Option<String>,
 }
@@ -144,6 +146,7 @@ impl Stop {
             frame: frame.map(read_frame),
             arguments: arguments.filter_map(|one| Some(one.text("name")?.to_owned())).collect(),
             return_value: text("return-value"),
+            breakpoint: fields.text("bkptno").and_then(|number| number.parse().ok()),
             ..Self::default()
         }
     }
@@ -174,6 +177,7 @@ impl Stop {
             block: self.focus.map(|focus| focus.block),
             thread: self.focus.map(|focus| focus.thread),
             returns: self.return_value.clone(),
+            breakpoint: self.breakpoint,
         }
     }
 }

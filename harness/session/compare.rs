@@ -7,7 +7,7 @@ use super::answer::{Answer, Focus, Row, Stop, Value};
 use super::failure::{Failure, SessionResult};
 use super::transcript::shorten;
 use crate::agent::Status;
-use crate::scenario::{Expectation, ExpectedStop};
+use crate::scenario::{Expectation, ExpectedStop, ExpectedValue, is_function};
 
 pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
     match (expectation, answer) {
@@ -18,9 +18,11 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
         (Expectation::Interrupted, Answer::Stop(stop)) => {
             right_stop(stop.own_signal.is_some() && stop.frame.is_some(), stop)
         }
-        (Expectation::Returns(expected), Answer::Stop(stop)) => {
-            value(expected, &stop.return_value.clone().map_or(Value::Absent, Value::Printed), "")
-        }
+        (Expectation::Returns(expected), Answer::Stop(stop)) => value(
+            &expected.to_owned().into(),
+            &stop.return_value.clone().map_or(Value::Absent, Value::Printed),
+            "",
+        ),
         (Expectation::ExitCode(code), Answer::Stop(stop)) => {
             right_stop(stop.has_exited(), stop)?;
             require(stop.exit_code == Some(code), stop)
@@ -49,10 +51,26 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
             require(rows.len() == count, rows.len())
         }
         (Expectation::Row(expected), Answer::Rows(rows)) => row(expected, rows),
-        (Expectation::Matches(pattern), Answer::Console(text)) => {
-            let seen = shorten(&text.split_whitespace().join(" "));
-            require(pattern.is_match(text), format!("`{seen}`"))
+        (Expectation::Shows(pattern), Answer::Reply(reply)) => {
+            require(pattern.is_match(&reply.console), quoted(&reply.console))
         }
+        (Expectation::Warns(pattern), Answer::Reply(reply)) => {
+            require(pattern.is_match(&reply.warnings), quoted(&reply.warnings))
+        }
+        (Expectation::Hides(pattern), Answer::Reply(reply)) => {
+            let texts = [&reply.console, &reply.warnings].into_iter().chain(&reply.error);
+            let found =
+                texts.filter_map(|text| pattern.find(text).map(|at| &text[at.start()..])).next();
+            require(found.is_none(), quoted(found.unwrap_or_default()))
+        }
+        (Expectation::Refused(pattern), Answer::Reply(reply)) => match &reply.error {
+            Some(error) => require(pattern.is_match(error), format!("the error: {error}")),
+            None => Err(Failure::mismatch(format!("no error, and {}", quoted(&reply.console)))),
+        },
+        (Expectation::WellFormed, Answer::Reply(reply)) => require(
+            reply.malformed.is_none(),
+            quoted(reply.malformed.as_deref().unwrap_or_default()),
+        ),
         (Expectation::DeviceDebugInfo, Answer::DeviceCode(code)) => {
             require(code.as_ref().map_err(Failure::mismatch)?.has_debug_info, "none")
         }
@@ -62,6 +80,10 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
         }
         _ => Err(Failure::mismatch("an answer of another kind")),
     }
+}
+
+fn quoted(text: &str) -> String {
+    format!("`{}`", shorten(&text.split_whitespace().join(" ")))
 }
 
 fn require(is_met: bool, seen: impl ToString) -> SessionResult<()> {
@@ -84,7 +106,8 @@ fn is_met(expected: &ExpectedStop, stop: &Stop) -> bool {
         (expected, seen) => expected == seen,
     };
     signal_agrees
-        && agree(&expected.function, &seen.function)
+        && expected.function.iter().all(|name| seen.function.iter().any(|it| is_function(name, it)))
+        && agree(&expected.breakpoint, &seen.breakpoint)
         && agree(&expected.at, &seen.at)
         && agree(&expected.side, &seen.side)
         && agree(&expected.reason, &seen.reason)
@@ -93,9 +116,11 @@ fn is_met(expected: &ExpectedStop, stop: &Stop) -> bool {
 }
 
 /// `label` goes before the value in the message.
-fn value(expected: &str, seen: &Value, label: &str) -> SessionResult<()> {
+fn value(expected: &ExpectedValue, seen: &Value, label: &str) -> SessionResult<()> {
+    // A pattern must not take a remark such as `<optimized out>` for the value.
+    let may_match = seen.is_available() || matches!(expected, ExpectedValue::Text(_));
     match seen {
-        Value::Printed(text) if text == expected => Ok(()),
+        Value::Printed(text) if may_match && expected.matches(text) => Ok(()),
         Value::Printed(text) => {
             let ending =
                 if seen.is_available() { Ending::WrongValue } else { Ending::ValueUnavailable };
@@ -127,6 +152,7 @@ mod tests {
     use crate::mi::{Reader, Record};
     use crate::scenario::{Coordinates, Frame, Side, SourceLine};
     use crate::session::answer::Variable;
+    use crate::session::reply::Reply;
 
     const ON_DEVICE: &str = r#"reason="breakpoint-hit",frame={func="f",file="/src/a.cu",line="7"},
         CudaFocus={kernel="0",blockIdx="(1,0,0)",threadIdx="(6,0,0)"}"#;
@@ -151,6 +177,10 @@ mod tests {
         Some(SourceLine { file: "a.cu".into(), line })
     }
 
+    fn text(text: &str) -> ExpectedValue {
+        text.to_owned().into()
+    }
+
     fn x(x: u32) -> Coordinates {
         Coordinates([x, 0, 0])
     }
@@ -169,6 +199,8 @@ mod tests {
     #[case(FAULT, |it: &mut ExpectedStop| it.signal = Some("SIGBUS | SIGSEGV".into()), "ok")]
     #[case(FAULT, |it: &mut ExpectedStop| it.function = Some("f".into()), "WrongStop")]
     #[case(r#"reason="exited-normally""#, |it: &mut ExpectedStop| it.side = Some(Side::Host), "WrongStop")]
+    #[case(r#"bkptno="2""#, |it: &mut ExpectedStop| it.breakpoint = Some(2), "ok")]
+    #[case(r#"bkptno="2""#, |it: &mut ExpectedStop| it.breakpoint = Some(1), "WrongStop")]
     fn a_stop_must_agree_in_all_that_is_expected(
         #[case] fields: &str,
         #[case] expect: fn(&mut ExpectedStop),
@@ -187,7 +219,7 @@ mod tests {
     #[case(Value::Printed("<optimized out>".into()), "ValueUnavailable: <optimized out>")]
     #[case(Value::Absent, "ValueUnavailable: no such value")]
     fn a_value_must_be_the_same_text(#[case] seen: Value, #[case] expected: &str) {
-        assert_eq!(result(Expectation::Value("70"), Answer::Value(seen)), expected);
+        assert_eq!(result(Expectation::Value(&text("70")), Answer::Value(seen)), expected);
     }
 
     #[rstest]
@@ -198,7 +230,7 @@ mod tests {
         let variables = [("a", "1"), ("b", "2")]
             .map(|(name, text)| Variable { name: name.into(), value: Value::Printed(text.into()) });
         let answer = Answer::Variables(variables.into());
-        assert_eq!(result(Expectation::Variable { name, is: "1" }, answer), expected);
+        assert_eq!(result(Expectation::Variable { name, is: &text("1") }, answer), expected);
     }
 
     #[rstest]
@@ -252,7 +284,7 @@ mod tests {
     #[case(Expectation::Interrupted, stop(ON_HOST), false)]
     #[case(Expectation::RowCount(1), Answer::Rows(Vec::new()), false)]
     #[case(Expectation::DeviceDebugInfo, Answer::DeviceCode(Err("unreadable".into())), false)]
-    #[case(Expectation::Value("1"), Answer::Done, false)]
+    #[case(Expectation::WellFormed, Answer::Done, false)]
     fn the_other_expectations(
         #[case] expectation: Expectation,
         #[case] answer: Answer,
@@ -262,9 +294,41 @@ mod tests {
     }
 
     #[test]
-    fn console_text_that_does_not_match_is_quoted_on_one_line() {
-        let pattern = Regex::new(r"R\d").unwrap();
-        let answer = Answer::Console("no\n  registers\n".into());
-        assert_eq!(result(Expectation::Matches(&pattern), answer), "Mismatch: `no registers`");
+    fn a_pattern_does_not_match_a_value_that_is_unavailable() {
+        let pattern = ExpectedValue::Pattern(Regex::new("x = 1").unwrap());
+        let answer = Answer::Value(Value::Printed("{x = 1, y = <optimized out>}".into()));
+        assert!(result(Expectation::Value(&pattern), answer).starts_with("ValueUnavailable"));
+    }
+
+    #[rstest]
+    #[case("scale", "scale<float>", true)]
+    #[case("scale", "void scale<Pair<int, 2> >", true)]
+    #[case("Box::get", "Box<int>::get", true)]
+    #[case("scale<int>", "scale<float>", false)]
+    #[case("scale", "rescale<int>", false)]
+    #[case("get", "Box<int>::get", false)]
+    #[case("operator", "operator<", false)]
+    fn a_template_has_a_plain_name(#[case] expected: &str, #[case] seen: &str, #[case] is: bool) {
+        assert_eq!(is_function(expected, seen), is);
+    }
+
+    #[test]
+    fn each_check_of_text_reads_its_own_stream() {
+        let reply = Reply {
+            console: "no\n  registers\n".into(),
+            warnings: "late".into(),
+            error: Some("denied".into()),
+            ..Reply::default()
+        };
+        let result = |expectation| result(expectation, Answer::Reply(reply.clone().into()));
+        let [late, denied, absent] = ["late", "denied", "absent"].map(|it| Regex::new(it).unwrap());
+        assert_eq!(result(Expectation::Shows(&late)), "Mismatch: `no registers`");
+        assert_eq!(result(Expectation::Warns(&late)), "ok");
+        assert_eq!(result(Expectation::Warns(&denied)), "Mismatch: `late`");
+        assert_eq!(result(Expectation::Hides(&late)), "Mismatch: `late`");
+        assert_eq!(result(Expectation::Hides(&denied)), "Mismatch: `denied`");
+        assert_eq!(result(Expectation::Hides(&absent)), "ok");
+        assert_eq!(result(Expectation::Refused(&denied)), "ok");
+        assert_eq!(result(Expectation::Refused(&late)), "Mismatch: the error: denied");
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::deadline::Deadline;
 use super::failure::{Failure, SessionResult};
+use super::reply::Reply;
 use super::state::State;
 use super::transcript::Transcript;
 use super::{Ending, Limits, Observation};
@@ -28,7 +29,7 @@ pub struct Connection<'a> {
     /// The wire's time when the session began.
     origin: Duration,
     transcript: Transcript,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl<'a> Connection<'a> {
@@ -52,6 +53,7 @@ impl<'a> Connection<'a> {
     /// Starts a new deadline. `limit` takes the place of the usual limit for a step.
     pub fn begin_step(&mut self, heading: &str, limit: Option<Duration>) {
         self.transcript.push(self.now(), '#', heading);
+        self.state.reply = Reply::default();
         let limits = Limits { step: limit.unwrap_or(self.limits.step), ..self.limits };
         self.deadline = Deadline::new(self.now(), limits);
     }
@@ -100,6 +102,16 @@ impl<'a> Connection<'a> {
                 self.handle(event)?;
             }
         }
+    }
+
+    /// Handles events until `done`, or for `limit`. Returns whether it was done.
+    pub fn wait_at_most(
+        &mut self,
+        limit: Duration,
+        done: impl Fn(&State) -> bool,
+    ) -> SessionResult<bool> {
+        let end = self.now() + limit;
+        self.wait(|state, now| (done(state) || now > end).then(|| done(state)))
     }
 
     fn handle(&mut self, event: Event) -> SessionResult<()> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::answer::{Focus, Row, Stop, Value, Variable, read_frame};
 use super::connection::Connection;
 use super::failure::{Failure, SessionResult};
-use super::{Launch, Limits};
+use super::state::State;
+use super::{Ending, Launch, Limits};
 use crate::agent::{DeviceCode, Request, Role, Status, Wire};
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::mi::{self, Fields, quote};
@@ -20,6 +21,12 @@ const ATTACH_GRACE: Duration = Duration::from_secs(3);
 const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 /// How long the debugger may take to stop a program that kept a step waiting.
 const INTERRUPT_LIMIT: Duration = Duration::from_secs(2);
+/// How long a program that still runs after the last step is watched for a signal.
+const LAST_WATCH: Duration = Duration::from_millis(500);
+/// The shortest time between two looks at a launched program's libraries.
+const MAPS_POLL: Duration = Duration::from_millis(10);
+/// What cuda-gdb says if it is built without Python, and what 12.4 says if there is none to load.
+const NO_PYTHON: [&str; 2] = ["Python scripting is not supported", "Python integration disabled"];
 /// The signals with which the releases of cuda-gdb stop a program as they attach to it.
 const ATTACH_SIGNALS: [&str; 4] = ["SIGINT", "SIGURG", "SIGSTOP", "SIGTRAP"];
 
@@ -57,10 +64,11 @@ impl<'a> Debugger<'a> {
         pending: bool,
     ) -> SessionResult<()> {
         self.execute(&format!(
-            "-break-insert {}{}{}{}",
+            "-break-insert {}{}{}{}{}",
             if temporary { "-t " } else { "" },
             if pending { "-f " } else { "" },
             condition.map(|text| format!("-c {} ", quote(text))).unwrap_or_default(),
+            if location.starts_with('-') { "-- " } else { "" },
             quote(location),
         ))
     }
@@ -98,22 +106,27 @@ impl<'a> Debugger<'a> {
     }
 
     /// Waits for the launched program to end. No debugger reports which libraries it loads, so
-    /// its maps are polled meanwhile.
+    /// its maps are polled meanwhile, less often as time passes.
     pub fn wait_for_exit(&mut self) -> SessionResult<Status> {
-        let pid = self.program_pid()?;
+        let (pid, start) = (self.program_pid()?, self.connection.now());
         loop {
             let state = &self.connection.state;
             if !state.has_loaded(is_libcuda) || !state.has_loaded(is_backend) {
                 self.connection.request(Request::Maps(pid))?;
             }
-            let next_poll = self.connection.now() + Duration::from_millis(100);
-            self.connection.wait(|state, now| {
-                (state.program_status.is_some() || now > next_poll).then_some(())
-            })?;
+            let pause = MAPS_POLL.max((self.connection.now() - start) / 10);
+            self.connection.wait_at_most(pause, |state| state.program_status.is_some())?;
             if let Some(status) = self.connection.state.program_status {
                 return Ok(status);
             }
         }
+    }
+
+    /// Gives a program that is still running the time to stop or to end.
+    pub fn watch_briefly(&mut self, runs_alone: bool) -> SessionResult<()> {
+        let is_still =
+            |state: &State| !state.is_running && (!runs_alone || state.program_status.is_some());
+        self.connection.wait_at_most(LAST_WATCH, is_still).map(drop)
     }
 
     /// Whether the program has written the next text that its `Output` was told to look for. The
@@ -148,6 +161,7 @@ impl<'a> Debugger<'a> {
                 stop.focus.is_some() || stop.has_device_frame || !to_device || stays
             })
         })?;
+        self.connection.state.claim_signal(&ATTACH_SIGNALS);
         if stop.has_device_frame && stop.focus.is_none() {
             stop.focus = self.focus()?;
         }
@@ -165,11 +179,11 @@ impl<'a> Debugger<'a> {
         let pid = self.connection.state.program_pid.filter(|_| self.connection.state.is_running)?;
         self.connection.begin_step("where the program is", Some(2 * INTERRUPT_LIMIT));
         self.connection.request(Request::Interrupt(pid)).ok()?;
-        let end = self.connection.now() + INTERRUPT_LIMIT;
-        let stop = self
-            .connection
-            .wait(|state, now| state.stop.take().map(Some).or((now > end).then_some(None)));
-        stop.ok()?
+        self.connection.wait_at_most(INTERRUPT_LIMIT, |state| state.stop.is_some()).ok()?;
+        self.connection
+            .state
+            .stop
+            .take()
             .filter(|stop| stop.signal.as_deref() == Some("SIGINT") && stop.focus.is_none())?;
         let stack = self.connection.command("-stack-list-frames").ok()?;
         let is_cuda = |frame: &Fields| {
@@ -223,6 +237,32 @@ impl Debugger<'_> {
             Some(Variable { name: fields.text("name")?.to_owned(), value: Value::read(fields) })
         };
         Ok(result.rows("variables").filter_map(variable).collect())
+    }
+
+    pub fn variable_names(&mut self) -> SessionResult<Vec<String>> {
+        let result = self.connection.command("-stack-list-variables --no-values")?;
+        Ok(result.rows("variables").filter_map(|one| one.text("name")).map(str::to_owned).collect())
+    }
+
+    /// `None` means that the debugger knows no such name.
+    pub fn type_of(&mut self, name: &str) -> SessionResult<Option<String>> {
+        let result = self.connection.try_command(&mi::console(&format!("whatis {name}")))?;
+        Ok(result.ok().map(|_| std::mem::take(&mut self.connection.state.console)))
+    }
+
+    /// Fails as unsupported if the debugger says that it has no Python, and as a mismatch if the
+    /// Python that it has does not work.
+    pub fn require_python(&mut self) -> SessionResult<()> {
+        let printed = self.console("python print(6 * 7)");
+        let mut messages = self.connection.state.messages.iter();
+        if let Some(line) = messages.find(|line| NO_PYTHON.iter().any(|it| line.contains(it))) {
+            let rule = format!("feature: it needs a debugger with Python ({})", line.trim());
+            return Err(Failure::new(Ending::Unsupported(rule), line));
+        }
+        match printed?.trim() {
+            "42" => Ok(()),
+            other => Err(Failure::mismatch(format!("`{other}` for `python print(6 * 7)`"))),
+        }
     }
 
     /// The call stack, innermost frame first.

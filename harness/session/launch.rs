@@ -19,6 +19,8 @@ pub struct Launch {
     pub args: Vec<String>,
     pub program_env: BTreeMap<String, String>,
     pub user: Option<User>,
+    /// Shell commands that run before the debugger, in the shell that starts it.
+    pub setup: Option<String>,
     /// The working folder. By default it is a new, empty one.
     pub folder: Option<Utf8PathBuf>,
     /// The next session. Its debugger starts early, and reads its symbols while this session runs.
@@ -41,6 +43,11 @@ impl Launch {
         argv.extend(settings.into_iter().flat_map(|setting| ["-iex".to_owned(), setting]));
         argv.push("--args".into());
         argv.extend(self.program().argv);
+        if let Some(setup) = &self.setup {
+            // The commands must not read the debugger's input, or write among its records.
+            let script = format!("set -e\n{{\n{setup}\n}} </dev/null >&2\nexec \"$@\"");
+            argv.splice(..0, ["/bin/sh", "-c", &script, "setup"].map(String::from));
+        }
         let mut env = self.debugger_env.clone();
         // gdb must download no symbols, and its shell must read none of the user's start-up files.
         env.extend([("DEBUGINFOD_URLS".into(), String::new()), ("SHELL".into(), "/bin/sh".into())]);

@@ -7,7 +7,8 @@
 //! - `debugger` asks for stops, frames and values, and returns the types of `answer`. It knows
 //!   nothing of what a scenario expects.
 //! - `compare` and `snapshot` are pure functions of an expectation and an answer.
-//! - `run` joins the two for each step, and collects the checks that fail.
+//! - `run` joins the two for each step, and collects the checks that fail. `proof` and
+//!   `unexpected` are the checks that no step states.
 
 mod answer;
 mod compare;
@@ -19,12 +20,17 @@ mod launch;
 mod local;
 mod observation;
 mod output;
+mod proof;
 #[cfg(test)]
 pub mod replay;
+mod reply;
 mod run;
 mod snapshot;
 mod state;
+#[cfg(test)]
+mod tests;
 mod transcript;
+mod unexpected;
 
 #[cfg(test)]
 pub use answer::Stop;
@@ -32,4 +38,6 @@ pub use deadline::Limits;
 pub use launch::Launch;
 pub use local::local;
 pub use observation::{Ending, Observation};
+#[cfg(test)]
+pub use proof::PROOF;
 pub use run::run;

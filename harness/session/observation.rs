@@ -49,6 +49,8 @@ pub enum Ending {
     Fatal(Cause, String),
     /// A step passed its deadline. Holds the last records and the state of each thread.
     Hung(Vec<String>),
+    /// The debugger lacks a feature that the scenario needs.
+    Unsupported(String),
     NotStarted(Role, String),
     Died(Role, Status),
     /// The sandbox went away, or something outside the session killed one of its processes.

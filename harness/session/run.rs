@@ -1,18 +1,25 @@
 //! Takes the debugger through a scenario's steps, and collects the checks that fail.
 
+use std::time::Duration;
+
 use super::answer::{Answer, Focus};
 use super::compare::compare;
 use super::debugger::Debugger;
 use super::failure::{Failure, SessionResult};
 use super::output::Output;
+use super::proof::{self, PROOF};
+use super::unexpected::{self, UNEXPECTED};
 use super::{Ending, Launch, Limits, Observation, snapshot};
 use crate::agent::Wire;
 use crate::model::{Mismatch, StepResult};
-use crate::scenario::{self, Action, Check, Expectation, Resume, Side, Step};
+use crate::scenario::{self, Action, Check, Expectation, Proof, Resume, Side, Step};
 use crate::support::{self, Result};
 
 /// The title and the check's id for the start of the debugger, which comes before any step.
 const START: &str = "start cuda-gdb";
+
+/// How long after a step's result the text that it wrote to stderr may still arrive.
+const STDERR_GRACE: Duration = Duration::from_millis(100);
 
 /// Runs `steps` in a new debugger, and leaves no process behind. It fails only when interrupted.
 pub fn run(
@@ -24,7 +31,7 @@ pub fn run(
     let mut debugger = Debugger::new(wire, launch, limits);
     let texts = steps.iter().filter_map(|step| step.output.clone());
     debugger.connection.state.output = Output::expecting(texts.collect());
-    let mut session = Session { debugger, seen: Observation::new(Ending::Passed) };
+    let mut session = Session { debugger, seen: Observation::new(Ending::Passed), unproven: None };
     session.run_steps(steps);
     if matches!(session.seen.ending, Ending::Hung(_)) {
         // What the debugger says about this interruption is no evidence about the hang.
@@ -38,6 +45,8 @@ pub fn run(
 struct Session<'a> {
     debugger: Debugger<'a>,
     seen: Observation,
+    /// While a proof of device code is owed: why the steps so far have not given it.
+    unproven: Option<String>,
 }
 
 struct FailedCheck {
@@ -50,29 +59,89 @@ struct FailedCheck {
 impl Session<'_> {
     fn run_steps(&mut self, steps: &[Step]) {
         if let Err(failure) = self.debugger.start() {
-            let (id, expected) = (START.to_owned(), "its prompt".to_owned());
-            let failed = FailedCheck { id, expected, failure, ends_session: true };
-            return self.record(START, None, vec![failed]);
+            return self.fail(START, "its prompt", failure);
         }
-        for ((step, checks), number) in steps.iter().zip(scenario::checks(steps)).zip(1..) {
-            let heading = format!("step {number}: {}", step.title);
-            self.debugger.connection.begin_step(&heading, step.deadline);
-            let answer = self.ask(step);
-            match &answer {
-                Ok(Answer::Stop(stop)) => self.seen.last_stop = Some(*stop.clone()),
-                Ok(Answer::Exit(_)) => self.seen.last_stop = None,
-                _ => {}
+        self.unproven = steps.iter().find_map(|step| step.proves).map(|_| "no value".into());
+        for (index, (step, checks)) in steps.iter().zip(scenario::checks(steps)).enumerate() {
+            let Some(has_passed) = self.take_step(index + 1, step, checks) else { return };
+            if let Err(failure) = self.check_for_unexpected(steps, index) {
+                return self.fail(
+                    UNEXPECTED,
+                    "no signal and no end that the steps do not name",
+                    failure,
+                );
             }
-            let failed = self.check(step, checks, &answer);
-            if let (Ok(answer), []) = (&answer, failed.as_slice()) {
-                self.seen.snapshot += &snapshot::of_step(number, step, answer);
-            }
-            let ends_session = failed.iter().any(|failed| failed.ends_session);
-            self.record(&step.title, Some(&step.action), failed);
-            if ends_session {
-                return;
+            if has_passed && let Err(failure) = self.seek_proof(step) {
+                return self.fail(PROOF, "an answer", failure);
             }
         }
+        if let (Some(why), Ending::Passed) = (self.unproven.take(), &self.seen.ending) {
+            self.fail(PROOF, "a value that comes from the device", Failure::mismatch(why));
+        }
+    }
+
+    /// Returns whether every check passed, or `None` if the session must end.
+    fn take_step(&mut self, number: usize, step: &Step, checks: Vec<Check>) -> Option<bool> {
+        let heading = format!("step {number}: {}", step.title);
+        self.debugger.connection.begin_step(&heading, step.deadline);
+        let answer = self.ask(step).or_else(|failure| match failure.ending {
+            Ending::Mismatch if step.reply.refused.is_some() => Ok(Answer::Done),
+            _ => Err(failure),
+        });
+        if let Err(Ending::Unsupported(rule)) = answer.as_ref().map_err(|failure| &failure.ending) {
+            self.seen.ending = Ending::Unsupported(rule.clone());
+            return None;
+        }
+        match &answer {
+            Ok(Answer::Stop(stop)) => self.seen.last_stop = Some(*stop.clone()),
+            Ok(Answer::Exit(_)) => self.seen.last_stop = None,
+            _ => {}
+        }
+        let failed = self.check(step, checks, &answer);
+        if let (Ok(answer), []) = (&answer, failed.as_slice()) {
+            self.seen.snapshot += &snapshot::of_step(number, step, answer);
+        }
+        let goes_on = failed.iter().all(|failed| !failed.ends_session).then_some(failed.is_empty());
+        self.record(&step.title, Some(&step.action), failed);
+        goes_on
+    }
+
+    fn check_for_unexpected(&mut self, steps: &[Step], current: usize) -> SessionResult<()> {
+        if current + 1 == steps.len() {
+            self.debugger
+                .watch_briefly(steps.iter().any(|it| matches!(it.action, Action::Launch)))?;
+        }
+        let state = &mut self.debugger.connection.state;
+        let unclaimed = state.take_unclaimed_stop();
+        self.seen.last_stop = unclaimed.clone().or(self.seen.last_stop.take());
+        unexpected::check(unclaimed, state.program_status, steps, current)
+    }
+
+    /// Looks for the proof of device code in `step`, which has passed.
+    fn seek_proof(&mut self, step: &Step) -> SessionResult<()> {
+        match step.proves.filter(|_| self.unproven.is_some()) {
+            Some(Proof::Values) => {
+                self.debugger.connection.begin_step(PROOF, None);
+                self.unproven = proof::flaw(&mut self.debugger, &step.action)?;
+            }
+            Some(Proof::Lines) => {
+                let note = "this proves a stop at the right line of device code, and no value";
+                self.debugger.connection.notes.push(note.into());
+                self.unproven = None;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Records the failure of a check that belongs to no step.
+    fn fail(&mut self, id: &str, expected: &str, failure: Box<Failure>) {
+        let (expected, ends_session) = (expected.to_owned(), true);
+        self.record(
+            id,
+            None,
+            vec![FailedCheck { id: id.to_owned(), expected, failure, ends_session }],
+        );
     }
 
     fn ask(&mut self, step: &Step) -> SessionResult<Answer> {
@@ -83,6 +152,8 @@ impl Session<'_> {
                 debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
             }
             Action::DeleteBreakpoints => debugger.delete_breakpoints()?,
+            Action::Console(command) => drop(debugger.console(command)?),
+            Action::RequirePython => debugger.require_python()?,
             Action::Set(text) => drop(debugger.console(&format!("set {text}"))?),
             Action::Resume(how) => debugger.resume(*how)?,
             Action::Mi(command) => debugger.execute(command)?,
@@ -117,9 +188,6 @@ impl Session<'_> {
             Action::Variables(_) => return debugger.variables().map(Answer::Variables),
             Action::Backtrace(_) => return debugger.frames().map(Answer::Frames),
             Action::List { table, .. } => return debugger.table(*table).map(Answer::Rows),
-            Action::Console { command, .. } => {
-                return debugger.console(command).map(Answer::Console);
-            }
             Action::DeviceDebugInfo => return debugger.device_code().map(Answer::DeviceCode),
         }
         if step.stops.is_some() { debugger.wait_for_stop().map(stop) } else { Ok(Answer::Done) }
@@ -130,6 +198,17 @@ impl Session<'_> {
         let is_found = self.debugger.wait_for_output(runs_alone)?;
         let last_lines = self.debugger.connection.state.output.last_lines();
         Ok(Answer::Output { is_found, last_lines })
+    }
+
+    fn ask_for_reply(&mut self, step: &Step, expectation: Expectation) -> SessionResult<Answer> {
+        if matches!(expectation, Expectation::Warns(_) | Expectation::Hides(_)) {
+            self.debugger.connection.wait_at_most(STDERR_GRACE, |_| false)?;
+        }
+        let mut reply = self.debugger.connection.state.reply.clone();
+        if matches!(step.action, Action::Mi(_)) {
+            reply.console += &reply.results;
+        }
+        Ok(Answer::Reply(reply.into()))
     }
 
     /// The checks of `step` that fail, up to the first one that ends the session.
@@ -145,6 +224,16 @@ impl Session<'_> {
                 (Expectation::Output(_), _) => {
                     self.ask_for_output(step).and_then(|output| compare(expectation, &output))
                 }
+                (
+                    Expectation::Shows(_)
+                    | Expectation::Warns(_)
+                    | Expectation::Hides(_)
+                    | Expectation::Refused(_)
+                    | Expectation::WellFormed,
+                    Ok(_),
+                ) => self
+                    .ask_for_reply(step, expectation)
+                    .and_then(|reply| compare(expectation, &reply)),
                 (_, Ok(answer)) => compare(expectation, answer),
                 (_, Err(failure)) => Err(failure.clone()),
             };

@@ -41,7 +41,11 @@ fn lines(expectation: Expectation, answer: &Answer) -> Vec<String> {
             format!("row: {}", row.iter().map(|(name, text)| format!("{name} = {text}")).join(", "))
         }
         // Console text holds addresses and machine code, so only the pattern is shown.
-        (Expectation::Matches(pattern), _) => format!("shows: {pattern}"),
+        (Expectation::Shows(pattern), _) => format!("shows: {pattern}"),
+        (Expectation::Warns(pattern), _) => format!("warns: {pattern}"),
+        (Expectation::Hides(pattern), _) => format!("hides: {pattern}"),
+        (Expectation::Refused(pattern), _) => format!("refused: {pattern}"),
+        (Expectation::WellFormed, _) => "well-formed".to_owned(),
         (Expectation::DeviceDebugInfo, _) => "device code with debug information".to_owned(),
         (Expectation::Output(text), _) => format!("output: {text}"),
         _ => return Vec::new(),

@@ -9,6 +9,7 @@ use super::Ending;
 use super::answer::Stop;
 use super::failure::{Failure, SessionResult};
 use super::output::Output;
+use super::reply::Reply;
 use crate::agent::{Channel, DeviceCode, Event, Library, Request, Role, Status};
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::catalogue::{self, Cause};
@@ -43,6 +44,8 @@ pub struct State {
     /// The latest stop, until a step takes it.
     pub stop: Option<Stop>,
     pub is_running: bool,
+    /// What the debugger has written since the step began.
+    pub reply: Reply,
     /// The number of prompts since the start, or since the last `^running`.
     pub prompts: u32,
     /// When the debugger last wrote to its stdout.
@@ -63,16 +66,37 @@ pub struct State {
     /// Requests that the events have called for, and that are not sent yet.
     pub requests: Vec<Request>,
     reader: Reader,
+    /// The first stop on a signal or at the program's end that no step took.
+    unclaimed: Option<Stop>,
+    /// Whether the last stop was on a GPU exception. cuda-gdb kills a program that resumes from one.
+    is_at_exception: bool,
     unconfirmed: Option<UnconfirmedFatal>,
 }
 
 impl State {
     /// Forgets what belonged to the last command, and returns the token of the next.
     pub fn begin_command(&mut self) -> u64 {
-        (self.result, self.stop, self.last_error) = (None, None, None);
+        self.set_stop_aside();
+        (self.result, self.last_error) = (None, None);
         self.console.clear();
         self.token += 1;
         self.token
+    }
+
+    pub fn take_unclaimed_stop(&mut self) -> Option<Stop> {
+        self.set_stop_aside();
+        self.unclaimed.take()
+    }
+
+    /// Forgets an unclaimed stop that the debugger brought about with one of `signals`.
+    pub fn claim_signal(&mut self, signals: &[&str]) {
+        self.unclaimed
+            .take_if(|stop| stop.signal.as_deref().is_some_and(|it| signals.contains(&it)));
+    }
+
+    fn set_stop_aside(&mut self) {
+        let stop = self.stop.take().filter(|stop| stop.signal.is_some() || stop.has_exited());
+        self.unclaimed = self.unclaimed.take().or(stop);
     }
 
     pub fn has_loaded(&self, is_library: fn(&str) -> bool) -> bool {
@@ -83,9 +107,13 @@ impl State {
         match event {
             Event::Line(Channel::Records, line) => {
                 self.last_record = now;
+                self.reply.push_stdout(&line);
                 self.reader.push(&line).into_iter().try_for_each(|one| self.on_record(one))?;
             }
-            Event::Line(Channel::Errors, line) => self.on_message(&line)?,
+            Event::Line(Channel::Errors, line) => {
+                self.reply.push_text(Stream::Log, &format!("{line}\n"));
+                self.on_message(&line)?;
+            }
             Event::Line(Channel::Program, line) => self.on_output(line, now),
             Event::Started(Role::Program, pid) => self.program_pid = Some(pid),
             Event::Exited(role, status) => self.on_exit(role, status)?,
@@ -127,6 +155,7 @@ impl State {
             Record::Prompt => self.prompts += 1,
             Record::Other(line) => self.on_message(&line)?,
             Record::Text(stream, text) => {
+                self.reply.push_text(stream, &text);
                 if stream == Stream::Console && self.console.len() < CONSOLE_LIMIT {
                     self.console += &text;
                 } else if stream == Stream::Log && !text.trim().is_empty() {
@@ -141,6 +170,7 @@ impl State {
                 let message = fields.text("msg").map(str::to_owned);
                 if token == Some(self.token) {
                     let error = || message.as_deref().unwrap_or_default().trim().to_owned();
+                    self.reply.error = (class == "error").then(error);
                     self.result = Some(if class == "error" { Err(error()) } else { Ok(fields) });
                 }
                 if let Some(message) = message {
@@ -158,9 +188,12 @@ impl State {
             "stopped" => {
                 let stop = Stop::read(fields);
                 self.is_running = false;
-                if stop.signal.as_deref() == Some("SIGKILL") {
+                if stop.signal.as_deref() == Some("SIGKILL") && !self.is_at_exception {
                     return Err(killed_from_outside(Role::Program));
                 }
+                self.is_at_exception =
+                    stop.signal.as_ref().is_some_and(|it| it.starts_with("CUDA_EXCEPTION"));
+                self.set_stop_aside();
                 self.stop = Some(stop);
             }
             "thread-group-started" => {
@@ -241,7 +274,8 @@ impl State {
     }
 }
 
-/// Neither the debugger nor the driver sends SIGKILL, so that signal says nothing about the stack.
+/// Except after a GPU exception, neither the debugger nor the driver sends SIGKILL, so that signal
+/// says nothing about the stack.
 fn killed_from_outside(role: Role) -> Box<Failure> {
     let advice = "Check whether the machine ran out of memory.";
     Error::trouble(format!("something outside killed {role}"), advice).into()

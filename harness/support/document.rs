@@ -16,7 +16,7 @@ use super::{Error, Result};
 /// Tables whose keys the user chooses. Their letter case is kept.
 const VERBATIM_TABLES: [&str; 5] = ["env", "variables", "row", "build-args", "when"];
 /// Keys whose values are warpcheck's own keywords, which match in any letter case.
-const KEYWORD_KEYS: [&str; 3] = ["outcome", "cause", "on"];
+const KEYWORD_KEYS: [&str; 4] = ["outcome", "cause", "on", "proof"];
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct Document {

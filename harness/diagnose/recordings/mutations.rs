@@ -4,7 +4,9 @@ use regex::Regex;
 
 use super::recording::Recording;
 use crate::model::Outcome;
-use crate::scenario::{Action, Coordinates, ExpectedStop, Frame, Side, SourceLine, Step};
+use crate::scenario::{
+    Action, Coordinates, ExpectedReply, ExpectedStop, ExpectedValue, Frame, Side, SourceLine, Step,
+};
 
 /// Describes each changed value with which `recording`, a pass, does not fail at the changed step.
 pub fn unnoticed(recording: &Recording) -> Vec<String> {
@@ -32,6 +34,7 @@ enum Value<'a> {
     ExitCode(&'a mut i32),
     Side(&'a mut Side),
     Pattern(&'a mut Regex),
+    Float(&'a mut f64, f64),
 }
 
 impl Value<'_> {
@@ -40,6 +43,7 @@ impl Value<'_> {
             // A signal may list several choices, all of which have to change.
             Self::Text(text) => **text = format!("7{}", text.replace('|', "|7")),
             Self::Number(number) => **number += 1,
+            Self::Float(value, tolerance) => **value += value.abs() + 2.0 * *tolerance + 1.0,
             Self::Count(count) => **count += 1,
             Self::ExitCode(code) => **code += 1,
             Self::Side(side) => {
@@ -54,33 +58,54 @@ impl Value<'_> {
 /// cannot be forgotten here.
 fn values(step: &mut Step) -> Vec<Value<'_>> {
     let mut values = match &mut step.action {
-        Action::Print { is, expression: _ } => vec![Value::Text(is)],
-        Action::Variables(expected) => expected.values_mut().map(Value::Text).collect(),
+        Action::Print { is, expression: _ } => vec![value(is)],
+        Action::Variables(expected) => expected.values_mut().map(value).collect(),
         Action::Backtrace(frames) => frames.iter_mut().flat_map(frame).collect(),
         Action::Frame(expected) => frame(expected),
         Action::List { rows, row, table: _ } => {
             rows.iter_mut().map(Value::Count).chain(row.values_mut().map(Value::Text)).collect()
         }
-        Action::Console { shows, command: _ } => shows.iter_mut().map(Value::Pattern).collect(),
         Action::FinishProgram { exit_code } => vec![Value::ExitCode(exit_code)],
         Action::WaitProgram { exit_code } => exit_code.iter_mut().map(Value::ExitCode).collect(),
         // The values of these actions go into their commands, which a recording fixes.
         Action::Break { .. } | Action::Focus { .. } | Action::OpenCore(_) => Vec::new(),
+        Action::Console(_) | Action::RequirePython => Vec::new(),
         Action::Set(_) | Action::Mi(_) | Action::Resume(_) => Vec::new(),
         Action::DeleteBreakpoints | Action::DeviceDebugInfo | Action::Serve => Vec::new(),
         Action::Launch | Action::Attach | Action::Detach | Action::Interrupt => Vec::new(),
     };
-    if let Some(ExpectedStop { function, at, side, reason, signal, block, thread, returns }) =
-        &mut step.stops
+    if let Some(ExpectedStop {
+        function,
+        at,
+        side,
+        reason,
+        signal,
+        block,
+        thread,
+        returns,
+        breakpoint,
+    }) = &mut step.stops
     {
         values.extend([function, reason, signal, returns].into_iter().flatten().map(Value::Text));
         values.extend(at.iter_mut().flat_map(source_line));
+        values.extend(breakpoint.iter_mut().map(Value::Number));
         values.extend(side.iter_mut().map(Value::Side));
         let coordinates = [block, thread].into_iter().flatten().flat_map(|Coordinates(all)| all);
         values.extend(coordinates.map(Value::Number));
     }
+    // No change of a pattern is sure to bring about the text that `hides` forbids.
+    let ExpectedReply { shows, warns, refused, hides: _, is_well_formed: _ } = &mut step.reply;
+    values.extend([shows, warns, refused].into_iter().flatten().map(Value::Pattern));
     values.extend(step.output.iter_mut().map(Value::Text));
     values
+}
+
+fn value(expected: &mut ExpectedValue) -> Value<'_> {
+    match expected {
+        ExpectedValue::Text(text) => Value::Text(text),
+        ExpectedValue::Number { value, tolerance } => Value::Float(value, *tolerance),
+        ExpectedValue::Pattern(pattern) => Value::Pattern(pattern),
+    }
 }
 
 fn frame(Frame { function, at }: &mut Frame) -> Vec<Value<'_>> {

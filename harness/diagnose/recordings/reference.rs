@@ -19,9 +19,15 @@ fn recording(cell: &Cell, scenario: &Scenario, transcript: &str) -> Recording {
         under_test: UnderTest { libcuda, backend, is_the_images: false },
         ..Controls::default()
     };
+    let version = |text: &Option<String>| text.as_ref()?.parse().ok();
+    let releases = scenario::Releases {
+        debugger: version(&cell.facts.debugger_version),
+        toolkit: version(&cell.facts.toolkit_version),
+        driver: version(&cell.facts.driver_version),
+    };
     Recording {
         name: transcript.to_owned(),
-        scenario: scenario.clone(),
+        scenario: Scenario { steps: scenario.steps_for(&releases).unwrap(), ..scenario.clone() },
         controls: recorded.map_or(of_pass, |(_, json)| serde_json::from_str(json).unwrap()),
         transcript: text,
         expected: CellResult {
