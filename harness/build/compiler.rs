@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::{Command, Executor};
@@ -51,16 +52,10 @@ impl Compiler {
         Ok(if listed.is_empty() { named_in(self.ask(executor, "--help")?) } else { listed })
     }
 
-    /// Builds in the executor's empty folder. The inner error is what nvcc said when it refused.
-    pub fn build(
-        &self,
-        executor: &mut impl Executor,
-        recipe: &Recipe,
-        targets: &[Arch],
-    ) -> Result<Result<(), String>> {
-        recipe.files().try_for_each(|source| executor.write(source))?;
-        let runs = recipe.nvcc_arguments(&targets.iter().map(Arch::to_string).collect_vec());
-        executor.execute(&runs.iter().map(|arguments| self.command(arguments)).collect_vec())
+    pub fn commands(&self, recipe: &Recipe, targets: &[Arch], out: &Utf8Path) -> Vec<Command> {
+        let runs =
+            recipe.nvcc_arguments_into(out, &targets.iter().map(Arch::to_string).collect_vec());
+        runs.iter().map(|arguments| self.command(arguments)).collect()
     }
 
     /// What the program prints for one option, or nothing if it fails.

@@ -29,15 +29,17 @@ pub trait Executor {
 
     fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed>;
 
-    /// Runs `commands` until one fails. The inner error is what that command printed.
-    fn execute(&mut self, commands: &[Command]) -> Result<Result<(), String>> {
+    /// Runs `commands` until one fails. Returns what they printed, or else what the failed one did.
+    fn execute(&mut self, commands: &[Command]) -> Result<Result<String, String>> {
+        let mut output = String::new();
         for command in commands {
             let completed = self.run(command, BUILD_TIME)?;
             if completed.exit_code != Some(0) {
                 return completed.refusal().map(Err);
             }
+            output += &completed.output;
         }
-        Ok(Ok(()))
+        Ok(Ok(output))
     }
 }
 
@@ -79,13 +81,13 @@ mod tests {
     use super::*;
 
     #[rstest]
-    #[case::built("true", Some(Ok(())))]
+    #[case::built("true", Some(Ok(String::new())))]
     #[case::refused("echo no such header; exit 1", Some(Err("no such header".into())))]
     #[case::killed("kill -9 $$", None)]
     #[case::disk_full("echo No space left on device; exit 1", None)]
     fn trouble_with_the_machine_is_no_refusal(
         #[case] script: &str,
-        #[case] expected: Option<Result<(), String>>,
+        #[case] expected: Option<Result<String, String>>,
     ) {
         let argv = ["/bin/sh", "-c", script].map(String::from).into();
         let command = Command { argv, env: BTreeMap::new() };

@@ -3,8 +3,12 @@
 
 mod compiler;
 mod executor;
+mod inputs;
 mod nvcc;
+mod source_folder;
 
 pub use compiler::Compiler;
 pub use executor::{Command, Completed, Executor};
+pub use inputs::Inputs;
 pub use nvcc::{HostCompiler, Nvcc, installed_host_compilers};
+pub use source_folder::SourceFolder;

@@ -1,20 +1,24 @@
 //! One nvcc on this machine, and the host compiler that it drives.
 
 use std::collections::BTreeMap;
+use std::os::fd::AsRawFd;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
+use super::SourceFolder;
 use super::compiler::{Compiler, HERE};
 use super::executor::{Executor, Local};
+use super::inputs::{Inputs, LINKER_TRACE, RULES_VARIABLE};
 use crate::binary::Arch;
 use crate::probe::find_tool;
 use crate::scenario::{Recipe, Source};
-use crate::support::{Result, Version};
+use crate::support::{Error, Result, Version};
 
-/// In a build's folder: a link to the toolkit, and nvcc's temporary files.
+/// In a build's folder: a link to the toolkit, nvcc's temporary files, and the list of what it read.
 const TOOLKIT_LINK: &str = ".toolkit";
 const TEMPORARY: &str = ".tmp";
+const RULES: &str = ".dependencies";
 
 #[derive(Clone, Debug)]
 pub struct Nvcc {
@@ -63,7 +67,7 @@ impl Nvcc {
             let mut executor = self.prepare(folder)?;
             executor.write(&Source { name: "empty.cu".into(), text: String::new() })?;
             for candidate in candidates {
-                let trial = self.compiler(candidate).command(&["-c", "empty.cu"]);
+                let trial = self.compiler(candidate, HERE.into()).command(&["-c", "empty.cu"]);
                 if executor.execute(&[trial])?.is_ok() {
                     chosen = Some(candidate);
                     break;
@@ -73,19 +77,65 @@ impl Nvcc {
         chosen.map(|path| HostCompiler::at(path)).transpose()
     }
 
-    /// Builds in the empty `folder`. The inner error is what nvcc said when it refused.
+    /// Builds into the empty folder `out`, and returns the files that were read. The inner error is
+    /// what nvcc said when it refused.
     pub fn build(
         &self,
         host: &HostCompiler,
         recipe: &Recipe,
+        sources: Option<&SourceFolder>,
         targets: &[Arch],
-        folder: &Utf8Path,
-    ) -> Result<Result<(), String>> {
-        let mut compiler = self.compiler(&host.path);
+        out: &Utf8Path,
+    ) -> Result<Result<Inputs, String>> {
+        let mut executor = self.prepare(out)?;
+        // nvcc passes paths through a shell, so `out` goes by a name that needs no quoting.
+        let handle = fs_err::File::open(out)?;
+        let by_handle = format!("/proc/{}/fd/{}", std::process::id(), handle.as_raw_fd());
+        let here = Utf8Path::new(if sources.is_some() { &by_handle } else { HERE });
+
+        let mut located = recipe.clone();
+        let mut written = sources.iter().flat_map(|sources| &sources.written);
+        for source in located.sources.iter_mut().chain(&mut located.library) {
+            match written.next() {
+                Some(Some(path)) => source.name.clone_from(path),
+                Some(None) => {
+                    executor.write(source).map(|()| source.name = here.join(&source.name).into())?
+                }
+                None => executor.write(source)?,
+            }
+        }
+        // warpcheck's own headers come last, so that they hide none of the user's.
+        located.flags.extend(sources.map(|_| format!("-I{here}")));
+        let mut compiler = self.compiler(&host.path, here);
         if host.has_static_runtime {
             compiler.argv.push("-Xcompiler=-static-libstdc++,-static-libgcc".into());
         }
-        compiler.build(&mut self.prepare(folder)?, recipe, targets)
+        compiler.argv.push(LINKER_TRACE.into());
+        compiler.env.insert(RULES_VARIABLE.into(), here.join(RULES).into());
+
+        let folder = sources.map_or(out, |sources| &sources.path);
+        let trace = match Local(folder).execute(&compiler.commands(&located, targets, here))? {
+            Ok(trace) => trace,
+            Err(refusal) => {
+                let is_traced = |line: &&str| line.starts_with('/') && !line.contains(": ");
+                return Ok(Err(refusal.lines().filter(|line| !is_traced(line)).join("\n")));
+            }
+        };
+        let Ok(rules) = fs_err::read(out.join(RULES)) else {
+            return Err(Error::input(
+                "the host compiler does not list the files that it reads; use g++",
+            ));
+        };
+        let names = located.files().map(|source| source.name.clone()).chain(located.flags.clone());
+        let rules = String::from_utf8_lossy(&rules);
+        let mut inputs = Inputs::gather(folder, &names.collect_vec(), &rules, &trace);
+        // The recipe and the toolkit's own key stand for all that is in `out` or reached through it.
+        let is_outside = |path: &Utf8PathBuf| !path.starts_with(here) && !path.starts_with(out);
+        let is_cached =
+            |path: &Utf8PathBuf| self.cached_in.iter().any(|root| path.starts_with(root));
+        inputs.files.retain(|path| is_outside(path) && !is_cached(path));
+        inputs.searched.retain(is_outside);
+        Ok(Ok(inputs))
     }
 
     fn prepare<'a>(&self, folder: &'a Utf8Path) -> Result<Local<'a>> {
@@ -96,8 +146,8 @@ impl Nvcc {
         Ok(Local(folder))
     }
 
-    fn compiler(&self, host_compiler: &Utf8Path) -> Compiler {
-        let here = Utf8Path::new(HERE);
+    /// `here` is a name for the folder that [`Self::prepare`] has made ready.
+    fn compiler(&self, host_compiler: &Utf8Path, here: &Utf8Path) -> Compiler {
         let by_link = |path: &Utf8Path| {
             let inside = self.cached_in.as_ref().and_then(|root| path.strip_prefix(root).ok());
             inside.map_or(path.to_owned(), |inside| here.join(TOOLKIT_LINK).join(inside))

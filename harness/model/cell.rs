@@ -18,6 +18,10 @@ pub struct Cell {
     /// One line on why the outcome is not a pass: the failed step, the rule, or what is lacking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// One hash of all that the result rests on: the scenario, its program, the tools, the driver,
+    /// the GPU's model, the image and the limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
     /// The scenario whose failure kept this cell from being run, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,
@@ -62,6 +66,7 @@ impl Cell {
             verdict: Verdict::Untested,
             findings: Vec::new(),
             reason: None,
+            fingerprint: None,
             blocked_by: None,
             baseline: None,
             needs_gpu,

@@ -65,6 +65,9 @@ pub struct Program {
     pub origin: Origin,
     /// Such as `g++ 12.4.0`.
     pub host_compiler: String,
+    /// A digest of all that its build read. The bundles of the first release have none.
+    #[serde(default)]
+    pub inputs: Option<String>,
 }
 
 #[derive(

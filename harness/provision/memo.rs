@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::once::OncePerKey;
-use super::toolkit::Built;
+use super::programs::Built;
 use super::{Debugger, Driver, ProvisionResult, Tree, Unavailable, provided};
 use crate::binary::Arch;
 use crate::support::{Result, Version};
@@ -38,13 +38,16 @@ pub struct Request {
     /// For a program, a digest of its recipe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<String>,
+    /// For a user's program, a digest of the folder that its sources lie in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub architectures: Vec<Arch>,
 }
 
 impl From<Name> for Request {
     fn from(name: Name) -> Self {
-        Self { name, recipe: None, architectures: Vec::new() }
+        Self { name, recipe: None, folder: None, architectures: Vec::new() }
     }
 }
 

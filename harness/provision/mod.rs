@@ -11,6 +11,7 @@ mod error;
 mod layout;
 mod memo;
 mod once;
+mod programs;
 mod provisioner;
 mod strip;
 #[cfg(test)]

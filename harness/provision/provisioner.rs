@@ -11,10 +11,12 @@ use super::cache::{self, Cache};
 use super::conda::{self, Conda};
 use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
-use super::toolkit::{Built, Toolkit, Workshop, installed_nvcc};
+use super::programs::{Builder, Built, Job};
+use super::toolkit::{Toolkit, installed_nvcc};
 use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree};
 use super::{absent, debugger, driver, layout, provided};
 use crate::binary::Arch;
+use crate::build::SourceFolder;
 use crate::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec};
 use crate::probe::{HostDriver, Loader};
 use crate::scenario::Recipe;
@@ -29,7 +31,7 @@ pub struct Provisioner {
     cache: Cache,
     conda: Conda,
     bundle: Option<BundleContents>,
-    workshop: Workshop,
+    builder: Builder,
     toolkits: OncePerKey<Name, ProvisionResult<Toolkit>>,
     /// Versions that are costly to find, because a program must be run or many files must be read.
     versions: OncePerKey<(Component, Name), Option<Version>>,
@@ -57,7 +59,7 @@ impl Provisioner {
             cache: Cache::at(cache),
             conda,
             bundle: None,
-            workshop: Workshop::default(),
+            builder: Builder::default(),
             toolkits: OncePerKey::default(),
             versions: OncePerKey::default(),
             debuggers: Memo::default(),
@@ -122,21 +124,45 @@ impl Provisioner {
         &self,
         toolkit: &Labelled<ToolkitSpec>,
         recipe: &Recipe,
+        folder: Option<&SourceFolder>,
         architectures: &[Arch],
     ) -> Provided<Program> {
         let request = Request {
             name: toolkit_name(toolkit),
             recipe: Some(digest::of_value(recipe)),
+            folder: folder.map(|folder| digest::of_bytes(&folder.name)),
             architectures: architectures.iter().copied().sorted().dedup().collect(),
         };
         let get = || match &self.bundle {
             Some(bundle) if request.name != Name::Host => bundle.program(&request, recipe),
             _ => {
                 let (toolkit, wanted) = (self.toolkit(toolkit)?, &request.architectures);
-                self.workshop.build(&self.cache, &self.conda, &toolkit, recipe, wanted)
+                let folder = folder.filter(|folder| folder.holds_kernel());
+                self.builder.build(
+                    &self.cache,
+                    &self.conda,
+                    Job { toolkit: &toolkit, recipe, folder, wanted },
+                )
             }
         };
         provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// The SHA-256 of a file of this machine, which is read again only when it has changed.
+    pub fn hash_of(&self, file: &Utf8Path) -> Result<String> {
+        self.cache.hash(file)
+    }
+
+    /// Fails if a tree has been damaged since it was returned.
+    pub fn check_intact(&self, tree: &Tree) -> Result<()> {
+        if self.cache.is_intact(tree)? {
+            return Ok(());
+        }
+        let advice = "Keep other programs out of the cache, and run again with --resume.";
+        Err(Error::trouble(
+            format!("warpcheck's files in {} changed during the run", tree.root),
+            advice,
+        ))
     }
 
     /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle
@@ -204,7 +230,7 @@ impl Provisioner {
     fn get_driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
         match (&self.bundle, &driver.spec) {
             (_, DriverSpec::Host | DriverSpec::Image) => only_in_sandbox(&driver.label),
-            // The bundle may reason a package or folder that this machine has.
+            // The bundle may lack a package or folder that this machine has.
             (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|reason| {
                 let is_local = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
                 if is_local { driver::from_files(&self.cache, spec.paths()) } else { Err(reason) }

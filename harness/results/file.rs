@@ -5,6 +5,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
+use super::Journal;
 use crate::model::{FORMAT, Run, SHARD_LIMIT};
 use crate::support::{Error, Result, files};
 
@@ -53,13 +54,21 @@ impl Run {
                 format!("format {newer} is newer than this program's {FORMAT}; upgrade warpcheck");
             return Err(refuse(why));
         }
-        let run = parsed.map_err(|error| match error.is_eof() {
+        let mut run = parsed.map_err(|error| match error.is_eof() {
             true => refuse("the file is cut short; copy it again".into()),
             false => refuse(format!("not a warpcheck run ({error})")),
         })?;
         let possible = |index, count| (1..=count).contains(&index) && count <= SHARD_LIMIT;
         if !run.shards.iter().all(|shard| possible(shard.index, shard.count)) {
             return Err(refuse("not a warpcheck run (it names an impossible shard)".into()));
+        }
+        if !run.missing.is_empty() && path.file_name() == Some(FILE) {
+            match Journal::read(&folder(&path)) {
+                Ok(journal) => journal.complete(&mut run),
+                // A run is often copied without its journal. Its cells then stay missing.
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+                Err(error) => run.notes.push(format!("finished cells may be missing: {error}")),
+            }
         }
         Ok(run)
     }

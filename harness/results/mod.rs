@@ -2,5 +2,7 @@
 
 mod exit;
 mod file;
+mod journal;
 
 pub use file::{FILE, folder};
+pub use journal::{JOURNAL, Journal};

@@ -11,6 +11,7 @@ use super::not_run::NotRun;
 use super::{Project, conditions};
 use crate::binary::Arch;
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
+use crate::build::SourceFolder;
 use crate::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, ToolkitSpec};
 use crate::plan::Stack;
 use crate::provision::{Debugger, Driver, Program, Tree};
@@ -135,7 +136,7 @@ impl Gatherer<'_> {
     }
 
     fn stub(&self) -> Result<Option<Utf8PathBuf>, NotRun> {
-        match (self.compile(conditions::stub_recipe()?)?, self.purpose) {
+        match (self.compile(conditions::stub_recipe()?, None)?, self.purpose) {
             (Binary::Compiled(program), _) => Ok(Some(program.tree.root.join("libcuda.so"))),
             (_, Purpose::Bundle(_)) => Ok(None),
             _ => Err(NotRun::skipped("this condition needs a toolkit from outside the image")),
@@ -172,7 +173,11 @@ impl Gatherer<'_> {
     pub fn binary(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
         interrupt::check()?;
         match &scenario.target {
-            Target::Compiled(recipe) => self.compile(conditions::recipe(self.stack, recipe)),
+            Target::Compiled(recipe) => {
+                let folder =
+                    SourceFolder::of(&scenario.files, recipe).filter(|_| !scenario.is_built_in());
+                self.compile(conditions::recipe(self.stack, recipe), folder.as_ref())
+            }
             Target::Prebuilt { copy, .. } => {
                 conditions::allow_prebuilt(self.stack)?;
                 let name = format!("program of {}", scenario.name);
@@ -182,7 +187,7 @@ impl Gatherer<'_> {
         }
     }
 
-    fn compile(&self, recipe: Recipe) -> Result<Binary, NotRun> {
+    fn compile(&self, recipe: Recipe, folder: Option<&SourceFolder>) -> Result<Binary, NotRun> {
         if self.compiles_in_sandbox() {
             return Ok(Binary::Uncompiled(recipe));
         }
@@ -194,7 +199,8 @@ impl Gatherer<'_> {
             (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),
             (_, None) => vec![SOME_ARCH],
         };
-        let program = self.project.provisioner.program(&self.stack.toolkit, &recipe, &archs);
+        let program =
+            self.project.provisioner.program(&self.stack.toolkit, &recipe, folder, &archs);
         NotRun::unless_provided(program, is_hosts).map(Binary::Compiled)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::not_run::NotRun;
 use super::open_stack::OpenStack;
-use super::{controls, facts};
+use super::{controls, facts, fingerprint};
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::diagnose::{self, Conclusion};
 use crate::model::{Cell, Outcome};
@@ -49,6 +49,7 @@ pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -
     let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
     cell.facts = facts::of(open, scenario);
     let tried = prepare(open, scenario).and_then(|mut launch| {
+        cell.fingerprint = Some(fingerprint::of(open, scenario, &launch)?);
         launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);
         let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch);
         Ok(if scenario.needs_gpu { open.with_gpu_locked(debug) } else { debug(open) }?)
@@ -57,6 +58,12 @@ pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -
     tried.left_process = open.sandbox.agent.has_stuck_process;
     tried.spoils_sandbox |= tried.left_process;
     Ok(tried)
+}
+
+/// The fingerprint that `scenario` would have if it were run now.
+pub fn fingerprint(open: &mut OpenStack, scenario: &Scenario) -> Result<String, NotRun> {
+    let launch = prepare(open, scenario)?;
+    Ok(fingerprint::of(open, scenario, &launch)?)
 }
 
 fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> {
@@ -82,7 +89,8 @@ fn debug(
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
     let mut seen = session::run(&mut open.sandbox.agent, launch, &steps, limits)?;
-    let conclusion = match controls::gather(open, scenario, launch, &seen) {
+    let intact = if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
+    let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {
         Ok(controls) => {
             let conclusion = diagnose::conclude(scenario, &seen, &controls);
             if let Some(finding) = conclusion.findings.first() {

@@ -36,8 +36,10 @@ impl Collector<'_> {
         }
     }
 
-    fn keep(&mut self, Finished { mut cell, mut transcripts, error }: Finished) {
-        progress::emit(Event::CellFinished(&cell));
+    fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
+        if !is_taken_over {
+            progress::emit(Event::CellFinished(&cell));
+        }
         self.scrubber.scrub_cell(&mut cell);
         transcripts.iter_mut().for_each(|(_, text)| self.scrubber.scrub(text));
         self.errors.extend(error);

@@ -12,6 +12,7 @@ mod conditions;
 mod controls;
 mod driver_identity;
 mod facts;
+mod fingerprint;
 mod gpu_access;
 mod host;
 mod launch;

@@ -17,8 +17,8 @@ use crate::config::Way;
 use crate::sandbox::{Mount, Sandbox, SandboxSpec};
 use crate::scenario::{self, Scenario};
 use crate::session::Launch;
-use crate::support::Result;
 use crate::support::tool::QUESTION_TIME;
+use crate::support::{Error, Result};
 
 pub struct OpenStack<'a> {
     pub subject: Subject<'a>,
@@ -31,6 +31,8 @@ pub struct OpenStack<'a> {
     pub own_tools: SandboxTools,
     /// A run of the plain kernel with no debugger that went well, which later failures need not repeat.
     pub sound_run: Option<Ran>,
+    /// The part of the fingerprint that all cells of the stack share, once it is known.
+    pub tools_digest: Option<String>,
     /// The launch of the debugger and the driver, which each scenario completes.
     tools: Launch,
 }
@@ -49,7 +51,17 @@ impl<'a> OpenStack<'a> {
         let (mut sandbox, gpu_refusal) = gpu_access::open(&subject.host.provider, &spec, way)?;
         let tools = launch::of_tools(subject, &driver, &mut sandbox)?;
         let own_tools = SandboxTools::survey(subject, &mut sandbox, &tools)?;
-        Ok(Self { subject, sandbox, way, gpu_refusal, driver, own_tools, sound_run: None, tools })
+        Ok(Self {
+            subject,
+            sandbox,
+            way,
+            gpu_refusal,
+            driver,
+            own_tools,
+            sound_run: None,
+            tools_digest: None,
+            tools,
+        })
     }
 
     /// warpcheck's own plain kernel, which passes on every stack on which anything can be debugged.
@@ -96,6 +108,22 @@ impl<'a> OpenStack<'a> {
         let spawn = Spawn { argv, user: launch.user.clone(), ..Spawn::default() };
         let ran = self.sandbox.agent.run(spawn, QUESTION_TIME)?;
         Ok(if ran.succeeded() { ran.output } else { Vec::new() })
+    }
+
+    /// Fails if files that warpcheck put into the sandbox have since been lost or damaged, as by a
+    /// cleaner of caches. A session that failed then says nothing about the stack.
+    pub fn check_own_files(&mut self) -> Result<()> {
+        let (artifacts, provisioner) =
+            (self.subject.artifacts, &self.subject.gatherer.project.provisioner);
+        let mut trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
+        let advice = "Keep other programs out of warpcheck's cache, and run again with --resume.";
+        if self.subject.host.capabilities.is_on_this_machine {
+            trees.try_for_each(|tree| provisioner.check_intact(tree))
+        } else if self.sandbox.has_whole_copies()? {
+            Ok(())
+        } else {
+            Err(Error::trouble("warpcheck's files on the remote host have been changed", advice))
+        }
     }
 
     /// Does `work` under the GPU's lock. After an error the lock is held until the sandbox is

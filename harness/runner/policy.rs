@@ -27,6 +27,8 @@ pub struct Finished {
     /// The text of each transcript, with its path in the run's folder.
     pub transcripts: Vec<(String, String)>,
     pub error: Option<Error>,
+    /// Whether the cell is the result of an earlier run, and was not run again.
+    pub is_taken_over: bool,
 }
 
 /// Whether a try that has been judged is worth repeating. That is so if its session differs from
@@ -40,12 +42,21 @@ pub fn deserves_another_try(tried: &CellTry) -> bool {
     }
 }
 
-/// Whether the failure of `cell` keeps its stack's other GPU scenarios from being run.
-pub fn blocks_stack(cell: &Cell, scenario: &Scenario, keeps_going: bool) -> bool {
+/// Whether `cell` failed for a cause that could hold for its whole stack.
+pub fn may_block_stack(cell: &Cell, keeps_going: bool) -> bool {
     let is_stack_wide = cell.cause().is_some_and(|cause| STACK_WIDE.contains(&cause));
-    // A scenario with variables or a user of its own may have caused the failure itself.
-    let is_plain = scenario.needs_gpu && scenario.env.is_empty() && !scenario.unprivileged;
-    is_stack_wide && is_plain && cell.verdict != Verdict::Flaky && !keeps_going
+    is_stack_wide && cell.needs_gpu && cell.verdict != Verdict::Flaky && !keeps_going
+}
+
+/// Whether such a failure keeps the stack's other GPU scenarios from being run. A scenario may have
+/// brought it on itself, so `control`, the cell of the plain kernel, must have failed alike.
+pub fn blocks_stack(cell: &Cell, control: &Cell) -> bool {
+    control.outcome.is_failure() && control.cause() == cell.cause()
+}
+
+/// Whether the result of another run holds for a cell that now has this `fingerprint`.
+pub fn still_holds(earlier: &Cell, fingerprint: &str) -> bool {
+    earlier.outcome.is_tested() && earlier.fingerprint.as_deref() == Some(fingerprint)
 }
 
 /// The cell of a scenario that is not run, because the failure of `blocker` holds for it too.
@@ -88,7 +99,7 @@ pub fn combine(mut tries: Vec<CellTry>) -> Finished {
     if is_flaky {
         cell.verdict = Verdict::Flaky;
     }
-    Finished { cell, transcripts, error }
+    Finished { cell, transcripts, error, is_taken_over: false }
 }
 
 #[cfg(test)]
@@ -106,9 +117,9 @@ mod tests {
         Cell { verdict, ..Cell::new(key, outcome, true) }
     }
 
-    fn scenario(keys: &str) -> Scenario {
+    fn scenario() -> Scenario {
         let steps = "[{ run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]";
-        let text = format!("kernel = 'k.cu'\n{keys}\nsteps = {steps}");
+        let text = format!("kernel = 'k.cu'\nsteps = {steps}");
         Scenario::parse(Document { name: "second.toml".into(), text }, &|_| Ok(String::new()))
             .unwrap()
     }
@@ -135,30 +146,58 @@ mod tests {
         assert_eq!(deserves_another_try(&tried), is_repeated);
     }
 
+    fn failing(cause: Cause, verdict: Verdict) -> Cell {
+        Cell { findings: vec![Finding::new(cause, Distro::Other)], ..cell(Fail, verdict) }
+    }
+
     #[rstest]
-    #[case(Cause::BackendMissing, Verdict::New, "", true)]
-    #[case(Cause::BackendMissing, Verdict::Known, "", true)]
-    #[case(Cause::BackendMissing, Verdict::Flaky, "", false)]
-    #[case(Cause::WrongValue, Verdict::New, "", false)]
-    #[case(Cause::NoDevice, Verdict::New, "env = { CUDA_VISIBLE_DEVICES = '' }", false)]
-    #[case(Cause::NoDevice, Verdict::New, "unprivileged = true", false)]
-    #[case(Cause::DebuggerNotFound, Verdict::New, "needs.gpu = false", false)]
-    fn only_a_steady_failure_of_the_whole_stack_blocks_it(
+    #[case(Cause::BackendMissing, Verdict::New, true)]
+    #[case(Cause::BackendMissing, Verdict::Known, true)]
+    #[case(Cause::BackendMissing, Verdict::Flaky, false)]
+    #[case(Cause::WrongValue, Verdict::New, false)]
+    fn only_a_steady_failure_of_a_whole_stack_may_block_it(
         #[case] cause: Cause,
         #[case] verdict: Verdict,
-        #[case] keys: &str,
+        #[case] may_block: bool,
+    ) {
+        let failed = failing(cause, verdict);
+        assert_eq!(may_block_stack(&failed, false), may_block);
+        assert!(!may_block_stack(&failed, true), "--keep-going runs every cell");
+        assert!(!may_block_stack(&Cell { needs_gpu: false, ..failed }, false));
+    }
+
+    #[rstest]
+    #[case::only_the_scenarios_ptx_is_too_new(cell(Pass, Verdict::Ok), false)]
+    #[case::the_control_could_not_run(cell(Error, Verdict::Untested), false)]
+    #[case::it_fails_otherwise(failing(Cause::WrongValue, Verdict::New), false)]
+    #[case::it_fails_alike(failing(Cause::DriverTooOld, Verdict::New), true)]
+    fn a_failure_blocks_its_stack_only_if_the_plain_kernel_shares_it(
+        #[case] control: Cell,
         #[case] blocks: bool,
     ) {
-        let findings = vec![Finding::new(cause, Distro::Other)];
-        let failed = Cell { findings, ..cell(Fail, verdict) };
-        assert_eq!(blocks_stack(&failed, &scenario(keys), false), blocks);
-        assert!(!blocks_stack(&failed, &scenario(keys), true), "--keep-going runs every cell");
+        assert_eq!(blocks_stack(&failing(Cause::DriverTooOld, Verdict::New), &control), blocks);
+    }
+
+    #[rstest]
+    #[case(Pass, Some("a"), true)]
+    #[case(Hang, Some("a"), true)]
+    #[case(Pass, Some("b"), false)]
+    #[case::from_the_first_release(Pass, None, false)]
+    #[case(Error, Some("a"), false)]
+    fn a_result_holds_only_for_its_own_fingerprint(
+        #[case] outcome: Outcome,
+        #[case] fingerprint: Option<&str>,
+        #[case] holds: bool,
+    ) {
+        let earlier =
+            Cell { fingerprint: fingerprint.map(Into::into), ..cell(outcome, Verdict::Ok) };
+        assert_eq!(still_holds(&earlier, "a"), holds);
     }
 
     #[test]
     fn a_blocked_cell_fails_as_its_blocker_did_and_says_that_it_never_ran() {
         let findings = vec![Finding::new(Cause::NoDevice, Distro::Other)];
-        let blocked = blocked(&Cell { findings, ..cell(Hang, Verdict::New) }, &scenario(""));
+        let blocked = blocked(&Cell { findings, ..cell(Hang, Verdict::New) }, &scenario());
         assert_eq!((blocked.outcome, blocked.cause()), (Hang, Some(Cause::NoDevice)));
         assert_eq!((&*blocked.scenario, blocked.blocked_by.as_deref()), ("second", Some("first")));
     }

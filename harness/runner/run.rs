@@ -14,7 +14,7 @@ use super::setup::Setup;
 use super::store::Store;
 use super::worker::{Batch, Worker};
 use super::wrap_up::wrap_up;
-use super::{Project, RunHost};
+use super::{Project, RunHost, fingerprint};
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::config::{DriverSpec, Labelled};
 use crate::model::{Cell, FORMAT, Run};
@@ -57,19 +57,21 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     let (header, setup) = (header(project, host, &plan), Setup::of(project, host));
     let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
     for (key, planned) in plan.cells() {
-        if let Some(excluded) = planned.bar.clone().filter(|_| !store.has(&key)) {
+        if let Some(excluded) = planned.bar.clone() {
             let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
             cell.reason = Some(excluded.reason);
+            cell.fingerprint =
+                Some(fingerprint::of_plan(project, host, &cell.stack, planned.scenario));
             project.expectations.judge(&mut cell);
             store.add(cell, &[])?;
         }
     }
-    let batches = batches(project, host, &plan, &store);
+    let batches = batches(project, host, &plan);
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
     let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors: Vec::new() };
     work(host, &batches, options, &mut collector);
 
-    let mut run = collector.store.whole();
+    let mut run = collector.store.take_run();
     run.seconds += support::seconds(start.elapsed());
     wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
     let errors = collector.errors.into_iter().chain(collector.store.finish(&run).err());
@@ -101,20 +103,14 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
     }
 }
 
-/// The cells that are still to run. A stack is spread over the GPUs of its architecture.
-fn batches<'a>(
-    project: &'a Project,
-    host: &RunHost,
-    plan: &'a Plan,
-    store: &Store,
-) -> Vec<Batch<'a>> {
+/// The cells that no rule excludes. A stack is spread over the GPUs of its architecture.
+fn batches<'a>(project: &'a Project, host: &RunHost, plan: &'a Plan) -> Vec<Batch<'a>> {
     let mut batches = Vec::new();
     for row in &plan.rows {
         let gatherer =
             Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
-        let scenarios = row.cells.iter().map(|cell| cell.scenario);
-        let to_run =
-            scenarios.filter(|scenario| !store.has(&row.stack.cell(scenario))).collect_vec();
+        let to_run = row.cells.iter().filter(|cell| cell.bar.is_none());
+        let to_run = to_run.map(|cell| cell.scenario).collect_vec();
         for share in to_run.chunks(to_run.len().div_ceil(row.stack.gpus.len().max(1)).max(1)) {
             batches.push(Batch { gatherer, scenarios: share.to_vec(), artifacts: OnceLock::new() });
         }
@@ -134,13 +130,17 @@ fn work<'a>(
     let queues = by_arch
         .map(|own| (&stack(&own[0]).gpus, Mutex::new(VecDeque::from_iter(own))))
         .collect_vec();
-    let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
+    let earlier = &collector.store.earlier().clone();
+    let keys = batches
+        .iter()
+        .flat_map(|batch| batch.scenarios.iter().map(move |one| stack(batch).cell(one)));
+    let total = keys.filter(|key| !earlier.contains_key(key)).count();
     progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
     let (sender, finished) = mpsc::sync_channel(16);
     thread::scope(|scope| {
         for (gpus, queue) in &queues {
             for gpu in gpus.iter().map(Some).pad_using(1, |_| None) {
-                let worker = Worker { host, gpu, keeps_going: options.keeps_going };
+                let worker = Worker { host, gpu, keeps_going: options.keeps_going, earlier };
                 let sender = sender.clone();
                 scope.spawn(move || worker.work(queue, &sender));
             }

@@ -76,8 +76,9 @@ impl SandboxTools {
         let folder = sandbox.inside.home.join(digest::short(&key));
         let build = || {
             let executor = &mut InSandbox { agent: &mut sandbox.agent, folder: &folder };
-            let built = self.nvcc.build(executor, recipe, &targets)?;
-            built.map(|()| folder.clone()).map_err(|output| NotRun::compiler_refused(&output))
+            recipe.files().try_for_each(|source| executor.write(source))?;
+            let built = executor.execute(&self.nvcc.commands(recipe, &targets, "".into()))?;
+            built.map(|_| folder.clone()).map_err(|output| NotRun::compiler_refused(&output))
         };
         self.compiled.entry(key).or_insert_with(build).clone()
     }

@@ -11,17 +11,18 @@ use crate::config::{Labelled, Spec};
 use crate::scenario::Target;
 use crate::support::digest;
 
-/// What a cell's result rests on, and the plan does not show.
+/// A change to any of this makes `--resume` refuse at once. Finer changes show in the fingerprints
+/// of the cells that they affect, which are then run again.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     digest: String,
-    /// Apart from the digest, since a run adds to its lock file.
+    /// These are kept apart from the digest, since a run adds to its lock file.
     pins: BTreeSet<String>,
 }
 
 impl Setup {
     pub fn of(project: &Project, host: &RunHost) -> Self {
-        Self { digest: fingerprint(project, host), pins: project.provisioner.pins() }
+        Self { digest: summarise(project, host), pins: project.provisioner.pins() }
     }
 
     pub fn continues(&self, earlier: &Self) -> bool {
@@ -29,7 +30,7 @@ impl Setup {
     }
 }
 
-fn fingerprint(project: &Project, host: &RunHost) -> String {
+fn summarise(project: &Project, host: &RunHost) -> String {
     let (matrix, machine) = (&project.config.matrix, &host.machine);
     let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
         Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),

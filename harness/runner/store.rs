@@ -1,37 +1,30 @@
-//! A run's folder. Each finished cell goes into a journal at once, so that `kill -9` loses none.
+//! The folder of a run that is under way.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::mem::take;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
+use itertools::{Itertools, chain};
+use serde_json::Value;
 
 use super::setup::Setup;
-use crate::model::{Cell, CellKey, Outcome, Run};
-use crate::results::FILE;
+use crate::model::{Cell, CellKey, Run};
+use crate::results::{FILE, JOURNAL, Journal};
 use crate::support::{Error, Result, files};
-
-const JOURNAL: &str = "journal.jsonl";
-const JOURNAL_FORMAT: u32 = 1;
-
-/// The journal's first line. A cell follows on each of the others.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    format: u32,
-    setup: Setup,
-}
 
 pub struct Store {
     folder: Utf8PathBuf,
-    /// With no cell: those are in `cells` until it is saved.
-    pub run: Run,
+    /// The run without its cells, which are in `cells` until it is saved.
+    run: Run,
     /// Every planned cell, in the plan's order.
     planned: Vec<CellKey>,
     cells: BTreeMap<CellKey, Cell>,
+    /// The results of the run that this one resumes, until their cells have been tested again or
+    /// taken over.
+    earlier: BTreeMap<CellKey, Cell>,
+    setup: Value,
     journal: fs_err::File,
-    /// Of the journal's first line, which outlasts the run so that `--resume` can always check it.
-    header_size: u64,
     _lock: File,
 }
 
@@ -50,34 +43,21 @@ impl Store {
                 "another run is writing to {folder}; give this one its own --out"
             )));
         }
-        let cells = if resumes && folder.join(FILE).exists() {
-            finished_cells(folder, &mut run, &planned, &setup)?
+        let earlier = if resumes && folder.join(FILE).exists() {
+            earlier_results(folder, &mut run, &planned, &setup)?
         } else {
             clear(folder)?;
             BTreeMap::new()
         };
-        let header = format!("{}\n", serde_json::json!(Header { format: JOURNAL_FORMAT, setup }));
-        files::replace_with(&folder.join(JOURNAL), |file| {
-            file.write_all(header.as_bytes())?;
-            cells.values().try_for_each(|cell| writeln!(file, "{}", serde_json::json!(cell)))
-        })?;
-        let journal = fs_err::OpenOptions::new().append(true).open(folder.join(JOURNAL))?;
-        let header_size = header.len() as u64;
-        let store = Self {
-            folder: folder.to_owned(),
-            run,
-            planned,
-            cells,
-            journal,
-            header_size,
-            _lock: lock,
-        };
-        store.whole().save(folder)?;
-        Ok(store)
+        let setup = serde_json::json!(setup);
+        let journal = Journal::start(folder, &setup, earlier.values())?;
+        Run { missing: planned.clone(), ..run.clone() }.save(folder)?;
+        let (folder, cells) = (folder.to_owned(), BTreeMap::new());
+        Ok(Self { folder, run, planned, cells, earlier, setup, journal, _lock: lock })
     }
 
-    pub fn has(&self, key: &CellKey) -> bool {
-        self.cells.contains_key(key)
+    pub fn earlier(&self) -> &BTreeMap<CellKey, Cell> {
+        &self.earlier
     }
 
     /// The cell is kept in memory even if the disk refuses it.
@@ -88,21 +68,25 @@ impl Store {
         if written.is_err() {
             cell.transcript = None;
         }
-        let line = format!("{}\n", serde_json::json!(cell));
+        if cell.outcome.is_tested() || !transcripts.is_empty() {
+            self.earlier.remove(&cell.key());
+        }
+        let appended = Journal::append(&mut self.journal, &cell);
         self.cells.insert(cell.key(), cell);
-        Ok(self.journal.write_all(line.as_bytes()).and(written)?)
+        Ok(appended.and(written)?)
     }
 
-    /// The run as it stands.
-    pub fn whole(&self) -> Run {
-        let cells = self.planned.iter().filter_map(|key| self.cells.get(key).cloned()).collect();
-        let missing = self.planned.iter().filter(|key| !self.has(key)).cloned().collect();
-        Run { cells, missing, ..self.run.clone() }
+    /// Takes the run out of the store, with its cells in the plan's order.
+    pub fn take_run(&mut self) -> Run {
+        let result = |key: CellKey| self.cells.remove(&key).ok_or(Box::new(key));
+        let (cells, missing): (_, Vec<_>) =
+            take(&mut self.planned).into_iter().map(result).partition_result();
+        Run { cells, missing: missing.into_iter().map(|key| *key).collect(), ..take(&mut self.run) }
     }
 
     pub fn finish(self, run: &Run) -> Result<()> {
         run.save(&self.folder)?;
-        Ok(self.journal.set_len(self.header_size)?)
+        Ok(Journal::start(&self.folder, &self.setup, self.earlier.values()).map(drop)?)
     }
 }
 
@@ -119,8 +103,8 @@ fn clear(folder: &Utf8Path) -> Result<()> {
     Ok(())
 }
 
-/// The cells of the earlier run that need not run again. An error is not finished.
-fn finished_cells(
+/// The cells of the run in `folder` that tested something.
+fn earlier_results(
     folder: &Utf8Path,
     run: &mut Run,
     planned: &[CellKey],
@@ -130,30 +114,19 @@ fn finished_cells(
         Error::input(format!("cannot resume {folder}: {what} since that run; run without --resume"))
     };
     let earlier = Run::load(folder)?;
-    let mut keys: Vec<_> =
-        earlier.cells.iter().map(Cell::key).chain(earlier.missing.clone()).collect();
-    let mut planned = planned.to_vec();
-    keys.sort();
-    planned.sort();
-    if earlier.shards != run.shards || keys != planned {
+    let keys = chain(earlier.cells.iter().map(Cell::key), earlier.missing.clone());
+    if earlier.shards != run.shards || !keys.sorted().eq(planned.iter().cloned().sorted()) {
         return Err(refuse("the plan has changed"));
     }
-    let Ok(journal) = File::open(folder.join(JOURNAL)) else {
-        return Err(refuse(&format!("{JOURNAL} has gone")));
-    };
-    let mut lines = BufReader::new(journal).lines().map_while(Result::ok);
-    let header = lines.next().and_then(|line| serde_json::from_str::<Header>(&line).ok());
-    if header.is_none_or(|header| header.format > JOURNAL_FORMAT || !setup.continues(&header.setup))
-    {
+    let journal = Journal::read(folder)
+        .map_err(|error| refuse(&format!("{JOURNAL} has gone or been damaged")).caused_by(error))?;
+    if !serde_json::from_value(journal.setup).is_ok_and(|earlier| setup.continues(&earlier)) {
         return Err(refuse(
             "the driver, the baseline, a pinned version or a file of the matrix has changed",
         ));
     }
     run.notes.push(format!("this resumes the run that began at {}", earlier.started));
     (run.started, run.seconds) = (earlier.started, earlier.seconds);
-    // The last line may be cut.
-    let journalled = lines.filter_map(|line| serde_json::from_str::<Cell>(&line).ok());
-    let cells = earlier.cells.into_iter().chain(journalled);
-    let finished = cells.filter(|cell| cell.outcome != Outcome::Error);
-    Ok(finished.map(|cell| (cell.key(), cell)).collect())
+    let tested = chain(journal.earlier, earlier.cells).filter(|cell| cell.outcome.is_tested());
+    Ok(tested.map(|cell| (cell.key(), cell)).collect())
 }

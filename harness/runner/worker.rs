@@ -1,6 +1,6 @@
 //! The work of one GPU: its stacks in turn, and the tries of each cell.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Mutex, OnceLock};
 use std::thread;
@@ -11,9 +11,9 @@ use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
 use super::subject::Subject;
-use super::{RunHost, controls};
+use super::{RunHost, controls, fingerprint};
 use crate::config::Condition;
-use crate::model::{Cell, Outcome};
+use crate::model::{Cell, CellKey, Outcome};
 use crate::probe::Gpu;
 use crate::scenario::Scenario;
 use crate::support::{Error, Result, interrupt};
@@ -38,6 +38,8 @@ pub struct Worker<'a> {
     pub gpu: Option<&'a Gpu>,
     /// Whether to run every cell, also after a failure that blocks its stack.
     pub keeps_going: bool,
+    /// Results of an earlier run, each of which is taken over if its fingerprint is the same.
+    pub earlier: &'a BTreeMap<CellKey, Cell>,
 }
 
 /// A batch under way.
@@ -97,13 +99,40 @@ impl<'a> BatchRun<'a> {
     fn run(&mut self, finished: &SyncSender<Finished>) -> Result<()> {
         for (place, scenario) in self.batch.scenarios.iter().enumerate() {
             let next = self.batch.scenarios.get(place + 1).copied();
-            let done = policy::combine(self.tries(scenario, next)?);
-            if policy::blocks_stack(&done.cell, scenario, self.worker.keeps_going) {
-                self.blocker.get_or_insert_with(|| done.cell.clone());
-            }
+            let mut done = match self.take_over(scenario) {
+                Some(cell) => {
+                    Finished { cell, transcripts: Vec::new(), error: None, is_taken_over: true }
+                }
+                None => policy::combine(self.tries(scenario, next)?),
+            };
+            let (project, host) = (self.batch.gatherer.project, self.worker.host);
+            let of_plan = || fingerprint::of_plan(project, host, &done.cell.stack, scenario);
+            done.cell.fingerprint = done.cell.fingerprint.clone().or_else(|| Some(of_plan()));
+            let suspect = policy::may_block_stack(&done.cell, self.worker.keeps_going)
+                .then(|| done.cell.clone());
             finished.send(done).map_err(|_| Error::Interrupted)?;
+            let has_more = self.batch.scenarios[place + 1..].iter().any(|later| later.needs_gpu);
+            if let Some(cell) = suspect.filter(|_| self.blocker.is_none() && has_more) {
+                self.blocker = self.fails_with_control(&cell, scenario)?.then_some(cell);
+            }
         }
         Ok(())
+    }
+
+    fn take_over(&mut self, scenario: &Scenario) -> Option<Cell> {
+        let earlier = self.worker.earlier.get(&self.batch.gatherer.stack.cell(scenario))?;
+        // Whatever keeps the fingerprint from being known is reported when the cell is run.
+        let fingerprint = cell_try::fingerprint(self.open().ok()?, scenario).ok()?;
+        let mut cell = policy::still_holds(earlier, &fingerprint).then(|| earlier.clone())?;
+        self.batch.gatherer.project.expectations.judge_again(&mut cell);
+        Some(cell)
+    }
+
+    /// Whether warpcheck's own plain kernel fails on this stack as `cell` did.
+    fn fails_with_control(&mut self, cell: &Cell, scenario: &Scenario) -> Result<bool> {
+        let control = OpenStack::control_scenario();
+        let is_control = scenario.name == control.name && scenario.is_built_in();
+        Ok(is_control || policy::blocks_stack(cell, &self.try_once(control, None)?.cell))
     }
 
     fn open(&mut self) -> Result<&mut OpenStack<'a>, NotRun> {

@@ -123,6 +123,12 @@ impl Sandbox<'_> {
         Ok(path)
     }
 
+    /// Whether a remote host's copies of the mounts are still as they were sent.
+    pub fn has_whole_copies(&self) -> Result<bool> {
+        let Backing::Ssh(remote) = self.backing else { return Ok(true) };
+        remote.still_holds(self.mounts.iter())
+    }
+
     pub fn image_digest(&self) -> Option<String> {
         let Backing::Container(container) = &self.backing else { return None };
         Some(container.image.digest.clone())

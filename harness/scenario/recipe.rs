@@ -74,17 +74,22 @@ impl Recipe {
     /// nvcc's arguments for each of its runs, in a folder that holds the sources. `targets` are
     /// names such as `sm_90`, oldest first; the caller has applied `Oldest` and `Newest`.
     pub fn nvcc_arguments(&self, targets: &[String]) -> Vec<Vec<String>> {
+        self.nvcc_arguments_into("".into(), targets)
+    }
+
+    /// The same, for runs that put what they make into the folder `out`.
+    pub fn nvcc_arguments_into(&self, out: &Utf8Path, targets: &[String]) -> Vec<Vec<String>> {
         let mut runs = Vec::new();
         if let Some(library) = &self.library {
             let inputs = ["-shared", "-Xcompiler=-fPIC", &library.name];
-            runs.push(self.one_run(targets, &library.as_library(), &inputs));
+            runs.push(self.one_run(targets, out.join(library.as_library()).as_str(), &inputs));
         }
         let compiled = self.sources.iter().filter(|source| !source.is_header());
         let mut inputs = compiled.map(|source| source.name.as_str()).collect_vec();
         if self.library.is_some() {
             inputs.push("-ldl");
         }
-        runs.push(self.one_run(targets, self.program(), &inputs));
+        runs.push(self.one_run(targets, out.join(self.program()).as_str(), &inputs));
         runs
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::provision::conda::same_toolkit;
 use crate::provision::memo::{Answered, Artifact, Name, Request};
-use crate::provision::toolkit::Built;
+use crate::provision::programs::Built;
 use crate::provision::{Component, Debugger, Driver, Tree, Unavailable};
 use crate::provision::{ProvisionError, ProvisionResult, absent};
 use crate::scenario::Recipe;
@@ -50,6 +50,10 @@ impl BundleContents {
             return Err(not_in_bundle("toolkit", &request.name, &self.programs));
         }
         found.retain(|packed| packed.request.recipe == request.recipe);
+        // Equal sources in two folders can include different headers.
+        if !found.iter().map(|packed| &packed.request.folder).all_equal() {
+            found.retain(|packed| packed.request.folder == request.folder);
+        }
         let gpus = &request.architectures;
         let runs = |built: &&Built| {
             let mut pairs = built.targets.iter().cartesian_product(gpus);

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::checksummed;
@@ -124,6 +124,15 @@ impl Cache {
         progress::notice(format_args!("The cached {title} is damaged, and will be replaced"));
         self.lease()?.set_aside(place)?;
         Ok(None)
+    }
+
+    /// Whether the entry that holds `tree` is still as it was made.
+    pub(in crate::provision) fn is_intact(&self, tree: &Tree) -> Result<bool> {
+        let entries = self.root.join(ENTRIES);
+        let place = tree.root.ancestors().find(|place| place.parent() == Some(&entries));
+        let read = |place: &Utf8Path| checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD));
+        let Some((place, record)) = place.zip(place.and_then(read)) else { return Ok(false) };
+        Ok(record.manifest.confirm(&place.join(TREE))?.is_some())
     }
 
     /// A temporary folder on the cache's disk. If this run is killed, the next run removes it.

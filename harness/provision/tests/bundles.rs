@@ -115,7 +115,7 @@ fn real_programs_and_debuggers_are_found_by_any_name_of_their_release() {
     };
     let (runner, packed) = (Mock::with_drivers(&[]), named("packed.cu"));
     let maker = Provisioner::open(None, false).unwrap();
-    let built = got(maker.program(&value("13.2"), &packed, &[Arch(90)]));
+    let built = got(maker.program(&value("13.2"), &packed, None, &[Arch(90)]));
     let debugger = got(maker.debugger(&value("13.2")));
     let bundle = runner.folder.path.join("real.bundle");
     maker.pack(&bundle, &runner.folder.write("config", "")).unwrap();
@@ -126,20 +126,23 @@ fn real_programs_and_debuggers_are_found_by_any_name_of_their_release() {
     for label in ["13", "13.2", nvcc.as_str()] {
         assert_eq!(provisioner.known_toolkit(&value(label)).as_ref(), Some(&nvcc));
         assert_eq!(
-            got(provisioner.program(&value(label), &packed, &[])).tree.digest,
+            got(provisioner.program(&value(label), &packed, None, &[])).tree.digest,
             built.tree.digest
         );
         assert_eq!(got(provisioner.debugger(&value(label))).tree.digest, debugger.tree.digest);
     }
-    got(provisioner.program(&value("13.2"), &packed, &[Arch(90)]));
+    got(provisioner.program(&value("13.2"), &packed, None, &[Arch(90)]));
     assert!(matches!(
-        lack(provisioner.program(&value("13.2"), &packed, &[Arch(80)])),
+        lack(provisioner.program(&value("13.2"), &packed, None, &[Arch(80)])),
         Unavailable::Architecture(_)
     ));
     assert!(
-        absence(provisioner.program(&value("13.2"), &named("other.cu"), &[])).contains("other")
+        absence(provisioner.program(&value("13.2"), &named("other.cu"), None, &[]))
+            .contains("other")
     );
-    assert!(absence(provisioner.program(&value("12.4"), &packed, &[])).contains("it holds 13.2"));
+    assert!(
+        absence(provisioner.program(&value("12.4"), &packed, None, &[])).contains("it holds 13.2")
+    );
 }
 
 #[test]

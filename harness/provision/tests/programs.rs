@@ -23,7 +23,10 @@ use crate::scenario::{Code, Recipe, Source};
 const HOPPER: [Arch; 1] = [Arch(90)];
 
 fn build(toolkit: &str, recipe: &Recipe, architectures: &[Arch]) -> Utf8PathBuf {
-    got(real().program(&value(toolkit), recipe, architectures)).tree.root.join(recipe.program())
+    got(real().program(&value(toolkit), recipe, None, architectures))
+        .tree
+        .root
+        .join(recipe.program())
 }
 
 fn installed_toolkit() -> Utf8PathBuf {
@@ -49,7 +52,7 @@ fn code_in(program: &Utf8PathBuf) -> Vec<(u32, bool, bool)> {
 fn a_program_needs_only_glibc_and_names_no_path_of_the_cache(
     #[values("12.4", "13.2")] toolkit: &str,
 ) {
-    let built = got(real().program(&value(toolkit), &recipe(&["saxpy.cu"]), &HOPPER));
+    let built = got(real().program(&value(toolkit), &recipe(&["saxpy.cu"]), None, &HOPPER));
     assert!(built.origin.version.unwrap().as_str().starts_with(toolkit));
     assert!(built.host_compiler.starts_with("g++ 1"), "{}", built.host_compiler);
     assert!(built.tree.root.join("saxpy.cu").is_file());
@@ -115,7 +118,7 @@ fn a_toolkit_in_a_folder_is_driven_with_an_installed_compiler() {
     fs_err::remove_file(toolkit.join(format!("bin/{ARCH}-conda-linux-gnu-g++"))).unwrap();
 
     let (supply, label) = (Provisioner::open(None, false).unwrap(), value(toolkit.as_str()));
-    let built = got(supply.program(&label, &recipe(&["saxpy.cu"]), &HOPPER));
+    let built = got(supply.program(&label, &recipe(&["saxpy.cu"]), None, &HOPPER));
     assert_eq!(supply.known_toolkit(&label), built.origin.version);
     assert_eq!(built.origin.source, "folder");
     let own = duct::cmd!("g++", "-dumpfullversion").read().unwrap();
@@ -132,7 +135,7 @@ fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
     let nvcc = Nvcc { path: root.join("bin/nvcc"), cached_in: None };
     let build_with = |candidates: &[Utf8PathBuf]| {
         let host = nvcc.host_compiler(candidates, &Folder::new().path).unwrap().unwrap();
-        nvcc.build(&host, &recipe(&["saxpy.cu"]), &HOPPER, &Folder::new().path).unwrap()
+        nvcc.build(&host, &recipe(&["saxpy.cu"]), None, &HOPPER, &Folder::new().path).unwrap()
     };
     assert!(build_with(std::slice::from_ref(&too_new)).unwrap_err().contains("unsupported GNU"));
     assert_eq!(build_with(&[too_new, good]), Ok(()));
@@ -153,7 +156,7 @@ fn every_toolkit_builds() {
 #[test]
 fn what_cannot_be_built_says_why() {
     let supply = real();
-    let too_new = lack(supply.program(&value("12.4"), &recipe(&["saxpy.cu"]), &[Arch(120)]));
+    let too_new = lack(supply.program(&value("12.4"), &recipe(&["saxpy.cu"]), None, &[Arch(120)]));
     assert!(
         matches!(&too_new, Unavailable::Architecture(why) if why.ends_with("sm_90")),
         "{too_new:?}"
@@ -161,13 +164,13 @@ fn what_cannot_be_built_says_why() {
 
     let source = |name: &str| Source { name: name.into(), text: "#error not today\n".into() };
     let of = |name| Recipe { sources: vec![source(name)], ..recipe(&[]) };
-    let refused = lack(supply.program(&value("12.4"), &of("a.cu"), &HOPPER));
+    let refused = lack(supply.program(&value("12.4"), &of("a.cu"), None, &HOPPER));
     assert!(
         matches!(&refused, Unavailable::Compiler(why) if why.contains("not today")),
         "{refused:?}"
     );
     for name in ["../a.cu", "$(a).cu", "-a.cu", "a"] {
-        let error = supply.program(&value("12.4"), &of(name), &HOPPER).unwrap_err();
+        let error = supply.program(&value("12.4"), &of(name), None, &HOPPER).unwrap_err();
         assert!(error.to_string().contains("plain name"), "{error}");
     }
 }

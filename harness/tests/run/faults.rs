@@ -68,6 +68,8 @@ fn after_kill_9_resume_finishes_the_matrix_and_repeats_no_cell() {
         containers(running.pid()).is_empty() && programs(&slow).is_empty()
     });
 
+    let report = project.run(&[&["report", "warpcheck-out", "--format", "markdown"]]);
+    report.says("1 pass").says("the run was killed");
     project
         .run(&[RUN, &["--resume", "--scenario", "a-first"]])
         .exits(2)

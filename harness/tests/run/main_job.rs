@@ -135,7 +135,7 @@ fn bisect_finds_a_change_between_real_debuggers_and_steps_round_a_missing_releas
         .run(&[&bisect, &["--bad", "12.2", "--good", "12.4"]])
         .exits(0)
         .says("The last bad debugger is 12.2, and the first good one is 12.4.")
-        .says("12.3               not to be had")
+        .says("12.3               not available")
         .says("show print nibbles");
     project
         .run(&[&bisect, &["--good", "12.2", "--bad", "12.4"]])

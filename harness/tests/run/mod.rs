@@ -3,6 +3,7 @@
 
 mod baseline;
 mod blame;
+mod changes;
 mod faults;
 mod gpu;
 mod hostile;
