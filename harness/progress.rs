@@ -29,6 +29,8 @@ pub enum Event<'a> {
         is_quiet: bool,
     },
     CellFinished(&'a Cell),
+    /// A cell's result came from another run, so there is one fewer to wait for.
+    CellTakenOver,
     CellsEnded,
 }
 

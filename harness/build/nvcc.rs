@@ -91,7 +91,7 @@ impl Nvcc {
         // nvcc passes paths through a shell, so `out` goes by a name that needs no quoting.
         let handle = fs_err::File::open(out)?;
         let by_handle = format!("/proc/{}/fd/{}", std::process::id(), handle.as_raw_fd());
-        let here = Utf8Path::new(if sources.is_some() { &by_handle } else { HERE });
+        let here = Utf8Path::new(if sources.is_some() { by_handle.as_str() } else { HERE });
 
         let mut located = recipe.clone();
         let mut written = sources.iter().flat_map(|sources| &sources.written);

@@ -13,17 +13,51 @@ use crate::support::files::Scratch;
 use crate::support::{Exit, Result, interrupt};
 
 /// The scenarios whose plain script needs no pause and no second process.
-const USUAL: [&str; 6] = ["break-*", "step-*", "read-*", "assign", "backtrace", "switch-focus"];
+const USUAL: [&str; 24] = [
+    "break-by-name",
+    "break-conditional",
+    "break-in-device-function",
+    "break-in-kernel",
+    "break-in-template",
+    "break-on-launch",
+    "break-second-launch",
+    "break-temporary",
+    "step-divergent",
+    "step-finish",
+    "step-instruction",
+    "step-into",
+    "step-next",
+    "step-over-barrier",
+    "step-over-cudamalloc",
+    "step-over-cudamemcpy",
+    "step-over-launch",
+    "read-locals",
+    "read-memory",
+    "read-registers",
+    "read-structs",
+    "assign",
+    "backtrace",
+    "switch-focus",
+];
+
+/// Runs the cells once, and returns how long they took.
+type Way<'a> = Box<dyn Fn() -> Result<Duration> + 'a>;
 
 /// Time the same cells as bare cuda-gdb sessions, as a container each, and with warpcheck
 #[derive(clap::Args)]
 #[command(
-    after_help = "It uses the host's own driver and toolkit.\n\nExample:\n  warpcheck bench --rounds 3"
+    after_help = "It uses the host's own driver and toolkit. The floor is bare cuda-gdb sessions, and the peer is a container, nvcc and cuda-gdb for each cell.\n\nExample:\n  warpcheck bench --rounds 3"
 )]
 pub struct Args {
     /// How many times to time each way
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
+    /// How many sessions run at once in the ways that share the GPU
+    #[arg(long, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u8).range(1..=32))]
+    jobs: u8,
+    /// Leave out the slowest way, which is a container and a build for each cell
+    #[arg(long)]
+    no_peer: bool,
     /// Built-in scenarios, in place of the usual 24
     #[arg(long = "scenario", value_name = "GLOB")]
     scenarios: Vec<String>,
@@ -52,22 +86,43 @@ pub fn main(args: Args) -> Result<Exit> {
     let scratch = Scratch::new()?;
     let folder = &scratch.path;
 
-    let mut rounds = Vec::new();
-    for round in 1..=args.rounds {
-        let times = [bench.floor(folder)?, bench.peer()?, bench.warpcheck(folder)?];
-        progress::notice(format_args!("round {round}: floor, peer and warpcheck took {times:.2?}"));
-        rounds.push(times);
+    let jobs = args.jobs.to_string();
+    let mut ways: Vec<(String, Way)> = vec![
+        ("floor".into(), Box::new(|| bench.floor(folder, 1))),
+        ("warpcheck".into(), Box::new(|| bench.warpcheck(folder, &[]))),
+        (format!("floor, {jobs} at once"), Box::new(|| bench.floor(folder, args.jobs))),
+        (
+            format!("warpcheck --jobs {jobs}"),
+            Box::new(|| bench.warpcheck(folder, &["--jobs", &jobs])),
+        ),
+        (
+            "warpcheck --reuse".into(),
+            Box::new(|| bench.warpcheck(folder, &["--reuse", "warpcheck-out"])),
+        ),
+    ];
+    if !args.no_peer {
+        ways.push(("peer".into(), Box::new(|| bench.peer())));
     }
-    let [floor, peer, own] = [0, 1, 2].map(|way| median(rounds.iter().map(|times| times[way])));
+    let mut times = vec![Vec::new(); ways.len()];
+    for round in 1..=args.rounds {
+        for ((name, way), times) in ways.iter().zip(&mut times) {
+            let time = way()?;
+            progress::notice(format_args!("round {round}: {name} took {time:.2?}"));
+            times.push(time);
+        }
+    }
+    let medians = times.into_iter().map(|times| median(times.into_iter())).collect_vec();
+    let lines = ways
+        .iter()
+        .zip(&medians)
+        .map(|((name, _), time)| {
+            format!("{name:20} {time:7.2} s  {:.3} times the floor\n", time / medians[0])
+        })
+        .join("");
     super::print(format_args!(
-        "{} cells, medians of {} rounds\n\
-         floor     {floor:7.2} s  bare cuda-gdb sessions\n\
-         peer      {peer:7.2} s  a container, nvcc and cuda-gdb for each cell\n\
-         warpcheck {own:7.2} s  {:.3} times the floor, {:.2} times as fast as the peer\n",
+        "{} cells, medians of {} rounds\n{lines}",
         row.cells.len(),
-        args.rounds,
-        own / floor,
-        peer / own,
+        args.rounds
     ))?;
     Ok(Exit::Ok)
 }

@@ -36,6 +36,7 @@ impl Display {
                 (self.cells, self.is_quiet) = (Some(bar), is_quiet);
             }
             Event::CellFinished(cell) => self.finish_cell(cell),
+            Event::CellTakenOver => self.cells.iter().for_each(|bar| bar.dec_length(1)),
             Event::CellsEnded => self.cells = None,
         }
     }
@@ -69,8 +70,6 @@ impl Display {
     fn finish_cell(&self, Cell { outcome, scenario, stack, seconds, .. }: &Cell) {
         let Some(bar) = &self.cells else { return };
         bar.inc(1);
-        // A cell that was expected to be taken over from an earlier run may have had to run.
-        bar.set_length(bar.length().unwrap_or_default().max(bar.position()));
         if !self.is_quiet && (bar.is_hidden() || *outcome != Outcome::Pass) {
             let count = format!("{}/{}", bar.position(), bar.length().unwrap_or_default());
             self.print(&text::line(&format!(

@@ -13,6 +13,7 @@ use crate::support::{Exit, Result, interrupt};
 const EXAMPLES: &str = "\
 Examples:
   warpcheck run --tag smoke
+  warpcheck run --jobs 4 --reuse last-night
   warpcheck run --driver host --driver compat:590 --toolkit 13.2
   warpcheck run --bundle nightly.bundle --shard 2/3 --runner h100
   warpcheck run --ssh gpu-box --toolkit host";
@@ -30,6 +31,15 @@ pub struct Args {
     /// Keep the finished cells of the run in --out, and run the others
     #[arg(long, conflicts_with = "update")]
     resume: bool,
+    /// Take over each cell of this run whose fingerprint is the same
+    #[arg(long, value_name = "RUN")]
+    reuse: Option<Utf8PathBuf>,
+    /// Reuse no result that is older than this
+    #[arg(long, value_name = "TIME", default_value = "7d", requires = "reuse", value_parser = humantime::parse_duration)]
+    max_age: Duration,
+    /// Run up to this many sessions on each GPU at once
+    #[arg(long, short, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=32))]
+    jobs: u8,
     /// Run every cell, also after a failure that blocks its whole stack
     #[arg(long)]
     keep_going: bool,
@@ -52,6 +62,8 @@ pub fn main(args: Args) -> Result<Exit> {
         out: args.out,
         filter: args.subset.filter(),
         resumes: args.resume,
+        reuse: args.reuse.map(|run| (run, args.max_age)),
+        jobs: args.jobs.into(),
         keeps_going: args.keep_going,
         time_limit: args.time_limit,
         is_quiet: false,

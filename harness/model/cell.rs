@@ -51,6 +51,12 @@ pub struct Cell {
     /// Every try, the first included, when the cell was run more than once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tries: Vec<Try>,
+    /// A try in company under `--jobs` that did not count, after which the cell was run alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_try: Option<Try>,
+    /// When the cell really ran, if `--reuse` took it over from another run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused: Option<String>,
     /// Whether the baseline lists this cell as flaky.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub known_flaky: bool,
@@ -79,6 +85,8 @@ impl Cell {
             snapshot_diff: None,
             transcript: None,
             tries: Vec::new(),
+            shared_try: None,
+            reused: None,
             known_flaky: false,
         }
     }

@@ -80,3 +80,10 @@ impl Run {
         })?)
     }
 }
+
+/// The paths in a run file are not trusted. This opens `path` only if it is a plain file inside the
+/// real `folder` once every link is followed.
+pub fn open_transcript(folder: &Utf8Path, path: &str) -> Option<fs_err::File> {
+    let real = folder.join(path).canonicalize().ok()?;
+    (real.starts_with(folder) && real.is_file()).then(|| fs_err::File::open(real).ok())?
+}

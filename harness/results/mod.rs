@@ -4,5 +4,5 @@ mod exit;
 mod file;
 mod journal;
 
-pub use file::{FILE, folder};
+pub use file::{FILE, folder, open_transcript};
 pub use journal::{JOURNAL, Journal};

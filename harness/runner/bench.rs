@@ -1,5 +1,7 @@
-//! Times the same cells in three ways, to show what the harness costs on top of cuda-gdb.
+//! Times the same cells in several ways, to show what the harness costs on top of cuda-gdb.
 
+use std::sync::Mutex;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -18,6 +20,7 @@ use crate::scenario::Scenario;
 use crate::support::{Error, Result, files, interrupt, shell_line};
 
 const CELL_LIMIT: Duration = Duration::from_secs(120);
+const BARE_LIMIT: Duration = Duration::from_secs(10);
 /// What the peer's container borrows, to stand for a devel image with no registry.
 const HOST_FOLDERS: [&str; 7] =
     ["/usr", "/bin", "/lib", "/lib64", "/opt", "/etc/alternatives", "/etc/ld.so.cache"];
@@ -44,9 +47,9 @@ impl<'a> Bench<'a> {
         Ok(Self { project, host, stack, scenarios, gatherer, artifacts })
     }
 
-    /// Bare batch sessions, one after another, with no container and nothing to build. The
+    /// Bare batch sessions, `jobs` at a time, with no container and nothing to build. The
     /// debugger is the very file that warpcheck starts, and not its slower wrapper script.
-    pub fn floor(&self, folder: &Utf8Path) -> Result<Duration> {
+    pub fn floor(&self, folder: &Utf8Path, jobs: u8) -> Result<Duration> {
         let mut artifacts = self.artifacts.clone();
         artifacts.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
         let on_host = RunHost::connect(&Config {
@@ -76,11 +79,17 @@ impl<'a> Bench<'a> {
             commands.push(env.fold(command, |command, (name, value)| command.env(name, value)));
         }
         let _lock = self.lock()?;
+        let queue = Mutex::new(self.scenarios.iter().zip(commands));
+        let next = || queue.lock().expect("no holder panics").next();
+        let work = || {
+            std::iter::from_fn(next)
+                .try_for_each(|(scenario, command)| run_bare(scenario, &command))
+        };
         let start = Instant::now();
-        for (scenario, command) in self.scenarios.iter().zip(commands) {
-            interrupt::check()?;
-            check("floor", scenario, &command.stdin_null().stderr_null().unchecked().read()?)?;
-        }
+        thread::scope(|scope| {
+            let threads = (0..jobs).map(|_| scope.spawn(work)).collect_vec();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("no session panics"))
+        })?;
         Ok(start.elapsed())
     }
 
@@ -135,15 +144,15 @@ impl<'a> Bench<'a> {
     }
 
     /// `warpcheck run` as a process of its own, from its start to its exit.
-    pub fn warpcheck(&self, folder: &Utf8Path) -> Result<Duration> {
+    pub fn warpcheck(&self, folder: &Utf8Path, flags: &[&str]) -> Result<Duration> {
         let config = folder.join("bench.toml");
         files::replace(&config, "sandbox = 'container'\n[matrix]\ntoolkits = ['host']\n")?;
-        let out = folder.join("out");
         let mut arguments =
-            vec!["run", "--allow-skips", "--config", config.as_str(), "--out", out.as_str()];
+            [&["run", "--allow-skips", "--config", config.as_str()], flags].concat();
         arguments.extend(self.scenarios.iter().flat_map(|scenario| ["--scenario", &scenario.name]));
         let start = Instant::now();
         let output = duct::cmd(std::env::current_exe()?, &arguments)
+            .dir(folder)
             .stdout_capture()
             .stderr_null()
             .unchecked()
@@ -153,6 +162,22 @@ impl<'a> Bench<'a> {
         let failed = || Error::trouble(what, String::from_utf8_lossy(&output.stdout));
         if output.status.success() { Ok(time) } else { Err(failed()) }
     }
+}
+
+/// A bare session has no deadline of its own, and one in company can hang. It is then run again, as
+/// warpcheck would do, and its time counts.
+fn run_bare(scenario: &Scenario, command: &duct::Expression) -> Result<()> {
+    for limit in [BARE_LIMIT, CELL_LIMIT] {
+        interrupt::check()?;
+        let session = command.stdin_null().stderr_null().stdout_capture().unchecked().start()?;
+        match session.wait_timeout(limit)? {
+            Some(output) => {
+                return check("floor", scenario, &String::from_utf8_lossy(&output.stdout));
+            }
+            None => session.kill()?,
+        }
+    }
+    check("floor", scenario, "it did not end")
 }
 
 /// A session that went wrong may well be quicker, and must not be timed.

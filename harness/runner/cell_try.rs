@@ -10,7 +10,7 @@ use crate::diagnose::{self, Conclusion};
 use crate::model::{Cell, Outcome};
 use crate::plan;
 use crate::scenario::Scenario;
-use crate::session::{self, Ending, Launch, Limits};
+use crate::session::{self, Ending, Launch};
 use crate::support::{self, Error, Result};
 
 pub struct CellTry {
@@ -83,13 +83,13 @@ fn debug(
     launch: &Launch,
 ) -> Result<CellTry> {
     let start = Instant::now();
-    let limits = Limits::from(&open.subject.gatherer.project.config.limits);
     let steps = match scenario.steps_for(&facts::versions(open, scenario).releases()) {
         Ok(steps) => steps,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
-    let mut seen = session::run(&mut open.sandbox.agent, launch, &steps, limits)?;
-    let intact = if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
+    let mut seen = session::run(&mut open.sandbox.agent, launch, &steps, open.limits)?;
+    let intact =
+        if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
     let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {
         Ok(controls) => {
             let conclusion = diagnose::conclude(scenario, &seen, &controls);

@@ -37,9 +37,11 @@ impl Collector<'_> {
     }
 
     fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
-        if !is_taken_over {
-            progress::emit(Event::CellFinished(&cell));
-        }
+        progress::emit(if is_taken_over {
+            Event::CellTakenOver
+        } else {
+            Event::CellFinished(&cell)
+        });
         self.scrubber.scrub_cell(&mut cell);
         transcripts.iter_mut().for_each(|(_, text)| self.scrubber.scrub(text));
         self.errors.extend(error);

@@ -1,13 +1,16 @@
 //! Puts the stages in order. [`run`] plans the cells, a worker for each GPU runs them, and one loop
-//! collects the results. The decisions are in `policy` and in `diagnose`; the rest gathers what
-//! they need.
+//! collects the results. The decisions are in `policy`, `company`, `reuse` and `diagnose`; the rest
+//! gathers what they need.
 
+mod alone;
 mod artifacts;
+mod batch;
 pub mod bench;
 pub mod bisect;
 mod bundle;
 mod cell_try;
 mod collector;
+mod company;
 mod conditions;
 mod controls;
 mod driver_identity;
@@ -21,6 +24,7 @@ mod open_stack;
 mod policy;
 mod privacy;
 mod project;
+mod reuse;
 mod run;
 mod sandbox_tools;
 mod setup;

@@ -16,7 +16,7 @@ use crate::catalogue::{Distro, Finding};
 use crate::config::Way;
 use crate::sandbox::{Mount, Sandbox, SandboxSpec};
 use crate::scenario::{self, Scenario};
-use crate::session::Launch;
+use crate::session::{Launch, Limits};
 use crate::support::tool::QUESTION_TIME;
 use crate::support::{Error, Result};
 
@@ -33,6 +33,7 @@ pub struct OpenStack<'a> {
     pub sound_run: Option<Ran>,
     /// The part of the fingerprint that all cells of the stack share, once it is known.
     pub tools_digest: Option<String>,
+    pub limits: Limits,
     /// The launch of the debugger and the driver, which each scenario completes.
     tools: Launch,
 }
@@ -60,6 +61,7 @@ impl<'a> OpenStack<'a> {
             own_tools,
             sound_run: None,
             tools_digest: None,
+            limits: Limits::from(&subject.gatherer.project.config.limits),
             tools,
         })
     }
@@ -71,6 +73,10 @@ impl<'a> OpenStack<'a> {
             built_in.find(|one| one.name == "break-in-kernel").expect("this scenario is built in")
         });
         &CONTROL
+    }
+
+    pub fn is_control(scenario: &Scenario) -> bool {
+        scenario.is_built_in() && scenario.name == Self::control_scenario().name
     }
 
     pub fn distro(&self) -> Distro {

@@ -76,19 +76,12 @@ pub fn blocked(blocker: &Cell, scenario: &Scenario) -> Cell {
 pub fn combine(mut tries: Vec<CellTry>) -> Finished {
     let mut transcripts = Vec::new();
     for (tried, number) in tries.iter_mut().zip(1..) {
-        let suffix = if number == 1 { String::new() } else { format!(".{number}") };
         if let Some(text) = tried.transcript.take() {
-            let path = format!("transcripts/{}{suffix}.mi", tried.cell.key().id());
+            let path = transcript_path(&tried.cell.key(), number);
             tried.cell.transcript = Some(path.clone());
             transcripts.push((path, text));
         }
     }
-    let summary = |CellTry { cell, .. }: &CellTry| Try {
-        outcome: cell.outcome,
-        cause: cell.cause(),
-        reason: cell.reason.clone(),
-        transcript: cell.transcript.clone(),
-    };
     let summaries = if tries.len() > 1 { tries.iter().map(summary).collect() } else { Vec::new() };
     let is_flaky = verdict::is_flaky(tries.iter().map(|tried| &tried.cell));
 
@@ -100,6 +93,36 @@ pub fn combine(mut tries: Vec<CellTry>) -> Finished {
         cell.verdict = Verdict::Flaky;
     }
     Finished { cell, transcripts, error, is_taken_over: false }
+}
+
+impl Finished {
+    /// Keeps a try in company that did not count, unless it got no further than a try alone would.
+    pub fn after_shared_try(mut self, mut shared: CellTry) -> Self {
+        if let Some(text) = shared.transcript.take() {
+            let path = format!("transcripts/{}.shared.mi", shared.cell.key().id());
+            shared.cell.transcript = Some(path.clone());
+            self.transcripts.push((path, text));
+        }
+        let is_of_note =
+            shared.cell.transcript.is_some() || shared.cell.outcome != self.cell.outcome;
+        self.cell.shared_try = is_of_note.then(|| summary(&shared));
+        self
+    }
+}
+
+/// Where the run's folder keeps the transcript of a cell's try, counted from 1.
+pub fn transcript_path(cell: &CellKey, number: usize) -> String {
+    let suffix = if number == 1 { String::new() } else { format!(".{number}") };
+    format!("transcripts/{}{suffix}.mi", cell.id())
+}
+
+fn summary(CellTry { cell, .. }: &CellTry) -> Try {
+    Try {
+        outcome: cell.outcome,
+        cause: cell.cause(),
+        reason: cell.reason.clone(),
+        transcript: cell.transcript.clone(),
+    }
 }
 
 #[cfg(test)]

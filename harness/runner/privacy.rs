@@ -52,7 +52,12 @@ impl Scrubber {
     /// those of other runs, so they stay as they are.
     pub fn scrub_cell(&self, cell: &mut Cell) {
         let evidence = cell.findings.iter_mut().flat_map(|finding| &mut finding.evidence);
-        let reasons = cell.tries.iter_mut().flat_map(|one| &mut one.reason).chain(&mut cell.reason);
+        let reasons = cell
+            .tries
+            .iter_mut()
+            .chain(&mut cell.shared_try)
+            .flat_map(|one| &mut one.reason)
+            .chain(&mut cell.reason);
         evidence.chain(reasons).for_each(|text| self.scrub(text));
         let mut steps = serde_json::json!(cell.steps);
         self.scrub_seen(&mut steps);

@@ -9,12 +9,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::artifacts::{Gatherer, Purpose};
+use super::batch::{Batch, Context};
 use super::collector::Collector;
+use super::reuse::Reusable;
 use super::setup::Setup;
 use super::store::Store;
-use super::worker::{Batch, Worker};
 use super::wrap_up::wrap_up;
-use super::{Project, RunHost, fingerprint};
+use super::{Project, RunHost, fingerprint, worker};
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::config::{DriverSpec, Labelled};
 use crate::model::{Cell, FORMAT, Run};
@@ -27,6 +28,10 @@ pub struct Options {
     pub out: Utf8PathBuf,
     pub filter: Filter,
     pub resumes: bool,
+    /// A run whose results may be taken over, and how old those may be.
+    pub reuse: Option<(Utf8PathBuf, Duration)>,
+    /// How many sessions may share a GPU. They run one at a time if this is 0 or 1.
+    pub jobs: usize,
     pub keeps_going: bool,
     pub time_limit: Option<Duration>,
     /// Whether to leave out the line for each cell.
@@ -54,7 +59,14 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     let start = Instant::now();
     let plan = project.plan(host.planning_target(), &options.filter)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
-    let (header, setup) = (header(project, host, &plan), Setup::of(project, host));
+    let (mut header, setup) = (header(project, host, &plan), Setup::of(project, host));
+    let mut reusable = None;
+    if let Some((path, max_age)) = &options.reuse {
+        reusable = Reusable::load(path, *max_age)?;
+        header.notes.extend(
+            reusable.is_none().then(|| "there is no run to reuse, so every cell was run".into()),
+        );
+    }
     let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
     for (key, planned) in plan.cells() {
         if let Some(excluded) = planned.bar.clone() {
@@ -69,7 +81,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     let batches = batches(project, host, &plan);
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
     let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors: Vec::new() };
-    work(host, &batches, options, &mut collector);
+    work(host, &batches, options, reusable.as_ref(), &mut collector);
 
     let mut run = collector.store.take_run();
     run.seconds += support::seconds(start.elapsed());
@@ -122,6 +134,7 @@ fn work<'a>(
     host: &'a RunHost,
     batches: &'a [Batch<'a>],
     options: &Options,
+    reusable: Option<&Reusable>,
     collector: &mut Collector,
 ) {
     let stack = |batch: &'a Batch| batch.gatherer.stack;
@@ -130,19 +143,16 @@ fn work<'a>(
     let queues = by_arch
         .map(|own| (&stack(&own[0]).gpus, Mutex::new(VecDeque::from_iter(own))))
         .collect_vec();
-    let earlier = &collector.store.earlier().clone();
-    let keys = batches
-        .iter()
-        .flat_map(|batch| batch.scenarios.iter().map(move |one| stack(batch).cell(one)));
-    let total = keys.filter(|key| !earlier.contains_key(key)).count();
+    let resumed = &collector.store.earlier().clone();
+    let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
     progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
     let (sender, finished) = mpsc::sync_channel(16);
     thread::scope(|scope| {
         for (gpus, queue) in &queues {
             for gpu in gpus.iter().map(Some).pad_using(1, |_| None) {
-                let worker = Worker { host, gpu, keeps_going: options.keeps_going, earlier };
-                let sender = sender.clone();
-                scope.spawn(move || worker.work(queue, &sender));
+                let (&Options { keeps_going, jobs, .. }, finished) = (options, sender.clone());
+                let context = Context { host, gpu, keeps_going, jobs, resumed, reusable, finished };
+                scope.spawn(move || worker::work(&context, queue));
             }
         }
         drop(sender);

@@ -1,6 +1,6 @@
 //! The folder of a run that is under way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::mem::take;
 
@@ -23,6 +23,8 @@ pub struct Store {
     /// The results of the run that this one resumes, until their cells have been tested again or
     /// taken over.
     earlier: BTreeMap<CellKey, Cell>,
+    /// A folder that held no run may hold files of the user's, which must stay.
+    replaces_a_run: bool,
     setup: Value,
     journal: fs_err::File,
     _lock: File,
@@ -43,17 +45,27 @@ impl Store {
                 "another run is writing to {folder}; give this one its own --out"
             )));
         }
-        let earlier = if resumes && folder.join(FILE).exists() {
+        let replaces_a_run = folder.join(FILE).exists();
+        let earlier = if resumes && replaces_a_run {
             earlier_results(folder, &mut run, &planned, &setup)?
         } else {
-            clear(folder)?;
             BTreeMap::new()
         };
         let setup = serde_json::json!(setup);
         let journal = Journal::start(folder, &setup, earlier.values())?;
         Run { missing: planned.clone(), ..run.clone() }.save(folder)?;
         let (folder, cells) = (folder.to_owned(), BTreeMap::new());
-        Ok(Self { folder, run, planned, cells, earlier, setup, journal, _lock: lock })
+        Ok(Self {
+            folder,
+            run,
+            planned,
+            cells,
+            earlier,
+            replaces_a_run,
+            setup,
+            journal,
+            _lock: lock,
+        })
     }
 
     pub fn earlier(&self) -> &BTreeMap<CellKey, Cell> {
@@ -86,18 +98,26 @@ impl Store {
 
     pub fn finish(self, run: &Run) -> Result<()> {
         run.save(&self.folder)?;
+        if self.replaces_a_run {
+            remove_other_transcripts(&self.folder, chain(&run.cells, self.earlier.values()))?;
+        }
         Ok(Journal::start(&self.folder, &self.setup, self.earlier.values()).map(drop)?)
     }
 }
 
-/// Removes an earlier run, and nothing else that the folder may hold.
-fn clear(folder: &Utf8Path) -> Result<()> {
-    if folder.join(FILE).exists() {
-        fs_err::remove_file(folder.join(FILE))?;
-        for entry in folder.join("transcripts").read_dir_utf8().into_iter().flatten().flatten() {
-            if entry.file_name().ends_with(".mi") {
-                fs_err::remove_file(entry.path())?;
-            }
+/// Removes the transcripts of the run that this one has replaced. That waits for the end, since
+/// `--reuse` may name the same folder.
+fn remove_other_transcripts<'a>(
+    folder: &Utf8Path,
+    cells: impl Iterator<Item = &'a Cell>,
+) -> Result<()> {
+    let paths = |cell: &'a Cell| {
+        chain(&cell.tries, &cell.shared_try).flat_map(|one| &one.transcript).chain(&cell.transcript)
+    };
+    let kept: BTreeSet<_> = cells.flat_map(paths).map(|path| folder.join(path)).collect();
+    for entry in folder.join("transcripts").read_dir_utf8().into_iter().flatten().flatten() {
+        if entry.file_name().ends_with(".mi") && !kept.contains(entry.path()) {
+            fs_err::remove_file(entry.path())?;
         }
     }
     Ok(())

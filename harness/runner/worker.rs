@@ -1,193 +1,234 @@
-//! The work of one GPU: its stacks in turn, and the tries of each cell.
+//! The work of one GPU: its stacks in turn. Each cell is taken over from another run, or runs in
+//! company, or runs alone.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Mutex, OnceLock};
+use std::collections::VecDeque;
+use std::mem::take;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 
-use super::artifacts::{Gatherer, StackArtifacts};
+use super::alone::Alone;
+use super::batch::{Batch, Context};
 use super::cell_try::{self, CellTry};
-use super::not_run::NotRun;
+use super::company::{self, Company};
+use super::fingerprint;
 use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
-use super::subject::Subject;
-use super::{RunHost, controls, fingerprint};
-use crate::config::Condition;
-use crate::model::{Cell, CellKey, Outcome};
-use crate::probe::Gpu;
+use super::reuse::{Reusable, Trust};
+use crate::model::{Cell, Outcome, Verdict};
+use crate::progress;
 use crate::scenario::Scenario;
 use crate::support::{Error, Result, interrupt};
 
-/// Cells of one stack that share a sandbox.
-pub struct Batch<'a> {
-    pub gatherer: Gatherer<'a>,
-    pub scenarios: Vec<&'a Scenario>,
-    pub artifacts: OnceLock<Result<StackArtifacts, NotRun>>,
-}
-
-impl Batch<'_> {
-    pub fn artifacts(&self) -> Result<&StackArtifacts, NotRun> {
-        let gather = || self.gatherer.gather(&self.scenarios);
-        self.artifacts.get_or_init(gather).as_ref().map_err(NotRun::clone)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Worker<'a> {
-    pub host: &'a RunHost,
-    pub gpu: Option<&'a Gpu>,
-    /// Whether to run every cell, also after a failure that blocks its stack.
-    pub keeps_going: bool,
-    /// Results of an earlier run, each of which is taken over if its fingerprint is the same.
-    pub earlier: &'a BTreeMap<CellKey, Cell>,
-}
-
 /// A batch under way.
 struct BatchRun<'a> {
-    worker: Worker<'a>,
+    context: &'a Context<'a>,
     batch: &'a Batch<'a>,
-    /// Absent once its sandbox has been discarded. The next cell opens a new one.
-    open: Option<Result<OpenStack<'a>, NotRun>>,
-    /// The failure that blocks the rest of the stack.
-    blocker: Option<Cell>,
-    /// Why the GPU no longer works, once that is so. It is handed on from batch to batch.
-    gpu_loss: Option<String>,
+    waiting: VecDeque<&'a Scenario>,
+    /// What the smoke cell showed, once it has run.
+    smoke: Option<Cell>,
+    alone: Alone<'a>,
+    company: Company<'a>,
 }
 
-impl<'a> Worker<'a> {
-    /// Ends when `queue` is empty, or when the run is stopped.
-    pub fn work(self, queue: &Mutex<VecDeque<&'a Batch<'a>>>, finished: &SyncSender<Finished>) {
-        thread::scope(|scope| {
-            // The next stack's container starts while this one's cells run.
-            let (opened, batch_runs) = mpsc::sync_channel(0);
-            scope.spawn(move || {
-                let next = || queue.lock().expect("no holder panics").pop_front();
-                let batches = std::iter::from_fn(next).take_while(|_| interrupt::check().is_ok());
-                let start = |batch| {
-                    let open = Some(self.open(batch));
-                    BatchRun { worker: self, batch, open, blocker: None, gpu_loss: None }
-                };
-                batches.map(start).all(|batch_run| opened.send(batch_run).is_ok());
-            });
-            let mut gpu_loss = None;
-            for mut batch_run in batch_runs {
-                batch_run.gpu_loss = gpu_loss;
-                if batch_run.run(finished).is_err() {
-                    return;
-                }
-                gpu_loss = batch_run.gpu_loss.take();
-                // The removal of a container need not hold up the GPU.
-                scope.spawn(|| drop(batch_run));
-            }
+/// Ends when `queue` is empty, or when the run is stopped.
+pub fn work<'a>(context: &Context<'a>, queue: &Mutex<VecDeque<&'a Batch<'a>>>) {
+    thread::scope(|scope| {
+        // The next stack's container starts while this one's cells run.
+        let (opened, batch_runs) = mpsc::sync_channel(0);
+        scope.spawn(move || {
+            let next = || queue.lock().expect("no holder panics").pop_front();
+            let batches = std::iter::from_fn(next).take_while(|_| interrupt::check().is_ok());
+            batches.map(|batch| BatchRun::start(context, batch)).all(|it| opened.send(it).is_ok());
         });
-    }
-
-    fn open(self, batch: &'a Batch<'a>) -> Result<OpenStack<'a>, NotRun> {
-        let gpu = self.gpu.filter(|_| batch.scenarios.iter().any(|scenario| scenario.needs_gpu));
-        let (gatherer, artifacts) = (batch.gatherer, batch.artifacts()?);
-        OpenStack::open(Subject {
-            host: self.host,
-            stack: gatherer.stack,
-            gpu,
-            artifacts,
-            gatherer,
-        })
-    }
+        let mut gpu_loss = None;
+        for mut batch_run in batch_runs {
+            batch_run.alone.gpu_loss = gpu_loss;
+            if batch_run.run().is_err() {
+                return;
+            }
+            gpu_loss = batch_run.alone.gpu_loss.take();
+            // The removal of containers need not hold up the GPU.
+            let BatchRun { alone, company, .. } = batch_run;
+            scope.spawn(|| drop(alone));
+            scope.spawn(|| drop(company));
+        }
+    });
 }
 
 impl<'a> BatchRun<'a> {
-    fn run(&mut self, finished: &SyncSender<Finished>) -> Result<()> {
-        for (place, scenario) in self.batch.scenarios.iter().enumerate() {
-            let next = self.batch.scenarios.get(place + 1).copied();
-            let mut done = match self.take_over(scenario) {
-                Some(cell) => {
-                    Finished { cell, transcripts: Vec::new(), error: None, is_taken_over: true }
-                }
-                None => policy::combine(self.tries(scenario, next)?),
+    fn start(context: &'a Context<'a>, batch: &'a Batch<'a>) -> Self {
+        let (waiting, alone) = (batch.scenarios.clone().into(), Alone::start(context, batch));
+        Self { context, batch, waiting, smoke: None, alone, company: Company::default() }
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let (stack, resumed) = (self.batch.gatherer.stack, self.context.resumed);
+        let kept = |cell| {
+            Some(Finished { cell, transcripts: Vec::new(), error: None, is_taken_over: true })
+        };
+        self.take_over(|scenario| resumed.get(&stack.cell(scenario)), kept)?;
+        if let Some(reusable) = self.context.reusable {
+            self.reuse(reusable)?;
+        }
+        if self.context.jobs > 1 && self.waiting.iter().filter(|one| !one.is_exclusive).count() > 1
+        {
+            self.share()?;
+        }
+        while let Some(scenario) = self.waiting.pop_front() {
+            let tries = self.alone.complete(scenario, self.waiting.front().copied(), Vec::new())?;
+            self.finish(scenario, policy::combine(tries))?;
+        }
+        Ok(())
+    }
+
+    /// Finishes each waiting cell whose `earlier` result has the fingerprint that it would have now.
+    fn take_over(
+        &mut self,
+        earlier: impl Fn(&Scenario) -> Option<&'a Cell>,
+        finished: impl Fn(Cell) -> Option<Finished>,
+    ) -> Result<()> {
+        for scenario in take(&mut self.waiting) {
+            let holds = |earlier: &&Cell| {
+                // Whatever keeps the fingerprint from being known is reported when the cell is run.
+                let now = self.alone.open().and_then(|open| cell_try::fingerprint(open, scenario));
+                now.is_ok_and(|fingerprint| policy::still_holds(earlier, &fingerprint))
             };
-            let (project, host) = (self.batch.gatherer.project, self.worker.host);
-            let of_plan = || fingerprint::of_plan(project, host, &done.cell.stack, scenario);
-            done.cell.fingerprint = done.cell.fingerprint.clone().or_else(|| Some(of_plan()));
-            let suspect = policy::may_block_stack(&done.cell, self.worker.keeps_going)
-                .then(|| done.cell.clone());
-            finished.send(done).map_err(|_| Error::Interrupted)?;
-            let has_more = self.batch.scenarios[place + 1..].iter().any(|later| later.needs_gpu);
-            if let Some(cell) = suspect.filter(|_| self.blocker.is_none() && has_more) {
-                self.blocker = self.fails_with_control(&cell, scenario)?.then_some(cell);
+            match earlier(scenario).filter(holds).cloned().and_then(&finished) {
+                Some(mut done) => {
+                    self.batch.gatherer.project.expectations.judge_again(&mut done.cell);
+                    self.finish(scenario, done)?;
+                }
+                None => self.waiting.push_back(scenario),
             }
         }
         Ok(())
     }
 
-    fn take_over(&mut self, scenario: &Scenario) -> Option<Cell> {
-        let earlier = self.worker.earlier.get(&self.batch.gatherer.stack.cell(scenario))?;
-        // Whatever keeps the fingerprint from being known is reported when the cell is run.
-        let fingerprint = cell_try::fingerprint(self.open().ok()?, scenario).ok()?;
-        let mut cell = policy::still_holds(earlier, &fingerprint).then(|| earlier.clone())?;
-        self.batch.gatherer.project.expectations.judge_again(&mut cell);
-        Some(cell)
-    }
-
-    /// Whether warpcheck's own plain kernel fails on this stack as `cell` did.
-    fn fails_with_control(&mut self, cell: &Cell, scenario: &Scenario) -> Result<bool> {
-        let control = OpenStack::control_scenario();
-        let is_control = scenario.name == control.name && scenario.is_built_in();
-        Ok(is_control || policy::blocks_stack(cell, &self.try_once(control, None)?.cell))
-    }
-
-    fn open(&mut self) -> Result<&mut OpenStack<'a>, NotRun> {
-        let open = self.open.get_or_insert_with(|| self.worker.open(self.batch));
-        open.as_mut().map_err(|not_run| not_run.clone())
-    }
-
-    fn tries(&mut self, scenario: &Scenario, next: Option<&Scenario>) -> Result<Vec<CellTry>> {
-        let project = self.batch.gatherer.project;
-        let mut tries = Vec::new();
-        loop {
-            let mut tried = self.try_once(scenario, next)?;
-            project.expectations.judge(&mut tried.cell);
-            let can_run = self.gpu_loss.is_none() && !matches!(self.open, Some(Err(_)));
-            let is_repeated = can_run && policy::deserves_another_try(&tried);
-            tries.push(tried);
-            if !is_repeated || tries.len() >= project.config.limits.tries.get().into() {
-                return Ok(tries);
-            }
-        }
-    }
-
-    fn try_once(&mut self, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
+    /// No fingerprint knows the state of a GPU, so one smoke cell has to vouch for it.
+    fn reuse(&mut self, reusable: &'a Reusable) -> Result<()> {
         let stack = self.batch.gatherer.stack;
-        let not_run = |why: NotRun| {
-            let cell = Cell::new(stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
-            CellTry::concluded(cell, why.into())
-        };
-        match (&self.gpu_loss, &self.blocker) {
-            _ if !scenario.needs_gpu => {}
-            (Some(loss), _) => {
-                return not_run(Error::trouble(loss, "Look at the GPU with nvidia-smi").into());
-            }
-            (_, Some(blocker)) => return Ok(policy::blocked(blocker, scenario).into()),
-            _ => {}
+        let candidate = |scenario: &Scenario| reusable.candidate(&stack.cell(scenario));
+        if !self.waiting.iter().any(|scenario| candidate(scenario).is_some()) {
+            return Ok(());
         }
-        let tried = match self.open() {
-            Ok(open) => cell_try::run(open, scenario, next)?,
-            Err(why) => return not_run(why),
-        };
-        if tried.spoils_sandbox {
-            self.open = None;
+        let needs_gpu = self.waiting.iter().any(|scenario| scenario.needs_gpu);
+        let trust = if needs_gpu { reusable.trust(self.smoke()?) } else { Trust::All };
+        if trust == Trust::Nothing {
+            progress::notice(format_args!(
+                "Nothing is reused on {}: its smoke cell differs",
+                stack.key
+            ));
         }
-        let has_hung = tried.cell.outcome == Outcome::Hang && stack.condition == Condition::None;
-        if scenario.needs_gpu && (tried.left_process || has_hung && self.has_lost_gpu()?) {
-            let (name, stack) = (&scenario.name, &stack.key);
-            self.gpu_loss =
-                Some(format!("blocked by {name} on {stack}, after which the GPU no longer works"));
-        }
-        Ok(tried)
+        let earlier = |scenario: &Scenario| candidate(scenario).filter(|cell| trust.covers(cell));
+        self.take_over(earlier, |cell| reusable.take(cell))
     }
 
-    fn has_lost_gpu(&mut self) -> Result<bool> {
-        let Ok(open) = self.open() else { return Ok(false) };
-        // Trouble with the sandbox is for the next cell to report.
-        controls::has_lost_gpu(open).or_else(|_| interrupt::check().map(|()| false))
+    /// Runs one smoke cell alone. If the batch has none for its GPU, the plain kernel stands in.
+    fn smoke(&mut self) -> Result<&Cell> {
+        if let Some(cell) = self.smoke.take() {
+            return Ok(self.smoke.insert(cell));
+        }
+        let needs_gpu = self.waiting.iter().any(|scenario| scenario.needs_gpu);
+        let is_smoke = |one: &&Scenario| {
+            one.is_built_in()
+                && one.needs_gpu == needs_gpu
+                && one.tags.iter().any(|tag| tag == "smoke")
+        };
+        let place = self.waiting.iter().position(is_smoke).or((!needs_gpu).then_some(0));
+        let planned = place.and_then(|place| self.waiting.remove(place));
+        let scenario = planned.unwrap_or(OpenStack::control_scenario());
+        let done = policy::combine(self.alone.complete(scenario, None, Vec::new())?);
+        let cell = done.cell.clone();
+        if planned.is_some() {
+            self.finish(scenario, done)?;
+        }
+        Ok(self.smoke.insert(cell))
     }
+
+    /// Runs cells in company for as long as that goes well. The rest stay waiting.
+    fn share(&mut self) -> Result<()> {
+        let (context, batch) = (self.context, self.batch);
+        let (opener, jobs) = (|| batch.open(context).ok(), context.jobs.min(self.waiting.len()));
+        let (is_sound, company) = thread::scope(|scope| {
+            let opening = scope.spawn(|| Company::open(jobs, &opener));
+            let passed =
+                |smoke: &Cell| smoke.outcome == Outcome::Pass && smoke.verdict != Verdict::Flaky;
+            (self.smoke().map(passed), opening.join().expect("opening does not panic"))
+        });
+        self.company = company;
+        if !is_sound? {
+            return Ok(());
+        }
+        let (exclusive, shared): (VecDeque<_>, _) =
+            take(&mut self.waiting).into_iter().partition(|one| one.is_exclusive);
+        self.waiting = shared;
+        let mut set_aside = 0;
+        while !self.waiting.is_empty() && self.alone.gpu_loss.is_none() {
+            let before = self.waiting.len();
+            set_aside += self.share_one_round()?;
+            if self.waiting.len() == before || company::is_futile(set_aside, self.company.tries()) {
+                let stack = &batch.gatherer.stack.key;
+                progress::notice(format_args!(
+                    "Sharing does not work on {stack}, so its other cells run alone"
+                ));
+                break;
+            }
+        }
+        self.waiting.extend(exclusive);
+        Ok(())
+    }
+
+    /// Returns how many of the round's tries hung, or ended otherwise when they ran alone.
+    fn share_one_round(&mut self) -> Result<usize> {
+        let (context, batch) = (self.context, self.batch);
+        let settler = |scenario: &Scenario, mut tried: CellTry| {
+            batch.gatherer.project.expectations.judge(&mut tried.cell);
+            if !company::counts(&tried.cell)
+                || policy::deserves_another_try(&tried)
+                || tried.left_process
+            {
+                return Ok(Some(tried));
+            }
+            send(context, batch, scenario, policy::combine(vec![tried])).map(|()| None)
+        };
+        let Ok(holder) = self.alone.open() else { return Ok(0) };
+        let round = |_: &mut OpenStack| {
+            self.company.round(&mut self.waiting, &|| batch.open(context).ok(), &settler)
+        };
+        let Ok(handed_back) = holder.with_gpu_locked(round) else {
+            // If the lock cannot be had, the cells that then run alone say so.
+            self.alone.discard_sandbox();
+            return interrupt::check().map(|()| 0);
+        };
+        for (scenario, tried) in &handed_back {
+            self.alone.check_gpu(scenario, tried)?;
+        }
+        let mut set_aside = 0;
+        for (scenario, tried) in handed_back {
+            let done = if company::counts(&tried.cell) {
+                policy::combine(self.alone.complete(scenario, None, vec![tried])?)
+            } else {
+                let done = policy::combine(self.alone.complete(scenario, None, Vec::new())?);
+                set_aside += usize::from(
+                    tried.cell.outcome == Outcome::Hang || done.cell.outcome != tried.cell.outcome,
+                );
+                done.after_shared_try(tried)
+            };
+            self.finish(scenario, done)?;
+        }
+        Ok(set_aside)
+    }
+
+    fn finish(&mut self, scenario: &Scenario, done: Finished) -> Result<()> {
+        self.alone.note_result(scenario, &done.cell);
+        send(self.context, self.batch, scenario, done)
+    }
+}
+
+fn send(context: &Context, batch: &Batch, scenario: &Scenario, mut done: Finished) -> Result<()> {
+    let Cell { fingerprint, stack, .. } = &mut done.cell;
+    fingerprint.get_or_insert_with(|| {
+        fingerprint::of_plan(batch.gatherer.project, context.host, stack, scenario)
+    });
+    context.finished.send(done).map_err(|_| Error::Interrupted)
 }

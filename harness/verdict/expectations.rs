@@ -42,7 +42,6 @@ impl Expectations {
 
     /// Judges a cell of an earlier run as if it had just finished. A flaky cell stays flaky,
     /// because no baseline makes its tries agree.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the runner does not call it yet"))]
     pub fn judge_again(&self, cell: &mut Cell) {
         let was_flaky = cell.verdict == Verdict::Flaky;
         cell.notes.retain(|note| !OWN_NOTES.iter().any(|start| note.starts_with(start)));

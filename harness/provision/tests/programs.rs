@@ -138,7 +138,7 @@ fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
         nvcc.build(&host, &recipe(&["saxpy.cu"]), None, &HOPPER, &Folder::new().path).unwrap()
     };
     assert!(build_with(std::slice::from_ref(&too_new)).unwrap_err().contains("unsupported GNU"));
-    assert_eq!(build_with(&[too_new, good]), Ok(()));
+    build_with(&[too_new, good]).unwrap();
 }
 
 #[test]

@@ -8,7 +8,9 @@ mod faults;
 mod gpu;
 mod hostile;
 mod inputs;
+mod jobs;
 mod main_job;
+mod reuse;
 mod sandboxes;
 mod ssh;
 

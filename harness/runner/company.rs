@@ -1,0 +1,195 @@
+//! Sessions that share a GPU under `--jobs`: the lanes that they run in, and what counts of them.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+
+use super::cell_try::{self, CellTry};
+use super::open_stack::OpenStack;
+use crate::catalogue::Cause;
+use crate::model::{Cell, Outcome};
+use crate::scenario::Scenario;
+use crate::session::Limits;
+use crate::support::{Result, interrupt};
+
+/// A hang in company decides nothing, so it need not be waited out.
+const SHARED_LIMITS: Limits =
+    Limits { step: Duration::from_secs(4), hard: Duration::from_secs(20) };
+/// How long the GPU's lock is held before other runs get their chance at it.
+const ROUND_TIME: Duration = Duration::from_secs(60);
+
+/// A sandbox for each job, so that one session's clean-up cannot end another's processes.
+#[derive(Default)]
+pub struct Company<'a> {
+    lanes: Vec<Lane<'a>>,
+}
+
+#[derive(Default)]
+struct Lane<'a> {
+    open: Option<OpenStack<'a>>,
+    tries: usize,
+}
+
+/// Opens another sandbox of the stack. If it cannot, the cells run without that lane.
+pub type Opener<'o, 'a> = &'o (dyn Fn() -> Option<OpenStack<'a>> + Sync);
+/// Takes a try that is finished, or hands back one that needs more work alone.
+pub type Settler<'s> = &'s (dyn Fn(&Scenario, CellTry) -> Result<Option<CellTry>> + Sync);
+
+/// What the lanes of one round have in common.
+struct Round<'r, 'a> {
+    waiting: Mutex<&'r mut VecDeque<&'a Scenario>>,
+    jobs: usize,
+    start: Instant,
+    /// After a hang no new session starts until the GPU has been checked.
+    has_trouble: AtomicBool,
+}
+
+impl<'a> Company<'a> {
+    pub fn open(jobs: usize, opener: Opener<'_, 'a>) -> Self {
+        let mut lanes = (0..jobs).map(|_| Lane::default()).collect_vec();
+        thread::scope(|scope| {
+            for lane in &mut lanes {
+                scope.spawn(|| lane.ready(opener).is_some());
+            }
+        });
+        Self { lanes }
+    }
+
+    /// How many sessions have run in company.
+    pub fn tries(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.tries).sum()
+    }
+
+    /// Runs scenarios from `waiting` side by side, and returns the tries that were handed back. The
+    /// caller holds the GPU's lock.
+    pub fn round(
+        &mut self,
+        waiting: &mut VecDeque<&'a Scenario>,
+        opener: Opener<'_, 'a>,
+        settler: Settler,
+    ) -> Result<Vec<(&'a Scenario, CellTry)>> {
+        let (waiting, jobs) = (Mutex::new(waiting), self.lanes.len());
+        let round = &Round { waiting, jobs, start: Instant::now(), has_trouble: false.into() };
+        thread::scope(|scope| {
+            let lanes = self.lanes.iter_mut();
+            let threads = lanes
+                .map(|lane| scope.spawn(move || lane.work(round, opener, settler)))
+                .collect_vec();
+            threads.into_iter().map(|it| it.join().expect("no lane panics")).flatten_ok().collect()
+        })
+    }
+}
+
+/// Containers are removed side by side.
+impl Drop for Company<'_> {
+    fn drop(&mut self) {
+        thread::scope(|scope| {
+            self.lanes.drain(..).for_each(|lane| drop(scope.spawn(|| drop(lane))))
+        });
+    }
+}
+
+impl<'a> Lane<'a> {
+    fn ready(&mut self, opener: Opener<'_, 'a>) -> Option<&mut OpenStack<'a>> {
+        if self.open.is_none() {
+            let open = self.open.insert(opener()?);
+            // The stack's first sandbox holds the lock for all lanes.
+            open.sandbox.lock = None;
+            let Limits { step, hard } = open.limits;
+            open.limits =
+                Limits { step: step.min(SHARED_LIMITS.step), hard: hard.min(SHARED_LIMITS.hard) };
+        }
+        self.open.as_mut()
+    }
+
+    fn work(
+        &mut self,
+        round: &Round<'_, 'a>,
+        opener: Opener<'_, 'a>,
+        settler: Settler,
+    ) -> Result<Vec<(&'a Scenario, CellTry)>> {
+        let waiting = || round.waiting.lock().expect("no holder panics");
+        let (mut handed_back, mut next) = (Vec::new(), None);
+        while !round.has_trouble.load(Relaxed) && round.start.elapsed() < ROUND_TIME {
+            interrupt::check()?;
+            let Some(open) = self.ready(opener) else { break };
+            let Some(scenario) = next.take().or_else(|| waiting().pop_front()) else { break };
+            // The next debugger can start early only if its scenario is claimed. Near the end, such a
+            // claim would leave other lanes idle.
+            next = Some(waiting())
+                .filter(|it| it.len() > round.jobs)
+                .and_then(|mut it| it.pop_front());
+            let tried = cell_try::run(open, scenario, next)?;
+            self.tries += 1;
+            if tried.spoils_sandbox {
+                round.has_trouble.store(true, Relaxed);
+                self.open = None;
+            }
+            handed_back.extend(settler(scenario, tried)?.map(|tried| (scenario, tried)));
+        }
+        next.into_iter().for_each(|unused| waiting().push_front(unused));
+        Ok(handed_back)
+    }
+}
+
+/// Whether a try in company counts. A hang, an error, and a failure that the other sessions' use of
+/// the GPU could explain count only when they happen alone.
+pub fn counts(cell: &Cell) -> bool {
+    use Cause::{GpuBusy, GpuUnusable, NoDevice, ProgramFailed};
+    match cell.outcome {
+        Outcome::Hang | Outcome::Error => false,
+        Outcome::Fail => {
+            !matches!(cell.cause(), Some(GpuBusy | GpuUnusable | NoDevice | ProgramFailed))
+        }
+        _ => true,
+    }
+}
+
+/// Whether so many shared `tries` did not count that the stack is quicker one cell at a time.
+pub fn is_futile(set_aside: usize, tries: usize) -> bool {
+    set_aside >= 3 && set_aside * 10 > tries
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::catalogue::{Distro, Finding};
+    use crate::model::{CellKey, StackKey};
+
+    #[rstest]
+    #[case(Outcome::Pass, None, true)]
+    #[case(Outcome::Fail, Some(Cause::WrongValue), true)]
+    #[case(Outcome::Fail, Some(Cause::WrongStop), true)]
+    #[case(Outcome::Crash, Some(Cause::DebuggerCrash), true)]
+    #[case(Outcome::Hang, Some(Cause::Unknown), false)]
+    #[case(Outcome::Error, None, false)]
+    #[case::out_of_gpu_memory(Outcome::Fail, Some(Cause::ProgramFailed), false)]
+    fn what_company_could_explain_does_not_count(
+        #[case] outcome: Outcome,
+        #[case] cause: Option<Cause>,
+        #[case] expected: bool,
+    ) {
+        let key = CellKey { stack: StackKey::default(), scenario: "any".into() };
+        let findings = cause.into_iter().map(|cause| Finding::new(cause, Distro::Other)).collect();
+        assert_eq!(counts(&Cell { findings, ..Cell::new(key, outcome, true) }), expected);
+    }
+
+    #[rstest]
+    #[case(2, 2, false)]
+    #[case(3, 4, true)]
+    #[case(3, 29, true)]
+    #[case(3, 150, false)]
+    fn a_stack_that_keeps_hanging_is_no_longer_shared(
+        #[case] set_aside: usize,
+        #[case] tries: usize,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(is_futile(set_aside, tries), expected);
+    }
+}

@@ -1,0 +1,113 @@
+//! Sessions that run side by side.
+
+use rstest::rstest;
+
+use crate::common::Project;
+
+/// Each program leaves a mark in `ROOM` while it runs, and counts the marks of the others.
+const PROGRAM: &str = r#"
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int count(const char *room) {
+  DIR *folder = opendir(room);
+  int marks = -2;
+  while (readdir(folder)) ++marks;
+  closedir(folder);
+  return marks;
+}
+int main(int argc, char **argv) {
+  char mark[999];
+  snprintf(mark, sizeof mark, "%s/%s", getenv("ROOM"), argv[2]);
+  fclose(fopen(mark, "w"));
+  int has_company = 0;
+  for (int turn = 0; turn < 30; ++turn, usleep(50000)) has_company |= count(getenv("ROOM")) > 1;
+  unlink(mark);
+  while (has_company && !strcmp(argv[1], "hangs")) pause();
+  int answer = has_company && !strcmp(argv[1], "lies") ? 41 : 42;
+  return answer - 42;  // @end
+}
+"#;
+
+/// A scenario for each behaviour in company, in this order. All of them pass alone.
+fn project(behaviours: &[&str]) -> Project {
+    let project = Project::with_own_scenarios("");
+    project.write("own/company.c", PROGRAM);
+    duct::cmd!("gcc", "-g", "company.c", "-o", "company")
+        .dir(project.root.join("own"))
+        .run()
+        .unwrap();
+    std::fs::create_dir(project.root.join("room")).unwrap();
+    for (number, behaviour) in behaviours.iter().enumerate() {
+        let (behaviour, keys) = behaviour.split_once(' ').unwrap_or((behaviour, ""));
+        let text = format!(
+            "program = 'company'\nkernel = 'company.c'\ntags = ['own']\nneeds.gpu = false\n{keys}\n\
+             args = ['{behaviour}', '{number}']\nenv.ROOM = '{}/room'\n\
+             steps = [{{ break = '@end' }}, {{ run = true, stops = {{ at = '@end' }} }}, \
+             {{ print = 'answer', is = 42 }}]",
+            project.root
+        );
+        project.write(&format!("own/cell-{number}.toml"), text);
+    }
+    project
+}
+
+const SHARED: &[&str] = &["run", "--allow-skips", "--sandbox", "host", "--jobs", "3"];
+
+#[test]
+fn a_hang_in_company_is_kept_and_only_the_try_alone_counts() {
+    let project = project(&["well", "hangs", "well", "well"]);
+    project.run(&[SHARED]).exits(0);
+    assert_eq!(project.each("verdict"), ["ok"; 4]);
+    let shared = &project.cells()[1]["shared_try"];
+    assert_eq!(shared["outcome"], "hang");
+    assert!(
+        project
+            .read(&format!("warpcheck-out/{}", shared["transcript"].as_str().unwrap()))
+            .contains("-exec-run")
+    );
+}
+
+#[test]
+fn a_wrong_value_in_company_counts_though_the_cell_passes_alone() {
+    let project = project(&["well", "lies", "well", "well"]);
+    project.run(&[SHARED]);
+    assert_eq!(project.each("outcome"), ["pass", "fail", "pass", "pass"]);
+    assert_eq!(project.cells()[1]["verdict"], "flaky");
+}
+
+#[test]
+fn the_first_cell_and_an_exclusive_one_run_alone() {
+    let project = project(&["lies", "well", "lies exclusive = true", "well"]);
+    project.run(&[SHARED]).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"; 4]);
+}
+
+#[test]
+fn a_stack_that_keeps_hanging_goes_back_to_one_cell_at_a_time() {
+    let project = project(&["hangs"; 6]);
+    project.run(&[SHARED]).exits(0).says("its other cells run alone");
+    assert_eq!(project.each("outcome"), ["pass"; 6]);
+    assert_eq!(project.cells().iter().filter(|cell| cell["shared_try"].is_object()).count(), 3);
+}
+
+#[rstest]
+#[case::interrupted(true)]
+#[case::finished(false)]
+fn no_lane_leaves_its_container(#[case] is_interrupted: bool) {
+    use super::{Running, containers, eventually, programs, signal, unique};
+    let project = Project::with_own_scenarios("");
+    let behaviour = unique(if is_interrupted { "stubborn" } else { "slow" }, &project);
+    project.behaving("a-first", "well", 42);
+    project.behaving("b-second", &behaviour, 42);
+    project.behaving("c-third", &behaviour, 42);
+    let running = Running::start(&project.without_gpu(&["run", "--allow-skips", "--jobs", "2"]));
+    if is_interrupted {
+        eventually("a shared cell starts", || !programs(&behaviour).is_empty());
+        signal(running.pid(), nix::sys::signal::Signal::SIGINT);
+    }
+    running.finish().exits(if is_interrupted { 4 } else { 0 });
+    assert_eq!((containers(running.pid()), programs(&behaviour)), (vec![], vec![]));
+}
