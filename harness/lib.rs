@@ -7,6 +7,7 @@ mod build;
 mod catalogue;
 mod cli;
 mod config;
+mod defects;
 mod diagnose;
 mod doctor;
 mod logs;

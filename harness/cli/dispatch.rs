@@ -3,7 +3,9 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{accept, bench, bisect, bundle, cache, check_package, completions, conditions, diff};
-use super::{doctor, explain, man, merge, new_scenario, plan, progress_display, report, run};
+use super::{
+    defects, doctor, explain, man, merge, new_scenario, plan, progress_display, report, run,
+};
 use crate::progress;
 use crate::support::Exit;
 
@@ -34,6 +36,7 @@ enum Command {
     Accept(accept::Args),
     Doctor(doctor::Args),
     Explain(explain::Args),
+    Defects(defects::Args),
     CheckPackage(check_package::Args),
     Report(report::Args),
     Diff(diff::Args),
@@ -66,6 +69,7 @@ pub fn main() -> Exit {
         Command::Man(args) => man::main(args, Cli::command()),
         Command::Doctor(args) => doctor::main(args),
         Command::Explain(args) => explain::main(args),
+        Command::Defects(args) => defects::main(args),
         Command::CheckPackage(args) => check_package::main(args),
         Command::Report(args) => report::main(args),
         Command::Diff(args) => diff::main(args),

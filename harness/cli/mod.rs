@@ -8,6 +8,7 @@ mod cache;
 mod check_package;
 mod completions;
 mod conditions;
+mod defects;
 mod diff;
 mod dispatch;
 mod doctor;

@@ -3,12 +3,14 @@
 use std::fmt::Display;
 
 use crate::catalogue::Finding;
+use crate::defects::{self, Part};
 use crate::diagnose::Certainty;
+use crate::support::Version;
 
 /// When a problem is reported as a finding. A live stop that works overrules the last two kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
-    /// No session can work, so none is tool.
+    /// No session can work, so none is tried.
     Blocking,
     /// It is a finding even if a session works. An example is a compiler that cannot build.
     Always,
@@ -67,6 +69,12 @@ impl Check {
     pub fn notes(mut self, notes: impl IntoIterator<Item = impl Display>) -> Self {
         self.notes.extend(notes.into_iter().map(|note| note.to_string()));
         self
+    }
+
+    /// Notes each known defect of this release of `part`, with its workaround.
+    pub fn defects(self, part: Part, release: Option<&Version>) -> Self {
+        let own = defects::all().iter().filter(|defect| defect.part == part);
+        self.notes(own.filter_map(|defect| defect.warning(release?)))
     }
 
     pub fn blocks(&self) -> bool {

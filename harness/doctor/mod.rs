@@ -28,6 +28,7 @@ pub use self::program::Program;
 use self::report::{LiveStop, Report};
 use self::system::System;
 use self::test_runs::TestRuns;
+use crate::defects::Part;
 use crate::probe::{Loader, find_tool};
 use crate::session::Limits;
 use crate::support::Result;
@@ -79,7 +80,7 @@ fn machine_checks(system: &System, test_runs: &TestRuns) -> Vec<Check> {
     vec![
         devices::gpu(system),
         driver::module(system),
-        driver::libcuda(system),
+        driver::libcuda(system).defects(Part::Driver, system.driver.as_ref()),
         driver::backend(system, test_runs.backend.as_ref()),
         devices::nodes(system),
         devices::display(system),

@@ -343,6 +343,20 @@ fn the_debugger_is_held_against_the_driver(
     assert_eq!(problems(&toolkit::debugger(&Tree::new().system, Some(&tool))), expected);
 }
 
+#[rstest]
+#[case("12.9", Some("cuda-gdb 12.9 has the known defect step-moves-focus: "))]
+#[case("12.8", Some("cuda-gdb 12.8 was not tried, and likely has the known defect"))]
+#[case("13.2", None)]
+fn the_debuggers_known_defects_are_notes(#[case] version: &str, #[case] start: Option<&str>) {
+    let banner = format!("NVIDIA (R) cuda-gdb {version}");
+    let tool = ToolRun { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, &banner) };
+    let check = toolkit::debugger(&Tree::new().system, Some(&tool));
+    let note = check.notes.iter().find(|note| note.contains("step-moves-focus"));
+    assert_eq!((note.is_some(), check.problems.len()), (start.is_some(), 0));
+    assert!(note.zip(start).is_none_or(|(note, start)| note.starts_with(start)), "{note:?}");
+    assert!(note.is_none_or(|note| note.ends_with("or use cuda-gdb 13.0 or later.")));
+}
+
 #[test]
 fn sudo_has_its_own_path() {
     let mut tree = Tree::new();

@@ -8,6 +8,7 @@ use super::test_runs::ToolRun;
 use crate::agent::{Ran, Status};
 use crate::catalogue::releases::{is_debugger_too_old, unmet_minimum_driver};
 use crate::catalogue::{Cause, Diagnosis, Finding, version_in_banner};
+use crate::defects::Part;
 use crate::logs;
 use crate::support::Version;
 
@@ -43,7 +44,7 @@ pub fn debugger(system: &System, tool: Option<&ToolRun>) -> Check {
             check = check.problem(IfStopFails, system.finding(Cause::DriverTooOld, versions));
         }
     }
-    check.notes(path_note(system, path))
+    check.notes(path_note(system, path)).defects(Part::Debugger, version.as_ref())
 }
 
 fn start_failure(system: &System, path: &Utf8Path, ran: &Ran) -> Finding {
@@ -79,7 +80,8 @@ pub fn compiler(system: &System, tool: Option<&ToolRun>) -> Check {
     let Some(ToolRun { path, ran }) = tool else { return check };
     let version = version_in_banner(&ran.output.join("\n"));
     let shown = version.as_ref().map_or("of unknown version", Version::as_str);
-    let mut check = check.found(format!("{shown}, {path}"));
+    let mut check =
+        check.found(format!("{shown}, {path}")).defects(Part::Compiler, version.as_ref());
     if let (Some(version), Some(driver)) = (&version, &system.driver)
         && unmet_minimum_driver(version, driver).is_some()
     {

@@ -11,10 +11,17 @@ use crate::catalogue::{Cause, Finding};
 pub struct Cell {
     pub stack: StackKey,
     pub scenario: String,
+    /// Whether the scenario is the user's own, and not a built-in one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_users_scenario: bool,
     pub outcome: Outcome,
     pub verdict: Verdict,
     /// The likeliest cause first.
     pub findings: Vec<Finding>,
+    /// The id of the known defect that explains the failure. Where several share its failed checks,
+    /// this is that of the first check, and the notes name them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defect: Option<String>,
     /// One line on why the outcome is not a pass: the failed step, the rule, or what is lacking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -57,7 +64,7 @@ pub struct Cell {
     /// When the cell really ran, if `--reuse` took it over from another run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused: Option<String>,
-    /// Whether the baseline lists this cell as flaky.
+    /// Whether the baseline lists this cell as flaky, or a known defect that comes and goes covers it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub known_flaky: bool,
 }
@@ -68,9 +75,11 @@ impl Cell {
         Self {
             stack: key.stack,
             scenario: key.scenario,
+            is_users_scenario: false,
             outcome,
             verdict: Verdict::Untested,
             findings: Vec::new(),
+            defect: None,
             reason: None,
             fingerprint: None,
             blocked_by: None,

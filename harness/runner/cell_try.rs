@@ -48,6 +48,7 @@ impl CellTry {
 pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
     let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
     cell.facts = facts::of(open, scenario);
+    cell.is_users_scenario = !scenario.is_built_in();
     let tried = prepare(open, scenario).and_then(|mut launch| {
         cell.fingerprint = Some(fingerprint::of(open, scenario, &launch)?);
         launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);

@@ -3,6 +3,7 @@
 
 mod common;
 mod compat;
+mod defects;
 mod doctor;
 mod explain;
 mod layers;

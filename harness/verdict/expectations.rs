@@ -4,6 +4,7 @@ use super::baseline::Baseline;
 use super::entry::{ENTRY_NOTE, Entry};
 use super::snapshots::{self, Snapshots};
 use crate::catalogue::Cause;
+use crate::defects;
 use crate::diagnose::confirm_suspicion;
 use crate::model::{Cell, Outcome, Verdict};
 
@@ -27,10 +28,11 @@ impl Expectations {
     pub fn judge(&self, cell: &mut Cell) {
         let entry = self.baseline.entry_for(cell);
         self.weigh_suspicion(entry, cell);
+        let comes_and_goes = defects::mark(defects::all(), cell);
         let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
         cell.verdict = verdict(entry, cell, snapshot_changed);
         cell.baseline = entry.map(|entry| entry.outcome);
-        cell.known_flaky = entry.is_some_and(|entry| entry.allows_flake(cell));
+        cell.known_flaky = entry.map_or(comes_and_goes, |entry| entry.allows_flake(cell));
         let Some(entry) = entry else { return };
         if let Some((before, now)) = entry.changed_way(cell) {
             cell.notes.push(format!("{WAY_NOTE}{before}, and is now {now}"));
@@ -93,6 +95,7 @@ fn verdict(entry: Option<&Entry>, cell: &Cell, snapshot_changed: bool) -> Verdic
         (_, Outcome::Unsupported) => Verdict::Ok,
         (None | Some(Outcome::Pass), Outcome::Pass) if snapshot_changed => Verdict::Changed,
         (None, Outcome::Pass) => Verdict::Ok,
+        (None, _) if cell.defect.is_some() => Verdict::Known,
         (None, _) => Verdict::New,
         (Some(Outcome::Pass), outcome) if outcome.is_failure() => Verdict::Regressed,
         _ if entry_has(&|entry| entry.changed_way(cell).is_some()) => Verdict::Changed,

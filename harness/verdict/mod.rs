@@ -3,6 +3,7 @@
 
 mod accept;
 mod baseline;
+mod dead_stacks;
 mod edit;
 mod entry;
 mod expectations;
@@ -16,6 +17,7 @@ mod variants;
 
 pub use accept::accept;
 pub use baseline::Baseline;
+pub use dead_stacks::withdraw_excuses;
 pub use expectations::Expectations;
 pub use flaky::is_flaky;
 pub use snapshots::Snapshots;

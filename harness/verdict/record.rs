@@ -59,9 +59,11 @@ impl<'a> Record<'a> {
     }
 }
 
-/// Whether the baseline already says what `cell` did.
+/// Whether the baseline already says what `cell` did, or a known defect does. An entry would hide
+/// that a defect has outlived its releases, and a recorded pass would trip over one that comes and goes.
 pub fn is_recorded(baseline: &Baseline, cell: &Cell) -> bool {
-    baseline.entry_for(cell).is_some_and(|entry| {
+    let is_of_defect = cell.defect.is_some() || cell.known_flaky && cell.baseline.is_none();
+    baseline.entry_for(cell).map_or(is_of_defect, |entry| {
         // A check that passes again must leave the list, or its next failure would be excused.
         // An entry that the user wrote for several stacks may list the checks of all of them.
         let lists_too_many = entry.checks.is_some()

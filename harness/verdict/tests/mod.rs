@@ -1,4 +1,5 @@
 mod accept;
+mod defects;
 mod judge;
 
 use crate::catalogue::{Cause, Distro, Finding};
