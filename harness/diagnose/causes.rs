@@ -145,7 +145,9 @@ impl Failure<'_> {
 
     fn device_code(&self) -> Option<Finding> {
         let Controls { code, arch, distro, .. } = self.controls;
-        device_code_findings("the program", code.as_ref()?, *arch, *distro).into_iter().next()
+        device_code_findings("the program", code.as_ref()?, *arch, *distro).into_iter().find(
+            |finding| finding.cause != Cause::NoDeviceDebugInfo || !self.controls.needs_only_lines,
+        )
     }
 
     /// Whether a control has ruled out a cause that a message points to.
@@ -154,7 +156,8 @@ impl Failure<'_> {
         match cause {
             Cause::BackendMissing => matches!(self.controls.backend, Some(Load::Loaded(_))),
             Cause::NoDeviceDebugInfo => {
-                self.controls.code.as_ref().is_some_and(|c| c.has_debug_info)
+                self.controls.needs_only_lines
+                    || self.controls.code.as_ref().is_some_and(|c| c.has_debug_info)
             }
             Cause::WrongArchitecture | Cause::StubLibcuda | Cause::GpuUnusable => {
                 succeeded(&self.controls.control)

@@ -20,6 +20,8 @@ pub struct Controls {
     /// The scenario's program, with no debugger.
     pub program_alone: Option<Ran>,
     pub code: Option<DeviceCode>,
+    /// Whether the scenario is about optimised code, which rightly has no debug information.
+    pub needs_only_lines: bool,
     pub libcuda: Option<Load>,
     pub backend: Option<Load>,
     pub under_test: UnderTest,

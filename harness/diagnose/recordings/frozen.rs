@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::mutations;
 use super::recording::{Recording, checkout};
+use crate::catalogue::Cause;
 use crate::config::Condition;
 use crate::model::Outcome;
 use crate::scenario::{self, Scenario};
@@ -118,4 +119,12 @@ fn a_failed_attach_is_told_from_a_failure_after_it() {
     assert!(at_attach.replay().0.ended_in_attach());
     let (seen, _) = edited("attach-gdb12.4", &[(r#"value="40""#, r#"value="41""#)]).replay();
     assert!(!seen.ended_in_attach() && seen.failed_checks == ["print mine"]);
+}
+
+#[test]
+fn code_that_needs_only_lines_is_not_blamed_for_its_lack_of_debug_information() {
+    let mut recording = load("frame-without-G");
+    assert_eq!(recording.replay().1.cause, Some(Cause::NoDeviceDebugInfo));
+    recording.controls.needs_only_lines = true;
+    assert_ne!(recording.replay().1.cause, Some(Cause::NoDeviceDebugInfo));
 }
