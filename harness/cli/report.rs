@@ -36,6 +36,9 @@ pub struct Args {
     /// For `issue`: report a cell with this cause
     #[arg(long, value_name = "ID", value_parser = cause)]
     cause: Option<Cause>,
+    /// For `text`: also show the scenarios that are the same on every stack
+    #[arg(long)]
+    all_rows: bool,
     /// Judge the run as `run --allow-skips` does
     #[arg(long)]
     allow_skips: bool,
@@ -68,8 +71,9 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let (stored, history) = latest::load(&args.runs, &args.history, *args.max_age)?;
     let run = &stored.run;
+    let rows = if args.all_rows { terminal::Rows::All } else { terminal::Rows::Notable };
     match args.format {
-        Format::Text => super::print(terminal::render(run, args.allow_skips)),
+        Format::Text => super::print(terminal::render_rows(run, args.allow_skips, rows)),
         Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
         Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),

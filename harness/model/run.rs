@@ -52,6 +52,11 @@ pub struct Shard {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reproducer {
     pub about: String,
+    /// The area of a built-in scenario, such as `stepping`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub area: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     /// Source text by file name.
     pub sources: BTreeMap<String, String>,
     /// Shell lines that build the program. `$ARCH` stands for an architecture such as `sm_90`.

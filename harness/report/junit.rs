@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::cell::{failed_checks, flaky_tries, is_prebuilt, mismatches, problem};
 use super::summary::Summary;
+use super::versions;
 use crate::model::{Cell, Outcome, Run};
 use crate::support::text::{line, plain};
 use crate::support::{Exit, Result};
@@ -24,7 +25,12 @@ pub fn render(run: &Run, allow_skips: bool) -> Result<String> {
             let scenario = summary.matrix.scenarios[*column];
             cell.map_or_else(|| missing(scenario, "it was planned and has no result"), case)
         });
-        report.add_test_suite(suite(&name, cases));
+        let mut suite = suite(&name, cases);
+        for (axis, version) in versions::of(row.slots.values().flatten().copied()) {
+            let fact = if axis == "arch" { "gpu_model".into() } else { format!("{axis}_version") };
+            suite.add_property(Property::new(fact, line(&version)));
+        }
+        report.add_test_suite(suite);
     }
 
     let mut lacking =

@@ -1,10 +1,11 @@
 //! A run in Markdown, as the summary of a CI job.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::History;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
+use super::scenarios::ScenarioRow;
 use super::status::Status;
 use super::summary::{Group, Summary};
 use crate::model::Run;
@@ -36,7 +37,7 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out += &section("Missing", "", summary.missing().iter().map(item));
     out += &section("Fixed", "", summary.fixed.iter().map(brief));
     out += &stacks(&summary.matrix);
-    out += &scenarios(&summary.matrix);
+    out += &scenarios(&summary);
     out += &section("Known failures", "", summary.known.iter().map(brief));
     out += &section("Not tested", "", summary.untested.iter().map(brief));
     out + &section("Notes", "", summary.notes().iter().map(item))
@@ -72,9 +73,9 @@ fn stacks(matrix: &Matrix) -> String {
         statuses.map(|(status, cells)| format!("{cells} {}", status.text())).join(", ")
     };
     let line = |(row, number): (&Row, usize)| {
-        let (number, tally) = (number.to_string(), tally(row));
+        let tally = tally(row);
         let tally = if row.host.is_empty() { tally } else { format!("on {}: {tally}", row.host) };
-        table_row([&[number.as_str()], &row.labels[..], &[tally.as_str()]].concat())
+        table_row(chain!([number.to_string()], row.labels.iter().map(ToString::to_string), [tally]))
     };
     let shared = match matrix.shared_labels().as_str() {
         "" => String::new(),
@@ -85,17 +86,22 @@ fn stacks(matrix: &Matrix) -> String {
     section("Stacks", &head, matrix.rows.iter().zip(1..).map(line))
 }
 
-fn scenarios(matrix: &Matrix) -> String {
-    if matrix.rows.len() > MATRIX_STACKS {
+fn scenarios(summary: &Summary) -> String {
+    let stacks = &summary.matrix.rows;
+    if stacks.len() > MATRIX_STACKS {
         return String::new();
     }
-    let numbers = (1..=matrix.rows.len()).map(|number| number.to_string());
-    let line = |(column, name): (usize, &&str)| {
-        let statuses = matrix.rows.iter().map(|row| row.status(column).text());
-        table_row([name.to_string()].into_iter().chain(statuses))
+    let numbers = (1..=stacks.len()).map(|number| number.to_string());
+    let head = table_head(chain!(["area", "scenario"].map(String::from), numbers));
+    let line = |scenario: &ScenarioRow| {
+        let statuses = stacks.iter().map(|stack| stack.status(scenario.column).text());
+        table_row(chain!([scenario.area, scenario.name].map(String::from), statuses))
     };
-    let head = table_head(["scenario".to_owned()].into_iter().chain(numbers));
-    section("Scenarios by stack", &head, matrix.scenarios.iter().enumerate().map(line))
+    let (differing, same): (Vec<_>, Vec<_>) =
+        summary.scenarios().into_iter().partition(|scenario| scenario.differs);
+    let title = if stacks.len() > 1 { "Scenarios that are the same on every stack" } else { "Scenarios" };
+    section("Scenarios that differ between stacks", &head, differing.iter().map(line))
+        + &section(title, &head, same.iter().map(line))
 }
 
 #[cfg(test)]

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 
 use super::status::Status;
+use super::cell::is_blocked;
 use super::undelivered;
-use crate::model::{Cell, CellKey, Facts, Run, StackKey};
+use super::versions::{self, Label};
+use crate::model::{Cell, CellKey, Facts, Outcome, Run, StackKey};
 use crate::support::text;
 
 pub struct Matrix<'a> {
     /// The labels that all stacks share. Empty labels are left out.
-    pub shared: Vec<(&'static str, &'a str)>,
-    /// The axes on which stacks differ.
+    pub shared: Vec<(&'static str, Label<'a>)>,
+    /// The axes on which stacks differ, in their labels or in the versions that these came to.
     pub axes: Vec<&'static str>,
     pub scenarios: Vec<&'a str>,
     pub rows: Vec<Row<'a>>,
@@ -21,7 +23,7 @@ pub struct Matrix<'a> {
 pub struct Row<'a> {
     pub stack: &'a StackKey,
     /// The stack's label on each of the matrix's `axes`.
-    pub labels: Vec<&'a str>,
+    pub labels: Vec<Label<'a>>,
     /// Two merged hosts can have the same key. This is then a fact that tells their rows apart.
     pub host: String,
     /// How many rows before this one have the same key.
@@ -33,6 +35,14 @@ pub struct Row<'a> {
 impl Row<'_> {
     pub fn status(&self, column: usize) -> Status {
         self.slots.get(&column).map_or(Status::UNPLANNED, |slot| Status::of(*slot))
+    }
+
+    /// How many cells passed of those that ran, such as `41/43`.
+    pub fn passes(&self) -> String {
+        let cells = self.slots.values().flatten();
+        let ran = cells.filter(|cell| cell.outcome.is_tested() && !is_blocked(cell));
+        let passed = ran.clone().filter(|cell| cell.outcome == Outcome::Pass).count();
+        format!("{passed}/{}", ran.count())
     }
 
     /// An id for one of the row's cells, which no other cell of the run has.
@@ -68,16 +78,26 @@ impl<'a> Matrix<'a> {
         let mut stacks = by_stack.into_group_map().into_iter().collect_vec();
         stacks.sort_by_cached_key(|(stack, _)| order(stack));
 
+        let mut rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, slots)).collect_vec();
+        let versions = rows.iter().map(|row| versions::of(row.slots.values().flatten().copied()));
+        let versions = versions.collect_vec();
         let (mut shared, mut axes) = (Vec::new(), Vec::new());
         for (at, (axis, _)) in StackKey::default().labels().into_iter().enumerate() {
-            match stacks.iter().map(|(stack, _)| stack.labels()[at].1).dedup().at_most_one() {
-                Ok(Some("") | None) => {}
-                Ok(Some(label)) => shared.push((axis, label)),
-                Err(_) => axes.push(axis),
+            let labels = rows.iter().zip(&versions).map(|(row, versions)| Label {
+                text: row.stack.labels()[at].1,
+                version: versions.get(axis).cloned(),
+            });
+            let labels = labels.collect_vec();
+            match common_label(axis, &labels) {
+                Some(label) => shared.extend((!label.text.is_empty()).then_some((axis, label))),
+                None if labels.is_empty() => {}
+                None => {
+                    axes.push(axis);
+                    rows.iter_mut().zip(labels).for_each(|(row, label)| row.labels.push(label));
+                }
             }
         }
-        let rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, &axes, slots));
-        Self { rows: rows.collect(), shared, axes, scenarios }
+        Self { shared, axes, scenarios, rows }
     }
 
     pub fn shared_labels(&self) -> String {
@@ -118,8 +138,10 @@ impl<'a> Matrix<'a> {
         let noun = if rows.len() == 1 { "stack" } else { "stacks" };
         let place = format!("{amount} on {noun} {}", text::ranges(rows.iter().map(|row| row + 1)));
         let common = self.axes.iter().enumerate().filter_map(|(at, axis)| {
-            let label = rows.iter().map(|row| self.rows[*row].labels[at]).all_equal_value().ok()?;
-            (!label.is_empty() && (used_toolkit || *axis != "toolkit"))
+            let mut labels = rows.iter().map(|row| self.rows[*row].labels[at].text);
+            let label = labels.all_equal_value().ok()?;
+            let narrows = self.rows.iter().any(|row| row.labels[at].text != label);
+            (narrows && !label.is_empty() && (used_toolkit || *axis != "toolkit"))
                 .then(|| format!("{axis}={label}"))
         });
         match common.collect_vec().join(" ").as_str() {
@@ -127,6 +149,16 @@ impl<'a> Matrix<'a> {
             common => format!("{place} ({common})"),
         }
     }
+}
+
+/// The label and version that all stacks have on an axis, if they agree.
+fn common_label<'a>(axis: &str, labels: &[Label<'a>]) -> Option<Label<'a>> {
+    let text = labels.iter().map(|label| label.text).all_equal_value().ok()?;
+    // A stack that ran nothing on the GPU recorded neither its model nor its driver.
+    let counts = |version: &Option<&String>| version.is_some() || !["arch", "driver"].contains(&axis);
+    let versions = labels.iter().map(|label| label.version.as_ref()).filter(counts);
+    let version = versions.dedup().at_most_one().ok()?.flatten().cloned();
+    Some(Label { text, version })
 }
 
 /// Sorts 12.9 before 12.10, and the default labels, such as `host`, before all others.
@@ -142,14 +174,11 @@ pub fn order(stack: &StackKey) -> impl Ord + use<> {
 /// The stack's row. If a scenario has several results under this key, there is a row for each host.
 fn rows<'a>(
     stack: &'a StackKey,
-    axes: &[&str],
     slots: Vec<(usize, Option<&'a Cell>)>,
 ) -> Vec<Row<'a>> {
-    let varying = stack.labels().into_iter().filter(|(axis, _)| axes.contains(axis));
-    let labels = varying.map(|(_, label)| label).collect_vec();
     let row = |slots, host, earlier_rows| Row {
         stack,
-        labels: labels.clone(),
+        labels: Vec::new(),
         host,
         earlier_rows,
         slots,

@@ -17,11 +17,13 @@ pub mod merge;
 mod sample;
 #[cfg(test)]
 mod schema;
+mod scenarios;
 mod status;
 mod stored;
 mod summary;
 pub mod terminal;
 mod undelivered;
+mod versions;
 
 pub use history::History;
 pub use stored::StoredRun;

@@ -60,6 +60,11 @@ impl Status {
         self.unexpected || self.word == Word::Fixed
     }
 
+    /// Whether a reader must see the cell even if every stack has the same status.
+    pub fn needs_attention(self) -> bool {
+        self.differs_from_baseline() || matches!(self.word, Word::Missing | Word::Error)
+    }
+
     /// The word, in capitals if the cell differs from the baseline.
     pub fn text(self) -> String {
         let word = self.word.to_string();

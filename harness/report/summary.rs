@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::cell::{failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem};
 use super::matrix::{CellInRow, Matrix};
+use super::scenarios::{self, ScenarioRow};
 use super::undelivered;
 use crate::catalogue::Finding;
 use crate::model::{Cell, Run, Verdict};
@@ -102,6 +103,10 @@ impl<'a> Summary<'a> {
             line += "; no cell ran on a GPU";
         }
         line
+    }
+
+    pub fn scenarios(&self) -> Vec<ScenarioRow<'a>> {
+        scenarios::in_order(self.run, &self.matrix)
     }
 
     pub fn ran_on_gpu(&self) -> bool {

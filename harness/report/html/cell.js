@@ -114,7 +114,7 @@ function details({ id }, cell) {
 
 /** @param {Row} row @param {Slot} slot */
 function openCell(row, slot) {
-  const [name, about] = data.scenarios[slot.column];
+  const { name, about } = scenarios[slot.column];
   const { cell } = slot;
   const baseline = cell?.baseline ? ` · baseline: ${cell.baseline}` : "";
   const time = cell ? ` · ${cell.seconds.toFixed(2)} s` : "";

@@ -10,15 +10,17 @@ use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 use crate::report::cell::is_reportable;
-use crate::report::matrix::Matrix;
+use crate::report::scenarios::ScenarioRow;
+use crate::report::summary::Summary;
+use crate::report::versions::Label;
 use crate::report::status::{Status, Word};
 use crate::report::{History, StoredRun};
 
 #[derive(Serialize)]
 struct Data<'a> {
     axes: &'a [&'static str],
-    /// Each scenario's name, and what it is about.
-    scenarios: Vec<(&'a str, &'a str)>,
+    /// In the order in which they are shown.
+    scenarios: Vec<ScenarioRow<'a>>,
     rows: Vec<Row<'a>>,
     /// When each run of the history began.
     runs: &'a [String],
@@ -29,7 +31,8 @@ struct Data<'a> {
 #[derive(Serialize)]
 struct Row<'a> {
     name: String,
-    labels: &'a [&'a str],
+    labels: &'a [Label<'a>],
+    passes: String,
     host: &'a str,
     slots: Vec<Slot<'a>>,
 }
@@ -84,7 +87,8 @@ impl<T: Eq + Hash> Pool<T> {
 
 /// The matrix and the transcripts, as two JSON texts. The page parses the second only when a cell
 /// is opened.
-pub fn of<'a>(stored: &'a StoredRun, matrix: &Matrix<'a>, history: &History) -> (String, String) {
+pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -> (String, String) {
+    let matrix = &summary.matrix;
     let (mut facts, mut snapshots) = (Pool(HashMap::new()), Pool(HashMap::new()));
     let mut details = |cell: &'a Cell| Details {
         outcome: cell.outcome,
@@ -119,12 +123,11 @@ pub fn of<'a>(stored: &'a StoredRun, matrix: &Matrix<'a>, history: &History) -> 
             let Status { word, unexpected, .. } = Status::of(cell);
             slots.push(Slot { id, column, status: word, unexpected, cell: cell.map(&mut details) });
         }
-        rows.push(Row { name: row.name(), labels: &row.labels, host: &row.host, slots });
+        rows.push(Row { name: row.name(), labels: &row.labels, passes: row.passes(), host: &row.host, slots });
     }
-    let about = |name: &str| stored.run.scenarios.get(name).map_or("", |it| &it.about);
     let data = Data {
         axes: &matrix.axes,
-        scenarios: matrix.scenarios.iter().map(|name| (*name, about(name))).collect(),
+        scenarios: summary.scenarios(),
         rows,
         runs: history.started(),
         facts: facts.into_values(),

@@ -19,6 +19,9 @@ const SYMBOLS = {
 /** @type {Data} */
 const data = JSON.parse(byId("data").textContent ?? "");
 
+/** The scenarios by the index that a slot has. */
+const scenarios = [...data.scenarios].sort((a, b) => a.column - b.column);
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));

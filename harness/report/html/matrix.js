@@ -6,8 +6,9 @@ const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 /** @type {Map<string, FilterValue>} */
 const filterValues = new Map();
 for (const [at, axis] of data.axes.entries())
-  filterValues.set(axis, (row) => row.labels[at] || "–");
-filterValues.set("scenario", (_, slot) => data.scenarios[slot.column][0]);
+  filterValues.set(axis, (row) => row.labels[at].text || "–");
+filterValues.set("area", (_, slot) => scenarios[slot.column].area);
+filterValues.set("scenario", (_, slot) => scenarios[slot.column].name);
 filterValues.set("outcome", (_, slot) => slot.cell?.outcome ?? "missing");
 filterValues.set("verdict", (_, slot) => slot.cell?.verdict ?? "untested");
 filterValues.set("cause", (_, slot) => slot.cell?.cause ?? "");
@@ -39,55 +40,111 @@ function drawLegend() {
     );
 }
 
-/** The rows that pass the filters, each with its number and its cells that pass. */
+/** The stacks that pass the filters, each with its number and its cells that pass. */
 function filtered() {
   const wanted = [...new FormData(filters)].filter(([, value]) => value !== "");
-  const rows = data.rows.map((row, at) => {
+  const stacks = data.rows.map((row, at) => {
     /** @param {Slot} slot */
     const fits = (slot) =>
       wanted.every(([name, value]) => filterValues.get(name)?.(row, slot) === value);
-    return { row, number: at + 1, slots: row.slots.filter(fits) };
+    const slots = new Map(row.slots.filter(fits).map((slot) => [slot.column, slot]));
+    return { row, number: at + 1, slots };
   });
-  return rows.filter(({ slots }) => slots.length > 0);
+  return stacks.filter(({ slots }) => slots.size > 0);
+}
+
+/**
+ * Splits `items` wherever the key changes.
+ * @template T
+ * @param {T[]} items @param {(item: T) => unknown} key
+ */
+function runsOf(items, key) {
+  /** @type {T[][]} */
+  const runs = [];
+  for (const [at, item] of items.entries()) {
+    if (at === 0 || key(item) !== key(items[at - 1])) runs.push([]);
+    runs[runs.length - 1].push(item);
+  }
+  return runs;
+}
+
+/** A line of the head. Neighbours with the same label share a box. @param {string} title @param {Label[]} labels */
+function headLine(title, labels) {
+  const boxes = runsOf(labels, JSON.stringify).map((run) => {
+    const { text, version } = run[0];
+    const isRepeated = `${version}.`.startsWith(`${text}.`);
+    const attributes = {
+      scope: "col",
+      colspan: `${run.length}`,
+      title: [text, version].filter(Boolean).join("\n"),
+    };
+    return element("th", attributes, [
+      element("div", {}, [version ?? (text || "–")]),
+      version && !isRepeated && element("div", { class: "quiet" }, [text]),
+    ]);
+  });
+  return element("tr", {}, [element("th", { scope: "row" }, [title]), ...boxes]);
+}
+
+/** @param {ReturnType<typeof filtered>} stacks */
+function head(stacks) {
+  /** @param {string} title @param {(stack: (typeof stacks)[number]) => string} text */
+  const line = (title, text) =>
+    element("tr", {}, [
+      element("th", { scope: "row" }, [title]),
+      ...stacks.map((stack) =>
+        element("th", { scope: "col", title: stack.row.name }, [element("div", {}, [text(stack)])]),
+      ),
+    ]);
+  /** @param {number} at */
+  const labels = (at) => stacks.map(({ row }) => row.labels[at]);
+  return element("thead", {}, [
+    line("stack", ({ number }) => `${number}`),
+    ...data.axes.map((axis, at) => headLine(axis, labels(at))),
+    data.rows.some((row) => row.host) && line("on", ({ row }) => row.host),
+    line("passes", ({ row }) => row.passes),
+  ]);
+}
+
+/** The scenarios that differ between stacks and then the others, each by area. @param {ReturnType<typeof filtered>} stacks */
+function body(stacks) {
+  /** @param {string} className @param {string} text */
+  const heading = (className, text) =>
+    element("tr", { class: className }, [
+      element("th", { colspan: `${stacks.length + 1}` }, [element("span", {}, [text])]),
+    ]);
+  /** @param {Scenario} scenario */
+  const line = ({ column, name, about }) =>
+    element("tr", { class: "scenario" }, [
+      element("th", { scope: "row", title: `${name}\n${about}` }, [name]),
+      ...stacks.map(({ slots }) => element("td", {}, [cellLink(slots.get(column))])),
+    ]);
+  const shown = data.scenarios.filter(({ column }) => stacks.some((it) => it.slots.has(column)));
+  const lines = runsOf(shown, (scenario) => scenario.differs).flatMap((part) => {
+    const title = part[0].differs ? "Differ between stacks" : "The same on every stack that ran them";
+    const areas = runsOf(part, (scenario) => scenario.area);
+    return [
+      data.rows.length > 1 && heading("part", `${title} (${part.length})`),
+      ...areas.flatMap((area) => [heading("area", area[0].area), ...area.map(line)]),
+    ];
+  });
+  return element("tbody", {}, lines);
 }
 
 function drawMatrix() {
-  const rows = filtered();
-  const slots = rows.flatMap(({ slots }) => slots);
-  const columns = [...new Set(slots.map((slot) => slot.column))].sort((a, b) => a - b);
-  const hosts = data.rows.some((row) => row.host);
-
-  const axes = ["#", ...data.axes, ...(hosts ? ["on"] : [])];
-  const head = element("tr", {}, [
-    ...axes.map((axis) => element("th", { scope: "col" }, [axis])),
-    ...columns.map((column) => {
-      const [name, about] = data.scenarios[column];
-      const title = `${name}\n${about}`;
-      return element("th", { scope: "col", class: "scenario", title }, [
-        element("span", {}, [name]),
-      ]);
-    }),
-  ]);
-  const body = rows.map(({ row, number, slots }) => {
-    const labels = [`${number}`, ...row.labels, ...(hosts ? [row.host] : [])];
-    const byColumn = new Map(slots.map((slot) => [slot.column, slot]));
-    return element("tr", {}, [
-      ...labels.map((label) => element("th", { scope: "row", title: label }, [label || "–"])),
-      ...columns.map((column) => element("td", {}, [cellLink(byColumn.get(column))])),
-    ]);
-  });
-  matrix.replaceChildren(element("thead", {}, [head]), element("tbody", {}, body));
+  const stacks = filtered();
+  matrix.replaceChildren(head(stacks), body(stacks));
   matrix.querySelector("a")?.setAttribute("tabindex", "0");
 
   const all = data.rows.reduce((sum, row) => sum + row.slots.length, 0);
-  byId("shown").textContent =
-    `${slots.length} of ${all} cells. Arrow keys move, Enter opens a cell.`;
+  const shown = stacks.reduce((sum, stack) => sum + stack.slots.size, 0);
+  byId("shown").textContent = `${shown} of ${all} cells. Arrow keys move, Enter opens a cell.`;
 }
 
 /** @param {Slot | undefined} slot */
 function cellLink(slot) {
   if (!slot) return null;
-  const title = `${data.scenarios[slot.column][0]}: ${inWords(slot)}`;
+  const title = `${scenarios[slot.column].name}: ${inWords(slot)}`;
   const className = statusClass(slot.status, slot.unexpected);
   const attributes = {
     href: `#${slot.id}`,
@@ -116,7 +173,7 @@ function linksTowards(from, key) {
     Home: across,
     End: [...across].reverse(),
   };
-  return cells[key]?.map((cell) => cell.querySelector("a")).filter(Boolean);
+  return cells[key]?.map((cell) => cell?.querySelector("a")).filter(Boolean);
 }
 
 matrix.addEventListener("keydown", (event) => {

@@ -6,6 +6,7 @@ use super::data;
 use crate::catalogue::Finding;
 use crate::report::cell::is_unexpected;
 use crate::report::summary::{Group, Summary};
+use crate::report::versions::Label;
 use crate::report::{History, StoredRun};
 use crate::support::Exit;
 use crate::support::text;
@@ -20,7 +21,7 @@ pub struct Page<'a> {
     tone: Tone,
     size: String,
     started: &'a str,
-    shared: Vec<(&'static str, &'a str)>,
+    shared: Vec<(&'static str, Label<'a>)>,
     missing: Vec<String>,
     /// The section above the matrix.
     changes: Section<'a>,
@@ -88,7 +89,7 @@ impl<'a> Page<'a> {
         let untested = summary.untested.iter().map(|group| brief(Tone::Incomplete, group));
         let remarks = summary.snapshots.iter().filter(|(_, group)| !is_unexpected(group.first()));
         let remarks = remarks.map(|(_, group)| full(Tone::Good, group));
-        let (data, transcripts) = data::of(stored, &summary.matrix, history);
+        let (data, transcripts) = data::of(stored, &summary, history);
         Self {
             headline: text::line(&summary.headline(allow_skips)),
             tone: match run.exit(allow_skips) {

@@ -2,16 +2,30 @@
 
 interface Data {
   axes: string[];
-  scenarios: [name: string, about: string][];
+  scenarios: Scenario[];
   rows: Row[];
   runs: string[];
   facts: Record<string, string>[];
   snapshots: string[];
 }
 
+interface Scenario {
+  column: number;
+  name: string;
+  about: string;
+  area: string;
+  differs: boolean;
+}
+
+interface Label {
+  text: string;
+  version: string | null;
+}
+
 interface Row {
   name: string;
-  labels: string[];
+  labels: Label[];
+  passes: string;
   host: string;
   slots: Slot[];
 }

@@ -99,6 +99,7 @@ fn the_reproducer_holds_no_private_text() {
         .to_vec(),
         debug: "cuda-gdb --args ./k /data/acme/in.bin db7.acme.internal ftp://me:pw@files/t0ken"
             .into(),
+        ..Reproducer::default()
     };
     let mut run = sample::run(vec![cell.clone()]);
     run.scenarios.insert("mine".into(), reproducer);

@@ -2,13 +2,16 @@
 //! scenario, or a line for each scenario with symbols in place of words.
 
 use console::{Alignment, Style, measure_text_width as width, pad_str};
-use itertools::Itertools;
+use itertools::{Itertools, chain, iproduct};
 
+use super::table::{Table, WIDTH, if_it_fits, narrowed};
 use crate::report::matrix::{Matrix, Row};
+use crate::report::scenarios::ScenarioRow;
 use crate::report::status::{Status, Word};
-use crate::support::text::{clip, line, wrap};
+use crate::report::summary::Summary;
+use crate::report::versions::Label;
+use crate::support::text::{clip, count, line, ranges, wrap};
 
-const WIDTH: usize = 80;
 /// The room that is left for a scenario's name beside forty symbols in groups of five.
 const NAME_WIDTH: usize = 31;
 
@@ -16,9 +19,19 @@ const NAME_WIDTH: usize = 31;
 /// has far more positions than cells.
 const MAX_POSITIONS: usize = 200_000;
 
-type Table = Vec<Vec<String>>;
+/// A single stack has nothing to differ from, so this many of its scenarios are all shown.
+const SCREEN_LINES: usize = 24;
 
-pub fn render(matrix: &Matrix) -> String {
+/// Which scenarios get a line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    /// Those that differ between stacks or from the baseline, or that have no result.
+    Notable,
+    All,
+}
+
+pub fn render(summary: &Summary, rows: Rows) -> String {
+    let matrix = &summary.matrix;
     if matrix.rows.is_empty() {
         return String::new();
     }
@@ -31,87 +44,95 @@ pub fn render(matrix: &Matrix) -> String {
         (1, _) => wrap("Stack: ", &shared) + "\n",
         _ => wrap("Every stack: ", &shared) + "\n",
     };
-    let words = |row: &Row| {
-        let columns = 0..matrix.scenarios.len();
-        columns.map(|column| word(row.status(column))).collect_vec()
-    };
-    let names = matrix.scenarios.iter().map(|name| line(name)).collect_vec();
-    let stacks = stack_table(matrix);
-    let statuses =
-        matrix.rows.iter().flat_map(|row| row.slots.values().map(|slot| Status::of(*slot)));
-    let statuses = statuses.unique().sorted_by_key(|status| status.symbol()).collect_vec();
-    let capitals = match statuses.iter().any(|status| status.differs_from_baseline()) {
+    let capitals = match matrix.cells().any(|it| Status::of(Some(it.cell)).differs_from_baseline()) {
         true => "CAPITALS mark what differs from the baseline.\n",
         false => "",
     };
-
-    let outcomes = [names.clone()].into_iter().chain(matrix.rows.iter().map(words)).collect_vec();
-    let by_stack = stacks.iter().zip(&outcomes).map(|(left, right)| [&left[..], right].concat());
-    if let Some(table) = if_it_fits(&by_stack.collect()) {
+    let scenarios = summary.scenarios();
+    if let Some(table) = by_stack(matrix, &scenarios) {
         return out + &table + capitals;
     }
     if matrix.rows.len() > 1 {
-        out += &(narrowed(stacks) + "\n");
+        out += &(stacks(matrix) + "\n");
     }
+    let shows_all = rows == Rows::All || matrix.rows.len() == 1 && scenarios.len() <= SCREEN_LINES;
+    let (shown, left_out): (Vec<_>, Vec<_>) = scenarios
+        .into_iter()
+        .partition(|it| shows_all || it.common.is_none_or(Status::needs_attention));
+    if !shown.is_empty() {
+        out += &by_scenario(matrix, &shown).unwrap_or_else(|| symbols(matrix, &shown));
+    }
+    out + capitals + &count_left_out(&left_out)
+}
+
+fn by_stack(matrix: &Matrix, scenarios: &[ScenarioRow]) -> Option<String> {
+    let names = scenarios.iter().map(|scenario| line(scenario.name)).collect_vec();
+    let words = |row: &Row| scenarios.iter().map(|it| word(row.status(it.column))).collect_vec();
+    let outcomes = chain!([names], matrix.rows.iter().map(words));
+    let stacks = stack_table(matrix, |label| label.to_string());
+    if_it_fits(&stacks.into_iter().zip(outcomes).map(|(left, right)| [left, right].concat()).collect())
+}
+
+fn by_scenario(matrix: &Matrix, scenarios: &[ScenarioRow]) -> Option<String> {
     let numbers = (1..=matrix.rows.len()).map(|number| number.to_string());
-    let head = ["stack".to_owned()].into_iter().chain(numbers).collect();
-    let transposed =
-        (0..names.len()).map(|at| outcomes.iter().map(|row| row[at].clone()).collect());
-    let head = (matrix.rows.len() > 1).then_some(head);
-    if let Some(table) = if_it_fits(&head.into_iter().chain(transposed).collect()) {
-        return out + &table + capitals;
+    let head = (matrix.rows.len() > 1).then(|| chain!(["stack".to_owned()], numbers).collect());
+    let words = |scenario: &ScenarioRow| {
+        let words = matrix.rows.iter().map(|row| word(row.status(scenario.column)));
+        chain!([line(scenario.name)], words).collect()
+    };
+    if_it_fits(&chain!(head, scenarios.iter().map(words)).collect())
+}
+
+fn count_left_out(scenarios: &[ScenarioRow]) -> String {
+    let statuses = scenarios.iter().filter_map(|scenario| scenario.common).counts();
+    let tally = statuses.into_iter().sorted().map(|(status, n)| format!("{n} {}", status.text()));
+    let text = format!(
+        "Not shown: {} with the same result on every stack that ran them ({}). `warpcheck report \
+         RUN --all-rows` shows them.",
+        count(scenarios.len(), "scenario"),
+        tally.format(", ")
+    );
+    if scenarios.is_empty() { String::new() } else { wrap("", &text) }
+}
+
+/// The numbered stacks. If their versions do not fit beside their labels, they follow the table.
+fn stacks(matrix: &Matrix) -> String {
+    let with_passes = |table: Table| -> Table {
+        let passes = chain!(["passes".to_owned()], matrix.rows.iter().map(Row::passes));
+        table.into_iter().zip(passes).map(|(row, passes)| chain!(row, [passes]).collect()).collect()
+    };
+    if let Some(table) = if_it_fits(&with_passes(stack_table(matrix, |label| label.to_string()))) {
+        return table;
     }
-    let legend =
-        statuses.iter().map(|status| format!("{}={}", status.symbol(), status.text())).join(" ");
-    out + &symbols(matrix, &names) + &wrap("", &legend) + capitals
+    let mut out = narrowed(with_passes(stack_table(matrix, |label| label.text.to_owned())));
+    for (at, axis) in matrix.axes.iter().enumerate() {
+        let versions = matrix.rows.iter().zip(1..);
+        let versions = versions.filter_map(|(row, n)| Some((row.labels[at].version.as_ref()?, n)));
+        for (version, numbers) in versions.into_group_map().into_iter().sorted_by_key(|it| it.1[0]) {
+            out += &wrap("", &format!("{axis} {version}: # {}", ranges(numbers)));
+        }
+    }
+    out
 }
 
 /// Each stack's number and the labels that differ between stacks, under a heading.
-fn stack_table(matrix: &Matrix) -> Table {
+fn stack_table(matrix: &Matrix, show: fn(&Label) -> String) -> Table {
     let hosts = matrix.rows.iter().any(|row| !row.host.is_empty());
-    let texts = |first: String, labels: &[&str], host: &str| {
-        let labels = labels.iter().copied().chain(hosts.then_some(host));
+    let texts = |first: String, labels: Vec<String>, host: &str| {
+        let labels = labels.iter().map(String::as_str).chain(hosts.then_some(host));
         let labels = labels.map(|label| if label.is_empty() { "-".into() } else { line(label) });
         (matrix.rows.len() > 1).then_some(first).into_iter().chain(labels).collect_vec()
     };
-    let rows = matrix.rows.iter().zip(1..);
-    let rows = rows.map(|(row, number)| texts(format!("{number}"), &row.labels, &row.host));
-    [texts("#".into(), &matrix.axes, "on")].into_iter().chain(rows).collect()
-}
-
-fn widths(table: &Table) -> Vec<usize> {
-    let widest = |at: usize| table.iter().map(|row| width(&row[at])).max().unwrap_or(0);
-    (0..table[0].len()).map(widest).collect()
-}
-
-fn total(widths: &[usize]) -> usize {
-    widths.iter().map(|width| width + 2).sum::<usize>().saturating_sub(2)
-}
-
-fn if_it_fits(table: &Table) -> Option<String> {
-    let widths = widths(table);
-    (total(&widths) <= WIDTH).then(|| lay_out(table, &widths))
-}
-
-/// Narrows the widest column until the table fits.
-fn narrowed(table: Table) -> String {
-    let mut widths = widths(&table).into_iter().map(|width| width.min(WIDTH)).collect_vec();
-    while let Some(widest) = widths.iter().position_max().filter(|_| total(&widths) > WIDTH) {
-        widths[widest] -= 1;
-    }
-    lay_out(&table, &widths)
-}
-
-fn lay_out(table: &Table, widths: &[usize]) -> String {
-    let pad = |(text, width): (&String, &usize)| {
-        pad_str(&clip(text, *width), *width, Alignment::Left, None).into_owned()
-    };
-    let row = |row: &Vec<String>| row.iter().zip(widths).map(pad).join("  ").trim_end().to_owned();
-    table.iter().map(|texts| row(texts) + "\n").collect()
+    let rows = matrix.rows.iter().zip(1..).map(|(row, number)| {
+        texts(format!("{number}"), row.labels.iter().map(show).collect(), &row.host)
+    });
+    let axes = matrix.axes.iter().map(ToString::to_string).collect();
+    chain!([texts("#".into(), axes, "on")], rows).collect()
 }
 
 /// A line for each scenario and a symbol for each stack, in as many blocks as it takes.
-fn symbols(matrix: &Matrix, names: &[String]) -> String {
+fn symbols(matrix: &Matrix, scenarios: &[ScenarioRow]) -> String {
+    let names = scenarios.iter().map(|scenario| line(scenario.name)).collect_vec();
     let left = names.iter().map(|name| width(name)).max().unwrap_or(0).clamp(5, NAME_WIDTH);
     let room = WIDTH - left - 1;
     // With no room to number every stack, stacks are grouped in fives under the first one's number.
@@ -122,7 +143,7 @@ fn symbols(matrix: &Matrix, names: &[String]) -> String {
         let firsts = (0..rows.len()).step_by(group_size).map(|at| block * per_block + at + 1);
         let numbers: String = firsts.map(|number| format!("{number:<span$}")).collect();
         out += &format!("{:left$}  {}\n", "stack", numbers.trim_end());
-        for (column, name) in names.iter().enumerate() {
+        for (&ScenarioRow { column, .. }, name) in scenarios.iter().zip(&names) {
             let group = |rows: &[Row]| rows.iter().map(|row| symbol(row.status(column))).join("");
             let symbols = rows.chunks(group_size).map(group).join(&" ".repeat(span - group_size));
             let name = clip(name, left);
@@ -130,7 +151,13 @@ fn symbols(matrix: &Matrix, names: &[String]) -> String {
         }
         out += "\n";
     }
-    out
+    let statuses = iproduct!(&matrix.rows, scenarios).map(|(row, it)| row.status(it.column));
+    let statuses = statuses.filter(|status| *status != Status::UNPLANNED).unique();
+    let mut legend = statuses
+        .sorted_by_key(|status| (status.symbol(), *status))
+        .unique_by(|status| status.symbol())
+        .map(|status| format!("{}={}", status.symbol(), status.text()));
+    out + &wrap("", &legend.join(" "))
 }
 
 fn style(status: Status) -> Style {

@@ -2,6 +2,8 @@
 
 mod grid;
 mod sections;
+mod table;
 
-pub use sections::render;
+pub use grid::Rows;
+pub use sections::{render, render_rows};
 pub(super) use sections::{diff_lines, section};

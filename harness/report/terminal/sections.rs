@@ -2,7 +2,7 @@
 
 use console::{Style, style};
 
-use super::grid;
+use super::grid::{self, Rows};
 use crate::model::Run;
 use crate::report::summary::{Group, Summary};
 use crate::support::Exit;
@@ -14,6 +14,10 @@ const DIFF_LINES: usize = 30;
 
 /// With `allow_skips`, the last line agrees with the exit code under `--allow-skips`.
 pub fn render(run: &Run, allow_skips: bool) -> String {
+    render_rows(run, allow_skips, Rows::Notable)
+}
+
+pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
     let summary = Summary::of(run);
     let brief = |group: &Group| {
         let scope = summary.scope(group);
@@ -23,7 +27,7 @@ pub fn render(run: &Run, allow_skips: bool) -> String {
         wrap("  ", &format!("{}: {}", group.title, summary.scope(group))) + &diff_lines(diff)
     };
 
-    let mut out = grid::render(&summary.matrix);
+    let mut out = grid::render(&summary, rows);
     out += &section(
         "What changed",
         summary.unexpected.iter().map(|group| unexpected_group(&summary, group)),
@@ -101,7 +105,7 @@ mod tests {
     use crate::report::sample;
 
     fn shown(run: &Run) -> String {
-        console::strip_ansi_codes(&render(run, false)).into_owned()
+        console::strip_ansi_codes(&render_rows(run, false, Rows::All)).into_owned()
     }
 
     #[rstest]

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use itertools::iproduct;
 use serde_json::json;
 
-use super::browser::{Browser, DOWN, ENTER, ESCAPE, RIGHT, TAB};
+use super::browser::{Browser, DOWN, ENTER, ESCAPE, RIGHT, TAB, UP};
 use super::runs::{self, HOSTILE, crash, pass, run, save};
 use crate::common::Project;
 
@@ -33,7 +33,7 @@ fn keys_open_a_cell_that_has_its_own_link(browser: &Browser, page: &Utf8PathBuf)
     browser.open(page, "");
     assert!(browser.text("main > section").contains("backend-crash"));
     browser.eval("document.querySelector('[type=reset]').focus()");
-    browser.press(&[TAB, RIGHT, DOWN, DOWN, ENTER]);
+    browser.press(&[TAB, DOWN, UP, RIGHT, ENTER]);
     let details = browser.text("dialog[open]");
     let history = "Last good 2026-01-01T02:00:00Z, first bad 2026-01-02T02:00:00Z";
     for part in ["libprotobuf FATAL", "0.25 s", "expected: 70", "transcript of b", history] {
@@ -57,15 +57,21 @@ fn keys_open_a_cell_that_has_its_own_link(browser: &Browser, page: &Utf8PathBuf)
 fn filters_narrow_the_matrix(browser: &Browser, page: &Utf8PathBuf) {
     browser.open(page, "");
     // Without colour, the symbols alone tell the cells apart.
-    assert_eq!(browser.text("#matrix tbody"), "1host✓✓2image✓C");
+    assert_eq!(
+        browser.text("#matrix tbody"),
+        "Differ between stacks (1)otherb✓CThe same on every stack that ran them (1)othera✓✓"
+    );
+    let head = browser.text("#matrix thead");
+    assert_eq!(head, "stack12driver590.48.01host590.48.01 / 595.45.04imagepasses2/21/2");
     for (name, value, left) in [
-        ("driver", "host", "1host✓✓"),
-        ("scenario", "b", "1host✓2imageC"),
-        ("outcome", "crash", "2imageC"),
-        ("cause", "backend-crash", "2imageC"),
+        ("driver", "host", "b✓a✓"),
+        ("scenario", "b", "b✓C"),
+        ("outcome", "crash", "bC"),
+        ("cause", "backend-crash", "bC"),
     ] {
         browser.click(&format!("[name={name}] [value={value}]"));
-        assert_eq!(browser.text("#matrix tbody"), left);
+        let lines = "[...document.querySelectorAll('.scenario')].map((it) => it.textContent)";
+        assert_eq!(browser.eval(&format!("{lines}.join('')")), left);
         browser.click("[type=reset]");
         assert_eq!(browser.count("#matrix a"), 4);
     }
