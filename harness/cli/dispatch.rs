@@ -5,6 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::{accept, bench, bisect, bundle, cache, check_package, completions, conditions, diff};
 use super::{
     defects, doctor, explain, man, merge, new_scenario, plan, progress_display, report, run,
+    scenarios,
 };
 use crate::progress;
 use crate::support::Exit;
@@ -43,6 +44,7 @@ enum Command {
     Merge(merge::Args),
     Bisect(bisect::Args),
     Conditions(conditions::Args),
+    Scenarios(scenarios::Args),
     NewScenario(new_scenario::Args),
     Bench(bench::Args),
     Completions(completions::Args),
@@ -63,6 +65,7 @@ pub fn main() -> Exit {
         Command::Accept(args) => accept::main(args),
         Command::Bisect(args) => bisect::main(args),
         Command::Conditions(args) => conditions::main(args),
+        Command::Scenarios(args) => scenarios::main(args),
         Command::NewScenario(args) => new_scenario::main(args),
         Command::Bench(args) => bench::main(args),
         Command::Completions(args) => completions::main(args, Cli::command()),

@@ -21,6 +21,7 @@ mod plan;
 mod progress_display;
 mod report;
 mod run;
+mod scenarios;
 mod selection;
 
 pub use dispatch::main;

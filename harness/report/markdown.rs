@@ -99,7 +99,8 @@ fn scenarios(summary: &Summary) -> String {
     };
     let (differing, same): (Vec<_>, Vec<_>) =
         summary.scenarios().into_iter().partition(|scenario| scenario.differs);
-    let title = if stacks.len() > 1 { "Scenarios that are the same on every stack" } else { "Scenarios" };
+    let title =
+        if stacks.len() > 1 { "Scenarios that are the same on every stack" } else { "Scenarios" };
     section("Scenarios that differ between stacks", &head, differing.iter().map(line))
         + &section(title, &head, same.iter().map(line))
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use super::status::Status;
 use super::cell::is_blocked;
+use super::status::Status;
 use super::undelivered;
 use super::versions::{self, Label};
 use crate::model::{Cell, CellKey, Facts, Outcome, Run, StackKey};
@@ -78,7 +78,8 @@ impl<'a> Matrix<'a> {
         let mut stacks = by_stack.into_group_map().into_iter().collect_vec();
         stacks.sort_by_cached_key(|(stack, _)| order(stack));
 
-        let mut rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, slots)).collect_vec();
+        let mut rows =
+            stacks.into_iter().flat_map(|(stack, slots)| rows(stack, slots)).collect_vec();
         let versions = rows.iter().map(|row| versions::of(row.slots.values().flatten().copied()));
         let versions = versions.collect_vec();
         let (mut shared, mut axes) = (Vec::new(), Vec::new());
@@ -155,7 +156,8 @@ impl<'a> Matrix<'a> {
 fn common_label<'a>(axis: &str, labels: &[Label<'a>]) -> Option<Label<'a>> {
     let text = labels.iter().map(|label| label.text).all_equal_value().ok()?;
     // A stack that ran nothing on the GPU recorded neither its model nor its driver.
-    let counts = |version: &Option<&String>| version.is_some() || !["arch", "driver"].contains(&axis);
+    let counts =
+        |version: &Option<&String>| version.is_some() || !["arch", "driver"].contains(&axis);
     let versions = labels.iter().map(|label| label.version.as_ref()).filter(counts);
     let version = versions.dedup().at_most_one().ok()?.flatten().cloned();
     Some(Label { text, version })
@@ -172,17 +174,9 @@ pub fn order(stack: &StackKey) -> impl Ord + use<> {
 }
 
 /// The stack's row. If a scenario has several results under this key, there is a row for each host.
-fn rows<'a>(
-    stack: &'a StackKey,
-    slots: Vec<(usize, Option<&'a Cell>)>,
-) -> Vec<Row<'a>> {
-    let row = |slots, host, earlier_rows| Row {
-        stack,
-        labels: Vec::new(),
-        host,
-        earlier_rows,
-        slots,
-    };
+fn rows<'a>(stack: &'a StackKey, slots: Vec<(usize, Option<&'a Cell>)>) -> Vec<Row<'a>> {
+    let row =
+        |slots, host, earlier_rows| Row { stack, labels: Vec::new(), host, earlier_rows, slots };
     if slots.iter().map(|(column, _)| column).all_unique() {
         return vec![row(slots.into_iter().collect(), String::new(), 0)];
     }

@@ -15,9 +15,9 @@ mod matrix;
 pub mod merge;
 #[cfg(test)]
 mod sample;
+mod scenarios;
 #[cfg(test)]
 mod schema;
-mod scenarios;
 mod status;
 mod stored;
 mod summary;

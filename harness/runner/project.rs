@@ -143,7 +143,7 @@ impl Project {
                 matrix.scenarios.iter().chain(&matrix.tags).find(|one| *one.get_ref() == text);
             return Err(document.error(written.map(Spanned::span).unwrap_or_default(), why));
         }
-        narrow(&mut self.scenarios, globs, tags).map_err(|(_, why)| Error::input(why))?;
+        self.narrow(globs, tags)?;
         self.is_narrowed |= !globs.is_empty() || !tags.is_empty();
         for Scenario { target, files, .. } in self.scenarios.iter().filter(|_| !self.is_bundled) {
             if let Target::Prebuilt { copy, program } = target
@@ -157,6 +157,11 @@ impl Project {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the scenarios that match one of `globs` and have one of `tags`.
+    pub fn narrow(&mut self, globs: &[String], tags: &[String]) -> Result<()> {
+        narrow(&mut self.scenarios, globs, tags).map_err(|(_, why)| Error::input(why))
     }
 
     /// Leaves the first value of each axis, and no baseline.

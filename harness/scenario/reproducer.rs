@@ -11,7 +11,12 @@ const PORT: u16 = 23456;
 
 impl Scenario {
     pub fn reproducer(&self) -> Reproducer {
-        let mut reproducer = Reproducer { about: self.about.clone(), area: self.area.clone(), tags: self.tags.clone(), ..Reproducer::default() };
+        let mut reproducer = Reproducer {
+            about: self.about.clone(),
+            area: self.area.clone(),
+            tags: self.tags.clone(),
+            ..Reproducer::default()
+        };
         if let Target::Compiled(recipe) = &self.target {
             let sources = recipe.sources.iter().chain(&recipe.library);
             reproducer.sources = sources.map(|s| (s.name.clone(), s.text.clone())).collect();

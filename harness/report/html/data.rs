@@ -11,9 +11,9 @@ use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 use crate::report::cell::is_reportable;
 use crate::report::scenarios::ScenarioRow;
+use crate::report::status::{Status, Word};
 use crate::report::summary::Summary;
 use crate::report::versions::Label;
-use crate::report::status::{Status, Word};
 use crate::report::{History, StoredRun};
 
 #[derive(Serialize)]
@@ -123,7 +123,13 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
             let Status { word, unexpected, .. } = Status::of(cell);
             slots.push(Slot { id, column, status: word, unexpected, cell: cell.map(&mut details) });
         }
-        rows.push(Row { name: row.name(), labels: &row.labels, passes: row.passes(), host: &row.host, slots });
+        rows.push(Row {
+            name: row.name(),
+            labels: &row.labels,
+            passes: row.passes(),
+            host: &row.host,
+            slots,
+        });
     }
     let data = Data {
         axes: &matrix.axes,

@@ -44,7 +44,8 @@ pub fn render(summary: &Summary, rows: Rows) -> String {
         (1, _) => wrap("Stack: ", &shared) + "\n",
         _ => wrap("Every stack: ", &shared) + "\n",
     };
-    let capitals = match matrix.cells().any(|it| Status::of(Some(it.cell)).differs_from_baseline()) {
+    let capitals = match matrix.cells().any(|it| Status::of(Some(it.cell)).differs_from_baseline())
+    {
         true => "CAPITALS mark what differs from the baseline.\n",
         false => "",
     };
@@ -70,7 +71,9 @@ fn by_stack(matrix: &Matrix, scenarios: &[ScenarioRow]) -> Option<String> {
     let words = |row: &Row| scenarios.iter().map(|it| word(row.status(it.column))).collect_vec();
     let outcomes = chain!([names], matrix.rows.iter().map(words));
     let stacks = stack_table(matrix, |label| label.to_string());
-    if_it_fits(&stacks.into_iter().zip(outcomes).map(|(left, right)| [left, right].concat()).collect())
+    if_it_fits(
+        &stacks.into_iter().zip(outcomes).map(|(left, right)| [left, right].concat()).collect(),
+    )
 }
 
 fn by_scenario(matrix: &Matrix, scenarios: &[ScenarioRow]) -> Option<String> {
@@ -108,7 +111,8 @@ fn stacks(matrix: &Matrix) -> String {
     for (at, axis) in matrix.axes.iter().enumerate() {
         let versions = matrix.rows.iter().zip(1..);
         let versions = versions.filter_map(|(row, n)| Some((row.labels[at].version.as_ref()?, n)));
-        for (version, numbers) in versions.into_group_map().into_iter().sorted_by_key(|it| it.1[0]) {
+        for (version, numbers) in versions.into_group_map().into_iter().sorted_by_key(|it| it.1[0])
+        {
             out += &wrap("", &format!("{axis} {version}: # {}", ranges(numbers)));
         }
     }

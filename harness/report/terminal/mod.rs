@@ -5,5 +5,5 @@ mod sections;
 mod table;
 
 pub use grid::Rows;
-pub use sections::{render, render_rows};
 pub(super) use sections::{diff_lines, section};
+pub use sections::{render, render_rows};

@@ -9,4 +9,5 @@ mod page;
 mod publish;
 mod reproducer;
 mod runs;
+mod scenarios;
 mod slurm;
