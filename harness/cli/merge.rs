@@ -14,6 +14,7 @@ Examples:
   warpcheck merge shard-1 shard-2 shard-3 --out night
   warpcheck merge runs/* --expect hopper --expect ampere --out night
   warpcheck merge night shard-2 --out night    # add a shard that came late
+  warpcheck merge night --out small --drop-passing-transcripts
 
 It exits as `run` does. A shard or a runner that is missing, or is left from an earlier night, makes
 the result incomplete (4).")]
@@ -31,6 +32,9 @@ pub struct Args {
     /// missing
     #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
     max_age: humantime::Duration,
+    /// Copy only the transcripts of smoke cells, and of cells that did not pass as expected
+    #[arg(long)]
+    drop_passing_transcripts: bool,
     /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
     #[arg(long)]
     allow_skips: bool,
@@ -51,7 +55,11 @@ pub fn main(args: Args) -> Result<Exit> {
             args.out, args.max_age
         )));
     }
-    let run = merge::join(parts, &args.expect).save(&args.out)?;
+    let mut merged = merge::join(parts, &args.expect);
+    if args.drop_passing_transcripts {
+        merged.drop_passing_transcripts();
+    }
+    let run = merged.save(&args.out)?;
     super::print(terminal::render(&run, args.allow_skips))?;
     Ok(run.exit(args.allow_skips))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use fs_err::File;
 
-use crate::model::{Cell, Run};
+use crate::model::{Cell, Outcome, Run, Verdict};
 use crate::results;
 use crate::support::{Error, Result, text};
 
@@ -33,6 +33,23 @@ impl StoredRun {
     /// The transcript of one of this run's cells.
     pub(super) fn transcript(&self, cell: &Cell) -> Option<File> {
         open(&self.folders[self.run.cells.element_offset(cell)?][0], cell.transcript.as_ref()?)
+    }
+
+    /// Forgets the transcript of each cell that passed as expected, unless it is a smoke cell.
+    pub fn drop_passing_transcripts(&mut self) {
+        let Run { cells, scenarios, notes, .. } = &mut self.run;
+        let mut dropped = 0;
+        for cell in cells {
+            let tags = scenarios.get(&cell.scenario).map(|scenario| &scenario.tags);
+            let is_smoke = tags.is_some_and(|tags| tags.iter().any(|tag| tag == "smoke"));
+            if (cell.outcome, cell.verdict) == (Outcome::Pass, Verdict::Ok) && !is_smoke {
+                dropped += usize::from(cell.transcript.take().is_some());
+                let passes = cell.tries.iter_mut().filter(|it| it.outcome == Outcome::Pass);
+                passes.for_each(|attempt| attempt.transcript = None);
+            }
+        }
+        let cells = text::count(dropped, "passing cell");
+        notes.extend((dropped > 0).then(|| format!("this copy omits the transcripts of {cells}")));
     }
 
     /// Writes the run and a copy of its transcripts. `out` may be one of the merged folders.

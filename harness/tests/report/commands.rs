@@ -33,6 +33,58 @@ fn a_late_shard_is_merged_in_place_with_its_transcripts() {
 }
 
 #[test]
+fn a_small_copy_keeps_the_transcripts_of_smoke_cells_and_failures() {
+    let project = Project::new();
+    let mut night = run(1, vec![pass("host", "a"), pass("host", "b"), crash("host", "c")]);
+    night["scenarios"]["a"] = json!({
+        "about": "", "tags": ["smoke"], "sources": {}, "build": [], "script": [], "debug": "",
+    });
+    save(&project, "night", night);
+    let merged =
+        project.warpcheck(&["merge", "night", "--out", "small", "--drop-passing-transcripts"]);
+    merged.exits(1).says("omits the transcripts of 1 passing cell");
+    assert_eq!(
+        transcripts(&project, "small"),
+        ["0.1 > transcript of a\n", "0.1 > transcript of c\n"]
+    );
+    assert_eq!(project.root.join("small/merged-transcripts").read_dir().unwrap().count(), 2);
+    project.warpcheck(&["diff", "night", "small"]).exits(0).says("No change in 3 cells");
+    project.warpcheck(&["report", "small", "--format", "html"]).exits(0).says("transcript of c");
+}
+
+#[rstest]
+fn every_format_shows_the_versions_and_the_gpu(
+    #[values("text", "markdown", "junit", "html", "json", "issue")] format: &str,
+) {
+    let project = Project::new();
+    let mut cell = crash("host", "a");
+    cell["facts"] = json!({
+        "gpu_model": "NVIDIA H200", "driver_version": "580.178.04", "toolkit_version": "13.2.86",
+        "debugger_version": "13.2.20",
+    });
+    save(&project, "night", run(1, vec![cell]));
+    let report = project.warpcheck(&["report", "night", "--format", format]).exits(0);
+    ["H200", "580.178.04", "13.2.86", "13.2.20"].into_iter().fold(report, Ran::says);
+}
+
+#[test]
+fn the_terminal_counts_the_scenarios_that_are_the_same_everywhere() {
+    let project = Project::new();
+    let cells = itertools::iproduct!(["host", "image"], 0..30).map(|(driver, at)| {
+        let make = if at == 7 || (driver, at) == ("image", 9) { crash } else { pass };
+        make(driver, &format!("scenario-{at}"))
+    });
+    save(&project, "night", run(1, cells.collect()));
+    let lines = |ran: Ran| {
+        let names = ran.stdout.lines().filter_map(|line| line.strip_prefix("scenario-"));
+        Vec::from_iter(names.map(|line| line[..2].trim().to_owned()))
+    };
+    let notable = project.warpcheck(&["report", "night"]).exits(0).says("Not shown: 28 scenarios");
+    assert_eq!(lines(notable.says("29/30").says("28/30")), ["9", "7"]);
+    assert_eq!(lines(project.warpcheck(&["report", "night", "--all-rows"]).exits(0)).len(), 30);
+}
+
+#[test]
 fn duplicates_that_disagree_keep_both_transcripts() {
     let project = Project::new();
     let mut bad = crash("host", "a");
