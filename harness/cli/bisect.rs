@@ -7,7 +7,7 @@ use super::selection::{Location, Selection};
 use crate::model::Cell;
 use crate::progress;
 use crate::provision::Component;
-use crate::report::issue;
+use crate::report::{StoredRun, issue};
 use crate::runner::RunHost;
 use crate::runner::bisect::{Bisection, Mark, bisect};
 use crate::support::{Exit, Result, files, interrupt};
@@ -78,13 +78,9 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let is_bad =
         |cell: &&Cell| cell.outcome.is_failure() && cell.stack.labels().contains(&(name, bad));
-    let report = found
-        .run
-        .cells
-        .iter()
-        .find(is_bad)
-        .map(|cell| issue::render(&found.run, cell))
-        .unwrap_or_default();
+    let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
+    let bad_cell = stored.run.cells.iter().find(is_bad);
+    let report = bad_cell.map(|cell| issue::render(&stored, cell)).unwrap_or_default();
     files::replace(&args.out.join("issue.md"), &report)?;
     super::print(format_args!("{answer}\n{report}"))?;
     Ok(Exit::Ok)

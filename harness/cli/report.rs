@@ -78,7 +78,7 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),
         Format::Json => super::print_json(run),
-        Format::Issue => super::print(issue::render(run, issue::choose(run, &choice)?)),
+        Format::Issue => super::print(issue::render(&stored, issue::choose(run, &choice)?)),
     }?;
     Ok(Exit::Ok)
 }

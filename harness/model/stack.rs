@@ -104,6 +104,10 @@ macro_rules! facts {
 facts! {
     /// The GPU's model name.
     gpu_model,
+    /// The operating system of the machine that ran the cell, outside any container.
+    host_os,
+    /// That machine's Linux release, as `uname -r` prints it.
+    host_kernel,
     /// The version of the kernel module.
     module_version,
     /// The version of the driver's libraries.

@@ -15,6 +15,11 @@ pub struct Machine {
     pub driver: Option<HostDriver>,
     pub nvcc: Option<Utf8PathBuf>,
     pub cuda_gdb: Option<Utf8PathBuf>,
+    /// The operating system's name and version, and the kernel's release.
+    #[serde(default)]
+    pub os: Option<String>,
+    #[serde(default)]
+    pub kernel: Option<String>,
     /// The names of the machine and of the user, which must be kept out of results.
     pub host_name: String,
     pub user_name: String,
@@ -31,9 +36,17 @@ impl Machine {
             driver: HostDriver::find(Loader::of_host()),
             nvcc: find_tool("nvcc"),
             cuda_gdb: find_tool("cuda-gdb"),
+            os: os_name(),
+            kernel: nix::sys::utsname::uname().ok().map(|it| it.release().to_string_lossy().into()),
             host_name: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into(),
             user_name: variable("USER").unwrap_or_default(),
             home: variable("HOME").unwrap_or_default(),
         }
     }
+}
+
+fn os_name() -> Option<String> {
+    let release = fs_err::read_to_string("/etc/os-release").ok()?;
+    let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME="))?;
+    Some(name.trim_matches(['"', '\'']).to_owned())
 }

@@ -1,6 +1,6 @@
 //! Runs on disk, and their transcripts. The paths in a run file are not trusted.
 
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
@@ -13,6 +13,9 @@ use crate::support::{Error, Result, text};
 /// Only `merge` writes here, so it may replace the whole folder.
 const MERGED: &str = "merged-transcripts";
 
+/// A report holds this much from the start and from the end of a long transcript.
+const END_BYTES: u64 = 64 << 10;
+
 pub struct StoredRun {
     pub run: Run,
     /// For each cell, the real path of the folder that each of its [`transcripts`] lies in. A real
@@ -22,8 +25,12 @@ pub struct StoredRun {
 
 impl StoredRun {
     pub fn load(path: &Utf8Path) -> Result<Self> {
-        let mut run = Run::load(path)?;
-        let folder = Utf8Path::new(".").join(results::folder(path));
+        Self::in_folder(Run::load(path)?, &results::folder(path))
+    }
+
+    /// A run whose transcripts' paths are relative to `folder`.
+    pub fn in_folder(mut run: Run, folder: &Utf8Path) -> Result<Self> {
+        let folder = Utf8Path::new(".").join(folder);
         let folder = fs_err::canonicalize(folder).map_err(Error::input_from)?;
         let folders =
             run.cells.iter_mut().map(|cell| vec![folder.clone(); transcripts(cell).count()]);
@@ -31,8 +38,9 @@ impl StoredRun {
     }
 
     /// The transcript of one of this run's cells.
-    pub(super) fn transcript(&self, cell: &Cell) -> Option<File> {
-        open(&self.folders[self.run.cells.element_offset(cell)?][0], cell.transcript.as_ref()?)
+    pub(super) fn transcript(&self, cell: &Cell) -> Option<String> {
+        let folder = &self.folders[self.run.cells.element_offset(cell)?][0];
+        read_ends(open(folder, cell.transcript.as_ref()?)?).ok()
     }
 
     /// Forgets the transcript of each cell that passed as expected, unless it is a smoke cell.
@@ -98,4 +106,16 @@ fn transcripts(cell: &mut Cell) -> impl Iterator<Item = &mut Option<String>> {
 fn open(folder: &Path, path: &str) -> Option<File> {
     let real = folder.join(path).canonicalize().ok()?;
     (real.starts_with(folder) && real.is_file()).then(|| File::open(real).ok())?
+}
+
+fn read_ends(mut file: File) -> io::Result<String> {
+    let left_out = file.metadata()?.len().saturating_sub(2 * END_BYTES);
+    let mut bytes = Vec::new();
+    file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;
+    if left_out > 0 {
+        bytes.extend(format!("\n[{left_out} bytes are left out of this report]\n").bytes());
+        file.seek(SeekFrom::Start(END_BYTES + left_out))?;
+    }
+    file.take(END_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

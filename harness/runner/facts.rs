@@ -59,6 +59,8 @@ pub fn of(open: &OpenStack, scenario: &Scenario) -> Facts {
     let (toolkit, host_compiler) = toolkit(open, scenario);
     let debugger = debugger(open);
     let mut facts = Facts {
+        host_os: host.machine.os.clone(),
+        host_kernel: host.machine.kernel.clone(),
         toolkit_version: text(toolkit.version),
         toolkit_source: Some(toolkit.source),
         host_compiler,

@@ -1,10 +1,12 @@
 //! Which cell of a run the bug report is about.
 
+use std::cmp::Reverse;
+
 use crate::catalogue::Cause;
 use crate::model::{Cell, Run};
 use crate::report::cell::{is_blocked, is_reportable, is_unexpected};
 use crate::report::matrix::{CellInRow, Matrix};
-use crate::support::{Error, Result};
+use crate::support::{Error, Result, Version};
 
 /// What the user asked for. The cell must match every field that is set.
 pub struct Choice<'a> {
@@ -20,7 +22,8 @@ impl Choice<'_> {
 }
 
 /// Picks one of the cells that went wrong. It prefers a cell that turns the run red, then a
-/// failure, then the shortest script. For a blocked cell, it picks the cell that blocked it.
+/// failure, then the newest release, then the shortest script. For a blocked cell, it picks the
+/// cell that blocked it.
 pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     let matrix = Matrix::of(run);
     let named = |placed: &CellInRow| {
@@ -31,7 +34,13 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     let length =
         |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
     let best = matching().filter(|cell| is_reportable(cell)).min_by_key(|cell| {
-        (!is_unexpected(cell), !cell.outcome.is_failure(), is_blocked(cell), length(cell))
+        (
+            !is_unexpected(cell),
+            !cell.outcome.is_failure(),
+            is_blocked(cell),
+            Reverse(release(cell)),
+            length(cell),
+        )
     });
     let Some(best) = best else {
         let own = matching().filter_map(Cell::cause).find(|cause| cause.blames_user());
@@ -47,7 +56,12 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
         }));
     };
     if !is_blocked(best) {
-        return Ok(best);
+        // A vendor fixes its newest release, even if the baseline already knows the fault there.
+        let alike = matching().filter(|it| {
+            it.outcome.is_failure() && !is_blocked(it) && symptom(it) == symptom(best)
+        });
+        let newer = alike.filter(|cell| release(cell) > release(best));
+        return Ok(newer.max_by_key(|cell| release(cell)).unwrap_or(best));
     }
     let is_blocker =
         |it: &&Cell| it.stack == best.stack && it.cause() == best.cause() && !is_blocked(it);
@@ -57,4 +71,14 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
             best.scenario
         ))
     })
+}
+
+fn symptom(cell: &Cell) -> (&str, Option<Cause>, Option<&String>) {
+    (&cell.scenario, cell.cause(), cell.failed_checks.first())
+}
+
+fn release(cell: &Cell) -> [Option<Version>; 3] {
+    let facts = &cell.facts;
+    [&facts.debugger_version, &facts.driver_version, &facts.toolkit_version]
+        .map(|version| version.as_ref()?.parse().ok())
 }

@@ -5,6 +5,7 @@ mod redact;
 mod render;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
 pub use choose::{Choice, choose};
 pub use render::render;

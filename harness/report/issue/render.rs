@@ -3,33 +3,45 @@
 use itertools::Itertools;
 
 use super::redact::Redactor;
+use super::transcript;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Reproducer, Run};
 use crate::report::cell::{
     failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
 };
-use crate::report::change;
 use crate::report::markup::{escaped, fenced, table_head, table_row};
+use crate::report::{StoredRun, change};
 use crate::support::text;
 
-pub fn render(run: &Run, cell: &Cell) -> String {
+/// `cell` is one of the run's cells.
+pub fn render(stored: &StoredRun, cell: &Cell) -> String {
+    let run = &stored.run;
+    let log = stored.transcript(cell).unwrap_or_default();
+    let end = transcript::end(&log);
+    let backtrace =
+        if cell.outcome == Outcome::Crash { transcript::backtrace(&log) } else { Vec::new() };
     let mut cell = cell.clone();
     cell.findings.retain(|finding| !finding.cause.blames_user());
     let (passing, reproducer) = (nearest_pass(run, &cell), run.scenarios.get(&cell.scenario));
     let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str()).unique().collect_vec();
-    let redactor = Redactor::new(&runners, &serde_json::json!([cell, passing]), reproducer);
+    let redactor =
+        Redactor::new(&runners, &serde_json::json!([cell, passing, end, backtrace]), reproducer);
     let report = Report { run, cell: &cell, passing, redactor };
     let reproducer = match reproducer {
         Some(reproducer) => report.reproducer(reproducer),
         None => "The run holds no reproducer for this scenario.\n".into(),
     };
-    format!(
-        "# {}\n\n{}## Expected and seen\n\n{}## Versions\n\n{}## To reproduce\n\n{reproducer}",
-        report.title(),
-        report.scope(),
-        report.observation(),
-        report.versions(),
-    )
+    let sections = [
+        ("What differs from the nearest stack that passes", report.differences()),
+        ("Expected and seen", report.observation()),
+        ("Backtrace", report.listing(&backtrace)),
+        ("The end of the session, in GDB/MI", report.listing(&end)),
+        ("Versions", report.versions()),
+        ("To reproduce", reproducer),
+    ];
+    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+    let sections = sections.map(|(title, body)| format!("## {title}\n\n{body}")).join("");
+    format!("# {}\n\n{}{sections}", report.title(), report.scope())
 }
 
 /// The passing cell of the same scenario that differs in the fewest labels. Ties go to the closest
@@ -59,6 +71,12 @@ fn version_number(version: Option<&str>) -> u64 {
     parts.chain([0]).take(2).fold(0, |sum, part| sum * 1000 + u64::from(part))
 }
 
+/// The cause `debugger-crash` stands for both cuda-gdb and its server.
+fn server_died(cell: &Cell) -> bool {
+    let says_so = |reason: &String| reason.contains("saw cuda-gdbserver end");
+    cell.cause() == Some(Cause::DebuggerCrash) && cell.reason.as_ref().is_some_and(says_so)
+}
+
 struct Report<'a> {
     run: &'a Run,
     cell: &'a Cell,
@@ -75,18 +93,32 @@ impl Report<'_> {
         fenced(language, &text::clip(&self.redactor.prose(text), 20_000))
     }
 
+    /// Each line is cut after it is redacted, since half of a name would not be found.
+    fn listing(&self, lines: &[impl AsRef<str>]) -> String {
+        let shown = lines.iter().map(|it| text::clip(&self.redactor.prose(it.as_ref()), 400));
+        if lines.is_empty() {
+            String::new()
+        } else {
+            fenced("text", &shown.collect_vec().join("\n"))
+        }
+    }
+
     fn title(&self) -> String {
         let Cell { facts, stack, scenario, .. } = self.cell;
         let debugger = facts.debugger_version.as_ref().unwrap_or(&stack.debugger);
         let driver = facts.driver_version.as_ref().unwrap_or(&stack.driver);
         let problem = problem(self.cell);
-        self.prose(&format!("cuda-gdb {debugger} with driver {driver}: {problem} in {scenario}"))
+        let tool = if server_died(self.cell) { "cuda-gdbserver" } else { "cuda-gdb" };
+        self.prose(&format!("{tool} {debugger} with driver {driver}: {problem} in {scenario}"))
     }
 
     /// What the problem is, and how many scenarios and stacks show it.
     fn scope(&self) -> String {
         let Self { run, cell, .. } = self;
-        let mut lines = Vec::from_iter(cell.findings.first().map(|it| it.summary.clone()));
+        let mut lines = Vec::from_iter(cell.findings.first().map(|it| match server_died(cell) {
+            true => "cuda-gdbserver crashed.".to_owned(),
+            false => it.summary.clone(),
+        }));
         // A blocked cell never ran, and one that failed by the user's own fault tested nothing.
         let tested = run.cells.iter().filter(|it| {
             it.outcome.is_tested() && !is_blocked(it) && !it.cause().is_some_and(Cause::blames_user)
@@ -102,6 +134,9 @@ impl Report<'_> {
                 text::count(stacks, "stack")
             ));
         }
+        lines.extend(
+            self.passing.is_none().then(|| "No stack of this run passes the scenario.".into()),
+        );
         lines.extend(flaky_tries(cell));
         lines.push(format!("Seen on {} by warpcheck {}.", run.started, run.warpcheck));
         lines.iter().map(|line| self.prose(line) + "\n\n").collect()
@@ -135,34 +170,38 @@ impl Report<'_> {
         out
     }
 
-    fn versions(&self) -> String {
-        let values = |cell: &Cell| {
-            let labels = cell.stack.labels().into_iter().filter(|(axis, _)| *axis != "runner");
-            let facts = cell.facts.all().into_iter().map(|(name, it)| (name, it.unwrap_or("")));
-            let shown = |(name, value): (&'static str, &str)| match name {
-                "toolkit" if is_prebuilt(cell) => (name, "not used".into()),
-                // Runners are often named after these values, which must not be redacted with the name.
-                "arch" | "gpu_model" => (name, value.to_owned()),
-                _ => (name, self.redactor.prose(value)),
-            };
-            labels.chain(facts).map(shown).collect_vec()
+    /// The name and the value of each of the cell's labels and facts.
+    fn environment(&self, cell: &Cell) -> Vec<(String, String)> {
+        let labels = cell.stack.labels().into_iter().filter(|(axis, _)| *axis != "runner");
+        let facts = cell.facts.all().into_iter().map(|(name, it)| (name, it.unwrap_or("")));
+        let shown = |name, value: &str| match name {
+            "toolkit" if is_prebuilt(cell) => "not used".into(),
+            // Runners are often named after these values, which must not be redacted with the name.
+            "arch" | "gpu_model" => value.to_owned(),
+            _ => self.redactor.prose(value),
         };
-        let passing = self.passing.map(values);
-        let titles = ["", "This stack", "The nearest stack that passes"];
-        let mut out = table_head(&titles[..2 + usize::from(passing.is_some())]);
-        for (at, (name, value)) in values(self.cell).iter().enumerate() {
-            let other = passing.as_ref().map(|values| values[at].1.as_str());
-            if value.is_empty() && other.is_none_or(str::is_empty) {
-                continue;
-            }
-            let other = other.map(|other| if other == value { "the same" } else { other });
-            out += &table_row([name.replace('_', " ").as_str(), value].into_iter().chain(other));
+        labels.chain(facts).map(|(name, it)| (name.replace('_', " "), shown(name, it))).collect()
+    }
+
+    fn differences(&self) -> String {
+        let Some(passing) = self.passing else { return String::new() };
+        let pairs = self.environment(self.cell).into_iter().zip(self.environment(passing));
+        // A session that ends early leaves some facts unrecorded.
+        let changed = pairs.filter(|(bad, good)| bad != good && !bad.1.is_empty());
+        let rows = changed
+            .sorted_by_key(|((name, _), _)| !name.ends_with("version"))
+            .map(|((name, bad), (_, good))| table_row([name, bad, good]))
+            .join("");
+        match rows.as_str() {
+            "" => "Another machine passes with the same recorded versions.\n\n".into(),
+            rows => format!("{}{rows}\n", table_head(["", "Fails", "Passes"])),
         }
-        out + if passing.is_some() {
-            "\n"
-        } else {
-            "\nNo stack of this run passes the scenario.\n\n"
-        }
+    }
+
+    fn versions(&self) -> String {
+        let known = self.environment(self.cell).into_iter().filter(|(_, value)| !value.is_empty());
+        let rows = known.map(|(name, value)| table_row([name, value])).join("");
+        format!("{}{rows}\n", table_head(["", "The stack that fails"]))
     }
 
     fn reproducer(&self, reproducer: &Reproducer) -> String {

@@ -1,7 +1,11 @@
 use super::*;
 use crate::catalogue::{Cause, Distro, Finding};
-use crate::model::{Cell, Reproducer};
+use crate::model::{Cell, Reproducer, Run, Verdict};
 use crate::report::sample::{self, crashed, pass};
+
+fn render(run: &Run, cell: &Cell) -> String {
+    super::render(&sample::stored(run.clone()), cell)
+}
 
 fn on_driver(version: &str, debugger: &str) -> Cell {
     let mut cell = pass(&format!("compat:{version}"), debugger, "break");
@@ -16,7 +20,37 @@ fn the_nearest_pass_differs_in_one_label_and_by_the_least() {
     let run = sample::run(others.map(|(driver, gdb)| on_driver(driver, gdb)).to_vec());
     let text = render(&run, &bad);
     assert!(text.contains("| driver version | 595.45.04 | 590.45.04 |"), "{text}");
-    assert!(text.contains("| debugger | 13.2 | the same |"), "{text}");
+    let (differences, rest) = text.split_once("## Expected").unwrap();
+    assert!(
+        !differences.contains("| debugger |") && rest.contains("| debugger | 13.2 |"),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_newest_release_that_shows_the_fault_is_reported() {
+    let failing = |version: &str, verdict| {
+        let mut cell = Cell { verdict, ..crashed(pass("host", version, "break")) };
+        cell.facts.debugger_version = Some(version.into());
+        cell
+    };
+    let verdicts = [("12.4", Verdict::New), ("12.10", Verdict::Known), ("12.9", Verdict::New)];
+    let run = sample::run(verdicts.map(|(version, verdict)| failing(version, verdict)).to_vec());
+    let chosen = choose(&run, &Choice { cell: None, cause: None }).unwrap();
+    assert_eq!(chosen.stack.debugger, "12.10");
+}
+
+#[test]
+fn a_crash_of_the_server_is_not_called_one_of_cuda_gdb() {
+    let cell = Cell {
+        findings: vec![Finding::new(Cause::DebuggerCrash, Distro::Other)],
+        reason: Some(
+            "serve: expected an answer, but saw cuda-gdbserver end with signal SIGSEGV".into(),
+        ),
+        ..crashed(pass("host", "12.4", "serve"))
+    };
+    let text = render(&sample::run(vec![cell.clone()]), &cell);
+    assert!(text.starts_with("# cuda-gdbserver 12.4") && !text.contains("itself"), "{text}");
 }
 
 #[test]

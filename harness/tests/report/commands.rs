@@ -250,6 +250,17 @@ fn the_bug_report_leaves_out_the_home_folder_wherever_it_lies() {
 }
 
 #[test]
+fn the_bug_report_has_the_end_of_the_transcript_and_no_name_from_it() {
+    let project = Project::new();
+    save(&project, "night", run(1, vec![crash("host", "a")]));
+    let stop = r#"*stopped,reason="signal-received",frame={func="f",from="/home/kbrandt/f.so"}"#;
+    project.write("night/0.mi", format!("0.1 | hello kbrandt\n0.2 < {stop}\n"));
+    let report = project.warpcheck(&["report", "night", "--format", "issue"]).exits(0);
+    let report = report.says("| hello NAME").says("in f from /FOLDER/f.so").stdout;
+    assert!(!report.contains("kbrandt"), "{report}");
+}
+
+#[test]
 fn there_is_no_bug_report_without_a_bug() {
     let project = Project::new();
     save(&project, "night", run(1, vec![crash("host", "a"), pass("host", "b")]));
