@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use super::cell::is_blocked;
 use super::status::Status;
 use super::undelivered;
 use super::versions::{self, Label};
@@ -37,12 +36,10 @@ impl Row<'_> {
         self.slots.get(&column).map_or(Status::UNPLANNED, |slot| Status::of(*slot))
     }
 
-    /// How many cells passed of those that ran, such as `41/43`.
+    /// How many of the planned cells passed, such as `41/43`.
     pub fn passes(&self) -> String {
-        let cells = self.slots.values().flatten();
-        let ran = cells.filter(|cell| cell.outcome.is_tested() && !is_blocked(cell));
-        let passed = ran.clone().filter(|cell| cell.outcome == Outcome::Pass).count();
-        format!("{passed}/{}", ran.count())
+        let passed = self.slots.values().flatten().filter(|cell| cell.outcome == Outcome::Pass);
+        format!("{}/{}", passed.count(), self.slots.len())
     }
 
     /// An id for one of the row's cells, which no other cell of the run has.
