@@ -1,7 +1,7 @@
 //! Recognises the lines after which a live session cannot succeed, so that it ends at once.
 
 use super::Cause;
-use super::messages::{Meaning, PrintedBy};
+use super::messages::{Meaning, PrintedBy, Source};
 use super::search::{Hit, Normalized};
 
 /// A line after which a session cannot go on.
@@ -16,20 +16,14 @@ pub struct Fatal {
 /// Whether `line` (plain text, not an MI record) ends a session.
 pub fn fatal(line: &str) -> Option<Fatal> {
     let text = Normalized::of(line.as_bytes());
-    let ending = text.hits().filter_map(|hit| {
+    let ending = text.hits(Source::Live).filter_map(|hit| {
         let from_driver = hit.message.ends_session? == PrintedBy::Driver;
         // One release of cuda-gdb may give up with a message that the next prints as a warning.
         let warning = !from_driver && hit.before(8) == b"warning:";
-        let harmless = warning || hit.is_in_source() || is_a_value(&hit);
+        let harmless = warning || hit.is_shown_by_the_debugger();
         (!harmless).then(|| Fatal { cause: likeliest(&hit), from_driver })
     });
     ending.min_by_key(|fatal| fatal.cause == Cause::Unknown)
-}
-
-/// Whether the phrase is part of a program's string value that the debugger is showing.
-fn is_a_value(hit: &Hit) -> bool {
-    let line = hit.line();
-    line.starts_with(b"$") || line.starts_with(b"#") || line.starts_with(b"Breakpoint ")
 }
 
 fn likeliest(hit: &Hit) -> Cause {

@@ -73,6 +73,53 @@ const CONTAINER_ADVICE: &str = "For a container, use nvidia-container-toolkit 1.
                       and regenerate its CDI spec, or add the library to Apptainer's \
                       nvliblist.conf.";
 
+const APT_REINSTALL: &str = "Run `sudo apt install --reinstall --no-remove PACKAGE` for the package \
+    that `dpkg -S libcuda.so.1` names, or NVIDIA's installer again if it names none.";
+const DNF_REINSTALL: &str = "Run `sudo dnf reinstall PACKAGE` for the package that `rpm -qf \
+    /usr/lib64/libcuda.so.1` names, or NVIDIA's installer again if it names none.";
+const ZYPPER_REINSTALL: &str = "Run `sudo zypper install --force PACKAGE` for the package that `rpm \
+    -qf /usr/lib64/libcuda.so.1` names, or NVIDIA's installer again if it names none.";
+const PACMAN_REINSTALL: &str = "Run `sudo pacman -Syu PACKAGE` for the package that `pacman -Qo \
+    /usr/lib/libcuda.so.1` names, usually nvidia-utils, and reboot.";
+
+/// The libraries that cuda-gdb's packages are known to lack, and the packages that hold them on
+/// Debian and Ubuntu, on Fedora, and in conda.
+const LIBRARY_PACKAGES: &[(&str, [&str; 3])] = &[
+    ("libtinfo.so.5", ["libtinfo5", "ncurses-compat-libs", "ncurses=5"]),
+    ("libncurses.so.5", ["libncurses5", "ncurses-compat-libs", "ncurses=5"]),
+    ("libncursesw.so.5", ["libncursesw5", "ncurses-compat-libs", "ncurses=5"]),
+    ("libtinfo.so.6", ["libtinfo6", "ncurses-libs", "ncurses"]),
+    ("libncurses.so.6", ["libncurses6", "ncurses-libs", "ncurses"]),
+    ("libncursesw.so.6", ["libncursesw6", "ncurses-libs", "ncurses"]),
+    ("libgmp.so.10", ["libgmp10", "gmp", "gmp"]),
+    ("libmpfr.so.6", ["libmpfr6", "mpfr", "mpfr"]),
+    ("libexpat.so.1", ["libexpat1", "expat", "libexpat"]),
+    ("liblzma.so.5", ["liblzma5", "xz-libs", "liblzma"]),
+    ("libcrypt.so.1", ["libcrypt1", "libxcrypt-compat", "libxcrypt1"]),
+];
+
+/// The fix for the library that the loader's `message` names, if its package is known.
+pub fn of_library(message: &str, distro: Distro, has_root: bool) -> Option<String> {
+    if message.contains("GLIBC_") {
+        let fix = "This cuda-gdb was built for a newer C library. Use that of an older toolkit or \
+                   of conda-forge, or a container with a newer system.";
+        return Some(fix.to_owned());
+    }
+    let (library, [deb, rpm, conda]) =
+        LIBRARY_PACKAGES.iter().find(|row| message.contains(row.0))?;
+    let fix = match distro {
+        _ if !has_root => {
+            format!("Install conda's package {conda}, and add its folder `lib` to LD_LIBRARY_PATH.")
+        }
+        Distro::Debian | Distro::Ubuntu => format!("Run `sudo apt install {deb} --no-remove`."),
+        Distro::Fedora => format!("Run `sudo dnf install {rpm}`."),
+        _ => format!("Install {deb} on Debian and Ubuntu, or {rpm} on Fedora."),
+    };
+    Some(format!(
+        "{fix} That package holds {library}. If your system no longer offers it, use a newer cuda-gdb."
+    ))
+}
+
 /// How to install each part on one distribution.
 struct Packages {
     backend: &'static str,
@@ -84,39 +131,42 @@ struct Packages {
 impl Packages {
     fn of(distro: Distro) -> Self {
         match distro {
+            // A driver comes in flavours that conflict with each other. So these commands name the
+            // package that is installed, or else forbid the removal of any.
             Distro::Debian => Self {
-                backend: "Run `sudo apt install libcudadebugger1`: neither the driver nor \
-                          cuda-gdb depends on it.",
-                driver: "Run `sudo apt install --reinstall libcuda1 libcudadebugger1`.",
-                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb`.",
+                backend: "Run `sudo apt install libcudadebugger1 --no-remove`: neither the driver \
+                          nor cuda-gdb depends on it. If `dpkg -S libcuda.so.1` names no package, \
+                          run NVIDIA's installer again instead.",
+                driver: APT_REINSTALL,
+                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb \
+                           --no-remove --no-install-recommends`.",
                 library: "`apt-file search LIBRARY` shows which package has it.",
             },
             Distro::Ubuntu => Self {
-                backend: "Run `sudo apt install --reinstall libnvidia-compute-BRANCH`, where \
-                          BRANCH is the first number of your driver's version.",
-                driver: "Run `sudo apt install --reinstall libnvidia-compute-BRANCH`.",
-                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb`, \
-                           or take cuda-gdb-X-Y from NVIDIA's repository.",
+                backend: APT_REINSTALL,
+                driver: APT_REINSTALL,
+                debugger: "If cuda-gdb is not installed, run `sudo apt install nvidia-cuda-gdb \
+                           --no-remove --no-install-recommends`, or take cuda-gdb-X-Y from NVIDIA's \
+                           repository.",
                 library: "`apt-file search LIBRARY` shows which package has it.",
             },
             Distro::Fedora => Self {
-                backend: "Run `sudo dnf install xorg-x11-drv-nvidia-cuda-libs` (RPM Fusion) or \
-                          `sudo dnf install nvidia-driver-cuda-libs` (NVIDIA, negativo17).",
-                driver: "Run `sudo dnf reinstall '*nvidia*cuda-libs'`.",
+                backend: DNF_REINSTALL,
+                driver: DNF_REINSTALL,
                 debugger: "If cuda-gdb is not installed, run `sudo dnf install cuda-gdb-X-Y` with \
                            NVIDIA's repository.",
                 library: "`dnf provides '*/LIBRARY'` shows which package has it.",
             },
             Distro::Suse => Self {
-                backend: "Run `sudo zypper install --force nvidia-compute-G06`.",
-                driver: "Run `sudo zypper install --force nvidia-compute-G06`.",
+                backend: ZYPPER_REINSTALL,
+                driver: ZYPPER_REINSTALL,
                 debugger: "If cuda-gdb is not installed, run `sudo zypper install cuda-gdb-X-Y` \
                            with NVIDIA's repository.",
                 library: "`zypper search --provides LIBRARY` shows which package has it.",
             },
             Distro::Arch => Self {
-                backend: "Run `sudo pacman -Syu nvidia-utils` and reboot.",
-                driver: "Run `sudo pacman -Syu nvidia-utils` and reboot.",
+                backend: PACMAN_REINSTALL,
+                driver: PACMAN_REINSTALL,
                 debugger: "If cuda-gdb is not installed, run `sudo pacman -S cuda`, which puts it \
                            in /opt/cuda/bin.",
                 library: "`pacman -F LIBRARY` shows which package has it.",
@@ -137,8 +187,8 @@ impl Packages {
                 library: "Installing cuda-gdb with its dependencies installs it.",
             },
             Distro::Other => Self {
-                backend: "It is in libcudadebugger1 on Debian, libnvidia-compute-BRANCH on \
-                          Ubuntu, the driver's cuda-libs package on Fedora, and nvidia-utils on \
+                backend: "It is in libcudadebugger1 on Debian, the installed flavour of \
+                          libnvidia-compute on Ubuntu, the driver's cuda-libs package on Fedora, and nvidia-utils on \
                           Arch.",
                 driver: "Reinstall the whole driver from a single source.",
                 debugger: "If cuda-gdb is not installed, install the toolkit's cuda-gdb package.",
@@ -163,7 +213,7 @@ fn advice(cause: Cause) -> &'static str {
              package, try the host's own driver. Report the crash to whoever built the libraries."
         }
         Cause::DriverMismatch => {
-            "If the driver was just upgraded, reboot. Otherwise remove the folder of the wrong \
+            "If the driver was just upgraded, reboot. If the fault stays, remove the folder of the wrong \
              libcuda (often named `compat`) from LD_LIBRARY_PATH and /etc/ld.so.conf.d, and run \
              `sudo ldconfig`."
         }
@@ -201,8 +251,8 @@ fn advice(cause: Cause) -> &'static str {
              no Python."
         }
         Cause::DebuggerCrash => {
-            "Try the cuda-gdb of the newest toolkit, with `--nx`. If that crashes too, send \
-             NVIDIA the log."
+            "Try the cuda-gdb of the newest toolkit. Start it with `--nx`, which skips your init \
+             files. If that crashes too, send NVIDIA the log."
         }
         Cause::WrongValue => {
             "Build with `-g -G` and without -O or -dopt, and try a newer cuda-gdb and compiler. If \
@@ -210,7 +260,7 @@ fn advice(cause: Cause) -> &'static str {
              issue`."
         }
         Cause::ValueUnavailable => {
-            "Build with `-g -G` and without -O or -dopt, and try a newer cuda-gdb and compiler. If \
+            "Build with `-g -G`. Leave out -O and -dopt, and try a newer cuda-gdb and compiler. If \
              the variable still cannot be read, send NVIDIA the output of `warpcheck report \
              --format issue`."
         }
@@ -234,14 +284,14 @@ fn advice(cause: Cause) -> &'static str {
              only host code, and -lineinfo gives no variables."
         }
         Cause::WrongArchitecture => {
-            "Build with `-arch=native`, or with a -gencode entry for the value of `nvidia-smi \
-             --query-gpu=compute_cap --format=csv`, using a toolkit that knows that GPU."
+            "Build with `-arch=native`. On another machine, give -gencode the value of `nvidia-smi \
+             --query-gpu=compute_cap --format=csv`. The toolkit must know that GPU."
         }
         Cause::HostCompilerUnsupported => {
-            "Install a g++ that the toolkit accepts, and select it with `nvcc -ccbin g++-N`."
+            "Install a g++ that the toolkit accepts. Select it with `nvcc -ccbin g++-N`."
         }
         Cause::TmpdirUnusable => {
-            "Run `mkdir -p ~/tmp && export TMPDIR=~/tmp`, or set TMPDIR to another folder that is \
+            "Run `mkdir -p ~/tmp && export TMPDIR=~/tmp`. TMPDIR must name a folder that is \
              writable, has free space and is not mounted noexec."
         }
         Cause::DevicePermission => {
@@ -250,8 +300,8 @@ fn advice(cause: Cause) -> &'static str {
              often `video`."
         }
         Cause::PtraceDenied => {
-            "Run `sudo sysctl kernel.yama.ptrace_scope=0`, or start the program from cuda-gdb. \
-             Start a container with `--cap-add=SYS_PTRACE`."
+            "Run `sudo sysctl kernel.yama.ptrace_scope=0`. Start a container with \
+             `--cap-add=SYS_PTRACE`. Where you may not attach, start the program from cuda-gdb."
         }
         Cause::AttachFailed => {
             "Start the program from cuda-gdb. If you must attach, run cuda-gdb as the program's \
@@ -290,9 +340,8 @@ fn advice(cause: Cause) -> &'static str {
              toolkit. -lineinfo in its place gives lines, but no variables."
         }
         Cause::DebugBuildExceedsLimits => {
-            "Cap the kernel's registers with `-maxrregcount` or `__launch_bounds__`, or launch \
-             smaller blocks. For a stack overflow, raise cudaLimitStackSize with \
-             cudaDeviceSetLimit."
+            "Launch smaller blocks, or give the kernel `__launch_bounds__`. `-maxrregcount` caps \
+             the registers of a whole file. For a stack overflow, raise cudaLimitStackSize."
         }
         Cause::SourceNotFound => {
             "If the source has moved, point cuda-gdb at it with `directory DIR` or `set \
@@ -308,8 +357,8 @@ fn advice(cause: Cause) -> &'static str {
              own use of CUPTI, and unset CUDA_INJECTION64_PATH and CUDA_ENABLE_COREDUMP_ON_EXCEPTION."
         }
         Cause::StartupShell => {
-            "Run `set startup-with-shell off` before `run`, or start the debugger with \
-             SHELL=/bin/sh. Then look for an `exec` or an `exit` in the shell's start-up files."
+            "Run `set startup-with-shell off` before `run`. To keep redirections, start the \
+             debugger with SHELL=/bin/sh. Look for an `exec` or an `exit` in the shell's start-up files."
         }
         Cause::ConnectionFailed => {
             "Start `cuda-gdbserver :PORT PROGRAM` on the GPU's machine first, and check the host \
@@ -319,6 +368,31 @@ fn advice(cause: Cause) -> &'static str {
         Cause::Unknown => {
             "Run `warpcheck doctor -- PROGRAM` on that machine, and try another cuda-gdb and the \
              driver from NVIDIA's own installer."
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn no_command_can_replace_the_installed_driver() {
+        use Distro::*;
+        for (cause, distro) in Cause::iter().cartesian_product([Debian, Ubuntu, Fedora, Suse, Arch])
+        {
+            let fix = of_cause(cause, distro);
+            for command in fix.split('`').skip(1).step_by(2) {
+                let may_remove =
+                    command.contains("apt install") && !command.contains("--no-remove");
+                let flavours = ["nvidia-compute", "nvidia-utils", "cuda-libs", "nvidia-driver"];
+                assert!(
+                    !may_remove && !flavours.iter().any(|it| command.contains(it)),
+                    "{command}"
+                );
+            }
         }
     }
 }

@@ -12,11 +12,15 @@ pub mod libraries;
 pub mod messages;
 #[cfg(test)]
 mod page;
+mod place;
 pub mod releases;
 pub mod search;
+mod setting;
 
 pub use banner::version_in_banner;
 pub use cause::{Cause, Detail};
 pub use distro::Distro;
 pub use fatal::fatal;
 pub use finding::{Diagnosis, Finding};
+pub use place::Place;
+pub use setting::Setting;

@@ -11,7 +11,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::codes::{CUDA_ERRORS, CudaError, DebuggerError};
-use super::messages::{self, CodeForm, Guard, Meaning, Message};
+use super::messages::{self, CodeForm, Guard, Meaning, Message, Source};
 
 /// How many normalized bytes on either side of a phrase can affect its meaning.
 pub const CONTEXT: usize = 400;
@@ -35,21 +35,35 @@ const NORMALIZED: [u8; 256] = {
 
 struct Phrases {
     automaton: AhoCorasick,
-    /// For each pattern: its message, and the CUDA error that it names, if it names one.
-    owners: Vec<(&'static Message, Option<&'static CudaError>)>,
+    /// One for each pattern.
+    owners: Vec<Phrase>,
 }
 
-static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
-    let listed = messages::all()
-        .flat_map(|message| message.phrases.iter().map(move |phrase| (phrase, (message, None))));
-    let named_error = CUDA_ERRORS.iter().flat_map(|error| {
-        error.texts.iter().map(move |phrase| (phrase, (&messages::NAMED_CUDA_ERROR, Some(error))))
-    });
-    let (phrases, owners): (Vec<&&str>, _) = listed.chain(named_error).unzip();
-    let patterns = phrases.iter().map(|phrase| Normalized::of(phrase.as_bytes()).bytes);
-    let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(patterns);
-    Phrases { automaton: automaton.expect("the phrases are few and constant"), owners }
-});
+struct Phrase {
+    text: &'static str,
+    message: &'static Message,
+    /// The CUDA error that it names, if it names one.
+    named_error: Option<&'static CudaError>,
+}
+
+static LIVE_PHRASES: LazyLock<Phrases> = LazyLock::new(|| Phrases::of(Source::Live));
+static LOG_PHRASES: LazyLock<Phrases> = LazyLock::new(|| Phrases::of(Source::Log));
+
+impl Phrases {
+    fn of(source: Source) -> Self {
+        let listed = messages::of(source).flat_map(|message| {
+            message.phrases.iter().map(move |text| Phrase { text, message, named_error: None })
+        });
+        let message = &messages::NAMED_CUDA_ERROR;
+        let named = CUDA_ERRORS.iter().flat_map(|error| {
+            error.texts.iter().map(move |text| Phrase { text, message, named_error: Some(error) })
+        });
+        let owners: Vec<_> = listed.chain(named).collect();
+        let patterns = owners.iter().map(|phrase| Normalized::of(phrase.text.as_bytes()).bytes);
+        let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(patterns);
+        Self { automaton: automaton.expect("the phrases are few and constant"), owners }
+    }
+}
 
 /// A text, and its normalized form.
 pub struct Normalized<'a> {
@@ -76,19 +90,25 @@ impl<'a> Normalized<'a> {
     }
 
     /// Every message in the text, in the order in which they end.
-    pub fn hits(&self) -> impl Iterator<Item = Hit<'_>> {
-        let hits = PHRASES.automaton.find_overlapping_iter(&self.bytes).map(|found| {
-            let (message, named_error) = PHRASES.owners[found.pattern().as_usize()];
-            Hit { message, named_error, within: self, range: found.range(), line: OnceCell::new() }
-        });
-        hits.filter(Hit::is_whole)
+    pub fn hits(&self, source: Source) -> impl Iterator<Item = Hit<'_>> {
+        self.candidates(source).filter(Hit::is_whole)
+    }
+
+    /// As [`Self::hits`], but the caller must still ask each whether it [`Hit::is_whole`].
+    pub fn candidates(&self, source: Source) -> impl Iterator<Item = Hit<'_>> {
+        let phrases: &Phrases = if source == Source::Live { &LIVE_PHRASES } else { &LOG_PHRASES };
+        phrases.automaton.find_overlapping_iter(&self.bytes).map(|found| {
+            let phrase = &phrases.owners[found.pattern().as_usize()];
+            let (message, range) = (phrase.message, found.range());
+            Hit { message, phrase, within: self, range, line: OnceCell::new() }
+        })
     }
 }
 
 /// One message at one place.
 pub struct Hit<'a> {
     pub message: &'static Message,
-    named_error: Option<&'static CudaError>,
+    phrase: &'static Phrase,
     within: &'a Normalized<'a>,
     range: Range<usize>,
     line: OnceCell<Range<usize>>,
@@ -123,7 +143,7 @@ impl<'a> Hit<'a> {
         &above[memrchr(b'\n', above).map_or(0, |end| end + 1)..]
     }
 
-    fn line_span(&self) -> Range<usize> {
+    pub fn line_span(&self) -> Range<usize> {
         self.line.get_or_init(|| self.find_line()).clone()
     }
 
@@ -139,19 +159,20 @@ impl<'a> Hit<'a> {
         let latest_start = line.end.saturating_sub(QUOTE_LIMIT).max(line.start);
         let start =
             self.span().start.saturating_sub(QUOTE_LIMIT / 2).clamp(line.start, latest_start);
-        let part =
-            String::from_utf8_lossy(&self.within.text[start..line.end.min(start + QUOTE_LIMIT)]);
-        let words: Vec<_> = part.trim_start_matches('|').split_whitespace().collect();
-        words.join(" ").replace(char::is_control, "")
+        quote(&self.within.text[start..line.end])
     }
 
     /// Whether the phrase is in source code, as the debugger lists it or as people paste it.
     pub fn is_in_source(&self) -> bool {
         let line = self.line();
-        let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let listed = digits > 0 && matches!(line[digits..], [b'\t', ..] | [b' ', b' ', ..]);
         let openings: [&[u8]; 4] = [b"if (", b"case ", b"//", b"return "];
-        listed || line.ends_with(b");") || openings.iter().any(|start| line.starts_with(start))
+        is_listed(line) || line.ends_with(b");") || openings.iter().any(|it| line.starts_with(it))
+    }
+
+    /// Whether the phrase is in source code, or in a value or a frame of the program.
+    pub fn is_shown_by_the_debugger(&self) -> bool {
+        let openings: [&[u8]; 3] = [b"$", b"#", b"Breakpoint "];
+        self.is_in_source() || openings.iter().any(|start| self.line().starts_with(start))
     }
 
     /// The decimal or hexadecimal number that follows the phrase.
@@ -177,12 +198,13 @@ impl<'a> Hit<'a> {
 
     pub fn cuda_error(&self) -> Option<&'static CudaError> {
         match self.message.meaning {
-            Meaning::CudaError => self.named_error.or_else(|| CudaError::of(self.number()?)),
+            Meaning::CudaError => self.phrase.named_error.or_else(|| CudaError::of(self.number()?)),
             _ => None,
         }
     }
 
-    fn is_whole(&self) -> bool {
+    /// Whether the phrase stands by itself, and meets its message's guards.
+    pub fn is_whole(&self) -> bool {
         let (text, start) = (self.within.text, self.span().start);
         let in_a_word = start > 0 && text[start - 1..=start].iter().all(u8::is_ascii_alphabetic);
         !(self.range.len() < SHORT && in_a_word)
@@ -195,8 +217,50 @@ impl<'a> Hit<'a> {
             Guard::NotAfter(length, words) => !contains_any(self.before(length), words),
             Guard::Before(length, words) => contains_any(self.after(length), words),
             Guard::NotBefore(length, words) => !contains_any(self.after(length), words),
+            Guard::Cased => {
+                let letters = |text: &'a [u8]| text.iter().filter(|it| it.is_ascii_alphabetic());
+                letters(&self.within.text[self.span()]).eq(letters(self.phrase.text.as_bytes()))
+            }
+            Guard::Word => {
+                let (text, span) = (self.within.text, self.span());
+                let parts =
+                    |byte: Option<&u8>| byte.is_none_or(|it| b" \t\n\"'`=,;[]()".contains(it));
+                parts(text[..span.start].last()) && parts(text.get(span.end))
+            }
+            Guard::OpensLine => {
+                // MI puts the number of its command before a result.
+                let mut before = self.within.text[..self.span().start].iter().rev();
+                before.find(|byte| !byte.is_ascii_digit()).is_none_or(|byte| *byte == b'\n')
+            }
+            Guard::Listing => {
+                let line = self.line();
+                let line = line.strip_prefix(b"warning: ").unwrap_or(line);
+                // A paste may have turned the tab into one space.
+                let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                digits > 0 && line.get(digits).is_some_and(u8::is_ascii_whitespace)
+            }
+            Guard::NumberBelow(limit) => self.number().is_some_and(|number| number < limit),
         }
     }
+}
+
+/// Whether the line begins with its number, as in the debugger's listing of a source.
+fn is_listed(line: &[u8]) -> bool {
+    let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    digits > 0 && matches!(line[digits..], [b'\t', ..] | [b' ', b' ', ..])
+}
+
+/// The start of `line`, fit to be shown as evidence.
+pub fn quote(line: &[u8]) -> String {
+    let part = String::from_utf8_lossy(&line[..line.len().min(QUOTE_LIMIT)]);
+    let mut quote = String::with_capacity(part.len());
+    for word in part.trim_start_matches('|').split_whitespace() {
+        quote.push_str(word);
+        quote.push(' ');
+    }
+    quote.pop();
+    quote.retain(|character| !character.is_control());
+    quote
 }
 
 /// Whether any of `words` is in `text`.
@@ -221,7 +285,10 @@ mod tests {
             let (Guard::After(length, words)
             | Guard::NotAfter(length, words)
             | Guard::Before(length, words)
-            | Guard::NotBefore(length, words)) = guard;
+            | Guard::NotBefore(length, words)) = guard
+            else {
+                continue;
+            };
             assert!(*length <= CONTEXT);
             for word in *words {
                 assert_eq!(Normalized::of(word.as_bytes()).bytes, word.as_bytes(), "{word}");

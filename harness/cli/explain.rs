@@ -15,7 +15,7 @@ Examples:
 
 Exit codes: 0 no finding, 1 a finding, 2 the text cannot be read or is not a debugger log.";
 
-/// Name the cause in a cuda-gdb log
+/// Name the cause in a log of cuda-gdb, compute-sanitizer, an editor or a debug build
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -40,7 +40,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let diagnosis = logs::explain(input).map_err(Error::input_from)?.ok_or_else(|| {
         Error::input(format!(
             "{name} does not mention CUDA or a debugger\n\
-             Give the text of the cuda-gdb session, with its standard error (2>&1)."
+             Give the text of the session or the build, with its standard error (2>&1)."
         ))
     })?;
     let healthy = diagnosis.findings.is_empty();

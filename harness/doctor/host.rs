@@ -88,7 +88,7 @@ pub fn variables(system: &System) -> Check {
     }
     if let Some(tool) = setting("CUDA_INJECTION64_PATH") {
         let finding =
-            system.finding(Cause::GpuBusy, format!("{tool} loads another developer tool."));
+            system.finding(Cause::ToolConflict, format!("{tool} loads another developer tool."));
         check = check.problem(IfStopFails, finding.fixed_by("Run `unset CUDA_INJECTION64_PATH`."));
     }
     let effects = [

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::context;
 use super::found::FoundMessage;
 use super::occurrence::Occurrence;
 use super::reader::Log;
@@ -13,6 +14,9 @@ use crate::catalogue::{Diagnosis, Distro, Finding};
 struct Symptom {
     at: usize,
     is_vague: bool,
+    /// Whether its one cause follows from the message alone.
+    is_certain: bool,
+    fix: Option<&'static str>,
     /// The likeliest cause first.
     causes: Vec<Cause>,
     evidence: Vec<String>,
@@ -31,12 +35,18 @@ pub fn diagnose(log: &Log, distro: Distro) -> Diagnosis {
             |cause| Finding { evidence: symptom.evidence.clone(), ..Finding::new(cause, distro) };
         if let Some(cause) = explanation(symptom, &symptoms) {
             alternatives.push(finding(cause).among_others());
-        } else if let [cause] = symptom.causes[..] {
-            diagnosis.add(finding(cause));
-        } else {
-            diagnosis.add(finding(symptom.causes[0]).among_others());
-            alternatives.extend(symptom.causes[1..].iter().map(|c| finding(*c).among_others()));
+            continue;
         }
+        let mut likeliest = finding(symptom.causes[0]);
+        if let Some(fix) = symptom.fix {
+            likeliest = likeliest.fixed_by(fix);
+            // The more specific message may come second.
+            let earlier = diagnosis.findings.iter_mut().find(|it| it.cause == likeliest.cause);
+            earlier.into_iter().for_each(|earlier| earlier.fix = fix.to_owned());
+        }
+        let is_certain = symptom.is_certain && symptom.causes.len() == 1;
+        diagnosis.add(if is_certain { likeliest } else { likeliest.among_others() });
+        alternatives.extend(symptom.causes[1..].iter().map(|c| finding(*c).among_others()));
     }
     alternatives.into_iter().for_each(|finding| diagnosis.add(finding));
     add_notes(log, &mut diagnosis);
@@ -45,38 +55,30 @@ pub fn diagnose(log: &Log, distro: Distro) -> Diagnosis {
 
 /// The symptom that a message shows. If it shows none, a note may say why.
 fn symptom_of(found: &FoundMessage, log: &Log, diagnosis: &mut Diagnosis) -> Option<Symptom> {
-    let FoundMessage { message, meaning, decoded, seen } = found;
+    let FoundMessage { message, meaning, decoded, seen, .. } = found;
     if let Some(note) = message.note {
         diagnosis.note(note);
     } else if *meaning == Meaning::Harmless {
         diagnosis.note(format_args!("The debugger refused one request: {}", seen.quote));
     }
     let Meaning::PointsTo(relevance, causes) = *meaning else { return None };
-    let overcome_by: &[Indicator] = match relevance {
-        Relevance::Always | Relevance::Vague => &[],
-        Relevance::UnlessKernelFollows => &[Indicator::KernelStop],
-        Relevance::UnlessProgramStarts => &[
-            Indicator::Started,
-            Indicator::Resumed,
-            Indicator::BreakpointHit,
-            Indicator::KernelStop,
-            Indicator::Exited,
-        ],
-    };
-    // After a fault in a kernel, every later CUDA call of the program fails.
-    let follows_kernel_fault =
-        message.meaning == Meaning::CudaError && log.session.seen(Indicator::KernelFault).is_some();
-    if follows_kernel_fault || log.session.follows(seen.last, overcome_by) {
-        diagnosis.note(format_args!("The session got past this: {}", seen.quote));
+    if !context::applies(message, causes, &log.session) {
+        return None;
+    }
+    if let Some(excuse) = context::excuse(found, relevance, causes, log) {
+        diagnosis.note(format_args!("{excuse}: {}", seen.quote));
         return None;
     }
     let mut symptom = Symptom {
         at: seen.first,
         is_vague: relevance == Relevance::Vague,
+        is_certain: message.given.is_empty(),
+        fix: message.fix,
         causes: causes.to_vec(),
         evidence: [Some(seen.quote.clone()), decoded.clone()].into_iter().flatten().collect(),
     };
     reorder_causes(&mut symptom, log);
+    symptom.fix = symptom.fix.filter(|_| symptom.causes[0] == causes[0]);
     Some(symptom)
 }
 
@@ -97,6 +99,8 @@ fn reorder_causes(symptom: &mut Symptom, log: &Log) {
         (NoDevice, _) => &[StubLibcuda, NoDevice, GpuInjection, DriverMismatch],
         (DriverTooOld, false) if symptom.causes.len() > 1 => &[StubLibcuda, GpuInjection],
         (BackendMissing | TmpdirUnusable, true) => &[LegacyBackendUnsupported, WslDebugDisabled],
+        (SanitizerBroken, true) if symptom.causes.len() > 1 => &[WslDebugDisabled],
+        (Unknown, true) if symptom.fix.is_some() => &[],
         (Unknown | BackendCrash | DevicePermission | DebuggingDisabled, true) => {
             &[LegacyBackendUnsupported, WslDebugDisabled, DevicePermission, AttachFailed]
         }
@@ -122,6 +126,8 @@ fn session_symptoms(log: &Log) -> Vec<Symptom> {
     let symptom = |cause, lines: &[&Occurrence]| Symptom {
         at: lines[0].first,
         is_vague: false,
+        is_certain: true,
+        fix: None,
         causes: vec![cause],
         evidence: lines.iter().map(|seen| seen.quote.clone()).dedup().collect(),
     };
@@ -176,10 +182,14 @@ fn add_notes(log: &Log, diagnosis: &mut Diagnosis) {
     if let Some(fault) = session.seen(Indicator::KernelFault) {
         diagnosis.note(format_args!("The debugger caught a bug in the kernel: {}", fault.quote));
     }
+    if let Some(fault) = session.seen(Indicator::SanitizerReport) {
+        diagnosis.note(format_args!("The sanitizer caught a bug in the program: {}", fault.quote));
+    }
     if first.is_some() {
         return;
     }
-    if let Some(fault) = session.seen(Indicator::ProgramFault) {
+    if let Some(fault) = session.seen(Indicator::OwnError).or(session.seen(Indicator::ProgramFault))
+    {
         diagnosis.note(format_args!("The program failed by itself: {}", fault.quote));
     }
     if let Some(call) = session.seen(Indicator::FailedCall) {

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::occurrence::Occurrence;
 use crate::catalogue::Cause;
 use crate::catalogue::codes::DebuggerError;
-use crate::catalogue::messages::{CodeForm, Meaning, Message, Relevance};
-use crate::catalogue::search::Hit;
+use crate::catalogue::messages::{CodeForm, Guard, Meaning, Message, Relevance};
+use crate::catalogue::search::{Hit, contains_any};
 
 pub struct FoundMessage {
     pub message: &'static Message,
@@ -16,15 +16,18 @@ pub struct FoundMessage {
     pub meaning: Meaning,
     /// A sentence that names the error code, if the message has only its number.
     pub decoded: Option<String>,
+    /// Whether only the tool reports this error, of a call with which libraries try out the GPU.
+    pub is_probe: bool,
     pub seen: Occurrence,
 }
 
-/// The messages, keyed by the catalogue's entry and the error code.
+/// The messages, keyed by the catalogue's entry, the error code and `is_probe`.
 #[derive(Default)]
-pub struct FoundMessages(BTreeMap<(*const Message, u32), FoundMessage>);
+pub struct FoundMessages(BTreeMap<(*const Message, u32, bool), FoundMessage>);
 
 impl FoundMessages {
-    pub fn record(&mut self, hit: &Hit, at: usize) {
+    /// Returns whether the hit means anything.
+    pub fn record(&mut self, hit: &Hit, at: usize) -> bool {
         let (debugger_error, cuda_error) = (hit.debugger_error(), hit.cuda_error());
         let (code, meaning) = match (hit.message.meaning, debugger_error, cuda_error) {
             (_, Some(error), _) => (error.0.into(), meaning_of(error, hit.message)),
@@ -32,13 +35,16 @@ impl FoundMessages {
                 (error.code, Meaning::PointsTo(Relevance::UnlessKernelFollows, error.causes))
             }
             (Meaning::DebuggerError(_), ..) if hit.message.ends_session.is_some() => (0, UNKNOWN),
-            (Meaning::DebuggerError(_) | Meaning::CudaError, ..) => return,
+            (Meaning::DebuggerError(_) | Meaning::CudaError, ..) => return false,
             (meaning, ..) => (0, meaning),
         };
-        if hit.is_in_source() {
-            return;
+        let is_for_listings = matches!(hit.message.guards, [Guard::Listing, ..]);
+        if hit.is_in_source() && !is_for_listings {
+            return false;
         }
-        let found = self.0.entry((hit.message, code)).or_insert_with(|| {
+        let is_probe =
+            matches!(meaning, Meaning::PointsTo(_, [Cause::WrongArchitecture])) && is_probe(hit);
+        let found = self.0.entry((hit.message, code, is_probe)).or_insert_with(|| {
             let name = match (hit.message.meaning, debugger_error, cuda_error) {
                 (Meaning::DebuggerError(CodeForm::Number), Some(error), _) => {
                     Some(error.to_string())
@@ -50,9 +56,10 @@ impl FoundMessages {
             };
             let decoded = name.map(|name| format!("That code stands for {name}."));
             let seen = Occurrence { first: at, last: at, quote: hit.quote() };
-            FoundMessage { message: hit.message, meaning, decoded, seen }
+            FoundMessage { message: hit.message, meaning, decoded, is_probe, seen }
         });
         found.seen.last = at;
+        true
     }
 
     pub fn in_order(&self) -> impl Iterator<Item = &FoundMessage> {
@@ -65,9 +72,12 @@ impl FoundMessages {
         hint.map(|found| &found.seen)
     }
 
-    /// Whether any message was found. Hints occur in all kinds of text, so they do not count.
+    /// Whether any message was found. Hints, and the messages that need a context, occur in all
+    /// kinds of text, so they do not count.
     pub fn is_on_topic(&self) -> bool {
-        self.0.values().any(|found| !matches!(found.meaning, Meaning::Hints(_)))
+        self.0.values().any(|found| {
+            found.message.given.is_empty() && !matches!(found.meaning, Meaning::Hints(_))
+        })
     }
 }
 
@@ -79,4 +89,23 @@ fn meaning_of(error: DebuggerError, message: &Message) -> Meaning {
         [] => Meaning::Harmless,
         causes => Meaning::PointsTo(Relevance::Vague, causes),
     }
+}
+
+fn is_probe(hit: &Hit) -> bool {
+    const CALLS: &[&str] = &[
+        "getattribute",
+        "getlasterror",
+        "peekatlasterror",
+        "getfunction",
+        "getmodule",
+        "getkernel",
+        "loaddata",
+    ];
+    let before = hit.before(110);
+    if contains_any(hit.before(64), &["programhit"]) {
+        return contains_any(hit.after(130), CALLS);
+    }
+    contains_any(hit.before(40), &["drivererrordetected"])
+        && !contains_any(hit.after(24), &["launch"])
+        || contains_any(before, &["apierrordetected"]) && contains_any(before, CALLS)
 }

@@ -123,6 +123,10 @@ fn without_prefixes(mut line: &[u8]) -> &[u8] {
         line = match line {
             [b'>', b'>', b'>', b' ', b'(', ..] => return line,
             [b'>' | b'|', rest @ ..] => rest,
+            [b'(', ..] => match engine_log_length(line) {
+                Some(length) => &line[length..],
+                None => return line,
+            },
             _ => match stamp_length(line).or_else(|| label_length(line)) {
                 Some(length) => &line[length..],
                 None => return line,
@@ -142,7 +146,14 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
     let stamp = &line[..line.iter().take_while(|byte| in_stamp(byte)).count()];
     // A bare number begins a line of source.
     let is_stamp = stamp.first()?.is_ascii_digit() && stamp.iter().any(|b| b":.-/".contains(b));
-    (is_stamp && line.get(stamp.len())?.is_ascii_whitespace()).then_some(stamp.len())
+    let is_address = stamp.iter().filter(|byte| **byte == b'.').count() == 3;
+    (is_stamp && !is_address && line.get(stamp.len())?.is_ascii_whitespace()).then_some(stamp.len())
+}
+
+/// The length of a prefix such as `(288) ->`, with which VS Code logs the debugger's output.
+fn engine_log_length(line: &[u8]) -> Option<usize> {
+    let digits = line[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (digits > 0 && line[digits + 1..].starts_with(b") ->")).then_some(digits + 5)
 }
 
 /// The length of a prefix such as `trainer-1  |`.

@@ -1,5 +1,6 @@
 //! Diagnoses a log that has no known error message, by whether the session reached a kernel.
 
+use super::occurrence::Occurrence;
 use super::reader::Log;
 use super::session::Session;
 use crate::catalogue::Cause::{self, *};
@@ -14,7 +15,7 @@ const HANG_CAUSES: [Cause; 2] = [DebuggerTooOld, GpuBusy];
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     let session = &log.session;
     let hung = matches!(ending(session), Some(Indicator::TimedOut | Indicator::Interrupted));
-    if let Some(stop) = session.seen(Indicator::KernelStop) {
+    if session.shows(Indicator::KernelStop) {
         if let Some((Indicator::TimedOut, end)) = session.last_event() {
             let summary = "The session stopped in a kernel, and later ran out of time.".to_owned();
             let finding = Finding { summary, ..Finding::new(Unknown, distro) };
@@ -23,18 +24,26 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
         if session.seen(Indicator::BareKernel).is_some() {
             diagnosis.note("A kernel shows no arguments. If it has some, build it with -G.");
         }
-        return diagnosis.note(format_args!("The debugger stopped in a kernel: {}", stop.quote));
+        return;
     }
     let evidence = evidence_of_a_miss(session);
     if evidence.is_empty() {
-        return diagnosis.note(
-            "The log shows no fault of the debugger, but no stop in a kernel either. \
-             `warpcheck doctor` tries such a stop.",
-        );
+        return;
+    }
+    if session.shows(Indicator::PlainGdb) && !session.shows(Indicator::CudaGdb) {
+        diagnosis.note("This debugger is plain gdb, which cannot stop in a kernel. Use cuda-gdb.");
     }
     let finding = |cause| Finding { evidence: evidence.clone(), ..Finding::new(cause, distro) };
     match likeliest(log, hung) {
         Some((cause, reason)) => diagnosis.add(finding(cause).because(reason).among_others()),
+        None if session.shows(Indicator::Unbound) => {
+            let summary = "A breakpoint was never bound to any code.".to_owned();
+            diagnosis.add(Finding { summary, ..finding(Unknown) }.fixed_by(
+                "Check that the editor starts cuda-gdb and not gdb, that it starts the binary which \
+                 you just built, and that this file was compiled into it with device debug \
+                 information. A breakpoint in a kernel binds only once the kernel is loaded.",
+            ));
+        }
         None => {
             let summary = "The session never stopped in a kernel, and the log does not say why.";
             diagnosis.add(Finding { summary: summary.to_owned(), ..finding(Unknown) });
@@ -69,6 +78,14 @@ fn evidence_of_a_miss(session: &Session) -> Vec<String> {
         evidence.extend(missed.map(|point| format!("{} (never hit)", point.quote)));
         evidence.extend(quote(Indicator::BreakOnLaunch));
     }
+    // A breakpoint in a kernel is unbound until the kernel loads, which a later stop may show.
+    let is_hit = |seen: &&Occurrence| session.follows(seen.last, &[Indicator::BreakpointHit]);
+    evidence.extend(
+        session
+            .seen(Indicator::Unbound)
+            .filter(|seen| !is_hit(seen))
+            .map(|seen| seen.quote.clone()),
+    );
     let in_stub = session.seen(Indicator::InLaunchStub).is_some();
     evidence.extend(quote(Indicator::InLaunchStub).map(|line| format!("{line} (on the host)")));
     if in_stub || session.seen(Indicator::StoppedInMain).is_none() {
@@ -86,7 +103,9 @@ fn evidence_of_a_miss(session: &Session) -> Vec<String> {
 
 fn has_debug_info(session: &Session) -> bool {
     let placed = session.missed_breakpoint().and_then(|point| point.found_its_line);
-    session.built_for_debugging || placed == Some(true)
+    session.built_for_debugging
+        || session.shows(Indicator::DeviceDebugBuild)
+        || placed == Some(true)
 }
 
 /// A cause that the log suggests, with the line that suggests it.

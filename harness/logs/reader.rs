@@ -5,8 +5,9 @@ use memchr::memrchr;
 use super::found::FoundMessages;
 use super::lines::{self, MAX_LINE};
 use super::session::Session;
-use crate::catalogue::messages::Meaning;
-use crate::catalogue::search::{CONTEXT, Normalized};
+use super::unexplained::Unexplained;
+use crate::catalogue::messages::{Indicator, Meaning, Source};
+use crate::catalogue::search::{CONTEXT, Hit, Normalized, quote};
 
 pub const WINDOW: usize = 1 << 17;
 /// How far two windows overlap on each side of their border, so that no message is cut.
@@ -17,6 +18,38 @@ const MARGIN: usize = 4 * CONTEXT;
 pub struct Log {
     pub found: FoundMessages,
     pub session: Session,
+    pub unexplained: Unexplained,
+    /// The last line that is more than a prompt.
+    pub last_line: String,
+    pub source: Source,
+}
+
+impl Log {
+    /// `offset` is where the text that `hit` is in begins in the log.
+    fn record(&mut self, hit: &Hit, offset: usize) {
+        let at = offset + hit.span().end;
+        match hit.message.meaning {
+            // Words such as `cuda` fill a log, and only their first use is of interest.
+            Meaning::Shows(indicator)
+                if indicator.counts_once() && self.session.shows(indicator) => {}
+            _ if !hit.is_whole() => {}
+            Meaning::Shows(indicator) => match self.session.record(indicator, hit, at) {
+                Some(Indicator::Fatal | Indicator::Error | Indicator::Complaint) => {
+                    self.unexplained.open(indicator, hit, offset)
+                }
+                Some(Indicator::NothingChecked) => self.unexplained.explain(hit, offset),
+                Some(shown) => self.unexplained.progress(shown),
+                None => {}
+            },
+            meaning => {
+                let explains =
+                    hit.message.given.is_empty() && !matches!(meaning, Meaning::Hints(_));
+                if self.found.record(hit, at) && explains {
+                    self.unexplained.explain(hit, offset);
+                }
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -32,6 +65,10 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub fn new(source: Source) -> Self {
+        Self { log: Log { source, ..Log::default() }, ..Self::default() }
+    }
+
     pub fn push(&mut self, line: &[u8]) {
         for piece in line.chunks(MAX_LINE) {
             lines::append_cleaned(piece, &mut self.text);
@@ -45,6 +82,9 @@ impl Reader {
 
     pub fn finish(mut self) -> Log {
         self.search(self.text.len());
+        let mut lines = self.text.rsplit(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+        let last = lines.find(|line| !line.is_empty() && !line.ends_with(b"gdb)"));
+        self.log.last_line = quote(last.unwrap_or(b"the debugger's prompt"));
         self.log
     }
 
@@ -59,16 +99,9 @@ impl Reader {
 
     /// Records the messages that end between `self.done` and `end`.
     fn search(&mut self, end: usize) {
-        for hit in Normalized::of(&self.text).hits() {
-            let at = hit.span().end;
-            if at <= self.done || at > end {
-                continue;
-            }
-            match hit.message.meaning {
-                Meaning::Shows(indicator) => {
-                    self.log.session.record(indicator, &hit, self.dropped + at)
-                }
-                _ => self.log.found.record(&hit, self.dropped + at),
+        for hit in Normalized::of(&self.text).candidates(self.log.source) {
+            if (self.done + 1..=end).contains(&hit.span().end) {
+                self.log.record(&hit, self.dropped);
             }
         }
         self.done = end;

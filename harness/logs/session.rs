@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::lines::PROGRAM_OUTPUT;
 use super::occurrence::Occurrence;
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::catalogue::messages::Indicator;
 use crate::catalogue::search::{CONTEXT, Hit, contains_any, find};
-use crate::catalogue::{Cause, Distro};
+use crate::catalogue::{Cause, Setting};
 
 /// Breakpoints beyond this many are not followed.
 const MAX_BREAKPOINTS: usize = 256;
@@ -38,22 +40,18 @@ pub struct Breakpoint {
 }
 
 impl Session {
-    pub fn record(&mut self, indicator: Indicator, hit: &Hit, at: usize) {
-        if matches!(indicator, Indicator::Topic | Indicator::Distro(_))
-            && self.indicators.contains_key(&indicator)
-        {
-            return;
-        }
-        if let Some(indicator) = self.read(indicator, hit) {
-            let first = || Occurrence { first: at, last: at, quote: hit.quote() };
-            self.indicators.entry(indicator).or_insert_with(first).last = at;
-        }
+    /// Returns what the hit really shows, if anything.
+    pub fn record(&mut self, indicator: Indicator, hit: &Hit, at: usize) -> Option<Indicator> {
+        let indicator = self.read(indicator, hit)?;
+        let first = || Occurrence { first: at, last: at, quote: hit.quote() };
+        self.indicators.entry(indicator).or_insert_with(first).last = at;
+        Some(indicator)
     }
 
     /// Records the details in an indicator's line. Returns what the line really shows, if anything.
     fn read(&mut self, indicator: Indicator, hit: &Hit) -> Option<Indicator> {
         match indicator {
-            Indicator::Topic | Indicator::Distro(_) => {}
+            Indicator::Topic | Indicator::Distro(_) | Indicator::Place(_) => {}
             // The program's own output must not be taken for the debugger's.
             _ if hit.line().first() == Some(&PROGRAM_OUTPUT) => return None,
             Indicator::InLaunchStub => is_the_place_of_a_stop(hit).then_some(())?,
@@ -69,7 +67,7 @@ impl Session {
                 self.recorded = self.recorded.or(id.parse().ok());
             }
             Indicator::Nvcc => self.read_build(hit)?,
-            Indicator::ShellCrash => debugger_was_running(hit).then_some(())?,
+            Indicator::ShellCrash => is_the_debuggers_crash(hit, self.is_running()).then_some(())?,
             _ => {}
         }
         Some(indicator)
@@ -158,6 +156,14 @@ impl Session {
         self.indicators.get(&indicator)
     }
 
+    pub fn shows(&self, indicator: Indicator) -> bool {
+        self.indicators.contains_key(&indicator)
+    }
+
+    pub fn shows_any(&self, indicators: &[Indicator]) -> bool {
+        indicators.iter().any(|indicator| self.shows(*indicator))
+    }
+
     /// Whether any of `indicators` comes after the place `at`.
     pub fn follows(&self, at: usize, indicators: &[Indicator]) -> bool {
         indicators.iter().filter_map(|indicator| self.seen(*indicator)).any(|seen| seen.last > at)
@@ -169,8 +175,8 @@ impl Session {
         self.last_of(&[Started, Resumed, BreakpointHit, KernelStop, Interrupted, TimedOut, Exited])
     }
 
-    fn is_running(&self) -> bool {
-        matches!(self.last_event(), Some((Indicator::Started | Indicator::Resumed, _)))
+    pub fn is_running(&self) -> bool {
+        matches!(self.last_event(), Some((Indicator::Started | Indicator::Resumed, start)) if !self.follows(start.last, &[Indicator::ProgramFault]))
     }
 
     /// Whichever of `indicators` occurs last.
@@ -185,12 +191,18 @@ impl Session {
         self.breakpoints.values().find(|point| point.may_be_in_kernel && !point.was_hit)
     }
 
-    pub fn distro(&self) -> Distro {
-        let named = self.indicators.iter().filter_map(|(indicator, seen)| match indicator {
-            Indicator::Distro(distro) => Some((seen.first, *distro)),
-            _ => None,
-        });
-        named.min().map(|(_, distro)| distro).unwrap_or_default()
+    pub fn setting(&self) -> Setting {
+        let mut setting = Setting::default();
+        // In reverse, so that the first distribution to be named is the one that stays.
+        for (indicator, _) in self.indicators.iter().sorted_by_key(|(_, seen)| seen.first).rev() {
+            match *indicator {
+                Indicator::Distro(distro) => setting.distro = distro,
+                Indicator::Place(place) => setting.places.push(place),
+                Indicator::Tried(words) => setting.tried.push(words),
+                _ => {}
+            }
+        }
+        setting
     }
 
     pub fn is_on_topic(&self) -> bool {
@@ -200,6 +212,13 @@ impl Session {
             Indicator::BreakpointHit,
             Indicator::Exited,
             Indicator::Started,
+            Indicator::KernelStop,
+            Indicator::Unbound,
+            Indicator::Remote,
+            Indicator::Sanitizer,
+            Indicator::SanitizerReport,
+            Indicator::SanitizerClean,
+            Indicator::NothingChecked,
         ];
         self.last_of(&own).is_some() || self.recorded.is_some()
     }
@@ -219,7 +238,8 @@ fn is_at_a_closing_brace(stop: &[u8]) -> bool {
 }
 
 /// Whether the process whose death the shell reports was the debugger, and not the bare program.
-fn debugger_was_running(hit: &Hit) -> bool {
+/// A debugger would have caught the crash of a program that `is_running` under it.
+fn is_the_debuggers_crash(hit: &Hit, is_running: bool) -> bool {
     let debuggers = [
         "cuda-gdb",
         "Reading symbols from",
@@ -229,10 +249,12 @@ fn debugger_was_running(hit: &Hit) -> bool {
         "[Detaching after fork",
         "[Switching focus",
         "Continuing.",
+        "Listening on port",
+        "Remote debugging from host",
     ];
-    let alone = hit.line().starts_with(b"Segmentation fault") || hit.line().ends_with(b"dumped)");
+    let alone = hit.line_span().start == hit.span().start || hit.line().ends_with(b"dumped)");
     contains_any(hit.line(), &["cuda-gdb"])
-        || (alone && contains_any(hit.previous_line(), &debuggers))
+        || alone && (is_running || contains_any(hit.previous_line(), &debuggers))
 }
 
 fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {

@@ -151,6 +151,66 @@ fn other_text_is_no_log(#[case] text: &str) {
     assert_eq!(first_cause(text.as_bytes()), "no log");
 }
 
+#[rstest]
+#[case::source("[Switching focus to CUDA kernel 0]\n12\t/src/a.cu: No such file or directory.")]
+#[case::shell("During startup program exited with code 127.")]
+#[case::launch("cuda-gdb: too many resources requested for launch")]
+#[case::any_fatal_line("fatal: out of coffee\nCannot go on.")]
+fn what_needs_a_context_leaves_a_live_session_alone(#[case] text: &str) {
+    assert_ne!(first_cause(format!("cuda-gdb\n{text}").as_bytes()), "none");
+    assert_eq!(messages(text.lines(), Distro::Other).findings, []);
+    assert_eq!(crate::catalogue::fatal(text), None);
+}
+
+#[test]
+fn unknown_quotes_the_line_that_fits_no_cause() {
+    let text = "(cuda-gdb) run\nCannot find user-level thread for LWP 7\n(cuda-gdb) quit\n";
+    let findings = explain(text.as_bytes()).unwrap().unwrap().findings;
+    assert_eq!(findings[0].evidence, ["Cannot find user-level thread for LWP 7"]);
+}
+
+const NO_PTRACE: &str = "ptrace: Operation not permitted.";
+const NO_BACKEND: &str = "Could not find CUDA Debugger back-end.";
+const NO_TINFO: &str = "cuda-gdb: error while loading shared libraries: libtinfo.so.5: cannot open";
+const NO_LOCALS: &str = "scan<<<(1,1,1),(32,1,1)>>> ()\nNo symbol table info available.";
+
+#[rstest]
+#[case::pod("$ kubectl exec -it train -- bash", NO_PTRACE, "securityContext", "sudo")]
+#[case::cluster("$ srun --pty bash", NO_PTRACE, "PR_SET_PTRACER", "sudo")]
+#[case::root("root@box:~# cuda-gdb -p 7", NO_PTRACE, "`sysctl", "sudo")]
+#[case::sysctl_was_run("kernel.yama.ptrace_scope = 0", NO_PTRACE, "SYS_PTRACE", "sysctl")]
+#[case::capability_was_added("docker run --cap-add=SYS_PTRACE", NO_PTRACE, "seccomp", "cap-add")]
+#[case::ubuntu("Ubuntu 24.04", NO_BACKEND, "dpkg -S libcuda.so.1", "libnvidia-compute")]
+#[case::jetson("Ubuntu 22.04 5.15.148-tegra", NO_BACKEND, "JetPack", "apt")]
+#[case::wsl("Ubuntu 22.04 microsoft-standard-WSL2", NO_BACKEND, "in Windows", "apt")]
+#[case::no_sudo("dev is not in the sudoers file.", NO_BACKEND, "--extract-only", "sudo")]
+#[case::deb("Ubuntu 22.04", NO_TINFO, "apt install libtinfo5", "apt-file")]
+#[case::rpm("Rocky Linux 9", NO_TINFO, "dnf install ncurses-compat-libs", "provides")]
+#[case::cupy("import cupy", NO_LOCALS, "CUPY_CUDA_COMPILE_WITH_DEBUG", "nvcc")]
+#[case::numba("from numba import cuda", NO_LOCALS, "opt=False", "nvcc")]
+#[case::shell_is_off(
+    "(gdb) set startup-with-shell off",
+    "During startup program exited normally.",
+    "start-up files",
+    "shell off"
+)]
+#[case::the_tools_own_advice_is_no_try(
+    "To start the inferior without using a shell, use \"set startup-with-shell off\".",
+    "During startup program exited normally.",
+    "shell off",
+    "was tried"
+)]
+fn a_fix_fits_the_place_and_what_was_tried(
+    #[case] setting: &str,
+    #[case] fault: &str,
+    #[case] advised: &str,
+    #[case] not_advised: &str,
+) {
+    let diagnosis = explain(format!("{setting}\n{fault}\n").as_bytes()).unwrap().unwrap();
+    let fix = &diagnosis.findings[0].fix;
+    assert!(fix.contains(advised) && !fix.contains(not_advised), "{fix}");
+}
+
 #[test]
 fn messages_alone_make_nothing_of_a_missed_breakpoint() {
     let text = read("transcripts/built-without-G.mi");
@@ -160,12 +220,15 @@ fn messages_alone_make_nothing_of_a_missed_breakpoint() {
 #[test]
 fn no_healthy_line_is_fatal() {
     let samples = listed("transcripts", 1, 2).into_iter().chain(pasted());
-    for sample in samples.filter(|sample| sample.causes == ["none"]) {
+    // That one sample begins with a session which did fail.
+    let is_healthy =
+        |it: &Sample| it.causes == ["none"] && !it.name.ends_with("the next run works");
+    for sample in samples.filter(is_healthy) {
         let mut text = Vec::new();
         sample.text.lines().for_each(|line| lines::append_cleaned(line.as_bytes(), &mut text));
         let text = String::from_utf8(text).unwrap();
         let fatal = text.lines().filter(|line| crate::catalogue::fatal(line).is_some());
-        // In that one sample, ptrace is refused in a first session and works in a second.
+        // Where ptrace is refused, that is in an earlier session or to a crash handler's gdb.
         assert_eq!(fatal.filter(|line| !line.starts_with("ptrace")).collect_vec(), [""; 0]);
     }
 }

@@ -60,6 +60,10 @@ pub static MESSAGES: &[Message] = &[
         "Cannot instantiate printer for default visualizer",
     ]),
     unless_kernel(&[DebuggerPython], &["execute_unwinders function is missing"]),
+    always(&[DebuggerPython], &["A Unwinder should return gdb.UnwindInfo instance"]).fix(
+        "cuda-gdb loads the Python modules of another gdb. Use the cuda-gdb of NVIDIA's or \
+         conda-forge's packages, or give `--data-directory` the folder of its own modules.",
+    ),
     unless_started(&[DebuggerPython], &[
         "Fatal Python error: init",
         "Fatal Python error: Py_Initialize",

@@ -131,7 +131,7 @@ pub static MESSAGES: &[Message] = &[
     unless_kernel(&[GpuBusy], &[
         "is already using device",
         "Another cuda-gdb instance is working with the lock file",
-        "Debugging is unsupported when using other developer tools",
     ]),
+    unless_kernel(&[ToolConflict], &["Debugging is unsupported when using other developer tools"]),
     hints(GpuBusy, &["nvidia-cuda-mps", "Exclusive_Process", "CUDA_MPS_PIPE_DIRECTORY"]),
 ];

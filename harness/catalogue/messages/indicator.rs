@@ -1,6 +1,6 @@
 //! What a line can show about a session, other than the cause of a failure.
 
-use crate::catalogue::Distro;
+use crate::catalogue::{Distro, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Indicator {
@@ -43,4 +43,74 @@ pub enum Indicator {
     TmpdirHint,
     /// The line that records a finding in a transcript. The cause id follows.
     Recorded,
+
+    /// The text names cuda-gdb, or has a line that only cuda-gdb prints.
+    CudaGdb,
+    /// cuda-gdb's first line, which holds or precedes its version.
+    Banner,
+    /// The first line of any gdb.
+    PlainGdb,
+    /// The debugger is to reach a server.
+    Remote,
+    /// An editor or the debugger found no code for a breakpoint.
+    Unbound,
+    ExitedNormally,
+    Backtrace,
+    PrintedValue,
+    PrintedNoValue,
+    Forked,
+    AlreadyTraced,
+    /// A debugger that was refused its attach goes on to ask for a backtrace.
+    NoStack,
+    /// A library that provokes CUDA errors, to learn what the GPU can run.
+    ProbingLibrary,
+    /// An error that only the program's own bug causes.
+    OwnError,
+
+    /// A flag that asks for device debug information.
+    DeviceDebugBuild,
+    /// Any other sign of a debug build.
+    DebugBuild,
+    /// The compiler refuses the source itself.
+    SourceError,
+
+    Sanitizer,
+    SanitizerStarted,
+    SanitizerClean,
+    /// The sanitizer found a fault in the program.
+    SanitizerReport,
+    /// The program ended before the sanitizer saw a CUDA call.
+    NothingChecked,
+    /// The same, and the program printed nothing either.
+    NothingRan,
+
+    /// A line after which its writer cannot go on.
+    Fatal,
+    /// A line that opens as the debugger's errors do.
+    Error,
+    /// A line with any word of failure in it.
+    Complaint,
+
+    Place(Place),
+    /// The user has done what the fixes advise in these words.
+    Tried(&'static str),
+}
+
+impl Indicator {
+    /// Whether it says the same wherever and however often it occurs.
+    pub fn counts_once(self) -> bool {
+        use Indicator::*;
+        matches!(
+            self,
+            Topic
+                | Distro(_)
+                | Place(_)
+                | CudaGdb
+                | Sanitizer
+                | Remote
+                | ProbingLibrary
+                | DebugBuild
+                | DeviceDebugBuild
+        )
+    }
 }

@@ -13,6 +13,10 @@ pub struct Message {
     pub ends_session: Option<PrintedBy>,
     /// A note for the user whenever it is seen.
     pub note: Option<&'static str>,
+    /// The fix, where the message tells more than its cause does.
+    pub fix: Option<&'static str>,
+    /// If there are any, it counts only in a log that shows one of them.
+    pub given: &'static [Indicator],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,13 +54,22 @@ pub enum CodeForm {
     Text(u8),
 }
 
-/// A condition that the phrase comes, or does not come, within so many bytes after or before one of
-/// these words. The words are written in normalized form.
+/// A condition on a phrase. The first four say that it comes, or does not come, within so many bytes
+/// after or before one of these words, which are written in normalized form.
 pub enum Guard {
     After(usize, &'static [&'static str]),
     NotAfter(usize, &'static [&'static str]),
     Before(usize, &'static [&'static str]),
     NotBefore(usize, &'static [&'static str]),
+    /// Its letters have the case in which the table writes them.
+    Cased,
+    /// It is a whole word of a command line.
+    Word,
+    OpensLine,
+    /// It stands where the debugger would list a line of source.
+    Listing,
+    /// A number below this one follows.
+    NumberBelow(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +81,7 @@ pub enum PrintedBy {
 type Phrases = &'static [&'static str];
 
 pub(super) const fn means(meaning: Meaning, phrases: Phrases) -> Message {
-    Message { phrases, meaning, guards: &[], ends_session: None, note: None }
+    Message { phrases, meaning, guards: &[], ends_session: None, note: None, fix: None, given: &[] }
 }
 
 pub(super) const fn always(causes: &'static [Cause], phrases: Phrases) -> Message {
@@ -95,7 +108,19 @@ pub(super) const fn harmless(phrases: Phrases, note: &'static str) -> Message {
     means(Meaning::Harmless, phrases).note(note)
 }
 
+pub(super) const fn shows(indicator: Indicator, phrases: Phrases) -> Message {
+    means(Meaning::Shows(indicator), phrases)
+}
+
 impl Message {
+    pub(super) const fn given(self, given: &'static [Indicator]) -> Self {
+        Self { given, ..self }
+    }
+
+    pub(super) const fn fix(self, fix: &'static str) -> Self {
+        Self { fix: Some(fix), ..self }
+    }
+
     pub(super) const fn only(self, guards: &'static [Guard]) -> Self {
         Self { guards, ..self }
     }

@@ -2,19 +2,15 @@
 
 use super::Guard::{After, Before, NotAfter, NotBefore};
 use super::Indicator;
-use super::message::{Meaning, Message, means};
+use super::message::{Message, shows};
 use crate::catalogue::Distro;
-
-const fn shows(indicator: Indicator, phrases: &'static [&'static str]) -> Message {
-    means(Meaning::Shows(indicator), phrases)
-}
 
 #[rustfmt::skip]
 pub static MESSAGES: &[Message] = &[
     shows(Indicator::Topic, &["cuda", "libcuda", "cudbg", "gdb", "nvidia", "nvcc", "nvrm:", "ptrace:"]),
     shows(Indicator::Distro(Distro::Debian), &["Debian GNU/Linux", "/nvidia/current/"]),
     shows(Indicator::Distro(Distro::Ubuntu), &["ubuntu"]),
-    shows(Indicator::Distro(Distro::Fedora), &["fedora", "Red Hat Enterprise", "Rocky Linux", "sudo dnf"]),
+    shows(Indicator::Distro(Distro::Fedora), &["fedora", "Red Hat Enterprise", "Rocky Linux", "sudo dnf", "sudo yum"]),
     shows(Indicator::Distro(Distro::Suse), &["opensuse", "zypper"]),
     shows(Indicator::Distro(Distro::Arch), &["Arch Linux", "pacman -", "manjaro"]),
     shows(Indicator::Distro(Distro::Nix), &["/nix/store/", "nixos"]),
@@ -66,7 +62,7 @@ pub static MESSAGES: &[Message] = &[
         "API error detected: cuLaunch", "invalid configuration argument",
         "too many resources requested for launch",
     ]),
-    shows(Indicator::FailedCall, &["API error detected"]),
+    shows(Indicator::FailedCall, &["API error detected", "Cuda Driver error detected"]),
     shows(Indicator::ShellCrash, &["Segmentation fault", "Aborted (core dumped)", "Bus error (core dumped)"])
         .only(&[NotAfter(16, &["sigsegv,", "signal:", "signal-meaning="])]),
     shows(Indicator::LibraryLoaded, &["=library-loaded,id="]),
