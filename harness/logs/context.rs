@@ -35,7 +35,7 @@ pub fn excuse(
              silence it",
         );
     }
-    if matches!(causes[0], PtraceDenied | AttachFailed) && is_a_crash_handlers(found, session) {
+    if matches!(causes[0], PtraceDenied | AttachFailed) && is_a_crash_handlers(found, log) {
         return Some("The program's crash handler started a gdb of its own, which was refused");
     }
     let overcome_by: &[Indicator] = match relevance {
@@ -53,11 +53,14 @@ pub fn excuse(
 }
 
 /// Whether the refused debugger was started by the program, once that had failed.
-fn is_a_crash_handlers(found: &FoundMessage, session: &Session) -> bool {
+fn is_a_crash_handlers(found: &FoundMessage, log: &Log) -> bool {
+    let session = &log.session;
     let precedes =
         |indicator| session.seen(indicator).is_some_and(|seen| seen.first < found.seen.first);
     let is_debugged = session.shows(AlreadyTraced) && precedes(Forked);
-    let has_failed = [OwnError, ProgramFault, Complaint].into_iter().any(precedes);
+    let has_failed = precedes(OwnError)
+        || precedes(ProgramFault)
+        || log.unexplained.any_before(found.seen.first);
     is_debugged || has_failed && session.follows(found.seen.last, &[NoStack])
 }
 
@@ -84,11 +87,15 @@ fn went_on_to_work(
         SanitizerBroken => false,
         DebuggerNotFound | DebuggerMissingLibrary if session.follows(after, &[Banner]) => true,
         _ if then(Started, &[KernelStop]) => true,
-        _ if relevance != Relevance::Vague => false,
+        // These can strike at a stop, whose lines then follow the message.
+        BackendCrash | DebuggerPython | DebugBuildExceedsLimits
+            if relevance != Relevance::Vague =>
+        {
+            false
+        }
         _ => {
             let first_stop_follows = session.seen(KernelStop).is_some_and(|it| it.first > after);
-            first_stop_follows && found.message.ends_session.is_none()
-                || then(Resumed, &[KernelStop])
+            first_stop_follows || then(Resumed, &[KernelStop])
         }
     }
 }

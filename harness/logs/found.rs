@@ -38,8 +38,10 @@ impl FoundMessages {
             (Meaning::DebuggerError(_) | Meaning::CudaError, ..) => return false,
             (meaning, ..) => (0, meaning),
         };
-        let is_for_listings = matches!(hit.message.guards, [Guard::Listing, ..]);
-        if hit.is_in_source() && !is_for_listings {
+        // Build tools number the lines of their logs, as the debugger does those of a source.
+        let may_be_numbered = matches!(hit.message.guards, [Guard::Listing, ..])
+            || matches!(meaning, Meaning::PointsTo(_, [Cause::DeviceDebugBuildFails, ..]));
+        if !may_be_numbered && hit.is_in_source() {
             return false;
         }
         let is_probe =

@@ -6,6 +6,7 @@ use super::reader::Log;
 use super::session::Session;
 use crate::catalogue::Cause::*;
 use crate::catalogue::messages::Indicator::{self, *};
+use crate::catalogue::messages::Meaning;
 use crate::catalogue::{Diagnosis, Distro, Finding};
 
 /// The program's own failure explains the error lines around it.
@@ -38,6 +39,9 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     no_kernel_stop::diagnose(log, distro, diagnosis);
     unread_value(session, distro, diagnosis);
     add_line(Error, diagnosis);
+    if !has_worked && diagnosis.findings.iter().all(|finding| finding.cause == Unknown) {
+        failed_build(log, distro, diagnosis);
+    }
     if diagnosis.findings.is_empty() && !has_worked {
         add_line(Complaint, diagnosis);
     }
@@ -65,6 +69,23 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
               doctor` tries such a stop."
             .to_owned(),
     });
+}
+
+/// A compiler's back end failed, and the log does not say how it was called.
+fn failed_build(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
+    let failure = log
+        .found
+        .in_order()
+        .find(|found| matches!(found.meaning, Meaning::PointsTo(_, [DeviceDebugBuildFails, ..])));
+    if let Some(failure) = failure.filter(|_| !log.session.shows_any(&[SourceError, Nvcc])) {
+        let finding = |cause| Finding::new(cause, distro).because(&failure.seen.quote);
+        let summary = "The build failed, and the log does not show a debug build.".to_owned();
+        let unknown = Finding { summary, ..finding(Unknown) };
+        diagnosis.findings = vec![
+            unknown.fixed_by("Give the log of a verbose build, with the compiler's command."),
+            finding(DeviceDebugBuildFails).among_others(),
+        ];
+    }
 }
 
 /// A dead variable has no value either, so this counts only if no `print` gave one.

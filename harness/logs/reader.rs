@@ -32,11 +32,11 @@ impl Log {
             // Words such as `cuda` fill a log, and only their first use is of interest.
             Meaning::Shows(indicator)
                 if indicator.counts_once() && self.session.shows(indicator) => {}
+            Meaning::Shows(
+                severity @ (Indicator::Fatal | Indicator::Error | Indicator::Complaint),
+            ) => self.unexplained.open(severity, hit, offset),
             _ if !hit.is_whole() => {}
             Meaning::Shows(indicator) => match self.session.record(indicator, hit, at) {
-                Some(Indicator::Fatal | Indicator::Error | Indicator::Complaint) => {
-                    self.unexplained.open(indicator, hit, offset)
-                }
                 Some(Indicator::NothingChecked) => self.unexplained.explain(hit, offset),
                 Some(shown) => self.unexplained.progress(shown),
                 None => {}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::lines::PROGRAM_OUTPUT;
 use crate::catalogue::messages::{Indicator, Meaning};
 use crate::catalogue::search::Hit;
 
@@ -31,11 +32,15 @@ impl Unexplained {
     pub fn open(&mut self, severity: Indicator, hit: &Hit, offset: usize) {
         let explained_to =
             self.explained_to + if severity == Indicator::Complaint { self.overhang } else { 0 };
-        if self.lines.contains_key(&severity) || offset + hit.span().end <= explained_to {
+        if self.lines.contains_key(&severity)
+            || offset + hit.span().end <= explained_to
+            || !hit.is_whole()
+        {
             return;
         }
         let is_warning = hit.line().get(..8).is_some_and(|it| it.eq_ignore_ascii_case(b"warning:"));
-        if !is_warning && !hit.is_shown_by_the_debugger() {
+        let is_the_programs = hit.line().first() == Some(&PROGRAM_OUTPUT);
+        if !is_warning && !is_the_programs && !hit.is_shown_by_the_debugger() {
             self.lines
                 .insert(severity, Line { end: offset + hit.line_span().end, quote: hit.quote() });
         }
@@ -58,6 +63,11 @@ impl Unexplained {
             ExitedNormally | SanitizerClean => self.lines.retain(|severity, _| *severity == Fatal),
             _ => {}
         }
+    }
+
+    /// Whether any such line ends before the place `at`.
+    pub fn any_before(&self, at: usize) -> bool {
+        self.lines.values().any(|line| line.end < at)
     }
 
     pub fn line(&self, severity: Indicator) -> Option<&str> {

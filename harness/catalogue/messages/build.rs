@@ -76,6 +76,8 @@ pub static MESSAGES: &[Message] = &[
         "NVJITLINK_ERROR_", "Failed to compile PTX code", "relocation truncated to fit",
         "clang frontend command failed", "NvvmError",
     ]).given(DEBUG),
+    unless_started(&[DeviceDebugBuildFails], &["undefined reference to", "undefined symbol:"])
+        .only(&[Before(12, &["__cuda", "__fatbin", "__nv_"])]).given(DEBUG),
     unless_started(&[DeviceDebugBuildFails], &["NVRTC_ERROR_COMPILATION", "NVRTC compilation failed"])
         .given(&[DeviceDebugBuild]),
     // The driver compiles PTX while the program runs.

@@ -78,6 +78,9 @@ pub static MESSAGES: &[Message] = &[
         .only(&[After(2, AFTER_A_PORT), Before(1, &["."])])
         .given(&[Topic]),
     unless_started(&[ConnectionFailed], &["could not connect: Connection"]),
+    // Later in a session, the same words mean that the server has died.
+    unless_kernel(&[ConnectionFailed], &["Connection reset by peer", "Target disconnected"])
+        .only(&[After(120, &["target-select", "targetremote", "targetextended-remote"])]),
     unless_started(&[ConnectionFailed], &["Can't bind address", "Can't listen on socket"]).fix(
         "cuda-gdbserver cannot take its port. End the server that still holds it, or choose \
          another port above 1023.",

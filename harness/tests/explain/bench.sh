@@ -31,5 +31,7 @@ bench "program output" "epoch 12 step 3400 loss 0.4182 lr 3.0e-4 throughput 1832
 bench "a session" "$(cat "$here/cases/40-batch-run.txt")"
 bench "MI" "$(cat "$here/transcripts/pass-gdb12.4.mi")"
 bench "warnings" "warning: Cuda API error detected: cudaMalloc returned (0x64)"
+bench "sanitizer" "$(cat "$here/cases/62-supercomputer-regression-run.txt")"
+bench "error lines" "ERROR: step 3400 failed: could not read shard 12 (invalid header)"
 bench "one line" "$(cat "$here/cases/40-batch-run.txt")" '\n' ' '
 bench "short lines" "1"
