@@ -223,9 +223,9 @@ impl<'a> Hit<'a> {
             }
             Guard::Word => {
                 let (text, span) = (self.within.text, self.span());
-                let parts =
-                    |byte: Option<&u8>| byte.is_none_or(|it| b" \t\n\"'`=,;[]()".contains(it));
-                parts(text[..span.start].last()) && parts(text.get(span.end))
+                let joins = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_/".contains(byte);
+                !text[..span.start].last().is_some_and(joins)
+                    && !text.get(span.end).is_some_and(joins)
             }
             Guard::OpensLine => {
                 // MI puts the number of its command before a result.

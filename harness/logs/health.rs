@@ -20,6 +20,7 @@ const WORKING: &[Indicator] = &[
     FailedCall,
     ExitedNormally,
     SanitizerClean,
+    Passed,
 ];
 
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
@@ -38,6 +39,11 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     add_line(Fatal, diagnosis);
     no_kernel_stop::diagnose(log, distro, diagnosis);
     unread_value(session, distro, diagnosis);
+    if let Some(end) =
+        session.seen(ProgramDied).filter(|_| !has_own_fault && !session.shows(KernelFault))
+    {
+        program_died(session, &end.quote, distro, diagnosis);
+    }
     add_line(Error, diagnosis);
     if !has_worked && diagnosis.findings.iter().all(|finding| finding.cause == Unknown) {
         failed_build(log, distro, diagnosis);
@@ -85,6 +91,19 @@ fn failed_build(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
             unknown.fixed_by("Give the log of a verbose build, with the compiler's command."),
             finding(DeviceDebugBuildFails).among_others(),
         ];
+    }
+}
+
+/// Only a run with no tool can tell whether the program or the tool is at fault.
+fn program_died(session: &Session, line: &str, distro: Distro, diagnosis: &mut Diagnosis) {
+    let summary = "The program died, and the tool did not see why.".to_owned();
+    let finding = Finding { summary, ..Finding::new(Unknown, distro) };
+    diagnosis.add(finding.because(line).fixed_by(
+        "Run the program with no tool. If it dies there too, look for a crash in its host code, or \
+         for a lack of memory in `dmesg`. Otherwise run `warpcheck doctor -- PROGRAM`.",
+    ));
+    if session.shows(SanitizerStarted) {
+        diagnosis.add(Finding::new(SanitizerBroken, distro).because(line).among_others());
     }
 }
 

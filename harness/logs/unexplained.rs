@@ -60,7 +60,9 @@ impl Unexplained {
         use Indicator::*;
         match indicator {
             KernelStop | BreakpointHit | SanitizerReport => self.lines.clear(),
-            ExitedNormally | SanitizerClean => self.lines.retain(|severity, _| *severity == Fatal),
+            ExitedNormally | SanitizerClean | Passed => {
+                self.lines.retain(|severity, _| *severity == Fatal)
+            }
             _ => {}
         }
     }

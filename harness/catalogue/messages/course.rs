@@ -1,7 +1,7 @@
 //! The lines that tell how a session of the user's own went: what it could not show, what failed
 //! with no known cause, and what the program did itself.
 
-use super::Guard::{After, Before, Cased, Listing, NotAfter, NotBefore, OpensLine};
+use super::Guard::{After, Before, Cased, Listing, NotAfter, NotBefore, OpensLine, Word};
 use super::Indicator::*;
 use super::message::{Message, always, harmless, shows, unless_kernel, vague};
 use crate::catalogue::Cause::*;
@@ -78,7 +78,7 @@ pub static MESSAGES: &[Message] = &[
     shows(Fatal, &[
         "fatal:", "fatal error", "internal error", "(core dumped)", "cannot be debugged",
         "Debugging is not possible", "Debugging will now abort", "Command aborted.",
-        "Program terminated with signal SIGKILL", "Dwarf Error:", "generic error",
+        "Debugging has been automatically stopped", "Dwarf Error:", "generic error",
     ]).only(&[NotAfter(16, &["non-", "non"])]),
     shows(Fatal, &["Killed", "Aborted"]).only(&[OpensLine, Cased]),
     shows(Error, &[
@@ -95,7 +95,7 @@ pub static MESSAGES: &[Message] = &[
         "error", "failed", "failure", "cannot", "could not", "unable to", "not supported",
         "unsupported", "not found", "no such file", "denied", "not permitted", "exception",
         "Segmentation fault", "timed out", "invalid",
-    ]).only(&[NotAfter(2, &["no", "0", "-w", "_"])]),
+    ]).only(&[Word, NotAfter(3, &["no", "max"])]),
 
     shows(OwnError, &[
         "an illegal memory access was encountered", "an illegal instruction was encountered",
@@ -107,6 +107,13 @@ pub static MESSAGES: &[Message] = &[
     ]),
     shows(ExitedNormally, &[") exited normally]", "Program exited normally", "reason=exited-normally"]),
     shows(Backtrace, &["#0 0x", "#1 0x"]).only(&[OpensLine]),
+    shows(Backtrace, &["Kernel Parent Dev Grid", "BlockIdx ThreadIdx To BlockIdx"]),
+    shows(ProgramDied, &["Program terminated with signal"]),
+    shows(Passed, &["[ PASSED ]", "Test PASSED", "Result = PASS", "100% tests passed"]),
+    shows(Topic, &[
+        "Reading symbols from", "No executable file specified", "--device-debug", ".cu(", ".cu:",
+        "driver for debugging",
+    ]),
     shows(Forked, &["[Detaching after fork", "[Detaching after vfork"]),
     shows(AlreadyTraced, &["is already traced by process"]),
     shows(NoStack, &["No stack."]).only(&[After(200, &["ptrace:"])]),

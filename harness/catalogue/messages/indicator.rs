@@ -55,6 +55,7 @@ pub enum Indicator {
     /// An editor or the debugger found no code for a breakpoint.
     Unbound,
     ExitedNormally,
+    /// A backtrace, or a table of the GPU's kernels or threads.
     Backtrace,
     PrintedValue,
     PrintedNoValue,
@@ -66,6 +67,10 @@ pub enum Indicator {
     ProbingLibrary,
     /// An error that only the program's own bug causes.
     OwnError,
+    /// The program was ended, and the tool did not see why.
+    ProgramDied,
+    /// The program says that its checks passed.
+    Passed,
 
     /// A flag that asks for device debug information.
     DeviceDebugBuild,

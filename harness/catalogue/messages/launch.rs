@@ -105,7 +105,7 @@ pub static MESSAGES: &[Message] = &[
         .only(&[NotAfter(120, &["nosuchfile", "permissiondenied", "cannotexecute", "notfound", "execformat"])]),
     shows(Fatal, &["During startup program"]),
     unless_kernel(&[StartupShell], &["Cannot exec"])
-        .only(&[NotBefore(3, &["ute"]), Before(60, &["-cexec"])]),
+        .only(&[NotBefore(3, &["ute"]), Before(80, &["-cexec", "-cwarning:exec"])]),
     // No program is loaded this low. gdb took the shell's own exec for the program's start, and
     // so never added the load address.
     unless_kernel(&[StartupShell], &["Cannot access memory at address"])

@@ -63,7 +63,7 @@ pub enum Guard {
     NotBefore(usize, &'static [&'static str]),
     /// Its letters have the case in which the table writes them.
     Cased,
-    /// It is a whole word of a command line.
+    /// It is not a part of a longer word, flag or path.
     Word,
     OpensLine,
     /// It stands where the debugger would list a line of source.

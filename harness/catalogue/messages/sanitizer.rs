@@ -98,7 +98,7 @@ pub static MESSAGES: &[Message] = &[
     ]).only(&[Before(400, &["==="])]),
     shows(SanitizerReport, &["Invalid __global__", "Invalid __shared__", "Invalid __local__"]),
     shows(FailedCall, &["= Program hit"]),
-    shows(OwnError, &["process didn't terminate successfully"]),
+    shows(ProgramDied, &["process didn't terminate successfully"]),
     shows(NothingChecked, &["terminated before first instrumented"]),
     shows(NothingRan, &["terminated before first instrumented"])
         .only(&[After(49, &["compute-sanitizer"])]),
