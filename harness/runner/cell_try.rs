@@ -5,10 +5,11 @@ use std::time::Instant;
 use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 use super::{controls, facts, fingerprint};
+use crate::agent::Load;
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::diagnose::{self, Conclusion};
 use crate::model::{Cell, Outcome};
-use crate::plan;
+use crate::plan::{self, Excluded};
 use crate::scenario::Scenario;
 use crate::session::{self, Ending, Launch};
 use crate::support::{self, Error, Result};
@@ -73,8 +74,26 @@ fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> 
     }
     match open.gpu_refusal.clone().filter(|_| scenario.needs_gpu) {
         Some(finding) => Err(NotRun::Broken(finding.into())),
-        None => open.launch(scenario),
+        None => open.launch(scenario).and_then(|launch| with_library(open, scenario, launch)),
     }
+}
+
+fn with_library(
+    open: &mut OpenStack,
+    scenario: &Scenario,
+    mut launch: Launch,
+) -> Result<Launch, NotRun> {
+    let Some(soname) = &scenario.needs_library else { return Ok(launch) };
+    match open.sandbox.agent.load(soname, &launch.program_env)? {
+        Load::NotFound => {
+            let reason = format!("feature: it needs {soname}, which this sandbox does not have");
+            return Err(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }));
+        }
+        Load::Loaded(path) => launch.needed_library = Some(path),
+        // The session shows what a broken library does to the program.
+        Load::Refused(_) | Load::Crashed(_) => {}
+    }
+    Ok(launch)
 }
 
 fn debug(
@@ -84,11 +103,11 @@ fn debug(
     launch: &Launch,
 ) -> Result<CellTry> {
     let start = Instant::now();
-    let steps = match scenario.steps_for(&facts::versions(open, scenario).releases()) {
-        Ok(steps) => steps,
+    let scenario = &match scenario.for_releases(&facts::versions(open, scenario).releases()) {
+        Ok(stated) => stated,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
-    let mut seen = session::run(&mut open.sandbox.agent, launch, &steps, open.limits)?;
+    let mut seen = session::run(&mut open.sandbox.agent, launch, &scenario.steps, open.limits)?;
     let intact =
         if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
     let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {

@@ -46,6 +46,7 @@ pub fn of(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<
         of_driver(open, scenario)?,
         of_program(open, scenario, launch)?,
         of_named_files(open, scenario)?,
+        launch.needed_library.as_ref().map(|library| hash(open, library)).transpose()?,
     ]);
     Ok(digest::of_value(&parts))
 }

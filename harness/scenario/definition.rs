@@ -21,6 +21,8 @@ pub struct Scenario {
     pub needs_arch: Option<Arch>,
     /// The oldest releases that have what the scenario tries.
     pub needs_releases: Releases,
+    /// A library that the program opens, and that only the sandbox can bring.
+    pub needs_library: Option<String>,
     /// Only a scenario that needs a GPU has one.
     pub proof: Option<Proof>,
     /// Shell commands that run before the debugger, in the shell that starts it.
@@ -63,14 +65,14 @@ impl Scenario {
         self.area.is_some()
     }
 
-    /// The steps that are stated for `stack`, or why they cannot be run there.
-    pub fn steps_for(&self, stack: &Releases) -> Result<Vec<Step>, String> {
+    /// The scenario with only the steps that are stated for `stack`, or why it cannot run there.
+    pub fn for_releases(&self, stack: &Releases) -> Result<Self, String> {
         let mut steps = Vec::new();
         for step in &self.steps {
             steps.extend(step.releases.contains(stack)?.then(|| step.clone()));
         }
         proof::mark(&mut steps, self.proof).map_err(|why| format!("with {stack}, {why}"))?;
-        Ok(steps)
+        Ok(Self { steps, ..self.clone() })
     }
 
     /// The program's path within its folder.

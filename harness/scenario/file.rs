@@ -86,6 +86,8 @@ pub struct Needs {
     /// Whether it needs a cuda-gdb that has Python.
     #[serde(default)]
     pub python: bool,
+    /// A library that the sandbox must have, such as "libnvrtc.so".
+    pub library: Option<String>,
 }
 
 /// How `kernel` is compiled, in addition to `nvcc -g -G`.

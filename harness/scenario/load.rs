@@ -51,6 +51,7 @@ impl Scenario {
             about: file.about,
             tags: file.tags.iter().map(|tag| tag.to_lowercase()).collect(),
             needs_arch: needs.arch,
+            needs_library: needs.library,
             needs_releases: Releases {
                 debugger: needs.debugger,
                 toolkit: needs.toolkit,
@@ -242,8 +243,8 @@ mod tests {
     fn a_release_on_which_no_step_gives_the_proof_cannot_pass() {
         let scenario = parse(&PROOF.replace("is = 70", "is = 70, since.debugger = '13'")).unwrap();
         let on = |release: &str| Releases { debugger: release.parse().ok(), ..Releases::default() };
-        assert_eq!(scenario.steps_for(&on("13.0")).unwrap().len(), 2);
-        assert!(scenario.steps_for(&on("12.9")).unwrap_err().contains("checks nothing"));
+        assert_eq!(scenario.for_releases(&on("13.0")).unwrap().steps.len(), 2);
+        assert!(scenario.for_releases(&on("12.9")).unwrap_err().contains("checks nothing"));
     }
 
     #[test]

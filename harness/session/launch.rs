@@ -16,6 +16,8 @@ pub struct Launch {
     pub program: Utf8PathBuf,
     /// The program's libraries that hold device code.
     pub libraries: Vec<Utf8PathBuf>,
+    /// Where the sandbox has the library that the scenario needs.
+    pub needed_library: Option<Utf8PathBuf>,
     pub args: Vec<String>,
     pub program_env: BTreeMap<String, String>,
     pub user: Option<User>,

@@ -27,7 +27,7 @@ fn recording(cell: &Cell, scenario: &Scenario, transcript: &str) -> Recording {
     };
     Recording {
         name: transcript.to_owned(),
-        scenario: Scenario { steps: scenario.steps_for(&releases).unwrap(), ..scenario.clone() },
+        scenario: scenario.for_releases(&releases).unwrap(),
         controls: recorded.map_or(of_pass, |(_, json)| serde_json::from_str(json).unwrap()),
         transcript: text,
         expected: CellResult {
