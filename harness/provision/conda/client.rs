@@ -45,8 +45,11 @@ pub struct Conda {
 
 /// `WARPCHECK_CHANNEL`: a channel's name, a URL or a folder.
 pub fn channel() -> String {
-    let named = std::env::var("WARPCHECK_CHANNEL").ok().filter(|channel| !channel.is_empty());
-    named.unwrap_or_else(|| DEFAULT_CHANNEL.to_owned())
+    let named = std::env::var_os("WARPCHECK_CHANNEL").unwrap_or_default();
+    match named.to_string_lossy().trim() {
+        "" => DEFAULT_CHANNEL.to_owned(),
+        channel => channel.to_owned(),
+    }
 }
 
 impl Conda {

@@ -36,6 +36,12 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
+impl From<reqwest_middleware::Error> for Failure {
+    fn from(error: reqwest_middleware::Error) -> Self {
+        Self::Transfer(causes(&error.without_url()))
+    }
+}
+
 /// The path of each package's archive. `index` is called only if an archive is not in the cache.
 pub fn all<'a>(
     cache: &Cache,

@@ -13,7 +13,9 @@ use rattler_conda_types::{
 use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{LibC, VirtualPackage};
+use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
 
+use super::mirror::{Mirror, not_a_channel};
 use super::release::{Package, Release, platform, same_toolkit};
 use crate::config::Wanted;
 use crate::progress;
@@ -29,20 +31,18 @@ type Build = (Version, RepoDataRecord);
 
 pub struct Index {
     pub channel: Channel,
-    pub client: reqwest::Client,
+    pub client: ClientWithMiddleware,
     gateway: Gateway,
 }
 
 impl Index {
     pub fn open(channel: &str, folder: Utf8PathBuf) -> Result<Self> {
-        let config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
-        let channel = Channel::from_str(channel, &config).map_err(|error| {
-            Error::input(format!("WARPCHECK_CHANNEL is not a channel: {error}")).caused_by(error)
-        })?;
         // The client is built here, because the gateway's default client panics on a machine with
         // no CA certificates.
         let client = reqwest::Client::builder()
             .user_agent(concat!("warpcheck/", env!("CARGO_PKG_VERSION")))
+            // After a redirect, this header would tell another server the mirror's address.
+            .referer(false)
             .connect_timeout(NETWORK_TIMEOUT)
             .read_timeout(NETWORK_TIMEOUT)
             .build()
@@ -51,6 +51,7 @@ impl Index {
                 Error::trouble(format!("cannot set up downloads: {}", causes(&error)), advice)
                     .caused_by(error)
             })?;
+        let (channel, client) = locate(channel, client)?;
         let gateway =
             Gateway::builder().with_client(client.clone()).with_cache_dir(folder).finish();
         Ok(Self { channel, client, gateway })
@@ -190,6 +191,23 @@ impl Index {
             Ok(found.repodata)
         })
     }
+}
+
+/// The channel as the conda libraries see it, and the client that reaches it.
+fn locate(name: &str, client: reqwest::Client) -> Result<(Channel, ClientWithMiddleware)> {
+    let mirror = match Mirror::parse(name, &client)? {
+        Some(mirror) => mirror,
+        None => {
+            let config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
+            let channel = Channel::from_str(name, &config).map_err(|_| not_a_channel())?;
+            // A name on anaconda.org can hold a token too, as `t/TOKEN/NAME`.
+            if channel.base_url.url().scheme() == "file" || !name.contains('/') {
+                return Ok((channel, client.into()));
+            }
+            Mirror::at(channel.base_url.into(), &client)
+        }
+    };
+    Ok((Channel::from_url(mirror.alias.clone()), ClientBuilder::new(client).with(mirror).build()))
 }
 
 /// The virtual packages that describe this system. The driver is left out, because no GPU is

@@ -76,7 +76,7 @@ fn key(release: &Release) -> (&String, Component, &String) {
 }
 
 fn read(path: &Utf8Path, update: bool) -> Result<Vec<Release>> {
-    if !path.exists() {
+    if files::is_absent(path) {
         return Ok(Vec::new());
     }
     match parse(&files::read_text(path)?) {

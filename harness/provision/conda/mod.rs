@@ -4,6 +4,7 @@ mod client;
 mod download;
 mod index;
 mod lock_file;
+mod mirror;
 mod release;
 
 pub use client::{Conda, channel};

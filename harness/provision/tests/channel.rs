@@ -29,6 +29,8 @@ pub struct State {
     pub faults: VecDeque<Fault>,
     pub requests: usize,
     pub downloads: usize,
+    /// The text that a request's head must hold, or else it is refused.
+    pub credential: String,
     /// The archive of each version.
     drivers: BTreeMap<String, Vec<u8>>,
 }
@@ -130,7 +132,9 @@ fn index(drivers: &BTreeMap<String, Vec<u8>>, subdir: &str) -> Vec<u8> {
 impl State {
     fn answer(&mut self, path: &str) -> (Vec<u8>, Option<Fault>) {
         self.requests += 1;
-        let (subdir, file) = path.trim_start_matches("/mock/").split_once('/').unwrap_or_default();
+        let path =
+            path.split('?').next().and_then(|it| it.split_once("/mock/")).unwrap_or_default().1;
+        let (subdir, file) = path.split_once('/').unwrap_or_default();
         match self.drivers.iter().find(|(version, _)| file == file_name(version)) {
             Some((_, archive)) => {
                 self.downloads += 1;
@@ -146,6 +150,9 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let path = request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    if !request.concat().contains(&state.lock().unwrap().credential) {
+        return write!(stream, "HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n");
+    }
     let (mut body, fault) = state.lock().unwrap().answer(path);
     let status = if matches!(fault, Some(Fault::NotFound)) { "404 Not Found" } else { "200 OK" };
     let headers = "Cache-Control: no-cache\r\nConnection: close";

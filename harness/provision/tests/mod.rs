@@ -5,6 +5,7 @@ mod bundles;
 mod channel;
 mod debuggers;
 mod faults;
+mod mirrors;
 mod programs;
 mod versions;
 
