@@ -83,7 +83,7 @@ impl Selection {
         config.sandbox =
             location.sandbox.or(location.ssh.as_ref().map(|_| SandboxKind::Ssh)).or(config.sandbox);
         project.add_scenarios(&self.scenario_paths)?;
-        project.is_narrowed = !self.axes.is_empty();
+        project.is_narrowed |= !self.axes.is_empty();
         project.select(&self.scenarios, &self.tags)?;
         Ok(project)
     }

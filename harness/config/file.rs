@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::{Condition, DebuggerSpec, DriverSpec, Exclusion, ImageSpec, Labelled};
 use super::{SandboxKind, Spec, ToolkitSpec, Way};
-use crate::support::{Document, Error, OneOrMany, Result};
+use crate::support::{Document, Error, OneOrMany, Result, files};
 
 const DEFAULT_FILE: &str = "warpcheck.toml";
 const FORMAT: u32 = 1;
@@ -23,6 +23,8 @@ pub struct Config {
     pub sandbox: Option<SandboxKind>,
     pub scenario_paths: Vec<Utf8PathBuf>,
     pub baseline: Utf8PathBuf,
+    /// Whether the config names the baseline, and so expects that there is one.
+    pub names_baseline: bool,
     pub snapshots: Option<Utf8PathBuf>,
     /// The libcudadebugger that the condition `other-backend` injects.
     pub other_backend: Option<Utf8PathBuf>,
@@ -147,6 +149,7 @@ impl Config {
         Ok(Self {
             runner: file.runner,
             sandbox: file.sandbox.or(file.ssh.host.as_ref().map(|_| SandboxKind::Ssh)),
+            names_baseline: file.baseline.is_some(),
             baseline: base.join(file.baseline.unwrap_or("warpcheck-baseline.toml".into())),
             snapshots: file.snapshots.map(|folder| base.join(folder)),
             other_backend: file.other_backend.map(|path| base.join(path)),
@@ -161,7 +164,7 @@ impl Config {
 
     /// Reads the file that the user named, or else `warpcheck.toml` if it exists.
     pub fn load(path: Option<&Utf8Path>) -> Result<Self> {
-        let usual = Some(Utf8Path::new(DEFAULT_FILE)).filter(|usual| usual.exists());
+        let usual = Some(Utf8Path::new(DEFAULT_FILE)).filter(|usual| !files::is_absent(usual));
         let document = path.or(usual).map(Document::read).transpose()?;
         Self::parse(document.unwrap_or_default(), true)
     }

@@ -9,6 +9,6 @@ mod step;
 
 pub use cell::{Cell, Try};
 pub use outcome::{Outcome, Verdict};
-pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard};
+pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use stack::{CellKey, Facts, StackKey};
 pub use step::{Mismatch, StepResult};

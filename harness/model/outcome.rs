@@ -63,6 +63,7 @@ impl Outcome {
     Deserialize,
     JsonSchema,
     strum::Display,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -35,6 +35,19 @@ pub struct Run {
     /// Cells that were planned and have no result, as after an interruption.
     #[serde(default)]
     pub missing: Vec<CellKey>,
+    /// Passes of the baseline that the whole matrix has no cell for. They make the run incomplete.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unplanned: Vec<Unplanned>,
+}
+
+/// A pass of the baseline that a run should have proven, and did not plan.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Unplanned {
+    /// The labels and the scenario as the baseline gives them, so they can be globs.
+    pub cell: CellKey,
+    /// Whether this runner's matrix has dropped the cell, so that `accept` drops the pass. It is
+    /// false if the pass may belong to another runner, another sandbox or a GPU that has vanished.
+    pub is_retired: bool,
 }
 
 /// One of the parts that `--shard` cuts a plan into.

@@ -20,6 +20,10 @@ pub struct Plan<'a> {
     /// The shard's digest is that of the whole plan, and does not depend on the machine's GPUs.
     pub shard: Shard,
     pub rows: Vec<Row<'a>>,
+    /// The stacks and scenarios of all the shards together.
+    pub whole: Vec<(StackKey, Vec<&'a Scenario>)>,
+    /// Whether the command line has asked for some stacks only.
+    pub is_filtered: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +50,9 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         check_size(config, scenarios.len())?;
         let mut rows = Vec::new();
-        for stack in stack::all(config, machine, sandbox) {
+        let stacks = stack::all(config, machine, sandbox);
+        filter.check(stacks.iter().map(|stack| &stack.key))?;
+        for stack in stacks {
             if !filter.admits(&stack.key) {
                 continue;
             }
@@ -69,30 +75,34 @@ impl<'a> Plan<'a> {
             let why = "no cell is selected: the filters and `exclude` leave nothing of the matrix";
             return Err(Error::input(why));
         }
-        Ok(Self::keep_shard(rows, scenarios, filter.part))
+        Ok(Self::keep_shard(rows, scenarios, filter))
     }
 
     /// Keeps one shard. Cells go to the shards in rotation, so shards differ in size by at most one
     /// cell, and each has a part of every stack. The rotation restarts for each architecture, so
     /// that hosts with different GPUs agree on the shards.
-    fn keep_shard(
-        mut rows: Vec<Row<'a>>,
-        scenarios: &[Scenario],
-        Part { index, count }: Part,
-    ) -> Self {
+    fn keep_shard(mut rows: Vec<Row<'a>>, scenarios: &[Scenario], filter: &Filter) -> Self {
+        let Part { index, count } = filter.part;
         let portable = |row: &Row| {
             let names = row.cells.iter().map(|cell| cell.scenario.name.clone()).collect_vec();
             (StackKey { arch: String::new(), ..row.stack.key.clone() }, names)
         };
         let texts = scenarios.iter().map(|one| (&one.files.document.text, &one.files.sources));
-        let whole = (rows.iter().map(portable).unique().collect_vec(), texts.collect_vec());
-        let plan = digest::short(&digest::of_value(&whole)).to_owned();
+        let contents = (rows.iter().map(portable).unique().collect_vec(), texts.collect_vec());
+        let plan = digest::short(&digest::of_value(&contents)).to_owned();
+        let scenarios_of = |row: &Row<'a>| row.cells.iter().map(|cell| cell.scenario).collect();
+        let whole = rows.iter().map(|row| (row.stack.key.clone(), scenarios_of(row))).collect();
         for of_arch in rows.chunk_by_mut(|one, next| one.stack.key.arch == next.stack.key.arch) {
             let mut turns = (1..=count).cycle();
             of_arch.iter_mut().for_each(|row| row.cells.retain(|_| turns.next() == Some(index)));
         }
         rows.retain(|row| !row.cells.is_empty());
-        Self { shard: Shard { plan, count, index }, rows }
+        Self {
+            shard: Shard { plan, count, index },
+            rows,
+            whole,
+            is_filtered: !filter.stacks.is_empty(),
+        }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = (CellKey, &Planned<'a>)> {

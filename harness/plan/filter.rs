@@ -2,9 +2,11 @@
 
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use crate::config::glob_matches;
 use crate::model::{SHARD_LIMIT, StackKey};
-use crate::support::unknown;
+use crate::support::{Error, Result, unknown};
 
 /// The part of the matrix that the command line asks for.
 #[derive(Clone, Debug, Default)]
@@ -65,10 +67,45 @@ impl Filter {
         self.stacks.is_empty() && self.part.count == 1
     }
 
+    /// Refuses a glob that matches none of `stacks`, which beside one that does would go unnoticed.
+    /// One command line can serve several machines, so their runners and GPUs are not checked.
+    pub(super) fn check<'a>(
+        &self,
+        stacks: impl Iterator<Item = &'a StackKey> + Clone,
+    ) -> Result<()> {
+        let checked = self.stacks.iter().filter(|it| it.axis != "runner" && it.axis != "arch");
+        for StackFilter { axis, glob } in checked {
+            let labels = stacks.clone().flat_map(StackKey::labels).filter(|(name, _)| name == axis);
+            let labels = labels.map(|(_, label)| label).unique().collect_vec();
+            if !labels.iter().any(|label| glob_matches(glob, label)) {
+                let why = unknown(axis, glob, labels);
+                return Err(Error::input(format!("no cell is selected by --stack: {why}")));
+            }
+        }
+        Ok(())
+    }
+
     pub fn admits(&self, stack: &StackKey) -> bool {
         stack.labels().into_iter().all(|(axis, label)| {
             let mut globs = self.stacks.iter().filter(|filter| filter.axis == axis).peekable();
             globs.peek().is_none() || globs.any(|filter| glob_matches(&filter.glob, label))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_that_matches_no_stack_is_refused_beside_one_that_does() {
+        let stack = StackKey { toolkit: "13.2".into(), ..StackKey::default() };
+        let check = |globs: [&str; 2]| {
+            let stacks = globs.map(|glob| glob.parse().unwrap()).into();
+            Filter { stacks, ..Filter::default() }.check([&stack].into_iter())
+        };
+        let error = check(["toolkit=13.*", "toolkit=12.4"]).unwrap_err().to_string();
+        assert!(error.contains("there is no toolkit `12.4`"), "{error}");
+        check(["toolkit=13.*", "arch=sm_80"]).unwrap();
     }
 }

@@ -7,6 +7,8 @@ mod filter;
 pub mod rules;
 mod stack;
 
+#[cfg(test)]
+pub(crate) use cells::tests;
 pub use cells::{Plan, Planned};
 pub use excluded::{Excluded, unsupported};
 pub use filter::{Filter, Part, StackFilter};

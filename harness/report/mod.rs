@@ -18,11 +18,14 @@ mod sample;
 mod scenarios;
 #[cfg(test)]
 mod schema;
+#[cfg(test)]
+mod soundness;
 mod status;
 mod stored;
 mod summary;
 pub mod terminal;
 mod undelivered;
+mod unplanned;
 mod versions;
 
 pub use history::History;

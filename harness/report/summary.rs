@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::cell::{failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem};
 use super::matrix::{CellInRow, Matrix};
 use super::scenarios::{self, ScenarioRow};
-use super::undelivered;
+use super::{undelivered, unplanned};
 use crate::catalogue::Finding;
 use crate::model::{Cell, Run, Verdict};
 use crate::support::Exit;
@@ -28,7 +28,7 @@ pub struct Summary<'a> {
     pub snapshots: Vec<(&'a str, Group<'a>)>,
     /// Errors, then skipped and unsupported cells, grouped by reason.
     pub untested: Vec<Group<'a>>,
-    /// Shards and runners that delivered nothing.
+    /// Shards and runners that delivered nothing, and passes of the baseline that have no cell.
     pub undelivered: Vec<String>,
 }
 
@@ -70,7 +70,10 @@ impl<'a> Summary<'a> {
             fixed: group_by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
             snapshots: snapshots.collect(),
             untested,
-            undelivered: undelivered::describe(run),
+            undelivered: undelivered::describe(run)
+                .into_iter()
+                .chain(unplanned::describe(run))
+                .collect(),
             matrix,
             run,
         }
@@ -150,7 +153,7 @@ impl<'a> Summary<'a> {
         let scenarios = text::some_of(scenarios.into_iter().unique(), 6);
         let cells =
             (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.scope(rows, true)));
-        self.undelivered.iter().cloned().chain(cells).collect()
+        self.undelivered.iter().cloned().chain(unplanned::notes(self.run)).chain(cells).collect()
     }
 }
 

@@ -9,7 +9,8 @@ impl Run {
     /// `allow_skips` waives skipped cells, except those that the baseline holds as passes.
     pub fn exit(&self, allow_skips: bool) -> Exit {
         let ran_on_gpu = self.cells.iter().any(|cell| cell.needs_gpu && cell.outcome.is_tested());
-        let incomplete = !self.missing.is_empty() || !ran_on_gpu && !allow_skips;
+        let lacks_cells = !self.missing.is_empty() || !self.unplanned.is_empty();
+        let incomplete = lacks_cells || !ran_on_gpu && !allow_skips;
         let cells = self.cells.iter().map(|cell| cell.exit(allow_skips));
         Exit::worst(cells.chain(incomplete.then_some(Exit::Incomplete)))
     }

@@ -46,6 +46,8 @@ struct Packed {
     /// Each axis that the command line replaced when the bundle was made.
     #[serde(default)]
     axes: Axes,
+    #[serde(default)]
+    is_narrowed: bool,
     scenarios: Vec<scenario::Files>,
     baseline: Option<Document>,
     snapshots: Snapshots,
@@ -120,7 +122,7 @@ impl Project {
             scenarios,
             expectations: expected,
             provisioner,
-            is_narrowed: false,
+            is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
             is_bundled: true,
         })
     }
@@ -212,6 +214,7 @@ impl Project {
             format: PACKED_FORMAT,
             config: self.config.document.clone(),
             axes: axes.clone(),
+            is_narrowed: self.is_narrowed,
             scenarios: self.scenarios.iter().map(|scenario| scenario.files.clone()).collect(),
             baseline: self.expectations.baseline.document.clone(),
             snapshots: self.expectations.accepted.clone(),

@@ -101,6 +101,7 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
         warpcheck: env!("CARGO_PKG_VERSION").into(),
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         shards: vec![plan.shard.clone()],
+        unplanned: super::wrap_up::unplanned(project, plan, host.fell_back),
         notes: notes
             .iter()
             .filter(|(applies, _)| *applies)

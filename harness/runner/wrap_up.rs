@@ -1,14 +1,28 @@
-//! What can be said of a run only when its cells are in.
+//! What can be said only of a run as a whole.
 
 use super::Project;
 use super::open_stack::OpenStack;
-use crate::model::Run;
-use crate::plan::Filter;
+use crate::model::{Run, Unplanned};
+use crate::plan::{Filter, Plan};
 use crate::{diagnose, verdict};
+
+/// The passes of the baseline that `plan` has lost. A narrowed run answers only for its own cells.
+pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplanned> {
+    let baseline = &project.expectations.baseline;
+    if project.is_narrowed { Vec::new() } else { baseline.unplanned(plan, fell_back) }
+}
 
 pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
     verdict::withdraw_excuses(&mut run.cells, &OpenStack::control_scenario().name);
     diagnose::compare_stacks(&mut run.cells);
+    if project.config.names_baseline
+        && !project.expectations.baseline.exists()
+        && !project.is_narrowed
+    {
+        let name = project.config.baseline.file_name().unwrap_or_default();
+        run.notes
+            .push(format!("there is no baseline {name}, so the run was compared with nothing"));
+    }
     if !run.missing.is_empty() {
         let why = if ran_out_of_time { "the time limit ran out" } else { "the run was stopped" };
         run.notes.push(format!("{why}; --resume runs the missing cells"));

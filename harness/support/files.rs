@@ -23,6 +23,12 @@ pub fn read_text(path: &Utf8Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
 }
 
+/// Whether nothing is at `path`. A dangling link or a folder that cannot be searched is not an
+/// absence: reading it gives an error, where a default would hide the mistake.
+pub fn is_absent(path: &Utf8Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
 /// Replaces `path` in one step, so that a crash or a full disk leaves the old file whole.
 pub fn replace_with(
     path: &Utf8Path,

@@ -10,8 +10,8 @@ use toml::Spanned;
 use super::entry::{Entry, weight};
 use super::index::GlobIndex;
 use crate::config::{fold_case, glob_matches};
-use crate::model::{Cell, Outcome, StackKey};
-use crate::support::{Document, Result};
+use crate::model::{Cell, CellKey, Outcome, StackKey};
+use crate::support::{Document, Result, files};
 
 pub const FORMAT: u32 = 1;
 
@@ -59,7 +59,11 @@ fn indexed_labels(stack: &StackKey) -> impl Iterator<Item = (&str, &str)> {
 impl Baseline {
     /// A file that does not exist is an empty baseline.
     pub fn load(path: &Utf8Path) -> Result<Self> {
-        if path.exists() { Self::parse(Document::read(path)?) } else { Ok(Self::default()) }
+        if files::is_absent(path) {
+            Ok(Self::default())
+        } else {
+            Self::parse(Document::read(path)?)
+        }
     }
 
     pub fn parse(document: Document) -> Result<Self> {
@@ -108,6 +112,24 @@ impl Baseline {
         self.entries[rule.entry].get_ref()
     }
 
+    /// A rule's globs in the place of a cell's labels and scenario.
+    pub(super) fn key_of(&self, rule: &Rule) -> CellKey {
+        let glob = |name| self.entry(rule).when.glob(name).to_owned();
+        let stack = StackKey {
+            runner: glob("runner"),
+            arch: glob("arch"),
+            driver: glob("driver"),
+            toolkit: glob("toolkit"),
+            debugger: glob("debugger"),
+            image: glob("image"),
+            sandbox: glob("sandbox"),
+            gpu: glob("gpu"),
+            condition: glob("condition"),
+        };
+        let scenario = if rule.scenario == "*" { glob("scenario") } else { rule.scenario.clone() };
+        CellKey { stack, scenario }
+    }
+
     /// The positions of the rules that could be about a cell, whatever its facts turn out to be.
     pub(super) fn possible_rules(&self, stack: &StackKey, scenario: &str) -> Vec<usize> {
         let labels = indexed_labels(stack).map(|(_, label)| label).chain([scenario]);
@@ -121,15 +143,19 @@ impl Baseline {
     }
 
     /// The rule that decides `cell`. A cell that did not run has no facts, and it has no
-    /// architecture if its GPU has vanished. It must still be compared with what used to pass.
+    /// architecture if its GPU has vanished. It must still be compared with what used to pass,
+    /// so a failure that only may apply does not overrule a pass.
     pub(super) fn rule_for(&self, cell: &Cell) -> Option<&Rule> {
         let is_certain =
             |rule: &&Rule| self.entry(rule).when.matches(&cell.stack, &cell.facts, &cell.scenario);
         let positions = self.possible_rules(&cell.stack, &cell.scenario);
         let possible = positions.iter().map(|position| &self.rules[*position]);
-        possible
-            .filter(|rule| !cell.outcome.is_tested() || is_certain(rule))
-            .max_by_key(|it| it.rank())
+        let counts = |rule: &&Rule| is_certain(rule) || self.entry(rule).outcome == Outcome::Pass;
+        if cell.outcome.is_tested() {
+            possible.filter(is_certain).max_by_key(|rule| rule.rank())
+        } else {
+            possible.max_by_key(|rule| (counts(rule), rule.rank()))
+        }
     }
 
     pub fn entry_for(&self, cell: &Cell) -> Option<&Entry> {

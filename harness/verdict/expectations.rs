@@ -76,9 +76,9 @@ impl Expectations {
     fn compare_snapshot(&self, cell: &mut Cell) -> bool {
         let own = self.accepted.find(cell).filter(|_| self.baseline.exists());
         let expected = own.or_else(|| self.shipped.find(cell));
-        let Some(((_, expected), seen)) = expected.zip(cell.snapshot.as_ref()) else {
-            return false;
-        };
+        // A pass that recorded nothing does not agree with a snapshot that the user accepted.
+        let seen = cell.snapshot.as_deref().or(own.map(|_| ""));
+        let Some(((_, expected), seen)) = expected.zip(seen) else { return false };
         cell.snapshot_diff = snapshots::diff(expected, seen);
         if cell.snapshot_diff.is_some() && own.is_none() {
             cell.notes.push(SHIPPED_NOTE.into());

@@ -13,9 +13,10 @@ mod record;
 mod snapshots;
 #[cfg(test)]
 pub(crate) mod tests;
+mod unplanned;
 mod variants;
 
-pub use accept::accept;
+pub use accept::{Accepted, Choice, accept};
 pub use baseline::Baseline;
 pub use dead_stacks::withdraw_excuses;
 pub use expectations::Expectations;

@@ -78,9 +78,13 @@ fn is_for_one_stack(entry: &Entry, stack: &StackKey) -> bool {
     entry.lists_scenarios() && entry.when == Pattern::exactly(stack)
 }
 
-/// The baseline's text, with each of `cells` moved into an entry of its stack that records its result.
-pub fn rewrite(baseline: &Baseline, cells: &[&Cell]) -> Result<String> {
+/// The baseline's text, with each of `cells` moved into an entry of its stack that records its
+/// result, and without the rules at the positions `dropped`.
+pub fn rewrite(baseline: &Baseline, cells: &[&Cell], dropped: &[usize]) -> Result<String> {
     let mut changes = baseline.entries.iter().map(|_| ListChange::default()).collect_vec();
+    for rule in dropped.iter().map(|position| &baseline.rules[*position]) {
+        changes[rule.entry].removed.insert(rule.scenario.to_ascii_lowercase());
+    }
     let mut groups: BTreeMap<(&StackKey, Record), BTreeSet<&str>> = BTreeMap::new();
     for cell in cells {
         groups.entry((&cell.stack, Record::of(cell))).or_default().insert(&cell.scenario);

@@ -2,6 +2,7 @@
 //! as `NAME@debugger=12.4.snap`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
 use camino::Utf8Path;
 use itertools::Itertools;
@@ -82,10 +83,15 @@ pub fn diff(expected: &str, seen: &str) -> Option<String> {
 impl Snapshots {
     /// A folder that does not exist has no snapshots.
     pub fn load(folder: &Utf8Path) -> Result<Self> {
-        let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
-        let named = entries.filter(|entry| entry.file_name().ends_with(".snap"));
-        let read =
-            named.map(|entry| Ok((entry.file_name().to_owned(), files::read_text(entry.path())?)));
+        if files::is_absent(folder) {
+            return Ok(Self::default());
+        }
+        let entries = fs_err::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let names = entries.map_err(Error::input_from)?.into_iter();
+        let names = names.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let read = names
+            .filter(|name| name.ends_with(".snap"))
+            .map(|name| files::read_text(&folder.join(&name)).map(|text| (name, text)));
         read.collect::<Result<Files>>().map(Self::from)
     }
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::duplicates::{self, StoredCell};
 use super::missing;
 use crate::model::{CellKey, FORMAT, Run};
-use crate::report::{StoredRun, matrix};
+use crate::report::{StoredRun, matrix, unplanned};
 use crate::support::text;
 
 /// `expected` names the runners that must each have delivered something.
@@ -17,6 +17,7 @@ pub fn join(mut parts: Vec<StoredRun>, expected: &[String]) -> StoredRun {
     let mut run = header(&runs);
     let (mixed_notes, untested) = missing::on_other_gpus(&runs);
     run.notes = run.notes.into_iter().chain(mixed_notes).unique().collect();
+    run.unplanned = unplanned::after_merge(&runs);
     run.missing = missing::cells(&runs).into_iter().chain(untested).sorted().dedup().collect();
     run.missing.extend(missing::shards(&run, &runs));
     run.missing.extend(missing::runners(&runs, expected));

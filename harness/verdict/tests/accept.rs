@@ -6,7 +6,7 @@ use rstest::rstest;
 
 use super::cell;
 use crate::model::{Cell, Outcome, Run, Verdict};
-use crate::verdict::{Baseline, Expectations, Snapshots, accept};
+use crate::verdict::{Baseline, Choice, Expectations, Snapshots, accept};
 
 struct Folder(tempfile::TempDir);
 
@@ -19,7 +19,7 @@ impl Folder {
     fn accept(&self, cells: &[Cell]) -> String {
         let (path, run) =
             (self.path().join("b.toml"), Run { cells: cells.into(), ..Run::default() });
-        accept(&run, &path, self.path()).unwrap();
+        accept(&run, &Choice::default(), &path, self.path()).unwrap();
         self.expects(cells);
         fs_err::read_to_string(path).unwrap()
     }
@@ -167,4 +167,36 @@ fn a_lucky_night_keeps_a_flaky_entry_and_adds_nothing_to_it(#[case] when: &str) 
     fs_err::write(folder.path().join("b.toml"), &own).unwrap();
     let text = folder.accept(&[named("a", Outcome::Pass), named("b", Outcome::Fail)]);
     assert!(text.strip_prefix(&own).is_some_and(|added| !added.contains("\"a\"")), "{text}");
+}
+
+#[test]
+fn a_stack_that_is_not_chosen_keeps_its_snapshot() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    folder.accept(&[seeing("12.4", "old"), seeing("13.0", "old")]);
+    let run = Run { cells: vec![seeing("12.4", "new"), seeing("13.0", "new")], ..Run::default() };
+    let mut choice = Choice::default();
+    choice.stacks.stacks.push("debugger=13.*".parse().unwrap());
+    let taken = accept(&run, &choice, &folder.path().join("b.toml"), folder.path()).unwrap();
+    assert_eq!((taken.outcomes.len(), taken.new_snapshots.len()), (0, 1));
+    folder.expects(&[seeing("12.4", "old"), seeing("13.0", "new")]);
+}
+
+#[rstest]
+#[case(Outcome::Unsupported, &[], true)]
+#[case(Outcome::Skipped, &[], false)]
+#[case(Outcome::Skipped, &[Verdict::Untested], true)]
+#[case(Outcome::Error, &[Verdict::Untested], false)]
+fn a_pass_that_may_come_back_is_dropped_only_on_request(
+    #[case] outcome: Outcome,
+    #[case] verdicts: &[Verdict],
+    #[case] is_dropped: bool,
+) {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    folder.accept(&[named("a", Outcome::Pass), named("b", Outcome::Pass)]);
+    let run = Run { cells: vec![named("a", outcome)], ..Run::default() };
+    let (choice, path) =
+        (Choice { verdicts: verdicts.into(), ..Choice::default() }, folder.path().join("b.toml"));
+    accept(&run, &choice, &path, folder.path()).unwrap();
+    assert_eq!(Baseline::load(&path).unwrap().entry_for(&run.cells[0]).is_none(), is_dropped);
+    folder.expects(&[named("b", Outcome::Pass)]);
 }

@@ -184,3 +184,23 @@ fn judging_again_leaves_no_trace_of_the_earlier_expectations() {
         assert_eq!(serde_json::json!(kept), serde_json::json!(fresh));
     }
 }
+
+#[rstest]
+#[case::on_another_gpu("when={arch='sm_80', debugger='12.4'}")]
+#[case::by_a_fact("when={arch='sm_90', driver_version='575.*'}")]
+fn a_failure_that_may_not_apply_does_not_waive_a_skipped_pass(#[case] when: &str) {
+    let mut cell = cell("12.4", Skipped);
+    cell.stack.arch = StackKey::NONE.into();
+    let failure = format!("{{outcome='fail', cause='no-device', {when}}}");
+    expecting(&format!("{failure}, {{outcome='pass', when={{arch='sm_90'}}}}")).judge(&mut cell);
+    assert_eq!(cell.exit(true), Exit::Incomplete);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_not_an_empty_one() {
+    let folder = crate::support::files::Scratch::new().unwrap();
+    let (link, absent) = (folder.path.join("link"), folder.path.join("absent"));
+    std::os::unix::fs::symlink(&absent, &link).unwrap();
+    assert!(Baseline::load(&link).is_err() && Snapshots::load(&link).is_err());
+    assert!(!Baseline::load(&absent).unwrap().exists() && Snapshots::load(&absent).is_ok());
+}
