@@ -43,7 +43,7 @@ pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Excluded>
 }
 
 /// The rule that the scenario itself states with `needs`.
-fn missing_feature(versions: &Versions, scenario: &Scenario) -> Option<String> {
+pub fn missing_feature(versions: &Versions, scenario: &Scenario) -> Option<String> {
     let why = match (versions.arch, scenario.needs_arch) {
         (Some(arch), Some(needed)) if scenario.needs_gpu && arch < needed => {
             format!("it needs {needed} or later, not {arch}")

@@ -10,6 +10,6 @@ mod stack;
 #[cfg(test)]
 pub(crate) use cells::tests;
 pub use cells::{Plan, Planned};
-pub use excluded::{Excluded, unsupported};
+pub use excluded::{Excluded, missing_feature, unsupported};
 pub use filter::{Filter, Part, StackFilter};
 pub use stack::Stack;

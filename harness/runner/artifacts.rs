@@ -13,7 +13,9 @@ use crate::binary::Arch;
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
 use crate::build::SourceFolder;
 use crate::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, ToolkitSpec};
-use crate::plan::Stack;
+use crate::model::Outcome;
+use crate::plan::rules::Versions;
+use crate::plan::{self, Excluded, Stack};
 use crate::provision::{Debugger, Driver, Program, Tree};
 use crate::sandbox::Capabilities;
 use crate::scenario::{Recipe, Scenario, Target};
@@ -176,7 +178,8 @@ impl Gatherer<'_> {
             Target::Compiled(recipe) => {
                 let folder =
                     SourceFolder::of(&scenario.files, recipe).filter(|_| !scenario.is_built_in());
-                self.compile(conditions::recipe(self.stack, recipe), folder.as_ref())
+                let built = self.compile(conditions::recipe(self.stack, recipe), folder.as_ref());
+                built.map_err(|refusal| self.too_old_toolkit(scenario).unwrap_or(refusal))
             }
             Target::Prebuilt { copy, .. } => {
                 conditions::allow_prebuilt(self.stack)?;
@@ -185,6 +188,13 @@ impl Gatherer<'_> {
                 NotRun::unless_provided(copy, false).map(Binary::Prebuilt)
             }
         }
+    }
+
+    /// A toolkit's version may be known only once it has been fetched for the build that then failed.
+    fn too_old_toolkit(&self, scenario: &Scenario) -> Option<NotRun> {
+        let toolkit = self.project.provisioner.known_toolkit(&self.stack.toolkit);
+        let reason = plan::missing_feature(&Versions { toolkit, ..Versions::default() }, scenario)?;
+        Some(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }))
     }
 
     fn compile(&self, recipe: Recipe, folder: Option<&SourceFolder>) -> Result<Binary, NotRun> {

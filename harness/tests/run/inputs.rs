@@ -74,3 +74,12 @@ fn a_kernel_that_does_not_compile_is_bad_input_with_nvccs_message() {
     project.behaving("broken", "well", 42);
     project.run(&[&["run", "--allow-skips"]]).exits(2).says("\"answer\" is undefined");
 }
+
+#[test]
+fn a_bundle_leaves_out_a_program_whose_toolkit_is_older_than_its_scenario_needs() {
+    let project = Project::with_own_scenarios("");
+    project.behaving("newer", "well", 42);
+    let keys = "needs.toolkit = '12.8'\nbuild.flags = ['--device-stack-protector=true']";
+    project.write("own/newer.toml", format!("{keys}\n{}", project.read("own/newer.toml")));
+    project.run(&[&["bundle", "--arch", "sm_90"]]).exits(0).says("it needs toolkit 12.8 or later");
+}
