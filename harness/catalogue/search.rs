@@ -137,6 +137,12 @@ impl<'a> Hit<'a> {
         self.within.text[self.line_span()].trim_ascii()
     }
 
+    /// The text from the phrase to the end of the `count`th line.
+    pub fn lines(&self, count: usize) -> &'a [u8] {
+        let rest = &self.within.text[self.span().start..];
+        &rest[..memchr_iter(b'\n', rest).nth(count - 1).unwrap_or(rest.len())]
+    }
+
     /// The last line with any text on it above [`Self::line`].
     pub fn previous_line(&self) -> &'a [u8] {
         let above = self.within.text[..self.line_span().start].trim_ascii_end();

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
+use crate::defects;
 use crate::logs;
 use crate::progress;
 use crate::support::{Error, Exit, Result};
@@ -37,12 +38,14 @@ pub fn main(args: Args) -> Result<Exit> {
         let file = fs_err::File::open(&args.log).map_err(Error::input_from)?;
         (args.log.display().to_string(), Box::new(file))
     };
-    let diagnosis = logs::explain(input).map_err(Error::input_from)?.ok_or_else(|| {
+    let mut log = logs::explain(input).map_err(Error::input_from)?.ok_or_else(|| {
         Error::input(format!(
             "{name} does not mention CUDA or a debugger\n\
              Give the text of the session or the build, with its standard error (2>&1)."
         ))
     })?;
+    defects::note_in_log(defects::all(), &mut log);
+    let diagnosis = log.diagnosis;
     let healthy = diagnosis.findings.is_empty();
     if args.json {
         super::print_json(&diagnosis)?;

@@ -41,6 +41,9 @@ pub struct Defect {
     /// What NVIDIA's release notes say of it.
     pub nvidia_note: Option<String>,
     pub shown_by: Vec<Symptom>,
+    /// The words that a log which shows it holds, all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub in_logs: Vec<String>,
 }
 
 /// The part of a stack that is at fault.

@@ -2,6 +2,7 @@
 //! The data is in `defects.toml`. `docs/defects.md` describes the rules.
 
 mod defect;
+mod in_log;
 mod mark;
 #[cfg(test)]
 mod page;
@@ -10,5 +11,6 @@ mod show;
 mod tests;
 
 pub use defect::{Coverage, Defect, Part, all};
+pub use in_log::note_in_log;
 pub use mark::{mark, unmark};
 pub use show::table_by_release;

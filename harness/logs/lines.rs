@@ -147,7 +147,9 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
     // A bare number begins a line of source.
     let is_stamp = stamp.first()?.is_ascii_digit() && stamp.iter().any(|b| b":.-/".contains(b));
     let is_address = stamp.iter().filter(|byte| **byte == b'.').count() == 3;
-    (is_stamp && !is_address && line.get(stamp.len())?.is_ascii_whitespace()).then_some(stamp.len())
+    let is_banner = line[stamp.len()..].starts_with(b" release");
+    (is_stamp && !is_address && !is_banner && line.get(stamp.len())?.is_ascii_whitespace())
+        .then_some(stamp.len())
 }
 
 /// The length of a prefix such as `(288) ->`, with which VS Code logs the debugger's output.

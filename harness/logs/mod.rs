@@ -23,6 +23,7 @@ use std::io::{self, Read};
 use self::reader::Reader;
 use crate::catalogue::messages::Source;
 use crate::catalogue::{Diagnosis, Distro};
+use crate::support::Version;
 
 /// The findings that the messages in `lines` (plain or MI) point to. A session that only failed to
 /// reach a kernel gives no finding here.
@@ -34,8 +35,18 @@ pub fn messages<'a>(lines: impl IntoIterator<Item = &'a str>, distro: Distro) ->
     causes::diagnose(&reader.finish(), distro)
 }
 
+/// What a whole log comes to.
+#[derive(Default)]
+pub struct Explanation {
+    pub diagnosis: Diagnosis,
+    /// The first version of cuda-gdb that the log names.
+    pub debugger: Option<Version>,
+    /// The first line with each message that the catalogue knows.
+    pub known_lines: Vec<String>,
+}
+
 /// Diagnoses a whole log. `None` if the text is not about CUDA or a debugger.
-pub fn explain(input: impl Read) -> io::Result<Option<Diagnosis>> {
+pub fn explain(input: impl Read) -> io::Result<Option<Explanation>> {
     let mut reader = Reader::new(Source::Log);
     lines::each(input, |line| reader.push(line))?;
     let log = reader.finish();
@@ -49,5 +60,7 @@ pub fn explain(input: impl Read) -> io::Result<Option<Diagnosis>> {
         health::diagnose(&log, setting.distro, &mut diagnosis);
     }
     diagnosis.findings.iter_mut().for_each(|finding| setting.fit(finding));
-    Ok(Some(diagnosis))
+    let known = log.found.in_order().map(|found| &found.seen).chain(log.session.all_seen());
+    let known_lines = known.map(|seen| seen.quote.clone()).collect();
+    Ok(Some(Explanation { diagnosis, debugger: log.session.debugger, known_lines }))
 }

@@ -9,7 +9,8 @@ use super::occurrence::Occurrence;
 use crate::binary::driver::{is_backend, is_libcuda};
 use crate::catalogue::messages::Indicator;
 use crate::catalogue::search::{CONTEXT, Hit, contains_any, find};
-use crate::catalogue::{Cause, Setting};
+use crate::catalogue::{Cause, Setting, version_in_banner};
+use crate::support::Version;
 
 /// Breakpoints beyond this many are not followed.
 const MAX_BREAKPOINTS: usize = 256;
@@ -25,6 +26,8 @@ pub struct Session {
     pub built_for_debugging: bool,
     /// The cause that was found by the run which wrote this transcript.
     pub recorded: Option<Cause>,
+    /// The first version of cuda-gdb that is named.
+    pub debugger: Option<Version>,
 }
 
 pub struct Breakpoint {
@@ -67,6 +70,13 @@ impl Session {
                 self.recorded = self.recorded.or(id.parse().ok());
             }
             Indicator::Nvcc => self.read_build(hit)?,
+            Indicator::Banner if self.debugger.is_none() => {
+                self.debugger = version_in_banner(&String::from_utf8_lossy(hit.lines(2)));
+            }
+            Indicator::InToolkit if self.debugger.is_none() => {
+                let folder = from(hit.before(10), "cuda-").map(String::from_utf8_lossy);
+                self.debugger = folder.and_then(|version| version.parse().ok());
+            }
             Indicator::ShellCrash => is_the_debuggers_crash(hit, self.is_running()).then_some(())?,
             _ => {}
         }
@@ -154,6 +164,10 @@ impl Session {
 
     pub fn seen(&self, indicator: Indicator) -> Option<&Occurrence> {
         self.indicators.get(&indicator)
+    }
+
+    pub fn all_seen(&self) -> impl Iterator<Item = &Occurrence> {
+        self.indicators.values()
     }
 
     pub fn shows(&self, indicator: Indicator) -> bool {

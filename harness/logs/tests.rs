@@ -47,8 +47,12 @@ fn pasted() -> Vec<Sample> {
     all.filter(|sample| !sample.text.starts_with("  0.")).collect()
 }
 
+fn diagnose(log: &[u8]) -> Option<Diagnosis> {
+    explain(log).unwrap().map(|it| it.diagnosis)
+}
+
 fn first_cause(bytes: &[u8]) -> String {
-    let Some(diagnosis) = explain(bytes).unwrap() else { return "no log".to_owned() };
+    let Some(diagnosis) = diagnose(bytes) else { return "no log".to_owned() };
     diagnosis.findings.first().map_or("none".to_owned(), |finding| finding.cause.to_string())
 }
 
@@ -138,7 +142,7 @@ fn a_message_is_found_wherever_a_window_ends() {
 fn a_message_is_found_inside_an_endless_line() {
     let half = "x".repeat(3 * lines::MAX_LINE - 20);
     let text = format!("{half} Could not find CUDA Debugger back-end {half}");
-    let diagnosis = explain(text.as_bytes()).unwrap().unwrap();
+    let diagnosis = diagnose(text.as_bytes()).unwrap();
     assert!(diagnosis.findings[0].evidence[0].len() < 400);
     assert!(diagnosis.findings[0].evidence[0].contains("Debugger back-end"));
 }
@@ -165,7 +169,7 @@ fn what_needs_a_context_leaves_a_live_session_alone(#[case] text: &str) {
 #[test]
 fn unknown_quotes_the_line_that_fits_no_cause() {
     let text = "(cuda-gdb) run\nCannot find user-level thread for LWP 7\n(cuda-gdb) quit\n";
-    let findings = explain(text.as_bytes()).unwrap().unwrap().findings;
+    let findings = diagnose(text.as_bytes()).unwrap().findings;
     assert_eq!(findings[0].evidence, ["Cannot find user-level thread for LWP 7"]);
 }
 
@@ -206,7 +210,7 @@ fn a_fix_fits_the_place_and_what_was_tried(
     #[case] advised: &str,
     #[case] not_advised: &str,
 ) {
-    let diagnosis = explain(format!("{setting}\n{fault}\n").as_bytes()).unwrap().unwrap();
+    let diagnosis = diagnose(format!("{setting}\n{fault}\n").as_bytes()).unwrap();
     let fix = &diagnosis.findings[0].fix;
     assert!(fix.contains(advised) && !fix.contains(not_advised), "{fix}");
 }
@@ -277,7 +281,7 @@ proptest! {
     #[test]
     fn any_log_gives_a_sound_answer(bytes in hostile_log()) {
         crate::catalogue::fatal(&String::from_utf8_lossy(&bytes));
-        let findings = explain(&bytes[..]).unwrap().unwrap_or_default().findings;
+        let findings = diagnose(&bytes[..]).unwrap_or_default().findings;
         prop_assert!(findings.iter().map(|finding| finding.cause).all_unique());
         for finding in findings {
             prop_assert!(!finding.fix.is_empty() && !finding.evidence.is_empty());
@@ -289,6 +293,6 @@ proptest! {
     fn no_noise_hides_a_missing_back_end(noise in hostile_log(), width in 1..100usize) {
         let message = folded("Could not find CUDA Debugger back-end. Please try", width);
         let text = [b"log\n", &noise[..], b"\n.\n", message.as_bytes()].concat();
-        prop_assert!(explain(&text[..]).unwrap().unwrap().has(crate::catalogue::Cause::BackendMissing));
+        prop_assert!(diagnose(&text[..]).unwrap().has(crate::catalogue::Cause::BackendMissing));
     }
 }

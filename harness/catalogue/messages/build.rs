@@ -46,6 +46,12 @@ pub static MESSAGES: &[Message] = &[
         "function index not found in debug function map",
         "Defining labels in .section",
         "Debugging support cannot be enabled",
+        // LLVM's verifier, in NVVM, NVRTC or clang.
+        "debug info must have a !dbg location",
+        "!dbg attachment points at wrong subprogram",
+        "DISubprogram attached to more than one function",
+        "DICompileUnit not listed in llvm.dbg.cu",
+        "mismatched subprogram between llvm.dbg",
     ]),
     unless_started(&[DeviceDebugBuildFails], &[".debug_", "dwarf", "--device-debug", "DICompileUnit", "!dbg"])
         .only(&[After(80, &["ptxasfatal", "ptxaserror", ";fatal:", ";error:", "nvlinkfatal", "nvlinkerror", "nvvm_error"])]),

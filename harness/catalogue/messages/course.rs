@@ -121,7 +121,10 @@ pub static MESSAGES: &[Message] = &[
     shows(ProbingLibrary, &["libnccl", "libcublas", "libcudnn", "libcufft", "libcusolver", "libcusparse"]),
     shows(CudaGdb, &["cuda-gdb", "NVIDIA (R) CUDA Debugger", "API error detected", "CUDA thread hit"]),
     shows(PlainGdb, &["GNU gdb"]),
-    shows(Banner, &["NVIDIA (R) cuda-gdb", "NVIDIA (R) CUDA Debugger"]),
+    shows(Banner, &["NVIDIA (R) cuda-gdb", "NVIDIA (R) CUDA Debugger", "NVIDIA (R) CUDA gdbserver"]),
+    shows(InToolkit, &["/bin/cuda-gdb"]),
+    shows(Server, &["cuda-gdbserver"]),
+    shows(Core, &["Opening GPU coredump"]),
 
     harmless(&["[CUDAGDB-API]"], "Lines that begin with [CUDAGDB-API] are a trace, not errors."),
     harmless(

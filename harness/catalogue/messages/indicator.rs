@@ -48,6 +48,12 @@ pub enum Indicator {
     CudaGdb,
     /// cuda-gdb's first line, which holds or precedes its version.
     Banner,
+    /// cuda-gdb's path, whose folder may name its version.
+    InToolkit,
+    /// The command that starts cuda-gdbserver.
+    Server,
+    /// The debugger opens a GPU core dump.
+    Core,
     /// The first line of any gdb.
     PlainGdb,
     /// The debugger is to reach a server.
