@@ -10,6 +10,7 @@ mod finding;
 mod fixes;
 pub mod libraries;
 pub mod messages;
+mod packages;
 #[cfg(test)]
 mod page;
 mod place;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::place::{self, Place};
-use super::{Cause, Distro, Finding, fixes};
+use super::{Cause, Distro, Finding, fixes, packages};
 
 #[derive(Default)]
 pub struct Setting {
@@ -38,7 +38,7 @@ impl Setting {
     fn own_fix(&self, finding: &Finding) -> Option<String> {
         if finding.cause == Cause::DebuggerMissingLibrary {
             let has_root = self.is_in(Place::Root) || !self.is_in(Place::NoSudo);
-            return fixes::of_library(&finding.evidence.join("\n"), self.distro, has_root);
+            return packages::fix_for_library(&finding.evidence.join("\n"), self.distro, has_root);
         }
         let fits = |(causes, place, _): &&(&[Cause], Place, &str)| {
             causes.contains(&finding.cause) && self.is_in(*place)

@@ -143,10 +143,19 @@ fn session_symptoms(log: &Log) -> Vec<Symptom> {
         && let Some(refusal) = log.session.seen(Indicator::NoSymbols)
         && refusal.last > frame.first
         && !log.session.built_for_debugging
+        && !was_rebuilt(log, frame, refusal)
     {
         symptoms.push(symptom(NoDeviceDebugInfo, &[frame, refusal]));
     }
     symptoms
+}
+
+/// Whether a later run stopped in a kernel that has its arguments.
+fn was_rebuilt(log: &Log, bare_frame: &Occurrence, refusal: &Occurrence) -> bool {
+    let rerun = log.session.seen(Indicator::Started).filter(|start| start.last > refusal.last);
+    rerun.is_some_and(|start| {
+        bare_frame.last < start.last && log.session.follows(start.last, &[Indicator::KernelStop])
+    })
 }
 
 /// The cause that another symptom gives for a vague symptom.

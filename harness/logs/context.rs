@@ -28,9 +28,9 @@ pub fn excuse(
     log: &Log,
 ) -> Option<&'static str> {
     let session = &log.session;
-    if found.is_probe && session.shows_any(&[ProbingLibrary, ExitedNormally]) {
+    if found.is_probe && session.shows_any(&[ProbingLibrary, ExitedNormally, Passed]) {
         return Some(
-            "A library asks which of its kernels fit this GPU, and handles the error. The \
+            "A library provokes this error to learn what the GPU can do, and handles it. The \
              sanitizer's `--report-api-errors no` and cuda-gdb's `set cuda api_failures hide` \
              silence it",
         );
@@ -86,6 +86,15 @@ fn went_on_to_work(
         }
         SanitizerBroken => false,
         DebuggerNotFound | DebuggerMissingLibrary if session.follows(after, &[Banner]) => true,
+        // These keep the debugger from any work, even in host code.
+        DebuggerNotFound | DebuggerMissingLibrary | DebuggerPython
+            if relevance == Relevance::UnlessProgramStarts =>
+        {
+            session.follows(after, &[Breakpoint, Backtrace, PrintedValue])
+        }
+        PtraceDenied | StartupShell | ConnectionFailed => {
+            session.follows(after, &[BreakpointHit, KernelStop, Backtrace])
+        }
         _ if then(Started, &[KernelStop]) => true,
         // These can strike at a stop, whose lines then follow the message.
         BackendCrash | DebuggerPython | DebugBuildExceedsLimits
@@ -95,7 +104,11 @@ fn went_on_to_work(
         }
         _ => {
             let first_stop_follows = session.seen(KernelStop).is_some_and(|it| it.first > after);
-            first_stop_follows || then(Resumed, &[KernelStop])
+            let refused_one_request = relevance == Relevance::Vague
+                && found.message.ends_session.is_none()
+                && session.shows(KernelStop)
+                && session.follows(after, &[PrintedValue]);
+            first_stop_follows || refused_one_request || then(Resumed, &[KernelStop])
         }
     }
 }

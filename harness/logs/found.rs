@@ -44,8 +44,7 @@ impl FoundMessages {
         if !may_be_numbered && hit.is_in_source() {
             return false;
         }
-        let is_probe =
-            matches!(meaning, Meaning::PointsTo(_, [Cause::WrongArchitecture])) && is_probe(hit);
+        let is_probe = is_probe(hit, meaning);
         let found = self.0.entry((hit.message, code, is_probe)).or_insert_with(|| {
             let name = match (hit.message.meaning, debugger_error, cuda_error) {
                 (Meaning::DebuggerError(CodeForm::Number), Some(error), _) => {
@@ -93,21 +92,27 @@ fn meaning_of(error: DebuggerError, message: &Message) -> Meaning {
     }
 }
 
-fn is_probe(hit: &Hit) -> bool {
+fn is_probe(hit: &Hit, meaning: Meaning) -> bool {
     const CALLS: &[&str] = &[
         "getattribute",
-        "getlasterror",
-        "peekatlasterror",
+        "lasterror",
         "getfunction",
         "getmodule",
         "getkernel",
+        "moduleload",
         "loaddata",
     ];
+    let Meaning::PointsTo(_, [cause @ (Cause::WrongArchitecture | Cause::DriverTooOld)]) = meaning
+    else {
+        return false;
+    };
     let before = hit.before(110);
     if contains_any(hit.before(64), &["programhit"]) {
         return contains_any(hit.after(130), CALLS);
     }
-    contains_any(hit.before(40), &["drivererrordetected"])
-        && !contains_any(hit.after(24), &["launch"])
-        || contains_any(before, &["apierrordetected"]) && contains_any(before, CALLS)
+    // The driver logs each image that does not fit, before the call returns.
+    let is_logged = *cause == Cause::WrongArchitecture
+        && contains_any(hit.before(40), &["drivererrordetected"])
+        && !contains_any(hit.after(24), &["launch"]);
+    is_logged || contains_any(before, &["apierrordetected"]) && contains_any(before, CALLS)
 }

@@ -19,8 +19,8 @@ pub static MESSAGES: &[Message] = &[
     // The C library's sources are missing on most machines, which is no fault.
     always(&[SourceNotFound], &[": No such file or directory"]).only(&[
         Listing,
-        NotAfter(3, &[".c", ".s", ".h", ".cc"]),
-        NotAfter(4, &[".cpp"]),
+        NotAfter(2, &[".c", ".s"]),
+        NotAfter(300, &["signalsig", "/sysdeps/"]),
         After(400, &[")>>>(", "focustocuda", "focussettocuda", "cudathreadhit"]),
     ]),
     always(&[SourceNotFound], &[".cu: No such file or directory", ".cuh: No such file or directory"])
