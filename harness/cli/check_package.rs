@@ -15,15 +15,17 @@ Examples:
   warpcheck check-package ../*.deb
   warpcheck check-package \"$pkgdir\" --against NVIDIA-Linux-x86_64-580.65.06.run
   warpcheck check-package / --strict
+  warpcheck check-package cuda-gdb-13.2.20-hba53cbc_2.conda
   warpcheck check-package --live cuda-compat-impl-590.48.01-h676940d_1.conda
 
-A child process loads libcudadebugger, the driver's debugger back end. That runs the packages' code;
---no-load turns it off. No installer or maintainer script is ever run.
+A child process loads libcudadebugger, the driver's debugger back end, and runs cuda-gdb, its server
+and compute-sanitizer. That runs the packages' code; --no-load turns it off. No installer or
+maintainer script is ever run.
 
 Exit codes: 0 no finding, 1 a finding, 2 bad input, 3 trouble with the disk or the engine,
 4 something was not checked (with --strict) or could not be proven (with --live).";
 
-/// Check, without a GPU, that a set of driver packages supports debugging
+/// Check, without a GPU, that packages of a driver or of cuda-gdb support debugging
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -35,10 +37,13 @@ pub struct Args {
     /// packages
     #[arg(long, value_name = "REFERENCE")]
     against: Vec<Utf8PathBuf>,
-    /// Do not load libcudadebugger, so that none of the packages' code runs
+    /// A file of findings that do not count, each with a reason
+    #[arg(long, value_name = "FILE")]
+    waivers: Option<Utf8PathBuf>,
+    /// Load no library and run no program, so that none of the packages' code runs
     #[arg(long)]
     no_load: bool,
-    /// How long loading libcudadebugger may take
+    /// How long loading libcudadebugger, or one run of a program, may take
     #[arg(long, value_name = "TIME", default_value = "10s")]
     load_timeout: humantime::Duration,
     /// Also debug a kernel on the packages' own libraries, which needs a GPU
@@ -61,8 +66,10 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let load = (!args.no_load).then_some(*args.load_timeout);
-    let mut report =
-        package_check::check(&args.files, &Options { load, against: args.against.clone() })?;
+    let mut report = package_check::check(
+        &args.files,
+        &Options { load, against: args.against.clone(), waivers: args.waivers.clone() },
+    )?;
     if args.live {
         match prove(&args) {
             Ok(run) => report.add_run(&run),
@@ -72,6 +79,7 @@ pub fn main(args: Args) -> Result<Exit> {
             Err(error) => report.skip(format!("the live proof: {error}")),
         }
     }
+    report.note_unused_waivers();
     if args.json {
         super::print_json(&report)?;
     } else {

@@ -86,9 +86,8 @@ impl Spec for DriverSpec {
         if let Some(version) = without_prefix(text, "compat:") {
             return Wanted::parse(version).map(Self::Compat);
         }
-        if let Some(files) = without_prefix(text, "package:").filter(|files| !files.is_empty()) {
-            let files = files.split(',').map(|file| base.join(file.trim()));
-            return Some(Self::Packages(files.collect()));
+        if let Some(files) = packages(text, base) {
+            return Some(Self::Packages(files));
         }
         match text.to_lowercase().as_str() {
             "host" => Some(Self::Host),
@@ -143,6 +142,8 @@ pub enum DebuggerSpec {
     Release(Wanted),
     /// A cuda-gdb program, or a toolkit's folder.
     Path(Utf8PathBuf),
+    /// Packages that hold a cuda-gdb, and any of its libraries.
+    Packages(Vec<Utf8PathBuf>),
     Image,
 }
 
@@ -161,9 +162,13 @@ impl DebuggerSpec {
 
 impl Spec for DebuggerSpec {
     const AXIS: &str = "debugger";
-    const CHOICES: &str = "toolkit, host, a version such as 12.4, latest, image, or a ./path";
+    const CHOICES: &str =
+        "toolkit, host, a version such as 12.4, latest, package:FILE[,FILE...], image, or a ./path";
 
     fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+        if let Some(files) = packages(text, base) {
+            return Some(Self::Packages(files));
+        }
         match text.to_lowercase().as_str() {
             "toolkit" => Some(Self::Toolkit),
             "host" => Some(Self::Host),
@@ -176,6 +181,7 @@ impl Spec for DebuggerSpec {
     fn paths(&self) -> &[Utf8PathBuf] {
         match self {
             Self::Path(path) => std::slice::from_ref(path),
+            Self::Packages(paths) => paths,
             _ => &[],
         }
     }
@@ -218,6 +224,11 @@ impl Spec for ImageSpec {
 /// A word with no slash is never a path, so that a mistyped keyword is reported as a wrong keyword.
 fn is_path(text: &str) -> bool {
     text.contains('/')
+}
+
+fn packages(text: &str, base: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
+    let files = without_prefix(text, "package:").filter(|files| !files.is_empty())?;
+    Some(files.split(',').map(|file| base.join(file.trim())).collect())
 }
 
 fn is_compat(text: &str) -> bool {

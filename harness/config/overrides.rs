@@ -15,7 +15,7 @@ pub struct Axes {
     /// A version, latest, host, image or a ./folder
     #[arg(long = "toolkit", value_name = "LABEL")]
     pub toolkits: Vec<String>,
-    /// toolkit, a version, latest, host, image or a ./path
+    /// toolkit, a version, latest, host, package:FILE[,FILE...], image or a ./path
     #[arg(long = "debugger", value_name = "LABEL")]
     pub debuggers: Vec<String>,
     /// minimal, a reference, or dockerfile:PATH

@@ -9,7 +9,7 @@ use super::library::{LibcudaStrings, Library};
 use super::loader_path::LoaderPath;
 use super::names;
 use super::set::{Format, Package, PackageSet};
-use super::tree::{Node, split};
+use super::tree::{Kind, LINK_LIMIT, Node, Tree, split};
 use crate::binary::driver::{LIBCUDA, version_in_name};
 use crate::catalogue::Distro;
 use crate::support::{Error, Result, Version};
@@ -55,6 +55,14 @@ pub struct Closure {
 impl<'a> Drivers<'a> {
     /// A set with no libcuda is bad input.
     pub fn of(set: &'a PackageSet) -> Result<Self> {
+        let drivers = Self::if_any(set)?;
+        if drivers.usable.is_empty() && drivers.broken.is_empty() {
+            return Err(Error::input(format!("no libcuda in {}; {}", set.sources(), hint(set))));
+        }
+        Ok(drivers)
+    }
+
+    pub fn if_any(set: &'a PackageSet) -> Result<Self> {
         let (mut libraries, mut broken) = (Vec::new(), Vec::new());
         for node in libcuda_files(set) {
             match Library::read(&node) {
@@ -66,9 +74,6 @@ impl<'a> Drivers<'a> {
             let links = set.tree.named(|name| name == LIBCUDA);
             let links = links.iter().filter(|link| !is_stub_or_debug_file(link));
             broken.extend(links.map(|link| format!("{} leads to no file", link.path)));
-        }
-        if libraries.is_empty() && broken.is_empty() {
-            return Err(Error::input(format!("no libcuda in {}; {}", set.sources(), hint(set))));
         }
         let usable = libraries.iter().map(|libcuda| Driver::new(set, libcuda, &libraries));
         let mut usable = usable.collect::<Result<Vec<_>>>()?;
@@ -144,30 +149,23 @@ impl<'a> Driver<'a> {
     /// The file that the loader opens when a program asks for libcuda, or when libcuda asks for
     /// another library. Like the loader, this skips libraries of other architectures.
     pub fn find(&self, name: &str) -> Option<Found> {
-        let run_path = if name == LIBCUDA { Vec::new() } else { self.run_path(&self.libcuda) };
-        self.find_with_run_path(&run_path, name)
-    }
-
-    /// The real paths of the folders in a library's run path, which the loader searches first.
-    pub fn run_path(&self, library: &Library) -> Vec<String> {
-        let origin = format!("{}/", library.node.folder());
-        let expand = |it: &String| it.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
-        let folders = library.elf.run_path.iter().map(expand).filter(|it| it.starts_with('/'));
-        folders.filter_map(|folder| self.set.tree.real_path(&folder)).collect()
+        let own =
+            if name == LIBCUDA { Vec::new() } else { run_path(&self.set.tree, &self.libcuda) };
+        self.find_with_run_path(&own, name)
     }
 
     fn find_with_run_path(&self, run_path: &[String], name: &str) -> Option<Found> {
         let inside = |folder: &String| (format!("{folder}/{name}"), format!("{folder}/{name}"));
         let shipped = run_path.iter().chain(&self.loader_path.folders).map(inside);
         let shipped = shipped.filter(|(path, _)| !self.loader_path.uncached.contains(path));
+        let shipped = shipped.filter(|(path, _)| !self.loader_path.removed.contains(path));
         let linked = self.loader_path.links.iter().filter(|link| split(&link.path).1 == name);
         let linked = linked.map(|link| (link.path.clone(), link.target.clone()));
         shipped.chain(linked).find_map(|(path, target)| {
-            let node = self
-                .set
-                .tree
-                .file(&target)
-                .filter(|it| !self.other_folders.contains(it.folder()))?;
+            let node = self.set.tree.file(&target).filter(|it| {
+                !self.other_folders.contains(it.folder())
+                    && !self.loader_path.removed.contains(&it.path)
+            })?;
             let library = Library::read(&node);
             let is_foreign = library.as_ref().is_ok_and(|it| !it.elf.fits(&self.libcuda.elf));
             (!is_foreign).then_some(Found { path, node, library })
@@ -195,31 +193,66 @@ impl<'a> Driver<'a> {
     }
 
     pub fn closure(&self, start: &Library) -> Closure {
-        let mut closure = Closure::default();
-        let mut seen = BTreeSet::new();
-        let mut unread = vec![start.clone()];
-        while let Some(library) = unread.pop() {
-            let run_path = self.run_path(&library);
-            for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
-                let found =
-                    self.find_with_run_path(&run_path, soname).filter(|_| !soname.contains('/'));
-                match found {
-                    Some(_) if names::is_c_library(soname) => {
-                        closure.c_library.insert(soname.clone());
-                    }
-                    Some(Found { library: Ok(needed), .. }) => {
-                        unread.push(needed.clone());
-                        closure.shipped.insert(soname.clone(), needed);
-                    }
-                    Some(Found { library: Err(why), node, .. }) => {
-                        closure.broken.push(format!("{} {why}", node.path));
-                    }
-                    None => _ = closure.others.insert(soname.clone(), library.node.clone()),
+        closure(start, |it, soname| self.find_with_run_path(&run_path(&self.set.tree, it), soname))
+    }
+
+    /// The packages that must all be installed for the loader to find a library: those with its
+    /// file, with each link on the way there, and with a script that makes such a link.
+    pub fn packages_behind(&self, found: &Found) -> BTreeSet<usize> {
+        let (tree, mut path) = (&self.set.tree, found.path.clone());
+        let mut packages = BTreeSet::from_iter(found.node.entry.package);
+        for _ in 0..LINK_LIMIT {
+            let made = self.loader_path.links.iter().find(|link| link.path == path);
+            let (package, target) = match (tree.get(&path).map(|it| (it.package, it.kind)), made) {
+                (Some((package, Kind::Link(target))), _) => (package, target),
+                (None, Some(link)) => (link.package, link.target.clone()),
+                _ => break,
+            };
+            packages.extend(package);
+            let target = if target.starts_with('/') {
+                target
+            } else {
+                format!("{}/{target}", split(&path).0)
+            };
+            let (folder, name) = split(&target);
+            path = format!("{}/{name}", tree.real_path(folder).unwrap_or_default());
+        }
+        packages
+    }
+}
+
+/// The real paths of the folders in a library's run path, which the loader searches first.
+pub fn run_path(tree: &Tree, library: &Library) -> Vec<String> {
+    let origin = format!("{}/", library.node.folder());
+    let expand = |it: &String| it.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
+    let folders = library.elf.run_path.iter().map(expand).filter(|it| it.starts_with('/'));
+    folders.filter_map(|folder| tree.real_path(&folder)).collect()
+}
+
+/// `find` gives the file that the loader opens when a library asks for a soname.
+pub fn closure(start: &Library, find: impl Fn(&Library, &str) -> Option<Found>) -> Closure {
+    let mut closure = Closure::default();
+    let mut seen = BTreeSet::new();
+    let mut unread = vec![start.clone()];
+    while let Some(library) = unread.pop() {
+        for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
+            let found = find(&library, soname).filter(|_| !soname.contains('/'));
+            match found {
+                Some(_) if names::is_c_library(soname) => {
+                    closure.c_library.insert(soname.clone());
                 }
+                Some(Found { library: Ok(needed), .. }) => {
+                    unread.push(needed.clone());
+                    closure.shipped.insert(soname.clone(), needed);
+                }
+                Some(Found { library: Err(why), node, .. }) => {
+                    closure.broken.push(format!("{} {why}", node.path));
+                }
+                None => _ = closure.others.insert(soname.clone(), library.node.clone()),
             }
         }
-        closure
     }
+    closure
 }
 
 /// The version that a file claims: by its name, or else by its package's.

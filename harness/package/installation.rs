@@ -1,17 +1,27 @@
-//! Follows dependencies to find what installing one package of a set also installs.
+//! Follows dependencies, as a package manager would, to find what installing one package of a set
+//! also installs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
-use super::relations::Requirement;
-use super::set::{Package, PackageSet};
+use itertools::Itertools;
+
+use super::relations::{Dependency, DependencyKind::*, Requirement};
+use super::set::{Format, Package, PackageSet};
 
 impl Requirement {
-    fn is_met_by(&self, package: &Package) -> bool {
-        // An RPM provides its own name again, with its architecture in brackets.
-        if self.name.split('(').next() == Some(&package.name) {
-            return self.accepts(&package.version);
-        }
-        package.relations.provides.contains(&self.name)
+    pub fn names(&self, package: &Package) -> bool {
+        self.name == package.name
+    }
+
+    pub fn is_met_by(&self, package: &Package) -> bool {
+        // Only RPM lets a name that is provided with no version stand for every version.
+        let provides = |provided: &Requirement| match provided.version.as_str() {
+            _ if provided.name != self.name => false,
+            "" => self.version.is_empty() || package.format == Format::Rpm,
+            version => self.accepts(version),
+        };
+        self.names(package) && self.accepts(&package.version)
+            || package.relations.provides.iter().any(provides)
     }
 }
 
@@ -22,6 +32,8 @@ pub struct Installation {
     pub packages: BTreeSet<usize>,
     /// The required names that no package in the set provides.
     pub external: BTreeSet<String>,
+    /// Packages that come only on a condition or by the solver's choice, each with that dependency.
+    undecided: Vec<(usize, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,39 +43,139 @@ pub enum Follow {
     Recommended,
 }
 
+struct Solver<'a> {
+    set: &'a PackageSet,
+    follow: Follow,
+    installed: Installation,
+    unread: Vec<&'a Dependency>,
+    /// Dependencies that leave a choice. They wait, since another one may settle it.
+    choices: VecDeque<&'a Dependency>,
+}
+
 impl Installation {
     pub fn of(set: &PackageSet, start: usize, follow: Follow) -> Self {
-        let mut installed = Self::default();
-        let mut unread = vec![start];
-        while let Some(index) = unread.pop() {
-            if !installed.packages.insert(index) {
-                continue;
-            }
-            let package = &set.packages[index];
-            let mut wanted: Vec<_> = package.relations.requires.iter().collect();
-            if follow == Follow::Recommended {
-                wanted.extend(&package.relations.recommends);
-                unread.extend(indexes(set, |other| {
-                    other.relations.supplements.iter().any(|it| it.is_met_by(package))
-                }));
-            }
-            for requirement in wanted {
-                let mut met = indexes(set, |other| requirement.is_met_by(other));
-                if requirement.name.starts_with('/') {
-                    met.extend(set.tree.get(&requirement.name).and_then(|entry| entry.package));
-                }
-                if met.is_empty() {
-                    installed.external.insert(requirement.name.clone());
-                }
-                unread.extend(met);
+        let (installed, unread, choices) = Default::default();
+        let mut solver = Solver { set, follow, installed, unread, choices };
+        solver.install(start);
+        loop {
+            if let Some(dependency) = solver.unread.pop() {
+                solver.read(dependency);
+            } else if let Some(choice) = solver.choices.pop_front() {
+                solver.choose(choice);
+            } else if follow == Follow::Required || !solver.add_supplements() {
+                return solver.installed;
             }
         }
-        installed
+    }
+
+    /// The dependency that may bring `package`, though it is not sure to.
+    pub fn may_bring(&self, set: &PackageSet, package: usize) -> Option<&str> {
+        let mut seen = BTreeSet::new();
+        let mut leads_there = |start: usize| {
+            let mut unread = vec![start];
+            while let Some(index) = unread.pop() {
+                if seen.insert(index) {
+                    let further = Self::of(set, index, Follow::Recommended);
+                    if further.packages.contains(&package) {
+                        return true;
+                    }
+                    unread.extend(further.undecided.iter().map(|(index, _)| index));
+                }
+            }
+            false
+        };
+        self.undecided.iter().find(|(index, _)| leads_there(*index)).map(|(_, text)| text.as_str())
     }
 }
 
-fn indexes(set: &PackageSet, wanted: impl Fn(&Package) -> bool) -> Vec<usize> {
-    (0..set.packages.len()).filter(|index| wanted(&set.packages[*index])).collect()
+impl<'a> Solver<'a> {
+    fn install(&mut self, index: usize) {
+        if self.installed.packages.insert(index) {
+            let relations = &self.set.packages[index].relations;
+            self.unread.extend(&relations.requires);
+            self.unread
+                .extend(relations.recommends.iter().filter(|_| self.follow == Follow::Recommended));
+        }
+    }
+
+    fn read(&mut self, dependency: &'a Dependency) {
+        match &dependency.kind {
+            All(parts) => self.unread.extend(parts),
+            One(requirement) => {
+                let providers = self.providers(requirement);
+                if providers.is_empty() {
+                    self.installed.external.insert(requirement.name.clone());
+                } else if providers.iter().map(|it| &self.set.packages[*it].name).all_equal() {
+                    providers.into_iter().for_each(|index| self.install(index));
+                } else {
+                    self.choices.push_back(dependency);
+                }
+            }
+            _ => self.choices.push_back(dependency),
+        }
+    }
+
+    fn choose(&mut self, dependency: &'a Dependency) {
+        match &dependency.kind {
+            If(parts) if self.is_met(&parts[0]) => self.unread.push(&parts[1]),
+            FirstOf(choices) if !self.is_met(dependency) => self.unread.push(&choices[0]),
+            One(_) | AnyOf(_) if self.is_met(dependency) => {}
+            _ => {
+                for requirement in dependency.requirements() {
+                    let providers = self.providers(requirement);
+                    self.installed
+                        .external
+                        .extend(providers.is_empty().then(|| requirement.name.clone()));
+                    self.installed
+                        .undecided
+                        .extend(providers.iter().map(|it| (*it, dependency.text.clone())));
+                }
+            }
+        }
+    }
+
+    /// Installs the packages that ask to come along, and returns whether there were any.
+    fn add_supplements(&mut self) -> bool {
+        let before = self.installed.packages.len();
+        for (index, package) in self.set.packages.iter().enumerate() {
+            for dependency in &package.relations.supplements {
+                if self.is_met(dependency) && !matches!(dependency.kind, If(_)) {
+                    self.install(index);
+                } else if dependency.requirements().iter().any(|it| self.has(it)) {
+                    self.installed.undecided.push((index, dependency.text.clone()));
+                }
+            }
+        }
+        self.installed.packages.len() > before
+    }
+
+    /// A package of the very name is preferred to those that provide it.
+    fn providers(&self, requirement: &Requirement) -> Vec<usize> {
+        let packages = &self.set.packages;
+        let mut met = packages.iter().positions(|it| requirement.is_met_by(it)).collect_vec();
+        if met.iter().any(|index| requirement.names(&packages[*index])) {
+            met.retain(|index| requirement.names(&packages[*index]));
+        }
+        if requirement.name.starts_with('/') {
+            met.extend(self.set.tree.get(&requirement.name).and_then(|entry| entry.package));
+        }
+        met
+    }
+
+    fn has(&self, requirement: &Requirement) -> bool {
+        let meets = |index: &usize| requirement.is_met_by(&self.set.packages[*index]);
+        self.installed.external.contains(&requirement.name)
+            || self.installed.packages.iter().any(meets)
+    }
+
+    fn is_met(&self, dependency: &Dependency) -> bool {
+        match &dependency.kind {
+            One(requirement) => self.has(requirement),
+            All(parts) => parts.iter().all(|part| self.is_met(part)),
+            FirstOf(parts) | AnyOf(parts) => parts.iter().any(|part| self.is_met(part)),
+            If(parts) => self.is_met(&parts[if self.is_met(&parts[0]) { 1 } else { 2 }]),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -77,17 +189,26 @@ mod tests {
     #[case("libx:any (= 550.163.01-2)", true)]
     #[case("libx(=550.163.01-2)", true)]
     #[case("libx (= 535.261.03-1)", false)]
+    #[case("libx (= 550.163.01-1)", false)]
+    #[case("libx (>= 550.163.01-2~)", true)]
     #[case("libx (<< 550.1)", false)]
+    #[case("libx (<< 550.163.01)", false)]
+    #[case("libx (>> 550.163.01-2)", false)]
     #[case("libx:i386", false)]
     #[case("libx(x86-64) = 3:550.163.01", true)]
+    #[case("libx(x86-32) = 3:550.163.01", false)]
     #[case("libx>=535", true)]
     #[case("libx>=560", false)]
     #[case("libx 550.*", true)]
     #[case("libx 535.261.03 h123_0", false)]
     #[case("libxy", false)]
+    #[case("any-libx", true)]
+    #[case("any-libx (>= 550)", false)]
     fn a_requirement_is_read_in_every_format(#[case] text: &str, #[case] met: bool) {
         let (name, version) = ("libx".into(), "1:550.163.01-2".into());
-        let package = Package { name, version, ..Package::default() };
+        let mut package = Package { name, version, ..Package::default() };
+        package.relations.provides =
+            ["libx(x86-64) = 1:550.163.01-2", "any-libx"].map(Requirement::parse).into();
         assert_eq!(Requirement::parse(text).is_met_by(&package), met);
     }
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::driver::{Driver, Drivers};
+use super::driver::{Driver, Drivers, run_path};
 use super::names;
 use super::read::{self, Keep};
 use super::tree::{Node, split};
@@ -54,7 +54,7 @@ pub fn for_live_run(files: &[Utf8PathBuf], work: &Utf8Path) -> Result<Vec<Utf8Pa
 /// The known CUDA libraries, and any other library that this libcuda opens by name.
 fn names_to_lay_out(driver: &Driver) -> BTreeSet<String> {
     let search = &driver.loader_path;
-    let folders = [driver.run_path(&driver.libcuda), search.folders.clone()].concat();
+    let folders = [run_path(&driver.set.tree, &driver.libcuda), search.folders.clone()].concat();
     let mut all: BTreeSet<_> =
         folders.iter().flat_map(|folder| driver.set.tree.names_in(folder)).collect();
     if !search.has_guessed_links {

@@ -22,6 +22,8 @@ pub struct LoaderPath {
     pub links: Vec<Link>,
     /// Libraries that an installed system has in those folders, but that are not in `ld.so.cache`.
     pub uncached: Vec<String>,
+    /// Files and links of the set that its scripts remove.
+    pub removed: Vec<String>,
     /// What had to be assumed, and why it could not be checked.
     pub assumed: Option<String>,
     /// Whether `links` are guessed, because the package is NVIDIA's archive, which ships no links.
@@ -93,11 +95,18 @@ impl LoaderPath {
     }
 
     fn add_links(&mut self, set: &PackageSet, scripts: &Scripts, libcuda: &Node) {
-        for Link { path, target } in &scripts.links {
-            let (folder, name) = split(path);
+        let real = |path: &String| {
+            Some(format!("{}/{}", set.tree.real_path(split(path).0)?, split(path).1))
+        };
+        self.removed = scripts.removed.iter().filter_map(real).collect();
+        if names::stem(BACKEND).is_some_and(|stem| scripts.may_remove(stem)) {
+            self.assumed = Some("what an installation script removes: it is not run".into());
+        }
+        for link in &scripts.links {
+            let (folder, name) = split(&link.path);
             let Some(folder) = set.tree.real_path(folder) else { continue };
             if self.folders.contains(&folder) {
-                self.links.push(Link { path: format!("{folder}/{name}"), target: target.clone() });
+                self.links.push(Link { path: format!("{folder}/{name}"), ..link.clone() });
             }
         }
         let mut guessed = guessed_links(&set.tree, libcuda.folder(), &self.folders[0], |stem| {
@@ -105,7 +114,9 @@ impl LoaderPath {
         });
         let is_shipped = |link: &Link| {
             let name = split(&link.path).1;
-            self.folders.iter().any(|folder| set.tree.file(&format!("{folder}/{name}")).is_some())
+            let mut paths = self.folders.iter().map(|folder| format!("{folder}/{name}"));
+            paths.any(|path| set.tree.file(&path).is_some() && !self.removed.contains(&path))
+                || self.links.iter().any(|made| split(&made.path).1 == name)
         };
         guessed.retain(|link| !is_shipped(link));
         if !guessed.is_empty() {
@@ -164,6 +175,20 @@ impl LoaderPath {
     }
 }
 
+/// The folders that the loader searches for the libraries of the program `file`, after its run path.
+pub fn of_program(set: &PackageSet, file: &Node, elf: &Elf) -> Vec<String> {
+    let format = set.owner(&file.entry).format;
+    let mut folders = Vec::new();
+    if is_rooted(format, file) {
+        let triplet = library::cpu_arch(elf).map_or("", |arch| arch.triplet);
+        folders = [configured(&set.tree), built_in(format, elf.is_64_bit, triplet)].concat();
+    } else if format == Format::Plain {
+        // The user of an unpacked toolkit puts these on `LD_LIBRARY_PATH`.
+        folders = ["lib", "lib64"].map(|lib| format!("{}/{lib}", split(file.folder()).0)).into();
+    }
+    real_folders(&set.tree, &folders)
+}
+
 /// The folders whose `libcuda.so.1` leads to `libcuda`, or else the folder of `libcuda` itself.
 fn libcuda_folders(tree: &Tree, libcuda: &Node) -> Vec<String> {
     let leads_there =
@@ -174,10 +199,10 @@ fn libcuda_folders(tree: &Tree, libcuda: &Node) -> Vec<String> {
     if cuda_dirs.is_empty() { vec![libcuda.folder().to_owned()] } else { cuda_dirs }
 }
 
-/// Whether libcuda's path in the package is the path that it has once installed.
-fn is_rooted(format: Format, libcuda: &Node) -> bool {
+/// Whether a file's path in the package is the path that it has once installed.
+fn is_rooted(format: Format, file: &Node) -> bool {
     match format {
-        Format::Plain => ["/usr/", "/opt/"].iter().any(|top| libcuda.path.starts_with(top)),
+        Format::Plain => ["/usr/", "/opt/"].iter().any(|top| file.path.starts_with(top)),
         _ => format.is_distribution_package() || format == Format::System,
     }
 }
@@ -191,7 +216,11 @@ fn guessed_links(
 ) -> Vec<Link> {
     let link = |name: String| {
         let soname = names::soname_of(&name).filter(|_| names::stem(&name).is_some_and(&wanted))?;
-        Some(Link { path: format!("{folder}/{soname}"), target: format!("{cuda_dir}/{name}") })
+        Some(Link {
+            path: format!("{folder}/{soname}"),
+            target: format!("{cuda_dir}/{name}"),
+            package: None,
+        })
     };
     tree.names_in(cuda_dir).into_iter().filter_map(link).collect()
 }

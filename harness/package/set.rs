@@ -46,8 +46,15 @@ pub struct Package {
     /// The CPU architecture as the format spells it, or empty.
     pub architecture: String,
     pub relations: Relations,
-    /// The text of the scripts that run on installation.
-    pub scripts: String,
+    pub scripts: Vec<Script>,
+}
+
+/// A script that runs on installation.
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub text: String,
+    /// What the package manager passes as `$1` on a first installation.
+    pub argument: &'static str,
 }
 
 impl Package {

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// The most links that Linux follows in one path.
-const LINK_LIMIT: usize = 40;
+pub const LINK_LIMIT: usize = 40;
 const TEXT_LIMIT: u64 = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq)]

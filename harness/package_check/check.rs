@@ -1,33 +1,41 @@
-//! Applies the rules, in order, to each driver of a set of packages.
+//! Applies the rules, in order, to each driver and each program of a set of packages.
 
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
 use super::report::{Checked, Report};
-use super::rules::{backend, libraries, pull_in};
+use super::rules::{self, backend, libraries, pull_in};
+use super::waivers::Waiver;
 use super::{compare, load};
 use crate::binary::driver::BACKEND;
 use crate::catalogue::Cause;
 use crate::package::driver::{Driver, Drivers};
 use crate::package::library::{Library, architecture};
-use crate::package::names;
 use crate::package::read::{self, Keep};
 use crate::package::set::{Format, PackageSet};
+use crate::package::{names, programs};
 use crate::support::Result;
 
 pub struct Options {
-    /// The deadline for loading the back end. With `None`, none of the packages' code runs.
+    /// The deadline for loading the back end, and for each run of a program. With `None`, none of
+    /// the packages' code runs.
     pub load: Option<Duration>,
     /// The reference to compare with. Empty means no comparison.
     pub against: Vec<Utf8PathBuf>,
+    pub waivers: Option<Utf8PathBuf>,
 }
 
 pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
     let keep = if options.against.is_empty() { Keep::Libraries } else { Keep::Everything };
+    let waivers = options.waivers.as_deref().map(Waiver::load_all).transpose()?;
+    let mut report = Report::with_waivers(waivers.unwrap_or_default());
     let set = read::set(files, keep)?;
-    let drivers = Drivers::of(&set)?;
-    let mut report = Report::default();
+    let commands = programs::commands(&set);
+    // A system that has lost its driver must not pass on the strength of its cuda-gdb.
+    let needs_driver =
+        commands.is_empty() || set.packages.iter().any(|it| it.format == Format::System);
+    let drivers = if needs_driver { Drivers::of(&set) } else { Drivers::if_any(&set) }?;
     for why in &drivers.broken {
         report.fault(Cause::PackageBroken, set.packages[0].distro(), why);
     }
@@ -37,9 +45,12 @@ pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
     for driver in &drivers.usable {
         check_driver(driver, options, &mut report)?;
     }
+    let binaries = rules::programs::check(&set, &commands, &mut report);
+    load::programs::check(&set, &binaries, options.load, &mut report)?;
     if !options.against.is_empty() {
         let reference = read::set(&options.against, keep)?;
-        compare::compare(&drivers, &Drivers::of(&reference)?, &mut report)?;
+        let theirs = if drivers.usable.is_empty() { Drivers::if_any } else { Drivers::of };
+        compare::compare(&drivers, &theirs(&reference)?, &mut report)?;
     }
     if set.packages.iter().any(|package| package.format != Format::System) {
         report.address_to_packager();
@@ -56,7 +67,7 @@ fn check_driver(driver: &Driver, options: &Options, report: &mut Report) -> Resu
     libraries::check_companions(driver, report);
     let mut backend_loads = false;
     if let Some(backend) = &backend {
-        pull_in::check(driver, &backend.library, report);
+        pull_in::check(driver, backend, report);
         match options.load {
             _ if !backend.is_sound => {
                 report.skip("whether the back end loads: it has other faults")

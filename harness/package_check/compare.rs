@@ -133,8 +133,12 @@ impl Side<'_> {
 
     /// Whether this side has the other side's library or link under another path or version.
     fn has_counterpart(&self, theirs: &Side, node: &Node) -> bool {
+        // The two builds of the PKCS#11 library are alternatives, for OpenSSL 1.1 and 3.
+        let is_pkcs11 = |name: &str| name.starts_with("libnvidia-pkcs11");
         let named = self.driver.set.tree.named(|name| {
-            if node.entry.is_file() || self.driver.loader_path.has_guessed_links {
+            if is_pkcs11(node.name()) {
+                is_pkcs11(name) && names::stem(name).is_some()
+            } else if node.entry.is_file() || self.driver.loader_path.has_guessed_links {
                 names::is_of(name, node.name())
             } else {
                 self.without_version(name) == theirs.without_version(node.name())

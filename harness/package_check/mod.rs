@@ -1,5 +1,5 @@
-//! The `check-package` command: judges a set of driver packages by rules, by loading its
-//! libraries, and by comparing it with another set.
+//! The `check-package` command: judges packages of a driver or a debugger by rules, by loading
+//! their libraries and running their programs, and by comparing them with another set.
 
 mod check;
 mod compare;
@@ -7,6 +7,7 @@ mod difference;
 mod load;
 mod report;
 mod rules;
+mod waivers;
 
 pub use check::{Options, check};
 pub use load::child::{Request as LoadRequest, serve as serve_load};

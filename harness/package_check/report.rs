@@ -6,6 +6,7 @@ use console::style;
 use serde::Serialize;
 
 use super::difference::Difference;
+use super::waivers::{Waived, Waiver};
 use crate::catalogue::{Cause, Detail, Diagnosis, Distro, Finding};
 use crate::model::{Outcome, Run};
 use crate::support::{Exit, text};
@@ -20,6 +21,10 @@ pub struct Report {
     /// Each rule that could not be applied, and why.
     pub not_checked: Vec<String>,
     pub drivers: Vec<Checked>,
+    pub programs: Vec<CheckedProgram>,
+    pub waived: Vec<Waived>,
+    #[serde(skip)]
+    waivers: Vec<Waiver>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub differences: Option<Vec<Difference>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,6 +41,13 @@ pub struct Checked {
 }
 
 #[derive(Debug, Serialize)]
+pub struct CheckedProgram {
+    pub path: String,
+    /// Whether a debugger or a server was seen to stop a host program, or a sanitizer to start.
+    pub works: bool,
+}
+
+#[derive(Debug, Serialize)]
 pub struct Live {
     /// How many cells reached device code and passed.
     pub passed: usize,
@@ -45,7 +57,23 @@ pub struct Live {
 }
 
 impl Report {
+    pub(super) fn with_waivers(waivers: Vec<Waiver>) -> Self {
+        Self { waivers, ..Self::default() }
+    }
+
+    /// Call it once every finding is in.
+    pub fn note_unused_waivers(&mut self) {
+        let notes = self.waivers.iter().filter_map(Waiver::note_if_unused);
+        notes.for_each(|note| self.diagnosis.note(note));
+    }
+
+    /// A waiver is applied before findings of one cause are joined, so that it hides no other.
     fn add(&mut self, finding: Finding) {
+        let matching: Vec<_> =
+            self.waivers.iter_mut().filter_map(|it| it.apply(&finding)).collect();
+        if let Some(waived) = matching.into_iter().next() {
+            return self.waived.extend((!self.waived.contains(&waived)).then_some(waived));
+        }
         self.diagnosis.add(finding);
         self.diagnosis.findings.sort_by_key(|finding| finding.cause);
     }
@@ -140,6 +168,23 @@ fn packagers_fix(finding: &Finding) -> Option<&'static str> {
             "Install each library unchanged from one driver release, readable by all, with its \
              soname link, in a folder that the loader searches."
         }
+        (Cause::DebuggerNotFound, _) => {
+            "Ship cuda-gdb whole, so that all can run it, with every build that its wrapper can start."
+        }
+        (Cause::DebuggerMissingLibrary, _) => {
+            "Declare or ship the libraries that the program needs."
+        }
+        (Cause::DebuggerPython, _) => {
+            "Ship this cuda-gdb's own Python modules where it looks for them, and require the \
+             Python that it was built for."
+        }
+        (Cause::DebuggerCrash, _) => {
+            "Ship the program as NVIDIA does, neither stripped nor patched. If NVIDIA's own file \
+             fails too, report it to them."
+        }
+        (Cause::SanitizerBroken, _) => {
+            "Ship the whole compute-sanitizer folder, so that all can run it, and declare what it needs."
+        }
         (Cause::StubLibcuda, _) => "Ship the driver's libcuda, not the toolkit's stub.",
         _ => return None,
     })
@@ -159,10 +204,23 @@ impl Display for Report {
             writeln!(f, "  libcuda   {}", driver.libcuda)?;
             writeln!(f, "  back end  {}{loads}\n", driver.backend.as_deref().unwrap_or("none"))?;
         }
+        if !self.programs.is_empty() {
+            writeln!(f, "{}", style("Programs").bold())?;
+            for CheckedProgram { path, works } in &self.programs {
+                writeln!(f, "  {path}{}", if *works { " (runs)" } else { "" })?;
+            }
+            writeln!(f)?;
+        }
         if let Some(differences) = &self.differences {
             write_differences(f, differences)?;
         }
         write!(f, "{}", self.diagnosis)?;
+        for Waived { cause, evidence, reason, .. } in &self.waived {
+            f.write_str(&text::wrap(
+                "waived: ",
+                &format!("{cause}: {} ({reason})", evidence.join("; ")),
+            ))?;
+        }
         for rule in &self.not_checked {
             f.write_str(&text::wrap("not checked: ", rule))?;
         }

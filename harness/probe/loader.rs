@@ -66,8 +66,16 @@ impl Loader {
 
     /// Every library that is loaded with `file`. This reads the files, and does not run `ldd`.
     pub fn closure(&self, file: &Utf8Path) -> io::Result<Closure> {
+        self.closure_from(file, Vec::new())
+    }
+
+    /// As [`Self::closure`], with folders that are searched before all others.
+    pub fn closure_from(
+        &self,
+        file: &Utf8Path,
+        mut inherited: Vec<Utf8PathBuf>,
+    ) -> io::Result<Closure> {
         let mut closure = Closure::default();
-        let mut inherited = Vec::new();
         let mut unread = vec![file.canonicalize_utf8()?];
         while let Some(path) = unread.pop() {
             let elf = Elf::read(&path)?;

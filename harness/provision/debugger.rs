@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Kind};
@@ -14,6 +15,7 @@ use crate::binary::Elf;
 use crate::catalogue::libraries::is_c_library;
 use crate::catalogue::version_in_banner;
 use crate::config::Wanted;
+use crate::package::program_layout::lay_out_debugger;
 use crate::probe::{Loader, find_tool};
 use crate::support::tool;
 use crate::support::{Error, Result, Version, digest};
@@ -58,7 +60,7 @@ pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResul
             return Err(absent(format!("the package of {} has no {PROGRAM}", release.title())));
         }
         strip::debug_info(&prefix.path.join("lib/libstdc++.so.6"))?;
-        let (layout, folders) = collect_files(&program, |_| None)?;
+        let (layout, folders) = collect_files(&program, &[], |_| None)?;
         layout.copy_to(root)?;
         Ok(Metadata::of(root, folders)?)
     };
@@ -70,7 +72,7 @@ pub fn of_host(cache: &Cache) -> ProvisionResult<Debugger> {
     let program = find_tool("cuda-gdb").ok_or_else(|| {
         absent("this host has no cuda-gdb on PATH, in CUDA_HOME or in /usr/local/cuda")
     })?;
-    installed(cache, program, "host", find_tool)
+    installed(cache, program, &[], "host", find_tool)
 }
 
 /// `path` is cuda-gdb itself, or a folder that contains it.
@@ -78,16 +80,27 @@ pub fn at(cache: &Cache, path: &Utf8Path) -> ProvisionResult<Debugger> {
     let places = [path.to_owned(), path.join(PROGRAM), path.join("cuda-gdb")];
     let program = places.into_iter().find(|place| place.is_file());
     let program = program.ok_or_else(|| absent(format!("there is no cuda-gdb at {path}")))?;
-    installed(cache, camino::absolute_utf8(program)?, "path", |_| None)
+    installed(cache, camino::absolute_utf8(program)?, &[], "path", |_| None)
+}
+
+/// The cuda-gdb in a set of packages. A library that the set lacks is taken from this machine.
+pub fn packaged(cache: &Cache, files: &[Utf8PathBuf]) -> ProvisionResult<Debugger> {
+    let prefix = cache.scratch()?;
+    lay_out_debugger(files, &prefix.path)?;
+    let source = format!("package {}", files.iter().filter_map(|file| file.file_name()).join(", "));
+    let (program, libraries) = (prefix.path.join(PROGRAM), prefix.path.join("lib"));
+    let debugger = installed(cache, program, &[libraries], &source, |_| None)?;
+    Ok(Debugger { installed: None, ..debugger })
 }
 
 fn installed(
     cache: &Cache,
     program: Utf8PathBuf,
+    library_path: &[Utf8PathBuf],
     source: &str,
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
 ) -> ProvisionResult<Debugger> {
-    let (layout, folders) = collect_files(&program, find_elsewhere)?;
+    let (layout, folders) = collect_files(&program, library_path, find_elsewhere)?;
     let key = layout.key(cache)?;
     let make = |root: &Utf8Path| {
         layout.copy_unchanged(cache, &key, root)?;
@@ -102,6 +115,7 @@ fn installed(
 /// A library that is missing here is left out, so that the session fails as it would for the user.
 fn collect_files(
     program: &Utf8Path,
+    library_path: &[Utf8PathBuf],
     find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
 ) -> Result<(Layout, Folders)> {
     let real = real_binary(&program.canonicalize_utf8().map_err(Error::input_from)?);
@@ -115,7 +129,7 @@ fn collect_files(
     let (mut layout, mut folders) = (Layout::default(), Folders::new());
     for (name, path) in programs {
         // A script has no libraries.
-        let libraries = loader.closure(&path).unwrap_or_default().found;
+        let libraries = loader.closure_from(&path, library_path.to_vec()).unwrap_or_default().found;
         layout.add(Utf8Path::new("bin").join(name), path);
         for (soname, library) in libraries {
             if let Some(home) = python_library(&soname, &library) {

@@ -110,6 +110,7 @@ impl Provisioner {
                 debugger::released(&self.cache, &self.conda, wanted)
             }
             (_, DebuggerSpec::Path(path)) => debugger::at(&self.cache, path),
+            (_, DebuggerSpec::Packages(files)) => debugger::packaged(&self.cache, files),
         };
         provided(self.debuggers.get_or_make(&name.clone().into(), get))
     }

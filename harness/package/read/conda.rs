@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::sink::{ReadResult, Sink, bad, corrupt};
 use super::stream::{CHUNK, Input};
 use super::tar;
-use crate::package::relations::Requirement;
+use crate::package::relations::Dependency;
 use crate::package::set::Format;
 
 #[derive(Default, Deserialize)]
@@ -43,7 +43,7 @@ pub fn take_metadata(sink: &mut Sink) -> ReadResult {
     }
     let package = &mut sink.package;
     package.format = Format::Conda;
-    package.relations.requires = index.depends.iter().map(|it| Requirement::parse(it)).collect();
+    package.relations.requires = index.depends.iter().map(|it| Dependency::plain(it)).collect();
     (package.name, package.version, package.architecture) =
         (index.name, index.version, index.subdir);
     Ok(())

@@ -5,12 +5,12 @@ use std::io::BufReader;
 use super::sink::{ReadResult, Sink, bad, corrupt, read_text};
 use super::stream::{CHUNK, Input};
 use super::tar;
-use crate::package::relations::Requirement;
-use crate::package::set::{Format, Package};
+use crate::package::relations::{Dependency, Requirement};
+use crate::package::set::{Format, Package, Script};
 
 pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
     let mut archive = ar::Archive::new(input);
-    let (mut is_deb, mut has_data) = (false, false);
+    let (mut is_deb, mut has_data, mut has_triggers) = (false, false, false);
     while let Some(member) = archive.next_entry() {
         let member = member?;
         let name = member.header().identifier().to_owned();
@@ -20,7 +20,9 @@ pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
         } else if !is_deb {
             return Err(bad("not a package: it is an ar archive, but not a .deb"));
         } else if name.starts_with(b"control.tar") {
-            tar::for_each(member, |file| read_control_file(file, &mut sink.package))?;
+            tar::for_each(member, |file| {
+                read_control_file(file, &mut sink.package, &mut has_triggers)
+            })?;
         } else if name.starts_with(b"data.tar") {
             tar::read(member, sink)?;
             has_data = true;
@@ -29,13 +31,23 @@ pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
     if sink.package.format != Format::Deb || !has_data {
         return Err(corrupt("it lacks its control file or its data"));
     }
+    // dpkg runs the script again when a trigger that the package watches is activated.
+    let again = sink.package.scripts.first().filter(|_| has_triggers).cloned();
+    sink.package.scripts.extend(again.map(|script| Script { argument: "triggered", ..script }));
     Ok(())
 }
 
-fn read_control_file(file: &mut tar::Member, package: &mut Package) -> ReadResult {
+fn read_control_file(
+    file: &mut tar::Member,
+    package: &mut Package,
+    has_triggers: &mut bool,
+) -> ReadResult {
     match tar::name(file).trim_start_matches("./") {
         "control" => describe(&read_text(file)?, package),
-        "postinst" => package.scripts = read_text(file)?,
+        "postinst" => {
+            package.scripts.push(Script { text: read_text(file)?, argument: "configure" })
+        }
+        "triggers" => *has_triggers = read_text(file)?.lines().any(|it| it.starts_with("interest")),
         _ => {}
     }
     Ok(())
@@ -46,16 +58,19 @@ fn describe(control: &str, package: &mut Package) {
     let unfolded = control.replace('\r', "").replace("\n ", " ").replace("\n\t", " ");
     for (field, value) in unfolded.lines().filter_map(|line| line.split_once(':')) {
         let value = value.trim();
-        // For `a | b`, apt installs the first choice.
-        let first_choices = value.split(',').filter_map(|choices| choices.split('|').next());
-        let listed = first_choices.filter(|it| !it.trim().is_empty()).map(Requirement::parse);
+        let listed = value.split(',').filter(|it| !it.trim().is_empty());
         match field.to_lowercase().as_str() {
             "package" => package.name = value.to_owned(),
             "version" => package.version = value.to_owned(),
             "architecture" => package.architecture = value.to_owned(),
-            "depends" | "pre-depends" => package.relations.requires.extend(listed),
-            "recommends" => package.relations.recommends.extend(listed),
-            "provides" => package.relations.provides.extend(listed.map(|it| it.name)),
+            "depends" | "pre-depends" => {
+                package.relations.requires.extend(listed.map(Dependency::of_deb))
+            }
+            "recommends" => package.relations.recommends.extend(listed.map(Dependency::of_deb)),
+            "provides" => package.relations.provides.extend(listed.map(Requirement::parse)),
+            "conflicts" | "breaks" => {
+                package.relations.conflicts.extend(listed.map(Requirement::parse))
+            }
             _ => {}
         }
     }

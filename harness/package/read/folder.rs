@@ -5,6 +5,7 @@ use std::path::Path;
 use camino::Utf8Path;
 
 use super::sink::{ReadResult, Sink, bad};
+use crate::package::programs::{SYSTEM_FOLDERS, Tool};
 use crate::package::set::Format;
 use crate::package::tree::{Entry, Kind, LazyFolder};
 use crate::package::{loader_path, names};
@@ -22,6 +23,7 @@ pub fn read(source: &Utf8Path, sink: &mut Sink) -> ReadResult {
     if is_installed_system(&root) {
         sink.package.format = Format::System;
         sink.tree.lazy = Some(LazyFolder { root: root.into(), within: "", package: sink.index });
+        list_programs(sink)?;
         return list_driver_folders(sink);
     }
     let mut prefix = "";
@@ -50,6 +52,17 @@ fn list(folder: &Path, path: &str, own_root: Option<&Utf8Path>, sink: &mut Sink)
         sink.add(&path, mode, kind.clone())?;
         if kind == Kind::Folder {
             list(&item.path(), &path, own_root, sink)?;
+        }
+    }
+    Ok(())
+}
+
+fn list_programs(sink: &mut Sink) -> ReadResult {
+    for folder in SYSTEM_FOLDERS {
+        let Some(folder) = sink.tree.real_path(folder) else { continue };
+        for name in sink.tree.names_in(&folder).iter().filter(|it| Tool::named(it).is_some()) {
+            let path = format!("{folder}/{name}");
+            sink.tree.get(&path).map_or(Ok(()), |entry| sink.add(&path, entry.mode, entry.kind))?;
         }
     }
     Ok(())

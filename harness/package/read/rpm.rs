@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read, Seek};
 
-use rpm::{Dependency, DependencyFlags, FileFlags, FileType, IndexTag, PackageMetadata};
+use rpm::{DependencyFlags, FileFlags, FileType, IndexTag, PackageMetadata};
 
 use super::sink::{
     METADATA_LIMIT, ReadResult, SIZE_LIMIT, Sink, bad, corrupt, normalise, too_large,
 };
 use super::stream::{self, Input};
-use crate::package::relations::Requirement;
-use crate::package::set::{Format, Package};
+use crate::package::relations::{Dependency, Requirement};
+use crate::package::set::{Format, Package, Script};
 use crate::package::tree::Kind;
 use crate::support::digest;
 
@@ -21,7 +21,7 @@ struct HeaderEntry {
     path: String,
     mode: u32,
     size: u64,
-    /// PackageSet for a regular file that the payload holds. Hard links share an inode.
+    /// Set for a regular file that the payload holds. Hard links share an inode.
     inode: Option<u32>,
 }
 
@@ -77,37 +77,38 @@ fn read_record(input: &mut Input) -> io::Result<[u64; 4]> {
 }
 
 fn describe(metadata: &PackageMetadata, package: &mut Package) -> Result<(), rpm::Error> {
-    let all = |dependencies: Vec<Dependency>| dependencies.iter().flat_map(requirements).collect();
+    let all = |listed: Vec<_>| texts(listed).map(|text| Dependency::of_rpm(&text)).collect();
+    let plain = |listed: Vec<_>| texts(listed).map(|text| Requirement::parse(&text)).collect();
     package.format = Format::Rpm;
     package.name = metadata.get_name()?.to_owned();
-    package.version = metadata.get_version()?.to_owned();
+    package.version = format!("{}-{}", metadata.get_version()?, metadata.get_release()?);
     package.architecture = metadata.get_arch()?.to_owned();
     package.relations.requires = all(metadata.get_requires()?);
     package.relations.recommends = all(metadata.get_recommends()?);
     package.relations.supplements = all(metadata.get_supplements()?);
-    package.relations.provides = metadata.get_provides()?.into_iter().map(|it| it.name).collect();
+    package.relations.provides = plain(metadata.get_provides()?);
+    package.relations.conflicts = plain(metadata.get_conflicts()?);
     let scripts = [metadata.get_post_install_script(), metadata.get_post_trans_script()];
-    package.scripts = scripts.into_iter().flatten().map(|it| it.script + "\n").collect();
+    package.scripts =
+        scripts.into_iter().flatten().map(|it| Script { text: it.script, argument: "1" }).collect();
     Ok(())
 }
 
-/// For a rich dependency, takes both sides of `and`, and the first operand of `or` and `if`.
-fn requirements(dependency: &Dependency) -> Vec<Requirement> {
-    let Dependency { name, flags, version } = dependency;
-    if let Some(rich) = name.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-        let sides = rich.split(" and ").map(|side| side.trim_start_matches('('));
-        return sides.map(Requirement::parse).collect();
-    }
-    let operator = if flags.contains(DependencyFlags::LESS) {
-        "<"
-    } else if flags.contains(DependencyFlags::GREATER) {
-        ">"
-    } else {
-        "="
-    };
-    let is_for_rpm_itself = name.starts_with("rpmlib(") || name.starts_with("rtld(");
-    let requirement = Requirement::parse(&format!("{name} {operator} {version}"));
-    if is_for_rpm_itself { Vec::new() } else { vec![requirement] }
+/// Each dependency as a spec writes it, except those on features of rpm itself.
+fn texts(listed: Vec<rpm::Dependency>) -> impl Iterator<Item = String> {
+    let signs = [
+        (DependencyFlags::LESS, "<"),
+        (DependencyFlags::GREATER, ">"),
+        (DependencyFlags::EQUAL, "="),
+    ];
+    let own = listed
+        .into_iter()
+        .filter(|it| !it.name.starts_with("rpmlib(") && !it.name.starts_with("rtld("));
+    own.map(move |rpm::Dependency { name, flags, version }| {
+        let operator: String =
+            signs.iter().filter(|it| flags.contains(it.0)).map(|it| it.1).collect();
+        format!("{name} {operator} {version}").trim_end().to_owned()
+    })
 }
 
 /// Adds every entry except the contents of regular files. A `%ghost` link is one that ldconfig or a

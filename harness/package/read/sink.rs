@@ -22,6 +22,10 @@ pub const METADATA_LIMIT: u64 = 16 << 20;
 /// Files that describe a package or the loader's path.
 const METADATA: [&str; 5] = [".PKGINFO", ".INSTALL", ".manifest", "info/index.json", ".conf"];
 
+/// Parts of the paths of the files that are needed to run a debugger or a sanitizer.
+const OF_PROGRAMS: [&str; 6] =
+    ["cuda-gdb", "sanitizer", "/gdb/", "/python3", "cuobjdump", "nvdisasm"];
+
 pub enum ReadError {
     /// The package itself is at fault.
     Invalid {
@@ -69,7 +73,7 @@ impl From<Error> for ReadError {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
-    /// Shared objects and metadata.
+    /// Shared objects, metadata, and the debugger and the sanitizer with their data.
     Libraries,
     Everything,
 }
@@ -136,6 +140,7 @@ impl<'a> Sink<'a> {
         data.by_ref().take(18).read_to_end(&mut start)?;
         let kept = self.keep == Keep::Everything
             || is_shared_object(&start)
+            || OF_PROGRAMS.iter().any(|part| name.contains(part))
             || size <= METADATA_LIMIT && METADATA.iter().any(|end| name.ends_with(end));
         let content = kept.then(|| self.work.join(format!("{}-{}", self.index, self.entries)));
         copy(start.chain(&mut data), content.as_ref())?;

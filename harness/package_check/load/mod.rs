@@ -1,36 +1,29 @@
 //! Loads the back end in a child process, as libcuda would. This runs the packages' code.
 
 pub mod child;
+mod process;
+pub mod programs;
 mod sandbox;
+mod stage;
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use nix::sys::statvfs::{FsFlags, statvfs};
 
-use self::child::{FAILED, LIBRARIES, LOADED, LOADING, NO_SANDBOX};
+use self::child::{FAILED, LIBRARIES, LOADED, LOADING};
+use self::process::{LoadProcess, add_of_host, can_run, can_run_in, is_for_a_newer_system};
 use super::report::Report;
 use crate::agent::Load;
-use crate::binary::Elf;
 use crate::binary::driver::{BACKEND, LIBCUDA};
 use crate::catalogue::Finding;
 use crate::diagnose::{DriverEvidence, LibraryEvidence};
 use crate::package::driver::Driver;
-use crate::package::library::{Library, architecture};
-use crate::package::names::{self, COMPANIONS};
-use crate::probe::Loader;
-use crate::support::{Result, text, tool};
-
-/// How the child ended, and what it and the libraries wrote.
-struct LoadProcess {
-    /// `None` if the deadline ended it.
-    status: Option<ExitStatus>,
-    output: String,
-}
+use crate::package::library::Library;
+use crate::package::names::COMPANIONS;
+use crate::support::{Result, text};
 
 /// Whether the back end was seen to load.
 pub fn check(
@@ -51,15 +44,8 @@ pub fn check(
     };
     populate(folder.path(), &libraries, driver.set.work.path())?;
     let symbols: Vec<_> = driver.text.entry_points.iter().copied().collect();
-    let mut process = LoadProcess::run(folder.path(), &symbols, true, deadline)?;
-    // Only the first line is sure to be the child's own, and not a library's.
-    if let Some(why) = process.output.strip_prefix(NO_SANDBOX) {
-        let why = why.trim();
-        report.note(format!(
-            "the back end was loaded with no sandbox, because none is available ({why})"
-        ));
-        process = LoadProcess::run(folder.path(), &symbols, false, deadline)?;
-    }
+    let process =
+        LoadProcess::run(folder.path(), &symbols, deadline, "the back end was loaded", report)?;
     Ok(process.evaluate(driver, backend, deadline, report))
 }
 
@@ -69,13 +55,7 @@ fn libraries_to_load(
     driver: &Driver,
     backend: &Library,
 ) -> Result<BTreeMap<String, PathBuf>, String> {
-    let own = Elf::read("/proc/self/exe").unwrap_or_default();
-    if !cfg!(target_env = "gnu") {
-        return Err("this warpcheck was not built with the GNU C library".into());
-    } else if !backend.elf.fits(&own) {
-        return Err(format!("it is for {}, and this machine is not", architecture(&backend.elf)));
-    }
-    let loader = Loader::of_host();
+    can_run(&backend.elf)?;
     let mut libraries = BTreeMap::new();
     for (soname, library) in [(LIBCUDA, &driver.libcuda), (BACKEND, backend)] {
         let closure = driver.closure(library);
@@ -83,14 +63,7 @@ fn libraries_to_load(
         let shipped = closure.shipped.iter();
         libraries.extend(shipped.map(|(name, library)| (name.clone(), library.content.clone())));
         for name in closure.others.keys().chain(&closure.c_library) {
-            let path =
-                loader.find(name).filter(|_| !names::is_of_the_driver(name) && !name.contains('/'));
-            let path =
-                path.ok_or_else(|| format!("{name} is not in the set or on this machine"))?;
-            let indirect = loader.closure(&path).unwrap_or_default().found;
-            for (name, path) in indirect.into_iter().chain([(name.clone(), path)]) {
-                libraries.entry(name).or_insert(path.into());
-            }
+            add_of_host(name, &mut libraries)?;
         }
     }
     for soname in COMPANIONS {
@@ -100,13 +73,6 @@ fn libraries_to_load(
     // The child process has loaded these already.
     libraries.retain(|name, _| name != "libc.so.6" && !name.starts_with("ld-"));
     Ok(libraries)
-}
-
-fn can_run_in(folder: &Path) -> Result<(), String> {
-    match statvfs(folder).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC)) {
-        true => Err("TMPDIR is mounted noexec".into()),
-        false => Ok(()),
-    }
 }
 
 /// Fills the folder that the child runs in. Files from outside warpcheck's `work` folder are copied
@@ -125,23 +91,6 @@ fn populate(folder: &Path, libraries: &BTreeMap<String, PathBuf>, work: &Path) -
 }
 
 impl LoadProcess {
-    fn run(folder: &Path, symbols: &[&str], isolate: bool, deadline: Duration) -> Result<Self> {
-        let log = tempfile::NamedTempFile::new_in(folder.parent().unwrap_or(folder))?;
-        let flags = ["load-backend"].into_iter().chain(isolate.then_some("--isolate"));
-        let command = duct::cmd(std::env::current_exe()?, flags.chain(symbols.iter().copied()));
-        // The path is relative and the child starts one level down, so that no library of the
-        // packages is loaded before the sandbox is set up.
-        let command = command.full_env([("LD_LIBRARY_PATH", LIBRARIES)]).dir(folder.join("tmp"));
-        // The child's result is its last line, and `tool::run` keeps only the start of an output.
-        let finished = tool::run(&command.stderr_to_stdout().stdout_path(log.path()), deadline)?;
-        let output = String::from_utf8_lossy(&fs_err::read(log.path())?).into_owned();
-        Ok(Self { status: finished.status, output: output + &finished.output })
-    }
-
-    fn last_line_after(&self, prefix: &str) -> Option<&str> {
-        self.output.lines().rev().find_map(|line| line.strip_prefix(prefix))
-    }
-
     /// Reports why the load failed, if it did. Returns whether it succeeded.
     fn evaluate(
         &self,
@@ -208,9 +157,4 @@ impl LoadProcess {
             None => format!("the load ended the process ({status})"),
         }
     }
-}
-
-fn is_for_a_newer_system(error: &str) -> bool {
-    let runtimes = ["`GLIBC_", "`GLIBCXX_", "`GCC_", "`CXXABI_"];
-    error.contains("not found") && runtimes.iter().any(|version| error.contains(version))
 }

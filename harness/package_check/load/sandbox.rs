@@ -13,7 +13,7 @@ use nix::unistd::{ForkResult, fork, getgid, getuid, pivot_root};
 const NONE: Option<&str> = None;
 
 /// Returns in a descendant of this process, which must have one thread.
-pub fn enter() -> io::Result<()> {
+pub fn enter(is_for_debugger: bool) -> io::Result<()> {
     let (user, group) = (getuid(), getgid());
     let others = CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
     unshare(
@@ -23,14 +23,14 @@ pub fn enter() -> io::Result<()> {
     fs_err::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
     fs_err::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     continue_in_child()?;
-    change_root()?;
+    change_root(is_for_debugger)?;
     // The first process of a namespace ignores SIGABRT, so the load happens in the second.
     continue_in_child()?;
     // A nested user namespace takes away the right to undo the mounts.
     Ok(unshare(CloneFlags::CLONE_NEWUSER)?)
 }
 
-fn change_root() -> io::Result<()> {
+fn change_root(is_for_debugger: bool) -> io::Result<()> {
     let folder = std::env::current_dir()?;
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)?;
     mount(Some(&folder), &folder, NONE, MsFlags::MS_BIND, NONE)?;
@@ -42,8 +42,13 @@ fn change_root() -> io::Result<()> {
     }
     // A container that masks parts of /proc refuses a new one. The known back ends load without it.
     fs_err::create_dir_all("proc")?;
-    let flags = MsFlags::MS_RDONLY | MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
-    mount(Some("proc"), "proc", Some("proc"), flags, NONE).ok();
+    let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+    if is_for_debugger {
+        // A debugger writes to /proc/PID/mem. The kernel's settings are left out, so it cannot write those.
+        mount(Some("proc"), "proc", Some("proc"), flags, Some("subset=pid"))?;
+    } else {
+        mount(Some("proc"), "proc", Some("proc"), flags | MsFlags::MS_RDONLY, NONE).ok();
+    }
     pivot_root(".", ".")?;
     umount2(".", MntFlags::MNT_DETACH)?;
     std::env::set_current_dir("/")

@@ -1,6 +1,8 @@
 //! Checks that libcudadebugger, the driver's debugger back end, is present when it is needed and
 //! matches libcuda.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::{dependencies, files};
@@ -16,6 +18,8 @@ const STEM: &str = "libcudadebugger";
 
 pub struct Backend {
     pub library: Library,
+    /// The packages that hold its file and its links.
+    pub packages: BTreeSet<usize>,
     /// Whether the back end has no fault so far, so that loading it can reveal something new.
     pub is_sound: bool,
 }
@@ -31,7 +35,7 @@ pub fn check(driver: &Driver, report: &mut Report) -> Option<Backend> {
     let library = files::check_found(driver, BACKEND, &found, report)?.clone();
     let has_dependencies = dependencies::check(driver, &library, report);
     let is_sound = has_right_version && check_exports(driver, &library, report) && has_dependencies;
-    Some(Backend { library, is_sound })
+    Some(Backend { library, packages: driver.packages_behind(&found), is_sound })
 }
 
 fn is_needed(driver: &Driver, report: &mut Report) -> bool {

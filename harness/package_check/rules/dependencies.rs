@@ -7,13 +7,19 @@ use crate::package::driver::Driver;
 use crate::package::installation::{Follow, Installation};
 use crate::package::library::Library;
 use crate::package::names;
-use crate::package::set::Format;
+use crate::package::set::{Format, PackageSet};
 use crate::package::tree::Node;
 use crate::package_check::report::Report;
 use crate::probe::Loader;
 
 /// Packages that are not named after the library that they hold.
-const PROVIDERS: [(&str, &[&str]); 5] = [
+const PROVIDERS: [(&str, &[&str]); 11] = [
+    ("babeltrace-ctf", &["libbabeltrace", "babeltrace"]),
+    ("crypt", &["libxcrypt"]),
+    ("debuginfod", &["elfutils"]),
+    ("lzma", &["xz"]),
+    ("ncursesw", &["ncurses"]),
+    ("tinfo", &["ncurses"]),
     ("gcc_s", &["libgcc", "gcc-libs", "lib32gcc"]),
     ("stdc++", &["libstdcxx", "gcc-libs"]),
     ("crypto", &["libssl", "openssl"]),
@@ -27,7 +33,7 @@ pub fn check(driver: &Driver, library: &Library, report: &mut Report) -> bool {
     let mut problems = closure.broken;
     for needed in closure.shipped.values() {
         files::check_file(driver, &needed.node, &Ok(needed.clone()), report);
-        problems.extend(not_pulled_in(driver, &library.node, &needed.node));
+        problems.extend(not_pulled_in(driver, &library.node, &needed.node, report));
     }
     for (soname, dependent) in &closure.others {
         let why = not_provided(driver, soname, dependent, report);
@@ -43,12 +49,24 @@ pub fn check(driver: &Driver, library: &Library, report: &mut Report) -> bool {
     problems.is_empty()
 }
 
-fn not_pulled_in(driver: &Driver, dependent: &Node, needed: &Node) -> Option<String> {
+fn not_pulled_in(
+    driver: &Driver,
+    dependent: &Node,
+    needed: &Node,
+    report: &mut Report,
+) -> Option<String> {
     let (from, to) = (driver.set.owner(&dependent.entry), driver.set.owner(&needed.entry));
     let installed = Installation::of(driver.set, dependent.entry.package?, Follow::Required);
     // libcuda's package is always installed when one of these libraries is loaded.
     let is_certain = needed.entry.package == driver.libcuda.node.entry.package
         || installed.packages.contains(&needed.entry.package?);
+    if let Some(choice) =
+        installed.may_bring(driver.set, needed.entry.package?).filter(|_| !is_certain)
+    {
+        report
+            .skip(format!("whether {} brings {}: that depends on `{choice}`", from.name, to.name));
+        return None;
+    }
     (from.format.has_metadata() && to.format.has_metadata() && !is_certain).then(|| {
         format!(
             "{} needs {}, and {} does not require {}",
@@ -75,8 +93,18 @@ fn not_provided(
     if let Some(stray) = driver.entries_of(soname).iter().find(|node| node.name() == soname) {
         return Some(format!("and the loader would not load {}", stray.path));
     }
-    let external =
-        Installation::of(driver.set, dependent.entry.package?, Follow::Required).external;
+    undeclared(driver.set, soname, dependent, report)
+}
+
+/// Why the package of `dependent` would be installed without a library that it needs.
+pub fn undeclared(
+    set: &PackageSet,
+    soname: &str,
+    dependent: &Node,
+    report: &mut Report,
+) -> Option<String> {
+    let package = set.owner(&dependent.entry);
+    let external = Installation::of(set, dependent.entry.package?, Follow::Required).external;
     if external.iter().any(|name| provides(name, soname)) {
         return None;
     }
@@ -107,6 +135,9 @@ fn provides(requirement: &str, soname: &str) -> bool {
     let name = requirement.to_lowercase();
     if name.contains(".so") {
         return name.split('(').next() == Some(&soname.to_lowercase());
+    }
+    if stem.starts_with("python") && name == "python" {
+        return true;
     }
     let after_stem = name.strip_prefix("lib").unwrap_or(&name).replace('_', "-");
     let after_stem = after_stem.strip_prefix(&stem.replace('_', "-"));

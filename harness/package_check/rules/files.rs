@@ -40,6 +40,9 @@ pub fn why_not_found(driver: &Driver, soname: &str, entries: &[Node]) -> String 
             let (its, ours) = (architecture(&library.elf), architecture(&driver.libcuda.elf));
             format!("{} is for {its}, and libcuda for {ours}", file.path)
         }
+        _ if [&link.path, &file.path].iter().any(|it| driver.loader_path.removed.contains(it)) => {
+            format!("an installation script removes {} or its target", link.path)
+        }
         _ if driver.loader_path.uncached.contains(&link.path) => {
             format!("{} is not in /etc/ld.so.cache: ldconfig was not run", link.path)
         }

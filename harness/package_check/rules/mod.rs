@@ -1,7 +1,8 @@
-//! The rules that a driver package must meet. None of them runs any of the package's code.
+//! The rules that a set of packages must meet. None of them runs any of the packages' code.
 
 pub mod backend;
 mod dependencies;
 mod files;
 pub mod libraries;
+pub mod programs;
 pub mod pull_in;

@@ -1,10 +1,14 @@
 //! Checks that installing the driver's metapackage also installs the back end.
 
-use crate::catalogue::Detail;
+use itertools::Itertools;
+
+use super::backend::Backend;
+use crate::catalogue::{Detail, Distro};
 use crate::package::driver::Driver;
 use crate::package::installation::{Follow, Installation};
-use crate::package::library::Library;
+
 use crate::package::names;
+use crate::package::relations::DependencyKind;
 use crate::package::set::PackageSet;
 use crate::package::tree::Kind;
 use crate::package_check::report::Report;
@@ -13,67 +17,124 @@ use crate::package_check::report::Report;
 const METAPACKAGE_WORDS: &str =
     "nvidia cuda driver drivers headless drv xorg x11 open tesla legacy server full meta no dkms";
 
-pub fn check(driver: &Driver, backend: &Library, report: &mut Report) {
+pub fn check(driver: &Driver, backend: &Backend, report: &mut Report) {
     let set = driver.set;
-    let (Some(libcuda), Some(backend_package)) =
-        (driver.libcuda.node.entry.package, backend.node.entry.package)
-    else {
-        return;
-    };
-    if !set.packages[backend_package].format.has_metadata() {
-        return;
-    }
+    let Some(libcuda) = driver.libcuda.node.entry.package else { return };
     let is_for_it = |index: &usize| {
         is_metapackage(set, *index, libcuda) && !is_for_another_release(driver, *index)
     };
     let metapackages: Vec<_> = (0..set.packages.len()).filter(is_for_it).collect();
-    for index in &metapackages {
-        check_metapackage(driver, *index, backend_package, report);
-    }
-    if metapackages.is_empty()
-        && !Installation::of(set, libcuda, Follow::Recommended).packages.contains(&backend_package)
-    {
-        let (libcuda, backend_package) =
-            (&set.packages[libcuda].name, &set.packages[backend_package].name);
-        report.note(format!(
-            "installing {libcuda} does not bring {backend_package}; add the driver's metapackage to the set \
-             to check that it does"
-        ));
+    let with_libcuda = Installation::of(set, libcuda, Follow::Recommended);
+    for &index in backend.packages.iter().filter(|it| set.packages[**it].format.has_metadata()) {
+        let part = Part { driver, index, libcuda, metapackages: &metapackages };
+        if let Some(evidence) = part.obstacle().filter(|_| backend.is_sound) {
+            report.missing(Detail::NotPulledIn, driver.distro(), evidence);
+        }
+        metapackages.iter().for_each(|metapackage| part.check_metapackage(*metapackage, report));
+        if metapackages.is_empty() && !with_libcuda.packages.contains(&index) {
+            report.note(format!(
+                "installing {} does not bring {}; add the driver's metapackage to the set to check \
+                 that it does",
+                set.packages[libcuda].name, set.packages[index].name
+            ));
+        }
     }
 }
 
-fn check_metapackage(driver: &Driver, index: usize, backend_package: usize, report: &mut Report) {
-    let set = driver.set;
-    let (name, backend) = (&set.packages[index].name, &set.packages[backend_package].name);
-    if Installation::of(set, index, Follow::Required).packages.contains(&backend_package) {
-        return;
+/// A package that has the back end's file, or a link to it. The numbers are indexes of packages.
+struct Part<'a> {
+    driver: &'a Driver<'a>,
+    index: usize,
+    libcuda: usize,
+    metapackages: &'a [usize],
+}
+
+impl Part<'_> {
+    fn comes_with(&self, package: usize, follow: Follow) -> bool {
+        Installation::of(self.driver.set, package, follow).packages.contains(&self.index)
     }
-    let installed = Installation::of(set, index, Follow::Recommended);
-    if installed.packages.contains(&backend_package) {
-        report
-            .note(format!("{name} only recommends {backend}, so a minimal installation lacks it"));
-        return;
-    }
-    // Where one package has both libraries, whatever brings libcuda brings the back end.
-    let libcuda = driver.libcuda.node.entry.package.unwrap_or_default();
-    let follows_libcuda =
-        Installation::of(set, libcuda, Follow::Recommended).packages.contains(&backend_package);
-    let may_bring_it = |other: &&String| {
-        let is_unseen = !set.packages.iter().any(|package| package.name == **other);
-        is_unseen
-            && (has_metapackage_name(other) || follows_libcuda && names::is_of_the_driver(other))
-    };
-    match installed.external.iter().find(may_bring_it) {
-        Some(other) => {
-            report.skip(format!("whether {name} brings {backend}: {other} is not in the set"))
+
+    /// Why this package cannot be installed beside libcuda's, or beside a metapackage.
+    fn obstacle(&self) -> Option<String> {
+        let packages = &self.driver.set.packages;
+        let (own, libcuda) = (&packages[self.index], &packages[self.libcuda]);
+        let plain =
+            own.relations.requires.iter().filter(|it| matches!(it.kind, DependencyKind::One(_)));
+        for dependency in plain.filter(|_| self.index != self.libcuda) {
+            if dependency
+                .requirements()
+                .iter()
+                .all(|it| it.names(libcuda) && !it.is_met_by(libcuda))
+            {
+                let (name, text, version) = (&own.name, &dependency.text, &libcuda.version);
+                return Some(format!("{name} requires {text}, and the set has version {version}"));
+            }
         }
-        None => {
-            let version = &set.packages[backend_package].version;
+        let others = self.metapackages.iter().chain([&self.libcuda]);
+        let others =
+            others.flat_map(|it| Installation::of(self.driver.set, *it, Follow::Required).packages);
+        let others = others.map(|index| &packages[index]).filter(|other| other.name != own.name);
+        others.flat_map(|other| [(own, other), (other, own)]).find_map(|(one, other)| {
+            let conflicts = one.relations.conflicts.iter().any(|it| it.is_met_by(other));
+            conflicts.then(|| {
+                format!(
+                    "{} conflicts with {}, so they are never installed together",
+                    one.name, other.name
+                )
+            })
+        })
+    }
+
+    fn check_metapackage(&self, metapackage: usize, report: &mut Report) {
+        let set = self.driver.set;
+        let (name, own) = (&set.packages[metapackage].name, &set.packages[self.index].name);
+        if self.comes_with(metapackage, Follow::Required) {
+            return;
+        }
+        let installed = Installation::of(set, metapackage, Follow::Recommended);
+        if installed.packages.contains(&self.index) {
+            return report
+                .note(format!("{name} only recommends {own}, so a minimal installation lacks it"));
+        }
+        // A driver for the display alone brings no libcuda, and whatever does bring it is complete.
+        if self.comes_with(self.libcuda, Follow::Required) {
+            return;
+        }
+        let follows_libcuda = self.comes_with(self.libcuda, Follow::Recommended);
+        let may_bring_it = |other: &&String| {
+            let is_unseen = !set.packages.iter().any(|package| package.name == **other);
+            is_unseen
+                && (has_metapackage_name(other)
+                    || follows_libcuda && names::is_of_the_driver(other))
+        };
+        if let Some(choice) = installed.may_bring(set, self.index) {
+            report.skip(format!("whether {name} brings {own}: that depends on `{choice}`"));
+        } else if let Some(other) = installed.external.iter().find(may_bring_it) {
+            report.skip(format!("whether {name} brings {own}: {other} is not in the set"));
+        } else {
             let evidence = format!(
                 "neither {name} nor a package of the set that it brings depends on or recommends \
-                 {backend} {version}"
+                 {own} {}{}",
+                set.packages[self.index].version,
+                self.cure(name)
             );
-            report.missing(Detail::NotPulledIn, driver.distro(), evidence);
+            report.missing(Detail::NotPulledIn, self.driver.distro(), evidence);
+        }
+    }
+
+    /// Names the metapackages that do bring this package, where the one called `lacking` does not.
+    fn cure(&self, lacking: &str) -> String {
+        let packages = &self.driver.set.packages;
+        let curing =
+            self.metapackages.iter().filter(|it| self.comes_with(**it, Follow::Recommended));
+        let curing = curing.map(|index| &packages[*index].name).join(" or ");
+        let is_debians = self.driver.distro() == Distro::Debian
+            && (lacking, packages[self.index].name.as_str())
+                == ("nvidia-driver", "libcudadebugger1");
+        match curing.as_str() {
+            "" if is_debians => "; in Debian, installing nvidia-driver-full brings it".into(),
+            "" => String::new(),
+            names => format!("; installing {names} brings it"),
         }
     }
 }

@@ -51,3 +51,12 @@ fn a_reference_with_no_libcuda_is_bad_input() {
         .exits(2)
         .says(empty.root().as_str());
 }
+
+#[test]
+fn either_build_of_the_pkcs11_library_will_do() {
+    let stage = || Stage::healthy("lib").with("libnvidia-pkcs11-openssl3", VERSION, "", "");
+    let (vendor, one, none) =
+        (stage().with("libnvidia-pkcs11", VERSION, "", ""), stage(), Stage::healthy("lib"));
+    check(&[&one.root()], &["--against", vendor.root().as_str()]).finds(&[]);
+    check(&[&none.root()], &["--against", vendor.root().as_str()]).finds(&["package-broken"]);
+}

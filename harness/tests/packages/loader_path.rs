@@ -141,3 +141,27 @@ fn an_installed_system_needs_a_fresh_cache() {
     let stage = stage.with_backend(VERSION, ENTRY_POINTS, "");
     check(&[&stage.root()], &[]).finds(&[NOT_FOUND]).says("ldconfig was not run");
 }
+
+#[rstest]
+#[case::made(Deb, "[ \"$1\" != configure ] || LN", &[])]
+#[case::on_a_first_installation(Rpm, "if [ $1 -eq 1 ]; then LN; fi", &[])]
+#[case::on_an_upgrade_only(Rpm, "if [ $1 -gt 1 ]; then LN; fi", &[NOT_FOUND])]
+#[case::on_a_trigger_that_is_not_watched(Deb, "[ \"$1\" != triggered ] || LN", &[NOT_FOUND])]
+#[case::only_printed(Deb, "echo \"Run: LN\"", &[NOT_FOUND])]
+fn a_scripts_link_counts_if_a_first_installation_makes_it(
+    #[case] format: Format,
+    #[case] script: &str,
+    #[case] expected: &[&str],
+) {
+    let link = format!("ln -s libcudadebugger.so.{VERSION} /{}/libcudadebugger.so.1", format.lib());
+    let stage = Stage::healthy(format.lib()).then("rm libcudadebugger.so.1");
+    let package = stage.pack_as(format, Recipe { script: &script.replace("LN", &link), ..PLAIN });
+    check(&[&package], &["--strict"]).finds(expected);
+}
+
+#[test]
+fn a_link_that_a_script_removes_is_gone() {
+    let recipe = Recipe { script: "rm -f /lib64/libcudadebugger.so.1", ..PLAIN };
+    let stage = Stage::healthy(Rpm.lib());
+    check(&[&stage.pack_as(Rpm, recipe)], &[]).finds(&[NOT_FOUND]).says("script removes");
+}

@@ -6,10 +6,12 @@ mod faults;
 mod loader_path;
 mod loading;
 mod make;
+mod programs;
 #[cfg(target_arch = "x86_64")]
 mod real;
 mod relations;
 mod stage;
+mod waivers;
 
 use camino::Utf8Path;
 

@@ -1,16 +1,16 @@
-//! conda-forge's forward-compatibility drivers, which are NVIDIA's own libraries.
+//! conda-forge's forward-compatibility drivers and tools, which are NVIDIA's own binaries.
 
 use camino::Utf8PathBuf;
 use rattler_conda_types::ChannelConfig;
 
 use super::check;
 use super::stage::{Stage, shell};
-use crate::common::cache;
+use crate::common::{Project, Ran, cache};
 
 /// Downloads a package once. NVIDIA's licence keeps these files out of the repository.
-fn compat(build: &str) -> Utf8PathBuf {
+fn download(build: &str) -> Utf8PathBuf {
     let folder = cache().with_file_name("warpcheck-tests");
-    let name = format!("cuda-compat-impl-{build}.conda");
+    let name = format!("{build}.conda");
     fs_err::create_dir_all(&folder).unwrap();
     if !folder.join(&name).exists() {
         let channels = ChannelConfig::default_with_root_dir(folder.clone().into()).channel_alias;
@@ -22,7 +22,7 @@ fn compat(build: &str) -> Utf8PathBuf {
 
 #[test]
 fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
-    let package = compat("590.48.01-h676940d_1");
+    let package = download("cuda-compat-impl-590.48.01-h676940d_1");
     let ran = check(&[&package], &[]).finds(&[]);
     assert_eq!(ran.json()["drivers"][0]["backend_loads"], true);
 
@@ -45,6 +45,40 @@ fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
 
 #[test]
 fn compat_595_has_every_file_and_its_back_end_aborts() {
-    let package = compat("595.45.04-h676940d_0");
+    let package = download("cuda-compat-impl-595.45.04-h676940d_0");
     check(&[&package], &[]).finds(&["backend-crash"]).says("SIGABRT").says("libprotobuf FATAL");
+}
+
+/// A loaded machine must not turn a slow start into a finding.
+const PATIENT: [&str; 2] = ["--load-timeout", "2m"];
+
+#[test]
+fn cuda_gdb_13_2_and_its_sanitizer_work() {
+    let files =
+        ["cuda-gdb-13.2.20-hba53cbc_2", "cuda-sanitizer-api-13.2.23-h10ca0ad_0"].map(download);
+    let ran = check(&[&files[0], &files[1]], &PATIENT).finds(&[]);
+    assert_eq!(ran.json()["programs"].to_string().matches("true").count(), 3, "{}", ran.stdout);
+}
+
+#[test]
+fn the_server_of_cuda_gdb_12_4_crashes() {
+    let package = download("cuda-gdb-12.4.127-hda18ab6_2");
+    check(&[&package], &PATIENT)
+        .finds(&["debugger-crash"])
+        .says("cuda-gdbserver ended with SIGSEGV");
+}
+
+#[test]
+fn a_package_is_a_value_of_the_debugger_axis() {
+    let (project, package) = (Project::new(), download("cuda-gdb-13.2.20-hba53cbc_2"));
+    let debugger = format!("package:{package}");
+    let cell = ["--toolkit", "13.2", "--scenario", "host-stop", "--debugger", &debugger];
+    Ran::of(&project.command(&[&["run", "--allow-skips"], &cell[..]].concat())).exits(0);
+    let run: serde_json::Value =
+        serde_json::from_str(&project.read("warpcheck-out/run.json")).unwrap();
+    assert_eq!(run["cells"][0]["outcome"], "pass");
+    assert_eq!(
+        run["cells"][0]["facts"]["debugger_source"],
+        "package cuda-gdb-13.2.20-hba53cbc_2.conda"
+    );
 }

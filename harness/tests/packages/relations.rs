@@ -39,6 +39,13 @@ fn a_metapackage_must_bring_the_back_end(#[values(Deb, Rpm, Pacman, Conda)] form
 #[case::second_choice(Deb, "Pre-Depends: libcuda1 | backend", false)]
 #[case::as_debian_has_it(Deb, "Pre-Depends: nvidia-driver-libs, nvidia-support", false)]
 #[case::through_another_metapackage(Deb, "Pre-Depends: nvidia-driver-580", true)]
+#[case::another_revision(Deb, "Pre-Depends: backend (= 580.65.06-2)", false)]
+#[case::first_choice(Deb, "Pre-Depends: backend | other", true)]
+#[case::in_conflict(Deb, "Recommends: backend\nBreaks: backend (<< 590)", false)]
+#[case::an_older_one_in_conflict(Deb, "Recommends: backend\nBreaks: backend (<< 580.65.06)", true)]
+#[case::rpm_condition_met(Rpm, "Requires: libcuda1, (backend if libcuda1)", true)]
+#[case::rpm_condition_against(Rpm, "Requires: libcuda1, (other if libcuda1 else backend)", false)]
+#[case::rpm_choice_settled(Rpm, "Requires: libcuda1, (backend or libcuda1)", false)]
 #[case::rpm_exact(Rpm, "Requires: backend = 580.65.06-1", true)]
 #[case::rpm_newer(Rpm, "Requires: backend >= 590", false)]
 #[case::rpm_rich(Rpm, "Requires: (libcuda1 and backend)", true)]
@@ -60,7 +67,10 @@ fn a_relation_counts_if_it_installs(
 fn a_fuller_metapackage_does_not_excuse_the_usual_one() {
     let full =
         Recipe { name: "nvidia-driver-full", requires: &["nvidia-driver", "backend"], ..PLAIN };
-    check_split(Deb, &[DRIVER, full]).finds(&[NOT_PULLED_IN]).says("neither nvidia-driver nor");
+    check_split(Deb, &[DRIVER, full])
+        .finds(&[NOT_PULLED_IN])
+        .says("neither nvidia-driver nor")
+        .says("installing nvidia-driver-full brings it");
 }
 
 #[test]
@@ -107,4 +117,36 @@ fn a_dependency_in_another_package_must_be_required() {
     check(&[&unrelated, &other], &[]).exits(1).says("does not require extras");
     check(&[&stage.pack_as(Deb, Recipe { requires: &["extras"], ..PLAIN }), &other], &[])
         .finds(&[]);
+}
+
+#[rstest]
+#[case(Rpm, "Requires: libcuda1, (backend if cuda-gdb)")]
+#[case(Rpm, "Requires: (libcuda1 and (backend >= 580 or other))")]
+#[case(Deb, "Pre-Depends: libcuda1, backend | libcuda1")]
+fn a_relation_that_may_not_install_is_not_checked(#[case] format: Format, #[case] fields: &str) {
+    let ran = check_split(format, &[Recipe { fields, ..DRIVER }]);
+    ran.finds(&[]).lists("not_checked", "whether nvidia-driver brings backend: that depends on");
+}
+
+#[test]
+fn a_link_in_a_package_of_its_own_must_be_brought_too() {
+    let libraries = Stage::healthy(Deb.lib()).then("rm libcudadebugger.so.1");
+    let link =
+        Stage::empty(Deb.lib()).then("ln -s libcudadebugger.so.580.65.06 libcudadebugger.so.1");
+    let driver = Stage::empty("usr/share");
+    let (libraries, link) =
+        (libraries.pack(Deb), link.pack_as(Deb, Recipe { name: "libs-dev", ..PLAIN }));
+    let with = |requires| {
+        check(&[&libraries, &link, &driver.pack_as(Deb, Recipe { requires, ..DRIVER })], &[])
+    };
+    with(&["libs"]).finds(&[NOT_PULLED_IN]).says("recommends libs-dev");
+    with(&["libs", "libs-dev"]).finds(&[]);
+}
+
+#[test]
+fn a_display_driver_that_brings_no_libcuda_needs_no_back_end() {
+    let (libraries, empty) = (Stage::healthy(Rpm.lib()), Stage::empty("usr/share"));
+    let cuda = Recipe { name: "nvidia-driver-cuda", requires: &["libs"], ..PLAIN };
+    let files = [libraries.pack(Rpm), empty.pack_as(Rpm, DRIVER), empty.pack_as(Rpm, cuda)];
+    check(&[&files[0], &files[1], &files[2]], &["--strict"]).finds(&[]);
 }
