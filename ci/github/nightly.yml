@@ -66,13 +66,21 @@ jobs:
         with:
           name: bundle
           path: ${{ runner.temp }}
+      # Last night's merged run, for --reuse. If there is none, every cell runs.
+      - uses: actions/cache/restore@v4
+        with:
+          path: site/run
+          key: warpcheck-run-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: warpcheck-run-
       # Only `publish` decides whether the night passes.
       - name: Run
         continue-on-error: true
         working-directory: ${{ runner.temp }}
         run: |
           chmod +x warpcheck
-          ./warpcheck run --bundle night.bundle --runner "$NAME" --shard "$SHARD" --time-limit 50m
+          # Drop --jobs to give each session the GPU alone, and --reuse to run every cell every night.
+          ./warpcheck run --bundle night.bundle --runner "$NAME" --shard "$SHARD" --time-limit 50m \
+            --jobs 4 --reuse "$GITHUB_WORKSPACE/site/run"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
@@ -119,3 +127,8 @@ jobs:
         with:
           path: history
           key: warpcheck-history-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: site/run
+          key: warpcheck-run-${{ github.run_id }}-${{ github.run_attempt }}

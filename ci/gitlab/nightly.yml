@@ -34,10 +34,16 @@ run:
   timeout: 1h
   # Only `publish` decides whether the night passes.
   allow_failure: true
+  # Last night's merged run, for --reuse. If there is none, every cell runs.
+  cache:
+    key: warpcheck-run
+    paths: [site/run]
+    policy: pull
   script:
+    # Drop --jobs to give each session the GPU alone, and --reuse to run every cell every night.
     # The folder has the pipeline's id, so that what an earlier night left here is never uploaded.
     - ./warpcheck run --bundle night.bundle --runner "$RUNNER" --shard "$SHARD/2"
-      --time-limit 50m --out "runs/$CI_PIPELINE_ID/$RUNNER-$SHARD"
+      --jobs 4 --reuse site/run --time-limit 50m --out "runs/$CI_PIPELINE_ID/$RUNNER-$SHARD"
   artifacts:
     when: always
     paths: [runs/$CI_PIPELINE_ID/$RUNNER-$SHARD]
@@ -49,9 +55,12 @@ publish:
   script:
     - WARPCHECK=./warpcheck ci/publish.sh "runs/$CI_PIPELINE_ID" site history $RUNNERS
   cache:
-    key: warpcheck-history
-    paths: [history]
-    when: always
+    - key: warpcheck-history
+      paths: [history]
+      when: always
+    - key: warpcheck-run
+      paths: [site/run]
+      when: always
   artifacts:
     when: always
     paths: [site]

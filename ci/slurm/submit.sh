@@ -18,8 +18,9 @@ Usage: submit.sh --bundle FILE --out DIR (--partition NAME | --feature NAME)... 
 The nodes must see FILE, DIR and warpcheck ($WARPCHECK, or the one on PATH) at the same paths.
 It exits as `warpcheck merge` does: 4 if a task was lost or cancelled.
 
-Example:
+Examples:
   submit.sh --bundle night.bundle --out night --partition hopper --feature r580 --shards 4
+  submit.sh --bundle night.bundle --out tonight --partition hopper -- --jobs 4 --reuse "$PWD/night"
 USAGE
 }
 

@@ -1,5 +1,7 @@
 //! What every format says about one cell.
 
+use itertools::Itertools;
+
 use crate::catalogue::Cause;
 use crate::model::{Cell, Mismatch, Outcome, Verdict};
 use crate::support::{Exit, text};
@@ -60,4 +62,21 @@ pub fn problem(cell: &Cell) -> String {
 pub fn flaky_tries(cell: &Cell) -> Option<String> {
     let outcomes = cell.tries.iter().map(|attempt| attempt.outcome);
     (cell.verdict == Verdict::Flaky).then(|| format!("tries: {}", text::some_of(outcomes, 8)))
+}
+
+/// When the cell really ran, if it is reused.
+pub fn reuse(cell: &Cell) -> Option<String> {
+    cell.reused.as_ref().map(|ran| format!("reused: it ran on {ran}"))
+}
+
+/// The date on which a reused cell really ran.
+pub fn reuse_date(cell: &Cell) -> Option<&str> {
+    cell.reused.as_ref()?.split('T').next()
+}
+
+/// What became of the try that shared its GPU, if the cell had to be run again alone.
+pub fn shared_try(cell: &Cell) -> Option<String> {
+    let shared = cell.shared_try.as_ref()?;
+    let reason = shared.reason.iter().map(|reason| format!(": {reason}")).join("");
+    Some(format!("run again alone, after a try on a shared GPU gave {}{reason}", shared.outcome))
 }

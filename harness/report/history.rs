@@ -22,6 +22,8 @@ pub struct History {
 pub struct PastResult {
     pub run: usize,
     pub outcome: Outcome,
+    /// When it really ran, if that run reused it.
+    pub reused: Option<String>,
     facts: Rc<Facts>,
 }
 
@@ -31,7 +33,12 @@ impl History {
             let facts = self.facts.get(&cell.facts).cloned();
             let facts = facts.unwrap_or_else(|| Rc::new(cell.facts.clone()));
             self.facts.insert(Rc::clone(&facts));
-            let past = PastResult { run: self.started.len(), outcome: cell.outcome, facts };
+            let past = PastResult {
+                run: self.started.len(),
+                outcome: cell.outcome,
+                reused: cell.reused.clone(),
+                facts,
+            };
             self.cells.entry(cell.key()).or_default().push(past);
         }
         for key in undelivered::cells(run) {
@@ -97,6 +104,10 @@ impl History {
         nearest.sorted_by_key(|past| self.order(past.run)).collect()
     }
 
+    fn ran<'a>(&'a self, past: &'a PastResult) -> &'a str {
+        past.reused.as_ref().unwrap_or(&self.started[past.run])
+    }
+
     /// For a failing cell: when it last passed, when it first failed, and what changed in between.
     pub fn first_failure(&self, cell: &Cell) -> Option<String> {
         let results = self.of(cell);
@@ -106,7 +117,7 @@ impl History {
         let last_good = results.iter().rposition(|past| past.outcome == Outcome::Pass);
         let bad =
             results[last_good.unwrap_or(0)..].iter().find(|past| past.outcome.is_failure())?;
-        let first_bad = &self.started[bad.run];
+        let first_bad = self.ran(bad);
         let Some(good) = last_good.map(|at| results[at]) else {
             return Some(format!("It passed in none of these runs; first bad {first_bad}."));
         };
@@ -114,7 +125,7 @@ impl History {
             "" => "No recorded fact changed between them.".to_owned(),
             changes => format!("Changed between them: {changes}."),
         };
-        Some(format!("Last good {}, first bad {first_bad}. {changed}", self.started[good.run]))
+        Some(format!("Last good {}, first bad {first_bad}. {changed}", self.ran(good)))
     }
 }
 
@@ -146,6 +157,14 @@ mod tests {
         assert!(text.starts_with("Last good 02, first bad 04."), "{text}");
         assert!(text.contains("module_version 590.48 -> 595.45"), "{text}");
         assert_eq!(history.current(), [0]);
+    }
+
+    #[test]
+    fn a_reused_pass_was_last_good_when_it_ran() {
+        let good = pass("host", "13.2", "break");
+        let (reused, bad) = (sample::reused("01", good.clone()), crashed(good));
+        let text = history(vec![("04", reused), ("05", bad.clone())]).first_failure(&bad).unwrap();
+        assert!(text.starts_with("Last good 01, first bad 05."), "{text}");
     }
 
     #[test]

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::cell::{failed_checks, flaky_tries, is_prebuilt, mismatches, problem};
+use super::cell::{
+    failed_checks, flaky_tries, is_prebuilt, mismatches, problem, reuse, shared_try,
+};
 use super::summary::Summary;
 use super::versions;
 use crate::model::{Cell, Outcome, Run};
@@ -77,8 +79,12 @@ fn case(cell: &Cell) -> TestCase {
     }
     let mut case = TestCase::new(line(&cell.scenario), status);
     case.set_time(duration(cell.seconds));
-    if is_prebuilt(cell) {
-        case.set_system_out("The program is prebuilt, so the stack's toolkit was not tested.");
+    case.add_properties(cell.reused.iter().map(|ran| Property::new("reused", line(ran))));
+    let prebuilt = "The program is prebuilt, so the stack's toolkit was not tested.";
+    let remarks = chain!(is_prebuilt(cell).then(|| prebuilt.into()), reuse(cell), shared_try(cell));
+    let remarks = remarks.map(|remark| line(&remark)).join("\n");
+    if !remarks.is_empty() {
+        case.set_system_out(remarks);
     }
     case
 }

@@ -40,6 +40,8 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out += &scenarios(&summary);
     out += &section("Known failures", "", summary.known.iter().map(brief));
     out += &section("Not tested", "", summary.untested.iter().map(brief));
+    out += &section("Reused (^)", "", summary.reused.iter().map(brief));
+    out += &section("Shared tries", "", summary.run_again.iter().map(brief));
     out + &section("Notes", "", summary.notes().iter().map(item))
 }
 

@@ -37,6 +37,10 @@ pub fn skipped(cell: Cell) -> Cell {
     Cell { outcome: Outcome::Skipped, verdict: Verdict::Untested, reason, ..cell }
 }
 
+pub fn reused(ran: &str, cell: Cell) -> Cell {
+    Cell { reused: Some(ran.into()), ..cell }
+}
+
 pub fn run(cells: Vec<Cell>) -> Run {
     let shards = vec![Shard { plan: "plan".into(), count: 1, index: 1 }];
     Run { format: FORMAT, started: "2026-01-01T00:00:00Z".into(), shards, cells, ..Run::default() }
@@ -86,6 +90,6 @@ pub fn on(version: &str, mut cell: Cell) -> Cell {
 
 /// The run, as if its transcripts were in a folder that does not exist.
 pub fn stored(run: Run) -> super::StoredRun {
-    let folders = run.cells.iter().map(|cell| vec!["/nowhere".into(); 1 + cell.tries.len()]);
+    let folders = run.cells.iter().map(|cell| vec!["/nowhere".into(); 2 + cell.tries.len()]);
     super::StoredRun { folders: folders.collect(), run }
 }

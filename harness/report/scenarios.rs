@@ -37,7 +37,11 @@ pub fn in_order<'a>(run: &'a Run, matrix: &Matrix<'a>) -> Vec<ScenarioRow<'a>> {
             .filter_map(|(row, is_idle)| Some((*row.slots.get(&column)?, *is_idle)))
             .partition(|(slot, is_idle)| !is_idle && !slot.is_some_and(is_blocked));
         let slots = if ran.is_empty() { others } else { ran };
-        let common = slots.into_iter().map(|(slot, _)| Status::of(slot)).all_equal_value().ok();
+        let common = slots
+            .into_iter()
+            .map(|(slot, _)| Status { reused: false, ..Status::of(slot) })
+            .all_equal_value()
+            .ok();
         let scenario = run.scenarios.get(name);
         let area = scenario.and_then(|scenario| {
             scenario.area.as_ref().or(scenario.tags.iter().find(|tag| *tag != "smoke"))

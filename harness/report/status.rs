@@ -32,10 +32,12 @@ pub struct Status {
     pub word: Word,
     /// Whether the cell turns the run red.
     pub unexpected: bool,
+    /// Whether the result was taken over from an earlier run.
+    pub reused: bool,
 }
 
 impl Status {
-    pub const UNPLANNED: Self = Self { word: Word::Unplanned, unexpected: false };
+    pub const UNPLANNED: Self = Self { word: Word::Unplanned, unexpected: false, reused: false };
 
     /// `None` stands for a cell that was planned and has no result.
     pub fn of(slot: Option<&Cell>) -> Self {
@@ -53,7 +55,11 @@ impl Status {
             Some((Outcome::Skipped, _)) => Word::Skipped,
             Some((Outcome::Error, _)) => Word::Error,
         };
-        Self { word, unexpected: slot.is_some_and(is_unexpected) }
+        Self {
+            word,
+            unexpected: slot.is_some_and(is_unexpected),
+            reused: slot.is_some_and(|cell| cell.reused.is_some()),
+        }
     }
 
     pub fn differs_from_baseline(self) -> bool {
@@ -65,9 +71,9 @@ impl Status {
         self.differs_from_baseline() || matches!(self.word, Word::Missing | Word::Error)
     }
 
-    /// The word, in capitals if the cell differs from the baseline.
+    /// The word, in capitals if the cell differs from the baseline, and with `^` if it is reused.
     pub fn text(self) -> String {
-        let word = self.word.to_string();
+        let word = format!("{}{}", self.word, if self.reused { "^" } else { "" });
         if self.differs_from_baseline() { word.to_uppercase() } else { word }
     }
 
@@ -78,6 +84,7 @@ impl Status {
             Word::Fixed => '+',
             Word::Flaky => 'k',
             Word::Changed => 'd',
+            Word::Pass if self.reused => '^',
             Word::Pass => '.',
             Word::Prebuilt => '*',
             other => other.to_string().remove(0),

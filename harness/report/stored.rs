@@ -71,12 +71,17 @@ impl StoredRun {
             // The number is needed because hosts that share a key also share its id.
             let id = format!("{}-{number}", cell.key().id());
             for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
+                let Some(path) = path else { continue };
                 let Some(old) = path.take() else { continue };
                 let Some(mut source) = open(folder, &old) else {
                     lost += 1;
                     continue;
                 };
-                let name = if at == 0 { format!("{id}.mi") } else { format!("{id}.try{at}.mi") };
+                let name = match at {
+                    0 => format!("{id}.mi"),
+                    1 => format!("{id}.shared.mi"),
+                    _ => format!("{id}.try{}.mi", at - 1),
+                };
                 io::copy(source.file_mut(), File::create(staged.join(&name))?.file_mut())?;
                 *path = Some(format!("{MERGED}/{name}"));
             }
@@ -96,10 +101,11 @@ impl StoredRun {
     }
 }
 
-/// The path of the cell's own transcript, and then that of each try.
-fn transcripts(cell: &mut Cell) -> impl Iterator<Item = &mut Option<String>> {
-    let tries = cell.tries.iter_mut().map(|attempt| &mut attempt.transcript);
-    [&mut cell.transcript].into_iter().chain(tries)
+/// The path of the cell's own transcript, that of its shared try, and then that of each other try.
+fn transcripts(cell: &mut Cell) -> impl Iterator<Item = Option<&mut Option<String>>> {
+    let shared = cell.shared_try.as_mut().map(|attempt| &mut attempt.transcript);
+    let tries = cell.tries.iter_mut().map(|attempt| Some(&mut attempt.transcript));
+    [Some(&mut cell.transcript), shared].into_iter().chain(tries)
 }
 
 /// Opens `path` only if it is a plain file inside `folder` once every link is followed.

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::cell::{failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem};
+use super::cell::{
+    failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem, reuse_date,
+    shared_try,
+};
 use super::matrix::{CellInRow, Matrix};
 use super::scenarios::{self, ScenarioRow};
 use super::{undelivered, unplanned};
@@ -28,6 +31,10 @@ pub struct Summary<'a> {
     pub snapshots: Vec<(&'a str, Group<'a>)>,
     /// Errors, then skipped and unsupported cells, grouped by reason.
     pub untested: Vec<Group<'a>>,
+    /// Cells that were taken over from earlier runs, grouped by the date when they ran.
+    pub reused: Vec<Group<'a>>,
+    /// Cells that were run again alone, grouped by what their try on a shared GPU gave.
+    pub run_again: Vec<Group<'a>>,
     /// Shards and runners that delivered nothing, and passes of the baseline that have no cell.
     pub undelivered: Vec<String>,
 }
@@ -70,6 +77,8 @@ impl<'a> Summary<'a> {
             fixed: group_by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
             snapshots: snapshots.collect(),
             untested,
+            reused: group_by(&|cell| reuse_date(cell).map(|date| format!("ran on {date}"))),
+            run_again: group_by(&shared_try),
             undelivered: undelivered::describe(run)
                 .into_iter()
                 .chain(unplanned::describe(run))
@@ -101,6 +110,15 @@ impl<'a> Summary<'a> {
         };
         if !self.undelivered.is_empty() {
             line += &format!("; missing {}", text::some_of(&self.undelivered, 2));
+        }
+        let cells = |groups: &[Group]| groups.iter().map(|it| it.cells.len()).sum::<usize>();
+        if !self.reused.is_empty() {
+            line += &format!("; {} reused", cells(&self.reused));
+        }
+        if !self.run_again.is_empty() {
+            let tries = cells(&self.run_again);
+            line +=
+                &format!("; {tries} shared {} run again", if tries == 1 { "try" } else { "tries" });
         }
         if !self.ran_on_gpu() {
             line += "; no cell ran on a GPU";
@@ -186,7 +204,9 @@ impl<'a> Group<'a> {
                 format!("{check}: expected {}, but saw {}", mismatch.expected, mismatch.seen)
             });
             let checks = failed_checks(cell).filter(|_| cell.failed_checks.len() > 1);
-            let reasons = reasons.chain(checks).chain(others).chain(flaky_tries(cell));
+            let reused = reuse_date(cell).map(|date| format!("reused, ran on {date}"));
+            let reasons =
+                reasons.chain(checks).chain(others).chain(flaky_tries(cell)).chain(reused);
             reasons.map(|reason| (reason, cell.scenario.as_str()))
         });
         let reasons = reasons.unique().collect_vec();

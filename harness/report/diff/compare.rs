@@ -21,6 +21,10 @@ pub struct Diff<'a> {
     pub(super) environment: Vec<(Change<'a>, usize)>,
     /// How many cells were tested in both runs.
     pub(super) compared: usize,
+    /// How many of those the later run reused.
+    pub(super) reused: usize,
+    /// When the earlier run began.
+    started: &'a str,
     /// The shards and runners that the later run lacks.
     pub(super) undelivered: Vec<String>,
 }
@@ -38,6 +42,9 @@ pub struct Entry<'a> {
     /// The change in a few words. Entries that share it are shown together.
     pub(super) what: String,
     pub(super) reason: Option<&'a str>,
+    /// When the later cell really ran, if it is reused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reused: Option<&'a str>,
     pub(super) snapshot_diff: Option<String>,
     pub(super) environment: Vec<Change<'a>>,
 }
@@ -64,6 +71,8 @@ impl<'a> Diff<'a> {
             entries: Vec::new(),
             environment: Vec::new(),
             compared: 0,
+            reused: 0,
+            started: &before.started,
             undelivered: undelivered::describe(after),
         };
         let mut environment: BTreeMap<Change, usize> = BTreeMap::new();
@@ -93,12 +102,22 @@ impl<'a> Diff<'a> {
         if let (Some(a), Some(b)) = (before, after) {
             let tested = a.outcome.is_tested() && b.outcome.is_tested();
             self.compared += usize::from(tested);
+            self.reused += usize::from(tested && b.reused.is_some());
             let facts = change::of_facts(&a.facts, &b.facts).into_iter();
             environment = change::of_labels(&a.stack, &b.stack);
             environment.retain(|it| it.name != "toolkit" || !is_prebuilt(a) || !is_prebuilt(b));
             environment.extend(facts.filter(|change| tested || change.has_both_values()));
         }
-        if let Some((change, what)) = classify(before, after, new.is_some()) {
+        let failed = before.and_then(|cell| cell.reused.as_deref()).unwrap_or(self.started);
+        let is_older =
+            after.and_then(|cell| cell.reused.as_deref()).is_some_and(|ran| ran < failed);
+        let change = match classify(before, after, new.is_some()) {
+            Some((Kind::Fixed, _)) if is_older => {
+                Some((Kind::Untested, "a pass reused from before the failure".into()))
+            }
+            change => change,
+        };
+        if let Some((change, what)) = change {
             self.entries.push(Entry {
                 change,
                 stack,
@@ -108,6 +127,7 @@ impl<'a> Diff<'a> {
                 cause: after.and_then(Cell::cause).or(before.and_then(Cell::cause)),
                 what,
                 reason: after.and_then(|cell| cell.reason.as_deref()),
+                reused: after.and_then(|cell| cell.reused.as_deref()),
                 snapshot_diff: before
                     .zip(after)
                     .filter(|_| change == Kind::Snapshot)

@@ -58,6 +58,7 @@ impl Diff<'_> {
                 changes => format!("{same}, with {changes}"),
             });
         }
+        parts.extend((self.reused > 0).then(|| format!("{} reused", self.reused)));
         parts.extend((self.compared == 0).then(|| "no cell was tested in both runs".to_owned()));
         parts.extend(self.undelivered.iter().take(2).map(|part| format!("missing {part}")));
         text::line(&parts.join("; "))
@@ -69,6 +70,7 @@ impl Diff<'_> {
             format: u32,
             headline: String,
             compared: usize,
+            reused: usize,
             environment: Vec<Change<'a>>,
             missing: &'a [String],
             cells: &'a [Entry<'a>],
@@ -77,6 +79,7 @@ impl Diff<'_> {
             format: FORMAT,
             headline: self.headline(),
             compared: self.compared,
+            reused: self.reused,
             environment: self.environment.iter().map(|(change, _)| *change).collect(),
             missing: &self.undelivered,
             cells: &self.entries,
@@ -115,6 +118,10 @@ fn group(entries: &[&Entry]) -> String {
     match stacks.count() {
         0 => {}
         more => out += &wrap("    on    ", &count(more, "more stack")),
+    }
+    let dates = entries.iter().filter_map(|entry| entry.reused).sorted().dedup().collect_vec();
+    if !dates.is_empty() {
+        out += &wrap("    reused from ", &text::some_of(dates, 3));
     }
     if let Some(reason) = first.reason {
         out += &wrap("    first ", &text::clip(reason, 300));

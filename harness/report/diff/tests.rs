@@ -132,3 +132,12 @@ fn the_toolkit_is_not_blamed_for_a_prebuilt_program() {
     let (_, text) = compare(vec![prebuilt("12.4")], vec![crashed(prebuilt("13.2"))]);
     assert!(text.starts_with("1 cell broke") && !text.contains("12.4 -> 13.2"), "{text}");
 }
+
+#[test]
+fn a_pass_that_is_older_than_the_failure_is_no_fix() {
+    let after = |ran| compare(vec![crashed(good())], vec![sample::reused(ran, good())]);
+    assert_eq!(after("2025-12-31T00:00:00Z").0, Exit::Incomplete);
+    assert_eq!(after("2026-01-02T00:00:00Z").0, Exit::Improved);
+    let (exit, line) = compare(vec![good()], vec![sample::reused("2025-12-31T00:00:00Z", good())]);
+    assert_eq!((exit, line.lines().next()), (Exit::Ok, Some("No change in 1 cell; 1 reused")));
+}

@@ -73,9 +73,10 @@ function stepRow({ step, seconds, failure }) {
 
 /** @param {Cell} cell */
 function historyStrip({ history }) {
-  const statuses = history.map(([run, outcome]) => {
-    const title = `${data.runs[run]}: ${outcome}`;
-    return element("span", { title, role: "img", "aria-label": title }, [symbol(outcome, false)]);
+  const statuses = history.map(([run, outcome, reused]) => {
+    const title = `${data.runs[run]}: ${outcome}${reused ? ", reused" : ""}`;
+    const mark = symbol(outcome, false, reused);
+    return element("span", { title, role: "img", "aria-label": title }, [mark]);
   });
   return statuses.length > 1 && element("p", { class: "strip" }, statuses);
 }
@@ -96,6 +97,7 @@ function details({ id }, cell) {
   });
   return [
     paragraph(cell.reason),
+    paragraph(cell.shared_try, "quiet"),
     ...cell.notes.map((note) => paragraph(note, "quiet")),
     section("Findings", cell.findings.map(findingCard)),
     section("History, oldest first", [historyStrip(cell), paragraph(cell.first_failure)]),

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::transcripts::Transcripts;
 use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
-use crate::report::cell::is_reportable;
+use crate::report::cell::{is_reportable, shared_try};
 use crate::report::scenarios::ScenarioRow;
 use crate::report::status::{Status, Word};
 use crate::report::summary::Summary;
@@ -63,11 +63,14 @@ struct Details<'a> {
     /// Whether the page offers the command for a bug report.
     reportable: bool,
     tries: &'a [Try],
+    reused: Option<&'a str>,
+    shared_try: Option<String>,
     facts: usize,
     snapshot: Option<usize>,
     diff: Option<&'a str>,
     transcript: Option<&'a str>,
-    history: Vec<(usize, Outcome)>,
+    /// Each run's index and outcome, and whether that run reused it.
+    history: Vec<(usize, Outcome, bool)>,
     first_failure: Option<String>,
 }
 
@@ -103,11 +106,17 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
         failed_checks: &cell.failed_checks,
         reportable: is_reportable(cell),
         tries: &cell.tries,
+        reused: cell.reused.as_deref(),
+        shared_try: shared_try(cell),
         facts: facts.index(&cell.facts),
         snapshot: cell.snapshot.as_deref().map(|snapshot| snapshots.index(snapshot)),
         diff: cell.snapshot_diff.as_deref(),
         transcript: cell.transcript.as_deref(),
-        history: history.of(cell).iter().map(|past| (past.run, past.outcome)).collect(),
+        history: history
+            .of(cell)
+            .iter()
+            .map(|past| (past.run, past.outcome, past.reused.is_some()))
+            .collect(),
         first_failure: history.first_failure(cell),
     };
 

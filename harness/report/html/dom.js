@@ -41,15 +41,14 @@ function element(tag, attributes, children = []) {
 }
 
 /** @param {string} status @param {boolean} unexpected */
-function statusClass(status, unexpected) {
-  return `status ${status}${unexpected ? " unexpected" : ""}`;
+function statusClass(status, unexpected, reused = false) {
+  return ["status", status, unexpected && "unexpected", reused && "reused"].filter(Boolean).join(" ");
 }
 
 /** @param {string} status @param {boolean} unexpected */
-function symbol(status, unexpected) {
-  return element("span", { class: statusClass(status, unexpected), "aria-hidden": "true" }, [
-    SYMBOLS[status],
-  ]);
+function symbol(status, unexpected, reused = false) {
+  const className = statusClass(status, unexpected, reused);
+  return element("span", { class: className, "aria-hidden": "true" }, [SYMBOLS[status]]);
 }
 
 /** The cell in a few words, such as `crash, regressed, backend-crash`. @param {Slot} slot */
@@ -57,5 +56,6 @@ function inWords({ cell, status }) {
   if (!cell) return status;
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
   const prebuilt = status === "prebuilt" && "prebuilt program";
-  return [cell.outcome, prebuilt, verdict, cell.cause].filter(Boolean).join(", ");
+  const reused = cell.reused && `reused from ${cell.reused}`;
+  return [cell.outcome, prebuilt, verdict, cell.cause, reused].filter(Boolean).join(", ");
 }

@@ -33,6 +33,8 @@ function drawLegend() {
   for (const status of Object.keys(SYMBOLS).filter((status) => used.has(status))) {
     byId("legend").append(element("span", {}, [symbol(status, false), status]));
   }
+  if (slots.some((slot) => slot.cell?.reused))
+    byId("legend").append(element("span", {}, [symbol("pass", false, true), "round: reused"]));
   const unexpected = slots.find((slot) => slot.unexpected);
   if (unexpected)
     byId("legend").append(
@@ -145,7 +147,7 @@ function drawMatrix() {
 function cellLink(slot) {
   if (!slot) return null;
   const title = `${scenarios[slot.column].name}: ${inWords(slot)}`;
-  const className = statusClass(slot.status, slot.unexpected);
+  const className = statusClass(slot.status, slot.unexpected, Boolean(slot.cell?.reused));
   const attributes = {
     href: `#${slot.id}`,
     class: className,

@@ -40,6 +40,7 @@ enum Tone {
     Bad,
     Known,
     Incomplete,
+    Neutral,
 }
 
 struct Section<'a> {
@@ -83,6 +84,11 @@ impl<'a> Page<'a> {
             diff: group.first().snapshot_diff.as_deref(),
             ..brief(tone, group)
         };
+        let remark = |badge: &str, group: &Group<'a>| Card {
+            badge: badge.into(),
+            first_failure: None,
+            ..brief(Tone::Neutral, group)
+        };
         let unexpected = summary.unexpected.iter().map(|group| full(Tone::Bad, group));
         let fixed = summary.fixed.iter().map(|group| brief(Tone::Good, group));
         let known = summary.known.iter().map(|group| full(Tone::Known, group));
@@ -105,6 +111,11 @@ impl<'a> Page<'a> {
             rest: vec![
                 Section::of("Known failures", known),
                 Section::of("Not tested", untested),
+                Section::of("Reused", summary.reused.iter().map(|group| remark("reused", group))),
+                Section::of(
+                    "Shared tries",
+                    summary.run_again.iter().map(|it| remark("shared", it)),
+                ),
                 Section::of("Snapshots that differ without turning the run red", remarks),
             ],
             notes: summary.notes(),

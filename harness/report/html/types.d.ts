@@ -51,11 +51,13 @@ interface Cell {
   failed_checks: string[];
   reportable: boolean;
   tries: { outcome: string; cause: string | null; reason: string | null }[];
+  reused: string | null;
+  shared_try: string | null;
   facts: number;
   snapshot: number | null;
   diff: string | null;
   transcript: string | null;
-  history: [run: number, outcome: string][];
+  history: [run: number, outcome: string, reused: boolean][];
   first_failure: string | null;
 }
 

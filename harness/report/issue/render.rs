@@ -138,7 +138,9 @@ impl Report<'_> {
             self.passing.is_none().then(|| "No stack of this run passes the scenario.".into()),
         );
         lines.extend(flaky_tries(cell));
-        lines.push(format!("Seen on {} by warpcheck {}.", run.started, run.warpcheck));
+        let ran = cell.reused.as_ref().unwrap_or(&run.started);
+        let reused = if cell.reused.is_some() { ", and reused since" } else { "" };
+        lines.push(format!("Seen on {ran} by warpcheck {}{reused}.", run.warpcheck));
         lines.iter().map(|line| self.prose(line) + "\n\n").collect()
     }
 

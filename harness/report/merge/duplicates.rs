@@ -1,5 +1,6 @@
 //! Combines the results that several runs hold under one cell key.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -36,6 +37,11 @@ fn is_duplicate(first: &Cell, other: &Cell) -> bool {
 
 /// A tested result wins over an error or a skip. Tested results that disagree make a flaky cell.
 fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
+    // A result from an earlier run must neither hide nor excuse what happened in this one.
+    let has_run = |cell: &Cell| cell.outcome.is_tested() || cell.outcome == Outcome::Error;
+    if set.iter().any(|it| it.cell.reused.is_none() && has_run(&it.cell)) {
+        set.retain(|it| it.cell.reused.is_none() || it.cell.exit(true) == Exit::Found);
+    }
     if set.len() == 1 {
         return (set.remove(0), true);
     }
@@ -49,6 +55,9 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
     let known_flaky = cells.clone().all(|cell| cell.known_flaky) && cells.clone().any(has_passed);
     let (tries, folders): (Vec<_>, Vec<_>) = set.iter().flat_map(tries).unzip();
 
+    let shared =
+        set.iter().find_map(|it| Some((it.cell.shared_try.clone()?, it.folders[1].clone())));
+
     let priority = |StoredCell { cell, .. }: &StoredCell| {
         let worst_first = [Exit::Found, Exit::Trouble, Exit::Incomplete, Exit::Improved];
         let severity = worst_first.map(|exit| cell.exit(true) != exit);
@@ -57,12 +66,16 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
             severity,
             cell.exit(false) == Exit::Ok,
             !cell.outcome.is_failure(),
+            cell.reused.clone().map(Reverse),
         )
     };
     let mut worst = set.into_iter().min_by_key(priority).expect("a set has a first cell");
+    if let Some((attempt, folder)) = shared {
+        (worst.cell.shared_try, worst.folders[1]) = (Some(attempt), folder);
+    }
     if !agreed {
         worst.cell.tries = tries;
-        worst.folders.splice(1.., folders);
+        worst.folders.splice(2.., folders);
     }
     if flaky {
         worst.cell.verdict = Verdict::Flaky;
@@ -74,7 +87,7 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
 /// The cell's tries, or the cell itself if it was run once.
 fn tries(StoredCell { cell, folders }: &StoredCell) -> Vec<(Try, PathBuf)> {
     if !cell.tries.is_empty() {
-        return cell.tries.iter().cloned().zip(folders[1..].iter().cloned()).collect();
+        return cell.tries.iter().cloned().zip(folders[2..].iter().cloned()).collect();
     }
     let (reason, transcript) = (cell.reason.clone(), cell.transcript.clone());
     vec![(

@@ -153,3 +153,22 @@ fn a_cell_that_is_listed_as_flaky_must_pass_somewhere() {
     assert_eq!(merged([listed(crashed(cell())), listed(cell())]).exit(false), Exit::Ok);
     assert_eq!(merged([listed(crashed(cell())), listed(hang)]).exit(false), Exit::Found);
 }
+
+#[test]
+fn a_reused_pass_never_stands_in_for_a_cell_that_ran() {
+    let error = Cell { facts: cell().facts, ..Cell::new(cell().key(), Outcome::Error, true) };
+    let fresh = [(cell(), Exit::Ok), (crashed(cell()), Exit::Found), (error, Exit::Trouble)];
+    for (fresh, exit) in fresh {
+        for cells in [sample::reused("01", cell()), fresh.clone()].into_iter().permutations(2) {
+            let run = merged(cells.into_iter().map(one));
+            assert_eq!((json!(run.cells), run.exit(false)), (json!([fresh]), exit));
+        }
+    }
+}
+
+#[test]
+fn of_two_reused_results_the_later_is_kept() {
+    for cells in ["01", "02"].map(|ran| sample::reused(ran, cell())).into_iter().permutations(2) {
+        assert_eq!(merged(cells.into_iter().map(one)).cells[0].reused.as_deref(), Some("02"));
+    }
+}

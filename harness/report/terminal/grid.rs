@@ -156,10 +156,11 @@ fn symbols(matrix: &Matrix, scenarios: &[ScenarioRow]) -> String {
         out += "\n";
     }
     let statuses = iproduct!(&matrix.rows, scenarios).map(|(row, it)| row.status(it.column));
+    // Only a pass has another symbol when it is reused.
+    let statuses = statuses.map(|it| Status { reused: it.symbol() == '^', ..it });
     let statuses = statuses.filter(|status| *status != Status::UNPLANNED).unique();
     let mut legend = statuses
-        .sorted_by_key(|status| (status.symbol(), *status))
-        .unique_by(|status| status.symbol())
+        .sorted_by_key(|status| status.symbol())
         .map(|status| format!("{}={}", status.symbol(), status.text()));
     out + &wrap("", &legend.join(" "))
 }

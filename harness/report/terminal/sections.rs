@@ -37,6 +37,8 @@ pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
         &section("Fixed: `warpcheck accept` updates the baseline", summary.fixed.iter().map(brief));
     out += &section("Known failures", summary.known.iter().map(brief));
     out += &section("Not tested", summary.untested.iter().map(brief));
+    out += &section("Reused (^)", summary.reused.iter().map(brief));
+    out += &section("Shared tries", summary.run_again.iter().map(brief));
     out += &section("Missing", summary.missing().iter().map(|what| wrap("  ", what)));
     out += &section("Notes", summary.notes().iter().map(|note| wrap("  - ", note)));
 

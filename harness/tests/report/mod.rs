@@ -8,6 +8,7 @@ mod nights;
 mod page;
 mod publish;
 mod reproducer;
+mod reuse;
 mod runs;
 mod scenarios;
 mod slurm;
