@@ -1,7 +1,7 @@
 //! Runs on disk, and their transcripts. The paths in a run file are not trusted.
 
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use camino::Utf8Path;
 use fs_err::File;
@@ -40,7 +40,7 @@ impl StoredRun {
     /// The transcript of one of this run's cells.
     pub(super) fn transcript(&self, cell: &Cell) -> Option<String> {
         let folder = &self.folders[self.run.cells.element_offset(cell)?][0];
-        read_ends(open(folder, cell.transcript.as_ref()?)?).ok()
+        read_ends(results::open_transcript(folder, cell.transcript.as_ref()?)?).ok()
     }
 
     /// Forgets the transcript of each cell that passed as expected, unless it is a smoke cell.
@@ -73,7 +73,7 @@ impl StoredRun {
             for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
                 let Some(path) = path else { continue };
                 let Some(old) = path.take() else { continue };
-                let Some(mut source) = open(folder, &old) else {
+                let Some(mut source) = results::open_transcript(folder, &old) else {
                     lost += 1;
                     continue;
                 };
@@ -106,12 +106,6 @@ fn transcripts(cell: &mut Cell) -> impl Iterator<Item = Option<&mut Option<Strin
     let shared = cell.shared_try.as_mut().map(|attempt| &mut attempt.transcript);
     let tries = cell.tries.iter_mut().map(|attempt| Some(&mut attempt.transcript));
     [Some(&mut cell.transcript), shared].into_iter().chain(tries)
-}
-
-/// Opens `path` only if it is a plain file inside `folder` once every link is followed.
-fn open(folder: &Path, path: &str) -> Option<File> {
-    let real = folder.join(path).canonicalize().ok()?;
-    (real.starts_with(folder) && real.is_file()).then(|| File::open(real).ok())?
 }
 
 fn read_ends(mut file: File) -> io::Result<String> {

@@ -1,6 +1,7 @@
 //! `run.json` on disk.
 
 use std::io::Read;
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
@@ -83,7 +84,7 @@ impl Run {
 
 /// The paths in a run file are not trusted. This opens `path` only if it is a plain file inside the
 /// real `folder` once every link is followed.
-pub fn open_transcript(folder: &Utf8Path, path: &str) -> Option<fs_err::File> {
+pub fn open_transcript(folder: &Path, path: &str) -> Option<fs_err::File> {
     let real = folder.join(path).canonicalize().ok()?;
     (real.starts_with(folder) && real.is_file()).then(|| fs_err::File::open(real).ok())?
 }

@@ -1,9 +1,10 @@
 //! The results of another run, and the rules by which `--reuse` takes them over.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::policy::{self, Finished};
@@ -12,7 +13,7 @@ use crate::results;
 use crate::support::Result;
 
 pub struct Reusable {
-    folder: Utf8PathBuf,
+    folder: PathBuf,
     /// In each of these, `reused` says when it really ran.
     cells: BTreeMap<CellKey, Cell>,
     max_age: Duration,
@@ -38,7 +39,7 @@ impl Reusable {
             cell.reused.get_or_insert_with(|| started.clone());
             (cell.key(), Cell { shared_try: None, ..cell })
         };
-        let folder = Utf8Path::new(".").join(results::folder(path)).canonicalize_utf8()?;
+        let folder = Utf8Path::new(".").join(results::folder(path)).canonicalize()?;
         Ok(Some(Self { folder, cells: cells.into_iter().map(dated).collect(), max_age }))
     }
 
