@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use crate::catalogue::Cause;
-use crate::report::{html, issue, junit, latest, markdown, merge, terminal};
+use crate::report::{defects, html, issue, junit, latest, markdown, merge, terminal};
 use crate::support::{Error, Exit, Result};
 
 /// Render stored runs as a page, a job summary, JUnit, JSON or a bug report
@@ -30,7 +30,7 @@ pub struct Args {
     /// Do not show a run together with one that began more than this long after it
     #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
     max_age: humantime::Duration,
-    /// For `issue`: the cell to report, by its id in the HTML page or by its scenario
+    /// For `issue`: the cell to report, by its id in the HTML page, its scenario or its defect
     #[arg(long, value_name = "ID")]
     cell: Option<String>,
     /// For `issue`: report a cell with this cause
@@ -58,6 +58,8 @@ enum Format {
     Json,
     /// A bug report on one cell, with a reproducer
     Issue,
+    /// The known defects that the run met, by release, as Markdown
+    Defects,
 }
 
 fn cause(id: &str) -> Result<Cause, serde::de::value::Error> {
@@ -77,6 +79,7 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
         Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),
+        Format::Defects => super::print(defects::render(run)),
         Format::Json => super::print_json(run),
         Format::Issue => super::print(issue::render(&stored, issue::choose(run, &choice)?)),
     }?;

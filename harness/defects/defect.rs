@@ -95,7 +95,7 @@ impl Coverage {
 
 impl Part {
     /// The version of this part in a cell, and where it came from.
-    pub(super) fn release_in(self, facts: &Facts) -> (Option<Version>, &str) {
+    pub fn release_in(self, facts: &Facts) -> (Option<Version>, &str) {
         let (version, source) = match self {
             Self::Debugger => (&facts.debugger_version, &facts.debugger_source),
             Self::Compiler => (&facts.toolkit_version, &facts.toolkit_source),
@@ -128,7 +128,7 @@ impl Defect {
     }
 
     /// The coverage of the stack that a cell ran on.
-    pub(super) fn coverage_of(&self, facts: &Facts) -> Coverage {
+    pub fn coverage_of(&self, facts: &Facts) -> Coverage {
         let (release, source) = self.part.release_in(facts);
         let is_that_build = self.build.as_ref().is_none_or(|build| source.starts_with(build));
         release.filter(|_| is_that_build).map_or(Coverage::Outside, |it| self.coverage(&it))

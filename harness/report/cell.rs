@@ -58,6 +58,11 @@ pub fn problem(cell: &Cell) -> String {
     }
 }
 
+/// The cell's [`problem`], and the known defect behind it if there is one.
+pub fn named_problem(cell: &Cell) -> String {
+    problem(cell) + &cell.defect.iter().map(|id| format!(", defect {id}")).join("")
+}
+
 /// The outcome of each try, if the cell is flaky.
 pub fn flaky_tries(cell: &Cell) -> Option<String> {
     let outcomes = cell.tries.iter().map(|attempt| attempt.outcome);

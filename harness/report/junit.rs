@@ -6,10 +6,10 @@ use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::cell::{
-    failed_checks, flaky_tries, is_prebuilt, mismatches, problem, reuse, shared_try,
+    failed_checks, flaky_tries, is_prebuilt, mismatches, named_problem, problem, reuse, shared_try,
 };
 use super::summary::Summary;
-use super::versions;
+use super::{defects, versions};
 use crate::model::{Cell, Outcome, Run};
 use crate::support::text::{line, plain};
 use crate::support::{Exit, Result};
@@ -72,13 +72,15 @@ fn case(cell: &Cell) -> TestCase {
         _ => TestCaseStatus::skipped(),
     };
     if !matches!(status, TestCaseStatus::Success { .. }) {
-        let problem = problem(cell);
         let reason = cell.reason.iter().map(|reason| format!(": {reason}")).join("");
-        status.set_message(line(&format!("{}, {problem}{reason}", cell.verdict)));
-        status.set_type(problem).set_description(details(cell));
+        status.set_message(line(&format!("{}, {}{reason}", cell.verdict, named_problem(cell))));
+        status.set_type(problem(cell)).set_description(details(cell));
     }
     let mut case = TestCase::new(line(&cell.scenario), status);
     case.set_time(duration(cell.seconds));
+    case.add_properties(
+        defects::shown_in(cell).into_iter().map(|id| Property::new("defect", line(id))),
+    );
     case.add_properties(cell.reused.iter().map(|ran| Property::new("reused", line(ran))));
     let prebuilt = "The program is prebuilt, so the stack's toolkit was not tested.";
     let remarks = chain!(is_prebuilt(cell).then(|| prebuilt.into()), reuse(cell), shared_try(cell));

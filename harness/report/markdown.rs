@@ -2,12 +2,12 @@
 
 use itertools::{Itertools, chain};
 
-use super::History;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
 use super::scenarios::ScenarioRow;
 use super::status::Status;
 use super::summary::{Group, Summary};
+use super::{History, defects};
 use crate::model::Run;
 use crate::support::text;
 
@@ -22,6 +22,10 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     let item = |text: &String| format!("- {}\n", escaped(text));
     let brief = |group: &Group| {
         item(&format!("{}: {}: {}", group.title, summary.scope(group), group.scenarios()))
+    };
+    let defect = |group: &Group| {
+        let title = defects::describe(&group.title);
+        item(&format!("{title} {}: {}", summary.scope(group), group.scenarios()))
     };
     let snapshot = |(diff, group): &(&str, Group)| {
         let title = escaped(&format!("{}: {}", group.title, summary.scope(group)));
@@ -38,6 +42,7 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out += &section("Fixed", "", summary.fixed.iter().map(brief));
     out += &stacks(&summary.matrix);
     out += &scenarios(&summary);
+    out += &section("Known defects", "", summary.defects.iter().map(defect));
     out += &section("Known failures", "", summary.known.iter().map(brief));
     out += &section("Not tested", "", summary.untested.iter().map(brief));
     out += &section("Reused (^)", "", summary.reused.iter().map(brief));

@@ -3,6 +3,7 @@
 
 mod cell;
 mod change;
+pub mod defects;
 pub mod diff;
 mod history;
 pub mod html;

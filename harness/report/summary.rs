@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::cell::{
-    failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, problem, reuse_date,
-    shared_try,
+    failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, named_problem, problem,
+    reuse_date, shared_try,
 };
 use super::matrix::{CellInRow, Matrix};
 use super::scenarios::{self, ScenarioRow};
-use super::{undelivered, unplanned};
+use super::{defects, undelivered, unplanned};
 use crate::catalogue::Finding;
 use crate::model::{Cell, Run, Verdict};
 use crate::support::Exit;
@@ -24,7 +24,9 @@ pub struct Summary<'a> {
     pub matrix: Matrix<'a>,
     /// Failures and changes that turn the run red, grouped by cause. The largest group is first.
     pub unexpected: Vec<Group<'a>>,
-    /// Failures that the baseline expects.
+    /// The cells that show each known defect, by its id.
+    pub defects: Vec<Group<'a>>,
+    /// The other failures that the baseline expects.
     pub known: Vec<Group<'a>>,
     pub fixed: Vec<Group<'a>>,
     /// Cells whose snapshot differs from the accepted one, grouped by the diff.
@@ -72,8 +74,11 @@ impl<'a> Summary<'a> {
                 Some((group.first().snapshot_diff.as_deref()?, Group { title, ..group }))
             });
         Self {
-            unexpected: group_by(&|cell| is_unexpected(cell).then(|| problem(cell))),
-            known: group_by(&|cell| expected(cell).then(|| problem(cell))),
+            unexpected: group_by(&|cell| is_unexpected(cell).then(|| named_problem(cell))),
+            known: group_by(&|cell| {
+                (expected(cell) && cell.defect.is_none()).then(|| problem(cell))
+            }),
+            defects: defect_groups(&matrix),
             fixed: group_by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
             snapshots: snapshots.collect(),
             untested,
@@ -119,6 +124,9 @@ impl<'a> Summary<'a> {
             let tries = cells(&self.run_again);
             line +=
                 &format!("; {tries} shared {} run again", if tries == 1 { "try" } else { "tries" });
+        }
+        if !self.defects.is_empty() {
+            line += &format!("; {}", count(self.defects.len(), "known defect"));
         }
         if !self.ran_on_gpu() {
             line += "; no cell ran on a GPU";
@@ -173,6 +181,14 @@ impl<'a> Summary<'a> {
             (!rows.is_empty()).then(|| format!("{}: {scenarios}", self.matrix.scope(rows, true)));
         self.undelivered.iter().cloned().chain(unplanned::notes(self.run)).chain(cells).collect()
     }
+}
+
+fn defect_groups<'a>(matrix: &Matrix<'a>) -> Vec<Group<'a>> {
+    let shown = matrix
+        .cells()
+        .flat_map(|placed| defects::shown_in(placed.cell).into_iter().map(move |id| (id, placed)));
+    let groups = shown.into_group_map().into_iter().sorted_by_key(|(id, _)| *id);
+    groups.map(|(id, cells)| Group { title: id.to_owned(), cells }).collect()
 }
 
 impl<'a> Group<'a> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::pairs;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Run, StackKey, Verdict};
-use crate::report::cell::{is_prebuilt, problem};
+use crate::report::cell::{is_prebuilt, named_problem, problem};
 use crate::report::change::{self, Change};
 use crate::report::matrix::Matrix;
 use crate::report::undelivered;
@@ -169,7 +169,7 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
         (Some(_), None) => return Some((Kind::Untested, "not in the later run".into())),
         (Some(_), Some(b)) => return Some((Kind::Untested, b.outcome.to_string())),
         (None, Some(b)) if b.outcome.is_failure() || flaky(b) => {
-            return Some((Kind::New, problem(b)));
+            return Some((Kind::New, named_problem(b)));
         }
         (None, Some(b)) if tested(&b) => return Some((Kind::Added, "pass".into())),
         // An error, or a pass of the baseline that was not tested, is never "no change".
@@ -182,8 +182,8 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
     let checks = |cell: &Cell| Some(cell.failed_checks.clone()).filter(|ids| !ids.is_empty());
     let ways = a.facts.gpu_way.as_ref().zip(b.facts.gpu_way.as_ref());
     match (a.outcome.is_failure(), b.outcome.is_failure()) {
-        (false, true) => Some((Kind::Regressed, problem(b))),
-        (true, false) if !flaky(b) => Some((Kind::Fixed, problem(a))),
+        (false, true) => Some((Kind::Regressed, named_problem(b))),
+        (true, false) if !flaky(b) => Some((Kind::Fixed, named_problem(a))),
         _ if flaky(b) && !flaky(a) => Some((Kind::Changed, "tries disagree".into())),
         (true, true) if failure(a) != failure(b) => {
             Some((Kind::Changed, format!("{} -> {}", failure(a), failure(b))))

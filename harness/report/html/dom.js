@@ -57,5 +57,5 @@ function inWords({ cell, status }) {
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
   const prebuilt = status === "prebuilt" && "prebuilt program";
   const reused = cell.reused && `reused from ${cell.reused}`;
-  return [cell.outcome, prebuilt, verdict, cell.cause, reused].filter(Boolean).join(", ");
+  return [cell.outcome, prebuilt, verdict, cell.cause, cell.defect, reused].filter(Boolean).join(", ");
 }

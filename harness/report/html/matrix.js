@@ -12,6 +12,7 @@ filterValues.set("scenario", (_, slot) => scenarios[slot.column].name);
 filterValues.set("outcome", (_, slot) => slot.cell?.outcome ?? "missing");
 filterValues.set("verdict", (_, slot) => slot.cell?.verdict ?? "untested");
 filterValues.set("cause", (_, slot) => slot.cell?.cause ?? "");
+filterValues.set("defect", (_, slot) => slot.cell?.defect ?? "");
 
 function drawFilters() {
   for (const [name, filterValue] of filterValues) {

@@ -4,10 +4,11 @@ use askama::Template;
 
 use super::data;
 use crate::catalogue::Finding;
+use crate::defects::Defect;
 use crate::report::cell::is_unexpected;
 use crate::report::summary::{Group, Summary};
 use crate::report::versions::Label;
-use crate::report::{History, StoredRun};
+use crate::report::{History, StoredRun, defects};
 use crate::support::Exit;
 use crate::support::text;
 
@@ -60,6 +61,7 @@ struct Card<'a> {
     lines: Vec<String>,
     first_failure: Option<String>,
     finding: Option<&'a Finding>,
+    defect: Option<&'static Defect>,
     diff: Option<&'a str>,
 }
 
@@ -76,6 +78,7 @@ impl<'a> Page<'a> {
             lines: vec![group.scenarios()],
             first_failure: history.first_failure(group.first()),
             finding: None,
+            defect: None,
             diff: None,
         };
         let full = |tone, group: &Group<'a>| Card {
@@ -92,6 +95,11 @@ impl<'a> Page<'a> {
         let unexpected = summary.unexpected.iter().map(|group| full(Tone::Bad, group));
         let fixed = summary.fixed.iter().map(|group| brief(Tone::Good, group));
         let known = summary.known.iter().map(|group| full(Tone::Known, group));
+        let defects = summary.defects.iter().map(|group| Card {
+            badge: "defect".into(),
+            defect: defects::find(&group.title),
+            ..brief(Tone::Known, group)
+        });
         let untested = summary.untested.iter().map(|group| brief(Tone::Incomplete, group));
         let remarks = summary.snapshots.iter().filter(|(_, group)| !is_unexpected(group.first()));
         let remarks = remarks.map(|(_, group)| full(Tone::Good, group));
@@ -109,6 +117,7 @@ impl<'a> Page<'a> {
             missing: summary.missing(),
             changes: Section::of("What changed", unexpected.chain(fixed)),
             rest: vec![
+                Section::of("Known defects", defects),
                 Section::of("Known failures", known),
                 Section::of("Not tested", untested),
                 Section::of("Reused", summary.reused.iter().map(|group| remark("reused", group))),

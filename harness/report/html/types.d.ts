@@ -42,6 +42,7 @@ interface Cell {
   outcome: string;
   verdict: string;
   cause: string | null;
+  defect: string | null;
   reason: string | null;
   baseline: string | null;
   seconds: number;

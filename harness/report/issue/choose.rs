@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Run};
 use crate::report::cell::{is_blocked, is_reportable, is_unexpected};
+use crate::report::defects;
 use crate::report::matrix::{CellInRow, Matrix};
 use crate::support::{Error, Result, Version};
 
 /// What the user asked for. The cell must match every field that is set.
 pub struct Choice<'a> {
-    /// A cell's id, as in the HTML page's links, or a scenario's name.
+    /// A cell's id, as in the HTML page's links, a scenario's name or a defect's id.
     pub cell: Option<&'a str>,
     pub cause: Option<Cause>,
 }
@@ -27,7 +28,11 @@ impl Choice<'_> {
 pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     let matrix = Matrix::of(run);
     let named = |placed: &CellInRow| {
-        choice.cell.is_none_or(|name| name == placed.cell.scenario || name == matrix.id(*placed))
+        choice.cell.is_none_or(|name| {
+            name == placed.cell.scenario
+                || defects::shown_in(placed.cell).contains(&name)
+                || name == matrix.id(*placed)
+        })
     };
     let caused = |cell: &&Cell| choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
     let matching = || matrix.cells().filter(named).map(|placed| placed.cell).filter(caused);

@@ -10,7 +10,7 @@ use crate::report::cell::{
     failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
 };
 use crate::report::markup::{escaped, fenced, table_head, table_row};
-use crate::report::{StoredRun, change};
+use crate::report::{StoredRun, change, defects};
 use crate::support::text;
 
 /// `cell` is one of the run's cells.
@@ -137,6 +137,10 @@ impl Report<'_> {
         lines.extend(
             self.passing.is_none().then(|| "No stack of this run passes the scenario.".into()),
         );
+        for id in defects::shown_in(cell) {
+            lines.push(format!("warpcheck lists it as the defect {}", defects::describe(id)));
+            lines.extend(defects::find(id).and_then(|defect| defect.nvidia_note.clone()));
+        }
         lines.extend(flaky_tries(cell));
         let ran = cell.reused.as_ref().unwrap_or(&run.started);
         let reused = if cell.reused.is_some() { ", and reused since" } else { "" };

@@ -4,6 +4,7 @@ use console::{Style, style};
 
 use super::grid::{self, Rows};
 use crate::model::Run;
+use crate::report::defects;
 use crate::report::summary::{Group, Summary};
 use crate::support::Exit;
 use crate::support::text::{self, wrap};
@@ -35,6 +36,16 @@ pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
     out += &section("Snapshots that differ", summary.snapshots.iter().map(snapshot));
     out +=
         &section("Fixed: `warpcheck accept` updates the baseline", summary.fixed.iter().map(brief));
+    let defect = |group: &Group| {
+        let place = format!("{}: {}", summary.scope(group), group.scenarios());
+        wrap("  ", &defects::describe(&group.title)) + &wrap("    ", &place)
+    };
+    // As one item, so that every defect is named however many there are.
+    let all_defects: String = summary.defects.iter().map(defect).collect();
+    out += &section(
+        "Known defects: `warpcheck defects` has their workarounds",
+        [all_defects].into_iter(),
+    );
     out += &section("Known failures", summary.known.iter().map(brief));
     out += &section("Not tested", summary.untested.iter().map(brief));
     out += &section("Reused (^)", summary.reused.iter().map(brief));

@@ -67,6 +67,17 @@ fn every_format_shows_the_versions_and_the_gpu(
     ["H200", "580.178.04", "13.2.86", "13.2.20"].into_iter().fold(report, Ran::says);
 }
 
+#[rstest]
+fn every_format_names_a_known_defect(
+    #[values("text", "markdown", "junit", "html", "json", "issue", "defects")] format: &str,
+) {
+    let project = Project::new();
+    let mut cell = crash("host", "a");
+    (cell["verdict"], cell["defect"]) = ("known".into(), "step-moves-focus".into());
+    save(&project, "night", run(1, vec![cell]));
+    project.warpcheck(&["report", "night", "--format", format]).exits(0).says("step-moves-focus");
+}
+
 #[test]
 fn the_terminal_counts_the_scenarios_that_are_the_same_everywhere() {
     let project = Project::new();
