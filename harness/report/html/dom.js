@@ -42,7 +42,9 @@ function element(tag, attributes, children = []) {
 
 /** @param {string} status @param {boolean} unexpected */
 function statusClass(status, unexpected, reused = false) {
-  return ["status", status, unexpected && "unexpected", reused && "reused"].filter(Boolean).join(" ");
+  return ["status", status, unexpected && "unexpected", reused && "reused"]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** @param {string} status @param {boolean} unexpected */
@@ -57,5 +59,7 @@ function inWords({ cell, status }) {
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
   const prebuilt = status === "prebuilt" && "prebuilt program";
   const reused = cell.reused && `reused from ${cell.reused}`;
-  return [cell.outcome, prebuilt, verdict, cell.cause, cell.defect, reused].filter(Boolean).join(", ");
+  return [cell.outcome, prebuilt, verdict, cell.cause, cell.defect, reused]
+    .filter(Boolean)
+    .join(", ");
 }

@@ -124,7 +124,9 @@ function body(stacks) {
     ]);
   const shown = data.scenarios.filter(({ column }) => stacks.some((it) => it.slots.has(column)));
   const lines = runsOf(shown, (scenario) => scenario.differs).flatMap((part) => {
-    const title = part[0].differs ? "Differ between stacks" : "The same on every stack that ran them";
+    const title = part[0].differs
+      ? "Differ between stacks"
+      : "The same on every stack that ran them";
     const areas = runsOf(part, (scenario) => scenario.area);
     return [
       data.rows.length > 1 && heading("part", `${title} (${part.length})`),

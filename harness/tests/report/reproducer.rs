@@ -19,11 +19,16 @@ steps = [
 #[test]
 fn the_reproducer_shows_the_failure_with_plain_nvcc_and_cuda_gdb() {
     let project = Project::new();
-    project.write("wrong.toml", WRONG);
     let run = "run --sandbox host --driver host --toolkit 13.2 --runner node-17 \
         --scenario-path wrong.toml --scenario wrong";
     let run = project.command(&Vec::from_iter(run.split(' ')));
-    Ran::of(&run.env("WARPCHECK_CACHE", cache())).exits(1);
+    let run = run.env("WARPCHECK_CACHE", cache());
+    // The debugger is blamed only for a scenario that has passed before.
+    project.write("wrong.toml", WRONG.replace("71", "70"));
+    Ran::of(&run).exits(4);
+    project.warpcheck(&["accept", "warpcheck-out"]).exits(0);
+    project.write("wrong.toml", WRONG);
+    Ran::of(&run).exits(1);
     let report = project.warpcheck(&["report", "warpcheck-out", "--format", "issue"]);
     let report = report.exits(0).says("expected: 71\nseen:     70").stdout;
     assert!(!report.contains("node-17"), "{report}");
