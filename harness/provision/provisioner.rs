@@ -154,16 +154,11 @@ impl Provisioner {
         self.cache.hash(file)
     }
 
-    /// Fails if a tree has been damaged since it was returned.
-    pub fn check_intact(&self, tree: &Tree) -> Result<()> {
-        if self.cache.is_intact(tree)? {
-            return Ok(());
-        }
+    /// Fails if one of `trees` has been damaged since it was returned.
+    pub fn check_intact<'a>(&self, trees: impl Iterator<Item = &'a Tree>) -> Result<()> {
+        let Some(entry) = self.cache.damaged(trees)? else { return Ok(()) };
         let advice = "Keep other programs out of the cache, and run again with --resume.";
-        Err(Error::trouble(
-            format!("warpcheck's files in {} changed during the run", tree.root),
-            advice,
-        ))
+        Err(Error::trouble(format!("warpcheck's files in {entry} changed during the run"), advice))
     }
 
     /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle

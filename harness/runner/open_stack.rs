@@ -121,10 +121,10 @@ impl<'a> OpenStack<'a> {
     pub fn check_own_files(&mut self) -> Result<()> {
         let (artifacts, provisioner) =
             (self.subject.artifacts, &self.subject.gatherer.project.provisioner);
-        let mut trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
+        let trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
         let advice = "Keep other programs out of warpcheck's cache, and run again with --resume.";
         if self.subject.host.capabilities.is_on_this_machine {
-            trees.try_for_each(|tree| provisioner.check_intact(tree))
+            provisioner.check_intact(trees)
         } else if self.sandbox.has_whole_copies()? {
             Ok(())
         } else {

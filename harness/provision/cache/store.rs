@@ -1,5 +1,6 @@
 //! Makes cache entries, and reuses those that are undamaged.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io;
 use std::sync::OnceLock;
@@ -126,13 +127,28 @@ impl Cache {
         Ok(None)
     }
 
-    /// Whether the entry that holds `tree` is still as it was made.
-    pub(in crate::provision) fn is_intact(&self, tree: &Tree) -> Result<bool> {
+    /// The first entry with one of `trees` that is no longer as it was made. All trees of a bundle lie in
+    /// one entry, which is looked at once.
+    pub(in crate::provision) fn damaged<'a>(
+        &self,
+        trees: impl Iterator<Item = &'a Tree>,
+    ) -> Result<Option<&'a Utf8Path>> {
         let entries = self.root.join(ENTRIES);
-        let place = tree.root.ancestors().find(|place| place.parent() == Some(&entries));
-        let read = |place: &Utf8Path| checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD));
-        let Some((place, record)) = place.zip(place.and_then(read)) else { return Ok(false) };
-        Ok(record.manifest.confirm(&place.join(TREE))?.is_some())
+        let entry_of = |tree: &'a Tree| {
+            tree.root
+                .ancestors()
+                .find(|place| place.parent() == Some(&entries))
+                .unwrap_or(&tree.root)
+        };
+        for place in trees.map(entry_of).collect::<BTreeSet<_>>() {
+            let record = checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD));
+            let now =
+                record.map(|record| record.manifest.confirm(&place.join(TREE))).transpose()?;
+            if now.flatten().is_none() {
+                return Ok(Some(place));
+            }
+        }
+        Ok(None)
     }
 
     /// A temporary folder on the cache's disk. If this run is killed, the next run removes it.
