@@ -68,7 +68,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
         );
     }
     let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
-    for (key, planned) in plan.cells() {
+    for (key, planned) in plan.cells().take_while(|_| interrupt::check().is_ok()) {
         if let Some(excluded) = planned.bar.clone() {
             let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
             cell.reason = Some(excluded.reason);
