@@ -30,6 +30,7 @@ pub struct Observation {
     pub busy_on_host: Option<Frame>,
     /// The last stop that a step waited for, unless the program then ran to its end alone.
     pub last_stop: Option<Stop>,
+    pub has_stopped_on_device: bool,
 }
 
 /// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
@@ -84,6 +85,7 @@ impl Observation {
             failed_action: None,
             busy_on_host: None,
             last_stop: None,
+            has_stopped_on_device: false,
         }
     }
 

@@ -93,7 +93,10 @@ impl Session<'_> {
             return None;
         }
         match &answer {
-            Ok(Answer::Stop(stop)) => self.seen.last_stop = Some(*stop.clone()),
+            Ok(Answer::Stop(stop)) => {
+                self.seen.has_stopped_on_device |= stop.focus.is_some();
+                self.seen.last_stop = Some(*stop.clone());
+            }
             Ok(Answer::Exit(_)) => self.seen.last_stop = None,
             _ => {}
         }

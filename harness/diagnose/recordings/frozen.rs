@@ -24,9 +24,11 @@ fn load(name: &str) -> Recording {
     let sources =
         names.filter(|file| file.ends_with(".cu")).map(|file| (file.clone(), text(&file)));
     let files = scenario::Files { document, sources: sources.collect() };
+    // These were built in when they were recorded, whatever has become of those scenarios since.
+    let area = (!name.starts_with("host-")).then(|| "recorded".to_owned());
     Recording {
         name: name.to_owned(),
-        scenario: Scenario::from_files(&files).unwrap(),
+        scenario: Scenario { area, ..Scenario::from_files(&files).unwrap() },
         transcript: text("transcript.mi"),
         controls: serde_json::from_str(&text("controls.json")).unwrap(),
         expected: toml::from_str(&text("expected.toml")).unwrap(),
@@ -127,4 +129,11 @@ fn code_that_needs_only_lines_is_not_blamed_for_its_lack_of_debug_information() 
     assert_eq!(recording.replay().1.cause, Some(Cause::NoDeviceDebugInfo));
     recording.controls.needs_only_lines = true;
     assert_ne!(recording.replay().1.cause, Some(Cause::NoDeviceDebugInfo));
+}
+
+#[test]
+fn an_error_after_a_stop_on_the_device_does_not_mean_that_debugging_is_disabled() {
+    let refusal = r#"error,msg="Error: failed to read, error=CUDBG_ERROR_INVALID_DEVICE""#;
+    let (_, result) = edited("interrupt", &[(r#"done,value="40""#, refusal)]).replay();
+    assert_eq!(result.cause, Some(Cause::ValueUnavailable));
 }
