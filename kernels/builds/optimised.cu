@@ -10,7 +10,7 @@ __device__ __forceinline__ void relay(volatile int *to, const volatile int *from
 
 __global__ void gather(int *data, const char *source) {
   volatile int *slots = data;
-  slots[1] = 10;  // @first
+  slots[1] = 10;
   slots[2] = 20;  // @second
   relay(slots, (const int *)source);  // @inlined
 }

@@ -64,7 +64,6 @@ int main(int count, char **arguments) {
   Mode mode(count, arguments);
   int *data = counting(128);  // @start
   if (mode.is("idle")) {
-    check(cudaDeviceReset());
     announce("idle");
     return sleep(5);
   }

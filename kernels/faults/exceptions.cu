@@ -22,10 +22,10 @@ __global__ void beyond_local(int *data, int index) {
 }
 
 __global__ void atomic_on_local(int *data, int by) {
-  int own = 5;
-  int *volatile where = &own;
-  data[0] = atomicAdd(where, by) + by;  // @atomic
-  data[1] = own;
+  int own = 5, old;
+  // atomicAdd() would test for local memory, and avoid the fault.
+  asm volatile("atom.add.u32 %0, [%1], %2;" : "=r"(old) : "l"(&own), "r"(by) : "memory");
+  data[0] = old + own + by;
 }
 
 __device__ __noinline__ int descend(int depth) {
@@ -75,22 +75,28 @@ __global__ void asserting(int *data, int limit) {
   data[threadIdx.x] = limit;
 }
 
-// Reads the shared memory of a block that the cluster does not have.
-__global__ void beyond_cluster(int *data, int rank) {
+// Block 0 reads the shared memory of block 1, which either waits for it or has left by then.
+__global__ void across_cluster(int *data, int index, bool waits) {
 #if __CUDA_ARCH__ >= 900
   __shared__ int tile[32];
-  tile[threadIdx.x] = rank;
-  data[0] = *(int *)__cluster_map_shared_rank(tile, rank) + rank;  // @cluster-load
-  data[1] = rank;
+  tile[0] = index;
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;");
+  if (blockIdx.x == 0) {
+    for (int turn = 0; turn < 20; ++turn) __nanosleep(1000000);
+    data[0] = ((int *)__cluster_map_shared_rank(tile, 1))[index] + index;
+    // These faults are reported late, so the thread stays for a while.
+    for (int turn = 0; turn < 20; ++turn) __nanosleep(1000000);
+  }
+  if (waits) asm volatile("barrier.cluster.arrive; barrier.cluster.wait;");
 #endif
 }
 
-void launch_cluster(int *data) {
+void launch_cluster(int *data, int index, bool waits) {
 #if CUDART_VERSION >= 11080
   cudaLaunchAttribute size = {cudaLaunchAttributeClusterDimension};
   size.val.clusterDim = {2, 1, 1};
   cudaLaunchConfig_t launch = {2, 1, 0, nullptr, &size, 1};
-  check(cudaLaunchKernelEx(&launch, beyond_cluster, data, 7));
+  check(cudaLaunchKernelEx(&launch, across_cluster, data, index, waits));
 #endif
 }
 
@@ -100,7 +106,7 @@ int main(int count, char **arguments) {
   Mode mode(count, arguments);
   int *data = counting(32);
   if (mode.is("shared")) beyond_shared<<<1, 1>>>(data, 1 << 20);
-  if (mode.is("local")) beyond_local<<<1, 1>>>(data, 1 << 20);
+  if (mode.is("local")) beyond_local<<<1, 1>>>(data, -(1 << 20));
   if (mode.is("space")) atomic_on_local<<<1, 1>>>(data, 9);
   if (mode.is("stack")) overflow<<<1, 1>>>(data, 100000);
   if (mode.is("pc")) wild_call<<<1, 1>>>(data, (int (*)(int))4, 21);
@@ -109,7 +115,8 @@ int main(int count, char **arguments) {
   if (mode.is("store")) last_store<<<1, 1>>>((int *)((char *)data + 2), 19);
   if (mode.is("lane")) one_bad_lane<<<1, 32>>>(data, 23);
   if (mode.is("assert")) asserting<<<1, 32>>>(data, 31);
-  if (mode.is("cluster")) launch_cluster(data);
+  if (mode.is("cluster-range")) launch_cluster(data, 1 << 14, true);
+  if (mode.is("cluster-left")) launch_cluster(data, 3, false);
   if (mode.is("launch")) {
     sound<<<1, 4096>>>(data, 1);  // @too-large
     cudaGetLastError();
