@@ -159,7 +159,9 @@ impl Failure<'_> {
                 self.controls.needs_only_lines
                     || self.controls.code.as_ref().is_some_and(|c| c.has_debug_info)
             }
-            Cause::DebuggingDisabled | Cause::DevicePermission => self.seen.has_stopped_on_device,
+            Cause::DebuggingDisabled | Cause::DevicePermission | Cause::DebuggerTooOld => {
+                self.seen.has_stopped_on_device
+            }
             Cause::WrongArchitecture | Cause::StubLibcuda | Cause::GpuUnusable => {
                 succeeded(&self.controls.control)
             }
