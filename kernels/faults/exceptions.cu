@@ -21,11 +21,12 @@ __global__ void beyond_local(int *data, int index) {
   data[1] = index;
 }
 
-__global__ void atomic_on_local(int *data, int by) {
-  int own = 5, old;
-  // atomicAdd() would test for local memory, and avoid the fault.
-  asm volatile("atom.add.u32 %0, [%1], %2;" : "=r"(old) : "l"(&own), "r"(by) : "memory");
-  data[0] = old + own + by;
+// Gives an address in shared memory to an instruction that can read only global memory.
+__global__ void wrong_space(int *data, int by) {
+  __shared__ int own;
+  own = 5;
+  asm volatile("ld.global.u32 %0, [%1];" : "=r"(data[0]) : "l"(&own) : "memory");  // @wrong-space
+  data[1] = own + by;
 }
 
 __device__ __noinline__ int descend(int depth) {
@@ -107,7 +108,7 @@ int main(int count, char **arguments) {
   int *data = counting(32);
   if (mode.is("shared")) beyond_shared<<<1, 1>>>(data, 1 << 20);
   if (mode.is("local")) beyond_local<<<1, 1>>>(data, -(1 << 20));
-  if (mode.is("space")) atomic_on_local<<<1, 1>>>(data, 9);
+  if (mode.is("space")) wrong_space<<<1, 1>>>(data, 9);
   if (mode.is("stack")) overflow<<<1, 1>>>(data, 100000);
   if (mode.is("pc")) wild_call<<<1, 1>>>(data, (int (*)(int))4, 21);
   if (mode.is("mask")) outside_mask<<<1, 32>>>(data, 0xfffe);
