@@ -5,7 +5,8 @@ warpcheck check-package / --live --out "$TMT_TEST_DATA/warpcheck"
 case $? in
   0) result=pass ;;
   1) result=fail ;;
-  4) result=skip ;;
+  # A machine with a GPU should have proven something, so an incomplete check is no skip there.
+  4) if [ -e /dev/nvidiactl ]; then result=error; else result=skip; fi ;;
   *) result=error ;;
 esac
 echo "[{name: /, result: $result}]" >"$TMT_TEST_DATA/results.yaml"
