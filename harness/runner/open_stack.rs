@@ -70,13 +70,13 @@ impl<'a> OpenStack<'a> {
     pub fn control_scenario() -> &'static Scenario {
         static CONTROL: LazyLock<Scenario> = LazyLock::new(|| {
             let mut built_in = scenario::built_in().into_iter().flatten();
-            built_in.find(|one| one.name == "break-in-kernel").expect("this scenario is built in")
+            built_in.find(|one| one.name == scenario::CONTROL).expect("this scenario is built in")
         });
         &CONTROL
     }
 
     pub fn is_control(scenario: &Scenario) -> bool {
-        scenario.is_built_in() && scenario.name == Self::control_scenario().name
+        scenario.is_built_in() && scenario.name == scenario::CONTROL
     }
 
     pub fn distro(&self) -> Distro {

@@ -1,10 +1,10 @@
 //! What can be said only of a run as a whole.
 
 use super::Project;
-use super::open_stack::OpenStack;
+
 use crate::model::{Run, Unplanned};
 use crate::plan::{Filter, Plan};
-use crate::{diagnose, verdict};
+use crate::{diagnose, scenario, verdict};
 
 /// The passes of the baseline that `plan` has lost. A narrowed run answers only for its own cells.
 pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplanned> {
@@ -13,7 +13,7 @@ pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplann
 }
 
 pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
-    verdict::withdraw_excuses(&mut run.cells, &OpenStack::control_scenario().name);
+    verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
     diagnose::compare_stacks(&mut run.cells);
     if project.config.names_baseline
         && !project.expectations.baseline.exists()

@@ -31,3 +31,6 @@ pub use step::{
     Table, is_function,
 };
 pub use value::ExpectedValue;
+
+/// The name of the plain scenario, which passes on every stack on which anything can be debugged.
+pub const CONTROL: &str = "break-in-kernel";

@@ -9,6 +9,7 @@ use super::missing;
 use crate::model::{CellKey, FORMAT, Run};
 use crate::report::{StoredRun, matrix, unplanned};
 use crate::support::text;
+use crate::{diagnose, scenario, verdict};
 
 /// `expected` names the runners that must each have delivered something.
 pub fn join(mut parts: Vec<StoredRun>, expected: &[String]) -> StoredRun {
@@ -49,6 +50,9 @@ pub fn join(mut parts: Vec<StoredRun>, expected: &[String]) -> StoredRun {
         run.notes
             .push(format!("duplicates disagree in {cells}, whose tries list the results: {names}"));
     }
+    // A stack's cells, and the stacks that a failure is compared with, may have been in other shards.
+    verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
+    diagnose::compare_stacks(&mut run.cells);
     StoredRun { run, folders }
 }
 

@@ -172,3 +172,13 @@ fn of_two_reused_results_the_later_is_kept() {
         assert_eq!(merged(cells.into_iter().map(one)).cells[0].reused.as_deref(), Some("02"));
     }
 }
+
+#[test]
+fn a_defect_excuses_nothing_on_a_stack_that_another_shard_found_dead() {
+    let on_stack = |scenario| Cell { outcome: Outcome::Crash, ..pass("host", "13.2", scenario) };
+    let defect = Some("gdbserver-crashes-at-start".into());
+    let excused = Cell { defect, verdict: Verdict::Known, baseline: None, ..on_stack("gdbserver") };
+    assert_eq!(merged([one(excused.clone())]).cells[0].verdict, Verdict::Known);
+    let run = merged([one(excused), one(on_stack(crate::scenario::CONTROL))]);
+    assert_eq!((&*run.cells[1].scenario, run.cells[1].verdict), ("gdbserver", Verdict::New));
+}
