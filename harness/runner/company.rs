@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::cell_try::{self, CellTry};
+use super::controls;
 use super::open_stack::OpenStack;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome};
@@ -18,7 +19,9 @@ use crate::support::{Result, interrupt};
 
 /// A hang in company decides nothing, so it need not be waited out.
 const SHARED_LIMITS: Limits =
-    Limits { step: Duration::from_secs(4), hard: Duration::from_secs(20) };
+    Limits { step: Duration::from_secs(3), hard: Duration::from_secs(20) };
+/// Fewer hangs than this can be chance, however few tries there were.
+const FEW: usize = 3;
 /// How long the GPU's lock is held before other runs get their chance at it.
 const ROUND_TIME: Duration = Duration::from_secs(60);
 
@@ -44,8 +47,25 @@ struct Round<'r, 'a> {
     waiting: Mutex<&'r mut VecDeque<&'a Scenario>>,
     jobs: usize,
     start: Instant,
-    /// After a hang no new session starts until the GPU has been checked.
+    hangs: AtomicUsize,
+    /// Whether a sandbox was lost, or the GPU failed its check. No new session starts then.
     has_trouble: AtomicBool,
+}
+
+/// A try that is not finished.
+pub struct HandedBack<'a> {
+    pub scenario: &'a Scenario,
+    pub tried: CellTry,
+    /// Whether the try spoiled its sandbox, and the GPU has not been seen to work since.
+    pub is_gpu_in_doubt: bool,
+}
+
+impl Round<'_, '_> {
+    fn goes_on(&self) -> bool {
+        !self.has_trouble.load(Relaxed)
+            && self.hangs.load(Relaxed) < FEW
+            && self.start.elapsed() < ROUND_TIME
+    }
 }
 
 impl<'a> Company<'a> {
@@ -71,9 +91,15 @@ impl<'a> Company<'a> {
         waiting: &mut VecDeque<&'a Scenario>,
         opener: Opener<'_, 'a>,
         settler: Settler,
-    ) -> Result<Vec<(&'a Scenario, CellTry)>> {
+    ) -> Result<Vec<HandedBack<'a>>> {
         let (waiting, jobs) = (Mutex::new(waiting), self.lanes.len());
-        let round = &Round { waiting, jobs, start: Instant::now(), has_trouble: false.into() };
+        let round = &Round {
+            waiting,
+            jobs,
+            start: Instant::now(),
+            hangs: 0.into(),
+            has_trouble: false.into(),
+        };
         thread::scope(|scope| {
             let lanes = self.lanes.iter_mut();
             let threads = lanes
@@ -111,10 +137,10 @@ impl<'a> Lane<'a> {
         round: &Round<'_, 'a>,
         opener: Opener<'_, 'a>,
         settler: Settler,
-    ) -> Result<Vec<(&'a Scenario, CellTry)>> {
+    ) -> Result<Vec<HandedBack<'a>>> {
         let waiting = || round.waiting.lock().expect("no holder panics");
         let (mut handed_back, mut next) = (Vec::new(), None);
-        while !round.has_trouble.load(Relaxed) && round.start.elapsed() < ROUND_TIME {
+        while round.goes_on() {
             interrupt::check()?;
             let Some(open) = self.ready(opener) else { break };
             let Some(scenario) = next.take().or_else(|| waiting().pop_front()) else { break };
@@ -125,11 +151,24 @@ impl<'a> Lane<'a> {
                 .and_then(|mut it| it.pop_front());
             let tried = cell_try::run(open, scenario, next)?;
             self.tries += 1;
+            let has_hung = tried.cell.outcome == Outcome::Hang;
+            round.hangs.fetch_add(has_hung.into(), Relaxed);
+            let mut is_gpu_in_doubt = false;
             if tried.spoils_sandbox {
-                round.has_trouble.store(true, Relaxed);
                 self.open = None;
+                // The other lanes go on meanwhile, since the GPU has nearly always outlived a hang.
+                let is_sound =
+                    |open| !scenario.needs_gpu || matches!(controls::has_lost_gpu(open), Ok(false));
+                is_gpu_in_doubt =
+                    !has_hung || tried.left_process || !self.ready(opener).is_some_and(is_sound);
+                round.has_trouble.fetch_or(is_gpu_in_doubt, Relaxed);
             }
-            handed_back.extend(settler(scenario, tried)?.map(|tried| (scenario, tried)));
+            let unfinished = settler(scenario, tried)?;
+            handed_back.extend(unfinished.map(|tried| HandedBack {
+                scenario,
+                tried,
+                is_gpu_in_doubt,
+            }));
         }
         next.into_iter().for_each(|unused| waiting().push_front(unused));
         Ok(handed_back)
@@ -151,7 +190,7 @@ pub fn counts(cell: &Cell) -> bool {
 
 /// Whether so many shared `tries` did not count that the stack is quicker one cell at a time.
 pub fn is_futile(set_aside: usize, tries: usize) -> bool {
-    set_aside >= 3 && set_aside * 10 > tries
+    set_aside >= FEW && set_aside * 10 > tries
 }
 
 #[cfg(test)]

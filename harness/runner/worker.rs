@@ -9,7 +9,7 @@ use std::thread;
 use super::alone::Alone;
 use super::batch::{Batch, Context};
 use super::cell_try::{self, CellTry};
-use super::company::{self, Company};
+use super::company::{self, Company, HandedBack};
 use super::fingerprint;
 use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
@@ -166,7 +166,8 @@ impl<'a> BatchRun<'a> {
         while !self.waiting.is_empty() && self.alone.gpu_loss.is_none() {
             let before = self.waiting.len();
             set_aside += self.share_one_round()?;
-            if self.waiting.len() == before || company::is_futile(set_aside, self.company.tries()) {
+            let is_futile = company::is_futile(set_aside, self.company.tries());
+            if self.waiting.len() == before || is_futile && !self.waiting.is_empty() {
                 let stack = &batch.gatherer.stack.key;
                 progress::notice(format_args!(
                     "Sharing does not work on {stack}, so its other cells run alone"
@@ -200,11 +201,11 @@ impl<'a> BatchRun<'a> {
             self.alone.discard_sandbox();
             return interrupt::check().map(|()| 0);
         };
-        for (scenario, tried) in &handed_back {
-            self.alone.check_gpu(scenario, tried)?;
+        for one in handed_back.iter().filter(|one| one.is_gpu_in_doubt) {
+            self.alone.check_gpu(one.scenario, &one.tried)?;
         }
         let mut set_aside = 0;
-        for (scenario, tried) in handed_back {
+        for HandedBack { scenario, tried, .. } in handed_back {
             let done = if company::counts(&tried.cell) {
                 policy::combine(self.alone.complete(scenario, None, vec![tried])?)
             } else {

@@ -87,10 +87,11 @@ fn the_first_cell_and_an_exclusive_one_run_alone() {
 
 #[test]
 fn a_stack_that_keeps_hanging_goes_back_to_one_cell_at_a_time() {
-    let project = project(&["hangs"; 6]);
+    let project = project(&["hangs"; 8]);
     project.run(&[SHARED]).exits(0).says("its other cells run alone");
-    assert_eq!(project.each("outcome"), ["pass"; 6]);
-    assert_eq!(project.cells().iter().filter(|cell| cell["shared_try"].is_object()).count(), 3);
+    assert_eq!(project.each("outcome"), ["pass"; 8]);
+    let shared = project.cells().iter().filter(|cell| cell["shared_try"].is_object()).count();
+    assert!((3..=5).contains(&shared), "two lanes can start again before the third hang: {shared}");
 }
 
 #[rstest]
