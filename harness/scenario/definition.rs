@@ -32,7 +32,6 @@ pub struct Scenario {
     pub env: BTreeMap<String, String>,
     pub unprivileged: bool,
     /// Whether no other session may use the GPU while this one runs.
-    #[allow(dead_code, reason = "the runner is about to use it")]
     pub is_exclusive: bool,
     pub steps: Vec<Step>,
     pub files: Files,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::answer::{Focus, Row, Stop, Value, Variable, read_frame};
 use super::connection::Connection;
 use super::failure::{Failure, SessionResult};
+use super::launch::SETUP_FAILED;
 use super::state::State;
 use super::{Ending, Launch, Limits};
 use crate::agent::{DeviceCode, Request, Role, Status, Wire};
@@ -48,7 +49,20 @@ impl<'a> Debugger<'a> {
         if let Some(next) = &self.launch.next {
             self.connection.request(Request::Prepare(next.debugger()))?;
         }
-        self.connection.wait(|state, _| (state.prompts > 0).then_some(()))
+        self.connection.wait(|state, _| (state.prompts > 0).then_some(())).map_err(|failure| {
+            match failure.ending {
+                Ending::Died(_, Status::Code(SETUP_FAILED)) if self.launch.setup.is_some() => {
+                    self.setup_failure()
+                }
+                _ => failure,
+            }
+        })
+    }
+
+    fn setup_failure(&mut self) -> Box<Failure> {
+        self.connection.wait_at_most(PROMPT_GRACE, |_| false).ok();
+        let last_words = self.connection.state.messages.back().map_or("no message", String::as_str);
+        Failure::mismatch(format!("the scenario's `setup` fail: {last_words}"))
     }
 
     /// Sends an MI command whose result is not needed.
@@ -169,6 +183,9 @@ impl<'a> Debugger<'a> {
     }
 
     pub fn interrupt(&mut self) -> SessionResult<Stop> {
+        if !self.connection.state.is_running {
+            return Err(Failure::new(Ending::WrongStop, "that the program was not running"));
+        }
         self.connection.request(Request::Interrupt(self.program_pid()?))?;
         Ok(self.connection.wait(|state, _| state.stop.take())?.caused_by_us(&["SIGINT"]))
     }

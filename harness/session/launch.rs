@@ -6,6 +6,9 @@ use camino::Utf8PathBuf;
 
 use crate::agent::{Spawn, TERMINAL, User};
 
+/// The exit code of the shell that was to start the debugger, if the scenario's `setup` fails.
+pub const SETUP_FAILED: i32 = 125;
+
 /// What a session starts. All paths are those inside the sandbox.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
@@ -47,7 +50,9 @@ impl Launch {
         argv.extend(self.program().argv);
         if let Some(setup) = &self.setup {
             // The commands must not read the debugger's input, or write among its records.
-            let script = format!("set -e\n{{\n{setup}\n}} </dev/null >&2\nexec \"$@\"");
+            let script = format!(
+                "set -e\ntrap 'exit {SETUP_FAILED}' EXIT\n{{\n{setup}\n}} </dev/null >&2\nexec \"$@\""
+            );
             argv.splice(..0, ["/bin/sh", "-c", &script, "setup"].map(String::from));
         }
         let mut env = self.debugger_env.clone();

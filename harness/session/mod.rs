@@ -6,11 +6,13 @@
 //! - `state` adds up the agent's events, and `connection` sends commands and waits under a deadline.
 //! - `debugger` asks for stops, frames and values, and returns the types of `answer`. It knows
 //!   nothing of what a scenario expects.
+//! - `ask` turns a step into those requests.
 //! - `compare` and `snapshot` are pure functions of an expectation and an answer.
-//! - `run` joins the two for each step, and collects the checks that fail. `proof` and
+//! - `run` asks and compares for each step, and collects the checks that fail. `proof` and
 //!   `unexpected` are the checks that no step states.
 
 mod answer;
+mod ask;
 mod compare;
 mod connection;
 mod deadline;

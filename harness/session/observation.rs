@@ -26,7 +26,6 @@ pub struct Observation {
     pub failed_action: Option<Action>,
     /// After a hang: where the program was, if the debugger could still stop it and found it in its
     /// own host code, outside any CUDA call. The step then waited for the program, not the debugger.
-    #[allow(dead_code, reason = "the diagnosis is about to use it")]
     pub busy_on_host: Option<Frame>,
     /// The last stop that a step waited for, unless the program then ran to its end alone.
     pub last_stop: Option<Stop>,

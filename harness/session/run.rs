@@ -1,25 +1,20 @@
 //! Takes the debugger through a scenario's steps, and collects the checks that fail.
 
-use std::time::Duration;
-
-use super::answer::{Answer, Focus};
+use super::answer::Answer;
 use super::compare::compare;
 use super::debugger::Debugger;
 use super::failure::{Failure, SessionResult};
 use super::output::Output;
 use super::proof::{self, PROOF};
 use super::unexpected::{self, UNEXPECTED};
-use super::{Ending, Launch, Limits, Observation, snapshot};
+use super::{Ending, Launch, Limits, Observation, ask, snapshot};
 use crate::agent::Wire;
 use crate::model::{Mismatch, StepResult};
-use crate::scenario::{self, Action, Check, Expectation, Proof, Resume, Side, Step};
+use crate::scenario::{self, Action, Check, Expectation, Proof, Step};
 use crate::support::{self, Result};
 
 /// The title and the check's id for the start of the debugger, which comes before any step.
 const START: &str = "start cuda-gdb";
-
-/// How long after a step's result the text that it wrote to stderr may still arrive.
-const STDERR_GRACE: Duration = Duration::from_millis(100);
 
 /// Runs `steps` in a new debugger, and leaves no process behind. It fails only when interrupted.
 pub fn run(
@@ -84,10 +79,11 @@ impl Session<'_> {
     fn take_step(&mut self, number: usize, step: &Step, checks: Vec<Check>) -> Option<bool> {
         let heading = format!("step {number}: {}", step.title);
         self.debugger.connection.begin_step(&heading, step.deadline);
-        let answer = self.ask(step).or_else(|failure| match failure.ending {
-            Ending::Mismatch if step.reply.refused.is_some() => Ok(Answer::Done),
-            _ => Err(failure),
-        });
+        let answer =
+            ask::action(&mut self.debugger, step).or_else(|failure| match failure.ending {
+                Ending::Mismatch if step.reply.refused.is_some() => Ok(Answer::Done),
+                _ => Err(failure),
+            });
         if let Err(Ending::Unsupported(rule)) = answer.as_ref().map_err(|failure| &failure.ending) {
             self.seen.ending = Ending::Unsupported(rule.clone());
             return None;
@@ -147,73 +143,6 @@ impl Session<'_> {
         );
     }
 
-    fn ask(&mut self, step: &Step) -> SessionResult<Answer> {
-        let debugger = &mut self.debugger;
-        let stop = |stop| Answer::Stop(Box::new(stop));
-        match &step.action {
-            Action::Break { location, condition, temporary, pending } => {
-                debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
-            }
-            Action::DeleteBreakpoints => debugger.delete_breakpoints()?,
-            Action::Console(command) => drop(debugger.console(command)?),
-            Action::RequirePython => debugger.require_python()?,
-            Action::Set(text) => drop(debugger.console(&format!("set {text}"))?),
-            Action::Resume(how) => debugger.resume(*how)?,
-            Action::Mi(command) => debugger.execute(command)?,
-            Action::Detach => debugger.execute("-target-detach")?,
-            Action::Launch => debugger.launch_program()?,
-            Action::Serve => debugger.serve()?,
-            Action::FinishProgram { .. } => {
-                debugger.delete_breakpoints()?;
-                debugger.resume(Resume::Continue)?;
-                return debugger.wait_for_stop().map(stop);
-            }
-            Action::WaitProgram { .. } => return debugger.wait_for_exit().map(Answer::Exit),
-            Action::Attach => {
-                let side = step.stops.as_ref().and_then(|expected| expected.side);
-                return debugger.attach(side == Some(Side::Device)).map(stop);
-            }
-            Action::Interrupt => return debugger.interrupt().map(stop),
-            Action::OpenCore(file) => return debugger.open_core(file).map(stop),
-            &Action::Focus { kernel, block, thread } => {
-                return debugger.switch_focus(Focus { kernel, block, thread }).map(Answer::Focus);
-            }
-            Action::Frame(wanted) => {
-                let frames = debugger.frames()?;
-                if let Some(level) = frames.iter().position(|frame| wanted.matches(frame)) {
-                    debugger.select_frame(level)?;
-                }
-                return Ok(Answer::Frames(frames));
-            }
-            Action::Print { expression, .. } => {
-                return debugger.evaluate(expression).map(Answer::Value);
-            }
-            Action::Variables(_) => return debugger.variables().map(Answer::Variables),
-            Action::Backtrace(_) => return debugger.frames().map(Answer::Frames),
-            Action::List { table, .. } => return debugger.table(*table).map(Answer::Rows),
-            Action::DeviceDebugInfo => return debugger.device_code().map(Answer::DeviceCode),
-        }
-        if step.stops.is_some() { debugger.wait_for_stop().map(stop) } else { Ok(Answer::Done) }
-    }
-
-    fn ask_for_output(&mut self, step: &Step) -> SessionResult<Answer> {
-        let runs_alone = matches!(step.action, Action::Launch | Action::Detach);
-        let is_found = self.debugger.wait_for_output(runs_alone)?;
-        let last_lines = self.debugger.connection.state.output.last_lines();
-        Ok(Answer::Output { is_found, last_lines })
-    }
-
-    fn ask_for_reply(&mut self, step: &Step, expectation: Expectation) -> SessionResult<Answer> {
-        if matches!(expectation, Expectation::Warns(_) | Expectation::Hides(_)) {
-            self.debugger.connection.wait_at_most(STDERR_GRACE, |_| false)?;
-        }
-        let mut reply = self.debugger.connection.state.reply.clone();
-        if matches!(step.action, Action::Mi(_)) {
-            reply.console += &reply.results;
-        }
-        Ok(Answer::Reply(reply.into()))
-    }
-
     /// The checks of `step` that fail, up to the first one that ends the session.
     fn check(
         &mut self,
@@ -224,9 +153,8 @@ impl Session<'_> {
         let mut failed = Vec::new();
         for Check { id, expectation } in checks {
             let result = match (expectation, answer) {
-                (Expectation::Output(_), _) => {
-                    self.ask_for_output(step).and_then(|output| compare(expectation, &output))
-                }
+                (Expectation::Output(_), _) => ask::output(&mut self.debugger, step)
+                    .and_then(|output| compare(expectation, &output)),
                 (
                     Expectation::Shows(_)
                     | Expectation::Warns(_)
@@ -234,8 +162,7 @@ impl Session<'_> {
                     | Expectation::Refused(_)
                     | Expectation::WellFormed,
                     Ok(_),
-                ) => self
-                    .ask_for_reply(step, expectation)
+                ) => ask::reply(&mut self.debugger, step, expectation)
                     .and_then(|reply| compare(expectation, &reply)),
                 (_, Ok(answer)) => compare(expectation, answer),
                 (_, Err(failure)) => Err(failure.clone()),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use rstest::rstest;
 
+use super::launch::SETUP_FAILED;
 use super::replay::Replay;
 use super::{Ending, Launch, Limits, Observation, run};
 use crate::agent::{Channel, Event, Library, Request, Role, Status, Wire};
@@ -197,4 +198,27 @@ fn only_a_debugger_with_no_python_is_excused(#[case] error: &str, #[case] is_uns
 fn a_command_that_must_be_refused_fails_if_accepted(#[case] answer: &str, #[case] failed: &[&str]) {
     let script = [r#"> 1-interpreter-exec console "set a on""#, answer];
     assert_eq!(on_host("{ set = 'a on', refused = 'allowed' }", &script).failed_checks, failed);
+}
+
+#[test]
+fn an_interrupt_of_a_program_that_has_stopped_is_no_hang() {
+    let script = [RUNNING, r#"< *stopped,reason="breakpoint-hit""#, "| hello"];
+    let seen = on_host(&format!("{HELLO}, {{ interrupt = true }}"), &script);
+    assert!(matches!(seen.ending, Ending::WrongStop), "{:?}", seen.reason());
+}
+
+#[rstest]
+#[case("export WORD=set", Some(0), "set")]
+#[case("echo noise; false; export WORD=set", Some(SETUP_FAILED), "")]
+#[case("exit 0", Some(SETUP_FAILED), "")]
+fn a_setup_runs_in_the_debuggers_shell(
+    #[case] setup: &str,
+    #[case] code: Option<i32>,
+    #[case] printed: &str,
+) {
+    let mut argv = Launch { setup: Some(setup.into()), ..Launch::default() }.debugger().argv;
+    argv.splice(4.., ["printenv", "WORD"].map(String::from));
+    let ran =
+        duct::cmd(&argv[0], &argv[1..]).stdout_capture().stderr_null().unchecked().run().unwrap();
+    assert_eq!((ran.status.code(), String::from_utf8_lossy(&ran.stdout).trim()), (code, printed));
 }

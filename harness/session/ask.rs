@@ -1,0 +1,81 @@
+//! Turns a step into calls of the debugger, and returns what it answered.
+
+use std::time::Duration;
+
+use super::answer::{Answer, Focus};
+use super::debugger::Debugger;
+use super::failure::SessionResult;
+use crate::scenario::{Action, Expectation, Resume, Side, Step};
+
+/// How long after a step's result the text that it wrote to stderr may still arrive.
+const STDERR_GRACE: Duration = Duration::from_millis(100);
+
+pub fn action(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
+    let stop = |stop| Answer::Stop(Box::new(stop));
+    match &step.action {
+        Action::Break { location, condition, temporary, pending } => {
+            debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
+        }
+        Action::DeleteBreakpoints => debugger.delete_breakpoints()?,
+        Action::Console(command) => drop(debugger.console(command)?),
+        Action::RequirePython => debugger.require_python()?,
+        Action::Set(text) => drop(debugger.console(&format!("set {text}"))?),
+        Action::Resume(how) => debugger.resume(*how)?,
+        Action::Mi(command) => debugger.execute(command)?,
+        Action::Detach => debugger.execute("-target-detach")?,
+        Action::Launch => debugger.launch_program()?,
+        Action::Serve => debugger.serve()?,
+        Action::FinishProgram { .. } => {
+            debugger.delete_breakpoints()?;
+            debugger.resume(Resume::Continue)?;
+            return debugger.wait_for_stop().map(stop);
+        }
+        Action::WaitProgram { .. } => return debugger.wait_for_exit().map(Answer::Exit),
+        Action::Attach => {
+            let side = step.stops.as_ref().and_then(|expected| expected.side);
+            return debugger.attach(side == Some(Side::Device)).map(stop);
+        }
+        Action::Interrupt => return debugger.interrupt().map(stop),
+        Action::OpenCore(file) => return debugger.open_core(file).map(stop),
+        &Action::Focus { kernel, block, thread } => {
+            return debugger.switch_focus(Focus { kernel, block, thread }).map(Answer::Focus);
+        }
+        Action::Frame(wanted) => {
+            let frames = debugger.frames()?;
+            if let Some(level) = frames.iter().position(|frame| wanted.matches(frame)) {
+                debugger.select_frame(level)?;
+            }
+            return Ok(Answer::Frames(frames));
+        }
+        Action::Print { expression, .. } => {
+            return debugger.evaluate(expression).map(Answer::Value);
+        }
+        Action::Variables(_) => return debugger.variables().map(Answer::Variables),
+        Action::Backtrace(_) => return debugger.frames().map(Answer::Frames),
+        Action::List { table, .. } => return debugger.table(*table).map(Answer::Rows),
+        Action::DeviceDebugInfo => return debugger.device_code().map(Answer::DeviceCode),
+    }
+    if step.stops.is_some() { debugger.wait_for_stop().map(stop) } else { Ok(Answer::Done) }
+}
+
+pub fn output(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
+    let runs_alone = matches!(step.action, Action::Launch | Action::Detach);
+    let is_found = debugger.wait_for_output(runs_alone)?;
+    let last_lines = debugger.connection.state.output.last_lines();
+    Ok(Answer::Output { is_found, last_lines })
+}
+
+pub fn reply(
+    debugger: &mut Debugger,
+    step: &Step,
+    expectation: Expectation,
+) -> SessionResult<Answer> {
+    if matches!(expectation, Expectation::Warns(_) | Expectation::Hides(_)) {
+        debugger.connection.wait_at_most(STDERR_GRACE, |_| false)?;
+    }
+    let mut reply = debugger.connection.state.reply.clone();
+    if matches!(step.action, Action::Mi(_)) {
+        reply.console += &reply.results;
+    }
+    Ok(Answer::Reply(reply.into()))
+}
