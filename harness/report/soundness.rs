@@ -7,7 +7,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 
-use super::{StoredRun, merge};
+use super::{merge, sample};
 use crate::binary::Arch;
 use crate::config::{Config, SandboxKind};
 use crate::model::{Cell, CellKey, Outcome, Run};
@@ -110,8 +110,7 @@ impl Fleet {
 }
 
 fn merged(runs: impl Iterator<Item = Run>, expected: &[String]) -> Run {
-    let stored = |run: Run| StoredRun { folders: vec![vec!["".into()]; run.cells.len()], run };
-    merge::join(runs.map(stored).collect(), expected).run
+    merge::join(runs.map(sample::stored).collect(), expected).run
 }
 
 fn passes(run: &Run) -> HashSet<CellKey> {
