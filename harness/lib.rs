@@ -10,6 +10,7 @@ mod config;
 mod defects;
 mod diagnose;
 mod doctor;
+mod explore;
 mod logs;
 mod mi;
 mod model;

@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{accept, bench, bisect, bundle, cache, check_package, completions, conditions, diff};
 use super::{
-    defects, doctor, explain, man, merge, new_scenario, plan, progress_display, report, run,
-    scenarios,
+    defects, doctor, explain, explore, man, merge, new_scenario, plan, progress_display, report,
+    run, scenarios,
 };
 use crate::progress;
 use crate::support::Exit;
@@ -32,6 +32,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Explore(explore::Args),
     Plan(plan::Args),
     Bundle(bundle::Args),
     Accept(accept::Args),
@@ -60,6 +61,7 @@ pub fn main() -> Exit {
     progress::listen(progress_display::show);
     let result = match Cli::parse().command {
         Command::Run(args) => run::main(args),
+        Command::Explore(args) => explore::main(args),
         Command::Plan(args) => plan::main(args),
         Command::Bundle(args) => bundle::main(args),
         Command::Accept(args) => accept::main(args),

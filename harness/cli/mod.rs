@@ -13,6 +13,7 @@ mod diff;
 mod dispatch;
 mod doctor;
 mod explain;
+mod explore;
 mod man;
 mod merge;
 mod new_scenario;

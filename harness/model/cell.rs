@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CellKey, Facts, Outcome, StackKey, StepResult, Verdict};
+use super::{CellKey, Explored, Facts, Outcome, StackKey, StepResult, Verdict};
 use crate::catalogue::{Cause, Finding};
 
 /// One scenario on one stack.
@@ -46,6 +46,9 @@ pub struct Cell {
     /// The id of each check that failed, in the order of the scenario's steps.
     #[serde(default)]
     pub failed_checks: Vec<String>,
+    /// The values and the faults of a generated program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explored: Option<Explored>,
     /// The normalised observation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<String>,
@@ -90,6 +93,7 @@ impl Cell {
             seconds: 0.0,
             steps: Vec::new(),
             failed_checks: Vec::new(),
+            explored: None,
             snapshot: None,
             snapshot_diff: None,
             transcript: None,

@@ -2,12 +2,14 @@
 //! a default; none is renamed or removed.
 
 mod cell;
+mod explored;
 mod outcome;
 mod run;
 mod stack;
 mod step;
 
 pub use cell::{Cell, Try};
+pub use explored::{Explored, Fault, Moment, Tally};
 pub use outcome::{Outcome, Verdict};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use stack::{CellKey, Facts, StackKey};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, CellKey};
+use super::{Cell, CellKey, Tally};
 
 /// The version of `run.json` that this program writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -38,6 +38,19 @@ pub struct Run {
     /// Passes of the baseline that the whole matrix has no cell for. They make the run incomplete.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unplanned: Vec<Unplanned>,
+    /// The verdicts on all values that `explore` has read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<Tally>,
+}
+
+impl Run {
+    /// Sets `values` from the cells.
+    pub fn count_values(&mut self) {
+        let mut explored = self.cells.iter().filter_map(|cell| cell.explored.as_ref()).peekable();
+        let is_explored = explored.peek().is_some();
+        self.values =
+            is_explored.then(|| explored.flat_map(|it| it.values.values()).copied().sum());
+    }
 }
 
 /// A pass of the baseline that a run should have proven, and did not plan.

@@ -107,7 +107,10 @@ fn debug(
         Ok(stated) => stated,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
-    let mut seen = session::run(&mut open.sandbox.agent, launch, &scenario.steps, open.limits)?;
+    let (agent, guide) = (&mut open.sandbox.agent, open.subject.gatherer.project.guide.as_ref());
+    let guided = guide.and_then(|guide| guide(scenario, agent, launch, open.limits));
+    let mut seen =
+        guided.unwrap_or_else(|| session::run(agent, launch, &scenario.steps, open.limits))?;
     let intact =
         if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
     let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {
@@ -127,6 +130,7 @@ fn debug(
     (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
     cell.snapshot = (conclusion.outcome == Outcome::Pass).then_some(seen.snapshot);
     (cell.steps, cell.failed_checks, cell.notes) = (seen.steps, seen.failed_checks, seen.notes);
+    cell.explored = seen.explored;
     cell.seconds = support::seconds(start.elapsed());
 
     let mut tried = CellTry::concluded(cell, conclusion)?;

@@ -35,5 +35,5 @@ mod wrap_up;
 
 pub use bundle::bundle;
 pub use host::RunHost;
-pub use project::{Project, Sources};
-pub use run::{Options, prove_packages, run};
+pub use project::{Guide, Project, Sources};
+pub use run::{Options, RunResult, prove_packages, run};

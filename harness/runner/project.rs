@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use crate::agent::Wire;
 use crate::config::{Axes, Config, DriverSpec, SandboxKind, ToolkitSpec, glob_matches};
 use crate::plan::rules::{DriverKind, Versions};
 use crate::plan::{Filter, Plan};
@@ -12,6 +13,7 @@ use crate::probe::Machine;
 use crate::provision::{Driver, Provisioner};
 use crate::sandbox::Capabilities;
 use crate::scenario::{self, Scenario, Target};
+use crate::session::{Launch, Limits, Observation};
 use crate::support::{Document, Error, Result, files, unknown};
 use crate::verdict::{Baseline, Expectations, Snapshots};
 
@@ -26,7 +28,13 @@ pub struct Project {
     pub expectations: Expectations,
     pub provisioner: Provisioner,
     pub is_bundled: bool,
+    pub guide: Option<Guide>,
 }
+
+/// Drives a scenario's session in place of its steps. It returns `None` to leave it to the steps.
+pub type Guide = Box<
+    dyn Fn(&Scenario, &mut dyn Wire, &Launch, Limits) -> Option<Result<Observation>> + Send + Sync,
+>;
 
 /// Where a project comes from.
 #[derive(Clone, Debug, Default)]
@@ -87,6 +95,7 @@ impl Project {
             provisioner: Provisioner::open(config.lock_file().as_deref(), update)?,
             is_narrowed: false,
             is_bundled: false,
+            guide: None,
             config,
         })
     }
@@ -124,6 +133,7 @@ impl Project {
             provisioner,
             is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
             is_bundled: true,
+            guide: None,
         })
     }
 

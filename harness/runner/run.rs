@@ -23,6 +23,10 @@ use crate::plan::{Filter, Plan};
 use crate::progress::{self, Event};
 use crate::support::{self, Error, Exit, Result, interrupt};
 
+/// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
+/// built meanwhile, and a time limit leaves no stack out.
+const GUIDED_BATCH: usize = 32;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub out: Utf8PathBuf,
@@ -118,17 +122,23 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
 
 /// The cells that no rule excludes. A stack is spread over the GPUs of its architecture.
 fn batches<'a>(project: &'a Project, host: &RunHost, plan: &'a Plan) -> Vec<Batch<'a>> {
+    let most = if project.guide.is_some() { GUIDED_BATCH } else { usize::MAX };
     let mut batches = Vec::new();
     for row in &plan.rows {
         let gatherer =
             Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
         let to_run = row.cells.iter().filter(|cell| cell.bar.is_none());
         let to_run = to_run.map(|cell| cell.scenario).collect_vec();
-        for share in to_run.chunks(to_run.len().div_ceil(row.stack.gpus.len().max(1)).max(1)) {
-            batches.push(Batch { gatherer, scenarios: share.to_vec(), artifacts: OnceLock::new() });
+        let size = to_run.len().div_ceil(row.stack.gpus.len().max(1)).clamp(1, most);
+        for (turn, share) in to_run.chunks(size).enumerate() {
+            let scenarios = share.to_vec();
+            batches.push((turn, Batch { gatherer, scenarios, artifacts: OnceLock::new() }));
         }
     }
-    batches
+    if project.guide.is_some() {
+        batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.key.arch.clone(), *turn));
+    }
+    batches.into_iter().map(|(_, batch)| batch).collect()
 }
 
 fn work<'a>(

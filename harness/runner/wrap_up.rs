@@ -14,6 +14,7 @@ pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplann
 
 pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
     verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
+    run.count_values();
     diagnose::compare_stacks(&mut run.cells);
     if project.config.names_baseline
         && !project.expectations.baseline.exists()

@@ -58,6 +58,9 @@ pub struct Files {
 }
 
 impl Scenario {
+    /// The area of the programs that `explore` makes.
+    pub const GENERATED: &str = "explore";
+
     /// Whether this is one of warpcheck's own scenarios, from the binary or from a bundle. A user's
     /// file is not, even if it takes the place of a built-in scenario.
     pub fn is_built_in(&self) -> bool {

@@ -34,12 +34,14 @@ mod tests;
 mod transcript;
 mod unexpected;
 
-#[cfg(test)]
-pub use answer::Stop;
+pub use answer::{Focus, Stop, Value};
 pub use deadline::Limits;
+pub use debugger::Debugger;
+pub use failure::{Failure, SessionResult};
 pub use launch::Launch;
 pub use local::local;
 pub use observation::{Ending, Observation};
+pub use output::Output;
 #[cfg(test)]
 pub use proof::PROOF;
 pub use run::run;

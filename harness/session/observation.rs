@@ -4,7 +4,7 @@ use super::answer::Stop;
 use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
 use crate::catalogue::Cause;
-use crate::model::{Mismatch, StepResult};
+use crate::model::{Explored, Mismatch, StepResult};
 use crate::scenario::{Action, Frame};
 use crate::support::Error;
 
@@ -30,6 +30,8 @@ pub struct Observation {
     /// The last stop that a step waited for, unless the program then ran to its end alone.
     pub last_stop: Option<Stop>,
     pub has_stopped_on_device: bool,
+    /// Only the session with a generated program has this.
+    pub explored: Option<Explored>,
 }
 
 /// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
@@ -59,7 +61,7 @@ pub enum Ending {
 
 impl Ending {
     /// Whether the session broke down, as opposed to giving an answer that was wrong.
-    pub(super) fn is_breakdown(&self) -> bool {
+    pub fn is_breakdown(&self) -> bool {
         matches!(self, Self::Fatal(..) | Self::Hung(_) | Self::Died(..) | Self::Disturbed(_))
     }
 
@@ -85,6 +87,7 @@ impl Observation {
             busy_on_host: None,
             last_stop: None,
             has_stopped_on_device: false,
+            explored: None,
         }
     }
 

@@ -8,6 +8,8 @@ use super::transcript::shorten;
 const LAST_LINES: usize = 3;
 /// How many lines are kept in `held_back`.
 const HELD_BACK_LIMIT: usize = 256;
+/// How many lines are kept in `kept`.
+const KEPT_LIMIT: usize = 100_000;
 
 /// Lines are matched as they arrive, so a flood of output uses no memory and hides no match.
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub struct Output {
     /// Lines since the last match that hold a later text. They count if the next text is skipped.
     held_back: Vec<String>,
     last_lines: VecDeque<String>,
+    /// Every line, for a session that has asked for them.
+    pub kept: Option<Vec<String>>,
 }
 
 impl Output {
@@ -28,7 +32,14 @@ impl Output {
         Self { expected, ..Self::default() }
     }
 
+    pub fn kept_until(last: &str) -> Self {
+        Self { kept: Some(Vec::new()), ..Self::expecting(vec![last.to_owned()]) }
+    }
+
     pub fn push(&mut self, line: &str) {
+        if let Some(kept) = self.kept.as_mut().filter(|kept| kept.len() < KEPT_LIMIT) {
+            kept.push(line.to_owned());
+        }
         self.search(line);
         self.last_lines.drain(..self.last_lines.len().saturating_sub(LAST_LINES - 1));
         self.last_lines.push_back(line.to_owned());

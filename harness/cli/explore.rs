@@ -1,0 +1,79 @@
+//! `warpcheck explore`.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use super::selection::{Location, Selection, Subset};
+use crate::explore::{self, Build, Seeds, Subject};
+use crate::progress;
+use crate::report::terminal;
+use crate::runner::{Options, RunHost};
+use crate::support::{Error, Exit, Result, interrupt};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck explore --seeds 0..20 --toolkit 13.2
+  warpcheck explore --seeds 0..2000 --jobs 4 --time-limit 1h
+  warpcheck explore --seeds 7..8 --emit kernels";
+
+/// Debug generated kernels, to find defects that no scenario names
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The seeds from A up to, and without, B
+    #[arg(long, value_name = "A..B", default_value = "0..100")]
+    seeds: Seeds,
+    /// How each program is built
+    #[arg(long = "build", value_name = "KIND", default_value = "debug")]
+    builds: Vec<Build>,
+    /// Write each program into this folder as SEED.cu, and run nothing
+    #[arg(long, value_name = "DIR")]
+    emit: Option<Utf8PathBuf>,
+    /// The folder for run.json, the transcripts and the reproducers
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-explore")]
+    out: Utf8PathBuf,
+    /// Do not exit 4 for skipped cells
+    #[arg(long)]
+    allow_skips: bool,
+    /// Keep the finished cells of the run in --out, and run the others
+    #[arg(long, conflicts_with = "update")]
+    resume: bool,
+    /// Run up to this many sessions on each GPU at once
+    #[arg(long, short, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=32))]
+    jobs: u8,
+    /// Stop after this long, such as 30m, and keep what is finished
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    subset: Subset,
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    if !args.selection.scenarios.is_empty() || !args.selection.tags.is_empty() {
+        return Err(Error::input("explore runs no scenarios; choose its programs with --seeds"));
+    }
+    let subjects = Subject::all(&args.seeds, &args.builds);
+    if let Some(folder) = &args.emit {
+        return explore::emit(&subjects, folder).map(|()| Exit::Ok);
+    }
+    interrupt::catch()?;
+    let mut project = args.selection.load(&args.location)?;
+    let host = RunHost::connect(&project.config)?;
+    let options = Options {
+        out: args.out,
+        filter: args.subset.filter(),
+        resumes: args.resume,
+        jobs: args.jobs.into(),
+        time_limit: args.time_limit,
+        ..Options::default()
+    };
+    let result = explore::search(&mut project, &host, &subjects, &options)?;
+    super::print(terminal::render(&result.run, args.allow_skips))?;
+    progress::notice(format_args!("Results and transcripts: {}", options.out));
+    Ok(result.report_errors(args.allow_skips))
+}

@@ -1,0 +1,66 @@
+//! A program as text, with what the judge must know of each probe in it.
+
+use std::collections::BTreeMap;
+
+use super::types::Scalar;
+
+/// The name of every program's kernel.
+pub const KERNEL: &str = "kernel";
+/// The parameter by which a recursive function counts down. Its probes print it first.
+pub const DEPTH: &str = "depth";
+
+/// How a program is built, and so what can be asked of it.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Build {
+    /// With -G: values, stops and stacks
+    Debug,
+    /// With -O3 -lineinfo: lines and stacks
+    Lines,
+    /// The same logic for the host, which needs no GPU
+    Host,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub build: Build,
+    pub blocks: u32,
+    /// In each block.
+    pub threads: u32,
+    pub text: String,
+    /// By line.
+    pub probes: BTreeMap<u32, Probe>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub function: Function,
+    /// The function that the line before this one calls, if it is a call.
+    pub follows_call_of: Option<Function>,
+    /// In the order in which they are printed.
+    pub values: Vec<Probed>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    pub name: String,
+    pub is_lambda: bool,
+    pub is_recursive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probed {
+    /// What the debugger is asked for.
+    pub expression: String,
+    pub scalar: Scalar,
+    /// Such as `8-bit` or `pointer-to-shared`.
+    pub kind: String,
+}
+
+impl Function {
+    /// Whether a frame of this name can be the function's. Compilers spell the names of templates
+    /// and of lambdas in many ways.
+    pub fn is_called(&self, seen: &str) -> bool {
+        let mut words = seen.split(|c: char| !c.is_alphanumeric());
+        self.is_lambda || words.any(|word| word == self.name)
+    }
+}

@@ -1,0 +1,130 @@
+//! Hands generated programs to the runner, as scenarios whose sessions this module drives.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use itertools::Itertools;
+
+use super::generate::{VERSION, generate};
+use super::listing::{Build, KERNEL, Listing};
+use super::walk::walk;
+use super::write::write;
+use crate::runner::{Guide, Project};
+use crate::scenario::Scenario;
+use crate::support::{Document, Result};
+
+/// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
+const SEED_LIMIT: u64 = 2000;
+
+/// The seeds from the first up to, and without, the second.
+#[derive(Clone, Debug)]
+pub struct Seeds(pub Range<u64>);
+
+impl FromStr for Seeds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text
+            .split_once("..")
+            .and_then(|(from, to)| Some(from.trim().parse().ok()?..to.trim().parse().ok()?));
+        match numbers.filter(|range| !range.is_empty()) {
+            Some(range) if range.end - range.start <= SEED_LIMIT => Ok(Self(range)),
+            Some(_) => Err(format!("one run takes at most {SEED_LIMIT} seeds")),
+            None => Err("give a range such as 0..100, which stands for the seeds 0 to 99".into()),
+        }
+    }
+}
+
+/// One seed's program in one build.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Subject {
+    pub seed: u64,
+    pub build: Build,
+}
+
+impl Subject {
+    pub fn all(seeds: &Seeds, builds: &[Build]) -> Vec<Self> {
+        let pairs = seeds.0.clone().cartesian_product(builds);
+        pairs.map(|(seed, &build)| Self { seed, build }).unique_by(|it| it.name()).collect()
+    }
+
+    /// The name of its scenario.
+    pub fn name(self) -> String {
+        let suffix = match self.build {
+            Build::Debug => "",
+            Build::Lines => "-lines",
+            Build::Host => "-host",
+        };
+        format!("seed-{}{suffix}", self.seed)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let seed = name.split('-').nth(1)?.parse().ok()?;
+        let all = [Build::Debug, Build::Lines, Build::Host].map(|build| Self { seed, build });
+        all.into_iter().find(|subject| subject.name() == name)
+    }
+
+    pub fn listing(self) -> Listing {
+        let title = format!("Seed {} of warpcheck's generator, version {VERSION}.", self.seed);
+        write(&generate(self.seed), self.build, &title)
+    }
+
+    pub fn scenario(self) -> Result<Scenario> {
+        scenario(&self.name(), &self.listing())
+    }
+}
+
+impl Listing {
+    pub fn extension(&self) -> &'static str {
+        if self.build == Build::Host { "cpp" } else { "cu" }
+    }
+
+    /// The name of its source in a session. The reducer's programs all get the name that they will
+    /// have in a reproducer.
+    pub fn file(&self) -> String {
+        format!("{KERNEL}.{}", self.extension())
+    }
+
+    /// The keys that a scenario needs in order to build it.
+    pub fn scenario_keys(&self) -> String {
+        let keys = match self.build {
+            Build::Debug => "",
+            Build::Lines => "build = { optimised = true }\n",
+            Build::Host => "needs = { gpu = false }\n",
+        };
+        format!("kernel = \"{}\"\n{keys}", self.file())
+    }
+
+    /// `keys` are all of the scenario's but those that build the program.
+    pub fn scenario(&self, name: &str, keys: &str) -> Result<Scenario> {
+        let document = Document { name: format!("{name}.toml"), text: self.scenario_keys() + keys };
+        let scenario = Scenario::parse(document, &|_| Ok(self.text.clone()))?;
+        // The program and the steps are warpcheck's own, so a failure is not put down to them.
+        Ok(Scenario { area: Some(Scenario::GENERATED.into()), ..scenario })
+    }
+}
+
+/// A scenario's steps are not run, since [`guide`] drives its session. They are what a report
+/// offers for a first look by hand.
+pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
+    let side = if listing.build == Build::Host { "host" } else { "device" };
+    let keys = format!(
+        "about = 'Read the values of a generated kernel at each of its probes'\n\
+         steps = [{{ break = '{KERNEL}' }}, {{ run = true, stops = {{ on = '{side}' }} }}, \
+         {{ print = 'blockDim.x', is = {} }}, {{ finish-program = true }}]\n",
+        listing.threads
+    );
+    listing.scenario(name, &keys)
+}
+
+/// Makes `project` walk through each scenario that `listing_of` knows by its name.
+pub fn guide(
+    project: &mut Project,
+    listing_of: impl Fn(&str) -> Option<Listing> + Send + Sync + 'static,
+) {
+    let guide: Guide = Box::new(move |scenario, wire, launch, limits| {
+        let listing = listing_of(&scenario.name)?;
+        Some(walk(&listing, &listing.file(), wire, launch, limits))
+    });
+    project.guide = Some(guide);
+}
