@@ -5,6 +5,7 @@ use indicatif::HumanBytes;
 
 use super::selection::{Location, Selection};
 use crate::binary::Arch;
+use crate::explore::{Build, Search, Seeds};
 use crate::runner;
 use crate::support::{Exit, Result, interrupt};
 
@@ -25,13 +26,19 @@ pub struct Args {
     /// Build only for these GPUs, such as sm_90 [default: all that each nvcc knows]
     #[arg(long = "arch", value_name = "ARCH", value_delimiter = ',')]
     archs: Vec<Arch>,
+    /// Also build the programs of these seeds, for `explore`
+    #[arg(long, value_name = "A..B")]
+    seeds: Option<Seeds>,
     #[command(flatten)]
     selection: Selection,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
-    let project = args.selection.load(&Location::default())?;
+    let mut project = args.selection.load(&Location::default())?;
+    if let Some(seeds) = args.seeds {
+        Search { seeds, builds: vec![Build::Debug], reduce_time: None }.add_to(&mut project)?;
+    }
     runner::bundle(&project, &args.selection.axes, &args.archs, &args.out)?;
     super::print(format_args!(
         "{} ({})\n",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::selection::{Location, Selection, Subset};
-use crate::explore::{self, Build, Seeds, Subject};
+use crate::explore::{Build, Search, Seeds};
 use crate::progress;
 use crate::report::terminal;
 use crate::runner::{Options, RunHost};
@@ -14,16 +14,17 @@ use crate::support::{Error, Exit, Result, interrupt};
 const EXAMPLES: &str = "\
 Examples:
   warpcheck explore --seeds 0..20 --toolkit 13.2
-  warpcheck explore --seeds 0..2000 --jobs 4 --time-limit 1h
+  warpcheck explore --seeds 5000.. --jobs 4 --time-limit 1h
   warpcheck explore --seeds 7..8 --emit kernels";
 
 /// Debug generated kernels, to find defects that no scenario names
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The seeds from A up to, and without, B
-    #[arg(long, value_name = "A..B", default_value = "0..100")]
-    seeds: Seeds,
+    /// The seeds from A up to, and without, B. With no B, as many as the time limit allows
+    /// [default: the bundle's, or 0.. with a time limit, or 0..100]
+    #[arg(long, value_name = "A..B")]
+    seeds: Option<Seeds>,
     /// How each program is built
     #[arg(long = "build", value_name = "KIND", default_value = "debug")]
     builds: Vec<Build>,
@@ -45,6 +46,9 @@ pub struct Args {
     /// Stop after this long, such as 30m, and keep what is finished
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     time_limit: Option<Duration>,
+    /// Spend this much of the time on reducing and blaming [default: a third of the limit, or 20m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    reduce_time: Option<Duration>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -57,12 +61,23 @@ pub fn main(args: Args) -> Result<Exit> {
     if !args.selection.scenarios.is_empty() || !args.selection.tags.is_empty() {
         return Err(Error::input("explore runs no scenarios; choose its programs with --seeds"));
     }
-    let subjects = Subject::all(&args.seeds, &args.builds);
+    let search = |packed: Option<&str>| {
+        let usual = packed.unwrap_or(if args.time_limit.is_some() { "0.." } else { "0..100" });
+        let seeds = args.seeds.clone().map_or_else(|| usual.parse(), Ok).map_err(Error::input)?;
+        if seeds.is_open && (args.time_limit.is_none() || args.resume) {
+            return Err(Error::input("seeds with no end need --time-limit, and cannot be resumed"));
+        }
+        Ok(Search { seeds, builds: args.builds.clone(), reduce_time: args.reduce_time })
+    };
+    if args.reduce_time.zip(args.time_limit).is_some_and(|(part, whole)| part >= whole) {
+        return Err(Error::input("--reduce-time is a part of --time-limit, so it must be shorter"));
+    }
     if let Some(folder) = &args.emit {
-        return explore::emit(&subjects, folder).map(|()| Exit::Ok);
+        return search(None)?.emit(folder).map(|()| Exit::Ok);
     }
     interrupt::catch()?;
     let mut project = args.selection.load(&args.location)?;
+    let search = search(project.seeds.as_deref())?;
     let host = RunHost::connect(&project.config)?;
     let options = Options {
         out: args.out,
@@ -72,7 +87,7 @@ pub fn main(args: Args) -> Result<Exit> {
         time_limit: args.time_limit,
         ..Options::default()
     };
-    let result = explore::search(&mut project, &host, &subjects, &options)?;
+    let result = search.run(&mut project, &host, &options)?;
     super::print(terminal::render(&result.run, args.allow_skips))?;
     progress::notice(format_args!("Results and transcripts: {}", options.out));
     Ok(result.report_errors(args.allow_skips))

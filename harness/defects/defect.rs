@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Cause;
-use crate::model::{Facts, Outcome};
+use crate::config::glob_matches;
+use crate::model::{Cell, Facts, Outcome};
 use crate::support::Version;
 
 /// Every defect that warpcheck knows, in the order of `defects.toml`.
@@ -41,6 +42,9 @@ pub struct Defect {
     /// What NVIDIA's release notes say of it.
     pub nvidia_note: Option<String>,
     pub shown_by: Vec<Symptom>,
+    /// Globs for the signatures under which `explore` meets it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<String>,
     /// The words that a log which shows it holds, all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub in_logs: Vec<String>,
@@ -106,6 +110,14 @@ impl Part {
 }
 
 impl Defect {
+    /// Whether `check` failed in a generated kernel's cell, with one of this defect's signatures.
+    pub fn has_signature(&self, cell: &Cell, check: &str) -> bool {
+        let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
+        cell.needs_gpu
+            && faults.any(|fault| fault.signature == check)
+            && self.signatures.iter().any(|glob| glob_matches(glob, check))
+    }
+
     /// The coverage of a release whose packager is not known.
     pub fn coverage(&self, release: &Version) -> Coverage {
         // Either version may be the shorter: some builds of cuda-gdb name only their series.

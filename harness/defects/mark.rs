@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::defect::{Coverage, Defect, Symptom};
+use super::defect::{Coverage, Defect, Symptom, all};
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome};
 
@@ -10,7 +10,7 @@ use crate::model::{Cell, Outcome};
 const PREFIX: &str = "known defect ";
 
 /// The causes that are about one session. Any other means that more is wrong than a defect says.
-const SESSION_CAUSES: [Cause; 6] = [
+pub const SESSION_CAUSES: [Cause; 6] = [
     Cause::WrongValue,
     Cause::ValueUnavailable,
     Cause::WrongStop,
@@ -28,11 +28,19 @@ pub fn mark(defects: &[Defect], cell: &mut Cell) -> bool {
         return false;
     }
     let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.scenario == cell.scenario);
-    let defects = defects.iter().filter(has_scenario).collect_vec();
+    let is_met =
+        |it: &&Defect| cell.failed_checks.iter().any(|check| it.has_signature(cell, check));
+    let defects = defects.iter().filter(|it| has_scenario(it) || is_met(it)).collect_vec();
     match cell.outcome {
         Outcome::Pass => mark_pass(&defects, cell),
         outcome => outcome.is_failure() && mark_failure(&defects, cell),
     }
+}
+
+/// The known defect that covers the stack of a generated kernel's cell, and has this signature.
+pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
+    let mut covering = all().iter().filter(|it| it.coverage_of(&cell.facts).is_covered());
+    covering.find(|it| cell.stack.condition.is_empty() && it.has_signature(cell, signature))
 }
 
 /// Removes all that [`mark`] wrote.
@@ -56,8 +64,11 @@ fn mark_pass(defects: &[&Defect], cell: &mut Cell) -> bool {
 fn mark_failure(defects: &[&Defect], cell: &mut Cell) -> bool {
     // For each failed check, the defect that explains it, or else one that only looks like it.
     let best_match = |check: usize| {
-        let showing =
-            defects.iter().filter(|it| it.shown_by.iter().any(|by| by.is_in(cell, check)));
+        let is_of_session = cell.cause().is_some_and(|cause| SESSION_CAUSES.contains(&cause));
+        let showing = defects.iter().filter(|it| {
+            it.shown_by.iter().any(|by| by.is_in(cell, check))
+                || is_of_session && it.has_signature(cell, &cell.failed_checks[check])
+        });
         showing.map(|it| (*it, it.coverage_of(&cell.facts))).min_by_key(|(_, it)| !it.is_covered())
     };
     let matches = (0..cell.failed_checks.len()).map(best_match).collect_vec();

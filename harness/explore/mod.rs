@@ -3,10 +3,18 @@
 //! - `generate` makes a `tree` from a seed, and `write` turns any tree into a `listing`.
 //! - `walk` drives one session. The program's own output is its `truth`, and `judge` compares.
 //! - `subject` and `search` hand the programs to the runner.
+//! - `investigate` follows up each `group` of failures: `reduce` shrinks a program by `edit`s,
+//!   `blame` names the part at fault, and `reproducer` writes the files.
 
+mod blame;
+mod edit;
 mod generate;
+mod group;
+mod investigate;
 mod judge;
 mod listing;
+mod reduce;
+mod reproducer;
 mod search;
 mod subject;
 mod tree;
@@ -16,5 +24,5 @@ mod walk;
 mod write;
 
 pub use listing::Build;
-pub use search::{emit, search};
-pub use subject::{Seeds, Subject};
+pub use search::Search;
+pub use subject::Seeds;

@@ -16,22 +16,33 @@ use crate::support::{Document, Result};
 /// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
 const SEED_LIMIT: u64 = 2000;
 
-/// The seeds from the first up to, and without, the second.
 #[derive(Clone, Debug)]
-pub struct Seeds(pub Range<u64>);
+pub struct Seeds {
+    range: Range<u64>,
+    /// Whether no end was given, so that a seed that the time limit cuts off is not missing.
+    pub is_open: bool,
+}
 
 impl FromStr for Seeds {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text
-            .split_once("..")
-            .and_then(|(from, to)| Some(from.trim().parse().ok()?..to.trim().parse().ok()?));
-        match numbers.filter(|range| !range.is_empty()) {
-            Some(range) if range.end - range.start <= SEED_LIMIT => Ok(Self(range)),
+        let seeds = text.trim().split_once("..").and_then(|(from, to)| {
+            let (from, is_open): (u64, _) = (from.parse().ok()?, to.is_empty());
+            let to = if is_open { from.saturating_add(SEED_LIMIT) } else { to.parse().ok()? };
+            Some(Self { range: from..to, is_open })
+        });
+        match seeds.filter(|seeds| !seeds.range.is_empty()) {
+            Some(seeds) if seeds.range.end - seeds.range.start <= SEED_LIMIT => Ok(seeds),
             Some(_) => Err(format!("one run takes at most {SEED_LIMIT} seeds")),
             None => Err("give a range such as 0..100, which stands for the seeds 0 to 99".into()),
         }
+    }
+}
+
+impl std::fmt::Display for Seeds {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:?}", self.range)
     }
 }
 
@@ -44,7 +55,7 @@ pub struct Subject {
 
 impl Subject {
     pub fn all(seeds: &Seeds, builds: &[Build]) -> Vec<Self> {
-        let pairs = seeds.0.clone().cartesian_product(builds);
+        let pairs = seeds.range.clone().cartesian_product(builds);
         pairs.map(|(seed, &build)| Self { seed, build }).unique_by(|it| it.name()).collect()
     }
 

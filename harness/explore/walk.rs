@@ -19,8 +19,11 @@ use crate::session::{
 };
 use crate::support::{self, Result};
 
-/// The check that the program runs with no debugger. Its failure is never the debugger's.
-pub const RUN_ALONE: &str = "run with no debugger";
+pub const START: &str = "start cuda-gdb";
+const RUN_ALONE: &str = "run with no debugger";
+const JUDGE: &str = "judge";
+/// The checks whose failure lies with warpcheck's program, the compiler or the driver.
+pub const NOT_THE_DEBUGGERS: [&str; 2] = [RUN_ALONE, JUDGE];
 /// The line that a program prints last.
 const END: &str = "end";
 /// A stop costs as much as some hundreds of reads, so each probe gets few stops and many lanes.
@@ -48,8 +51,7 @@ pub fn walk(
     limits: Limits,
 ) -> Result<Observation> {
     let (debugger, explored) = (Debugger::new(wire, launch, limits), Explored::default());
-    let mut walk =
-        Walk { debugger, listing, file, activity: "start cuda-gdb", explored, right_stops: 0 };
+    let mut walk = Walk { debugger, listing, file, activity: START, explored, right_stops: 0 };
     let broken = walk.run().err();
     let Walk { debugger, mut explored, activity, .. } = walk;
 
@@ -127,7 +129,7 @@ impl Walk<'_> {
             );
         }
         self.compare_output(&truth)?;
-        self.activity = "judge";
+        self.activity = JUDGE;
         let has_values = !self.explored.values.is_empty() || self.listing.build == Build::Lines;
         match self.explored.faults.is_empty() && !(has_values && self.right_stops > 0) {
             true => Err(Failure::mismatch("nothing that could be judged")),
@@ -260,6 +262,7 @@ impl Walk<'_> {
             }
             return Ok(());
         }
+        let at = Moment { stack: stack.iter().map(|frame| frame.line).collect(), ..at };
         let frames = self.debugger.frames()?;
         let right = judge::right_frames(&stack, &frames);
         let has_more = frames.len() > stack.len() && self.listing.build != Build::Host;
@@ -267,8 +270,12 @@ impl Walk<'_> {
             self.right_stops += 1;
         } else if has_stopped || right > 0 {
             let signature = if right == 0 { "wrong line" } else { "wrong stack" };
-            let at = Moment { stack: stack.iter().map(|it| it.line).collect(), ..at.clone() };
-            self.note_stop(signature, at, judge::describe(&stack), frames.iter().join(", "));
+            self.note_stop(
+                signature,
+                at.clone(),
+                judge::describe(&stack),
+                frames.iter().join(", "),
+            );
         }
         for (level, frame) in stack.iter().enumerate().take(right) {
             if level > 0 {

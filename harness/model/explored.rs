@@ -50,7 +50,7 @@ pub struct Moment {
     pub visit: usize,
     /// 0 is the innermost.
     pub frame: usize,
-    /// The true line of each frame, if the fault is in the stack.
+    /// The true line of each frame, where the stack is known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stack: Vec<u32>,
 }
@@ -71,5 +71,69 @@ impl fmt::Display for Fault {
         let Moment { line, block, thread, frame, .. } = self.at;
         self.expression.iter().try_for_each(|it| write!(f, "{it} in frame {frame} at "))?;
         write!(f, "line {line}, block {block} thread {thread}")
+    }
+}
+
+/// A group of like failures, with the files that reproduce one of them.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FoundDefect {
+    pub kind: Cause,
+    pub blame: Blame,
+    /// The id of the known defect that it is.
+    pub known: Option<String>,
+    /// The reproducer's folder, relative to that of the run that found it.
+    pub reproducer: String,
+    pub signature: String,
+    /// How many cells have this signature.
+    pub cells: usize,
+    /// The seed that the reproducer comes from.
+    pub seed: u64,
+    /// The length of the reproducer's program.
+    pub lines: usize,
+    /// Why the program is whole, or less reduced than it could be.
+    pub shortfall: Option<String>,
+    /// Whether the reproducer's scenario was run, and failed in the same way.
+    pub is_confirmed: bool,
+    /// Of the blamed part's releases at hand, the nearest that is right below the bad ones.
+    pub last_good: Option<String>,
+    pub first_bad: Option<String>,
+    /// The nearest that is right above them.
+    pub good_again: Option<String>,
+}
+
+/// The part whose change alone cures a defect.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Blame {
+    Debugger,
+    Compiler,
+    Driver,
+    Unknown,
+}
+
+impl FoundDefect {
+    /// What is and is not established, in sentences.
+    pub fn remarks(&self) -> Vec<String> {
+        let blame = match self.blame {
+            Blame::Unknown => "The stacks at hand do not show which part is at fault.".into(),
+            part => format!("A change of the {part} alone cures it."),
+        };
+        let script = match self.is_confirmed {
+            true => "The steps of `session.gdb` were run, and showed it.",
+            false => "The steps of `session.gdb` have not been seen to show it.",
+        };
+        let said =
+            |lead: &str, text: &Option<String>| text.as_ref().map(|it| format!("{lead} {it}."));
+        let remarks = [
+            Some(blame),
+            said("The last good release at hand is", &self.last_good),
+            said("The first bad release at hand is", &self.first_bad),
+            said("It is right again in", &self.good_again),
+            said("warpcheck knows it as", &self.known),
+            said("The program is not fully reduced, because", &self.shortfall),
+            Some(script.into()),
+        ];
+        remarks.into_iter().flatten().collect()
     }
 }

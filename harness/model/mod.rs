@@ -9,7 +9,7 @@ mod stack;
 mod step;
 
 pub use cell::{Cell, Try};
-pub use explored::{Explored, Fault, Moment, Tally};
+pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use outcome::{Outcome, Verdict};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use stack::{CellKey, Facts, StackKey};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, CellKey, Tally};
+use super::{Cell, CellKey, FoundDefect, Tally};
 
 /// The version of `run.json` that this program writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -41,6 +41,9 @@ pub struct Run {
     /// The verdicts on all values that `explore` has read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<Tally>,
+    /// What `explore` has found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defects: Option<Vec<FoundDefect>>,
 }
 
 impl Run {

@@ -62,6 +62,12 @@ impl FromStr for StackFilter {
 }
 
 impl Filter {
+    pub fn only(stack: &StackKey) -> Self {
+        let exactly =
+            |(axis, label): (&str, &str)| StackFilter { axis: axis.into(), glob: label.into() };
+        Self { stacks: stack.labels().map(exactly).into(), ..Self::default() }
+    }
+
     /// Whether the filter selects the whole matrix.
     pub fn is_open(&self) -> bool {
         self.stacks.is_empty() && self.part.count == 1

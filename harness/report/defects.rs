@@ -33,6 +33,7 @@ pub(super) fn describe(id: &str) -> String {
 fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
     let symptoms = defect.shown_by.iter().filter(|symptom| symptom.scenario == cell.scenario);
     symptoms.flat_map(|symptom| &symptom.checks).any(|check| cell.failed_checks.contains(check))
+        || cell.failed_checks.iter().any(|check| defect.has_signature(cell, check))
 }
 
 /// What one release's cells say about one defect. A later variant overrides an earlier one.

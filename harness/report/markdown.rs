@@ -7,7 +7,7 @@ use super::matrix::{Matrix, Row};
 use super::scenarios::ScenarioRow;
 use super::status::Status;
 use super::summary::{Group, Summary};
-use super::{History, defects};
+use super::{History, defects, explored};
 use crate::model::Run;
 use crate::support::text;
 
@@ -42,6 +42,9 @@ pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     out += &section("Fixed", "", summary.fixed.iter().map(brief));
     out += &stacks(&summary.matrix);
     out += &scenarios(&summary);
+    for table in explored::tables(run) {
+        out += &section(table.title, &table_head(&table.head), table.rows.iter().map(table_row));
+    }
     out += &section("Known defects", "", summary.defects.iter().map(defect));
     out += &section("Known failures", "", summary.known.iter().map(brief));
     out += &section("Not tested", "", summary.untested.iter().map(brief));

@@ -5,13 +5,14 @@ mod cell;
 mod change;
 pub mod defects;
 pub mod diff;
+mod explored;
 mod history;
 pub mod html;
 pub mod issue;
 pub mod junit;
 pub mod latest;
 pub mod markdown;
-mod markup;
+pub mod markup;
 mod matrix;
 pub mod merge;
 #[cfg(test)]

@@ -29,6 +29,8 @@ pub struct Project {
     pub provisioner: Provisioner,
     pub is_bundled: bool,
     pub guide: Option<Guide>,
+    /// The range of generated programs that is among the scenarios, or that the bundle holds.
+    pub seeds: Option<String>,
 }
 
 /// Drives a scenario's session in place of its steps. It returns `None` to leave it to the steps.
@@ -57,6 +59,8 @@ struct Packed {
     #[serde(default)]
     is_narrowed: bool,
     scenarios: Vec<scenario::Files>,
+    #[serde(default)]
+    seeds: Option<String>,
     baseline: Option<Document>,
     snapshots: Snapshots,
 }
@@ -96,6 +100,7 @@ impl Project {
             is_narrowed: false,
             is_bundled: false,
             guide: None,
+            seeds: None,
             config,
         })
     }
@@ -134,6 +139,7 @@ impl Project {
             is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
             is_bundled: true,
             guide: None,
+            seeds: packed.seeds,
         })
     }
 
@@ -220,12 +226,16 @@ impl Project {
 
     /// Writes the user's files into `folder`, for a bundle.
     pub fn pack_files(&self, axes: &Axes, folder: &Utf8Path) -> Result<()> {
+        // A generated program is made again from its seed.
+        let written =
+            self.scenarios.iter().filter(|it| it.area.as_deref() != Some(Scenario::GENERATED));
         let packed = Packed {
             format: PACKED_FORMAT,
             config: self.config.document.clone(),
             axes: axes.clone(),
             is_narrowed: self.is_narrowed,
-            scenarios: self.scenarios.iter().map(|scenario| scenario.files.clone()).collect(),
+            scenarios: written.map(|scenario| scenario.files.clone()).collect(),
+            seeds: self.seeds.clone(),
             baseline: self.expectations.baseline.document.clone(),
             snapshots: self.expectations.accepted.clone(),
         };

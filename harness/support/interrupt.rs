@@ -12,12 +12,13 @@ use super::{Error, Result};
 /// The longest time that a wait may go without checking the flag.
 pub const POLL: Duration = Duration::from_millis(50);
 
-static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static REQUESTED: AtomicBool = AtomicBool::new(false);
 
 /// Makes later signals request an orderly stop. Commands that have something to clean up call it.
 pub fn catch() -> Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))?;
+        signal_hook::flag::register(signal, Arc::clone(&SIGNALLED))?;
     }
     Ok(())
 }
@@ -27,8 +28,14 @@ pub fn request() {
     REQUESTED.store(true, Ordering::Relaxed);
 }
 
+/// Lets new work begin after a [`request`] has been met. A signal cannot be withdrawn.
+pub fn withdraw() {
+    REQUESTED.store(false, Ordering::Relaxed);
+}
+
 pub fn check() -> Result<()> {
-    if REQUESTED.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    let is_asked = SIGNALLED.load(Ordering::Relaxed) || REQUESTED.load(Ordering::Relaxed);
+    if is_asked { Err(Error::Interrupted) } else { Ok(()) }
 }
 
 /// Sleeps once in a polling loop that began at `start`. The first sleeps are short, so that a short

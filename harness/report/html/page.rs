@@ -8,7 +8,7 @@ use crate::defects::Defect;
 use crate::report::cell::is_unexpected;
 use crate::report::summary::{Group, Summary};
 use crate::report::versions::Label;
-use crate::report::{History, StoredRun, defects};
+use crate::report::{History, StoredRun, defects, explored};
 use crate::support::Exit;
 use crate::support::text;
 
@@ -28,6 +28,7 @@ pub struct Page<'a> {
     changes: Section<'a>,
     /// The sections below the matrix.
     rest: Vec<Section<'a>>,
+    tables: Vec<explored::Table>,
     notes: Vec<String>,
     data: String,
     transcripts: String,
@@ -127,6 +128,7 @@ impl<'a> Page<'a> {
                 ),
                 Section::of("Snapshots that differ without turning the run red", remarks),
             ],
+            tables: explored::tables(run),
             notes: summary.notes(),
             data,
             transcripts,

@@ -76,6 +76,7 @@ fn header(runs: &[&Run]) -> Run {
         shards: runs.iter().flat_map(|run| run.shards.iter().cloned()).sorted().dedup().collect(),
         notes,
         scenarios,
+        defects: runs.iter().filter_map(|run| run.defects.clone()).reduce(|a, b| [a, b].concat()),
         ..Run::default()
     }
 }

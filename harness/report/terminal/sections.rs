@@ -3,9 +3,10 @@
 use console::{Style, style};
 
 use super::grid::{self, Rows};
+use super::table::narrowed;
 use crate::model::Run;
-use crate::report::defects;
 use crate::report::summary::{Group, Summary};
+use crate::report::{defects, explored};
 use crate::support::Exit;
 use crate::support::text::{self, wrap};
 
@@ -46,6 +47,10 @@ pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
         "Known defects: `warpcheck defects` has their workarounds",
         [all_defects].into_iter(),
     );
+    for table in explored::tables(run) {
+        let text = narrowed([vec![table.head], table.rows].concat());
+        out += &section(table.title, [text].into_iter());
+    }
     out += &section("Known failures", summary.known.iter().map(brief));
     out += &section("Not tested", summary.untested.iter().map(brief));
     out += &section("Reused (^)", summary.reused.iter().map(brief));
