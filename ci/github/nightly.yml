@@ -89,6 +89,35 @@ jobs:
           if-no-files-found: error
           overwrite: true
 
+  # Generated kernels, with new seeds each night. It builds on the runner, so that it can reduce.
+  explore:
+    needs: [bundle, run]
+    if: ${{ !cancelled() && needs.bundle.result == 'success' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: ${{ fromJSON(needs.bundle.outputs.runners) }}
+    runs-on: [self-hosted, "${{ matrix.runner }}"]
+    timeout-minutes: 45
+    env:
+      NAME: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: program
+      - name: Explore
+        run: |
+          chmod +x warpcheck
+          ./warpcheck explore --runner "$NAME" --seeds "$((GITHUB_RUN_NUMBER * 2000)).." \
+            --jobs 4 --time-limit 30m
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: explore-${{ matrix.runner }}
+          path: warpcheck-explore
+          overwrite: true
+
   publish:
     needs: [bundle, run]
     if: ${{ !cancelled() && needs.bundle.result == 'success' }}

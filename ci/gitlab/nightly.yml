@@ -49,6 +49,23 @@ run:
     paths: [runs/$CI_PIPELINE_ID/$RUNNER-$SHARD]
     expire_in: 1 week
 
+# Generated kernels, with new seeds each night. It builds on the runner, so that it can reduce.
+explore:
+  stage: publish
+  parallel:
+    matrix:
+      - RUNNER: [ampere, hopper]
+  tags: [$RUNNER]
+  dependencies: [bundle]
+  timeout: 45m
+  script:
+    - ./warpcheck explore --runner "$RUNNER" --seeds "$((CI_PIPELINE_IID * 2000)).."
+      --jobs 4 --time-limit 30m
+  artifacts:
+    when: always
+    paths: [warpcheck-explore]
+    expire_in: 30 days
+
 publish:
   stage: publish
   image: buildpack-deps:bookworm-curl

@@ -29,8 +29,6 @@ use crate::support::{Result, interrupt, text};
 pub const FOLDER: &str = "defects";
 /// How many of a group's whole programs are tried on every stack beside the reduced one.
 const WITNESSES: usize = 2;
-/// The least time that the run across the stacks is given.
-const CROSSING_TIME: Duration = Duration::from_secs(20);
 
 pub struct Lab<'a> {
     pub project: &'a mut Project,
@@ -70,7 +68,7 @@ impl Lab<'_> {
             )
         };
         let scenarios: Vec<_> = cases.iter().map(plain).try_collect()?;
-        let left = time.saturating_sub(start.elapsed()).max(CROSSING_TIME);
+        let left = time.saturating_sub(start.elapsed()).max(time / 4);
         let crossing = self.cross(&cases, scenarios.clone(), left)?;
 
         let everything = cells.iter().chain(&crossing).collect_vec();
@@ -174,7 +172,7 @@ impl Lab<'_> {
 
     /// Runs each case's program and its plain scenario on every stack.
     fn cross(&mut self, cases: &[Case], plain: Vec<Scenario>, time: Duration) -> Result<Vec<Cell>> {
-        if cases.is_empty() || interrupt::check().is_err() {
+        if cases.is_empty() || time.is_zero() || interrupt::check().is_err() {
             return Ok(Vec::new());
         }
         progress::notice(format_args!(

@@ -17,6 +17,8 @@ mod reduce;
 mod reproducer;
 mod search;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod truth;
 mod types;

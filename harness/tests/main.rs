@@ -6,6 +6,7 @@ mod compat;
 mod defects;
 mod doctor;
 mod explain;
+mod explore;
 mod layers;
 mod packages;
 mod provision;

@@ -1,0 +1,316 @@
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::time::Duration;
+
+use itertools::Itertools;
+use regex::{Captures, Regex};
+use rstest::rstest;
+
+use super::blame::blame;
+use super::generate::{VERSION, generate};
+use super::group::{Signature, groups};
+use super::listing::{Build, Listing};
+use super::reduce::Reducer;
+use super::reproducer;
+use super::subject::Subject;
+use super::truth::Truth;
+use super::walk::walk;
+use super::write::write;
+use crate::catalogue::{Cause, Distro, Finding};
+use crate::defects::Part;
+use crate::model::{Cell, CellKey, Explored, Fault, Moment, Outcome, StackKey, Tally};
+use crate::session::replay::Replay;
+use crate::session::{Ending, Launch, Limits, Observation};
+use crate::support::digest;
+
+fn listing(seed: u64) -> Listing {
+    Subject { seed, build: Build::Debug }.listing()
+}
+
+#[test]
+fn a_seed_means_the_same_program_until_the_version_changes() {
+    let text = (0..50).chain([u64::MAX]).map(|seed| listing(seed).text).join("");
+    assert_eq!((VERSION, digest::short(&digest::of_bytes(text))), (1, "e256dc899282"));
+}
+
+#[test]
+fn the_first_seeds_have_every_feature_and_no_seed_has_all() {
+    let all = (0..60).map(listing).collect_vec();
+    let features = [
+        "__noinline__",
+        "__forceinline__",
+        "template <",
+        "[=]",
+        "depth - 1",
+        "for (",
+        "} else {",
+        "tile[threadIdx.x] = next",
+        "__half ",
+        "__nv_bfloat16 ",
+        "union ",
+        "<<<2, ",
+        ", 64>>>",
+    ];
+    for feature in features {
+        let count = all.iter().filter(|it| it.text.contains(feature)).count();
+        assert!((1..all.len()).contains(&count), "{count} programs have {feature}");
+    }
+    let values = all.iter().flat_map(|it| it.probes.values()).flat_map(|probe| &probe.values);
+    let kinds: BTreeSet<_> = values.map(|value| value.kind.as_str()).collect();
+    let plain = "bool 8-bit 16-bit 32-bit 64-bit float double small-float enum vector array struct union bit-field";
+    let indirect = ["pointer", "reference"]
+        .into_iter()
+        .cartesian_product(["local", "shared", "global", "constant"]);
+    for kind in indirect
+        .map(|(how, memory)| format!("{how}-to-{memory}"))
+        .chain(plain.split(' ').map_into())
+    {
+        assert!(kinds.contains(kind.as_str()), "no value is a {kind}");
+    }
+    let declaration = Regex::new(r"\w \W?(v\d+) = ").unwrap();
+    let shadows = |it: &Listing| {
+        !declaration.captures_iter(&it.text).map(|name| name[1].to_owned()).all_unique()
+    };
+    assert!(all.iter().any(shadows));
+}
+
+/// A made-up fault that needs two distant things at once, as real ones do.
+fn has_planted_fault(listing: &Listing) -> bool {
+    let after_calls = listing.probes.values().filter(|probe| probe.follows_call_of.is_some());
+    let mut kept = after_calls.flat_map(|probe| &probe.values);
+    kept.any(|value| value.kind == "8-bit") && listing.text.contains("for (")
+}
+
+#[test]
+fn the_reducer_keeps_a_planted_fault_and_little_else() {
+    for seed in (0..).filter(|seed| has_planted_fault(&listing(*seed))).take(3) {
+        let (mut reducer, mut rounds) = (Reducer::new(generate(seed)), 0);
+        let text = |program: &_| write(program, Build::Debug, "");
+        while let candidates @ [_, ..] = reducer.candidates(8).as_slice() {
+            reducer.learn(&candidates.iter().map(|it| has_planted_fault(&text(it))).collect_vec());
+            rounds += 1;
+        }
+        let reduced = text(&reducer.best);
+        assert!(has_planted_fault(&reduced), "{}", reduced.text);
+        assert!(
+            reduced.text.lines().count() <= 30 && rounds <= 50,
+            "{rounds} rounds:\n{}",
+            reduced.text
+        );
+    }
+}
+
+#[rstest]
+#[case::whole(&["0 0 LINE", "1 0 LINE", "0 1 LINE", "end"], true)]
+#[case::a_line_is_lost(&["0 1 LINE"], false)]
+#[case::a_line_is_repeated(&["0 0 LINE", "0 0 LINE"], false)]
+#[case::a_value_too_many(&["0 0 LINE 7"], false)]
+#[case::no_probe(&["0 0 1"], false)]
+fn damaged_output_is_no_truth(#[case] output: &[&str], #[case] is_truth: bool) {
+    let listing = listing(1);
+    let (line, probe) = listing.probes.first_key_value().unwrap();
+    let line = format!("{line}{}", " 0".repeat(probe.values.len()));
+    let output = output.iter().map(|text| text.replace("LINE", &line)).collect_vec();
+    assert_eq!(Truth::read(&listing, &output).is_ok(), is_truth);
+}
+
+/// A session with a real cuda-gdb. Its file is named after its scenario.
+struct Recording(Listing, String);
+
+impl Recording {
+    fn all() -> Vec<Self> {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/tests/explore/recordings");
+        let read = |entry: std::io::Result<camino::Utf8DirEntry>| {
+            let (entry, mut text) = (entry.unwrap(), String::new());
+            flate2::read::GzDecoder::new(fs_err::File::open(entry.path()).unwrap())
+                .read_to_string(&mut text)
+                .unwrap();
+            Self(
+                Subject::named(entry.file_name().trim_end_matches(".mi.gz")).unwrap().listing(),
+                text,
+            )
+        };
+        let all = camino::Utf8Path::new(folder).read_dir_utf8().unwrap().map(read).collect_vec();
+        assert!(!all.is_empty());
+        all
+    }
+
+    fn replay(&self, transcript: &str) -> (Observation, Tally) {
+        let limits = Limits { step: Duration::from_secs(20), hard: Duration::from_secs(60) };
+        let mut wire = Replay::new(transcript);
+        let seen = walk(&self.0, &self.0.file(), &mut wire, &Launch::default(), limits).unwrap();
+        let tally = seen.explored.as_ref().unwrap().values.values().copied().sum();
+        (seen, tally)
+    }
+
+    /// Changes the answer to each read of a variable that `is_chosen` by its number.
+    fn with_lies(&self, is_chosen: impl Fn(usize) -> bool) -> String {
+        let read = r#"(evaluate-expression "?(?:[vi]\d|depth).*\n(?:.*\n)*?.*\^done,value="(?:[^"]*@0x\w+: )?)([-\w.+]+)"#;
+        let mut number = 0..;
+        let lie = |found: &Captures| {
+            let other = match &found[2] {
+                truth if !is_chosen(number.next().unwrap()) => truth,
+                "1" | "true" | "green" => "0",
+                _ => "1",
+            };
+            format!("{}{other}", &found[1])
+        };
+        Regex::new(read).unwrap().replace_all(&self.1, lie).into_owned()
+    }
+}
+
+#[test]
+fn every_lie_about_a_value_is_caught() {
+    for recording in Recording::all() {
+        let (seen, honest) = recording.replay(&recording.1);
+        assert!(matches!(seen.ending, Ending::Passed) && honest.right > 100, "{:?}", seen.reason());
+
+        let (_, lied) = recording.replay(&recording.with_lies(|_| true));
+        assert_eq!(lied, Tally { right: 0, wrong: honest.right, unavailable: 0 });
+        for chosen in (0..honest.right as usize).step_by(honest.right as usize / 4) {
+            let (seen, lied) = recording.replay(&recording.with_lies(|number| number == chosen));
+            assert!(matches!(seen.ending, Ending::WrongValue) && lied.wrong == 1, "lie {chosen}");
+        }
+    }
+}
+
+#[rstest]
+#[case(r#"(stack=\[frame=\{level="0"[^}]*line=")"#, "${1}9", "wrong line")]
+#[case(r#"(stack=\[.*level="1"[^}]*line=")"#, "${1}9", "wrong stack")]
+#[case(r#"(stack=\[.*level="1"[^}]*func=")"#, "${1}other", "wrong stack")]
+#[case(r#"(seen\[\d+\]"?\n(?:.*\n)*?.*\^done,value=")"#, "${1}99", "wrong thread")]
+#[case(
+    r#"(-exec-continue\n(?:.*\n)*?.*\*stopped,).*"#,
+    r#"${1}reason="exited-normally""#,
+    "lost stop"
+)]
+#[case(r#"(-exec-continue\n(?:.*\n)*?.* \| \d+ \d+ \d+ -?\d)"#, "${1}1", "output")]
+fn a_lie_about_a_stop_or_the_output_is_caught(
+    #[case] truth: &str,
+    #[case] lie: &str,
+    #[case] check: &str,
+) {
+    for recording in Recording::all() {
+        let (seen, _) =
+            recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
+        assert_eq!(seen.failed_checks.first().map(String::as_str), Some(check));
+    }
+}
+
+#[test]
+fn a_program_that_fails_alone_is_not_the_debuggers_defect() {
+    let recording = Recording::all().remove(0);
+    let (seen, _) = recording.replay(&recording.1.replacen(" | end", " | ", 1));
+    let failed = Cell { failed_checks: seen.failed_checks, ..cell("13.2", "13.2", &[]) };
+    let findings = vec![Finding::new(Cause::Unknown, Distro::Other)];
+    assert_eq!(failed.failed_checks, ["run with no debugger"]);
+    assert!(groups(&[Cell { outcome: Outcome::Fail, findings, ..failed }]).is_empty());
+}
+
+const WRONG: &str = "wrong enum in innermost frame";
+const UNAVAILABLE: &str = "unavailable enum in innermost frame";
+
+fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
+    let at = Moment { line: 1, block: 0, thread: 0, visit: 0, frame: 0, stack: Vec::new() };
+    let fault = |check: &&str| Fault {
+        signature: check.to_string(),
+        kind: if *check == WRONG { Cause::WrongValue } else { Cause::ValueUnavailable },
+        at: at.clone(),
+        expression: Some("v1".into()),
+        expected: "1".into(),
+        seen: "2".into(),
+    };
+    let faults = checks.iter().filter(|check| **check != "continue").map(fault).collect_vec();
+    let outcome = match checks {
+        [] => Outcome::Pass,
+        [.., "continue"] => Outcome::Hang,
+        _ => Outcome::Fail,
+    };
+    let stack =
+        StackKey { debugger: debugger.into(), toolkit: compiler.into(), ..StackKey::default() };
+    let mut cell = Cell::new(CellKey { stack, scenario: "seed-1".into() }, outcome, true);
+    let cause =
+        faults.first().filter(|_| outcome == Outcome::Fail).map_or(Cause::Unknown, |it| it.kind);
+    cell.findings.extend(outcome.is_failure().then(|| Finding::new(cause, Distro::Other)));
+    (cell.facts.debugger_version, cell.facts.toolkit_version) =
+        (Some(debugger.into()), Some(compiler.into()));
+    cell.failed_checks = checks.iter().copied().map_into().collect();
+    Cell { explored: Some(Explored { faults, ..Explored::default() }), ..cell }
+}
+
+#[rstest]
+#[case::no_other_stack(vec![], vec![], None)]
+#[case::both_parts_changed(vec![cell("12.4", "12.4", &[])], vec![], None)]
+#[case::the_debugger(vec![cell("12.4", "13.2", &[]), cell("13.2", "12.4", &[WRONG])], vec![], Some(Part::Debugger))]
+#[case::the_compiler(vec![cell("12.4", "13.2", &[WRONG]), cell("13.2", "12.4", &[])], vec![], Some(Part::Compiler))]
+#[case::either_cures_it(vec![cell("12.4", "13.2", &[]), cell("13.2", "12.4", &[])], vec![], None)]
+#[case::one_cure_is_chance(
+    vec![cell("12.4", "13.2", &[]), cell("13.2", "12.4", &[])],
+    vec![cell("13.2", "12.4", &[WRONG])],
+    Some(Part::Debugger)
+)]
+#[case::a_hang_is_no_cure(vec![cell("12.4", "13.2", &["continue"])], vec![], None)]
+#[case::nor_is_a_missing_value(vec![cell("12.4", "13.2", &[UNAVAILABLE])], vec![], None)]
+fn a_part_is_blamed_only_if_its_change_alone_is_a_cure(
+    #[case] crossed: Vec<Cell>,
+    #[case] others: Vec<Cell>,
+    #[case] part: Option<Part>,
+) {
+    let failed = cell("13.2", "13.2", &[WRONG]);
+    let (crossed, others) = (crossed.iter().collect_vec(), others.iter().collect_vec());
+    let culprit = blame(&Signature::all_in(&failed)[0], &failed, &crossed, &others);
+    assert_eq!(culprit.map(|culprit| culprit.part), part);
+}
+
+#[test]
+fn the_bad_releases_lie_between_the_nearest_good_ones() {
+    let checks =
+        |release| if ["12.2", "12.9", "13.0"].contains(&release) { &[WRONG][..] } else { &[] };
+    let cells = ["12.1", "12.2", "12.4", "12.9", "13.0", "13.1", "13.2"]
+        .map(|it| cell(it, "13.2", checks(it)));
+    let found =
+        blame(&Signature::all_in(&cells[4])[0], &cells[4], &cells.iter().collect_vec(), &[])
+            .unwrap();
+    let releases = [found.last_good.unwrap(), found.first_bad, found.good_again.unwrap()];
+    assert_eq!(releases.iter().join(" "), "12.4 12.9 13.1");
+}
+
+#[test]
+fn failures_are_grouped_by_signature_and_the_worst_come_first() {
+    let checks: [&[&str]; 4] =
+        [&[UNAVAILABLE], &[WRONG, UNAVAILABLE], &[WRONG, "continue"], &[UNAVAILABLE]];
+    let cells = checks.map(|checks| cell("1.0", "1.0", checks));
+    let found = groups(&cells)
+        .iter()
+        .map(|it| format!("{} {}", it.cells.len(), it.signature))
+        .collect_vec();
+    assert_eq!(
+        found,
+        [format!("2 {WRONG}"), "1 hang in continue".into(), format!("3 {UNAVAILABLE}")]
+    );
+}
+
+#[rstest]
+fn every_kind_of_fault_gives_a_scenario_that_loads(
+    #[values(Build::Debug, Build::Lines, Build::Host)] build: Build,
+) {
+    let listing = Subject { seed: 1, build }.listing();
+    let failed = cell("13.2", "13.2", &[WRONG]);
+    let (signature, fault) =
+        (&Signature::all_in(&failed)[0], &failed.explored.as_ref().unwrap().faults[0]);
+    let (&line, probe) = listing.probes.first_key_value().unwrap();
+    let expressions = probe.values.iter().map(|value| Some(value.expression.clone())).chain([None]);
+    let at = Moment { line, stack: vec![line], ..fault.at.clone() };
+    let faults =
+        expressions.map(|expression| Some(Fault { expression, at: at.clone(), ..fault.clone() }));
+    for fault in faults.chain([None]) {
+        let scenario = reproducer::scenario("found", &listing, signature, fault.as_ref()).unwrap();
+        assert!(
+            scenario
+                .reproducer()
+                .script
+                .iter()
+                .any(|it| it.contains(&format!("break {}:{line}", listing.file())))
+        );
+    }
+}

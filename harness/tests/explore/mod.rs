@@ -1,0 +1,103 @@
+//! `explore` with the real nvcc, g++ and cuda-gdb. Only the last test needs a GPU.
+
+use std::os::unix::fs::PermissionsExt;
+
+use camino::Utf8PathBuf;
+use rstest::rstest;
+use serde_json::Value;
+
+use crate::common::{Project, Ran, cache};
+
+const ON_HOST: &str = "explore --build host --sandbox host --toolkit 12.4 --allow-skips --out out";
+
+impl Project {
+    /// warpcheck with no GPU granted.
+    fn explore(&self, line: &str) -> Ran {
+        Ran::of(&self.command(&line.split(' ').collect::<Vec<_>>()).env("CUDA_VISIBLE_DEVICES", ""))
+    }
+
+    fn explored(&self) -> Value {
+        serde_json::from_str(&self.read("out/run.json")).unwrap()
+    }
+}
+
+#[rstest]
+#[case("--seeds 5..5", "give a range")]
+#[case("--seeds 7", "give a range")]
+#[case("--seeds 0..1000000", "at most")]
+#[case("--seeds 5..", "need --time-limit")]
+#[case("--tag smoke", "runs no scenarios")]
+#[case("--time-limit 1m --reduce-time 2m", "must be shorter")]
+fn bad_options_are_refused(#[case] options: &str, #[case] why: &str) {
+    Project::new().explore(&format!("explore {options}")).exits(2).says(why);
+}
+
+#[test]
+fn the_logic_of_generated_programs_is_clean_under_the_sanitizers() {
+    let project = Project::new();
+    project.explore("explore --seeds 0..8 --build host --emit .").exits(0);
+    for seed in 0..8 {
+        let flags = "-w -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
+        let script = format!("g++ {flags} {seed}.cpp && ASAN_OPTIONS=detect_leaks=0 ./a.out");
+        let ran = Ran::of(&duct::cmd!("sh", "-c", script).dir(&project.root)).exits(0);
+        assert!(ran.stdout.lines().count() > 32 && ran.stdout.ends_with("end\n"), "seed {seed}");
+    }
+}
+
+#[test]
+fn generated_programs_compile_with_nvcc_into_a_bundle_that_knows_its_seeds() {
+    let project = Project::new();
+    project
+        .explore("bundle --seeds 1..5 --toolkit 12.4 --arch sm_80 --scenario break-in-kernel")
+        .exits(0);
+    project.explore("explore --bundle warpcheck.bundle --sandbox host --out out").exits(4);
+    let run = project.explored();
+    let cells = run["cells"].as_array().unwrap().iter();
+    assert!(cells.map(|cell| &cell["scenario"]).eq(["seed-1", "seed-2", "seed-3", "seed-4"]));
+}
+
+/// The cuda-gdb 12.4 that a run has put into the cache.
+fn real_debugger() -> Utf8PathBuf {
+    let pattern = cache().join("*/entries/debugger-*/tree/bin/cuda-gdb");
+    let is_12_4 = |path: &std::path::PathBuf| {
+        duct::cmd!(path, "--version").stderr_null().read().is_ok_and(|text| text.contains(" 12.4"))
+    };
+    glob::glob(pattern.as_str()).unwrap().flatten().find(is_12_4).unwrap().try_into().unwrap()
+}
+
+#[test]
+fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
+    let project = Project::new();
+    project.explore(&format!("{ON_HOST} --seeds 1..4 --jobs 2")).exits(0).says("Values by kind");
+    let run = project.explored();
+    assert!(run["values"]["right"].as_u64().unwrap() > 500, "{}", run["values"]);
+    assert_eq!((&run["values"]["wrong"], &run["defects"]), (&0.into(), &Value::Array(Vec::new())));
+
+    let lies = r#"s/done,value="true"/done,value="67"/; s/12\.4/12.5/"#;
+    let script =
+        format!("#!/bin/bash\nexec {} \"$@\" > >(exec sed -u '{lies}')\n", real_debugger());
+    let liar = project.write("liar/cuda-gdb", script);
+    fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
+    let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
+    project.explore(&format!("{ON_HOST} --seeds 1..2 {both}")).exits(1);
+    let found = &project.explored()["defects"][0];
+    let keys = ["kind", "blame", "known", "is_confirmed", "shortfall"];
+    let values = Value::from_iter(keys.map(|key| found[key].clone()));
+    assert_eq!(values.to_string(), r#"["wrong-value","debugger",null,true,null]"#, "{found}");
+    let folder = format!("out/{}", found["reproducer"].as_str().unwrap());
+    assert_eq!(project.read(&format!("{folder}/kernel.cpp")).matches("  SEE(").count(), 1);
+    assert!(project.read(&format!("{folder}/issue.md")).contains("seen      67"));
+
+    let own = format!("run --sandbox host --toolkit 12.4 --allow-skips --scenario-path {folder}");
+    project.explore(&format!("{own} --scenario scenario")).exits(0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_kernels_are_judged_in_many_lanes() {
+    let project = Project::new();
+    let line = "explore --seeds 0..8 --toolkit 12.4 --jobs 4 --reduce-time 0s --out out";
+    let ran = project.warpcheck(&line.split(' ').collect::<Vec<_>>());
+    assert!(matches!(ran.code, Some(0 | 1)), "{ran:?}");
+    assert!(project.explored()["values"]["right"].as_u64().unwrap() > 5000, "{ran:?}");
+}
