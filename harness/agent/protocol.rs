@@ -108,6 +108,9 @@ pub struct Spawn {
     pub user: Option<User>,
     /// A working folder in place of the new one.
     pub folder: Option<Utf8PathBuf>,
+    /// Folders whose files are put into the new one. Of two files with one name, the first wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub working_files: Vec<Utf8PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -89,7 +89,13 @@ impl SessionProcesses {
     fn try_spawn(&mut self, role: Role, spawn: &Spawn) -> io::Result<()> {
         let shared = match self.shared.take() {
             Some(shared) => shared,
-            None => self.new_shared(spawn.user.as_ref())?,
+            None => {
+                let shared = self.new_shared(spawn.user.as_ref())?;
+                for (from, to) in itertools::iproduct!(&spawn.working_files, &shared.folder) {
+                    files::fill(to.path(), from, spawn.user.as_ref())?;
+                }
+                shared
+            }
         };
         let mut command = shared.command(spawn)?;
         let terminal = self.shared.insert(shared).terminal.try_clone()?;

@@ -11,6 +11,17 @@ use serde::{Deserialize, Serialize};
 pub struct Arch(pub u32);
 
 impl Arch {
+    /// For each of `gpus`, the newest architecture that nvcc `knows` and that runs on it. With no
+    /// GPU named, they are all that it knows.
+    pub fn best_targets(gpus: &[Arch], knows: &[Arch]) -> Vec<Arch> {
+        let is_best = |target: &Arch, gpu: &Arch| {
+            knows.iter().filter(|known| known.runs_on(*gpu)).max() == Some(target)
+        };
+        let is_wanted =
+            |target: &&Arch| gpus.is_empty() || gpus.iter().any(|it| is_best(target, it));
+        knows.iter().filter(is_wanted).copied().collect()
+    }
+
     /// Whether machine code for this architecture runs on `gpu`. It runs on later GPUs too, but
     /// only on those of its own generation.
     pub fn runs_on(self, gpu: Arch) -> bool {

@@ -52,7 +52,7 @@ impl Completed {
         if self.exit_code.is_none() || of_the_machine.iter().any(|sign| output.contains(sign)) {
             let advice = "Check the free memory, and the free space of the cache (WARPCHECK_CACHE) \
                           or of the sandbox.";
-            return Err(Error::trouble(format!("nvcc could not finish\n{output}"), advice));
+            return Err(Error::trouble(format!("a build could not finish\n{output}"), advice));
         }
         Ok(output.to_owned())
     }

@@ -10,6 +10,7 @@ use super::SourceFolder;
 use super::compiler::{Compiler, HERE};
 use super::executor::{Executor, Local};
 use super::inputs::{Inputs, LINKER_TRACE, RULES_VARIABLE};
+use super::project::Toolchain;
 use crate::binary::Arch;
 use crate::probe::find_tool;
 use crate::scenario::{Recipe, Source};
@@ -136,6 +137,29 @@ impl Nvcc {
         inputs.files.retain(|path| is_outside(path) && !is_cached(path));
         inputs.searched.retain(is_outside);
         Ok(Ok(inputs))
+    }
+
+    /// The tools for a project's build in `folder`. Those in the cache are reached through links,
+    /// because the cache's own path may need quotes.
+    pub fn toolchain(
+        &self,
+        host: &HostCompiler,
+        packages: Option<&Utf8Path>,
+        folder: &Utf8Path,
+    ) -> Result<Toolchain> {
+        self.prepare(folder)?;
+        let link = folder.join(".packages");
+        packages.iter().try_for_each(|packages| fs_err::os::unix::fs::symlink(packages, &link))?;
+        let Compiler { argv, mut env } = self.compiler(&host.path, folder);
+        // Build tools keep their settings and downloads there.
+        env.extend(std::env::var("HOME").ok().map(|home| ("HOME".into(), home)));
+        Ok(Toolchain {
+            nvcc: (&argv[0]).into(),
+            host_compiler: (&argv[2]).into(),
+            runtime: self.cached_in.as_ref().map(|_| folder.join(TOOLKIT_LINK).join("lib")),
+            packages: packages.map(|_| link),
+            env,
+        })
     }
 
     fn prepare<'a>(&self, folder: &'a Utf8Path) -> Result<Local<'a>> {

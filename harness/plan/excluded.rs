@@ -34,7 +34,8 @@ pub fn unsupported(versions: &Versions, scenario: &Scenario) -> Option<Excluded>
     let rule = match &scenario.target {
         _ if !scenario.needs_gpu => None,
         Target::Compiled(recipe) => versions.rule_against(recipe.code == Code::Ptx),
-        Target::Prebuilt { .. } => {
+        Target::Project(own) if own.build.is_some() => versions.rule_against(false),
+        Target::Prebuilt { .. } | Target::Project(_) => {
             Versions { toolkit: None, ..versions.clone() }.rule_against(false)
         }
     };

@@ -68,6 +68,9 @@ pub struct Program {
     /// A digest of all that its build read. The bundles of the first release have none.
     #[serde(default)]
     pub inputs: Option<String>,
+    /// For a project: the folder, gone by now, in which its debug information places the sources.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_in: Option<Utf8PathBuf>,
 }
 
 #[derive(

@@ -4,6 +4,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::build::FailedBuild;
 use crate::support::{Error, Result};
 
 /// Why something that the matrix names is not available, although the machine is working.
@@ -17,6 +18,8 @@ pub enum Unavailable {
     Architecture(String),
     /// nvcc refused the sources or the host compiler. The string is nvcc's output.
     Compiler(String),
+    /// A user's code does not build.
+    Build(FailedBuild),
 }
 
 pub type Provided<T> = Result<std::result::Result<T, Unavailable>>;

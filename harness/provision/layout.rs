@@ -54,6 +54,24 @@ impl Layout {
         Ok(digest::of_value(&content))
     }
 
+    /// Copies the files into a tree in the cache, unless it has one. Their hashes are remembered
+    /// together under `name`, so that many unchanged files cost little more than a `stat` each.
+    pub fn store(&self, cache: &Cache, name: &str) -> Result<Tree> {
+        let key = || cache.key_of_files(name, &self.0);
+        let mut tries = 0;
+        loop {
+            let before = key()?;
+            let make =
+                |root: &Utf8Path| self.copy_to(root).and_then(|()| unchanged(&before, &key()?));
+            tries += 1;
+            match cache.entry(Kind::Copy, &before, name, make) {
+                // An editor or a log may write to a project at any time.
+                Err(Error::Trouble { .. }) if tries < 3 => {}
+                stored => return Ok(stored?.0),
+            }
+        }
+    }
+
     pub fn copy_to(&self, root: &Utf8Path) -> Result<()> {
         self.0.iter().try_for_each(|(place, file)| copy_for_all(file, &root.join(place)))
     }

@@ -13,7 +13,7 @@ use super::once::OncePerKey;
 use super::toolkit::{Compilers, Toolkit};
 use super::{Program, ProvisionError, ProvisionResult, Tree, Unavailable, layout};
 use crate::binary::Arch;
-use crate::build::{Inputs, SourceFolder};
+use crate::build::{FailedBuild, Inputs, SourceFolder};
 use crate::progress;
 use crate::scenario::Recipe;
 use crate::support::{Error, Result, digest, files};
@@ -102,7 +102,13 @@ impl Builder {
             let hashes = key.iter().flat_map(|(_, content, _)| content).map(|(_, hash)| hash);
             let inputs = Some(digest::of_value(&(&request, hashes.sorted().collect_vec())));
             let Record { host_compiler, targets } = record;
-            let program = Program { tree, origin: toolkit.origin.clone(), host_compiler, inputs };
+            let program = Program {
+                tree,
+                origin: toolkit.origin.clone(),
+                host_compiler,
+                inputs,
+                built_in: None,
+            };
             return Ok(Built { program, targets });
         }
         let advice = "Check that its flags name no file that each build writes anew.";
@@ -115,6 +121,15 @@ impl Builder {
         inputs.files.iter().map(|file| (file.clone(), hash(file))).collect()
     }
 
+    pub fn compilers(
+        &self,
+        cache: &Cache,
+        conda: &Conda,
+        toolkit: &Toolkit,
+    ) -> ProvisionResult<Compilers> {
+        self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, conda))
+    }
+
     fn compile(
         &self,
         cache: &Cache,
@@ -122,16 +137,28 @@ impl Builder {
         Job { toolkit, recipe, folder, wanted }: Job,
         out: &Utf8Path,
     ) -> ProvisionResult<(Inputs, Record)> {
-        let Compilers { nvcc, host, knows } =
-            self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, conda))?;
+        let Compilers { nvcc, host, knows } = self.compilers(cache, conda, toolkit)?;
         let targets = recipe.targets(wanted, &knows);
         if targets.is_empty() {
             let (wanted, knows) = (wanted.iter().join(", "), knows.iter().join(", "));
             let why = format!("{} cannot build for {wanted}; it knows {knows}", toolkit.name());
             return Err(Unavailable::Architecture(why).into());
         }
-        let inputs =
-            nvcc.build(&host, recipe, folder, &targets, out)?.map_err(Unavailable::Compiler)?;
+        let inputs = match nvcc.build(&host, recipe, folder, &targets, out)? {
+            Ok(inputs) => inputs,
+            Err(output) => {
+                let (plain, other) =
+                    (Recipe { device_debug: false, ..recipe.clone() }, cache.scratch()?);
+                let builds_without_device_debug = folder.is_some()
+                    && recipe.device_debug
+                    && nvcc.build(&host, &plain, folder, &targets, &other.path)?.is_ok();
+                return Err(match builds_without_device_debug {
+                    true => Unavailable::Build(FailedBuild { output, builds_without_device_debug }),
+                    false => Unavailable::Compiler(output),
+                }
+                .into());
+            }
+        };
         let is_current =
             |file| self.hashes.get(file).is_none_or(|known| known == cache.hash(file).ok());
         match inputs.files.iter().find(|file| !is_current(file)) {

@@ -8,18 +8,19 @@ use itertools::Itertools;
 
 use super::bundle::{self, BundleContents};
 use super::cache::{self, Cache};
-use super::conda::{self, Conda};
+use super::conda::{self, Conda, Release};
+use super::layout::Layout;
 use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
 use super::programs::{Builder, Built, Job};
 use super::toolkit::{Toolkit, installed_nvcc};
-use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree};
-use super::{absent, debugger, driver, layout, provided};
+use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree, Unavailable};
+use super::{absent, debugger, driver, layout, projects, provided, python};
 use crate::binary::Arch;
 use crate::build::SourceFolder;
 use crate::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec};
 use crate::probe::{HostDriver, Loader};
-use crate::scenario::Recipe;
+use crate::scenario::{OwnCode, ProjectBuild, Recipe};
 use crate::support::{Error, Result, Version, digest};
 
 /// Provides artifacts from the cache and the network, or from a bundle. Threads may share a
@@ -147,6 +148,94 @@ impl Provisioner {
             }
         };
         provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// A copy of a project's files.
+    pub fn project(&self, own: &OwnCode) -> Provided<Tree> {
+        let named = projects::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
+        self.stored(format!("the project {}{named}", own.folder), || Ok(projects::sources(own)?))
+    }
+
+    /// A copy of the files that a scenario names for its program to read.
+    pub fn inputs(&self, scenario: &str, own: &OwnCode) -> Provided<Tree> {
+        let layout = || Ok(projects::files_named(&own.folder, &own.named_inputs())?);
+        self.stored(format!("the inputs of {scenario}"), layout)
+    }
+
+    /// A copy of the interpreter at `path`, with all its packages.
+    pub fn python(&self, path: &Utf8Path) -> Provided<Tree> {
+        self.stored(format!("the environment of {path}"), || python::layout(path))
+    }
+
+    fn stored(
+        &self,
+        name: String,
+        layout: impl FnOnce() -> ProvisionResult<Layout>,
+    ) -> Provided<Tree> {
+        let request = Request::from(Name::Own(name.clone()));
+        let get = || match &self.bundle {
+            Some(bundle) => bundle.copy(&request.name),
+            None => Ok(layout()?.store(&self.cache, &name)?),
+        };
+        provided(self.copies.get_or_make(&request, get))
+    }
+
+    /// As [`Self::program`], for a project. Its tree holds the sources and all that the build made.
+    pub fn built_project(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        own: &OwnCode,
+        build: &ProjectBuild,
+        architectures: &[Arch],
+    ) -> Provided<Program> {
+        let request = Request {
+            name: toolkit_name(toolkit),
+            recipe: Some(digest::of_value(&(&own.folder, build))),
+            folder: None,
+            architectures: architectures.iter().copied().sorted().dedup().collect(),
+        };
+        let get = || match &self.bundle {
+            Some(bundle) if request.name != Name::Host => {
+                bundle.build(&request, own.folder.as_str(), Arch::runs_on)
+            }
+            _ => {
+                let (cache, conda, toolkit) = (&self.cache, &self.conda, &self.toolkit(toolkit)?);
+                let packages = self.packages(toolkit, build)?;
+                let (sources, wanted) = (&self.project(own)??, &request.architectures);
+                let (name, packages) = (own.folder.as_path(), packages.as_ref());
+                let job = projects::Job { name, sources, build, toolkit, packages, wanted };
+                job.build(cache, conda, || self.builder.compilers(cache, conda, toolkit))
+            }
+        };
+        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// Why the channel cannot give a build its packages at the version of `toolkit`, if it cannot.
+    pub fn lacking_packages(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        build: &ProjectBuild,
+    ) -> Result<Option<String>> {
+        if build.packages.is_empty() {
+            return Ok(None);
+        }
+        let Ok(toolkit) = provided(self.toolkit(toolkit))? else { return Ok(None) };
+        Ok(match provided(self.packages(&toolkit, build))? {
+            Err(Unavailable::Absent(why)) => Some(why),
+            _ => None,
+        })
+    }
+
+    /// A run from a bundle has no network, so a host's toolkit must do with what that host has.
+    fn packages(
+        &self,
+        toolkit: &Toolkit,
+        build: &ProjectBuild,
+    ) -> ProvisionResult<Option<Release>> {
+        let names = build.packages.iter().map(|it| it.get_ref().as_str()).collect_vec();
+        let version =
+            toolkit.origin.version.iter().find(|_| !names.is_empty() && self.bundle.is_none());
+        version.map(|version| self.conda.packages(&self.cache, version, &names)).transpose()
     }
 
     /// The SHA-256 of a file of this machine, which is read again only when it has changed.

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::chain;
 
 use super::not_run::NotRun;
+use super::own_code::ProjectTrees;
 use super::{Project, conditions};
 use crate::binary::Arch;
 use crate::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
@@ -43,14 +44,16 @@ pub enum Binary {
     Prebuilt(Tree),
     /// A program that the sandbox's own nvcc has to build.
     Uncompiled(Recipe),
+    Project(Box<ProjectTrees>),
 }
 
 impl StackArtifacts {
     /// The folders of the debugger and of the programs.
     pub fn trees(&self) -> impl Iterator<Item = &Tree> {
-        let programs = self.binaries.iter().flatten().filter_map(|binary| match binary {
-            Binary::Compiled(Program { tree, .. }) | Binary::Prebuilt(tree) => Some(tree),
-            Binary::Uncompiled(_) => None,
+        let programs = self.binaries.iter().flatten().flat_map(|binary| match binary {
+            Binary::Compiled(Program { tree, .. }) | Binary::Prebuilt(tree) => vec![tree],
+            Binary::Uncompiled(_) => Vec::new(),
+            Binary::Project(trees) => trees.all().collect(),
         });
         chain(programs, self.debugger.iter().map(|debugger| &debugger.tree))
     }
@@ -187,6 +190,16 @@ impl Gatherer<'_> {
                 let copy = self.project.provisioner.copy(&name, copy);
                 NotRun::unless_provided(copy, false).map(Binary::Prebuilt)
             }
+            Target::Project(own) => {
+                conditions::allow_prebuilt(self.stack)?;
+                let archs = self.architectures();
+                let toolkit =
+                    (!self.compiles_in_sandbox()).then_some((&self.stack.toolkit, &*archs));
+                let trees =
+                    ProjectTrees::gather(&self.project.provisioner, (scenario, own), toolkit);
+                let trees = trees.map_err(|why| self.too_old_toolkit(scenario).unwrap_or(why))?;
+                Ok(Binary::Project(trees.into()))
+            }
         }
     }
 
@@ -202,15 +215,20 @@ impl Gatherer<'_> {
             return Ok(Binary::Uncompiled(recipe));
         }
         let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
-        let archs = match (self.purpose, self.stack.gpus.first()) {
+        let archs = self.architectures();
+        let program =
+            self.project.provisioner.program(&self.stack.toolkit, &recipe, folder, &archs);
+        NotRun::unless_provided(program, is_hosts).map(Binary::Compiled)
+    }
+
+    fn architectures(&self) -> Vec<Arch> {
+        let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
+        match (self.purpose, self.stack.gpus.first()) {
             (Purpose::Bundle(archs), _) => archs.to_vec(),
             // A GPU of unknown architecture gets code for all of them.
             (_, Some(gpu)) => gpu.arch.into_iter().collect(),
             (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),
             (_, None) => vec![SOME_ARCH],
-        };
-        let program =
-            self.project.provisioner.program(&self.stack.toolkit, &recipe, folder, &archs);
-        NotRun::unless_provided(program, is_hosts).map(Binary::Compiled)
+        }
     }
 }

@@ -137,7 +137,7 @@ impl<'a> Bench<'a> {
             let argv = vec!["/bin/sh".into(), "-c".into(), script];
             let ran = sandbox
                 .agent
-                .run(Spawn { argv, env, user: None, folder: Some(folder) }, CELL_LIMIT)?;
+                .run(Spawn { argv, env, folder: Some(folder), ..Spawn::default() }, CELL_LIMIT)?;
             check("peer", scenario, &ran.output.join("\n"))?;
         }
         Ok(start.elapsed())

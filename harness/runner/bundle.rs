@@ -18,6 +18,7 @@ use crate::support::files::Scratch;
 /// With no `archs`, programs get code for every architecture that their nvcc knows.
 pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
+    project.check_packages(&plan)?;
     for row in &plan.rows {
         let mut scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
         if scenarios.iter().any(|scenario| scenario.needs_gpu) {
@@ -32,6 +33,10 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
         for not_run in left_out {
             match not_run {
                 NotRun::Excluded(excluded) => reasons.push(excluded.reason),
+                // The bundle holds the failure, and a run from it gives that as the cell's result.
+                NotRun::Broken(finding) if NotRun::is_failed_build(&finding) => {
+                    reasons.push(finding.to_string());
+                }
                 other => return Err(other.into_error()),
             }
         }

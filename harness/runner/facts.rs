@@ -8,11 +8,20 @@ use crate::binary::driver::version_in_name;
 use crate::model::Facts;
 use crate::plan::rules::{DriverKind, Versions};
 use crate::provision::Origin;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Target};
 use crate::support::Version;
 
 fn toolkit(open: &OpenStack, scenario: &Scenario) -> (Origin, Option<String>) {
-    match open.subject.gatherer.binary(scenario) {
+    let binary =
+        open.subject.gatherer.binary(scenario).map(|binary| match (binary, &scenario.target) {
+            (Binary::Project(trees), Target::Project(own)) => match trees.built {
+                Some(program) => Binary::Compiled(program),
+                None if own.build.is_none() => Binary::Prebuilt(trees.files),
+                None => Binary::Project(trees),
+            },
+            (other, _) => other,
+        });
+    match binary {
         Ok(Binary::Compiled(program)) => (program.origin, Some(program.host_compiler)),
         Ok(Binary::Prebuilt(_)) => {
             (Origin { version: None, source: "a prebuilt program".into() }, None)

@@ -104,6 +104,14 @@ fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Res
             digest::of_value(&(recipe, hash(open, &launch.program)?))
         }
         Binary::Uncompiled(recipe) => digest::of_value(&recipe),
+        Binary::Project(trees) => {
+            let digests = trees.all().map(|tree| &tree.digest).collect_vec();
+            // The sandbox's own Python and its own build read files of which no tree knows.
+            let program = hash(open, &launch.program)?;
+            let python =
+                open.own_tools.python.iter().flatten().find(|it| it.path == launch.program);
+            digest::of_value(&(digests, program, python.map(|python| &python.digest)))
+        }
     };
     // A script has no libraries.
     let closure = capabilities.shares_files.then(|| Loader::of_host().closure(&launch.program));

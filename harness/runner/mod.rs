@@ -21,6 +21,7 @@ mod host;
 mod launch;
 mod not_run;
 mod open_stack;
+mod own_code;
 mod policy;
 mod privacy;
 mod project;

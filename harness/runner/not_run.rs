@@ -1,6 +1,7 @@
 //! Why a cell has no session.
 
-use crate::catalogue::{Distro, Finding};
+use crate::build::FailedBuild;
+use crate::catalogue::{Cause, Distro, Finding};
 use crate::diagnose::Conclusion;
 use crate::logs;
 use crate::model::Outcome;
@@ -49,9 +50,13 @@ impl NotRun {
         Self::Excluded(Excluded { outcome: Outcome::Skipped, reason: reason.to_string() })
     }
 
-    /// A host may unavailable a tool of its own. A release that does not exist is a mistake in the config.
+    /// A host may lack a tool of its own. A release that does not exist is a mistake in the config.
     pub fn unless_provided<T>(provided: Provided<T>, is_hosts: bool) -> Result<T, Self> {
-        provided?.map_err(|unavailable| match unavailable {
+        provided?.map_err(|unavailable| Self::unavailable(unavailable, is_hosts))
+    }
+
+    pub fn unavailable(unavailable: Unavailable, is_hosts: bool) -> Self {
+        match unavailable {
             Unavailable::Absent(why) if is_hosts => Self::skipped(why),
             Unavailable::Absent(why) => Error::input(why).into(),
             Unavailable::Architecture(why) => {
@@ -59,7 +64,31 @@ impl NotRun {
                 Self::Excluded(Excluded { outcome: Outcome::Unsupported, reason })
             }
             Unavailable::Compiler(output) => Self::compiler_refused(&output),
-        })
+            Unavailable::Build(failed) => Self::build_failed(&failed),
+        }
+    }
+
+    pub fn build_failed(failed: &FailedBuild) -> Self {
+        let finding = match failed.builds_without_device_debug {
+            true => Finding::new(Cause::DeviceDebugBuildFails, Distro::Other),
+            false => Finding {
+                summary: "The project does not build with this toolkit.".into(),
+                ..Finding::new(Cause::ProgramFailed, Distro::Other).fixed_by(
+                    "Fix the error that the evidence shows. A tool or a library that is missing \
+                     goes into `build.packages`, and an ignored file into `build.sources`.",
+                )
+            },
+        };
+        let said = if failed.output.is_empty() {
+            "the build failed, and said nothing"
+        } else {
+            &failed.output
+        };
+        Self::Broken(finding.because_of_all(said.lines().take(12).map(text::line)).into())
+    }
+
+    pub fn is_failed_build(finding: &Finding) -> bool {
+        matches!(finding.cause, Cause::DeviceDebugBuildFails | Cause::ProgramFailed)
     }
 
     pub fn compiler_refused(output: &str) -> Self {

@@ -10,12 +10,12 @@ use super::driver_identity::DriverLayout;
 use super::not_run::NotRun;
 use super::sandbox_tools::SandboxTools;
 use super::subject::Subject;
-use super::{conditions, gpu_access, launch};
+use super::{conditions, gpu_access, launch, own_code};
 use crate::agent::{Ran, Request, Spawn, Wire};
 use crate::catalogue::{Distro, Finding};
 use crate::config::Way;
 use crate::sandbox::{Mount, Sandbox, SandboxSpec};
-use crate::scenario::{self, Scenario};
+use crate::scenario::{self, Interpreter, Scenario, Target};
 use crate::session::{Launch, Limits};
 use crate::support::tool::QUESTION_TIME;
 use crate::support::{Error, Result};
@@ -87,12 +87,27 @@ impl<'a> OpenStack<'a> {
     /// built and copied into the sandbox now.
     pub fn launch(&mut self, scenario: &Scenario) -> Result<Launch, NotRun> {
         let (subject, sandbox) = (self.subject, &mut self.sandbox);
-        let folder = match subject.gatherer.binary(scenario)? {
+        let binary = subject.gatherer.binary(scenario)?;
+        let folder = match &binary {
             Binary::Compiled(program) => sandbox.path_of(&Mount::tree(&program.tree))?,
-            Binary::Prebuilt(tree) => sandbox.path_of(&Mount::tree(&tree))?,
-            Binary::Uncompiled(recipe) => self.own_tools.compile(subject, sandbox, &recipe)?,
+            Binary::Prebuilt(tree) => sandbox.path_of(&Mount::tree(tree))?,
+            Binary::Uncompiled(recipe) => self.own_tools.compile(subject, sandbox, recipe)?,
+            Binary::Project(trees) => self.own_tools.project(subject, sandbox, scenario, trees)?,
         };
-        let launch = launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &folder);
+        let mut launch =
+            launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &folder);
+        match (&binary, &scenario.target) {
+            (Binary::Project(trees), Target::Project(own)) => {
+                trees.complete(&mut launch, own, &folder, sandbox)?;
+                if let Some(Interpreter::Sandbox) = own.interpreter {
+                    launch.program = self.own_tools.python(sandbox, scenario, own)?;
+                }
+            }
+            (Binary::Prebuilt(tree), Target::Prebuilt { program, .. }) => {
+                own_code::find_libraries(&mut launch, tree, program, &folder);
+            }
+            _ => {}
+        }
         // Outside an image, root's cache may be closed to other users, which is no stack's fault.
         let is_out_of_reach = launch.user.is_some()
             && !subject.host.capabilities.runs_images

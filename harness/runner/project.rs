@@ -164,6 +164,9 @@ impl Project {
         self.narrow(globs, tags)?;
         self.is_narrowed |= !globs.is_empty() || !tags.is_empty();
         for Scenario { target, files, .. } in self.scenarios.iter().filter(|_| !self.is_bundled) {
+            if let Target::Project(own) = target {
+                own.check_paths(&files.document)?;
+            }
             if let Target::Prebuilt { copy, program } = target
                 && !(copy.is_file() || copy.join(program).is_file())
             {
@@ -222,6 +225,20 @@ impl Project {
                 refine_driver(versions, &driver);
             }
         })
+    }
+
+    /// Refuses a plan in which a build needs a package that its toolkit lacks.
+    pub fn check_packages(&self, plan: &Plan) -> Result<()> {
+        for row in plan.rows.iter().filter(|_| !self.is_bundled) {
+            for cell in row.cells.iter().filter(|cell| cell.bar.is_none()) {
+                super::own_code::check_packages(
+                    &self.provisioner,
+                    &row.stack.toolkit,
+                    cell.scenario,
+                )?;
+            }
+        }
+        Ok(())
     }
 
     /// Writes the user's files into `folder`, for a bundle.

@@ -62,6 +62,7 @@ impl RunResult {
 pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunResult> {
     let start = Instant::now();
     let plan = project.plan(host.planning_target(), &options.filter)?;
+    project.check_packages(&plan)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
     let (mut header, setup) = (header(project, host, &plan), Setup::of(project, host));
     let mut reusable = None;

@@ -7,14 +7,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::artifacts::SOME_ARCH;
 use super::not_run::NotRun;
+use super::own_code::{self, ProjectTrees, SandboxPython};
 use super::subject::Subject;
 use crate::agent::{Agent, Change, Load, Spawn, Status};
 use crate::binary::Arch;
 use crate::binary::driver::LIBCUDA;
-use crate::build::{Command, Compiler, Completed, Executor};
+use crate::build::{BUILT, Command, Compiler, Completed, Executor, ProjectJob, Toolchain};
 use crate::config::DriverSpec;
-use crate::sandbox::Sandbox;
-use crate::scenario::{Recipe, Source};
+use crate::sandbox::{Mount, Sandbox};
+use crate::scenario::{OwnCode, Recipe, Scenario, Source, Target};
 use crate::session::Launch;
 use crate::support::{Result, Version, digest};
 
@@ -23,6 +24,8 @@ pub struct SandboxTools {
     pub debugger: Option<Version>,
     /// The real path of the image's libcuda.
     pub libcuda: Option<Utf8PathBuf>,
+    /// The sandbox's python3, once a script has asked for it.
+    pub python: Option<Option<SandboxPython>>,
     nvcc: Compiler,
     /// The architectures that this nvcc knows.
     architectures: Vec<Arch>,
@@ -54,7 +57,15 @@ impl SandboxTools {
         {
             libcuda = Some(sandbox.agent.hash(&path)?.real);
         }
-        Ok(Self { toolkit, debugger, libcuda, nvcc, architectures, compiled: BTreeMap::new() })
+        Ok(Self {
+            toolkit,
+            debugger,
+            libcuda,
+            python: None,
+            nvcc,
+            architectures,
+            compiled: BTreeMap::new(),
+        })
     }
 
     /// Builds with the sandbox's nvcc, and returns the program's folder.
@@ -82,6 +93,56 @@ impl SandboxTools {
         };
         self.compiled.entry(key).or_insert_with(build).clone()
     }
+
+    /// The folder of a project, which is built here if the toolkit is the sandbox's own.
+    pub fn project(
+        &mut self,
+        subject: Subject,
+        sandbox: &mut Sandbox,
+        scenario: &Scenario,
+        trees: &ProjectTrees,
+    ) -> Result<Utf8PathBuf, NotRun> {
+        let files = sandbox.path_of(&Mount::tree(&trees.files))?;
+        let (Target::Project(own), None) = (&scenario.target, &trees.built) else {
+            return Ok(files);
+        };
+        let Some(build) = &own.build else { return Ok(files) };
+        let wanted = subject.gpu.map_or(Some(SOME_ARCH), |gpu| gpu.arch);
+        let targets = Arch::best_targets(wanted.as_slice(), &self.architectures);
+        if targets.is_empty() {
+            return Err(NotRun::skipped("the sandbox has no nvcc of its own that knows this GPU"));
+        }
+        let key = digest::of_value(&(&trees.files.digest, build, scenario.needs_gpu));
+        let folder = sandbox.inside.home.join(digest::short(&key));
+        let (nvcc, host_compiler, env) = ("nvcc".into(), "g++".into(), self.nvcc.env.clone());
+        let toolchain = Toolchain { nvcc, host_compiler, env, ..Toolchain::default() };
+        let job = ProjectJob {
+            build,
+            toolchain,
+            targets: &targets,
+            sources: (&trees.files.root, &files),
+        };
+        let run = || {
+            let built = job.run(&mut InSandbox { agent: &mut sandbox.agent, folder: &folder })?;
+            let used_toolkit = built.map_err(|failed| NotRun::build_failed(&failed))?;
+            own_code::check_use_of_toolkit(scenario, build, used_toolkit)?;
+            Ok(folder.join(BUILT))
+        };
+        self.compiled.entry(key).or_insert_with(run).clone()
+    }
+
+    pub fn python(
+        &mut self,
+        sandbox: &mut Sandbox,
+        scenario: &Scenario,
+        own: &OwnCode,
+    ) -> Result<Utf8PathBuf> {
+        let found = self.python.take().map_or_else(|| SandboxPython::find(sandbox), Ok)?;
+        let why = "the sandbox has no python3; name an environment with `python`, or choose an \
+                   image that has one";
+        let python = self.python.insert(found).as_ref().map(|python| python.path.clone());
+        python.ok_or_else(|| scenario.files.document.error(own.entry.span(), why))
+    }
 }
 
 struct InSandbox<'a> {
@@ -97,7 +158,7 @@ impl Executor for InSandbox<'_> {
 
     fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed> {
         let Command { argv, env } = command.clone();
-        let spawn = Spawn { argv, env, user: None, folder: Some(self.folder.to_owned()) };
+        let spawn = Spawn { argv, env, folder: Some(self.folder.to_owned()), ..Spawn::default() };
         let ran = self.agent.run(spawn, limit)?;
         let exit_code = if let Some(Status::Code(code)) = ran.status { Some(code) } else { None };
         Ok(Completed { exit_code, output: ran.output.join("\n") })

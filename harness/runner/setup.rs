@@ -35,7 +35,7 @@ fn summarise(project: &Project, host: &RunHost) -> String {
     let prebuilt = project.scenarios.iter().filter_map(|scenario| match &scenario.target {
         Target::Prebuilt { copy, program } if copy.is_dir() => Some(copy.join(program)),
         Target::Prebuilt { copy, .. } => Some(copy.clone()),
-        Target::Compiled(_) => None,
+        Target::Compiled(_) | Target::Project(_) => None,
     });
     let files = chain!(
         paths(&matrix.drivers),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Proof, Recipe, Releases, Step, proof};
+use super::{OwnCode, Proof, Recipe, Releases, Step, proof};
 use crate::binary::Arch;
 use crate::support::Document;
 
@@ -47,6 +47,7 @@ pub enum Target {
         copy: Utf8PathBuf,
         program: Utf8PathBuf,
     },
+    Project(Box<OwnCode>),
 }
 
 /// A scenario's files as they were written. A bundle holds a scenario in this form.
@@ -82,6 +83,7 @@ impl Scenario {
         match &self.target {
             Target::Compiled(recipe) => recipe.program(),
             Target::Prebuilt { program, .. } => program.as_str(),
+            Target::Project(own) => own.entry.get_ref().as_str(),
         }
     }
 }

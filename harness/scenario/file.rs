@@ -30,7 +30,20 @@ pub struct ScenarioFile {
     /// given too, this file only supplies the markers.
     #[schemars(with = "Option<String>")]
     pub kernel: Option<Spanned<String>>,
-    /// A program that is already built, relative to this file.
+    /// The folder that is built in and run in, relative to this file. It is never written to.
+    #[schemars(with = "Option<String>")]
+    pub project: Option<Spanned<String>>,
+    /// A Python script to debug, relative to the project.
+    #[schemars(with = "Option<String>")]
+    pub script: Option<Spanned<String>>,
+    /// The interpreter of the script's environment. By default it is the sandbox's python3.
+    #[schemars(with = "Option<String>")]
+    pub python: Option<Spanned<String>>,
+    /// Ignored files and folders of the project that the program reads, and that no argument names.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", !default)]
+    pub inputs: Vec<Spanned<String>>,
+    /// The program to debug, relative to the project, or else to this file.
     #[schemars(with = "Option<String>")]
     pub program: Option<Spanned<String>>,
     /// A folder that holds `program` and the files that it needs. All of it goes into the sandbox.
@@ -90,11 +103,17 @@ pub struct Needs {
     pub library: Option<String>,
 }
 
-/// How `kernel` is compiled, in addition to `nvcc -g -G`.
+/// How `kernel` or the project is compiled, in addition to `nvcc -g -G`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Build {
-    /// Further files to compile into the program.
+    /// The shell command that builds the project. It runs with your rights, in a copy.
+    #[schemars(with = "Option<String>")]
+    pub command: Option<Spanned<String>>,
+    /// Packages of conda-forge that `command` needs, such as "cmake" or "libcublas-dev".
+    #[schemars(with = "Vec<String>")]
+    pub packages: Vec<Spanned<String>>,
+    /// Further files to compile into the program. With `command`: ignored files that it needs.
     #[schemars(with = "Vec<String>")]
     pub sources: Vec<Spanned<String>>,
     /// Further arguments for nvcc.

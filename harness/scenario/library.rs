@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Files, Scenario, built_in_source, embedded};
+use super::{Files, Scenario, Source, built_in_source, embedded};
 use crate::support::{Document, Error, Result, files};
 
 /// The built-in scenarios, in the order of their file names.
@@ -20,7 +20,10 @@ impl Scenario {
     pub fn from_files(files: &Files) -> Result<Self> {
         let missing = |name: &str| format!("the bundle has no file `{name}`");
         let read = |name: &str| files.sources.get(name).cloned().ok_or_else(|| missing(name));
-        let scenario = Self::parse(files.document.clone(), &read)?;
+        let source =
+            |(name, text): (&String, &String)| Source { name: name.clone(), text: text.clone() };
+        let marked = |_: &Utf8Path| Ok(files.sources.iter().map(source).collect_vec().into());
+        let scenario = Self::parse_with(files.document.clone(), &read, &marked)?;
         let is_unchanged = |(name, text): (&String, &String)| {
             built_in_source(name).is_ok_and(|built_in| built_in == *text)
         };

@@ -1,7 +1,7 @@
 //! Parses a scenario's file and its sources into a [`Scenario`].
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -10,6 +10,7 @@ use toml::Spanned;
 
 use super::file::ScenarioFile;
 use super::markers::Markers;
+use super::own_code::{OwnCode, marked_sources};
 use super::resolve::resolve;
 use super::{Action, Code, Files, Recipe, Releases, Scenario, Source, Step, Target, proof};
 use crate::support::{Document, Result};
@@ -22,12 +23,36 @@ pub type SourceReader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 impl Scenario {
     /// The scenario is named after its file.
     pub fn parse(document: Document, read: SourceReader) -> Result<Self> {
+        Self::parse_with(document, read, &marked_sources)
+    }
+
+    /// `marked` returns those sources of a project that hold markers.
+    pub(super) fn parse_with(
+        document: Document,
+        read: SourceReader,
+        marked: &dyn Fn(&Utf8Path) -> Result<Arc<Vec<Source>>>,
+    ) -> Result<Self> {
         document.check_format(FORMAT)?;
         let file: ScenarioFile = document.parse()?;
         let mut texts = BTreeMap::new();
-        let recipe = recipe(&file, &document, read, &mut texts)?;
-        let markers = Markers::of(recipe.sources.iter().chain(&recipe.library));
-        let target = target(&file, &document, recipe)?;
+        let (markers, target) = match OwnCode::read(&file, &document)? {
+            Some(own) => {
+                let text = document.text.to_lowercase();
+                let sources = text.contains('@').then(|| marked(&own.folder)).transpose();
+                let sources = sources
+                    .map_err(|error| own.check_paths(&document).err().unwrap_or(error))?
+                    .unwrap_or_default();
+                let is_used = |it: &&Source| Markers::of([*it]).names().any(|it| text.contains(it));
+                let used = sources.iter().filter(is_used);
+                texts.extend(used.map(|source| (source.name.clone(), source.text.clone())));
+                (Markers::of(sources.iter()), Target::Project(own.into()))
+            }
+            None => {
+                let recipe = recipe(&file, &document, read, &mut texts)?;
+                let markers = Markers::of(recipe.sources.iter().chain(&recipe.library));
+                (markers, target(&file, &document, recipe)?)
+            }
+        };
         let env = environment(&file, &document)?;
         let needs_gpu = file.needs.gpu.unwrap_or(true);
 
@@ -40,6 +65,13 @@ impl Scenario {
         let python = needs.python.then(|| Step::new("needs python", Action::RequirePython, None));
         let written = file.steps.into_inner().into_iter().map(resolve_step).flatten_ok();
         let mut steps: Vec<Step> = python.map(Ok).into_iter().chain(written).try_collect()?;
+        // A project's code may lie in a library or a kernel that is loaded only as the program runs.
+        for step in steps.iter_mut().filter(|step| step.reply.refused.is_none()) {
+            if let (Action::Break { pending, .. }, Target::Project(_)) = (&mut step.action, &target)
+            {
+                *pending = true;
+            }
+        }
         let proof = needs_gpu.then(|| file.proof.unwrap_or_default());
         proof::mark(&mut steps, proof).map_err(|why| document.error(steps_span, why))?;
         if let Some(argument) = file.args.iter().find(|it| it.get_ref().contains('\0')) {

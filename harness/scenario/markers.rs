@@ -1,4 +1,4 @@
-//! Markers: comments such as `// @name`, by which a scenario names a line of its source.
+//! Markers: comments such as `// @name` or `# @name`, by which a scenario names a line of its source.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ pub struct Markers(BTreeMap<String, Vec<SourceLine>>);
 impl Markers {
     pub fn of<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Self {
         static MARKER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?://|/\*)\s*(@[\w-]+)").expect("a constant pattern"));
+            LazyLock::new(|| Regex::new(r"(?://|/\*|#)\s*(@[\w-]+)").expect("a constant pattern"));
         let mut markers: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for source in sources {
             for (text, line) in source.text.lines().zip(1..) {
@@ -25,6 +25,10 @@ impl Markers {
             }
         }
         Self(markers)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
     }
 
     /// Resolves `@marker` or `file:line`.
@@ -39,7 +43,9 @@ impl Markers {
             return numbered.ok_or_else(|| format!("`{text}` is neither @marker nor file:line"));
         }
         match self.0.get(&text.to_lowercase()).map(Vec::as_slice) {
-            Some([line]) => Ok(line.clone()),
+            Some([SourceLine { file, line }]) => {
+                Ok(SourceLine { file: file.rsplit('/').next().unwrap_or(file).into(), line: *line })
+            }
             Some(lines) => Err(format!("`{text}` marks {}", lines.iter().join(" and "))),
             None => Err(unknown("marker", text, self.0.keys())),
         }

@@ -10,6 +10,7 @@ mod file;
 mod library;
 mod load;
 mod markers;
+mod own_code;
 mod proof;
 mod recipe;
 mod releases;
@@ -24,6 +25,7 @@ pub use embedded::{built_in_source, shipped_snapshots, template};
 pub use expression::names_read;
 pub use file::schema;
 pub use library::{built_in, from_paths};
+pub use own_code::{Interpreter, OwnCode, ProjectBuild};
 pub use recipe::{Code, Recipe, Source};
 pub use releases::{ReleaseRange, Releases};
 pub use step::{

@@ -25,7 +25,15 @@ impl Scenario {
                 reproducer.build.push(format!("nvcc {line}"));
             }
         }
-        let command = self.command_line(&format!("./{}", self.program_name()));
+        let mut command = self.command_line(&format!("./{}", self.program_name()));
+        if let Target::Project(own) = &self.target {
+            reproducer.build.extend(own.build.iter().map(|build| {
+                let flags = ["-g"].into_iter().chain(build.device_debug.then_some("-G"));
+                let flags = flags.chain(build.flags.iter().map(String::as_str)).join(" ");
+                format!("export NVCC_APPEND_FLAGS={}\n{}", shell_line([flags]), build.command)
+            }));
+            command.insert_str(0, if own.interpreter.is_some() { "python3 " } else { "" });
+        }
         reproducer.script = self.script(&command);
         reproducer.debug = format!("cuda-gdb -q -nx -batch -x session.gdb --args {command}");
         if let Some(setup) = &self.setup {

@@ -28,6 +28,10 @@ pub struct Launch {
     pub setup: Option<String>,
     /// The working folder. By default it is a new, empty one.
     pub folder: Option<Utf8PathBuf>,
+    /// Folders whose files the new working folder starts with.
+    pub working_files: Vec<Utf8PathBuf>,
+    /// Commands that the debugger takes before it reads the program.
+    pub settings: Vec<String>,
     /// The next session. Its debugger starts early, and reads its symbols while this session runs.
     pub next: Option<Box<Launch>>,
 }
@@ -45,6 +49,7 @@ impl Launch {
             "" if name == "LD_LIBRARY_PATH" => format!("unset environment {name}"),
             _ => format!("set environment {name}={value}"),
         }));
+        settings.extend(self.settings.clone());
         argv.extend(settings.into_iter().flat_map(|setting| ["-iex".to_owned(), setting]));
         argv.push("--args".into());
         argv.extend(self.program().argv);
@@ -77,7 +82,8 @@ impl Launch {
     pub fn program(&self) -> Spawn {
         let argv = [self.program.to_string()].into_iter().chain(self.args.clone()).collect();
         let (user, folder) = (self.user.clone(), self.folder.clone());
-        Spawn { argv, env: self.program_env.clone(), user, folder }
+        let working_files = self.working_files.clone();
+        Spawn { argv, env: self.program_env.clone(), user, folder, working_files }
     }
 
     /// The files that hold the program's device code.

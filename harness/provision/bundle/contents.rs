@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::binary::Arch;
 use crate::provision::conda::same_toolkit;
 use crate::provision::memo::{Answered, Artifact, Name, Request};
 use crate::provision::programs::Built;
@@ -45,6 +46,16 @@ impl BundleContents {
     }
 
     pub fn program(&self, request: &Request, recipe: &Recipe) -> ProvisionResult<Built> {
+        self.build(request, recipe.program(), |target, gpu| recipe.suits(target, gpu))
+    }
+
+    /// `suits` says whether code for an architecture is what is wanted on a GPU.
+    pub fn build(
+        &self,
+        request: &Request,
+        program: &str,
+        suits: impl Fn(Arch, Arch) -> bool,
+    ) -> ProvisionResult<Built> {
         let mut found = matching(&self.programs, &request.name);
         if found.is_empty() {
             return Err(not_in_bundle("toolkit", &request.name, &self.programs));
@@ -57,12 +68,11 @@ impl BundleContents {
         let gpus = &request.architectures;
         let runs = |built: &&Built| {
             let mut pairs = built.targets.iter().cartesian_product(gpus);
-            gpus.is_empty() || pairs.any(|(target, gpu)| recipe.suits(*target, *gpu))
+            gpus.is_empty() || pairs.any(|(target, gpu)| suits(*target, *gpu))
         };
         if let Some(built) = found.iter().flat_map(|packed| &packed.answer).find(runs) {
             return Ok(built.clone());
         }
-        let program = recipe.program();
         let unsuitable = first(&found).unwrap_or_else(|| {
             Err(absent(format!("the bundle holds no build of {program} from these sources")))
         })?;

@@ -1,6 +1,7 @@
 //! Small facts that are costly to find again, such as a file's hash or the release that a version
 //! resolved to.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -48,8 +49,7 @@ impl Cache {
         {
             return Ok(hash);
         }
-        let changed = UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs());
-        let is_stable = SystemTime::now() > changed + TICK;
+        let is_stable = is_stable(&metadata);
         let hash = digest::of_file(path).map_err(Error::input_from)?;
         if is_stable {
             self.remember(&key, &(stamp, &hash))?;
@@ -57,7 +57,37 @@ impl Cache {
         Ok(hash)
     }
 
+    /// A digest of many files, by their places in a tree. One note holds all their hashes.
+    pub(in crate::provision) fn key_of_files(
+        &self,
+        name: &str,
+        files: &BTreeMap<Utf8PathBuf, Utf8PathBuf>,
+    ) -> Result<String> {
+        let note = ("hashes", name, camino::absolute_utf8(".")?);
+        let known: BTreeMap<String, (Stamp, String)> = self.recall(&note).unwrap_or_default();
+        let (mut stable, mut content) = (BTreeMap::new(), String::new());
+        for (place, file) in files {
+            interrupt::check()?;
+            let metadata = fs_err::metadata(file).map_err(Error::input_from)?;
+            let (stamp, is_stable) = (Stamp::of(&metadata), is_stable(&metadata));
+            let hash = match known.get(place.as_str()) {
+                Some((then, hash)) if *then == stamp => hash.clone(),
+                _ => digest::of_file(file).map_err(Error::input_from)?,
+            };
+            content += &format!("{place}\0{hash}{}\0", metadata.mode() & 0o111 != 0);
+            stable.extend(is_stable.then(|| (place.to_string(), (stamp, hash))));
+        }
+        if stable != known {
+            self.remember(&note, &stable)?;
+        }
+        Ok(digest::of_bytes(content))
+    }
+
     fn note(&self, key: &impl Serialize) -> Utf8PathBuf {
         self.root.join(NOTES).join(digest::of_value(key))
     }
+}
+
+fn is_stable(file: &std::fs::Metadata) -> bool {
+    SystemTime::now() > UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs()) + TICK
 }

@@ -83,6 +83,30 @@ impl Conda {
         })
     }
 
+    /// Further packages for a toolkit, with all that they need. They are locked as a release is.
+    pub fn packages(
+        &self,
+        cache: &Cache,
+        toolkit: &Version,
+        names: &[&str],
+    ) -> ProvisionResult<Release> {
+        let wanted = format!("{toolkit} packages {}", names.join(", "));
+        self.resolved.get_or_make(&(Component::Toolkit, wanted.clone()), || {
+            let note = self.note_key(Component::Toolkit, &wanted);
+            let locked =
+                self.lock_file.as_ref().and_then(|it| it.find(Component::Toolkit, &wanted));
+            let release = match locked.or_else(|| cache.recall(&note)).filter(|_| !self.update) {
+                Some(known) => known,
+                None => {
+                    let solved = self.index(cache)?.further_packages(toolkit, names, &wanted)?;
+                    cache.remember(&note, &solved).map(|()| solved)?
+                }
+            };
+            self.lock_file.iter().try_for_each(|lock_file| lock_file.add(cache, &release))?;
+            Ok(release)
+        })
+    }
+
     /// The version that [`Self::resolve`] would give, if that is known without the network.
     pub fn known(&self, cache: &Cache, component: Component, wanted: &Wanted) -> Option<Version> {
         let resolved = self.resolved.get(&(component, wanted.to_string()));
@@ -156,7 +180,7 @@ impl Conda {
         found
     }
 
-    fn note_key(&self, component: Component, wanted: &Wanted) -> impl Serialize {
+    fn note_key(&self, component: Component, wanted: &impl ToString) -> impl Serialize {
         (env!("CARGO_PKG_VERSION"), &self.channel, platform(), component, wanted.to_string())
     }
 

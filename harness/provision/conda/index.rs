@@ -91,6 +91,28 @@ impl Index {
         }))
     }
 
+    /// The packages `names`, at the versions that go with `toolkit`.
+    pub fn further_packages(
+        &self,
+        toolkit: &Version,
+        names: &[&str],
+        wanted: &str,
+    ) -> ProvisionResult<Release> {
+        let _task = progress::task(format!("Resolving {}", names.join(", ")));
+        let series = format!("cuda-version {}.*", toolkit.parts().iter().take(2).join("."));
+        let records = self.solve_for(specs(names.iter().copied())?, specs([series.as_str()])?)?;
+        let records = records.map_err(|why| absent(format!("with toolkit {toolkit}: {why}")))?;
+        let packages = records.iter().sorted_by_key(|record| &record.package_record.name).map(pin);
+        let (wanted, version, packages) = (wanted.into(), toolkit.clone(), packages.try_collect()?);
+        Ok(Release {
+            component: Component::Toolkit,
+            wanted,
+            platform: platform(),
+            version,
+            packages,
+        })
+    }
+
     /// The best build of each version that is `wanted`, newest first.
     fn matching_builds<'a>(
         &self,
@@ -169,18 +191,26 @@ impl Index {
         let is_needed = |spec: &&str| uses_python(own) || name_in(spec) != "gdb";
         let depends = own.package_record.depends.iter().map(String::as_str).filter(is_needed);
         let wanted = specs(depends.chain(extras.iter().copied()))?;
-        let available = self.query(wanted.clone(), true)?;
+        let constraints = specs(own.package_record.constrains.iter().map(String::as_str))?;
+        self.solve_for(wanted, constraints)?
+            .map_err(|why| absent(format!("{} cannot be installed here: {why}", own.identifier)))
+    }
+
+    /// The inner error says why there is no solution.
+    fn solve_for(
+        &self,
+        specs: Vec<MatchSpec>,
+        constraints: Vec<MatchSpec>,
+    ) -> Result<Result<Vec<RepoDataRecord>, String>> {
+        let available = self.query(specs.clone(), true)?;
         let task = SolverTask {
-            specs: wanted,
-            constraints: specs(own.package_record.constrains.iter().map(String::as_str))?,
+            specs,
+            constraints,
             virtual_packages: this_machine(),
             ..SolverTask::from_iter(&available)
         };
-        let solved = resolvo::Solver.solve(task).map_err(|error| {
-            let why = error.to_string();
-            absent(format!("{} cannot be installed here: {}", own.identifier, why.trim_end()))
-        })?;
-        Ok(solved.records)
+        let solved = resolvo::Solver.solve(task).map(|solved| solved.records);
+        Ok(solved.map_err(|error| error.to_string().trim_end().to_owned()))
     }
 
     fn query(&self, specs: Vec<MatchSpec>, recursive: bool) -> Result<Vec<RepoData>> {

@@ -6,7 +6,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::release::{Release, platform};
-use crate::config::Wanted;
 use crate::provision::Component;
 use crate::provision::cache::Cache;
 use crate::support::{Error, Result, digest, files};
@@ -41,7 +40,7 @@ impl LockFile {
         Ok(Self { path: path.to_owned(), releases: read(path, update)?, update })
     }
 
-    pub fn find(&self, component: Component, wanted: &Wanted) -> Option<Release> {
+    pub fn find(&self, component: Component, wanted: &impl ToString) -> Option<Release> {
         let sought = (&platform(), component, &wanted.to_string());
         self.releases.iter().find(|release| key(release) == sought).cloned()
     }

@@ -60,7 +60,10 @@ impl Package {
 
 impl Release {
     pub fn title(&self) -> String {
-        format!("{} {}", self.component, self.version)
+        match self.wanted.split_once(" packages ") {
+            Some((_, names)) => format!("{names} for toolkit {}", self.version),
+            None => format!("{} {}", self.component, self.version),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod hostile;
 mod inputs;
 mod jobs;
 mod main_job;
+mod projects;
 mod reuse;
 mod sandboxes;
 mod ssh;

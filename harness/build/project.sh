@@ -1,0 +1,65 @@
+# Builds a copy of a user's project in ./project, with the toolkit that settings.sh names.
+set -e
+here=$(pwd)
+. ./settings.sh
+nvcc=$(command -v "$nvcc")
+cxx=$(command -v "$cxx")
+cc=$(command -v "$cc" || echo "$cxx")
+echo "$nvcc" >nvcc-path
+
+# ./cuda looks like an installed toolkit, and its compilers are wrappers that add our flags.
+mkdir -p cuda/bin cuda/runtime project tmp
+export TMPDIR="$here/tmp"
+top=$("$nvcc" -ccbin "$cxx" --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
+[ -d "$top/include" ] || top=${nvcc%/*}/..
+link() { [ ! -e "$1" ] || [ -e "$2" ] || ln -s "$1" "$2"; }
+for part in include lib64 lib nvvm targets extras; do link "$top/$part" "cuda/$part"; done
+link "$top/lib" cuda/lib64
+for tool in bin2c cuobjdump fatbinary nvdisasm nvlink ptxas; do
+  link "${nvcc%/*}/$tool" "cuda/bin/$tool"
+done
+for tool in ar ld nm objcopy ranlib strip; do link "${cxx%g++}$tool" "cuda/bin/$tool"; done
+for tool in nvcc cc gcc c++ g++; do
+  cp wrapper.sh "cuda/bin/$tool"
+  chmod +x "cuda/bin/$tool"
+done
+echo "$cxx" >cxx-path
+echo "$cc" >cc-path
+
+# A program that the build makes and runs needs the runtime of the compiler that made it.
+if [ -n "$runtime" ]; then
+  for library in libstdc++.so.6 libgcc_s.so.1; do
+    link "$runtime/$library" "cuda/runtime/$library"
+  done
+  export LD_LIBRARY_PATH="$here/cuda/runtime"
+fi
+if [ -n "$packages" ]; then
+  target=$packages/targets/$(ls "$packages/targets" 2>/dev/null | head -n 1)
+  export CMAKE_PREFIX_PATH="$target:$packages" PATH="$packages/bin:$PATH"
+  export CPATH="$target/include:$packages/include"
+  export LIBRARY_PATH="$target/lib:$target/lib/stubs:$packages/lib"
+fi
+bin=$here/cuda/bin
+export PATH="$bin:$PATH" CC="$bin/gcc" CXX="$bin/g++" CUDAHOSTCXX="$bin/g++"
+export CUDACXX="$bin/nvcc" NVCC="$bin/nvcc" CUDA_HOME="$here/cuda" CUDA_PATH="$here/cuda"
+export CUDAARCHS="$(echo $architectures | tr ' ' ';')"
+export CMAKE_BUILD_PARALLEL_LEVEL="$jobs"
+
+cp -R "$sources/." project
+chmod -R u+w project
+cd project
+# Products of an earlier build are made older than every source, so that make builds them anew.
+find . -type f -exec touch -t 202001010000 {} +
+while IFS= read -r file; do touch -t 200001010000 "./$file"; done <../products
+
+status=0
+/bin/sh -c "$command" >../log 2>&1 || status=$?
+if [ $status != 0 ]; then
+  grep -iE 'error[ :]|fatal|undefined|not found|no space left|killed' ../log | head -n 12 | grep . ||
+    tail -n 12 ../log
+  exit $status
+fi
+# A program that this build did not make cannot be run, so that no toolkit gets credit for it.
+while IFS= read -r file; do
+  [ ! -f "./$file" ] || [ -n "$(find "./$file" -newer ../settings.sh)" ] || chmod a-x "./$file"
+done <../products
