@@ -20,6 +20,7 @@ mod plan;
 mod probe;
 mod progress;
 mod provision;
+mod record;
 mod report;
 mod results;
 mod runner;

@@ -68,6 +68,18 @@ macro_rules! ask {
     }};
 }
 
+/// The command that starts this program again. In a sandbox, its own loader may have started it.
+pub fn own_command() -> Result<Vec<String>> {
+    let own = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
+    Ok(match own.parent().filter(|_| own.ends_with("ld.so")) {
+        Some(folder) => {
+            let program = folder.join("warpcheck").into();
+            vec![own.to_string(), "--library-path".into(), folder.to_string(), program]
+        }
+        None => vec![own.into()],
+    })
+}
+
 impl Agent {
     /// The agent that reads `input` and writes `output`.
     pub fn over(input: impl Write + Send + 'static, output: impl Read + Send + 'static) -> Self {
@@ -97,7 +109,8 @@ impl Agent {
 
     /// An agent on this machine.
     pub fn local() -> Result<Self> {
-        Self::spawn(Command::new(std::env::current_exe()?).arg(COMMAND))
+        let own = own_command()?;
+        Self::spawn(Command::new(&own[0]).args(&own[1..]).arg(COMMAND))
     }
 
     /// The agent that `command` starts, here or elsewhere.

@@ -15,6 +15,7 @@ mod protocol;
 mod serve;
 mod spawn;
 
+pub use client::own_command;
 pub use client::{Agent, Ran, Wire};
 pub use files::prepare_lock;
 pub use load::Load;

@@ -55,8 +55,8 @@ while IFS= read -r file; do touch -t 200001010000 "./$file"; done <../products
 status=0
 /bin/sh -c "$command" >../log 2>&1 || status=$?
 if [ $status != 0 ]; then
-  grep -iE 'error[ :]|fatal|undefined|not found|no space left|killed' ../log | head -n 12 | grep . ||
-    tail -n 12 ../log
+  signs='error( #[0-9A-Z-]+)? *:|CMake Error|ERROR:|fatal *:|undefined reference|not found|No space left'
+  grep -E -A 2 "$signs" ../log | grep -v -e '^--$' -e '^ *$' | head -n 12 | grep . || tail -n 12 ../log
   exit $status
 fi
 # A program that this build did not make cannot be run, so that no toolkit gets credit for it.

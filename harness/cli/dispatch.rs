@@ -7,6 +7,7 @@ use super::{
     defects, doctor, explain, explore, man, merge, new_scenario, plan, progress_display, report,
     run, scenarios,
 };
+use super::{init, record};
 use crate::progress;
 use crate::support::Exit;
 
@@ -46,6 +47,8 @@ enum Command {
     Bisect(bisect::Args),
     Conditions(conditions::Args),
     Scenarios(scenarios::Args),
+    Init(init::Args),
+    Record(record::Args),
     NewScenario(new_scenario::Args),
     Bench(bench::Args),
     Completions(completions::Args),
@@ -68,6 +71,8 @@ pub fn main() -> Exit {
         Command::Bisect(args) => bisect::main(args),
         Command::Conditions(args) => conditions::main(args),
         Command::Scenarios(args) => scenarios::main(args),
+        Command::Init(args) => init::main(args),
+        Command::Record(args) => record::main(args),
         Command::NewScenario(args) => new_scenario::main(args),
         Command::Bench(args) => bench::main(args),
         Command::Completions(args) => completions::main(args, Cli::command()),

@@ -16,7 +16,7 @@ pub struct Args {
     dir: Utf8PathBuf,
 }
 
-pub fn main(Args { name, dir }: Args) -> Result<Exit> {
+pub fn check_name(name: &str) -> Result<()> {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if !is_plain || !name.starts_with(char::is_alphanumeric) {
         return Err(Error::input(
@@ -24,6 +24,11 @@ pub fn main(Args { name, dir }: Args) -> Result<Exit> {
              letter or a digit",
         ));
     }
+    Ok(())
+}
+
+pub fn main(Args { name, dir }: Args) -> Result<Exit> {
+    check_name(&name)?;
     let template = scenario::template(&name).map(|(file, text)| (dir.join(file), text));
     if let Some((path, _)) = template.iter().find(|(path, _)| path.exists()) {
         return Err(Error::input(format!("{path} already exists")));

@@ -1,28 +1,33 @@
 //! The live stops: in warpcheck's own kernel, and in the first kernel of the user's program.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::check::{Check, Severity};
-use super::kernel;
 use super::program::Program;
 use super::report::LiveStop;
 use super::system::System;
-use crate::agent::Agent;
+use super::{first_kernel, kernel};
+use crate::agent::{self, Agent};
 use crate::catalogue::{Cause, Finding};
 use crate::diagnose::{self, Controls, Script};
 use crate::progress;
 use crate::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
-use crate::session::{self, Ending, Launch, Limits, Observation};
-use crate::support::{Error, Result};
+use crate::session::{self, Debugger, Ending, LOCK_LIMIT, Launch, Limits, Observation};
+use crate::support::Result;
 
 const CONTROL_LIMIT: Duration = Duration::from_secs(30);
+/// How many child processes are tried, each in a new run of the program.
+const CHILD_LIMIT: usize = 8;
 
 /// What is needed to try a stop.
 pub struct LiveDebugger<'a> {
     pub system: &'a System,
     pub debugger: &'a Utf8Path,
+    /// The variables that the debugger needs, and the program must not get.
+    pub env: &'a BTreeMap<String, String>,
     pub limits: Limits,
 }
 
@@ -36,13 +41,17 @@ pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check
         ));
     }
     let Some(live) = live else { return Ok((check, LiveStop::NotTried)) };
-    let ours = Utf8PathBuf::try_from(std::env::current_exe()?).map_err(Error::input_from)?;
-    let launch =
-        live.launch(&Program { path: ours, args: kernel::ARGUMENTS.map(String::from).into() });
+    let mut args = agent::own_command()?;
+    args.extend(kernel::ARGUMENTS.map(String::from));
+    let launch = live.launch(&Program { path: args.remove(0).into(), args });
     let steps = proof_steps();
     let seen = live.session(&launch, &steps)?;
     if matches!(seen.ending, Ending::Passed) {
-        let detail = format!("thread {} read product = {}", kernel::THREAD, kernel::PRODUCT);
+        let detail = format!(
+            "thread {} of warpcheck's own kernel read product = {}",
+            kernel::THREAD,
+            kernel::PRODUCT
+        );
         return Ok((check.found(detail).notes(seen.notes), LiveStop::Stopped));
     }
     // If the GPU cannot run the kernel at all, the debugger is not at fault.
@@ -78,21 +87,40 @@ fn run_to_device() -> Step {
     Step::new("run", Action::Resume(Resume::Run), Some(stop))
 }
 
-/// Runs the program once and ends it at its first kernel. Also returns whether it stopped there.
+/// Ends the program at its first kernel, or at the one with this `name`. Also returns whether a
+/// variable of that kernel was read.
 pub fn first_kernel(
     live: Option<&LiveDebugger>,
     program: &Program,
+    name: Option<&str>,
     has_code: bool,
 ) -> Result<(Check, bool)> {
     let check = Check::new("first kernel");
     let Some(live) = live else { return Ok((check, false)) };
-    let on_launch = Action::Set("cuda break_on_launch application".into());
-    let steps = [Step::new("break on launch", on_launch, None), run_to_device()];
-    let launch = live.launch(program);
-    let seen = live.session(&launch, &steps)?;
-    if matches!(seen.ending, Ending::Passed) {
-        return Ok((check.found("stopped on the device").notes(seen.notes), true));
+    let (launch, steps) = (live.launch(program), [run_to_device()]);
+    let (kernel, seen) = live.reach_kernel(&launch, name, &[])?;
+    if let Some(kernel) = kernel {
+        return Ok(kernel.judge(check.notes(seen.notes), live.system.distro()));
     }
+    let has_ended = |seen: &Observation| seen.last_stop.as_ref().is_some_and(|it| it.has_exited());
+    let mut routes = if has_ended(&seen) { first_kernel::children(&[], &seen) } else { Vec::new() };
+    for _ in 0..CHILD_LIMIT {
+        let Some(route) = routes.pop() else { break };
+        let (kernel, seen) = live.reach_kernel(&launch, name, &route)?;
+        if let Some(kernel) = kernel {
+            let way = route.iter().map(|number| format!("child {number}")).collect::<Vec<_>>();
+            let check = check.note(format_args!(
+                "The kernel runs in another process: {}. In cuda-gdb, use `catch fork` and `catch \
+                 vfork`, and `set follow-fork-mode child` at that child's start.",
+                way.join(", and then its ")
+            ));
+            return Ok(kernel.judge(check, live.system.distro()));
+        }
+        routes.extend(first_kernel::children(&route, &seen));
+    }
+    let untried =
+        "The program has more child processes than were tried. Start its worker directly.";
+    let check = check.notes((!routes.is_empty()).then_some(untried));
     let check = check.found(seen.reason().unwrap_or_default());
     let script = Script { steps: &steps, is_built_in: false };
     // A program that hung is not run again, because that would double the wait.
@@ -101,11 +129,14 @@ pub fn first_kernel(
         .then(|| Agent::local()?.run(launch.program(), CONTROL_LIMIT))
         .transpose()?;
     let findings = live.causes(script, &seen, Controls { program_alone, ..Controls::default() });
-    let may_have_no_kernel =
-        !has_code && matches!(seen.ending, Ending::Mismatch | Ending::WrongStop);
+    let may_have_no_kernel = (!has_code || name.is_some())
+        && matches!(seen.ending, Ending::Mismatch | Ending::WrongStop);
     if may_have_no_kernel && findings.iter().all(|finding| finding.cause == Cause::Unknown) {
+        let named = name.map(|name| format!(" `{name}`")).unwrap_or_default();
         return Ok((
-            check.note("The program seems to launch no kernel with these arguments."),
+            check.note(format_args!(
+                "The program seems to launch no kernel{named} with these arguments."
+            )),
             false,
         ));
     }
@@ -154,13 +185,33 @@ fn with_program_advice(finding: Finding, seen: &Observation) -> Finding {
 
 impl LiveDebugger<'_> {
     fn launch(&self, program: &Program) -> Launch {
+        let as_it_was = |name: &String| (name.clone(), std::env::var(name).unwrap_or_default());
         Launch {
             debugger: self.debugger.to_string(),
+            debugger_env: self.env.clone(),
+            program_env: self.env.keys().map(as_it_was).collect(),
             program: program.path.clone(),
             args: program.args.clone(),
             folder: camino::absolute_utf8(".").ok(),
             ..Launch::default()
         }
+    }
+
+    fn reach_kernel(
+        &self,
+        launch: &Launch,
+        name: Option<&str>,
+        route: &[usize],
+    ) -> Result<(Option<first_kernel::Kernel>, Observation)> {
+        let _task = progress::task("Waiting for a stop in the program's kernel");
+        let mut agent = Agent::local()?;
+        if let Some(gpu) = self.system.gpus.granted.first() {
+            agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
+        }
+        let reach = |debugger: &mut Debugger, seen: &mut _| {
+            first_kernel::reach(debugger, seen, name, route)
+        };
+        session::converse(&mut agent, (launch, self.limits), first_kernel::GOAL, reach)
     }
 
     fn session(&self, launch: &Launch, steps: &[Step]) -> Result<Observation> {

@@ -7,6 +7,8 @@ mod check;
 mod containers;
 mod devices;
 mod driver;
+mod elsewhere;
+mod first_kernel;
 mod host;
 pub mod kernel;
 mod live;
@@ -23,11 +25,13 @@ use std::thread;
 use camino::Utf8PathBuf;
 
 use self::check::Check;
+pub use self::elsewhere::{ChosenDebugger, examine_in};
 use self::live::LiveDebugger;
 pub use self::program::Program;
 use self::report::{LiveStop, Report};
 use self::system::System;
 use self::test_runs::TestRuns;
+use crate::catalogue::Cause;
 use crate::defects::Part;
 use crate::probe::{Loader, find_tool};
 use crate::session::Limits;
@@ -38,33 +42,51 @@ pub struct Request {
     pub root: Utf8PathBuf,
     /// The user's own program, to be checked after the machine.
     pub program: Option<Program>,
+    /// The kernel to stop in, if not the first.
+    pub kernel: Option<String>,
+    /// By default it is the one that a shell would find.
+    pub debugger: Option<ChosenDebugger>,
     pub limits: Limits,
 }
 
 pub fn examine(request: &Request) -> Result<Report> {
+    let chosen = &request.debugger.clone().unwrap_or_default();
     // Starting the toolkit's programs takes as long as all other checks, so they run in parallel.
     thread::scope(|scope| {
-        let debugger = scope.spawn(|| find_tool("cuda-gdb").map(test_runs::debugger).transpose());
+        let is_named = chosen.path.contains('/');
+        let path = if is_named { Some((&chosen.path).into()) } else { find_tool("cuda-gdb") };
+        let debugger =
+            scope.spawn(|| path.map(|it| test_runs::debugger(it, &chosen.env)).transpose());
         let compiler = scope.spawn(|| find_tool("nvcc").map(test_runs::compiler).transpose());
         let loader = Loader::of_host();
         let system = System::of_host(&request.root, loader);
         let mut checks = machine_checks(&system, &TestRuns::run(&system)?);
         let debugger = debugger.join().expect("a test run does not panic")?;
-        checks.push(toolkit::debugger(&system, debugger.as_ref()));
+        let mut check = toolkit::debugger(&system, debugger.as_ref());
+        check.notes.retain(|note| !is_named || !note.contains(" PATH"));
+        checks.push(check);
 
         let usable = debugger.as_ref().filter(|_| !checks.iter().any(Check::blocks));
         let live = usable.map(|tool| LiveDebugger {
             system: &system,
             debugger: &tool.path,
+            env: &chosen.env,
             limits: request.limits,
         });
         let (stop, proof) = live::own_kernel(&system, live.as_ref())?;
         checks.push(stop);
         let mut is_proven = proof == LiveStop::Stopped;
         if let Some(program) = &request.program {
-            let code = program::device_code(&system, program, loader);
+            let mut code = program::device_code(&system, program, loader);
             let live = live.filter(|_| is_proven && !code.rules_out_a_stop);
-            let (stop, stopped) = live::first_kernel(live.as_ref(), program, code.has_any)?;
+            let (stop, stopped) = live::first_kernel(
+                live.as_ref(),
+                program,
+                request.kernel.as_deref(),
+                code.has_any,
+            )?;
+            // The kernel that was reached may have been loaded from elsewhere.
+            code.check.problems.retain(|(_, it)| !stopped || it.cause != Cause::NoDeviceDebugInfo);
             checks.extend([code.check, stop]);
             is_proven = stopped;
         }

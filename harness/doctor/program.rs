@@ -1,9 +1,12 @@
 //! The user's own program: whether it contains code for this GPU, with debug information.
 
+use std::io::Read;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::check::{Check, Severity::Always};
+use super::first_kernel::naming_dopt;
 use super::system::System;
 use crate::agent;
 use crate::binary::Elf;
@@ -40,10 +43,15 @@ impl Program {
         let mut places = folders.map(|folder| Utf8Path::new(folder).join(name));
         let path = places.find(|path| path.is_file());
         let path = path.ok_or_else(|| Error::input(format!("there is no program {name}")))?;
+        if let Some((interpreter, mut words)) = interpreter_of(&path) {
+            words.extend([path.into_string()].into_iter().chain(args.iter().cloned()));
+            return Self::find(&interpreter, &words);
+        }
         if Elf::read(&path).is_err() {
+            let interpreter = if name.ends_with(".py") { "python3" } else { "sh" };
             return Err(Error::input(format!(
                 "{name} is not a program that a debugger can start\n\
-                 For a script, name its interpreter first: warpcheck doctor -- python3 {name}"
+                 For a script, name its interpreter first: warpcheck doctor -- {interpreter} {name}"
             )));
         }
         if nix::unistd::access(path.as_std_path(), nix::unistd::AccessFlags::X_OK).is_err() {
@@ -51,6 +59,17 @@ impl Program {
         }
         Ok(Self { path: camino::absolute_utf8(path)?, args: args.to_vec() })
     }
+}
+
+/// The program that a script's `#!` line names, and the argument that the line gives it.
+fn interpreter_of(script: &Utf8Path) -> Option<(String, Vec<String>)> {
+    let mut start = Vec::new();
+    std::fs::File::open(script).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let text = String::from_utf8_lossy(start.strip_prefix(b"#!")?);
+    let line = text.lines().next()?.trim();
+    let (program, argument) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+    Elf::read(program).ok()?;
+    Some((program.into(), Vec::from_iter((!argument.is_empty()).then(|| argument.trim().into()))))
 }
 
 pub struct DeviceCodeCheck {
@@ -64,9 +83,7 @@ pub fn device_code(system: &System, program: &Program, loader: &Loader) -> Devic
     let (images, notes) = images(program, loader);
     let check = Check::new("device code").notes(notes);
     if images.is_empty() {
-        let check = check.found(format!("none in {name} or its libraries")).note(
-            "Kernels that a program loads or compiles as it runs cannot be checked for -G here.",
-        );
+        let check = check.found(format!("none in {name} or its libraries"));
         return DeviceCodeCheck { check, has_any: false, rules_out_a_stop: false };
     }
     let label =
@@ -91,7 +108,8 @@ pub fn device_code(system: &System, program: &Program, loader: &Loader) -> Devic
     let archs = |is_ptx| images.iter().filter(|it| it.is_ptx == is_ptx).map(|it| it.arch).collect();
     let has_debug_info = with_debug_info > 0;
     let code = agent::DeviceCode { machine_code: archs(false), ptx: archs(true), has_debug_info };
-    let check = check.problems(Always, device_code_findings(name, &code, gpu, system.distro()));
+    let findings = device_code_findings(name, &code, gpu, system.distro());
+    let check = check.problems(Always, findings.into_iter().map(naming_dopt));
     DeviceCodeCheck { check, has_any: true, rules_out_a_stop }
 }
 

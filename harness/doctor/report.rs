@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::check::{Check, Severity};
 use crate::catalogue::{Cause, Diagnosis, Finding};
@@ -17,23 +17,24 @@ pub enum LiveStop {
     NotTried,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
-    /// Whether cuda-gdb stopped in a kernel and read a right value there.
+    /// Whether cuda-gdb stopped in a kernel and read a right value there. With a program, also
+    /// whether it read a variable in that program's kernel.
     pub proven: bool,
     pub checks: Vec<Row>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Row {
-    pub name: &'static str,
+    pub name: String,
     pub status: Status,
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Ok,
@@ -65,7 +66,7 @@ impl Report {
                 Some(_) if notes.is_empty() => Status::Ok,
                 Some(_) => Status::Note,
             };
-            rows.push(Row { name, status, detail: detail.unwrap_or_default() });
+            rows.push(Row { name: name.into(), status, detail: detail.unwrap_or_default() });
             notes.into_iter().for_each(|note| diagnosis.note(note));
         }
         findings.sort_by_key(|(severity, finding)| rank(*severity, finding));
@@ -114,6 +115,9 @@ impl Display for Report {
         write!(f, "\n{}", self.diagnosis)?;
         let gap = if self.diagnosis.notes.is_empty() { "" } else { "\n" };
         let verdict = match self.exit() {
+            Exit::Ok if self.checks.iter().any(|row| row.name == "first kernel") => {
+                "Debugging works: cuda-gdb stopped in your program's kernel and read its variables."
+            }
             Exit::Ok => "Debugging works: cuda-gdb stopped in a kernel and read the right value.",
             Exit::Incomplete => {
                 "No problem was found, but without a stop in a kernel nothing is proven."

@@ -1,5 +1,6 @@
 //! Runs the programs that the checks need. Each has a deadline, and no process is left behind.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -57,8 +58,8 @@ impl TestRuns {
     }
 }
 
-pub fn debugger(path: Utf8PathBuf) -> Result<ToolRun> {
-    Ok(ToolRun { ran: run(&path, &DEBUGGER_ARGUMENTS)?, path })
+pub fn debugger(path: Utf8PathBuf, env: &BTreeMap<String, String>) -> Result<ToolRun> {
+    Ok(ToolRun { ran: run_with(&path, &DEBUGGER_ARGUMENTS, env.clone())?, path })
 }
 
 /// The output begins with that of `--version`.
@@ -70,8 +71,16 @@ pub fn compiler(path: Utf8PathBuf) -> Result<ToolRun> {
 }
 
 fn run(program: &Utf8Path, arguments: &[&str]) -> Result<Ran> {
+    run_with(program, arguments, BTreeMap::new())
+}
+
+fn run_with(
+    program: &Utf8Path,
+    arguments: &[&str],
+    mut env: BTreeMap<String, String>,
+) -> Result<Ran> {
     let argv = [program.as_str()].into_iter().chain(arguments.iter().copied()).map(String::from);
     // This keeps cuda-gdb from downloading symbols.
-    let env = [("DEBUGINFOD_URLS".to_owned(), String::new())].into();
+    env.insert("DEBUGINFOD_URLS".into(), String::new());
     Agent::local()?.run(Spawn { argv: argv.collect(), env, ..Spawn::default() }, LIMIT)
 }

@@ -75,7 +75,8 @@ impl Job<'_> {
         conda: &Conda,
         compilers: impl FnOnce() -> ProvisionResult<Compilers>,
     ) -> ProvisionResult<Built> {
-        let title = format!("{} by {}", self.name, self.toolkit.name());
+        let folder = self.name.canonicalize_utf8()?;
+        let title = format!("{} by {}", folder.file_name().unwrap_or("/"), self.toolkit.name());
         let packages = self.packages.map(|release| &release.packages);
         let key = (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted);
         let make = |root: &Utf8Path| {

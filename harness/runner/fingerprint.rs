@@ -107,7 +107,7 @@ fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Res
         Binary::Project(trees) => {
             let digests = trees.all().map(|tree| &tree.digest).collect_vec();
             // The sandbox's own Python and its own build read files of which no tree knows.
-            let program = hash(open, &launch.program)?;
+            let program = open.sandbox.agent.hash(&launch.program)?.sha256;
             let python =
                 open.own_tools.python.iter().flatten().find(|it| it.path == launch.program);
             digest::of_value(&(digests, program, python.map(|python| &python.digest)))

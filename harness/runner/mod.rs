@@ -31,6 +31,7 @@ mod sandbox_tools;
 mod setup;
 mod store;
 mod subject;
+mod visit;
 mod worker;
 mod wrap_up;
 
@@ -38,3 +39,4 @@ pub use bundle::bundle;
 pub use host::RunHost;
 pub use project::{Guide, Project, Sources};
 pub use run::{Options, RunResult, prove_packages, run};
+pub use visit::{Destination, visit};

@@ -35,7 +35,7 @@ pub struct OpenStack<'a> {
     pub tools_digest: Option<String>,
     pub limits: Limits,
     /// The launch of the debugger and the driver, which each scenario completes.
-    tools: Launch,
+    pub tools: Launch,
 }
 
 impl<'a> OpenStack<'a> {
@@ -101,6 +101,11 @@ impl<'a> OpenStack<'a> {
                 trees.complete(&mut launch, own, &folder, sandbox)?;
                 if let Some(Interpreter::Sandbox) = own.interpreter {
                     launch.program = self.own_tools.python(sandbox, scenario, own)?;
+                } else if own.build.is_some() && trees.built.is_none() {
+                    let program = std::slice::from_ref(&launch.program);
+                    if !self.closed_to(&Launch::default(), "-x", program)?.is_empty() {
+                        return Err(own_code::not_made(scenario, own).into());
+                    }
                 }
             }
             (Binary::Prebuilt(tree), Target::Prebuilt { program, .. }) => {

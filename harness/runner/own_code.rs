@@ -18,7 +18,7 @@ use crate::provision::{
 use crate::sandbox::{Mount, Sandbox};
 use crate::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, Target};
 use crate::session::Launch;
-use crate::support::Result;
+use crate::support::{Error, Result};
 
 /// Prints the real interpreter, which a launcher such as pyenv's hides, and a digest of its packages.
 const PYTHON_QUESTION: &str = "\
@@ -106,7 +106,9 @@ impl ProjectTrees {
             return Ok(());
         }
         launch.args.insert(0, own.entry.get_ref().as_str().to_owned());
-        let mut env = BTreeMap::from([("PYTHONDONTWRITEBYTECODE", "1".to_owned())]);
+        // A debugger that has Python gets a PYTHONHOME of its own, which is not the script's.
+        let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned()), ("PYTHONHOME", String::new())];
+        let mut env = BTreeMap::from(env);
         if let Some(python) = &self.python {
             let root = sandbox.path_of(&Mount::tree(python))?;
             launch.program = root.join(INTERPRETER);
@@ -131,14 +133,18 @@ pub fn find_libraries(launch: &mut Launch, tree: &Tree, program: &Utf8Path, fold
 }
 
 fn check_build(scenario: &Scenario, own: &OwnCode, built: &Program) -> Result<()> {
-    let (document, entry) = (&scenario.files.document, own.entry.get_ref());
-    let file = built.tree.root.join(entry).metadata().ok().filter(std::fs::Metadata::is_file);
+    let path = built.tree.root.join(own.entry.get_ref());
+    let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
     let can_run = |file: &std::fs::Metadata| file.permissions().mode() & 0o111 != 0;
     if !file.is_some_and(|file| own.interpreter.is_some() || can_run(&file)) {
-        return Err(document.error(own.entry.span(), format_args!("the build made no {entry}")));
+        return Err(not_made(scenario, own));
     }
     let used = built.origin.version.is_some();
     own.build.iter().try_for_each(|build| check_use_of_toolkit(scenario, build, used))
+}
+
+pub fn not_made(scenario: &Scenario, own: &OwnCode) -> Error {
+    scenario.files.document.error(own.entry.span(), format_args!("the build made no {}", own.entry))
 }
 
 /// A cell must not pass for a toolkit if another one compiled its kernels.

@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::container::{self, Container};
 use super::engine::Engine;
+use super::payload::Payload;
 use super::ssh::Remote;
 use super::{Mount, SandboxSpec, way};
 use crate::agent::{Agent, Inside};
@@ -127,6 +128,17 @@ impl Sandbox<'_> {
     pub fn has_whole_copies(&self) -> Result<bool> {
         let Backing::Ssh(remote) = self.backing else { return Ok(true) };
         remote.still_holds(self.mounts.iter())
+    }
+
+    /// The command that starts warpcheck in the sandbox. Its last word is the program itself.
+    pub fn own_command(&self) -> Result<Vec<String>> {
+        let mut command = match &self.backing {
+            Backing::Host => crate::agent::own_command()?,
+            Backing::Ssh(remote) => Payload::gather()?.command(&remote.root),
+            Backing::Container(_) => Payload::gather()?.command(container::ROOT.as_ref()),
+        };
+        command.retain(|word| word != crate::agent::COMMAND);
+        Ok(command)
     }
 
     pub fn image_digest(&self) -> Option<String> {

@@ -26,6 +26,11 @@ impl Scenario {
         Self::parse_with(document, read, &marked_sources)
     }
 
+    /// Refuses a text that would not load, without a look at the files that it names.
+    pub fn check_steps(document: Document) -> Result<()> {
+        Self::parse_with(document, &|_| Ok(String::new()), &|_| Ok(Arc::default())).map(drop)
+    }
+
     /// `marked` returns those sources of a project that hold markers.
     pub(super) fn parse_with(
         document: Document,

@@ -46,7 +46,9 @@ impl Launch {
         // would print a warning if it tried.
         let mut settings = vec!["set disable-randomization off".to_owned()];
         settings.extend(self.program_env.iter().map(|(name, value)| match value.as_str() {
-            "" if name == "LD_LIBRARY_PATH" => format!("unset environment {name}"),
+            "" if name == "LD_LIBRARY_PATH" || name == "PYTHONHOME" => {
+                format!("unset environment {name}")
+            }
             _ => format!("set environment {name}={value}"),
         }));
         settings.extend(self.settings.clone());

@@ -9,7 +9,7 @@ use crate::scenario::Step;
 use crate::support::Result;
 
 /// How long to wait for the GPU's lock. It is short because a person is waiting at a terminal.
-const LOCK_LIMIT: Duration = Duration::from_secs(60);
+pub const LOCK_LIMIT: Duration = Duration::from_secs(60);
 
 /// Runs `steps` while holding the lock of `gpu`.
 pub fn local(

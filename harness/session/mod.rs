@@ -15,6 +15,7 @@ mod answer;
 mod ask;
 mod compare;
 mod connection;
+mod converse;
 mod deadline;
 mod debugger;
 mod failure;
@@ -35,11 +36,12 @@ mod transcript;
 mod unexpected;
 
 pub use answer::{Focus, Stop, Value};
+pub use converse::converse;
 pub use deadline::Limits;
 pub use debugger::Debugger;
 pub use failure::{Failure, SessionResult};
 pub use launch::Launch;
-pub use local::local;
+pub use local::{LOCK_LIMIT, local};
 pub use observation::{Ending, Observation};
 pub use output::Output;
 #[cfg(test)]

@@ -130,6 +130,7 @@ fn a_program_needs_device_debug_information(
     let report = machine.doctor(&["--json", "--", "./my app", "--json"]).exits(code).json();
     assert_eq!(causes(&report), expected);
     assert_eq!(check(&report, "device code")["detail"], "sm_80, sm_80 PTX in my app");
+    assert_eq!(report.to_string().contains("-dopt"), code == 1);
 }
 
 #[test]
@@ -141,4 +142,18 @@ fn what_is_not_a_program_is_bad_input() {
     machine.doctor(&["--", "./app"]).exits(2).says("there is no program ./app");
     machine.doctor(&["./app", "--its-own-flag"]).exits(2).says("there is no program ./app");
     machine.doctor(&["--timeout", "0"]).exits(2);
+}
+
+#[test]
+fn another_debugger_is_checked_here_and_in_an_image() {
+    let project = crate::common::Project::new();
+    let doctor = |args: &[&str]| project.warpcheck(&[&["doctor", "--json"], args].concat());
+    let detail = |report: Value| check(&report, "cuda-gdb")["detail"].as_str().unwrap().to_owned();
+    assert!(detail(doctor(&["--debugger", "12.4"]).json()).starts_with("12.4, "));
+    let inside = detail(doctor(&["--debugger", "12.4", "--image", "minimal"]).json());
+    assert!(inside.starts_with("12.4, /warpcheck/"), "{inside}");
+    assert!(
+        causes(&doctor(&["--image", "minimal"]).exits(1).json()).contains(&"debugger-not-found")
+    );
+    doctor(&["--image", "minimal", "--", "/usr/bin/g++"]).exits(2).says("there is no program");
 }

@@ -11,6 +11,7 @@ mod inputs;
 mod jobs;
 mod main_job;
 mod projects;
+mod record;
 mod reuse;
 mod sandboxes;
 mod ssh;

@@ -1,0 +1,69 @@
+//! `record` and `init`, with the real cuda-gdb on host code.
+
+use crate::common::Project;
+
+const SOURCE: &str = "#include <unistd.h>
+struct Named { const char *name; int size; };
+int scale(int n) {
+    int pid = getpid(), product = n * 6, *place = &n;
+    Named named = {\"mesh\", 3};
+    return product;
+}
+int main(int count, char **) { return scale(count + 5) != 42; }
+";
+const SCRIPT: &str = "set pagination off\r\nb app.cpp:6\r\nr\r\np product\r\np pid\r\np place\r\n\
+                      p named\r\np/x product\r\np nothing\r\ni locals\r\nbt\r\nshell true\r\nfin\r\nc\r\n";
+
+fn compile(project: &Project, source: &str) {
+    project.write("app.cpp", source);
+    duct::cmd!("g++", "-g", "-o", "app", "app.cpp").dir(&project.root).run().unwrap();
+}
+
+#[test]
+fn a_script_recorded_on_one_debugger_passes_on_another_until_the_arithmetic_changes() {
+    let project = Project::new();
+    compile(&project, SOURCE);
+    project.write("check.gdb", SCRIPT);
+    let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "./app", "one"];
+    let ran = project.run(&[&record]).exits(0).says("Review its values");
+    let left_out = ran.stdout.lines().filter_map(|line| line.strip_prefix("Left out: check.gdb:"));
+    let lines: Vec<_> = left_out.map(|line| line.split(':').next().unwrap()).collect();
+    assert_eq!(lines, ["5", "6", "9", "12"]);
+    let text = project.read("scenarios/mine.toml");
+    for part in ["program = \"../app\"", "needs.gpu = false", "is = \"42\"", "0x2a", "mesh"] {
+        assert!(text.contains(part), "{text}");
+    }
+    project.run(&[&record]).exits(2).says("already exists");
+    assert_eq!(project.read("scenarios/mine.toml"), text);
+
+    project.run(&[&["init"]]).exits(0);
+    project.run(&[&["init"]]).exits(2).says("already exists");
+    let run =
+        ["run", "--allow-skips", "--sandbox", "host", "--toolkit", "13.2", "--scenario", "mine"];
+    project.run(&[&run]).exits(0);
+    compile(&project, &SOURCE.replace("n * 6", "n * 7"));
+    project.run(&[&run]).exits(1).says("49");
+}
+
+#[test]
+fn a_script_that_checks_nothing_gives_no_scenario() {
+    let project = Project::new();
+    project.write("check.gdb", "info threads\n");
+    let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "/bin/true"];
+    project.run(&[&record]).exits(2).says("checks nothing").says("check.gdb:1");
+    assert!(!project.root.join("scenarios").exists());
+}
+
+#[test]
+fn a_scenario_follows_the_second_child_of_a_script() {
+    let project = Project::with_own_scenarios("");
+    compile(&project, SOURCE);
+    project.write("go.py", "import subprocess\nsubprocess.run('true')\nsubprocess.run('./app')\n");
+    let steps = "{ break = 'app.cpp:6' }, { console = 'catch vfork' }, \
+                 { run = true, stops.reason = 'vfork' }, { continue = true, stops.reason = 'vfork' }, \
+                 { set = 'follow-fork-mode child' }, { continue = true, stops.in = 'scale' }, \
+                 { print = 'product', is = 36 }";
+    let keys = "project = '..'\nscript = 'go.py'\ntags = ['own']\nneeds.gpu = false";
+    project.write("own/a.toml", format!("{keys}\nsteps = [{steps}]"));
+    project.run(&[&["run", "--allow-skips", "--sandbox", "host"]]).exits(0);
+}
