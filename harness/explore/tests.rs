@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use rstest::rstest;
 
 use super::blame::blame;
+use super::edit::Edit;
 use super::generate::{VERSION, generate};
 use super::group::{Signature, groups};
 use super::listing::{Build, Listing};
@@ -97,6 +98,20 @@ fn the_reducer_keeps_a_planted_fault_and_little_else() {
             "{rounds} rounds:\n{}",
             reduced.text
         );
+    }
+}
+
+#[test]
+fn a_tree_is_a_program_whatever_is_taken_out_of_it() {
+    for seed in 0..12 {
+        let program = generate(seed);
+        let edits = (0..Edit::PASSES).flat_map(|pass| program.edits(pass));
+        let is_kept = |edit: &Edit| matches!(edit, Edit::Unwrap(id) if id % 2 == 0);
+        let edits = edits.enumerate().filter(|(at, edit)| at % 5 == 4 || is_kept(edit));
+        let edited = program.edited(&edits.map(|(_, edit)| edit).collect_vec());
+        let text = write(&edited, Build::Host, "").text;
+        let compiler = duct::cmd!("g++", "-fsyntax-only", "-w", "-xc++", "-");
+        assert!(compiler.stdin_bytes(text.clone()).run().is_ok(), "seed {seed}:\n{text}");
     }
 }
 

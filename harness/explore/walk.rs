@@ -28,6 +28,8 @@ pub const NOT_THE_DEBUGGERS: [&str; 2] = [RUN_ALONE, JUDGE];
 const END: &str = "end";
 /// A stop costs as much as some hundreds of reads, so each probe gets few stops and many lanes.
 const STOPS_PER_PROBE: usize = 2;
+/// More stops than this at one probe cannot be put down to warps that had already trapped.
+const LATE_STOPS: usize = 8;
 const LANES_PER_STOP: usize = 6;
 const WARP: u32 = 32;
 
@@ -107,6 +109,18 @@ impl Walk<'_> {
                 break;
             }
             let hit = stop.breakpoint.and_then(|number| Some((number, *lines.get(&number)?)));
+            // A warp may have trapped on a breakpoint just before that was deleted.
+            let is_trap = stop.signal.as_deref().is_none_or(|signal| signal == "SIGTRAP");
+            let deleted =
+                stop.frame.as_ref().and_then(judge::line_of).and_then(|it| stops.get_mut(&it));
+            if let Some(count) =
+                deleted.filter(|count| (STOPS_PER_PROBE..LATE_STOPS).contains(*count))
+                && hit.is_none()
+                && is_trap
+            {
+                *count += 1;
+                continue;
+            }
             let (number, line) = hit.ok_or_else(|| Failure::new(Ending::WrongStop, &stop))?;
             self.begin("read");
             self.examine(&truth, &stop, line, stops.values().sum())?;
