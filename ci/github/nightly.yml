@@ -109,7 +109,7 @@ jobs:
       - name: Explore
         run: |
           chmod +x warpcheck
-          ./warpcheck explore --runner "$NAME" --seeds "$((GITHUB_RUN_NUMBER * 2000)).." \
+          ./warpcheck explore --runner "$NAME" --seeds "$((GITHUB_RUN_NUMBER * 1000)).." \
             --jobs 4 --time-limit 30m
       - uses: actions/upload-artifact@v4
         if: always()

@@ -59,7 +59,7 @@ explore:
   dependencies: [bundle]
   timeout: 45m
   script:
-    - ./warpcheck explore --runner "$RUNNER" --seeds "$((CI_PIPELINE_IID * 2000)).."
+    - ./warpcheck explore --runner "$RUNNER" --seeds "$((CI_PIPELINE_IID * 1000)).."
       --jobs 4 --time-limit 30m
   artifacts:
     when: always

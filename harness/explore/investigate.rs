@@ -17,7 +17,7 @@ use super::subject::{self, Subject, guide};
 use super::write::write;
 use crate::config::{DebuggerSpec, Labelled, ToolkitSpec};
 use crate::defects::Part;
-use crate::model::{Blame, Cell, FoundDefect, Outcome};
+use crate::model::{Blame, Cell, FoundDefect};
 use crate::plan::Filter;
 use crate::progress;
 use crate::runner::{self, Options, Project, RunHost};
@@ -97,10 +97,8 @@ impl Lab<'_> {
                 seed: case.seed,
                 lines: case.listing.text.lines().count(),
                 shortfall: case.shortfall.clone(),
-                is_confirmed: by_steps.is_some_and(|cell| {
-                    (cell.outcome, cell.cause())
-                        == (group.signature.outcome, Some(group.signature.kind))
-                }),
+                is_confirmed: by_steps
+                    .is_some_and(|cell| reproducer::shows(&group.signature, cell)),
                 last_good: culprit.as_ref().and_then(|it| Some(it.last_good.as_ref()?.to_string())),
                 first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
                 good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
@@ -221,12 +219,7 @@ impl Lab<'_> {
             Options { out, filter, jobs, time_limit, is_quiet: true, ..Options::default() };
         let result = runner::run(self.project, self.host, &options);
         interrupt::withdraw();
-        Ok(result?
-            .run
-            .cells
-            .into_iter()
-            .filter(|cell| cell.outcome != Outcome::Unsupported)
-            .collect())
+        Ok(result?.run.cells)
     }
 }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::group::Signature;
 use super::listing::{Build, KERNEL, Listing};
 use super::types::Scalar;
+use crate::catalogue::Cause;
 use crate::defects::Part;
 use crate::model::{Cell, Fault, FoundDefect};
 use crate::report::markup::{fenced, table_head, table_row};
@@ -60,6 +61,13 @@ pub fn scenario(
             "about = \"A generated kernel that showed: {signature}\"\n{proof}steps = [\n{steps}]\n"
         ),
     )
+}
+
+/// Whether `cell`, which is of a [`scenario`], has failed in the way that it is meant to show.
+pub fn shows(signature: &Signature, cell: &Cell) -> bool {
+    let is_in_stack = signature.kind == Cause::WrongStop
+        && cell.failed_checks.first().is_some_and(|check| check.starts_with("frame "));
+    cell.outcome == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_stack)
 }
 
 fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {

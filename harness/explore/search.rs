@@ -1,5 +1,6 @@
 //! The `explore` command from its seeds to its run.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
@@ -8,6 +9,7 @@ use itertools::Itertools;
 use super::investigate::{self, Lab};
 use super::listing::Build;
 use super::subject::{Seeds, Subject, guide};
+use crate::model::Run;
 use crate::results::FILE;
 use crate::runner::{self, Options, Project, RunHost, RunResult};
 use crate::support::{self, Result, files, interrupt};
@@ -64,9 +66,7 @@ impl Search {
         let (run, start) = (&mut result.run, Instant::now());
         interrupt::withdraw();
         if self.seeds.is_open && interrupt::check().is_ok() {
-            run.missing.clear();
-            run.notes.retain(|note| !note.contains("--resume"));
-            run.scenarios.retain(|name, _| run.cells.iter().any(|cell| cell.scenario == *name));
+            drop_unreached_seeds(run);
         }
         if had_a_run {
             investigate::clear(&options.out)?;
@@ -78,5 +78,33 @@ impl Search {
         run.seconds += support::seconds(start.elapsed());
         run.save(&options.out)?;
         Ok(result)
+    }
+}
+
+/// Seeds with no end are never all run. Only a stack that was not reached at all is missing.
+fn drop_unreached_seeds(run: &mut Run) {
+    let mut stacks: HashSet<_> = run.cells.iter().map(|cell| cell.stack.clone()).collect();
+    run.missing.retain(|key| stacks.insert(key.stack.clone()));
+    run.notes.retain(|note| !note.contains("--resume"));
+    let names: HashSet<_> = run.cells.iter().map(|cell| &cell.scenario).collect();
+    run.scenarios.retain(|name, _| names.contains(name));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Cell, CellKey, Outcome, StackKey};
+
+    #[test]
+    fn a_stack_that_the_time_limit_left_out_is_still_missing() {
+        let key = |toolkit: &str, seed: u64| CellKey {
+            stack: StackKey { toolkit: toolkit.into(), ..StackKey::default() },
+            scenario: format!("seed-{seed}"),
+        };
+        let cells = vec![Cell::new(key("12.4", 0), Outcome::Pass, true)];
+        let missing = vec![key("12.4", 1), key("13.2", 0), key("13.2", 1)];
+        let mut run = Run { cells, missing, ..Run::default() };
+        drop_unreached_seeds(&mut run);
+        assert_eq!(run.missing, [key("13.2", 0)]);
     }
 }

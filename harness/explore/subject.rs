@@ -14,7 +14,7 @@ use crate::scenario::Scenario;
 use crate::support::{Document, Result};
 
 /// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
-const SEED_LIMIT: u64 = 2000;
+const SEED_LIMIT: u64 = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Seeds {
