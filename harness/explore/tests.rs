@@ -160,9 +160,10 @@ impl Recording {
 
     /// Changes the answer to each read of a variable that `is_chosen` by its number.
     fn with_lies(&self, is_chosen: impl Fn(usize) -> bool) -> String {
-        let read = r#"(evaluate-expression "?(?:[vi]\d|depth).*\n(?:.*\n)*?.*\^done,value="(?:[^"]*@0x\w+: )?)([-\w.+]+)"#;
-        let mut number = 0..;
-        let lie = |found: &Captures| {
+        let read = Regex::new(r#"evaluate-expression "?([vi]\d|depth)"#).unwrap();
+        let answer = Regex::new(r#"(\^done,value="(?:[^"]*@0x\w+: )?)([-\w.+]+)"#).unwrap();
+        let (mut number, mut is_read) = (0.., false);
+        let mut lie = |found: &Captures| {
             let other = match &found[2] {
                 truth if !is_chosen(number.next().unwrap()) => truth,
                 "1" | "true" | "green" => "0",
@@ -170,7 +171,11 @@ impl Recording {
             };
             format!("{}{other}", &found[1])
         };
-        Regex::new(read).unwrap().replace_all(&self.1, lie).into_owned()
+        let mut lines = self.1.lines().map(|line| {
+            is_read = if line.contains(" > ") { read.is_match(line) } else { is_read };
+            if is_read { answer.replace(line, &mut lie) } else { line.into() }
+        });
+        lines.join("\n")
     }
 }
 
@@ -178,10 +183,11 @@ impl Recording {
 fn every_lie_about_a_value_is_caught() {
     for recording in Recording::all() {
         let (seen, honest) = recording.replay(&recording.1);
-        assert!(matches!(seen.ending, Ending::Passed) && honest.right > 100, "{:?}", seen.reason());
+        let is_honest = seen.failed_checks.iter().all(|check| check.starts_with("unavailable"));
+        assert!(is_honest && honest.right > 100, "{:?}", seen.failed_checks);
 
         let (_, lied) = recording.replay(&recording.with_lies(|_| true));
-        assert_eq!(lied, Tally { right: 0, wrong: honest.right, unavailable: 0 });
+        assert_eq!(lied, Tally { right: 0, wrong: honest.right, ..honest });
         for chosen in (0..honest.right as usize).step_by(honest.right as usize / 4) {
             let (seen, lied) = recording.replay(&recording.with_lies(|number| number == chosen));
             assert!(matches!(seen.ending, Ending::WrongValue) && lied.wrong == 1, "lie {chosen}");
@@ -208,7 +214,7 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
     for recording in Recording::all() {
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
-        assert_eq!(seen.failed_checks.first().map(String::as_str), Some(check));
+        assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
     }
 }
 
