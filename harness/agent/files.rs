@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -12,7 +12,7 @@ use itertools::Itertools;
 use nix::sys::statvfs::{FsFlags, statvfs};
 use tempfile::TempDir;
 
-use super::{Change, DeviceCode, Inside, Library, User};
+use super::{Change, DeviceCode, Inside, Library};
 use crate::binary::fatbin;
 use crate::support::digest;
 
@@ -24,27 +24,6 @@ pub fn new_folder(parent: &Path) -> io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("warpcheck-").tempdir_in(parent)?;
     fs_err::set_permissions(folder.path(), Permissions::from_mode(0o755))?;
     Ok(folder)
-}
-
-/// Gives a program the files of `from` in a folder that it may write to. A large file is linked to,
-/// because it would take long to copy and is seldom written.
-pub fn fill(folder: &Path, from: &Utf8Path, user: Option<&User>) -> io::Result<()> {
-    const LARGEST_COPY: u64 = 16 << 20;
-    for entry in walkdir::WalkDir::new(from).min_depth(1) {
-        let entry = entry?;
-        let to = folder.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        if to.symlink_metadata().is_ok() {
-            continue;
-        } else if entry.file_type().is_dir() {
-            fs_err::create_dir(&to)?;
-        } else if entry.metadata()?.len() > LARGEST_COPY {
-            fs_err::os::unix::fs::symlink(entry.path(), &to)?;
-        } else {
-            fs_err::copy(entry.path(), &to)?;
-        }
-        user.iter().try_for_each(|user| lchown(&to, Some(user.uid), Some(user.gid)))?;
-    }
-    Ok(())
 }
 
 /// A folder for the agent's own files. The agent must work even where `TMPDIR` is unusable, so that

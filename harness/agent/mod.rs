@@ -14,6 +14,7 @@ mod processes;
 mod protocol;
 mod serve;
 mod spawn;
+mod working_folder;
 
 pub use client::own_command;
 pub use client::{Agent, Ran, Wire};

@@ -16,7 +16,7 @@ use nix::unistd::{self, Gid, Uid};
 use tempfile::TempDir;
 
 use super::emit::emit;
-use super::{Channel, Event, Role, Spawn, TERMINAL, User, files, processes};
+use super::{Channel, Event, Role, Spawn, TERMINAL, User, files, processes, working_folder};
 
 /// Longer lines are passed on in parts.
 const RECORD_LIMIT: u64 = 4 << 20;
@@ -91,8 +91,8 @@ impl SessionProcesses {
             Some(shared) => shared,
             None => {
                 let shared = self.new_shared(spawn.user.as_ref())?;
-                for (from, to) in itertools::iproduct!(&spawn.working_files, &shared.folder) {
-                    files::fill(to.path(), from, spawn.user.as_ref())?;
+                if let Some(folder) = &shared.folder {
+                    working_folder::fill(folder.path(), &spawn.working_files, spawn.user.as_ref())?;
                 }
                 shared
             }

@@ -37,6 +37,10 @@ pub fn record(script: &Utf8Path, mut launch: Launch, path: &Utf8Path) -> Result<
         agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
     }
     let first = take::all(&mut agent, &launch, &script.commands)?;
+    if !first.iter().any(take::Seen::is_a_halt) {
+        let why = "the program stopped nowhere, so it checks nothing; check its breakpoints and its `run`";
+        return Err(Error::input(format!("{name} gives no scenario: {why}")));
+    }
     let needs_gpu = first.iter().any(take::Seen::is_on_device);
     let mut again = launch.clone();
     if !needs_gpu {

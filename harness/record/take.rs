@@ -21,6 +21,11 @@ pub enum Seen {
 }
 
 impl Seen {
+    /// Whether it is a stop other than the program's end.
+    pub fn is_a_halt(&self) -> bool {
+        matches!(self, Self::Stop(stop) if !stop.has_exited())
+    }
+
     pub fn is_on_device(&self) -> bool {
         matches!(self, Self::Stop(stop) if stop.focus.is_some())
     }

@@ -12,9 +12,9 @@ use super::{Error, Result, interrupt};
 
 const FILE_LIMIT: usize = 200_000;
 
-/// A folder with one of these holds an earlier build, a Python environment, a cache or a run.
-const SIGNS_OF_OUTPUT: [&str; 6] =
-    ["CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta", "v1/gate", "journal.jsonl"];
+/// A folder with one of these holds an earlier build, a Python environment or warpcheck's cache.
+const SIGNS_OF_OUTPUT: [&str; 5] =
+    ["CMakeCache.txt", "meson-private", "pyvenv.cfg", "conda-meta", "v1/gate"];
 
 /// The project's sources, relative to `folder`.
 pub fn sources(folder: &Utf8Path) -> Result<BTreeSet<Utf8PathBuf>> {
@@ -64,7 +64,9 @@ pub fn inside(path: &str) -> Option<Utf8PathBuf> {
 }
 
 fn is_output(folder: &Utf8Path) -> bool {
-    folder.ends_with("__pycache__") || SIGNS_OF_OUTPUT.iter().any(|it| folder.join(it).exists())
+    let has = |name: &str| folder.join(name).exists();
+    let is_run = has("run.json") && has("journal.jsonl");
+    is_run || folder.ends_with("__pycache__") || SIGNS_OF_OUTPUT.into_iter().any(has)
 }
 
 /// A change to a scenario, the config or the baseline must not cause a new build.

@@ -48,9 +48,9 @@ fn a_script_recorded_on_one_debugger_passes_on_another_until_the_arithmetic_chan
 #[test]
 fn a_script_that_checks_nothing_gives_no_scenario() {
     let project = Project::new();
-    project.write("check.gdb", "info threads\n");
+    project.write("check.gdb", "break nowhere\nrun\n");
     let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "/bin/true"];
-    project.run(&[&record]).exits(2).says("checks nothing").says("check.gdb:1");
+    project.run(&[&record]).exits(2).says("stopped nowhere");
     assert!(!project.root.join("scenarios").exists());
 }
 

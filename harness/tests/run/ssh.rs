@@ -149,4 +149,14 @@ fn a_remote_hosts_own_nvcc_and_debugger_are_used_there() {
         (&facts["toolkit_source"], &facts["debugger_version"]),
         (&"host".into(), &"12.4".into())
     );
+
+    let path = format!("{}/bin:{}", project.root, std::env::var("PATH").unwrap());
+    let there = |args: &[&str]| Ran::of(&project.without_gpu(args).env("PATH", &path));
+    there(&["doctor", "--ssh", "box"]).says(&format!("12.4, {debugger}/cuda-gdb"));
+    project.write("own/k.cu", "__global__ void k(int *n) { ++*n; }\nint main() {}\n");
+    let keys = "build.command = 'nvcc k.cu'\nprogram = 'a.out'\nneeds.gpu = false";
+    project.write("own/mine.toml", format!("{keys}\nsteps = [{{ device-debug-info = true }}]"));
+    let own = ["--scenario-path", "own", "--scenario", "mine", "--toolkit", "host"];
+    there(&[&["run", "--allow-skips", "--ssh", "box"], &own[..]].concat()).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"]);
 }
