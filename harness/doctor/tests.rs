@@ -92,8 +92,11 @@ impl Tree {
         self.findings().iter().map(|finding| finding.cause).collect()
     }
 
+    /// The notes about this machine, without those that every machine with its driver gets.
     fn notes(&self) -> String {
-        self.report(LiveStop::NotTried).diagnosis.notes.join("\n")
+        let mut notes = self.report(LiveStop::NotTried).diagnosis.notes;
+        notes.retain(|note| !note.contains("has the known defect"));
+        notes.join("\n")
     }
 }
 
@@ -121,7 +124,7 @@ fn a_module_of_another_version_is_a_mismatch_unless_a_kernel_stops() {
     assert_eq!(tree.causes(), [Cause::DriverMismatch]);
     let proven = tree.report(LiveStop::Stopped);
     assert_eq!(proven.exit(), Exit::Ok);
-    assert!(proven.diagnosis.notes[0].contains("575.57.08"));
+    assert!(proven.diagnosis.notes.iter().any(|note| note.contains("575.57.08")));
 }
 
 #[rstest]

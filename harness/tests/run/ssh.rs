@@ -136,8 +136,8 @@ fn a_remote_hosts_own_nvcc_and_debugger_are_used_there() {
         "box",
         "--toolkit",
         "host",
-        "--tag",
-        "no-gpu",
+        "--scenario=host-stop",
+        "--scenario=device-debug-info",
     ]);
     Ran::of(
         &command.env("PATH", format!("{}/bin:{}", project.root, std::env::var("PATH").unwrap())),
