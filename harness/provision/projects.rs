@@ -75,8 +75,10 @@ impl Job<'_> {
         conda: &Conda,
         compilers: impl FnOnce() -> ProvisionResult<Compilers>,
     ) -> ProvisionResult<Built> {
-        let folder = self.name.canonicalize_utf8()?;
-        let title = format!("{} by {}", folder.file_name().unwrap_or("/"), self.toolkit.name());
+        // The folder does not exist if the project came in a bundle.
+        let folder = self.name.canonicalize_utf8().unwrap_or_else(|_| self.name.to_owned());
+        let title =
+            format!("{} by {}", folder.file_name().unwrap_or("the project"), self.toolkit.name());
         let packages = self.packages.map(|release| &release.packages);
         let key = (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted);
         let make = |root: &Utf8Path| {

@@ -1,7 +1,7 @@
 //! Writes a recorded scenario's text, with paths that lead from its file to the program.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use toml_edit::{Array, InlineTable, Value};
 
 use super::script::Script;
@@ -43,16 +43,21 @@ fn program_keys(here: &Utf8Path, from: &Utf8Path, launch: &Launch) -> Vec<(&'sta
     let is_here = |word: &str| {
         project_files::inside(word).is_some_and(|path| path != "" && here.join(path).exists())
     };
-    let is_python = launch.program.file_name().is_some_and(|name| name.starts_with("python"));
-    let mut args = launch.args.as_slice();
+    let is_python =
+        |word: &str| Utf8Path::new(word).file_name().is_some_and(|it| it.starts_with("python"));
+    let words =
+        chain([launch.program.as_str()], launch.args.iter().map(String::as_str)).collect_vec();
+    // `env`, or a launcher such as pyenv's, may stand before the interpreter.
+    let python = words.windows(2).take(3).position(|pair| is_python(pair[0]) && is_here(pair[1]));
+    let mut args = launch.args.clone();
     let names_files = args.iter().flat_map(|argument| argument.split('=')).any(is_here);
     let inner =
         launch.program.strip_prefix(here).ok().and_then(|it| project_files::inside(it.as_str()));
     let has_libraries = |program| !OwnLibraries::of(here, program).files.is_empty();
-    let mut keys = match (args.split_first(), &inner) {
-        (Some((script, rest)), _) if is_python && is_here(script) => {
-            args = rest;
-            let mut keys = vec![("project", project), ("script", script.into())];
+    let mut keys = match (python, &inner) {
+        (Some(at), _) => {
+            args.drain(..=at);
+            let mut keys = vec![("project", project), ("script", words[at + 1].into())];
             let signs =
                 ["../pyvenv.cfg", "../conda-meta"].map(|it| launch.program.with_file_name(it));
             let python = inner.as_ref().unwrap_or(&launch.program).as_str();
@@ -65,7 +70,11 @@ fn program_keys(here: &Utf8Path, from: &Utf8Path, launch: &Launch) -> Vec<(&'sta
             vec![("project", project), ("program", program.as_str().into())]
         }
         (_, Some(_)) => vec![("program", relative(from, &launch.program).as_str().into())],
-        (_, None) => vec![("program", launch.program.as_str().into())],
+        (_, None) => {
+            // No project can hold this program, so it starts in an empty folder.
+            args.iter_mut().filter(|it| is_here(it)).for_each(|it| *it = here.join(&*it).into());
+            vec![("program", launch.program.as_str().into())]
+        }
     };
     keys.extend((!args.is_empty()).then(|| ("args", Array::from_iter(args).into())));
     keys
@@ -75,4 +84,31 @@ fn program_keys(here: &Utf8Path, from: &Utf8Path, launch: &Launch) -> Vec<(&'sta
 fn relative(from: &Utf8Path, to: &Utf8Path) -> Utf8PathBuf {
     let shared = from.iter().zip(to).take_while(|(one, other)| one == other).count();
     from.iter().skip(shared).map(|_| "..").chain(to.iter().skip(shared)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::support::files::{self, Scratch};
+
+    #[rstest]
+    #[case("app 3", r#"program="../app" args=["3"]"#)]
+    #[case("app --in=data", r#"project=".." program="app" args=["--in=data"]"#)]
+    #[case("/opt/app data", r#"program="/opt/app" args=["HERE/data"]"#)]
+    #[case("/usr/bin/env python3 data 3", r#"project=".." script="data" args=["3"]"#)]
+    #[case("v/bin/python data", r#"project=".." script="data" python="v/bin/python""#)]
+    fn the_scenario_finds_the_program_and_its_files(#[case] command: &str, #[case] expected: &str) {
+        let scratch = Scratch::new().unwrap();
+        let here = &scratch.path;
+        for name in ["data", "v/pyvenv.cfg", "v/bin/python"] {
+            files::replace(&here.join(name), "").unwrap();
+        }
+        let mut args = command.split(' ').map(String::from).collect_vec();
+        let launch = Launch { program: here.join(args.remove(0)), args, ..Launch::default() };
+        let keys = program_keys(here, &here.join("scenarios"), &launch);
+        let written = keys.iter().map(|(key, value)| format!("{key}={value}")).join(" ");
+        assert_eq!(written, expected.replace("HERE", here.as_str()));
+    }
 }

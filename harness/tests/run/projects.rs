@@ -91,15 +91,19 @@ fn a_failed_build_is_its_cells_result_and_an_old_program_gets_no_credit() {
     let project = Project::with_sources();
     project.write("Makefile", "solver: src/twice.cu\n\t$(NVCC) -o $@ src/main.cpp $<\n");
     fs_err::copy("/bin/true", project.root.join("solver")).unwrap();
-    project.write("debug.cu", "#ifdef __CUDACC_DEBUG__\n#error not with -G\n#endif\n");
+    project
+        .write("debug.cu", "#ifdef __CUDACC_DEBUG__\n#error not with -G\n#endif\nint main() {}\n");
     for (name, command) in [("a", "echo broken; false"), ("b", "nvcc -E debug.cu"), ("c", "make")] {
         let keys =
             format!("build.command = '{command}'\nprogram = 'solver'\nargs = ['data/n.txt']");
         project.own_scenario(name, &keys, STEPS);
     }
+    let plain = "kernel = '../debug.cu'\ntags = ['own']\nneeds.gpu = false";
+    project.write("own/d.toml", format!("{plain}\nsteps = [{{ device-debug-info = true }}]"));
     project.run(&[&RUN, &ON_HOST]).exits(1).says("broken").says("not with -G");
-    assert_eq!(project.each("outcome"), ["fail", "fail", "pass"]);
-    assert_eq!(project.causes(), ["program-failed", "device-debug-build-fails", ""]);
+    assert_eq!(project.each("outcome"), ["fail", "fail", "pass", "fail"]);
+    let only_with_debug = "device-debug-build-fails";
+    assert_eq!(project.causes(), ["program-failed", only_with_debug, "", only_with_debug]);
 
     project.own_scenario("c", "build.command = 'true'\nprogram = 'solver'", STEPS);
     let only = ["--scenario", "c"];
