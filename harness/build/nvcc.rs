@@ -12,7 +12,7 @@ use super::executor::{Executor, Local};
 use super::inputs::{Inputs, LINKER_TRACE, RULES_VARIABLE};
 use super::project::Toolchain;
 use crate::binary::Arch;
-use crate::probe::find_tool;
+use crate::probe::{Loader, find_tool};
 use crate::scenario::{Recipe, Source};
 use crate::support::{Error, Result, Version};
 
@@ -156,7 +156,7 @@ impl Nvcc {
         Ok(Toolchain {
             nvcc: (&argv[0]).into(),
             host_compiler: (&argv[2]).into(),
-            runtime: self.cached_in.as_ref().map(|_| folder.join(TOOLKIT_LINK).join("lib")),
+            runtime: host.own_runtime()?,
             packages: packages.map(|_| link),
             env,
         })
@@ -188,6 +188,23 @@ impl Nvcc {
 }
 
 impl HostCompiler {
+    /// The folder of its libstdc++, unless that is the one that the system's loader finds.
+    fn own_runtime(&self) -> Result<Option<Utf8PathBuf>> {
+        const RUNTIME: &str = "libstdc++.so.6";
+        // A conda environment has a newer one than its compiler's, which its other packages need.
+        let of_conda = self.path.with_file_name("../lib").join(RUNTIME);
+        let library = if self.path.as_str().contains("-conda-") && of_conda.exists() {
+            of_conda
+        } else {
+            let option = format!("-print-file-name={RUNTIME}");
+            bare(&self.path).ask(&mut Local("/".into()), &option)?.trim().into()
+        };
+        let real = |path: &Utf8Path| path.canonicalize_utf8().ok();
+        let usual = Loader::of_host().find(RUNTIME).and_then(|path| real(&path));
+        let is_own = library.is_absolute() && real(&library) != usual;
+        Ok(library.parent().filter(|_| is_own).and_then(real))
+    }
+
     fn at(path: &Utf8Path) -> Result<Self> {
         let ask = |option| bare(path).ask(&mut Local("/".into()), option);
         Ok(Self {

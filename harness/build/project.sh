@@ -31,7 +31,7 @@ if [ -n "$runtime" ]; then
   for library in libstdc++.so.6 libgcc_s.so.1; do
     link "$runtime/$library" "cuda/runtime/$library"
   done
-  export LD_LIBRARY_PATH="$here/cuda/runtime"
+  export LD_LIBRARY_PATH="$here/cuda/runtime${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi
 if [ -n "$packages" ]; then
   target=$packages/targets/$(ls "$packages/targets" 2>/dev/null | head -n 1)

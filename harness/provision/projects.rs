@@ -127,9 +127,9 @@ impl Job<'_> {
             Unavailable::Build(failed)
         })?;
 
-        let prefixes = chain(&packages, &nvcc.cached_in).map(|prefix| prefix.join("lib"));
-        let searched = prefixes.chain([folder.join("cuda/lib64")]).collect_vec();
-        with_libraries(&built_in, &searched)?.copy_to(root)?;
+        let of_packages = packages.map(|prefix| prefix.join("lib"));
+        let searched = chain!(of_packages, job.toolchain.runtime, [folder.join("cuda/lib64")]);
+        with_libraries(&built_in, &searched.collect_vec())?.copy_to(root)?;
         Ok(Record { host_compiler: host.name.clone(), targets, built_in, used_toolkit })
     }
 }

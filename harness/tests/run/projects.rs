@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rstest::rstest;
 
-use crate::common::Project;
+use crate::common::{Project, Ran};
 
 const RUN: [&str; 2] = ["run", "--allow-skips"];
 const ON_HOST: [&str; 2] = ["--sandbox", "host"];
@@ -188,4 +188,21 @@ fn a_mistake_about_a_project_is_refused_at_its_line(
     project.own_scenario("a", keys, &steps);
     project.run(&[&RUN]).exits(2).says(message);
     assert!(!project.root.join("warpcheck-out").exists());
+}
+
+#[test]
+fn a_bundled_project_is_built_by_the_hosts_toolkit_and_gets_its_compilers_runtime() {
+    let project = Project::with_sources();
+    let text = "#include <iostream>\nint main() {\nstd::cout << 1;  // @last\n}\n";
+    project.write("streams.cu", text);
+    let steps = "steps = [{ break = '@last' }, { run = true, stops = { at = '@last' } }]";
+    project.own_scenario("a", "program = 'a.out'\nbuild.command = 'nvcc streams.cu'", steps);
+    project
+        .run(&[&["bundle", "--toolkit=host", "--debugger=12.4", "--out=warpcheck.bundle"]])
+        .exits(0);
+    let (elsewhere, bundle) = (Project::new(), project.root.join("warpcheck.bundle"));
+    let path = format!("{}/bin:/usr/bin:/bin", crate::doctor::machine::compiler());
+    let run = elsewhere.without_gpu(&[&RUN[..], &["--bundle", bundle.as_str()]].concat());
+    Ran::of(&run.env("PATH", path)).exits(0);
+    assert_eq!(elsewhere.each("outcome"), ["pass"]);
 }
