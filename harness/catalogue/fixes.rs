@@ -146,8 +146,8 @@ fn advice(cause: Cause) -> &'static str {
         }
         Cause::ProgramFailed => {
             "Fix the failure that the evidence shows, and check the scenario's `args` and `env`. \
-             The program runs in a new, empty folder, and gets only the files that the scenario \
-             names. If it is meant to fail, give the scenario the exit code or the signal to \
+             The program runs in a new folder, and gets only the files of its project or \
+             scenario. If it is meant to fail, give the scenario the exit code or the signal to \
              expect."
         }
         Cause::ScenarioMismatch => {
