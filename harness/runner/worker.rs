@@ -184,8 +184,9 @@ impl<'a> BatchRun<'a> {
         let (context, batch) = (self.context, self.batch);
         let settler = |scenario: &Scenario, mut tried: CellTry| {
             batch.gatherer.project.expectations.judge(&mut tried.cell);
+            let is_final = batch.gatherer.project.guide.is_some() && policy::is_finding(&tried);
             if !company::counts(&tried.cell)
-                || policy::deserves_another_try(&tried)
+                || policy::deserves_another_try(&tried) && !is_final
                 || tried.left_process
             {
                 return Ok(Some(tried));

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::common::{Project, Ran, cache};
+use crate::common::{PROGRAM, Project, Ran, cache};
 
 const ON_HOST: &str = "explore --build host --sandbox host --toolkit 12.4 --allow-skips --out out";
 
@@ -90,6 +90,28 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
 
     let own = format!("run --sandbox host --toolkit 12.4 --allow-skips --scenario-path {folder}");
     project.explore(&format!("{own} --scenario scenario")).exits(0);
+}
+
+#[test]
+fn findings_of_shared_sessions_outlive_an_interruption() {
+    let project = Project::new();
+    project.explore(&format!("{ON_HOST} --seeds 1..2")).exits(0);
+    // It is honest about the first seed, which lets sessions share, and stops the run at the last.
+    let script = format!(
+        "#!/bin/bash\n\
+         program=${{@: -1}}; seed=$(grep -ohsP 'Seed \\K\\d+' \"${{program%/*}}/kernel.cpp\")\n\
+         [ \"$seed\" = 6 ] && kill $(cat {}/pid)\n\
+         [ \"$seed\" = 1 ] || lies='s/level=\"0\"[^}}]*line=\"/&9/'\n\
+         exec {} \"$@\" > >(exec sed -u \"$lies\")\n",
+        project.root,
+        real_debugger()
+    );
+    let liar = project.write("liar/cuda-gdb", script);
+    fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
+    let options = "--seeds 1..7 --jobs 2 --debugger ./liar/cuda-gdb";
+    let line = format!("echo $$ > pid; exec {PROGRAM} {ON_HOST} {options}");
+    let command = duct::cmd!("sh", "-c", line).dir(&project.root).env("CUDA_VISIBLE_DEVICES", "");
+    Ran::of(&command).exits(1).says("the run was stopped").says("wrong-stop");
 }
 
 #[test]
