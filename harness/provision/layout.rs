@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::cache::manifest::{self, OPEN};
 use super::cache::{Cache, Kind};
 use super::{ProvisionResult, Tree, absent};
+use crate::scenario::Source;
 use crate::support::{Error, Result, digest, interrupt};
 
 /// The most files that a folder of the user's may hold.
@@ -124,6 +125,11 @@ pub fn copy_for_all(file: &Utf8Path, to: &Utf8Path) -> Result<()> {
     fs_err::create_dir_all(to.with_file_name(""))?;
     fs_err::copy(file, to)?;
     Ok(manifest::set_mode(to, mode_for_all(file)?)?)
+}
+
+pub fn write_for_all(folder: &Utf8Path, file: &Source) -> Result<()> {
+    fs_err::write(folder.join(&file.name), &file.text)?;
+    Ok(manifest::set_mode(&folder.join(&file.name), 0o644)?)
 }
 
 fn mode_for_all(file: &Utf8Path) -> Result<u32> {

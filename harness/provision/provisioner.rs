@@ -152,6 +152,12 @@ impl Provisioner {
 
     /// A copy of a project's files.
     pub fn project(&self, own: &OwnCode) -> Provided<Tree> {
+        if !own.embedded.is_empty() {
+            let write = |root: &Utf8Path| {
+                own.embedded.iter().try_for_each(|file| layout::write_for_all(root, file))
+            };
+            return Ok(Ok(self.cache.entry(cache::Kind::Copy, &own.embedded, "scripts", write)?.0));
+        }
         let named = projects::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
         self.stored(format!("the project {}{named}", own.folder), || Ok(projects::sources(own)?))
     }

@@ -100,6 +100,7 @@ impl<'a> OpenStack<'a> {
             (Binary::Project(trees), Target::Project(own)) => {
                 trees.complete(&mut launch, own, &folder, sandbox)?;
                 if let Some(Interpreter::Sandbox) = own.interpreter {
+                    own_code::require_modules(sandbox, &own.modules)?;
                     launch.program = self.own_tools.python(sandbox, scenario, own)?;
                 } else if own.build.is_some() && trees.built.is_none() {
                     let program = std::slice::from_ref(&launch.program);

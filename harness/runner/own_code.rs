@@ -12,6 +12,8 @@ use crate::agent::Spawn;
 use crate::binary::Arch;
 use crate::config::{Labelled, ToolkitSpec};
 use crate::mi;
+use crate::model::Outcome;
+use crate::plan::Excluded;
 use crate::provision::{
     INTERPRETER, OwnLibraries, Program, Provided, Provisioner, Tree, Unavailable,
 };
@@ -180,6 +182,20 @@ pub fn check_packages(
     };
     let blamed = build.packages.iter().find_or_first(is_named);
     Err(scenario.files.document.error(blamed.map(|it| it.span()).unwrap_or_default(), why))
+}
+
+/// Makes the cell unsupported unless the sandbox's python3 finds each of `modules`.
+pub fn require_modules(sandbox: &mut Sandbox, modules: &[String]) -> Result<(), NotRun> {
+    const FIND: &str = "import sys, importlib.util as it; sys.exit(not it.find_spec(sys.argv[1]))";
+    for module in modules {
+        let argv = ["python3", "-Bc", FIND, module].map(String::from).into();
+        if !sandbox.agent.run(Spawn { argv, ..Spawn::default() }, PYTHON_TIME)?.succeeded() {
+            let reason =
+                format!("feature: it needs a python3 with {module}, which this sandbox lacks");
+            return Err(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }));
+        }
+    }
+    Ok(())
 }
 
 impl SandboxPython {

@@ -12,7 +12,7 @@ use crate::plan::{Filter, Plan};
 use crate::probe::Machine;
 use crate::provision::{Driver, Provisioner};
 use crate::sandbox::Capabilities;
-use crate::scenario::{self, Scenario, Target};
+use crate::scenario::{self, ON_REQUEST, Scenario, Target};
 use crate::session::{Launch, Limits, Observation};
 use crate::support::{Document, Error, Result, files, unknown};
 use crate::verdict::{Baseline, Expectations, Snapshots};
@@ -154,6 +154,13 @@ impl Project {
         let texts = |values: &[Spanned<String>]| {
             values.iter().map(|one| one.get_ref().clone()).collect_vec()
         };
+        // A bundle holds only what was asked for.
+        let (all_tags, names) = (texts(&matrix.tags), texts(&matrix.scenarios));
+        let has_tag = all_tags.iter().chain(tags).any(|it| it.eq_ignore_ascii_case(ON_REQUEST));
+        let is_named =
+            |name: &str| names.iter().chain(globs).any(|it| it.eq_ignore_ascii_case(name));
+        let is_asked_for = |one: &Scenario| has_tag || self.is_bundled || is_named(&one.name);
+        self.scenarios.retain(|one| one.area.as_deref() != Some(ON_REQUEST) || is_asked_for(one));
         if let Err((text, why)) =
             narrow(&mut self.scenarios, &texts(&matrix.scenarios), &texts(&matrix.tags))
         {

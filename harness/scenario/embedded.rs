@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use include_dir::{Dir, include_dir};
 
+use super::Source;
 use crate::support::Document;
 
 // `harness/build_script.rs` makes cargo recompile this file when either folder changes.
@@ -39,6 +40,12 @@ pub fn scenarios() -> impl Iterator<Item = File> {
 pub fn built_in_source(name: &str) -> Result<String, String> {
     let text = files(&KERNELS).find(|file| file.name == name).map(|file| file.text.to_owned());
     text.ok_or_else(|| format!("there is no file `{name}` beside the scenario"))
+}
+
+/// The files of one folder of `kernels/`.
+pub fn kernels_of(area: &str) -> Vec<Source> {
+    let own = files(&KERNELS).filter(|file| file.area == area);
+    own.map(|file| Source { name: file.name.into(), text: file.text.into() }).collect()
 }
 
 /// The text of each snapshot of the built-in scenarios, by file name.

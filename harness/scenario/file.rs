@@ -101,6 +101,9 @@ pub struct Needs {
     pub python: bool,
     /// A library that the sandbox must have, such as "libnvrtc.so".
     pub library: Option<String>,
+    /// Python modules that the sandbox's python3 must have for the script, such as "cupy".
+    #[serde(default)]
+    pub modules: Vec<String>,
 }
 
 /// How `kernel` or the project is compiled, in addition to `nvcc -g -G`.

@@ -3,13 +3,14 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
-use super::{Files, Scenario, Source, built_in_source, embedded};
+use super::{Files, Scenario, Source, Target, built_in_source, embedded};
 use crate::support::{Document, Error, Result, files};
 
 /// The built-in scenarios, in the order of their file names.
 pub fn built_in() -> Result<Vec<Scenario>> {
     let load = |file: embedded::File| {
-        Ok(Scenario::parse(file.document(), &built_in_source)?.in_area(file.area))
+        let marked = |_: &Utf8Path| Ok(embedded::kernels_of(file.area).into());
+        Ok(Scenario::parse_with(file.document(), &built_in_source, &marked)?.in_area(file.area))
     };
     embedded::scenarios().sorted_by_key(|file| file.name).map(load).collect()
 }
@@ -36,6 +37,9 @@ impl Scenario {
     /// An area is also a tag, so that `--tag` selects it.
     fn in_area(mut self, area: &str) -> Self {
         self.area = Some(area.to_owned());
+        if let Target::Project(own) = &mut self.target {
+            own.embed(embedded::kernels_of(area));
+        }
         self.tags = self.tags.into_iter().chain(self.area.clone()).unique().collect();
         self
     }

@@ -36,3 +36,6 @@ pub use value::ExpectedValue;
 
 /// The name of the plain scenario, which passes on every stack on which anything can be debugged.
 pub const CONTROL: &str = "break-in-kernel";
+
+/// The area whose scenarios run only when they are asked for, because few machines can run them.
+pub const ON_REQUEST: &str = "front-ends";

@@ -28,6 +28,10 @@ pub struct OwnCode {
     pub interpreter: Option<Interpreter>,
     /// Files and folders that the program needs, and that must exist.
     pub inputs: Vec<Spanned<Utf8PathBuf>>,
+    /// The scenario is unsupported where the sandbox's python3 lacks one of these.
+    pub modules: Vec<String>,
+    /// The files of a built-in scenario, which take the place of the folder.
+    pub embedded: Vec<Source>,
     /// Each word of the arguments and variables, since it may name a file.
     words: Vec<Spanned<Utf8PathBuf>>,
 }
@@ -60,6 +64,9 @@ impl OwnCode {
         let build = &file.build;
         if let (Some(python), None) = (&file.python, &file.script) {
             return refuse(python.span(), "`python` needs `script`");
+        }
+        if !file.needs.modules.is_empty() && (file.script.is_none() || file.python.is_some()) {
+            return refuse(0..0, "`needs.modules` goes with a `script` that names no `python`");
         }
         if let (Some(package), None) = (build.packages.first(), &build.command) {
             return refuse(package.span(), "`build.packages` needs `build.command`");
@@ -112,12 +119,21 @@ impl OwnCode {
                 .map(|_| python.map_or(Interpreter::Sandbox, Interpreter::Own)),
             inputs: all_within(&file.inputs)?,
             words: chain(&file.args, file.env.values()).flat_map(words_of).collect(),
+            modules: file.needs.modules.clone(),
+            embedded: Vec::new(),
             folder,
         }))
     }
 
+    pub(super) fn embed(&mut self, files: Vec<Source>) {
+        (self.embedded, self.words) = (files, Vec::new());
+    }
+
     /// Refuses paths that do not exist here. A scenario from a bundle needs none of them.
     pub fn check_paths(&self, document: &Document) -> Result<()> {
+        if !self.embedded.is_empty() {
+            return Ok(());
+        }
         let built_from = self.build.iter().flat_map(|build| &build.sources);
         let entry = self.build.is_none().then_some(&self.entry);
         let mut needed = chain!(entry, &self.inputs, built_from);

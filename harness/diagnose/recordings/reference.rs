@@ -58,6 +58,9 @@ fn the_reference_run_is_of_the_scenarios_in_the_checkout() {
     let mut problems = Vec::new();
     for scenario in scenario::built_in().unwrap() {
         let own = cells.remove(scenario.name.as_str()).unwrap_or_default();
+        if own.is_empty() && scenario.area.as_deref() == Some(scenario::ON_REQUEST) {
+            continue;
+        }
         let replayable = |cell: &&Cell| Some(recording(cell, &scenario, cell.transcript.as_ref()?));
         let recordings = own.iter().filter_map(replayable).collect_vec();
         let stale = recordings.iter().filter_map(staleness).collect_vec();

@@ -206,3 +206,21 @@ fn a_bundled_project_is_built_by_the_hosts_toolkit_and_gets_its_compilers_runtim
     Ran::of(&run.env("PATH", path)).exits(0);
     assert_eq!(elsewhere.each("outcome"), ["pass"]);
 }
+
+#[test]
+fn the_front_ends_run_only_when_asked_for_and_a_missing_module_is_unsupported() {
+    let project = Project::with_sources();
+    let plans_it = |args: &[&str]| {
+        let plan = Project::new().run(&[&["plan", "--json"], args]).exits(0);
+        plan.stdout.contains("cupy-kernel")
+    };
+    let asked: [&[&str]; 3] = [&[], &["--tag=front-ends"], &["--scenario=cupy-kernel"]];
+    assert_eq!(asked.map(plans_it), [false, true, true]);
+
+    project.write("a.py", "");
+    let steps = "steps = [{ run = true, stops.reason = 'exited-normally' }]";
+    project.own_scenario("a", "script = 'a.py'\nneeds.modules = ['json']", steps);
+    project.own_scenario("b", "script = 'a.py'\nneeds.modules = ['no_such']", steps);
+    project.run(&[&RUN, &ON_HOST]).exits(0);
+    assert_eq!(project.each("outcome"), ["pass", "unsupported"]);
+}
