@@ -106,7 +106,7 @@ pub struct Spawn {
     /// These are added to the agent's own variables.
     pub env: BTreeMap<String, String>,
     pub user: Option<User>,
-    /// A working folder in place of the new one.
+    /// A working folder in place of the new one. With `working_files`, it is one of their folders.
     pub folder: Option<Utf8PathBuf>,
     /// Folders whose files are put into the new one. Of two files with one name, the first wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

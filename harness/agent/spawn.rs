@@ -92,7 +92,7 @@ impl SessionProcesses {
             None => {
                 let shared = self.new_shared(spawn.user.as_ref())?;
                 if let Some(folder) = &shared.folder {
-                    working_folder::fill(folder.path(), &spawn.working_files, spawn.user.as_ref())?;
+                    working_folder::fill(folder.path(), spawn)?;
                 }
                 shared
             }
@@ -192,7 +192,8 @@ impl Shared {
             command.env("TMPDIR", folder.path()).current_dir(folder);
         }
         if let Some(folder) = &spawn.folder {
-            command.current_dir(folder);
+            let top = self.folder.as_ref().filter(|_| !spawn.working_files.is_empty());
+            command.current_dir(top.map_or(folder.into(), |top| top.path().join(folder)));
         }
         command.envs(&spawn.env).process_group(0);
         if let Some(User { uid, gid, groups }) = spawn.user.clone() {

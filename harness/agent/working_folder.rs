@@ -8,21 +8,23 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use fs_err::os::unix::fs::symlink;
 
-use super::User;
+use super::Spawn;
 
 /// Making a file can take a millisecond, and a session must start in well under a second. What is
 /// larger or further down than this is linked to, since a program seldom writes there.
 const LARGEST_COPY: u64 = 16 << 20;
 const MOST_ENTRIES: usize = 500;
 
-/// Of two files with one name, that of the earlier of `trees` wins.
-pub fn fill(folder: &Path, trees: &[Utf8PathBuf], user: Option<&User>) -> io::Result<()> {
+/// The folder in which the program starts is filled first, and is never a link.
+pub fn fill(folder: &Path, spawn: &Spawn) -> io::Result<()> {
+    let Spawn { working_files: trees, user, folder: start, .. } = spawn;
+    let leads_to_start = |inner: &Utf8PathBuf| start.iter().any(|start| start.starts_with(inner));
     let (mut unread, mut entries) = (VecDeque::from([Utf8PathBuf::new()]), 0);
     let own = |path: &Path| user.iter().try_for_each(|it| lchown(path, Some(it.uid), Some(it.gid)));
     while let Some(inner) = unread.pop_front() {
         let sources = trees.iter().map(|tree| tree.join(&inner)).filter(|it| it.is_dir());
         let (sources, place) = (sources.collect::<Vec<_>>(), folder.join(&inner));
-        if let ([only], true) = (&sources[..], entries > MOST_ENTRIES) {
+        if let ([only], true) = (&sources[..], entries > MOST_ENTRIES && !leads_to_start(&inner)) {
             symlink(only, place)?;
             continue;
         } else if inner != "" {
@@ -37,8 +39,11 @@ pub fn fill(folder: &Path, trees: &[Utf8PathBuf], user: Option<&User>) -> io::Re
                     continue;
                 }
                 entries += 1;
-                if metadata.is_dir() {
-                    unread.push_back(inner.join(entry.file_name()));
+                let path = inner.join(entry.file_name());
+                if metadata.is_dir() && leads_to_start(&path) {
+                    unread.push_front(path);
+                } else if metadata.is_dir() {
+                    unread.push_back(path);
                 } else if entries <= MOST_ENTRIES && metadata.len() <= LARGEST_COPY {
                     fs_err::copy(entry.path(), &to).and_then(|_| own(&to))?;
                 } else {
@@ -64,7 +69,8 @@ mod tests {
             files::replace(&scratch.path.join(&name), &name).unwrap();
         }
         let to = scratch.new_folder("to").unwrap();
-        fill(to.as_ref(), &["a", "b"].map(|tree| scratch.path.join(tree)), None).unwrap();
+        let working_files = ["a", "b"].map(|tree| scratch.path.join(tree)).into();
+        fill(to.as_ref(), &Spawn { working_files, ..Spawn::default() }).unwrap();
         for name in few.iter().filter(|name| **name != "b/top") {
             assert_eq!(fs_err::read_to_string(to.join(&name[2..])).unwrap(), *name);
         }

@@ -7,6 +7,7 @@ use crate::agent::{DeviceCode, Load, Ran};
 use crate::binary::Arch;
 use crate::catalogue::{Cause, Distro};
 use crate::logs;
+use crate::support::text;
 
 /// A control that was not run is absent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +61,7 @@ pub fn printed_cause(ran: &Ran, controls: &Controls) -> Option<Cause> {
 /// Such as `(exit code 1): cannot open input.dat`.
 pub(super) fn describe_run(ran: &Ran) -> String {
     let ending = ran.status.map_or("no end".into(), |status| status.to_string());
-    let last_line = ran.output.iter().rfind(|line| !line.trim().is_empty());
-    format!("({ending}): {}", last_line.map_or("no output", String::as_str))
+    // A traceback in colour ends with a line that holds only an escape sequence.
+    let last_line = ran.output.iter().map(|it| text::plain(it)).rfind(|it| !it.trim().is_empty());
+    format!("({ending}): {}", last_line.as_deref().unwrap_or("no output"))
 }

@@ -70,6 +70,13 @@ impl ProjectTrees {
             Some(program) => check_build(scenario, own, program).map(|()| program.tree.clone())?,
             None => NotRun::unless_provided(provisioner.project(own), false)?,
         };
+        let is_complete = built.is_some() || own.build.is_none();
+        if let Some(start) = own.working_folder.as_ref().filter(|_| is_complete)
+            && !files.root.join(start.get_ref()).is_dir()
+        {
+            let why = format!("the project's copy has no file in a folder {start}");
+            return Err(scenario.files.document.error(start.span(), why).into());
+        }
         let python = match &own.interpreter {
             Some(Interpreter::Own(python)) => {
                 Some(at_line(scenario, python.span(), provisioner.python(python.get_ref()))?)
@@ -94,6 +101,7 @@ impl ProjectTrees {
     ) -> Result<()> {
         launch.working_files =
             vec![folder.to_owned(), sandbox.path_of(&Mount::tree(&self.inputs))?];
+        launch.folder = own.working_folder.as_ref().map(|start| start.get_ref().clone());
         let built_in = self.built.iter().flat_map(|program| &program.built_in);
         let substitute = |from: &Utf8PathBuf| {
             format!(
@@ -107,7 +115,9 @@ impl ProjectTrees {
         if own.interpreter.is_none() {
             return Ok(());
         }
-        launch.args.insert(0, own.entry.get_ref().as_str().to_owned());
+        let up: Utf8PathBuf =
+            launch.folder.iter().flat_map(|start| start.iter()).map(|_| "..").collect();
+        launch.args.insert(0, up.join(own.entry.get_ref()).into());
         // A debugger that has Python gets a PYTHONHOME of its own, which is not the script's.
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned()), ("PYTHONHOME", String::new())];
         let mut env = BTreeMap::from(env);

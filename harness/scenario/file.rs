@@ -33,6 +33,9 @@ pub struct ScenarioFile {
     /// The folder that is built in and run in, relative to this file. It is never written to.
     #[schemars(with = "Option<String>")]
     pub project: Option<Spanned<String>>,
+    /// The folder of the project in which the program starts, if it is not the top one.
+    #[schemars(with = "Option<String>")]
+    pub working_folder: Option<Spanned<String>>,
     /// A Python script to debug, relative to the project.
     #[schemars(with = "Option<String>")]
     pub script: Option<Spanned<String>>,

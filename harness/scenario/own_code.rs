@@ -24,6 +24,8 @@ pub struct OwnCode {
     pub build: Option<ProjectBuild>,
     /// The program or the script, relative to the folder.
     pub entry: Spanned<Utf8PathBuf>,
+    /// Where the program starts, relative to the folder.
+    pub working_folder: Option<Spanned<Utf8PathBuf>>,
     /// Absent for a program.
     pub interpreter: Option<Interpreter>,
     /// Files and folders that the program needs, and that must exist.
@@ -71,7 +73,8 @@ impl OwnCode {
         if let (Some(package), None) = (build.packages.first(), &build.command) {
             return refuse(package.span(), "`build.packages` needs `build.command`");
         }
-        let mut keys = chain!(&file.project, &file.script, &build.command, &file.inputs);
+        let mut keys =
+            chain!(&file.project, &file.script, &build.command, &file.inputs, &file.working_folder);
         let Some(first) = keys.next().map(Spanned::span) else { return Ok(None) };
         let compiles = build.optimised || !build.flags.is_empty() || !build.sources.is_empty();
         if file.kernel.is_some() || file.folder.is_some() || build.library.is_some() {
@@ -104,7 +107,10 @@ impl OwnCode {
             file.python.as_ref().map(|it| Spanned::new(it.span(), folder.join(it.get_ref())));
         let optimising = ["-O3", "-lineinfo"].into_iter().filter(|_| build.optimised);
         let sources = all_within(&build.sources)?;
+        let working_folder = file.working_folder.as_ref().map(within).transpose()?;
+        let start = working_folder.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default();
         Ok(Some(Self {
+            working_folder,
             build: build.command.clone().map(|command| ProjectBuild {
                 command,
                 packages: build.packages.iter().cloned().sorted().dedup().collect(),
@@ -118,7 +124,9 @@ impl OwnCode {
                 .as_ref()
                 .map(|_| python.map_or(Interpreter::Sandbox, Interpreter::Own)),
             inputs: all_within(&file.inputs)?,
-            words: chain(&file.args, file.env.values()).flat_map(words_of).collect(),
+            words: chain(&file.args, file.env.values())
+                .flat_map(|it| words_of(it, &start))
+                .collect(),
             modules: file.needs.modules.clone(),
             embedded: Vec::new(),
             folder,
@@ -181,10 +189,10 @@ fn is_package(text: &str) -> bool {
 }
 
 /// An argument such as `--mesh=data/a.obj` names a file too.
-fn words_of(text: &Spanned<String>) -> Vec<Spanned<Utf8PathBuf>> {
+fn words_of(text: &Spanned<String>, start: &Utf8Path) -> Vec<Spanned<Utf8PathBuf>> {
     let words = text.get_ref().split([':', '=', ',']).chain([text.get_ref().as_str()]);
-    let relative = words.filter(|word| !word.starts_with('/')).unique();
-    relative.map(|word| Spanned::new(text.span(), word.into())).collect()
+    let relative = words.filter(|word| !word.is_empty() && !word.starts_with('/')).unique();
+    relative.map(|word| Spanned::new(text.span(), start.join(word))).collect()
 }
 
 /// The sources of a project that hold a marker, named by their paths in it. A project is read once,

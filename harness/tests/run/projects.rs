@@ -65,22 +65,24 @@ fn a_cmake_project_is_built_once_and_runs_in_a_container_on_the_host_and_from_a_
     );
     project.own_scenario("a", &keys, STEPS);
     project.own_scenario("b", &keys, "steps = [{ device-debug-info = true }]");
+    let further_down = keys.replace("data/", "../../data/") + "\nworking-folder = 'b/bin'";
+    project.own_scenario("c", &further_down, STEPS);
     project.run(&[&RUN]).exits(0);
-    assert_eq!(project.each("outcome"), ["pass", "pass"]);
+    assert_eq!(project.each("outcome"), ["pass"; 3]);
     assert!(project.cells()[0]["facts"]["toolkit_version"].as_str().unwrap().starts_with("12.4"));
     let fingerprints = project.each("fingerprint");
 
     project.run(&[&["bundle", "--arch", "sm_80", "--out", "warpcheck.bundle"]]).exits(0);
     let elsewhere = Project::new();
     elsewhere.run(&[&RUN, &["--bundle", project.root.join("warpcheck.bundle").as_str()]]).exits(0);
-    assert_eq!(elsewhere.each("outcome"), ["pass", "pass"]);
+    assert_eq!(elsewhere.each("outcome"), ["pass"; 3]);
     project.run(&[&RUN, &ON_HOST]).exits(0);
     assert_eq!(project.read("data/n.txt"), "21");
     assert!(!project.root.join("b").exists());
 
     project.write("data/n.txt", "20");
     project.run(&[&RUN]).exits(1);
-    assert_eq!(project.each("outcome"), ["fail", "pass"]);
+    assert_eq!(project.each("outcome"), ["fail", "pass", "fail"]);
     assert_ne!(project.each("fingerprint")[0], fingerprints[0]);
     assert_eq!(fs_err::read_to_string(&log).unwrap(), "\n");
     fs_err::remove_file(log).unwrap();
