@@ -98,6 +98,9 @@ impl fmt::Display for Focus {
 
 pub fn read_frame(fields: &Fields) -> Frame {
     let function = fields.text("func").unwrap_or("??");
+    // nvcc puts static functions into a namespace whose name holds a hash of the build.
+    let in_namespace = function.strip_prefix("_INTERNAL_").and_then(|rest| rest.split_once("::"));
+    let function = in_namespace.map_or(function, |(_, name)| name);
     // A host function's name may end in its parameters' types, which are dropped. The arguments
     // of a template are kept.
     let parameters = function.rfind('(').filter(|_| function.ends_with(')'));

@@ -201,6 +201,7 @@ mod tests {
     #[case(r#"reason="exited-normally""#, |it: &mut ExpectedStop| it.side = Some(Side::Host), "WrongStop")]
     #[case(r#"bkptno="2""#, |it: &mut ExpectedStop| it.breakpoint = Some(2), "ok")]
     #[case(r#"bkptno="2""#, |it: &mut ExpectedStop| it.breakpoint = Some(1), "WrongStop")]
+    #[case(r#"frame={func="_INTERNAL_81e8_4_a_cu_1017::f"}"#, |it: &mut ExpectedStop| it.function = Some("f".into()), "ok")]
     fn a_stop_must_agree_in_all_that_is_expected(
         #[case] fields: &str,
         #[case] expect: fn(&mut ExpectedStop),
