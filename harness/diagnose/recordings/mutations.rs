@@ -18,8 +18,13 @@ pub fn unnoticed(recording: &Recording) -> Vec<String> {
             values(&mut mutant.scenario.steps[index])[value].change();
             let (seen, result) = mutant.replay();
             let failed_at = seen.steps.iter().position(|step| step.failure.is_some());
-            if failed_at != Some(index) || matches!(result.outcome, Outcome::Pass | Outcome::Error)
-            {
+            // A failed step is not asked for the proof, so later commands may leave the recording.
+            let left_recording = seen.reason().is_some_and(|why| {
+                why.split("; then ")
+                    .next()
+                    .is_some_and(|first| first.contains("the recording lacks"))
+            });
+            if failed_at != Some(index) || result.outcome == Outcome::Pass || left_recording {
                 unnoticed.push(format!("{}: {:?}", recording.name, mutant.scenario.steps[index]));
             }
         }
