@@ -1,4 +1,6 @@
 # Builds a copy of a user's project in ./project, with the toolkit that settings.sh names.
+# warpcheck writes settings.sh for each build, so shellcheck cannot see its variables.
+# shellcheck shell=sh disable=SC1091,SC2154
 set -e
 here=$(pwd)
 . ./settings.sh
@@ -34,7 +36,7 @@ if [ -n "$runtime" ]; then
   export LD_LIBRARY_PATH="$here/cuda/runtime${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 fi
 if [ -n "$packages" ]; then
-  target=$packages/targets/$(ls "$packages/targets" 2>/dev/null | head -n 1)
+  for target in "$packages"/targets/*; do [ ! -d "$target" ] || break; done
   export CMAKE_PREFIX_PATH="$target:$packages" PATH="$packages/bin:$PATH"
   export CPATH="$target/include:$packages/include"
   export LIBRARY_PATH="$target/lib:$target/lib/stubs:$packages/lib"
@@ -42,8 +44,8 @@ fi
 bin=$here/cuda/bin
 export PATH="$bin:$PATH" CC="$bin/gcc" CXX="$bin/g++" CUDAHOSTCXX="$bin/g++"
 export CUDACXX="$bin/nvcc" NVCC="$bin/nvcc" CUDA_HOME="$here/cuda" CUDA_PATH="$here/cuda"
-export CUDAARCHS="$(echo $architectures | tr ' ' ';')"
-export CMAKE_BUILD_PARALLEL_LEVEL="$jobs"
+CUDAARCHS=$(echo "$architectures" | tr ' ' ';')
+export CUDAARCHS CMAKE_BUILD_PARALLEL_LEVEL="$jobs"
 
 cp -R "$sources/." project
 chmod -R u+w project

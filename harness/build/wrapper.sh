@@ -1,6 +1,8 @@
 #!/bin/sh
 # Stands for nvcc and the host compilers in a project's build. It adds debug information, and puts
 # the GPU's architecture in the place of those that the project lists.
+# warpcheck writes settings.sh for each build, so shellcheck cannot see its variables.
+# shellcheck disable=SC1091,SC2154
 here=${0%/*}/../..
 . "$here/settings.sh"
 case ${0##*/} in
@@ -11,7 +13,7 @@ esac
 # A fetched g++ links against an old C library, whereas NVIDIA's libraries may need a newer one.
 [ -z "$real" ] || exec "$real" "$@" -g ${runtime:+-Wl,--allow-shlib-undefined}
 
-listed= skips= is_single=
+listed='' skips='' is_single=''
 for argument; do
   shift
   if [ -n "$skips" ]; then

@@ -10,7 +10,7 @@ warpcheck=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT
 cd "$work"
-export CUDA_VISIBLE_DEVICES= TIMEFORMAT='%U %S'
+export CUDA_VISIBLE_DEVICES='' TIMEFORMAT='%U %S'
 
 mkdir own
 echo '__global__ void k(int i) {}' >own/k.cu
