@@ -22,8 +22,15 @@ use serde_json::Value;
 
 use crate::common::{Project, Ran};
 
-/// One toolkit, and the two scenarios that need no GPU.
-const QUICK: [&str; 6] = ["run", "--allow-skips", "--toolkit", "12.4", "--tag", "no-gpu"];
+/// One toolkit, and two scenarios that need no GPU.
+const QUICK: [&str; 6] = [
+    "run",
+    "--allow-skips",
+    "--toolkit",
+    "12.4",
+    "--scenario=host-stop",
+    "--scenario=device-debug-info",
+];
 
 /// A program with no kernel, whose argument says how it behaves before it reaches `@end`.
 const PROGRAM: &str = include_str!("behave.cu");
