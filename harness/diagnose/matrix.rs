@@ -11,7 +11,6 @@ use crate::model::{Cell, Outcome};
 const PREFIX: &str = "in this matrix it fails with ";
 
 /// Adds to each failure's first finding which single change of a label makes its scenario pass.
-/// A user's scenario is cleared of the blame for a check that has passed on another stack.
 pub fn compare_stacks(cells: &mut [Cell]) {
     confirm_suspicions(cells);
     let mut lines: BTreeMap<usize, Vec<String>> = BTreeMap::new();
@@ -29,7 +28,8 @@ pub fn compare_stacks(cells: &mut [Cell]) {
     }
 }
 
-fn confirm_suspicions(cells: &mut [Cell]) {
+/// Clears a user's scenario of the blame for a check that has passed on another stack.
+pub fn confirm_suspicions(cells: &mut [Cell]) {
     let has_suspicion = |cell: &Cell| cell.findings.first().is_some_and(|f| f.suspected.is_some());
     let by_scenario = cells.iter().into_group_map_by(|cell| &cell.scenario);
     let mut witnesses = HashMap::new();

@@ -18,5 +18,5 @@ pub use controls::{Controls, UnderTest, printed_cause};
 pub use device_code::device_code_findings;
 pub use driver::{Certainty, DriverEvidence, LibraryEvidence};
 pub use identity::unhashable;
-pub use matrix::compare_stacks;
+pub use matrix::{compare_stacks, confirm_suspicions};
 pub use outcome::{Conclusion, conclude, needs_controls};

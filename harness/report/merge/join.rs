@@ -52,7 +52,7 @@ pub fn join(mut parts: Vec<StoredRun>, expected: &[String]) -> StoredRun {
     }
     // A stack's cells, and the stacks that a failure is compared with, may have been in other shards.
     verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
-    diagnose::compare_stacks(&mut run.cells);
+    diagnose::confirm_suspicions(&mut run.cells);
     run.count_values();
     StoredRun { run, folders }
 }
