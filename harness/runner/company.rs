@@ -11,8 +11,8 @@ use itertools::Itertools;
 use super::cell_try::{self, CellTry};
 use super::controls;
 use super::open_stack::OpenStack;
-use crate::catalogue::Cause;
-use crate::model::{Cell, Outcome};
+use crate::catalogue::{Cause, Finding};
+use crate::model::{Cell, Outcome, Verdict};
 use crate::scenario::Scenario;
 use crate::session::Limits;
 use crate::support::{Result, interrupt};
@@ -175,14 +175,20 @@ impl<'a> Lane<'a> {
     }
 }
 
-/// Whether a try in company counts. A hang, an error, and a failure that the other sessions' use of
-/// the GPU could explain count only when they happen alone.
+/// Whether a try in company, which has been judged, counts. Sharing can cause a hang, a stop on the
+/// host in place of one on the device, or a lack of memory. So of the failures only a crash, a bad
+/// value and one that was expected count.
 pub fn counts(cell: &Cell) -> bool {
-    use Cause::{GpuBusy, GpuUnusable, NoDevice, ProgramFailed};
+    let is_bad_value = |finding: &Finding| {
+        matches!(
+            finding.suspected.unwrap_or(finding.cause),
+            Cause::WrongValue | Cause::ValueUnavailable
+        )
+    };
     match cell.outcome {
         Outcome::Hang | Outcome::Error => false,
         Outcome::Fail => {
-            !matches!(cell.cause(), Some(GpuBusy | GpuUnusable | NoDevice | ProgramFailed))
+            cell.verdict == Verdict::Known || cell.findings.first().is_some_and(is_bad_value)
         }
         _ => true,
     }
@@ -198,13 +204,15 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::catalogue::{Distro, Finding};
+    use crate::catalogue::Distro;
     use crate::model::{CellKey, StackKey};
 
     #[rstest]
     #[case(Outcome::Pass, None, true)]
     #[case(Outcome::Fail, Some(Cause::WrongValue), true)]
-    #[case(Outcome::Fail, Some(Cause::WrongStop), true)]
+    #[case(Outcome::Fail, Some(Cause::ValueUnavailable), true)]
+    #[case(Outcome::Fail, Some(Cause::WrongStop), false)]
+    #[case(Outcome::Fail, Some(Cause::Unknown), false)]
     #[case(Outcome::Crash, Some(Cause::DebuggerCrash), true)]
     #[case(Outcome::Hang, Some(Cause::Unknown), false)]
     #[case(Outcome::Error, None, false)]
@@ -216,7 +224,13 @@ mod tests {
     ) {
         let key = CellKey { stack: StackKey::default(), scenario: "any".into() };
         let findings = cause.into_iter().map(|cause| Finding::new(cause, Distro::Other)).collect();
-        assert_eq!(counts(&Cell { findings, ..Cell::new(key, outcome, true) }), expected);
+        let cell = Cell { findings, ..Cell::new(key, outcome, true) };
+        assert_eq!(counts(&cell), expected);
+        let is_expected_failure = outcome == Outcome::Fail;
+        assert_eq!(
+            counts(&Cell { verdict: Verdict::Known, ..cell }),
+            expected || is_expected_failure
+        );
     }
 
     #[rstest]
