@@ -37,6 +37,10 @@ pub struct Index {
 
 impl Index {
     pub fn open(channel: &str, folder: Utf8PathBuf) -> Result<Self> {
+        // ring compiles several times faster than aws-lc, reqwest's default. rustls deprecates it for
+        // having no post-quantum key exchange. The call fails only if it has been made before.
+        #[expect(deprecated)]
+        rustls::crypto::ring::default_provider().install_default().ok();
         // The client is built here, because the gateway's default client panics on a machine with
         // no CA certificates.
         let client = reqwest::Client::builder()
