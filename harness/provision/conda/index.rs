@@ -234,7 +234,7 @@ fn locate(name: &str, client: reqwest::Client) -> Result<(Channel, ClientWithMid
         None => {
             let config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
             let channel = Channel::from_str(name, &config).map_err(|_| not_a_channel())?;
-            // A name on anaconda.org can hold a token too, as `t/TOKEN/NAME`.
+            // A channel's name can hold a token too, as `t/TOKEN/NAME`.
             if channel.base_url.url().scheme() == "file" || !name.contains('/') {
                 return Ok((channel, client.into()));
             }

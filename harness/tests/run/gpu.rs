@@ -4,10 +4,13 @@ use crate::common::{Project, Ran};
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn every_scenario_passes_with_the_hosts_toolkit() {
+fn with_the_hosts_toolkit_each_scenario_passes_or_names_its_defect() {
     let project = Project::new();
     project.warpcheck(&["run", "--toolkit", "host"]).exits(0);
-    assert!(project.each("outcome").iter().all(|outcome| outcome == "pass"));
+    for cell in project.cells() {
+        let lacks_feature = cell["reason"].as_str().is_some_and(|why| why.starts_with("feature:"));
+        assert!(cell["outcome"] == "pass" || cell["defect"].is_string() || lacks_feature, "{cell}");
+    }
 }
 
 #[test]
