@@ -90,3 +90,10 @@ impl From<&std::process::Output> for Ran {
         }
     }
 }
+
+/// Whether `path` is a real tool of CUDA 12.4. The cache also holds scripts that tests made to lie.
+pub fn is_real_12_4(path: &std::path::Path) -> bool {
+    let version = || duct::cmd!(path, "--version").stderr_null().read();
+    path.metadata().is_ok_and(|file| file.len() > 100_000)
+        && version().is_ok_and(|text| text.contains(" 12.4"))
+}

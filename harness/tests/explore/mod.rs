@@ -59,10 +59,13 @@ fn generated_programs_compile_with_nvcc_into_a_bundle_that_knows_its_seeds() {
 /// The cuda-gdb 12.4 that a run has put into the cache.
 fn real_debugger() -> Utf8PathBuf {
     let pattern = cache().join("*/entries/debugger-*/tree/bin/cuda-gdb");
-    let is_12_4 = |path: &std::path::PathBuf| {
-        duct::cmd!(path, "--version").stderr_null().read().is_ok_and(|text| text.contains(" 12.4"))
-    };
-    glob::glob(pattern.as_str()).unwrap().flatten().find(is_12_4).unwrap().try_into().unwrap()
+    glob::glob(pattern.as_str())
+        .unwrap()
+        .flatten()
+        .find(|path| crate::common::is_real_12_4(path))
+        .unwrap()
+        .try_into()
+        .unwrap()
 }
 
 #[test]
@@ -101,7 +104,7 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
         "#!/bin/bash\n\
          program=${{@: -1}}; seed=$(grep -ohsP 'Seed \\K\\d+' \"${{program%/*}}/kernel.cpp\")\n\
          [ \"$seed\" = 6 ] && kill $(cat {}/pid)\n\
-         [ \"$seed\" = 1 ] || lies='s/level=\"0\"[^}}]*line=\"/&9/'\n\
+         [ \"$seed\" = 1 ] || lies='s/done,value=\"true\"/done,value=\"67\"/'\n\
          exec {} \"$@\" > >(exec sed -u \"$lies\")\n",
         project.root,
         real_debugger()
@@ -111,7 +114,7 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
     let options = "--seeds 1..7 --jobs 2 --debugger ./liar/cuda-gdb";
     let line = format!("echo $$ > pid; exec {PROGRAM} {ON_HOST} {options}");
     let command = duct::cmd!("sh", "-c", line).dir(&project.root).env("CUDA_VISIBLE_DEVICES", "");
-    Ran::of(&command).exits(1).says("the run was stopped").says("wrong-stop");
+    Ran::of(&command).exits(1).says("the run was stopped").says("wrong-value");
 }
 
 #[test]

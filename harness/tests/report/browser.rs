@@ -32,7 +32,7 @@ impl Browser {
             address: format!("http://127.0.0.1:{}", port.expect("chromedriver names its port")),
             driver,
             runtime: tokio::runtime::Runtime::new().unwrap(),
-            client: reqwest::Client::builder().no_proxy().build().unwrap(),
+            client: client(),
         };
         // Chromium's sandbox does not start as root, and CI runs as root. No host name resolves,
         // so the page must work offline.
@@ -123,4 +123,11 @@ impl Drop for Browser {
         self.request(Method::DELETE, "", json!({})).ok();
         self.driver.kill().ok();
     }
+}
+
+fn client() -> reqwest::Client {
+    // reqwest wants a TLS provider even for plain HTTP.
+    #[expect(deprecated)]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().build().unwrap()
 }

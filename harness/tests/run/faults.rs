@@ -230,7 +230,9 @@ fn two_runs_share_a_cache_and_an_engine() {
     let runs = projects.each_ref().map(|project| {
         project.write("own/behave.cu", &source);
         project.behaving("mine", "well", 42);
-        Running::start(&project.without_gpu(RUN))
+        // Sources are built where they lie, so only the same folder gives the same program.
+        let same = projects[0].root.join("own");
+        Running::start(&project.without_gpu(&[RUN, &["--scenario-path", same.as_str()]].concat()))
     });
     let builds =
         runs.map(|running| running.finish().exits(0).stderr.matches("Building behave").count());

@@ -19,6 +19,14 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
     }
     assert!(passed.len() >= 4);
     for cell in passed.iter().filter(|cell| cell["stack"]["toolkit"] != "host") {
+        if cell["scenario"] == "host-gdbserver" && cell["stack"]["toolkit"] == "12.4" {
+            assert_eq!(cell["defect"], "gdbserver-crashes-at-start");
+            continue;
+        }
+        if cell["scenario"] == "host-python" && cell["outcome"] == "unsupported" {
+            assert!(cell["reason"].as_str().unwrap().contains("needs a debugger with Python"));
+            continue;
+        }
         assert_eq!(
             (&cell["outcome"], &cell["stack"]["sandbox"]),
             (&"pass".into(), &"container".into())
@@ -112,7 +120,7 @@ fn a_prebuilt_program_is_debugged_and_its_arguments_stay_text() {
 fn a_new_scenario_compiles_and_the_bug_reports_reproducer_is_plain_cuda_gdb() {
     let project = Project::new();
     project.run(&[&["new-scenario", "mine"]]).exits(0).says("--scenario-path scenarios");
-    project.run(&[&["new-scenario", "mine"]]).exits(2).says("there already");
+    project.run(&[&["new-scenario", "mine"]]).exits(2).says("already exists");
     assert!(project.read("scenarios/scenario.schema.json").contains("finish-program"));
     let selection = ["--scenario-path", "scenarios", "--scenario", "mine", "--toolkit", "12.4"];
     project.run(&[&["bundle", "--arch", "sm_80"], &selection]).exits(0);

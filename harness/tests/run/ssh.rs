@@ -1,7 +1,5 @@
 //! The ssh sandbox, against a real sshd in a container.
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 use nix::sys::signal::Signal;
 use testcontainers::core::WaitFor;
@@ -11,7 +9,7 @@ use testcontainers::{Container, GenericImage, ImageExt};
 use super::{QUICK, Running, eventually, programs, signal, unique};
 use crate::common::{Project, Ran, cache};
 
-const SERVER_FILES: [&str; 11] = [
+const SERVER_FILES: [&str; 14] = [
     "/usr/sbin/sshd",
     "/bin/sh",
     "/bin/tar",
@@ -20,6 +18,9 @@ const SERVER_FILES: [&str; 11] = [
     "/bin/mv",
     "/bin/rm",
     "/bin/ls",
+    "/bin/cat",
+    "/bin/grep",
+    "/usr/bin/cksum",
     "/bin/chmod",
     "/bin/uname",
     "/bin/sleep",
@@ -115,11 +116,13 @@ fn a_remote_hosts_own_nvcc_and_debugger_are_used_there() {
     let folder_of = |tool: &str| {
         let files = walkdir::WalkDir::new(cache()).into_iter().flatten().map(|one| one.into_path());
         let mut tools = files.filter(|path| path.ends_with(format!("tree/bin/{tool}")));
-        let is_12_4 = |path: &PathBuf| {
-            let version = duct::cmd!(path, "--version").stderr_null().read();
-            version.is_ok_and(|text| text.contains(" 12.4"))
-        };
-        tools.find(is_12_4).unwrap().parent().unwrap().display().to_string()
+        tools
+            .find(|path| crate::common::is_real_12_4(path))
+            .unwrap()
+            .parent()
+            .unwrap()
+            .display()
+            .to_string()
     };
     let (nvcc, debugger) = (folder_of("nvcc"), folder_of("cuda-gdb"));
     let remote = format!("PATH={nvcc}:{debugger}:$PATH  XDG_CACHE_HOME={}", project.root);
