@@ -76,9 +76,13 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     assert!(run["values"]["right"].as_u64().unwrap() > 500, "{}", run["values"]);
     assert_eq!((&run["values"]["wrong"], &run["defects"]), (&0.into(), &Value::Array(Vec::new())));
 
-    let lies = r#"s/done,value="true"/done,value="67"/; s/12\.4/12.5/"#;
-    let script =
-        format!("#!/bin/bash\nexec {} \"$@\" > >(exec sed -u '{lies}')\n", real_debugger());
+    // Its version must be written before it exits, which a filter in the background cannot promise.
+    let script = format!(
+        "#!/bin/bash\n\
+         [[ $* == *--version ]] && exec echo 'NVIDIA (R) cuda-gdb 12.5'\n\
+         exec {} \"$@\" > >(exec sed -u 's/done,value=\"true\"/done,value=\"67\"/')\n",
+        real_debugger()
+    );
     let liar = project.write("liar/cuda-gdb", script);
     fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
     let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
