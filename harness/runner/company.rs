@@ -199,9 +199,10 @@ pub fn counts(cell: &Cell) -> bool {
     }
 }
 
-/// Whether so many shared `tries` did not count that the stack is quicker one cell at a time.
+/// Whether so many shared `tries` did not count that the stack is quicker one cell at a time. With four
+/// jobs and cells of a second, the hangs and their second tries use up the gain at about a third.
 pub fn is_futile(set_aside: usize, tries: usize) -> bool {
-    set_aside >= FEW && set_aside * 10 > tries
+    set_aside >= FEW && set_aside * 3 > tries
 }
 
 #[cfg(test)]
@@ -241,8 +242,8 @@ mod tests {
     #[rstest]
     #[case(2, 2, false)]
     #[case(3, 4, true)]
-    #[case(3, 29, true)]
-    #[case(3, 150, false)]
+    #[case(10, 29, true)]
+    #[case(3, 18, false)]
     fn a_stack_that_keeps_hanging_is_no_longer_shared(
         #[case] set_aside: usize,
         #[case] tries: usize,
