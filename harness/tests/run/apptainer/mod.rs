@@ -114,14 +114,17 @@ fn a_cell_is_closed_to_the_users_variables_and_a_killed_run_leaves_nothing() {
         (vec!["pass".into()], plain)
     );
 
-    // A SIF file needs the most: a FUSE driver beside the container.
+    // A SIF file needs the most: a FUSE driver beside the container. Where a machine keeps FUSE from
+    // its users, the file is unpacked instead.
     sif(&site);
+    let has_fuse = site.command(&["sh", "-c", ": <> /dev/fuse"]).stderr_null().run().is_ok();
     for (ending, freezes) in [(Signal::SIGINT, true), (Signal::SIGKILL, false)] {
         let running = Running::start(&site.run(&["--scenario=stubborn", "--image=a.sif"]));
         eventually("the program has forked", || programs(&stubborn).len() > 1);
         let is_fuse = |(_, program): &(u32, PathBuf)| program.ends_with("squashfuse_ll");
-        let (fuse, _) = site.processes().into_iter().find(is_fuse).unwrap();
-        if freezes {
+        let fuse = site.processes().into_iter().find(is_fuse);
+        assert_eq!(fuse.is_some(), has_fuse);
+        if let Some((fuse, _)) = fuse.filter(|_| freezes) {
             // Apptainer then cannot end by itself.
             signal(fuse, Signal::SIGSTOP);
         }
