@@ -45,6 +45,9 @@ pub struct Args {
     /// Spend this much of the time on reducing and blaming [default: a third of the limit, or 20m]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     reduce_time: Option<Duration>,
+    /// Search no further, and reduce and blame the failures of the run in --out
+    #[arg(long, conflicts_with_all = ["seeds", "builds", "emit", "resume"])]
+    reduce_only: bool,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -83,7 +86,8 @@ pub fn main(args: Args) -> Result<Exit> {
         time_limit: args.pace.time_limit,
         ..Options::default()
     };
-    let result = search.run(&mut project, &host, &options)?;
+    let work = if args.reduce_only { Search::reduce_only } else { Search::run };
+    let result = work(&search, &mut project, &host, &options)?;
     super::print(terminal::render(&result.run, args.allow_skips))?;
     progress::notice(format_args!("Results and transcripts: {}", options.out));
     Ok(result.report_errors(args.allow_skips))

@@ -4,8 +4,9 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::group::Signature;
+use crate::catalogue::Cause;
 use crate::defects::Part;
-use crate::model::{Cell, Outcome, StackKey};
+use crate::model::{Cell, Fault, Outcome, StackKey};
 use crate::support::Version;
 
 #[derive(Debug, PartialEq)]
@@ -42,7 +43,11 @@ pub fn blame(
             let all = crossed.iter().chain(others).filter(|cell| signature.is_in(cell));
             all.into_iter().all(|cell| release(part, cell).as_ref() != Some(it))
         };
-        let cures = rest.into_iter().filter(|cell| is_cured(signature, failed, cell));
+        // What several debuggers all read wrongly from one binary lies in that binary, so it is
+        // enough that another compiler gives no value at all.
+        let needs_value =
+            part != Part::Compiler || !fools_every_debugger(signature, failed, crossed);
+        let cures = rest.into_iter().filter(|cell| is_cured(signature, failed, cell, needs_value));
         let good = cures.filter_map(|cell| release(part, cell)).filter(is_clean).collect_vec();
         let last_good = good.iter().filter(|it| **it < own).max().cloned();
         let good_again = good.iter().filter(|it| **it > own).min().cloned();
@@ -62,9 +67,17 @@ fn differs_only_in(part: Part, one: &Cell, other: &Cell) -> bool {
     rest(one) == rest(other)
 }
 
-/// A session that broke down has not shown that the fault is gone. Nor has one in which a wrong
-/// value has become unavailable, or in which the thread's stack could not be read.
-fn is_cured(signature: &Signature, failed: &Cell, cell: &Cell) -> bool {
+fn fools_every_debugger(signature: &Signature, failed: &Cell, crossed: &[&Cell]) -> bool {
+    let peers = crossed.iter().filter(|cell| differs_only_in(Part::Debugger, failed, cell));
+    let has_other = |cell: &&Cell| release(Part::Debugger, cell) != release(Part::Debugger, failed);
+    signature.kind == Cause::WrongValue
+        && peers.clone().any(has_other)
+        && peers.clone().all(|cell| signature.is_in(cell))
+}
+
+/// A session that broke down has not shown that the fault is gone. Nor has one in which the thread's
+/// stack could not be read or, if it `needs_value`, one in which a wrong value has become unavailable.
+fn is_cured(signature: &Signature, failed: &Cell, cell: &Cell, needs_value: bool) -> bool {
     let Some(explored) = &cell.explored else { return false };
     let is_whole = cell.outcome == Outcome::Pass
         || cell.outcome == Outcome::Fail
@@ -72,7 +85,11 @@ fn is_cured(signature: &Signature, failed: &Cell, cell: &Cell) -> bool {
             && explored.faults.len() == cell.failed_checks.len();
     let value = signature.fault_in(failed).and_then(|fault| fault.expression.as_ref());
     let is_read = |value| {
-        explored.faults.iter().all(|it| it.expression.as_ref().is_some_and(|other| other != value))
+        let spares = |fault: &Fault| match &fault.expression {
+            Some(own) if own == value => !needs_value && fault.kind == Cause::ValueUnavailable,
+            other => other.is_some(),
+        };
+        explored.faults.iter().all(spares)
     };
     is_whole && value.is_none_or(is_read)
 }

@@ -9,7 +9,10 @@ use super::reduce::Reducer;
 use super::subject::Subject;
 use super::target::Target;
 use super::write::write;
-use crate::model::Cell;
+use crate::model::{Cell, StackKey};
+
+/// A program of so many lines can be read at a glance.
+const SHORT: usize = 30;
 
 /// One group's smallest program.
 pub struct Case<'a> {
@@ -26,15 +29,18 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// Begins with the group's shortest program, of those that can be built again where there are any.
-    pub fn new(group: Group<'a>, number: usize, is_bundled: bool) -> Option<Self> {
+    /// Begins with the group's shortest program on the stack that ranks first.
+    pub fn new<R: Ord>(
+        group: Group<'a>,
+        number: usize,
+        rank: impl Fn(&StackKey) -> R,
+    ) -> Option<Self> {
         let sized = group.cells.iter().filter_map(|cell| {
             let subject = Subject::named(&cell.scenario)?;
             Some((subject.seed, subject.listing(), *cell))
         });
-        let has_compiler = |cell: &Cell| !is_bundled || cell.stack.toolkit == "host";
         let (seed, listing, failed) =
-            sized.min_by_key(|(_, it, cell)| (!has_compiler(cell), it.text.len()))?;
+            sized.min_by_key(|(_, it, cell)| (rank(&cell.stack), it.text.len()))?;
         let name = format!("{number:02}-{}", group.signature.to_string().replace(' ', "-"));
         let (failed, reducer) = (failed.clone(), Some(Reducer::new(generate(seed))));
         let shortfall = Some("the time for reducing ran out".into());
@@ -43,6 +49,14 @@ impl<'a> Case<'a> {
 
     pub fn is_being_reduced(&self) -> bool {
         self.reducer.is_some()
+    }
+
+    pub fn lines(&self) -> usize {
+        self.listing.text.lines().count()
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.lines() <= SHORT
     }
 
     /// The programs of the next round, by their names.

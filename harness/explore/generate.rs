@@ -9,7 +9,7 @@ use super::types::Scalar::{self, *};
 use super::types::Type;
 
 /// Goes up whenever a seed comes to mean another program. A test holds the text of some seeds.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const NUMBERS: [Scalar; 11] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, Float, Double];
 const VECTORS: [(&str, Scalar); 6] = [

@@ -1,6 +1,7 @@
 //! Follows up each group of failures: reduces one of its programs, tries that on every stack, and
 //! writes its reproducer. Each experiment is an ordinary run in a scratch folder.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -9,14 +10,13 @@ use itertools::Itertools;
 
 use super::blame::blame;
 use super::case::Case;
-
-use super::group::groups;
+use super::group::{Group, groups};
 use super::listing::Listing;
 use super::reproducer;
 use super::subject::{self, Subject, guide};
 use crate::config::{DebuggerSpec, Labelled, ToolkitSpec};
 use crate::defects::Part;
-use crate::model::{Blame, Cell, FoundDefect};
+use crate::model::{Blame, Cell, FoundDefect, StackKey};
 use crate::plan::Filter;
 use crate::progress;
 use crate::runner::{self, Options, Project, RunHost};
@@ -37,11 +37,7 @@ pub struct Lab<'a> {
 impl Lab<'_> {
     pub fn investigate(&mut self, cells: &[Cell], time: Duration) -> Result<Vec<FoundDefect>> {
         let start = Instant::now();
-        let numbered = groups(cells).into_iter().zip(1..);
-        let is_bundled = self.project.is_bundled;
-        let mut cases = numbered
-            .filter_map(|(group, number)| Case::new(group, number, is_bundled))
-            .collect_vec();
+        let mut cases = self.cases(groups(cells));
         self.reduce(&mut cases, || (time / 4 * 3).saturating_sub(start.elapsed()))?;
         let plain_name = |case: &Case| format!("{}-scenario", case.name);
         let plain = |case: &Case| {
@@ -55,7 +51,10 @@ impl Lab<'_> {
         };
         let scenarios: Vec<_> = cases.iter().map(plain).try_collect()?;
         let left = time.saturating_sub(start.elapsed()).max(time / 4);
-        let crossing = self.cross(&cases, scenarios.clone(), left)?;
+        let start = Instant::now();
+        let time_left = || left.saturating_sub(start.elapsed());
+        let confirming = self.confirm(&cases, &scenarios, time_left)?;
+        let crossing = self.cross(&cases, time_left())?;
 
         let everything = cells.iter().chain(&crossing).collect_vec();
         let conclude = |(case, scenario): (&Case, &Scenario)| {
@@ -66,8 +65,7 @@ impl Lab<'_> {
             let repeats = again.is_some_and(|cell| group.signature.is_in(cell));
             let culprit =
                 blame(&group.signature, failed, &crossed, &everything).filter(|_| repeats);
-            let by_steps =
-                crossing.iter().find(|it| it.scenario == scenario.name && it.stack == failed.stack);
+            let by_steps = confirming.iter().find(|cell| cell.scenario == scenario.name);
             let defect = FoundDefect {
                 kind: group.signature.kind,
                 blame: match culprit.as_ref().map(|culprit| culprit.part) {
@@ -81,7 +79,7 @@ impl Lab<'_> {
                 signature: group.signature.to_string(),
                 cells: group.cells.len(),
                 seed: case.seed,
-                lines: case.listing.text.lines().count(),
+                lines: case.lines(),
                 shortfall: case.shortfall.clone(),
                 is_confirmed: by_steps
                     .is_some_and(|cell| reproducer::shows(&group.signature, cell)),
@@ -96,23 +94,39 @@ impl Lab<'_> {
         cases.iter().zip(&scenarios).map(conclude).collect()
     }
 
+    /// Cases are reduced where there is a compiler, and on as few stacks as can be.
+    fn cases<'a>(&self, groups: Vec<Group<'a>>) -> Vec<Case<'a>> {
+        let stacks_of =
+            |group: &Group<'a>| group.cells.iter().map(|cell| &cell.stack).unique().collect_vec();
+        let shown = groups.iter().flat_map(stacks_of).counts();
+        let rank = |stack: &StackKey| {
+            let lacks_compiler = self.project.is_bundled && stack.toolkit != "host";
+            (lacks_compiler, Reverse((shown[stack], stack.clone())))
+        };
+        groups
+            .into_iter()
+            .zip(1..)
+            .filter_map(|(group, number)| Case::new(group, number, rank))
+            .collect()
+    }
+
     /// Each round takes the first cases that share a stack, since a round has to start sandboxes and
-    /// to wait for its builds however few programs it has.
+    /// to wait for its builds however few programs it has. A short program waits until no long one is left.
     fn reduce(&mut self, cases: &mut [Case], time_left: impl Fn() -> Duration) -> Result<()> {
         while !time_left().is_zero() && interrupt::check().is_ok() {
-            let mut open = cases.iter_mut().filter(|case| case.is_being_reduced()).peekable();
+            let has_long = cases.iter().any(|case| case.is_being_reduced() && !case.is_short());
+            let is_due = |case: &&mut Case| case.is_being_reduced() && case.is_short() != has_long;
+            let mut open = cases.iter_mut().filter(is_due).peekable();
             let Some(stack) = open.peek().map(|first| first.failed.stack.clone()) else { break };
             let mut round =
                 open.filter(|case| case.failed.stack == stack).take(CASES_PER_ROUND).collect_vec();
             let width = (2 * self.options.jobs / round.len()).max(4);
             let candidates = round.iter_mut().map(|case| case.candidates(width)).collect_vec();
-            for Case { group, seed, listing, .. } in
-                round.iter().map(|it| &**it).filter(|it| it.is_being_reduced())
-            {
-                let lines = text::count(listing.text.lines().count(), "line");
+            for case in round.iter().filter(|case| case.is_being_reduced()) {
+                let (signature, lines) = (&case.group.signature, text::count(case.lines(), "line"));
                 progress::notice(format_args!(
-                    "Reducing `{}` from seed {seed}: {lines}",
-                    group.signature
+                    "Reducing `{signature}` from seed {}: {lines}",
+                    case.seed
                 ));
             }
             let all: BTreeMap<_, _> = candidates.iter().flatten().cloned().collect();
@@ -124,8 +138,25 @@ impl Lab<'_> {
         Ok(())
     }
 
-    /// Runs each case's program and its plain scenario on every stack.
-    fn cross(&mut self, cases: &[Case], plain: Vec<Scenario>, time: Duration) -> Result<Vec<Cell>> {
+    /// Runs each case's `plain` scenario on the stack that showed its fault.
+    fn confirm(
+        &mut self,
+        cases: &[Case],
+        plain: &[Scenario],
+        time_left: impl Fn() -> Duration,
+    ) -> Result<Vec<Cell>> {
+        let stacks = cases.iter().map(|case| &case.failed.stack);
+        let mut cells = Vec::new();
+        for (stack, own) in stacks.zip(plain.iter().cloned()).into_group_map() {
+            if !time_left().is_zero() && interrupt::check().is_ok() {
+                cells.extend(self.run(BTreeMap::new(), own, Filter::only(stack), time_left())?);
+            }
+        }
+        Ok(cells)
+    }
+
+    /// Runs each case's program on every stack.
+    fn cross(&mut self, cases: &[Case], time: Duration) -> Result<Vec<Cell>> {
         if cases.is_empty() || time.is_zero() || interrupt::check().is_err() {
             return Ok(Vec::new());
         }
@@ -141,7 +172,7 @@ impl Lab<'_> {
         let listings =
             cases.iter().map(|case| (case.name.clone(), case.listing.clone())).chain(whole);
         let filter = Filter { stacks: self.options.filter.stacks.clone(), ..Filter::default() };
-        self.run(listings.collect(), plain, filter, time)
+        self.run(listings.collect(), Vec::new(), filter, time)
     }
 
     /// With the label `toolkit` the compiler and the debugger change together, which blames neither.

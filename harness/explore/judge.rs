@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::listing::Probed;
 use super::truth::TrueFrame;
 use super::types::{COLOURS, Scalar};
 use crate::scenario::Frame;
@@ -27,9 +26,6 @@ pub fn value(scalar: Scalar, truth: &str, seen: &Value) -> Option<Verdict> {
     if text.contains("(cached)") || text.contains("(possibly)") {
         return None;
     }
-    // A reference is printed as its address and then its value.
-    let is_reference = text.starts_with(['@', '(']) && text.contains("@0x");
-    let text = if is_reference { text.split_once(": ")?.1 } else { text };
     // Some debuggers show a small float as the struct that holds its bits.
     let bits = text.strip_prefix("{__x = ").and_then(|rest| rest.strip_suffix('}'));
     let word = bits.unwrap_or(text).split_whitespace().next()?;
@@ -48,28 +44,6 @@ pub fn value(scalar: Scalar, truth: &str, seen: &Value) -> Option<Verdict> {
         }
     };
     Some(if is_right { Verdict::Right } else { Verdict::Wrong })
-}
-
-/// What a bad value has in common with others of the same cause. `callees` are the frames within
-/// the value's own, and `seen` is the debugger's answer.
-pub fn signature(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFrame]) -> String {
-    let kind = &probed.kind;
-    if ["<optimized out>", "<unavailable>", "No symbol"].iter().any(|it| seen.contains(it)) {
-        // The debug information gives the variable no place, whichever frame is asked.
-        return format!("{verdict} {kind}");
-    }
-    let inlined = callees.iter().map(|frame| frame.probe.function.is_inlined).collect_vec();
-    let Some(last_call) = inlined.iter().rposition(|is_inlined| !is_inlined) else {
-        return format!("{verdict} {kind} in innermost frame");
-    };
-    // A caller's registers have to be unwound, which goes by their number and not by the type.
-    let is_wide = kind.contains("-to-")
-        || matches!(probed.scalar, Scalar::I64 | Scalar::U64 | Scalar::Double);
-    match (inlined[..last_call].contains(&true), is_wide) {
-        (true, _) => format!("{verdict} value in caller of inlined code"),
-        (_, true) => format!("{verdict} wide value in caller"),
-        _ => format!("{verdict} narrow value in caller"),
-    }
 }
 
 /// `truth` as a debugger prints it.
@@ -114,34 +88,6 @@ mod tests {
 
     use super::Verdict::*;
     use super::*;
-    use crate::explore::listing::{Function, Probe};
-
-    #[rstest]
-    #[case(Scalar::I8, "7", &[], "wrong 8-bit in innermost frame")]
-    #[case::inlining_makes_no_frame(Scalar::I8, "7", &[true], "wrong 8-bit in innermost frame")]
-    #[case(Scalar::I8, "7", &[false], "wrong narrow value in caller")]
-    #[case(Scalar::Double, "7", &[false, true], "wrong wide value in caller")]
-    #[case(Scalar::Double, "7", &[true, false], "wrong value in caller of inlined code")]
-    #[case(Scalar::Bool, "<optimized out>", &[false], "unavailable bool")]
-    fn a_signature_goes_by_how_the_value_is_reached(
-        #[case] scalar: Scalar,
-        #[case] seen: &str,
-        #[case] inlined: &[bool],
-        #[case] expected: &str,
-    ) {
-        let probe = |&is_inlined: &bool| {
-            let function =
-                Function { name: "f".into(), is_inlined, is_lambda: false, is_recursive: false };
-            Probe { statement: 1, function, follows_call_of: None, values: Vec::new() }
-        };
-        let probes = inlined.iter().map(probe).collect_vec();
-        let callees =
-            probes.iter().map(|probe| TrueFrame { line: 1, probe, values: &[] }).collect_vec();
-        let probed =
-            Probed { expression: "v".into(), place: None, scalar, kind: scalar.kind().into() };
-        let verdict = value(scalar, "1", &Value::Printed(seen.into())).unwrap();
-        assert_eq!(signature(verdict, &probed, seen, &callees), expected);
-    }
 
     #[rstest]
     #[case(Scalar::I8, "58", "58 ':'", Some(Right))]
@@ -159,8 +105,7 @@ mod tests {
     #[case(Scalar::Bfloat, "16257", "1.008", Some(Right))]
     #[case(Scalar::Enum, "2", "blue", Some(Right))]
     #[case(Scalar::Enum, "2", "(blue | unknown: 0x40)", Some(Wrong))]
-    #[case(Scalar::I32, "5", "(const int &) @0x7ffd: 5", Some(Right))]
-    #[case(Scalar::I32, "5", "@0x7ffd: 6", Some(Wrong))]
+    #[case(Scalar::Half, "48129", "@0x7ffd", None)]
     #[case(Scalar::I32, "5", "<optimized out>", Some(Unavailable))]
     #[case(Scalar::I32, "5", "(cached) 6", None)]
     #[case(Scalar::I32, "5", "6 (possibly)", None)]

@@ -11,6 +11,9 @@ pub const KERNEL: &str = "kernel";
 /// The parameter by which a recursive function counts down. Its probes print it first.
 pub const DEPTH: &str = "depth";
 
+/// How many threads a warp has.
+pub const WARP: u32 = 32;
+
 /// How a program is built, and so what can be asked of it.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Build {
@@ -50,6 +53,8 @@ pub struct Probe {
     pub function: Function,
     /// The function that the line before this one calls, if it is a call.
     pub follows_call_of: Option<Function>,
+    /// Whether its function holds a variable for which the stack has to be aligned.
+    pub is_in_aligned_code: bool,
     /// In the order in which they are printed.
     pub values: Vec<Probed>,
 }
@@ -71,6 +76,18 @@ pub struct Probed {
     pub scalar: Scalar,
     /// Such as `8-bit` or `pointer-to-shared`.
     pub kind: String,
+    /// Whether a statement assigns to its variable, before or after the probe.
+    pub is_reassigned: bool,
+    /// Whether a pointer or a reference is made to its variable.
+    pub is_referenced: bool,
+    /// Whether its variable hides another of the same name.
+    pub is_shadowing: bool,
+}
+
+impl Build {
+    pub fn extension(self) -> &'static str {
+        if self == Self::Host { "cpp" } else { "cu" }
+    }
 }
 
 impl Listing {
@@ -92,6 +109,25 @@ impl Listing {
     pub fn value_of(&self, fault: &Fault) -> Option<&Probed> {
         let values = &self.probe_of(&fault.at, fault.at.frame)?.values;
         values.iter().find(|probed| Some(&probed.expression) == fault.expression.as_ref())
+    }
+}
+
+impl Probed {
+    pub fn new(expression: String, scalar: Scalar, kind: &str) -> Self {
+        let (place, is_reassigned, is_referenced, is_shadowing) = Default::default();
+        let kind = kind.into();
+        Self { expression, place, scalar, kind, is_reassigned, is_referenced, is_shadowing }
+    }
+
+    /// GDB/MI shows only the address of a bare reference, so the debugger is asked for a sum. A small
+    /// float is a struct and has no sum, so a reference to one gets no verdict.
+    pub fn through_reference(self) -> Self {
+        use Scalar::*;
+        if !self.kind.starts_with("reference") || self.scalar.is_small_float() {
+            return self;
+        }
+        let scalar = if matches!(self.scalar, Bool | I8 | U8 | Enum) { I32 } else { self.scalar };
+        Self { expression: format!("{} + 0", self.expression), scalar, ..self }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Looks for debugger defects that no scenario names, by debugging generated programs.
 //!
 //! - `generate` makes a `tree` from a seed, and `write` turns any tree into a `listing`.
-//! - `walk` drives one session. The program's own output is its `truth`, and `judge` compares.
+//! - `walk` drives one session, and `examine` reads each stop. The program's own output is its
+//!   `truth`, and `judge` compares.
 //! - `subject` and `search` hand the programs to the runner.
 //! - `investigate` follows up each `group` of failures: `reduce` shrinks a program by `edit`s,
 //!   `blame` names the part at fault, and `reproducer` writes the files.
@@ -9,6 +10,7 @@
 mod blame;
 mod case;
 mod edit;
+mod examine;
 mod generate;
 mod group;
 mod investigate;
@@ -17,6 +19,7 @@ mod listing;
 mod reduce;
 mod reproducer;
 mod search;
+mod signature;
 mod subject;
 mod target;
 #[cfg(test)]

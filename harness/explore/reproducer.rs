@@ -77,17 +77,15 @@ fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
         let check = |(level, line)| format!("console = \"frame {level}\", shows = ':{line}\\b'");
         return frames.map(check).collect();
     };
-    let is = match listing.value_of(fault).map(|it| (it.scalar, it.kind.starts_with("reference"))) {
-        Some((Scalar::Half | Scalar::Bfloat, _)) => {
+    let is = match listing.value_of(fault).map(|it| it.scalar) {
+        Some(Scalar::Half | Scalar::Bfloat) => {
             format!(
                 "is = {expected}, within = {:.1e}",
                 expected.parse().map_or(0.0, f64::abs) / 1500.0
             )
         }
-        // A character is printed with its glyph, and a reference with its address.
-        Some((Scalar::I8 | Scalar::U8, _) | (_, true)) => {
-            format!("matches = '(^|: ){}( |$)'", expected.replace('.', "\\."))
-        }
+        // A character is printed with its glyph.
+        Some(Scalar::I8 | Scalar::U8) => format!("matches = '^{expected} '"),
         _ => format!("is = \"{expected}\""),
     };
     let frame = (at.frame > 0).then(|| format!("console = \"frame {}\"", at.frame));

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use camino::Utf8Path;
 use itertools::Itertools;
 
+use super::generate::VERSION;
 use super::investigate::{self, Lab};
 use super::listing::Build;
-use super::subject::{Seeds, Subject, guide};
-use crate::model::Run;
+use super::subject::{self, Seeds, Subject, guide};
+use crate::model::{Reproducer, Run};
 use crate::results::FILE;
 use crate::runner::{self, Options, Project, RunHost, RunResult};
-use crate::support::{self, Result, files, interrupt};
+use crate::support::{self, Error, Result, files, interrupt};
 
 /// The time for reducing and blaming, where there is no time limit to take a share of.
 const REDUCE_TIME: Duration = Duration::from_secs(20 * 60);
@@ -29,7 +30,7 @@ impl Search {
     pub fn emit(&self, folder: &Utf8Path) -> Result<()> {
         for subject in Subject::all(&self.seeds, &self.builds) {
             let listing = subject.listing();
-            let path = folder.join(format!("{}.{}", subject.seed, listing.extension()));
+            let path = folder.join(format!("{}.{}", subject.seed, subject.build.extension()));
             files::replace(&path, listing.text)?;
         }
         Ok(())
@@ -50,35 +51,69 @@ impl Search {
         host: &RunHost,
         options: &Options,
     ) -> Result<RunResult> {
-        project.scenarios.clear();
+        prepare(project);
         self.add_to(project)?;
-        // The baseline and the snapshots are about other scenarios.
-        (project.expectations, project.is_narrowed) = (Default::default(), true);
-        // A new program finds more than a second try does.
-        project.config.limits.tries = std::num::NonZero::<u8>::MIN;
-        guide(project, |name| Subject::named(name).map(Subject::listing));
-
         let limit = options.time_limit;
         let reduce_time = self.reduce_time.unwrap_or(limit.map_or(REDUCE_TIME, |limit| limit / 3));
         let time_limit = limit.map(|limit| limit.saturating_sub(reduce_time));
         let had_a_run = options.out.join(FILE).exists();
         let mut result = runner::run(project, host, &Options { time_limit, ..options.clone() })?;
-        let (run, start) = (&mut result.run, Instant::now());
+        let run = &mut result.run;
         interrupt::withdraw();
         if self.seeds.is_open && interrupt::check().is_ok() {
             drop_unreached_seeds(run);
         }
+        name_sources_by_seed(run);
         if had_a_run {
             investigate::clear(&options.out)?;
         }
-        match (Lab { project, host, options }).investigate(&run.cells, reduce_time) {
-            Ok(defects) => run.defects = Some(defects),
-            Err(error) => result.errors.push(error),
-        }
-        run.seconds += support::seconds(start.elapsed());
-        run.save(&options.out)?;
-        Ok(result)
+        follow_up(result, Lab { project, host, options }, reduce_time)
     }
+
+    /// Searches no further, and follows up the failures of the run that is in the folder for results.
+    /// That run may come from machines with no compiler, or from a warpcheck that knew fewer defects.
+    pub fn reduce_only(
+        &self,
+        project: &mut Project,
+        host: &RunHost,
+        options: &Options,
+    ) -> Result<RunResult> {
+        let mut run = Run::load(&options.out)?;
+        let is_own = |(name, it): (&String, &Reproducer)| {
+            Subject::named(name).is_some() && it.about == subject::about()
+        };
+        if run.scenarios.is_empty() || !run.scenarios.iter().all(is_own) {
+            return Err(Error::input(format!(
+                "{} is not a run of explore with version {VERSION} of the generator",
+                options.out
+            )));
+        }
+        prepare(project);
+        run.cells.iter_mut().for_each(|cell| project.expectations.judge_again(cell));
+        investigate::clear(&options.out)?;
+        let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
+        follow_up(RunResult { run, errors: Vec::new() }, Lab { project, host, options }, time)
+    }
+}
+
+fn prepare(project: &mut Project) {
+    project.scenarios.clear();
+    // The baseline and the snapshots are about other scenarios.
+    (project.expectations, project.is_narrowed) = (Default::default(), true);
+    // A new program finds more than a second try does.
+    project.config.limits.tries = std::num::NonZero::<u8>::MIN;
+    guide(project, |name| Subject::named(name).map(Subject::listing));
+}
+
+fn follow_up(mut result: RunResult, mut lab: Lab, time: Duration) -> Result<RunResult> {
+    let (run, start) = (&mut result.run, Instant::now());
+    match lab.investigate(&run.cells, time) {
+        Ok(defects) => run.defects = Some(defects),
+        Err(error) => result.errors.push(error),
+    }
+    run.seconds += support::seconds(start.elapsed());
+    run.save(&lab.options.out)?;
+    Ok(result)
 }
 
 /// Seeds with no end are never all run. Only a stack that was not reached at all is missing.
@@ -88,6 +123,16 @@ fn drop_unreached_seeds(run: &mut Run) {
     run.notes.retain(|note| !note.contains("--resume"));
     let names: HashSet<_> = run.cells.iter().map(|cell| &cell.scenario).collect();
     run.scenarios.retain(|name, _| names.contains(name));
+}
+
+/// A seed stands for its program's text, which would be most of the run's file.
+fn name_sources_by_seed(run: &mut Run) {
+    for (name, reproducer) in &mut run.scenarios {
+        if let Some(subject) = Subject::named(name).filter(|_| !reproducer.sources.is_empty()) {
+            reproducer.sources.clear();
+            reproducer.build.insert(0, subject.command_to_write());
+        }
+    }
 }
 
 #[cfg(test)]

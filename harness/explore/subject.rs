@@ -80,20 +80,26 @@ impl Subject {
         write(&generate(self.seed), self.build, &title)
     }
 
+    /// The shell line that writes its source into the working folder.
+    pub fn command_to_write(self) -> String {
+        let (seed, extension) = (self.seed, self.build.extension());
+        let build = if self.build == Build::Host { " --build host" } else { "" };
+        let seeds = format!("{seed}..{}", seed + 1);
+        format!(
+            "warpcheck explore --seeds {seeds}{build} --emit . && mv {seed}.{extension} {KERNEL}.{extension}"
+        )
+    }
+
     pub fn scenario(self) -> Result<Scenario> {
         scenario(&self.name(), &self.listing())
     }
 }
 
 impl Listing {
-    pub fn extension(&self) -> &'static str {
-        if self.build == Build::Host { "cpp" } else { "cu" }
-    }
-
     /// The name of its source in a session. The reducer's programs all get the name that they will
     /// have in a reproducer.
     pub fn file(&self) -> String {
-        format!("{KERNEL}.{}", self.extension())
+        format!("{KERNEL}.{}", self.build.extension())
     }
 
     /// The keys that a scenario needs in order to build it.
@@ -115,12 +121,18 @@ impl Listing {
     }
 }
 
+/// What each generated scenario is about. A stored run tells its generator by this.
+pub fn about() -> String {
+    format!("Read the values at the probes of a kernel from version {VERSION} of the generator")
+}
+
 /// A scenario's steps are not run, since [`guide`] drives its session. They are what a report
 /// offers for a first look by hand.
 pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
     let side = if listing.build == Build::Host { "host" } else { "device" };
+    let about = about();
     let keys = format!(
-        "about = 'Read the values of a generated kernel at each of its probes'\n\
+        "about = '{about}'\n\
          steps = [{{ break = '{KERNEL}' }}, {{ run = true, stops = {{ on = '{side}' }} }}, \
          {{ print = 'blockDim.x', is = {} }}, {{ finish-program = true }}]\n",
         listing.threads

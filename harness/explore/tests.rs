@@ -32,7 +32,7 @@ fn listing(seed: u64) -> Listing {
 #[test]
 fn a_seed_means_the_same_program_until_the_version_changes() {
     let text = (0..50).chain([u64::MAX]).map(|seed| listing(seed).text).join("");
-    assert_eq!((VERSION, digest::short(&digest::of_bytes(text))), (1, "e256dc899282"));
+    assert_eq!((VERSION, digest::short(&digest::of_bytes(text))), (2, "95996a529687"));
 }
 
 #[test]
@@ -187,22 +187,19 @@ impl Recording {
 
     /// Changes the answer to each read of a variable that `is_chosen` by its number.
     fn with_lies(&self, is_chosen: impl Fn(usize) -> bool) -> String {
-        let read = Regex::new(r#"evaluate-expression "?([vi]\d|depth)"#).unwrap();
-        let answer = Regex::new(r#"(\^done,value="(?:[^"]*@0x\w+: )?)([-\w.+]+)"#).unwrap();
-        let (mut number, mut is_read) = (0.., false);
+        let read = Regex::new(r#"(?m)> (\d+)-data-evaluate-expression "?([vi]\d|depth)"#).unwrap();
+        let tokens: BTreeSet<_> = read.captures_iter(&self.1).map(|it| it[1].to_owned()).collect();
+        let answer = Regex::new(r#"(< (\d+)\^done,value=")([-\w.+]+)"#).unwrap();
+        let mut number = 0..;
         let mut lie = |found: &Captures| {
-            let other = match &found[2] {
-                truth if !is_chosen(number.next().unwrap()) => truth,
+            let other = match &found[3] {
+                truth if !tokens.contains(&found[2]) || !is_chosen(number.next().unwrap()) => truth,
                 "1" | "true" | "green" => "0",
                 _ => "1",
             };
             format!("{}{other}", &found[1])
         };
-        let mut lines = self.1.lines().map(|line| {
-            is_read = if line.contains(" > ") { read.is_match(line) } else { is_read };
-            if is_read { answer.replace(line, &mut lie) } else { line.into() }
-        });
-        lines.join("\n")
+        answer.replace_all(&self.1, &mut lie).into_owned()
     }
 }
 
@@ -241,7 +238,22 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
     for recording in Recording::all() {
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
-        assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
+        assert!(
+            seen.failed_checks.iter().any(|it| it.starts_with(check)),
+            "{:?}",
+            seen.failed_checks
+        );
+    }
+}
+
+#[test]
+fn a_refused_read_is_no_evidence_against_the_back_end() {
+    let answer = Regex::new(r#"(-stack-list-frames\n(?:.*\n)*?.*\^)done,value=.*"#).unwrap();
+    let refusal = r#"${1}error,msg="failed to read code memory, error=CUDBG_ERROR_INTERNAL""#;
+    for recording in Recording::all() {
+        let (seen, tally) = recording.replay(&answer.replace_all(&recording.1, refusal));
+        assert!(tally.unavailable > recording.replay(&recording.1).1.unavailable);
+        assert!(seen.messages.iter().all(|line| !line.contains("CUDBG")), "{:?}", seen.messages);
     }
 }
 
@@ -299,6 +311,17 @@ fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
 )]
 #[case::a_hang_is_no_cure(vec![cell("12.4", "13.2", &["continue"])], vec![], None)]
 #[case::nor_is_a_missing_value(vec![cell("12.4", "13.2", &[UNAVAILABLE])], vec![], None)]
+#[case::nor_from_a_compiler_alone(vec![cell("13.2", "12.4", &[UNAVAILABLE])], vec![], None)]
+#[case::unless_every_debugger_is_fooled(
+    vec![cell("13.2", "12.4", &[UNAVAILABLE]), cell("12.4", "13.2", &[WRONG])],
+    vec![],
+    Some(Part::Compiler)
+)]
+#[case::and_one_is_not(
+    vec![cell("13.2", "12.4", &[UNAVAILABLE]), cell("12.4", "13.2", &[WRONG]), cell("12.9", "13.2", &[UNAVAILABLE])],
+    vec![],
+    None
+)]
 fn a_part_is_blamed_only_if_its_change_alone_is_a_cure(
     #[case] crossed: Vec<Cell>,
     #[case] others: Vec<Cell>,

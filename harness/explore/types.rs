@@ -95,6 +95,10 @@ impl Scalar {
         }
     }
 
+    pub fn is_small_float(self) -> bool {
+        matches!(self, Self::Half | Self::Bfloat)
+    }
+
     /// The conversion and the argument that print `value` with no loss.
     pub fn for_printf(self, value: &str) -> (&'static str, String) {
         match self {
@@ -150,6 +154,12 @@ impl Type {
 
     pub fn is_indirect(&self) -> bool {
         matches!(self, Self::Pointer(_) | Self::Reference(_))
+    }
+
+    /// Whether it is aligned to 16 bytes, which is more than a device function's stack is on entry.
+    pub fn is_over_aligned(&self) -> bool {
+        use Scalar::*;
+        matches!(self, Self::Vector(_, I32 | U32 | Float, 4) | Self::Vector(_, Double, _))
     }
 
     pub fn kind(&self) -> &'static str {

@@ -4,18 +4,18 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
-use super::judge::{self, Verdict};
-use super::listing::{Build, KERNEL, Listing};
-use super::truth::{TrueFrame, Truth};
+use super::examine::Examiner;
+use super::judge;
+use super::listing::{Build, KERNEL, Listing, WARP};
+use super::truth::Truth;
 use crate::agent::{Status, Wire};
 use crate::catalogue::Cause;
-use crate::model::{Explored, Fault, Mismatch, Moment, StepResult};
-use crate::scenario::{Coordinates, Frame, Resume};
+use crate::model::{Mismatch, StepResult};
+use crate::scenario::Resume;
 use crate::session::{
-    Debugger, Ending, Failure, Focus, Launch, Limits, Observation, Output, SessionResult, Stop,
-    Value,
+    Debugger, Ending, Failure, Launch, Limits, Observation, Output, SessionResult, Stop,
 };
 use crate::support::{self, Result};
 
@@ -29,20 +29,29 @@ const END: &str = "end";
 
 /// More stops than this at one probe cannot be put down to warps that had already trapped.
 const LATE_STOPS: usize = 8;
-/// How many other threads are read at a stop: of the warp that stopped, and of the other warps.
-const NEAR_LANES: usize = 12;
-const FAR_LANES: usize = 3;
-const WARP: u32 = 32;
+/// A stop costs as much as some hundreds of reads, and on a shared GPU about one in a hundred hangs.
+/// A new program finds more than a further probe does.
+const MOST_PROBES: usize = 6;
 
-/// A stop costs as much as some hundreds of reads, so only a third of the probes get a second one,
-/// which is in a later turn of a loop, a deeper call or another warp. They are chosen by their
-/// statements, since the reducer moves their lines. A candidate of the reducer has more stops at fewer probes.
-fn stops_at(line: u32, listing: &Listing) -> usize {
-    match &listing.question {
-        Some(_) => 4,
-        None if listing.probes[&line].statement.is_multiple_of(3) => 2,
-        None => 1,
+/// How many stops each probe gets, by its line. Probes are chosen by their statements, since the
+/// reducer moves their lines.
+fn planned_stops(listing: &Listing, truth: &Truth) -> BTreeMap<u32, usize> {
+    let passes = truth.visits().map(|(thread, _, line)| (line, thread)).counts();
+    let lines = passes.keys().map(|(line, _)| *line).unique();
+    if let Some(question) = &listing.question {
+        return lines.filter(|line| question.lines.contains(line)).map(|line| (line, 4)).collect();
     }
+    // What follows a call is read from within the call as well. The product scatters the others.
+    let rank = |line: &u32| {
+        let probe = &listing.probes[line];
+        (probe.follows_call_of.is_some(), probe.statement.wrapping_mul(0x9e37_79b9), *line)
+    };
+    // A second stop is in a later turn of a loop or in a deeper call.
+    let stops = |line: u32| {
+        let is_repeated = passes.iter().any(|((at, _), count)| *at == line && *count > 1);
+        1 + usize::from(is_repeated && listing.probes[&line].statement.is_multiple_of(3))
+    };
+    lines.sorted_by_key(rank).take(MOST_PROBES).map(|line| (line, stops(line))).collect()
 }
 
 struct Walk<'a> {
@@ -51,9 +60,7 @@ struct Walk<'a> {
     file: &'a str,
     /// What is under way, which is the check that fails if the session breaks down.
     activity: &'static str,
-    explored: Explored,
-    /// How many stops were in the right place.
-    right_stops: usize,
+    examiner: Examiner<'a>,
     /// The end of the program, once it has come as it should.
     last_stop: Option<Stop>,
 }
@@ -66,18 +73,10 @@ pub fn walk(
     launch: &Launch,
     limits: Limits,
 ) -> Result<Observation> {
-    let (debugger, explored) = (Debugger::new(wire, launch, limits), Explored::default());
-    let mut walk = Walk {
-        debugger,
-        listing,
-        file,
-        activity: START,
-        explored,
-        right_stops: 0,
-        last_stop: None,
-    };
+    let (debugger, examiner) = (Debugger::new(wire, launch, limits), Examiner::new(listing));
+    let mut walk = Walk { debugger, listing, file, activity: START, examiner, last_stop: None };
     let broken = walk.run().err();
-    let Walk { debugger, mut explored, activity, last_stop, .. } = walk;
+    let Walk { debugger, examiner: Examiner { mut explored, .. }, activity, last_stop, .. } = walk;
 
     explored.faults.sort_by_key(|fault| fault.kind == Cause::ValueUnavailable);
     let mut seen = Observation::new(match explored.faults.first().map(|fault| fault.kind) {
@@ -115,7 +114,8 @@ impl Walk<'_> {
             Ending::Disturbed(_) => failure,
             _ => Failure::mismatch(failure.seen),
         })?;
-        let mut lines = self.enter_kernel(&truth)?;
+        let planned = planned_stops(self.listing, &truth);
+        let mut lines = self.enter_kernel(planned.keys().copied())?;
         // A candidate that no longer gets to its probe has simply lost its fault.
         let has_lost_probe = self.listing.question.is_some() && lines.is_empty();
         // One stop can stand for several warps, so only with one warp must every probe be reported.
@@ -148,10 +148,10 @@ impl Walk<'_> {
             }
             let (number, line) = hit.ok_or_else(|| Failure::new(Ending::WrongStop, &stop))?;
             self.begin("read");
-            self.examine(&truth, &stop, line, stops.values().sum())?;
+            self.examiner.stop(&mut self.debugger, &truth, &stop, line)?;
             let count = stops.entry(line).or_default();
             *count += 1;
-            if *count == stops_at(line, self.listing) || self.has_answer() {
+            if *count == planned[&line] || self.examiner.has_answer() {
                 self.debugger.execute(&format!("-break-delete {number}"))?;
                 lines.remove(&number);
             }
@@ -159,27 +159,14 @@ impl Walk<'_> {
         let is_lost = |line: &u32| !stops.contains_key(line) && (reports_all || stops.is_empty());
         let lost = lines.into_values().filter(is_lost).collect_vec();
         if let Some((thread, visit, line)) = truth.visits().find(|(.., line)| lost.contains(line)) {
-            let at = self.moment(thread, visit, line);
-            self.note_stop(
-                "lost stop",
-                at,
-                "a stop".into(),
-                "none before the program ended".into(),
-            );
+            self.examiner.note_lost_stop(thread, visit, line);
         }
         self.compare_output(&truth)?;
         self.activity = JUDGE;
-        let has_values = !self.explored.values.is_empty() || self.listing.build == Build::Lines;
-        let has_judged = has_values && self.right_stops > 0;
-        match self.explored.faults.is_empty() && !has_judged && !has_lost_probe {
+        match self.examiner.is_empty_handed() && !has_lost_probe {
             true => Err(Failure::mismatch("nothing that could be judged")),
             false => Ok(()),
         }
-    }
-
-    fn has_answer(&self) -> bool {
-        let mut seen = self.explored.faults.iter().map(|fault| &fault.signature);
-        self.listing.question.as_ref().is_some_and(|question| seen.contains(&question.signature))
     }
 
     fn begin(&mut self, activity: &'static str) {
@@ -219,7 +206,10 @@ impl Walk<'_> {
 
     /// Returns the line of each breakpoint, by its number. Until the kernel is loaded, a breakpoint
     /// on one of its lines would move to the host's code.
-    fn enter_kernel(&mut self, truth: &Truth) -> SessionResult<BTreeMap<u32, u32>> {
+    fn enter_kernel(
+        &mut self,
+        probes: impl Iterator<Item = u32>,
+    ) -> SessionResult<BTreeMap<u32, u32>> {
         self.begin("run to the kernel");
         self.debugger.insert_breakpoint(KERNEL, None, false, false)?;
         self.debugger.resume(Resume::Run)?;
@@ -234,10 +224,7 @@ impl Walk<'_> {
         self.debugger.delete_breakpoints()?;
         let mut lines = BTreeMap::new();
         // A breakpoint where the program already stands is passed over.
-        let visited = truth.visits().map(|(.., line)| line).sorted().dedup();
-        let is_asked =
-            |line: &u32| self.listing.question.as_ref().is_none_or(|it| it.lines.contains(line));
-        for line in visited.filter(is_asked).filter(|line| judge::line_of(entry) != Some(*line)) {
+        for line in probes.filter(|line| judge::line_of(entry) != Some(*line)) {
             let command = format!("-break-insert {}:{line}", self.file);
             let result = self.debugger.connection.command(&command)?;
             let number = result.group("bkpt").and_then(|it| it.text("number")?.parse().ok());
@@ -247,178 +234,5 @@ impl Walk<'_> {
             );
         }
         Ok(lines)
-    }
-
-    /// Judges the thread that stopped at `line`, and some others that stand at the same address.
-    fn examine(&mut self, truth: &Truth, stop: &Stop, line: u32, turn: usize) -> SessionResult<()> {
-        let threads = self.listing.threads;
-        let stopped = match (stop.focus, self.listing.build) {
-            (Some(focus), _) => Some(focus.block.0[0] * threads + focus.thread.0[0]),
-            (None, Build::Host) => self.number("blockIdx.x * blockDim.x + threadIdx.x")?,
-            (None, _) => None,
-        };
-        let stopped = stopped.ok_or_else(|| Failure::new(Ending::WrongStop, stop))?;
-        if self.listing.build == Build::Lines {
-            return self.examine_lines(truth, stopped, line);
-        }
-        let address = self.debugger.evaluate("$pc")?;
-        self.examine_thread(truth, stopped, line, true)?;
-        if stop.focus.is_none() || !address.is_available() {
-            return Ok(());
-        }
-        let visitors = truth.visits().filter(|(thread, _, at)| *at == line && *thread != stopped);
-        // The lanes of the warp that stopped are the likeliest to be here.
-        let warp = |thread: u32| (thread / threads, thread % threads / WARP);
-        let (near, far): (Vec<_>, _) =
-            visitors.map(|(thread, ..)| thread).dedup().partition(|it| warp(*it) == warp(stopped));
-        // A fault may show in one lane only, and the reducer has to meet it again.
-        let spread = |lanes: Vec<u32>, count: usize| {
-            let count = if self.listing.question.is_some() { WARP as usize } else { count };
-            let stride = lanes.len().div_ceil(count).max(1);
-            lanes.into_iter().skip(turn % stride).step_by(stride)
-        };
-        for thread in spread(near, NEAR_LANES).chain(spread(far, FAR_LANES)).collect_vec() {
-            if self.has_answer() {
-                break;
-            }
-            let along_x = |x| Coordinates([x, 0, 0]);
-            let (block, lane) = (along_x(thread / threads), along_x(thread % threads));
-            let focus = self.debugger.switch_focus(Focus { kernel: None, block, thread: lane })?;
-            if focus.is_some_and(|it| (it.block, it.thread) == (block, lane))
-                && self.debugger.evaluate("$pc")? == address
-            {
-                self.examine_thread(truth, thread, line, false)?;
-            }
-        }
-        // A debugger steps over the breakpoint with the thread that has the focus.
-        stop.focus.map_or(Ok(()), |focus| self.debugger.switch_focus(focus).map(drop))
-    }
-
-    /// Only a thread that `has_stopped` is known to be at the probe, so only its place is judged.
-    fn examine_thread(
-        &mut self,
-        truth: &Truth,
-        thread: u32,
-        line: u32,
-        has_stopped: bool,
-    ) -> SessionResult<()> {
-        let Some(visit) = self.number(&format!("seen[{thread}]"))? else { return Ok(()) };
-        let stack = truth.stack(self.listing, thread, visit as usize);
-        let at = self.moment(thread, visit as usize, line);
-        if stack.first().map(|frame| frame.line) != Some(line) {
-            if has_stopped {
-                let next = stack
-                    .first()
-                    .map_or("no more stops".into(), |it| format!("a stop at line {}", it.line));
-                self.note_stop("wrong thread", at, next, format!("one at line {line}"));
-            }
-            return Ok(());
-        }
-        let at = Moment { stack: stack.iter().map(|frame| frame.line).collect(), ..at };
-        let frames = self.debugger.frames()?;
-        let right = judge::right_frames(&stack, &frames);
-        let has_more = frames.len() > stack.len() && self.listing.build != Build::Host;
-        let is_whole = right == stack.len() && !has_more;
-        if is_whole {
-            self.right_stops += 1;
-        } else if has_stopped || right > 0 {
-            let signature = if right == 0 { "wrong line" } else { "wrong stack" };
-            self.note_stop(
-                signature,
-                at.clone(),
-                judge::describe(&stack),
-                frames.iter().join(", "),
-            );
-        }
-        // A caller's values depend on the unwinding, whose fault has been noted already.
-        let readable = if is_whole { right } else { right.min(1) };
-        for level in 0..readable {
-            if level > 0 {
-                self.debugger.select_frame(level)?;
-            }
-            self.examine_frame(&stack, &Moment { frame: level, ..at.clone() })?;
-        }
-        if readable > 1 { self.debugger.select_frame(0) } else { Ok(()) }
-    }
-
-    fn examine_frame(&mut self, stack: &[TrueFrame], at: &Moment) -> SessionResult<()> {
-        let frame = &stack[at.frame];
-        let values = &frame.probe.values;
-        let answers = self.debugger.evaluate_all(values.iter().map(|it| it.expression.as_str()))?;
-        for (probed, truth, seen) in izip!(values, frame.values, answers) {
-            let Some(verdict) = judge::value(probed.scalar, truth, &seen) else { continue };
-            let tally = self.explored.values.entry(probed.kind.clone()).or_default();
-            let (count, kind) = match verdict {
-                Verdict::Right => (&mut tally.right, None),
-                Verdict::Unavailable => (&mut tally.unavailable, Some(Cause::ValueUnavailable)),
-                Verdict::Wrong => (&mut tally.wrong, Some(Cause::WrongValue)),
-            };
-            *count += 1;
-            let (Some(kind), Value::Printed(seen) | Value::Refused(seen)) = (kind, seen) else {
-                continue;
-            };
-
-            self.note(Fault {
-                signature: judge::signature(verdict, probed, &seen, &stack[..at.frame]),
-                kind,
-                at: at.clone(),
-                expression: Some(probed.expression.clone()),
-                expected: judge::as_printed(probed.scalar, truth),
-                seen,
-            });
-        }
-        Ok(())
-    }
-
-    /// Optimised code may run a part of a line early, and a debugger may leave out inlined frames.
-    /// So a caller is wrong only if its line is on no thread's way to the probe.
-    fn examine_lines(&mut self, truth: &Truth, thread: u32, line: u32) -> SessionResult<()> {
-        let visits = truth.visits().filter(|(.., at)| *at == line);
-        let stacks = visits.flat_map(|(thread, visit, _)| truth.stack(self.listing, thread, visit));
-        let on_the_way = stacks.map(|frame| frame.line).unique().collect_vec();
-        let frames = self.debugger.frames()?;
-        let is_astray =
-            |frame: &Frame| judge::line_of(frame).is_some_and(|it| !on_the_way.contains(&it));
-        if frames.first().and_then(judge::line_of) != Some(line) {
-            return Ok(());
-        }
-        match truth.visits().find(|(own, _, at)| (*own, *at) == (thread, line)) {
-            Some((_, visit, _)) if frames.iter().any(is_astray) => {
-                let (at, lines) = (self.moment(thread, visit, line), on_the_way.iter().join(", "));
-                self.note_stop(
-                    "wrong optimised stack",
-                    at,
-                    format!("only the lines {lines}"),
-                    frames.iter().join(", "),
-                );
-            }
-            Some(_) => self.right_stops += 1,
-            None => {}
-        }
-        Ok(())
-    }
-
-    fn number(&mut self, expression: &str) -> SessionResult<Option<u32>> {
-        Ok(match self.debugger.evaluate(expression)? {
-            Value::Printed(text) => text.parse().ok(),
-            _ => None,
-        })
-    }
-
-    fn moment(&self, thread: u32, visit: usize, line: u32) -> Moment {
-        let (block, thread) = (thread / self.listing.threads, thread % self.listing.threads);
-        Moment { line, block, thread, visit, frame: 0, stack: Vec::new() }
-    }
-
-    fn note_stop(&mut self, signature: &str, at: Moment, expected: String, seen: String) {
-        let (signature, kind) = (signature.into(), Cause::WrongStop);
-        self.note(Fault { signature, kind, at, expression: None, expected, seen });
-    }
-
-    /// Keeps the first fault of each signature.
-    fn note(&mut self, fault: Fault) {
-        if self.explored.faults.iter().all(|known| known.signature != fault.signature) {
-            self.explored.faults.push(fault);
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Writes a tree as a whole program. Whatever the tree holds, only what is defined gets written.
 
+use std::collections::BTreeMap;
 use std::mem::{replace, take};
 
 use itertools::Itertools;
@@ -31,6 +32,7 @@ struct Binding {
     is_writable: bool,
     /// A lambda may read what it captures. Compilers differ in what they call it, so it is not probed.
     is_captured: bool,
+    is_shadowing: bool,
 }
 
 struct Writer {
@@ -47,6 +49,9 @@ struct Writer {
     is_in_main: bool,
     has_recursion: bool,
     assigned: Vec<Id>,
+    referenced: Vec<Id>,
+    /// The names of the functions that hold an over-aligned variable.
+    aligned: Vec<String>,
 }
 
 /// `title` becomes a comment in the first line.
@@ -68,6 +73,8 @@ pub fn write(program: &Program, build: Build, title: &str) -> Listing {
         is_in_main: true,
         has_recursion: false,
         assigned: Vec::new(),
+        referenced: Vec::new(),
+        aligned: Vec::new(),
     };
     let (parameters, arguments) = writer.parameters(&program.parameters);
     (writer.scope, writer.is_in_main) = (parameters, false);
@@ -103,15 +110,16 @@ pub fn write(program: &Program, build: Build, title: &str) -> Listing {
     let lines = lines.chain(writer.lines).chain(plain(&end)).collect_vec();
     let text = lines.iter().map(|line| format!("{}\n", line.text)).collect();
     let probes = (1..).zip(lines).filter_map(|(number, line)| Some((number, line.probe?)));
-    Listing {
-        build,
-        blocks,
-        threads,
-        text,
-        probes: probes.collect(),
-        assigned: writer.assigned,
-        question: None,
+    let (mut probes, assigned): (BTreeMap<_, _>, _) = (probes.collect(), writer.assigned);
+    for probe in probes.values_mut() {
+        probe.is_in_aligned_code = writer.aligned.contains(&probe.function.name);
+        for probed in &mut probe.values {
+            let is_among = |all: &[Id]| probed.place.is_some_and(|it| all.contains(&it.variable));
+            (probed.is_reassigned, probed.is_referenced) =
+                (is_among(&assigned), is_among(&writer.referenced));
+        }
     }
+    Listing { build, blocks, threads, text, probes, assigned, question: None }
 }
 
 fn plain(texts: &[String]) -> impl Iterator<Item = Line> {
@@ -164,6 +172,7 @@ impl Writer {
                     |it: &Binding| may_shadow && Some(it.id) == *shadows && it.is_writable;
                 let hidden = self.scope.iter().position(is_hidden).map(|at| self.scope.remove(at));
                 let Some((mut binding, value)) = self.bind(variable) else { return };
+                binding.is_shadowing = hidden.is_some();
                 binding.name = hidden.map_or(binding.name, |hidden| hidden.name);
                 self.line(format!("{} = {value};", binding.of_type.declare(id, &binding.name)));
                 self.scope.push(binding);
@@ -251,6 +260,7 @@ impl Writer {
             (self.lines, self.indent) = suspended;
         }
         (self.function, self.scope) = (caller, outer);
+        self.note_alignment(callee.is_inlined && self.aligned.contains(name));
         self.line(format!("{result} v{id} = {name}({});", arguments.join(", ")));
         self.probe(id, &call.kept, Some(callee));
         self.scope.push(Binding::new(id, Type::Scalar(call.result.0)));
@@ -259,6 +269,7 @@ impl Writer {
     fn body(&mut self, id: Id, call: &Call, parameters: Vec<Binding>) {
         let (scalar, value) = &call.result;
         let passed_on = parameters.iter().map(|it| format!(", {}", it.name)).join("");
+        self.note_alignment(parameters.iter().any(|it| it.of_type.is_over_aligned()));
         self.scope.extend(parameters);
         self.indent += 1;
         call.body.iter().for_each(|statement| self.statement(statement, false));
@@ -273,6 +284,13 @@ impl Writer {
         }
         self.line(format!("return {};", scalar.convert(&self.expression(value))));
         self.indent -= 1;
+    }
+
+    fn note_alignment(&mut self, is_needed: bool) {
+        // Nothing is unwound through the kernel, so how its stack is aligned does not matter.
+        if is_needed && self.function.name != KERNEL {
+            self.aligned.push(self.function.name.clone());
+        }
     }
 
     /// The parameters, and the argument for each.
@@ -292,12 +310,14 @@ impl Writer {
         let (target, memory) = match initial {
             Initial::Values(values) => {
                 self.types.extend(of_type.definition(*id));
+                self.note_alignment(of_type.is_over_aligned());
                 let parts = of_type.parts().into_iter().zip(values);
                 let list = parts.map(|(it, value)| it.convert(&self.expression(value))).join(", ");
                 let is_scalar = matches!(of_type, Type::Scalar(_));
                 return Some((binding, if is_scalar { list } else { format!("{{{list}}}") }));
             }
             Initial::AddressOf(place) => {
+                self.referenced.push(place.variable);
                 let (owner, target, _) = self.find(*place).filter(|it| !it.0.is_captured)?;
                 (target, owner.kind.split_once("-to-").map_or("local", |(_, memory)| memory))
             }
@@ -318,15 +338,12 @@ impl Writer {
     }
 
     fn probe(&mut self, statement: Id, places: &[Place], follows_call_of: Option<Function>) {
-        let depth = self.function.is_recursive.then(|| Probed {
-            expression: DEPTH.into(),
-            place: None,
-            scalar: Scalar::I32,
-            kind: "32-bit".into(),
-        });
+        let depth =
+            self.function.is_recursive.then(|| Probed::new(DEPTH.into(), Scalar::I32, "32-bit"));
         let probed = |place: &Place| {
             let (binding, expression, scalar) = self.find(*place).filter(|it| !it.0.is_captured)?;
-            Some(Probed { expression, place: Some(*place), scalar, kind: binding.kind.clone() })
+            let (place, is_shadowing) = (Some(*place), binding.is_shadowing);
+            Some(Probed { place, is_shadowing, ..Probed::new(expression, scalar, &binding.kind) })
         };
         let values = depth.into_iter().chain(places.iter().filter_map(probed)).collect_vec();
         let (mut format, mut arguments) = (String::new(), String::new());
@@ -335,8 +352,18 @@ impl Writer {
             format += &format!(" {conversion}");
             arguments += &format!(", {argument}");
         }
-        let text = format!("{}SEE(\"{format}\"{arguments});", "  ".repeat(self.indent));
-        let probe = Probe { statement, function: self.function.clone(), follows_call_of, values };
+        // A stop is hardest to get right where its own instruction reads a variable, as in most real
+        // lines. A small float is read by a call, in which the stop could then be reported.
+        let mut readable = values.iter().filter(|it| !it.scalar.is_small_float());
+        let first_read = readable.next().filter(|_| !statement.is_multiple_of(4)).map(|it| {
+            format!("unsigned u{statement} = {}; ", it.scalar.to_unsigned(&it.expression))
+        });
+        let (margin, first_read) = ("  ".repeat(self.indent), first_read.unwrap_or_default());
+        let text = format!("{margin}{first_read}SEE(\"{format}\"{arguments});");
+        let values = values.into_iter().map(Probed::through_reference).collect();
+        let function = self.function.clone();
+        let probe =
+            Probe { statement, function, follows_call_of, is_in_aligned_code: false, values };
         self.lines.push(Line { text, probe: Some(probe) });
     }
 
@@ -378,6 +405,14 @@ impl Writer {
 impl Binding {
     fn new(id: Id, of_type: Type) -> Self {
         let (kind, is_writable) = (of_type.kind().into(), !of_type.is_indirect());
-        Self { id, name: format!("v{id}"), of_type, kind, is_writable, is_captured: false }
+        Self {
+            id,
+            name: format!("v{id}"),
+            of_type,
+            kind,
+            is_writable,
+            is_captured: false,
+            is_shadowing: false,
+        }
     }
 }

@@ -25,8 +25,8 @@ use crate::scenario;
 use crate::support::{self, Error, Exit, Result, interrupt};
 
 /// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
-/// built meanwhile, and a time limit leaves no stack out.
-const GUIDED_BATCH: usize = 32;
+/// built meanwhile, and a time limit falls evenly on all stacks.
+const GUIDED_BATCH: usize = 48;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

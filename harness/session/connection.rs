@@ -94,7 +94,7 @@ impl<'a> Connection<'a> {
 
     /// Sends an MI command that the debugger must accept.
     pub fn command(&mut self, command: &str) -> SessionResult<Fields> {
-        self.try_command(command)?.map_err(|error| Failure::mismatch(format!("the error: {error}")))
+        self.try_command(command)?.map_err(Failure::refusal)
     }
 
     /// Handles events until `done` returns a value. `done` gets the state and the time.

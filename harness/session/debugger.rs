@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use itertools::{Itertools, chain};
+
 use super::answer::{Focus, Row, Stop, Value, Variable, read_frame};
 use super::connection::Connection;
 use super::failure::{Failure, SessionResult};
@@ -33,6 +35,9 @@ const MAPS_POLL: Duration = Duration::from_millis(10);
 const NO_PYTHON: [&str; 2] = ["Python scripting is not supported", "Python integration disabled"];
 /// The signals with which the releases of cuda-gdb stop a program as they attach to it.
 const ATTACH_SIGNALS: [&str; 4] = ["SIGINT", "SIGURG", "SIGSTOP", "SIGTRAP"];
+
+const FOCUS_QUERY: &str = "-cuda-focus-query kernel block thread";
+const LIST_FRAMES: &str = "-stack-list-frames";
 
 /// One cuda-gdb process. Its `connection` sets the deadlines, and must be closed at the end.
 pub struct Debugger<'a> {
@@ -228,7 +233,7 @@ impl<'a> Debugger<'a> {
         self.off_the_record(Self::interrupt_on_host)
     }
 
-    /// What the debugger says to a question about a failure is no evidence of that failure's cause.
+    /// For questions whose answers are no evidence of a failure's cause, such as those about that failure.
     fn off_the_record<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
         let messages = self.connection.state.messages.clone();
         let answer = ask(self);
@@ -246,7 +251,7 @@ impl<'a> Debugger<'a> {
             .stop
             .take()
             .filter(|stop| stop.signal.as_deref() == Some("SIGINT") && stop.focus.is_none())?;
-        let stack = self.connection.command("-stack-list-frames").ok()?;
+        let stack = self.connection.command(LIST_FRAMES).ok()?;
         let is_cuda = |frame: &Fields| {
             frame.text("from").is_some_and(|library| library.contains("/libcuda"))
                 || frame.text("arch") == Some("m68k")
@@ -289,7 +294,7 @@ impl<'a> Debugger<'a> {
 impl Debugger<'_> {
     /// `None` means that the focus is on the host.
     pub fn focus(&mut self) -> SessionResult<Option<Focus>> {
-        Ok(Focus::read(&self.connection.command("-cuda-focus-query kernel block thread")?))
+        Ok(Focus::read(&self.connection.command(FOCUS_QUERY)?))
     }
 
     /// Returns where the focus is afterwards. The result of the switch itself differs by release
@@ -300,20 +305,48 @@ impl Debugger<'_> {
     }
 
     pub fn evaluate(&mut self, expression: &str) -> SessionResult<Value> {
-        Ok(self.evaluate_all([expression])?.remove(0))
+        self.connection.try_command(&evaluation(expression)).map(value)
     }
 
-    /// Saves the time that each question and its answer would spend on the way.
-    pub fn evaluate_all<'e>(
+    /// Moves the focus and reads `expressions` there, in one exchange. There are no values if the
+    /// focus has not moved to that thread.
+    pub fn evaluate_at(
         &mut self,
-        expressions: impl IntoIterator<Item = &'e str>,
-    ) -> SessionResult<Vec<Value>> {
-        let command = |expression| format!("-data-evaluate-expression {}", quote(expression));
-        let commands: Vec<_> = expressions.into_iter().map(command).collect();
-        let results = self.connection.try_commands(&commands)?.into_iter();
-        Ok(results
-            .map(|result| result.map_or_else(Value::Refused, |it| Value::read(&it)))
-            .collect())
+        to: Focus,
+        expressions: &[&str],
+    ) -> SessionResult<Option<Vec<Value>>> {
+        let moves = [format!("-cuda-focus-switch {to}"), FOCUS_QUERY.into()];
+        let commands = chain(moves, expressions.iter().copied().map(evaluation)).collect_vec();
+        let mut results = self.connection.try_commands(&commands)?.into_iter();
+        let focus = results.nth(1).and_then(|result| Focus::read(&result.ok()?));
+        let has_moved = focus.is_some_and(|it| (it.block, it.thread) == (to.block, to.thread));
+        Ok(has_moved.then(|| results.map(value).collect()))
+    }
+
+    /// The call stack, and each frame's values of its own expressions, in one exchange. It saves the
+    /// time that each question and its answer would spend on the way.
+    pub fn evaluate_in_frames(
+        &mut self,
+        by_level: &[Vec<&str>],
+    ) -> SessionResult<(Vec<Frame>, Vec<Vec<Value>>)> {
+        let select = |level| format!("-stack-select-frame {level}");
+        let mut commands = vec![LIST_FRAMES.to_owned()];
+        for (level, expressions) in by_level.iter().enumerate() {
+            commands.extend((level > 0).then(|| select(level)));
+            commands.extend(expressions.iter().copied().map(evaluation));
+        }
+        commands.extend((by_level.len() > 1).then(|| select(0)));
+        // A wrong pointer leads to a wild read, which a sound back end can refuse as an internal error.
+        let mut results =
+            self.off_the_record(|it| it.connection.try_commands(&commands))?.into_iter();
+        let stack = results.next().expect("each command has a result").map_err(Failure::refusal)?;
+        let of_frame = |(level, expressions): (usize, &Vec<_>)| {
+            let refusal = if level > 0 { results.next().and_then(Result::err) } else { None };
+            let own = results.by_ref().take(expressions.len());
+            own.map(|result| value(refusal.clone().map_or(result, Err))).collect()
+        };
+        let values = by_level.iter().enumerate().map(of_frame).collect();
+        Ok((stack.rows("stack").map(read_frame).collect(), values))
     }
 
     /// The locals and arguments of the selected frame.
@@ -353,7 +386,7 @@ impl Debugger<'_> {
 
     /// The call stack, innermost frame first.
     pub fn frames(&mut self) -> SessionResult<Vec<Frame>> {
-        Ok(self.connection.command("-stack-list-frames")?.rows("stack").map(read_frame).collect())
+        Ok(self.connection.command(LIST_FRAMES)?.rows("stack").map(read_frame).collect())
     }
 
     pub fn select_frame(&mut self, level: usize) -> SessionResult<()> {
@@ -379,4 +412,12 @@ impl Debugger<'_> {
         self.connection.request(Request::DeviceCode(self.launch.binaries()))?;
         self.connection.wait(|state, _| state.device_code.take())
     }
+}
+
+fn evaluation(expression: &str) -> String {
+    format!("-data-evaluate-expression {}", quote(expression))
+}
+
+fn value(result: Result<Fields, String>) -> Value {
+    result.map_or_else(Value::Refused, |fields| Value::read(&fields))
 }

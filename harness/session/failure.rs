@@ -17,6 +17,10 @@ impl Failure {
         Box::new(Self { ending, seen: seen.to_string() })
     }
 
+    pub fn refusal(error: String) -> Box<Self> {
+        Self::mismatch(format!("the error: {error}"))
+    }
+
     pub fn mismatch(seen: impl ToString) -> Box<Self> {
         Self::new(Ending::Mismatch, seen)
     }

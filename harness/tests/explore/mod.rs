@@ -71,7 +71,7 @@ fn real_debugger() -> Utf8PathBuf {
 #[test]
 fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     let project = Project::new();
-    project.explore(&format!("{ON_HOST} --seeds 1..4 --jobs 2")).exits(0).says("Values by kind");
+    project.explore(&format!("{ON_HOST} --seeds 1..9 --jobs 2")).exits(0).says("Values by kind");
     let run = project.explored();
     assert!(run["values"]["right"].as_u64().unwrap() > 500, "{}", run["values"]);
     assert_eq!((&run["values"]["wrong"], &run["defects"]), (&0.into(), &Value::Array(Vec::new())));
@@ -86,19 +86,22 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     let liar = project.write("liar/cuda-gdb", script);
     fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
     let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
-    project.explore(&format!("{ON_HOST} --seeds 1..2 {both}")).exits(1);
+    project.explore(&format!("{ON_HOST} --seeds 10..11 {both} --reduce-time 0s")).exits(1);
+    assert!(project.explored()["defects"][0]["shortfall"].is_string());
+    let reduce_only = format!("{} {both} --reduce-only", ON_HOST.replace(" --build host", ""));
+    project.explore(&reduce_only).exits(1);
     let found = &project.explored()["defects"][0];
     let keys = ["kind", "blame", "known", "is_confirmed", "shortfall"];
     let values = Value::from_iter(keys.map(|key| found[key].clone()));
     assert_eq!(values.to_string(), r#"["wrong-value","debugger",null,true,null]"#, "{found}");
     let folder = format!("out/{}", found["reproducer"].as_str().unwrap());
-    assert_eq!(project.read(&format!("{folder}/kernel.cpp")).matches("  SEE(").count(), 1);
+    assert_eq!(project.read(&format!("{folder}/kernel.cpp")).matches(" SEE(\"").count(), 1);
     assert!(project.read(&format!("{folder}/issue.md")).contains("seen      67"));
 
     // Two shards give their first reproducers the same name.
     project.write(
         "out/other.json",
-        project.read("out/run.json").replace(r#""seed": 1"#, r#""seed": 2"#),
+        project.read("out/run.json").replace(r#""seed": 10"#, r#""seed": 11"#),
     );
     project.explore("merge out out/other.json out --out both").exits(1);
     assert_eq!(project.read("both/run.json").matches("reproducer").count(), 2);
@@ -106,6 +109,12 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
         let copy = format!("{}{copy}/issue.md", folder.replacen("out", "both", 1));
         assert_eq!(project.read(&copy), project.read(&format!("{folder}/issue.md")));
     }
+
+    project.write(
+        "out/run.json",
+        project.read("out/run.json").replace("version 2 of", "version 0 of"),
+    );
+    project.explore(&reduce_only).exits(2).says("version 2 of the generator");
 
     let own = format!("run --sandbox host --toolkit 12.4 --allow-skips --scenario-path {folder}");
     project.explore(&format!("{own} --scenario scenario")).exits(0);
