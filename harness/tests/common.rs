@@ -1,6 +1,7 @@
 //! A folder to work in, and the program to run there.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rattler_conda_types::{Channel, ChannelConfig};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_warpcheck");
 
@@ -13,6 +14,16 @@ pub fn checkout(path: &str) -> Utf8PathBuf {
 pub fn cache() -> Utf8PathBuf {
     let usual = || dirs::cache_dir().unwrap().join("warpcheck").try_into().unwrap();
     std::env::var("WARPCHECK_CACHE").map_or_else(|_| usual(), Into::into)
+}
+
+/// Downloads `package`, such as `noarch/NAME.conda`, from the channel that warpcheck itself uses.
+pub fn download_package(package: &str, to: &Utf8Path) {
+    let named = std::env::var("WARPCHECK_CHANNEL").ok().filter(|name| !name.is_empty());
+    let config = ChannelConfig::default_with_root_dir(std::env::current_dir().unwrap());
+    let channel = Channel::from_str(named.as_deref().unwrap_or("conda-forge"), &config).unwrap();
+    let address = channel.base_url.url().join(package).unwrap();
+    let script = r#"curl -fsSL --retry 3 -o "$1.$$" "$0" && mv "$1.$$" "$1""#;
+    duct::cmd!("sh", "-c", script, address.as_str(), to).run().unwrap();
 }
 
 pub struct Project {

@@ -5,9 +5,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Mutex;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use rattler_conda_types::ChannelConfig;
 
-use crate::common::{Project, Ran, cache};
+use crate::common::{Project, Ran, cache, download_package};
 
 const TOOLKIT: &str = "13.2.51";
 const DEBUGGER: &str = "13.2.20";
@@ -70,11 +69,11 @@ pub fn sanitizer() -> Utf8PathBuf {
 
 /// Writes the toolkit's stub libcuda to `path`. No toolkit that warpcheck fetches includes it.
 pub fn download_stub(path: &Utf8Path) {
-    let channels = ChannelConfig::default_with_root_dir("/".into()).channel_alias;
-    let package = "conda-forge/noarch/cuda-driver-dev_linux-64-12.0.107-h59595ed_8.conda";
-    let script = r#"curl -fsSL --retry 3 -o "$1.conda" "$0"
-        unzip -p "$1.conda" 'pkg-*' | tar --zstd -xO targets/x86_64-linux/lib/stubs/libcuda.so >"$1""#;
-    duct::cmd!("sh", "-ec", script, channels.join(package).unwrap().as_str(), path).run().unwrap();
+    let package = path.with_extension("conda");
+    download_package("noarch/cuda-driver-dev_linux-64-12.0.107-h59595ed_8.conda", &package);
+    let script =
+        r#"unzip -p "$0" 'pkg-*' | tar --zstd -xO targets/x86_64-linux/lib/stubs/libcuda.so >"$1""#;
+    duct::cmd!("sh", "-ec", script, package, path).run().unwrap();
 }
 
 pub struct Machine {

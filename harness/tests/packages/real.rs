@@ -1,11 +1,10 @@
 //! conda-forge's forward-compatibility drivers and tools, which are NVIDIA's own binaries.
 
 use camino::Utf8PathBuf;
-use rattler_conda_types::ChannelConfig;
 
 use super::check;
-use super::stage::{Stage, shell};
-use crate::common::{Project, Ran, cache};
+use super::stage::Stage;
+use crate::common::{Project, Ran, cache, download_package};
 
 /// Downloads a package once. NVIDIA's licence keeps these files out of the repository.
 fn download(build: &str) -> Utf8PathBuf {
@@ -13,9 +12,7 @@ fn download(build: &str) -> Utf8PathBuf {
     let name = format!("{build}.conda");
     fs_err::create_dir_all(&folder).unwrap();
     if !folder.join(&name).exists() {
-        let channels = ChannelConfig::default_with_root_dir(folder.clone().into()).channel_alias;
-        let address = channels.join(&format!("conda-forge/linux-64/{name}")).unwrap();
-        shell(&folder, &format!("curl -fsSL --retry 3 -o $$ {address}; mv $$ {name}"));
+        download_package(&format!("linux-64/{name}"), &folder.join(&name));
     }
     folder.join(name)
 }
