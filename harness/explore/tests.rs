@@ -238,11 +238,7 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
     for recording in Recording::all() {
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
-        assert!(
-            seen.failed_checks.iter().any(|it| it.starts_with(check)),
-            "{:?}",
-            seen.failed_checks
-        );
+        assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
     }
 }
 

@@ -244,6 +244,7 @@ mod tests {
     #[case(3, 4, true)]
     #[case(10, 29, true)]
     #[case(3, 18, false)]
+    #[case(3, 150, false)]
     fn a_stack_that_keeps_hanging_is_no_longer_shared(
         #[case] set_aside: usize,
         #[case] tries: usize,
