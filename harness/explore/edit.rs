@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::listing::WARP;
 use super::tree::{
     Action, Call, Expression, Id, Initial, Place, Program, Statement, Style, Variable,
 };
@@ -56,7 +57,7 @@ impl Program {
     fn rewritten(&self, wants: Chooser) -> Self {
         let mut program = self.clone();
         if wants(Edit::OneWarp) {
-            (program.blocks, program.threads) = (1, 32);
+            (program.blocks, program.threads) = (1, WARP);
         }
         parameters(&mut program.parameters, wants);
         block(&mut program.body, wants);

@@ -354,8 +354,8 @@ impl Writer {
         }
         // A stop is hardest to get right where its own instruction reads a variable, as in most real
         // lines. A small float is read by a call, in which the stop could then be reported.
-        let mut readable = values.iter().filter(|it| !it.scalar.is_small_float());
-        let first_read = readable.next().filter(|_| !statement.is_multiple_of(4)).map(|it| {
+        let readable = values.iter().find(|it| !it.scalar.is_small_float());
+        let first_read = readable.filter(|_| !statement.is_multiple_of(4)).map(|it| {
             format!("unsigned u{statement} = {}; ", it.scalar.to_unsigned(&it.expression))
         });
         let (margin, first_read) = ("  ".repeat(self.indent), first_read.unwrap_or_default());

@@ -300,7 +300,7 @@ impl Debugger<'_> {
     /// Returns where the focus is afterwards. The result of the switch itself differs by release
     /// and by whether the focus moved, so it is ignored.
     pub fn switch_focus(&mut self, to: Focus) -> SessionResult<Option<Focus>> {
-        self.connection.try_command(&format!("-cuda-focus-switch {to}"))?.ok();
+        self.connection.try_command(&focus_switch(to))?.ok();
         self.focus()
     }
 
@@ -315,7 +315,7 @@ impl Debugger<'_> {
         to: Focus,
         expressions: &[&str],
     ) -> SessionResult<Option<Vec<Value>>> {
-        let moves = [format!("-cuda-focus-switch {to}"), FOCUS_QUERY.into()];
+        let moves = [focus_switch(to), FOCUS_QUERY.into()];
         let commands = chain(moves, expressions.iter().copied().map(evaluation)).collect_vec();
         let mut results = self.connection.try_commands(&commands)?.into_iter();
         let focus = results.nth(1).and_then(|result| Focus::read(&result.ok()?));
@@ -329,13 +329,12 @@ impl Debugger<'_> {
         &mut self,
         by_level: &[Vec<&str>],
     ) -> SessionResult<(Vec<Frame>, Vec<Vec<Value>>)> {
-        let select = |level| format!("-stack-select-frame {level}");
         let mut commands = vec![LIST_FRAMES.to_owned()];
         for (level, expressions) in by_level.iter().enumerate() {
-            commands.extend((level > 0).then(|| select(level)));
+            commands.extend((level > 0).then(|| frame_selection(level)));
             commands.extend(expressions.iter().copied().map(evaluation));
         }
-        commands.extend((by_level.len() > 1).then(|| select(0)));
+        commands.extend((by_level.len() > 1).then(|| frame_selection(0)));
         // A wrong pointer leads to a wild read, which a sound back end can refuse as an internal error.
         let mut results =
             self.off_the_record(|it| it.connection.try_commands(&commands))?.into_iter();
@@ -346,7 +345,7 @@ impl Debugger<'_> {
             own.map(|result| value(refusal.clone().map_or(result, Err))).collect()
         };
         let values = by_level.iter().enumerate().map(of_frame).collect();
-        Ok((stack.rows("stack").map(read_frame).collect(), values))
+        Ok((read_stack(&stack), values))
     }
 
     /// The locals and arguments of the selected frame.
@@ -386,11 +385,11 @@ impl Debugger<'_> {
 
     /// The call stack, innermost frame first.
     pub fn frames(&mut self) -> SessionResult<Vec<Frame>> {
-        Ok(self.connection.command(LIST_FRAMES)?.rows("stack").map(read_frame).collect())
+        Ok(read_stack(&self.connection.command(LIST_FRAMES)?))
     }
 
     pub fn select_frame(&mut self, level: usize) -> SessionResult<()> {
-        self.execute(&format!("-stack-select-frame {level}"))
+        self.execute(&frame_selection(level))
     }
 
     pub fn table(&mut self, table: Table) -> SessionResult<Vec<Row>> {
@@ -412,6 +411,18 @@ impl Debugger<'_> {
         self.connection.request(Request::DeviceCode(self.launch.binaries()))?;
         self.connection.wait(|state, _| state.device_code.take())
     }
+}
+
+fn focus_switch(to: Focus) -> String {
+    format!("-cuda-focus-switch {to}")
+}
+
+fn frame_selection(level: usize) -> String {
+    format!("-stack-select-frame {level}")
+}
+
+fn read_stack(result: &Fields) -> Vec<Frame> {
+    result.rows("stack").map(read_frame).collect()
 }
 
 fn evaluation(expression: &str) -> String {
