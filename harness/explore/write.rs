@@ -317,7 +317,6 @@ impl Writer {
                 return Some((binding, if is_scalar { list } else { format!("{{{list}}}") }));
             }
             Initial::AddressOf(place) => {
-                self.referenced.push(place.variable);
                 let (owner, target, _) = self.find(*place).filter(|it| !it.0.is_captured)?;
                 (target, owner.kind.split_once("-to-").map_or("local", |(_, memory)| memory))
             }
@@ -331,6 +330,9 @@ impl Writer {
             }
         };
         binding.kind += &format!("-to-{memory}");
+        if let Initial::AddressOf(place) = initial {
+            self.referenced.push(place.variable);
+        }
         Some((
             binding,
             if matches!(of_type, Type::Pointer(_)) { format!("&{target}") } else { target },
