@@ -13,6 +13,8 @@ use crate::model::{Cell, StackKey};
 
 /// A program of so many lines can be read at a glance.
 const SHORT: usize = 30;
+/// How many of a group's programs are tried in the hope that one shrinks at once.
+const MOST_STARTS: usize = 3;
 
 /// One group's smallest program.
 pub struct Case<'a> {
@@ -24,8 +26,19 @@ pub struct Case<'a> {
     pub failed: Cell,
     /// Why the program is not as small as it could be.
     pub shortfall: Option<String>,
+    /// In how many rounds it has had candidates.
+    pub rounds: usize,
     /// Absent once the reduction is over.
     reducer: Option<Reducer>,
+    /// The programs with which to begin again, the next one last. There are none once one has shrunk.
+    spares: Vec<Start<'a>>,
+}
+
+/// A whole program, and the cell in which it showed the fault.
+struct Start<'a> {
+    seed: u64,
+    listing: Listing,
+    failed: &'a Cell,
 }
 
 impl<'a> Case<'a> {
@@ -35,16 +48,18 @@ impl<'a> Case<'a> {
         number: usize,
         rank: impl Fn(&StackKey) -> R,
     ) -> Option<Self> {
-        let sized = group.cells.iter().filter_map(|cell| {
-            let subject = Subject::named(&cell.scenario)?;
-            Some((subject.seed, subject.listing(), *cell))
+        let first = group.cells.iter().map(|cell| &cell.stack).min_by_key(|stack| rank(stack))?;
+        let starts = group.cells.iter().filter(|cell| cell.stack == *first).filter_map(|failed| {
+            let subject = Subject::named(&failed.scenario)?;
+            Some(Start { seed: subject.seed, listing: subject.listing(), failed })
         });
-        let (seed, listing, failed) =
-            sized.min_by_key(|(_, it, cell)| (rank(&cell.stack), it.text.len()))?;
+        let shortest = starts.k_smallest_by_key(MOST_STARTS, |it| (it.listing.text.len(), it.seed));
+        let mut spares = shortest.rev().collect_vec();
+        let Start { seed, listing, failed } = spares.pop()?;
         let name = format!("{number:02}-{}", group.signature.to_string().replace(' ', "-"));
         let (failed, reducer) = (failed.clone(), Some(Reducer::new(generate(seed))));
         let shortfall = Some("the time for reducing ran out".into());
-        Some(Self { name, group, seed, listing, failed, shortfall, reducer })
+        Some(Self { name, group, seed, listing, failed, shortfall, rounds: 0, reducer, spares })
     }
 
     pub fn is_being_reduced(&self) -> bool {
@@ -70,6 +85,7 @@ impl<'a> Case<'a> {
             (self.reducer, self.shortfall) = (None, None);
             return Vec::new();
         }
+        self.rounds += 1;
         let title =
             format!("Reduced from seed {} of warpcheck's generator, version {VERSION}.", self.seed);
         let named = |(at, program)| {
@@ -87,6 +103,7 @@ impl<'a> Case<'a> {
         let cell_of = |(name, _): &(String, _)| cells.iter().find(|cell| cell.scenario == *name);
         let own = candidates.iter().map(cell_of).collect_vec();
         let shows = |cell: &Option<&Cell>| cell.is_some_and(|it| self.group.signature.is_in(it));
+        let lines_before = self.listing.text.lines().count();
         if let Some(best) = reducer.learn(&own.iter().map(shows).collect_vec()) {
             (self.listing, self.failed) =
                 (candidates[best].1.clone(), own[best].expect("it has run").clone());
@@ -95,6 +112,12 @@ impl<'a> Case<'a> {
             let why = own.iter().flatten().find_map(|cell| cell.reason.clone()).unwrap_or_default();
             self.shortfall = Some(format!("no smaller program could be built and run here: {why}"));
             self.reducer = None;
+        } else if self.lines() * 2 <= lines_before {
+            self.spares.clear();
+        } else if let Some(Start { seed, listing, failed }) = self.spares.pop() {
+            // The guesses at another program take one round, and going edit by edit takes dozens.
+            (self.seed, self.listing, self.failed) = (seed, listing, failed.clone());
+            self.reducer = Some(Reducer::new(generate(seed)));
         }
     }
 }

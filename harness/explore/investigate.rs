@@ -38,7 +38,9 @@ impl Lab<'_> {
     pub fn investigate(&mut self, cells: &[Cell], time: Duration) -> Result<Vec<FoundDefect>> {
         let start = Instant::now();
         let mut cases = self.cases(groups(cells));
-        self.reduce(&mut cases, || (time / 4 * 3).saturating_sub(start.elapsed()))?;
+        let (stacks, jobs) = (cells.iter().map(|it| &it.stack).unique().count(), self.options.jobs);
+        let reserve = |cases: &[Case]| time_to_cross(cases, stacks, jobs).clamp(time / 4, time / 2);
+        self.reduce(&mut cases, |cases| (time - reserve(cases)).saturating_sub(start.elapsed()))?;
         let plain_name = |case: &Case| format!("{}-scenario", case.name);
         let plain = |case: &Case| {
             let signature = &case.group.signature;
@@ -50,7 +52,7 @@ impl Lab<'_> {
             )
         };
         let scenarios: Vec<_> = cases.iter().map(plain).try_collect()?;
-        let left = time.saturating_sub(start.elapsed()).max(time / 4);
+        let left = time.saturating_sub(start.elapsed()).max(reserve(&cases));
         let start = Instant::now();
         let time_left = || left.saturating_sub(start.elapsed());
         let confirming = self.confirm(&cases, &scenarios, time_left)?;
@@ -110,13 +112,21 @@ impl Lab<'_> {
             .collect()
     }
 
-    /// Each round takes the first cases that share a stack, since a round has to start sandboxes and
-    /// to wait for its builds however few programs it has. A short program waits until no long one is left.
-    fn reduce(&mut self, cases: &mut [Case], time_left: impl Fn() -> Duration) -> Result<()> {
-        while !time_left().is_zero() && interrupt::check().is_ok() {
+    /// Each round takes cases that share a stack, since a round has to start sandboxes and to wait for
+    /// its builds however few programs it has. A short program waits until no long one is left, and
+    /// the others take turns, so that one that hardly shrinks cannot use up the time.
+    fn reduce(
+        &mut self,
+        cases: &mut [Case],
+        time_left: impl Fn(&[Case]) -> Duration,
+    ) -> Result<()> {
+        while let time = time_left(cases)
+            && !time.is_zero()
+            && interrupt::check().is_ok()
+        {
             let has_long = cases.iter().any(|case| case.is_being_reduced() && !case.is_short());
             let is_due = |case: &&mut Case| case.is_being_reduced() && case.is_short() != has_long;
-            let mut open = cases.iter_mut().filter(is_due).peekable();
+            let mut open = cases.iter_mut().filter(is_due).sorted_by_key(|it| it.rounds).peekable();
             let Some(stack) = open.peek().map(|first| first.failed.stack.clone()) else { break };
             let mut round =
                 open.filter(|case| case.failed.stack == stack).take(CASES_PER_ROUND).collect_vec();
@@ -131,7 +141,7 @@ impl Lab<'_> {
             }
             let all: BTreeMap<_, _> = candidates.iter().flatten().cloned().collect();
             if !all.is_empty() {
-                let cells = self.run(all, Vec::new(), Filter::only(&stack), time_left())?;
+                let cells = self.run(all, Vec::new(), Filter::only(&stack), time)?;
                 round.iter_mut().zip(&candidates).for_each(|(case, own)| case.learn(own, &cells));
             }
         }
@@ -212,6 +222,16 @@ impl Lab<'_> {
         interrupt::withdraw();
         Ok(result?.run.cells)
     }
+}
+
+/// What it would take to confirm each case as it now is, and to run it on each of `stacks`. They are
+/// crossed in turn, so a crossing that is cut short may blame nothing at all.
+fn time_to_cross(cases: &[Case], stacks: usize, jobs: usize) -> Duration {
+    /// Sandboxes, builds and second tries come on top of the sessions.
+    const MARGIN: f64 = 1.5;
+    let once: f64 = cases.iter().map(|case| case.failed.seconds).sum();
+    Duration::try_from_secs_f64(MARGIN * once * (stacks + 1) as f64 / jobs as f64)
+        .unwrap_or_default()
 }
 
 /// Removes the reproducers of the run that was in `out` before.

@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use rstest::rstest;
 
 use super::blame::blame;
+use super::case::Case;
 use super::edit::Edit;
 use super::generate::{VERSION, generate};
 use super::group::{Signature, groups};
@@ -15,7 +16,9 @@ use super::reduce::Reducer;
 use super::reproducer;
 use super::subject::Subject;
 use super::target::Target;
+use super::tree::{Action, Expression, Initial, Place, Program, Statement, Variable};
 use super::truth::Truth;
+use super::types::{Scalar, Type};
 use super::walk::walk;
 use super::write::write;
 use crate::catalogue::{Cause, Distro, Finding};
@@ -355,6 +358,55 @@ fn failures_are_grouped_by_signature_and_the_worst_come_first() {
         found,
         [format!("2 {WRONG}"), "1 hang in continue".into(), format!("3 {UNAVAILABLE}")]
     );
+}
+
+#[rstest]
+#[case::the_first_shrinks(0, 1)]
+#[case::the_second_shrinks(1, 2)]
+#[case::none_shrinks(usize::MAX, 3)]
+fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
+    #[case] lucky_round: usize,
+    #[case] starts: usize,
+) {
+    let failed_at = |name: String, listing: &Listing, line: Option<u32>| {
+        let mut failed = Cell { scenario: name, ..cell("13.2", "13.2", &[WRONG]) };
+        let line = line.unwrap_or(*listing.probes.last_key_value().unwrap().0);
+        failed.explored.as_mut().unwrap().faults[0].at.line = line;
+        failed
+    };
+    let cells = [0, 1, 2, 3].map(|seed| failed_at(format!("seed-{seed}"), &listing(seed), None));
+    let mut case = Case::new(groups(&cells).remove(0), 1, |_| ()).unwrap();
+    let mut seeds = Vec::new();
+    for round in 0..5 {
+        let candidates = case.candidates(4);
+        seeds.push(case.seed);
+        let result = |(name, listing): &(String, Listing)| match &listing.question {
+            Some(it) if round == lucky_round => failed_at(name.clone(), listing, Some(it.lines[0])),
+            _ => Cell { scenario: name.clone(), ..cell("13.2", "13.2", &[]) },
+        };
+        case.learn(&candidates, &candidates.iter().map(result).collect_vec());
+    }
+    let shortest = (0..4).sorted_by_key(|seed| listing(*seed).text.len()).take(starts);
+    assert_eq!(seeds.into_iter().dedup().collect_vec(), shortest.collect_vec());
+    assert_eq!(case.is_short(), lucky_round < 5);
+}
+
+#[rstest]
+#[case::in_scope(false)]
+#[case::out_of_scope(true)]
+fn a_variable_is_referenced_only_if_the_pointer_to_it_is_written(#[case] is_left_out: bool) {
+    let place = Place { variable: 1, part: 0 };
+    let declare = |id, of_type, initial| {
+        let variable = Variable { id, of_type, initial };
+        Statement { id, action: Action::Declare { variable, shadows: None } }
+    };
+    let number = declare(1, Type::Scalar(Scalar::I32), Initial::Values(vec![Expression::Thread]));
+    let pointer = declare(2, Type::Pointer(Scalar::I32), Initial::AddressOf(place));
+    let mut body = vec![number, Statement { id: 3, action: Action::Probe(vec![place]) }];
+    body.insert(if is_left_out { 0 } else { 1 }, pointer);
+    let listing = write(&Program { body, parameters: Vec::new(), ..generate(0) }, Build::Debug, "");
+    let probed = &listing.probes.values().exactly_one().unwrap().values[0];
+    assert_eq!([listing.text.contains("&v1"), probed.is_referenced], [!is_left_out; 2]);
 }
 
 #[rstest]
