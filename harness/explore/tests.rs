@@ -242,6 +242,7 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
         assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
+        assert_eq!(seen.has_stray_stop, ["wrong thread", "lost stop"].contains(&check));
     }
 }
 

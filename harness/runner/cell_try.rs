@@ -24,11 +24,14 @@ pub struct CellTry {
     pub spoils_sandbox: bool,
     /// Whether a process could not be ended, and so still holds the GPU.
     pub left_process: bool,
+    /// Whether a stop was missed or came in the wrong place, be it after another failure.
+    pub has_stray_stop: bool,
 }
 
 impl From<Cell> for CellTry {
     fn from(cell: Cell) -> Self {
-        Self { cell, transcript: None, error: None, spoils_sandbox: false, left_process: false }
+        let (transcript, error, spoils_sandbox, left_process, has_stray_stop) = Default::default();
+        Self { cell, transcript, error, spoils_sandbox, left_process, has_stray_stop }
     }
 }
 
@@ -136,6 +139,7 @@ fn debug(
 
     let mut tried = CellTry::concluded(cell, conclusion)?;
     tried.spoils_sandbox |= matches!(seen.ending, Ending::Hung(_));
+    tried.has_stray_stop = seen.has_stray_stop;
     tried.transcript = Some(seen.transcript.to_string());
     Ok(tried)
 }

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::cell_try::{self, CellTry};
 use super::controls;
 use super::open_stack::OpenStack;
+use super::policy::{self, Finished};
 use crate::catalogue::{Cause, Finding};
 use crate::model::{Cell, Outcome, Verdict};
 use crate::scenario::Scenario;
@@ -176,27 +177,40 @@ impl<'a> Lane<'a> {
 }
 
 /// Whether a try in company, which has been judged, counts. Sharing can cause a hang, a stop on the
-/// host in place of one on the device, or a lack of memory. So of the failures only a crash, a bad
-/// value or stack, and one that was expected count.
-pub fn counts(cell: &Cell) -> bool {
+/// host in place of one on the device, or a lack of memory. So of the failures only a crash, one that
+/// was expected, and a bad answer with no stray stop after it count.
+pub fn counts(CellTry { cell, has_stray_stop, .. }: &CellTry) -> bool {
+    match cell.outcome {
+        Outcome::Hang | Outcome::Error => false,
+        Outcome::Fail => cell.verdict == Verdict::Known || has_bad_answer(cell) && !has_stray_stop,
+        _ => true,
+    }
+}
+
+/// Whether the first failure is a bad value or stack, which sharing does not excuse.
+fn has_bad_answer(cell: &Cell) -> bool {
     let is_bad_value = |finding: &Finding| {
         matches!(
             finding.suspected.unwrap_or(finding.cause),
             Cause::WrongValue | Cause::ValueUnavailable
         )
     };
-    // A generated program's stack is known only at a stop that has come where it should.
     let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
-    let has_wrong_stack = faults.next().is_some_and(|fault| !fault.at.stack.is_empty());
-    match cell.outcome {
-        Outcome::Hang | Outcome::Error => false,
-        Outcome::Fail => {
-            cell.verdict == Verdict::Known
-                || cell.findings.first().is_some_and(is_bad_value)
-                || has_wrong_stack
-        }
-        _ => true,
+    cell.findings.first().is_some_and(is_bad_value)
+        || faults.next().is_some_and(|fault| !fault.at.stack.is_empty())
+}
+
+/// The cell of a `shared` try that did not count, from its tries `alone`. If those have no failure, a
+/// bad answer in company still makes it flaky.
+pub fn conclude(shared: CellTry, mut alone: Vec<CellTry>) -> Finished {
+    let is_only_witness = shared.cell.outcome == Outcome::Fail
+        && has_bad_answer(&shared.cell)
+        && alone.iter().all(|tried| !tried.cell.outcome.is_failure());
+    if is_only_witness {
+        alone.insert(0, shared);
+        return policy::combine(alone);
     }
+    policy::combine(alone).after_shared_try(shared)
 }
 
 /// Whether so many shared `tries` did not count that the stack is quicker one cell at a time. With four
@@ -231,10 +245,10 @@ mod tests {
         let key = CellKey { stack: StackKey::default(), scenario: "any".into() };
         let findings = cause.into_iter().map(|cause| Finding::new(cause, Distro::Other)).collect();
         let cell = Cell { findings, ..Cell::new(key, outcome, true) };
-        assert_eq!(counts(&cell), expected);
+        assert_eq!(counts(&cell.clone().into()), expected);
         let is_expected_failure = outcome == Outcome::Fail;
         assert_eq!(
-            counts(&Cell { verdict: Verdict::Known, ..cell }),
+            counts(&Cell { verdict: Verdict::Known, ..cell }.into()),
             expected || is_expected_failure
         );
     }

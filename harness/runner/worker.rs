@@ -190,7 +190,7 @@ impl<'a> BatchRun<'a> {
             project.expectations.judge(&mut tried.cell);
             let is_repeated =
                 project.config.limits.tries.get() > 1 && policy::deserves_another_try(&tried);
-            if !company::counts(&tried.cell) || is_repeated || tried.spoils_sandbox {
+            if !company::counts(&tried) || is_repeated || tried.spoils_sandbox {
                 return Ok(Some(tried));
             }
             send(context, batch, scenario, policy::combine(vec![tried])).map(|()| None)
@@ -208,17 +208,17 @@ impl<'a> BatchRun<'a> {
         for one in handed_back.iter().filter(|one| one.is_gpu_in_doubt) {
             self.alone.check_gpu(one.scenario, &one.tried).ok();
         }
-        handed_back.sort_by_key(|one| !company::counts(&one.tried.cell));
+        handed_back.sort_by_key(|one| !company::counts(&one.tried));
         let mut set_aside = 0;
         for HandedBack { scenario, tried, .. } in handed_back {
-            let done = if company::counts(&tried.cell) {
+            let done = if company::counts(&tried) {
                 policy::combine(self.alone.complete(scenario, None, vec![tried])?)
             } else {
-                let done = policy::combine(self.alone.complete(scenario, None, Vec::new())?);
-                set_aside += usize::from(
-                    tried.cell.outcome == Outcome::Hang || done.cell.outcome != tried.cell.outcome,
-                );
-                done.after_shared_try(tried)
+                let outcome = tried.cell.outcome;
+                let done =
+                    company::conclude(tried, self.alone.complete(scenario, None, Vec::new())?);
+                set_aside += usize::from(outcome == Outcome::Hang || done.cell.outcome != outcome);
+                done
             };
             self.finish(scenario, done)?;
         }

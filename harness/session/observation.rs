@@ -32,6 +32,8 @@ pub struct Observation {
     /// The last stop that a step waited for, unless the program then ran to its end alone.
     pub last_stop: Option<Stop>,
     pub has_stopped_on_device: bool,
+    /// Whether a stop was missed or came in the wrong place, even if an earlier failure is the ending.
+    pub has_stray_stop: bool,
     /// Only the session with a generated program has this.
     pub explored: Option<Explored>,
 }
@@ -92,6 +94,7 @@ impl Observation {
             busy_on_host: None,
             last_stop: None,
             has_stopped_on_device: false,
+            has_stray_stop: false,
             explored: None,
         }
     }

@@ -202,6 +202,7 @@ impl Session<'_> {
             seen.steps.push(StepResult { step: title.to_owned(), seconds, failure: None });
         }
         for FailedCheck { id, expected, failure, .. } in failed {
+            seen.has_stray_stop |= matches!(failure.ending, Ending::WrongStop);
             if matches!(seen.ending, Ending::Passed) || failure.ending.is_breakdown() {
                 (seen.ending, seen.failed_action) = (failure.ending, action.cloned());
             }

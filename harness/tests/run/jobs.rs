@@ -7,6 +7,7 @@ use crate::common::Project;
 /// Each program leaves a mark in `ROOM` while it runs, and counts the marks of the others.
 const PROGRAM: &str = r#"
 #include <dirent.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,12 +27,13 @@ int main(int argc, char **argv) {
   for (int turn = 0; turn < 30; ++turn, usleep(50000)) has_company |= count(getenv("ROOM")) > 1;
   unlink(mark);
   while (has_company && !strcmp(argv[1], "hangs")) pause();
-  int answer = has_company && !strcmp(argv[1], "lies") ? 41 : 42;
+  int answer = has_company && strstr(argv[1], "lies") || strstr(argv[1], "wrong") ? 41 : 42;
+  if (has_company && strstr(argv[1], "strays")) raise(SIGUSR1);  // @answered
   return answer - 42;  // @end
 }
 "#;
 
-/// A scenario for each behaviour in company, in this order. All of them pass alone.
+/// A scenario for each behaviour in company, in this order. All but `wrong` ones pass alone.
 fn project(behaviours: &[&str]) -> Project {
     let project = Project::with_own_scenarios("");
     project.write("own/company.c", PROGRAM);
@@ -45,8 +47,9 @@ fn project(behaviours: &[&str]) -> Project {
         let text = format!(
             "program = 'company'\nkernel = 'company.c'\ntags = ['own']\nneeds.gpu = false\n{keys}\n\
              args = ['{behaviour}', '{number}']\nenv.ROOM = '{}/room'\n\
-             steps = [{{ break = '@end' }}, {{ run = true, stops = {{ at = '@end' }} }}, \
-             {{ print = 'answer', is = 42 }}]",
+             steps = [{{ break = '@answered' }}, {{ run = true, stops = {{ at = '@answered' }} }}, \
+             {{ print = 'answer', is = 42 }}, \
+             {{ break = '@end' }}, {{ continue = true, stops = {{ at = '@end' }} }}]",
             project.root
         );
         project.write(&format!("own/cell-{number}.toml"), text);
@@ -71,8 +74,19 @@ fn a_hang_in_company_is_kept_and_only_the_try_alone_counts() {
 }
 
 #[test]
-fn a_wrong_value_in_company_counts_though_the_cell_passes_alone() {
-    let project = project(&["well", "lies", "well", "well"]);
+fn a_stray_stop_in_company_is_not_added_to_a_wrong_value() {
+    let project = project(&["well", "wrong-and-strays", "well", "well"]);
+    project.run(&[SHARED]);
+    let cell = &project.cells()[1];
+    assert_eq!(cell["failed_checks"], serde_json::json!(["print answer"]));
+    assert_eq!([&cell["verdict"], &cell["shared_try"]["outcome"]], ["new", "fail"]);
+}
+
+#[rstest]
+fn a_wrong_value_in_company_counts_though_the_cell_passes_alone(
+    #[values("lies", "lies-and-strays")] behaviour: &str,
+) {
+    let project = project(&["well", behaviour, "well", "well"]);
     project.run(&[SHARED]);
     assert_eq!(project.each("outcome"), ["pass", "fail", "pass", "pass"]);
     assert_eq!(project.cells()[1]["verdict"], "flaky");
