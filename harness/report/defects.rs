@@ -16,12 +16,13 @@ pub(super) fn find(id: &str) -> Option<&'static Defect> {
     defects::all().iter().find(|defect| defect.id == id)
 }
 
-/// The ids of the defects that a cell shows. The cell itself names only the first.
+/// The ids of the defects that a cell shows. The cell itself names only the first. A failed check is
+/// evidence of one defect, though several may fit it.
 pub(super) fn shown_in(cell: &Cell) -> Vec<&str> {
     let Some(first) = &cell.defect else { return Vec::new() };
-    let others = defects::all().iter().filter(|defect| {
-        (0..cell.failed_checks.len()).any(|place| defect.fits(cell, place))
-            && defect.coverage_of(&cell.facts).is_covered()
+    let others = (0..cell.failed_checks.len()).filter_map(|place| {
+        let mut fitting = defects::all().iter().filter(|defect| defect.fits(cell, place));
+        fitting.find(|defect| defect.coverage_of(&cell.facts).is_covered())
     });
     chain!([first.as_str()], others.map(|defect| defect.id.as_str())).unique().collect()
 }
@@ -126,6 +127,19 @@ mod tests {
         cell.failed_checks = vec!["continue: stop".into()];
         defects::mark(defects::all(), &mut cell);
         assert_eq!(shown_in(&cell), ["unwaited-exit-loses-back-end"]);
+    }
+
+    #[rstest::rstest]
+    #[case("12.4.131", "reassigned-bool-stale")]
+    #[case("13.2.51", "bool-wrong-at-first-use")]
+    fn one_failed_check_shows_one_defect(#[case] compiler: &str, #[case] expected: &str) {
+        let mut cell = crashed(pass("host", "13.2", "read-reassigned-bool"));
+        (cell.outcome, cell.findings[0].cause) =
+            (Outcome::Fail, crate::catalogue::Cause::WrongValue);
+        cell.facts.toolkit_version = Some(compiler.into());
+        cell.failed_checks = vec!["print is_set".into()];
+        defects::mark(defects::all(), &mut cell);
+        assert_eq!(shown_in(&cell), [expected]);
     }
 
     #[test]
