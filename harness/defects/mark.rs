@@ -61,13 +61,20 @@ fn mark_pass(defects: &[&Defect], cell: &mut Cell) -> bool {
     defects.iter().any(|it| it.intermittent && it.coverage_of(&cell.facts).is_covered())
 }
 
-fn mark_failure(defects: &[&Defect], cell: &mut Cell) -> bool {
-    // For each failed check, the defect that explains it, or else one that only looks like it.
+/// For each failed check, the defect that explains it, or else one that only looks like it.
+pub fn best_matches<'a>(
+    defects: &[&'a Defect],
+    cell: &Cell,
+) -> Vec<Option<(&'a Defect, Coverage)>> {
     let best_match = |check: usize| {
         let showing = defects.iter().filter(|it| it.fits(cell, check));
         showing.map(|it| (*it, it.coverage_of(&cell.facts))).min_by_key(|(_, it)| !it.is_covered())
     };
-    let matches = (0..cell.failed_checks.len()).map(best_match).collect_vec();
+    (0..cell.failed_checks.len()).map(best_match).collect()
+}
+
+fn mark_failure(defects: &[&Defect], cell: &mut Cell) -> bool {
+    let matches = best_matches(defects, cell);
     let is_explained = matches.iter().all(|one| one.is_some_and(|(_, it)| it.is_covered()));
     let found = matches.into_iter().flatten().unique_by(|(defect, _)| &defect.id).collect_vec();
     for (defect, coverage) in &found {
@@ -101,7 +108,7 @@ fn release(defect: &Defect, cell: &Cell) -> String {
 
 impl Defect {
     /// Whether the failed check of `cell` at `place` looks like this defect, in whatever release.
-    pub fn fits(&self, cell: &Cell, place: usize) -> bool {
+    fn fits(&self, cell: &Cell, place: usize) -> bool {
         let is_of_session = cell.cause().is_some_and(|cause| SESSION_CAUSES.contains(&cause));
         self.shown_by.iter().any(|by| by.is_in(cell, place))
             || is_of_session && self.has_signature(cell, &cell.failed_checks[place])

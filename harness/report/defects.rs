@@ -20,11 +20,9 @@ pub(super) fn find(id: &str) -> Option<&'static Defect> {
 /// evidence of one defect, though several may fit it.
 pub(super) fn shown_in(cell: &Cell) -> Vec<&str> {
     let Some(first) = &cell.defect else { return Vec::new() };
-    let others = (0..cell.failed_checks.len()).filter_map(|place| {
-        let mut fitting = defects::all().iter().filter(|defect| defect.fits(cell, place));
-        fitting.find(|defect| defect.coverage_of(&cell.facts).is_covered())
-    });
-    chain!([first.as_str()], others.map(|defect| defect.id.as_str())).unique().collect()
+    let matches = defects::best_matches(&defects::all().iter().collect_vec(), cell);
+    let others = matches.into_iter().flatten().filter(|(_, coverage)| coverage.is_covered());
+    chain!([first.as_str()], others.map(|(defect, _)| defect.id.as_str())).unique().collect()
 }
 
 /// The defect's id and its sentence.
