@@ -99,11 +99,11 @@ impl<'a> Case<'a> {
 
     /// `cells` has the results of a round, or of its start if the time ran out.
     pub fn learn(&mut self, candidates: &[(String, Listing)], cells: &[Cell]) {
+        let lines_before = self.lines();
         let Some(reducer) = &mut self.reducer else { return };
         let cell_of = |(name, _): &(String, _)| cells.iter().find(|cell| cell.scenario == *name);
         let own = candidates.iter().map(cell_of).collect_vec();
         let shows = |cell: &Option<&Cell>| cell.is_some_and(|it| self.group.signature.is_in(it));
-        let lines_before = self.listing.text.lines().count();
         if let Some(best) = reducer.learn(&own.iter().map(shows).collect_vec()) {
             (self.listing, self.failed) =
                 (candidates[best].1.clone(), own[best].expect("it has run").clone());
