@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::selection::{Location, Pace, Selection, Subset};
 use crate::explore::{Build, Search, Seeds};
+use crate::plan::Filter;
 use crate::progress;
 use crate::report::terminal;
 use crate::runner::{Options, RunHost};
@@ -28,6 +29,9 @@ pub struct Args {
     /// How each program is built
     #[arg(long = "build", value_name = "KIND", default_value = "debug")]
     builds: Vec<Build>,
+    /// Give each program to one stack only, which tries more programs in the same time
+    #[arg(long)]
+    spread: bool,
     /// Write each program into this folder as SEED.cu, and run nothing
     #[arg(long, value_name = "DIR")]
     emit: Option<Utf8PathBuf>,
@@ -46,7 +50,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     reduce_time: Option<Duration>,
     /// Search no further, and reduce and blame the failures of the run in --out
-    #[arg(long, conflicts_with_all = ["seeds", "builds", "emit", "resume"])]
+    #[arg(long, conflicts_with_all = ["seeds", "builds", "spread", "emit", "resume"])]
     reduce_only: bool,
     #[command(flatten)]
     selection: Selection,
@@ -80,7 +84,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let host = RunHost::connect(&project.config)?;
     let options = Options {
         out: args.out,
-        filter: args.subset.filter(),
+        filter: Filter { is_spread: args.spread, ..args.subset.filter() },
         resumes: args.resume,
         jobs: args.pace.jobs.into(),
         time_limit: args.pace.time_limit,

@@ -77,7 +77,8 @@ pub struct Subset {
 
 impl Subset {
     pub fn filter(&self) -> Filter {
-        Filter { stacks: self.stacks.clone(), part: self.shard.unwrap_or_default() }
+        let (stacks, part) = (self.stacks.clone(), self.shard.unwrap_or_default());
+        Filter { stacks, part, ..Filter::default() }
     }
 }
 

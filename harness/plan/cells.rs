@@ -76,6 +76,9 @@ impl<'a> Plan<'a> {
             let why = "no cell is selected: the filters and `exclude` leave nothing of the matrix";
             return Err(Error::input(why));
         }
+        if filter.is_spread {
+            spread(&mut rows);
+        }
         Ok(Self::keep_shard(rows, scenarios, filter))
     }
 
@@ -93,7 +96,7 @@ impl<'a> Plan<'a> {
         let plan = digest::short(&digest::of_value(&contents)).to_owned();
         let scenarios_of = |row: &Row<'a>| row.cells.iter().map(|cell| cell.scenario).collect();
         let whole = rows.iter().map(|row| (row.stack.key.clone(), scenarios_of(row))).collect();
-        for of_arch in rows.chunk_by_mut(|one, next| one.stack.key.arch == next.stack.key.arch) {
+        for of_arch in by_arch(&mut rows) {
             let mut turns = (1..=count).cycle();
             of_arch.iter_mut().for_each(|row| row.cells.retain(|_| turns.next() == Some(index)));
         }
@@ -110,6 +113,23 @@ impl<'a> Plan<'a> {
         self.rows
             .iter()
             .flat_map(|row| row.cells.iter().map(|cell| (row.stack.cell(cell.scenario), cell)))
+    }
+}
+
+fn by_arch<'r, 'a>(rows: &'r mut [Row<'a>]) -> impl Iterator<Item = &'r mut [Row<'a>]> {
+    rows.chunk_by_mut(|one, next| one.stack.key.arch == next.stack.key.arch)
+}
+
+/// Leaves each stack its own stretch of the scenarios. A rotation could fall into step with that of
+/// the shards, or with a pattern in the scenarios.
+fn spread(rows: &mut Vec<Row>) {
+    rows.retain(|row| !row.cells.is_empty());
+    for of_arch in by_arch(rows) {
+        let stacks = of_arch.len();
+        for (turn, row) in of_arch.iter_mut().enumerate() {
+            let [start, end] = [turn, turn + 1].map(|turn| row.cells.len() * turn / stacks);
+            row.cells = row.cells.drain(start..end).collect();
+        }
     }
 }
 
@@ -146,6 +166,10 @@ pub(crate) mod tests {
     }
 
     fn plan<'a>(scenarios: &'a [Scenario], archs: &[u32], part: &str) -> Plan<'a> {
+        filtered(scenarios, archs, &Filter { part: part.parse().unwrap(), ..Filter::default() })
+    }
+
+    fn filtered<'a>(scenarios: &'a [Scenario], archs: &[u32], filter: &Filter) -> Plan<'a> {
         let text = "[matrix]\ndebuggers = ['toolkit', '12.2']\n\
                     exclude = [{ toolkit = '13.*', debugger = '12.2' }]";
         let config = Config::parse(Document { text: text.into(), ..Document::default() }, true);
@@ -156,8 +180,7 @@ pub(crate) mod tests {
             ..Gpus::default()
         };
         let place = (&Machine { gpus, ..Machine::default() }, SandboxKind::Container);
-        let filter = Filter { part: part.parse().unwrap(), ..Filter::default() };
-        Plan::new(&config.unwrap(), scenarios, place, &filter, |_, _| {}).unwrap()
+        Plan::new(&config.unwrap(), scenarios, place, filter, |_, _| {}).unwrap()
     }
 
     #[test]
@@ -168,6 +191,24 @@ pub(crate) mod tests {
         assert_eq!(keys("1/1").len(), 3 * scenarios.len());
         assert!(shards[0].len() - shards[3].len() <= 1);
         assert!(shards.concat().iter().sorted().eq(keys("1/1").iter().sorted()));
+    }
+
+    #[rstest::rstest]
+    fn a_spread_plan_has_each_scenario_once(
+        #[values(2, 6, 7)] count: usize,
+        #[values(1, 3)] shards: u32,
+    ) {
+        let scenarios = scenarios(count);
+        let keys = |index| {
+            let part = Part { index, count: shards };
+            let filter = Filter { part, is_spread: true, ..Filter::default() };
+            filtered(&scenarios, &[90], &filter).cells().map(|(key, _)| key).collect_vec()
+        };
+        let keys = (1..=shards).flat_map(keys).collect_vec();
+        assert!(keys.iter().map(|key| &key.scenario).all_unique() && keys.len() == count);
+        let shares = keys.iter().map(|key| &key.stack).counts();
+        assert_eq!(shares.len(), count.min(3));
+        assert!(shares.values().all(|share| *share <= count.div_ceil(3)));
     }
 
     #[test]

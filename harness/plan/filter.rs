@@ -13,6 +13,8 @@ use crate::support::{Error, Result, unknown};
 pub struct Filter {
     pub stacks: Vec<StackFilter>,
     pub part: Part,
+    /// Whether each scenario is to run on one stack only.
+    pub is_spread: bool,
 }
 
 /// An `AXIS=GLOB` argument. On each axis that has filters, a stack must match one of them.
@@ -70,7 +72,7 @@ impl Filter {
 
     /// Whether the filter selects the whole matrix.
     pub fn is_open(&self) -> bool {
-        self.stacks.is_empty() && self.part.count == 1
+        self.stacks.is_empty() && self.part.count == 1 && !self.is_spread
     }
 
     /// Refuses a glob that matches none of `stacks`, which beside one that does would go unnoticed.

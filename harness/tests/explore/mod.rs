@@ -86,6 +86,9 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     let liar = project.write("liar/cuda-gdb", script);
     fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
     let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
+    project
+        .explore(&format!("{ON_HOST} --seeds 1..4 {both} --spread --reduce-time 0s"))
+        .says("3 cells");
     project.explore(&format!("{ON_HOST} --seeds 10..11 {both} --reduce-time 0s")).exits(1);
     assert!(project.explored()["defects"][0]["shortfall"].is_string());
     let reduce_only = format!("{} {both} --reduce-only", ON_HOST.replace(" --build host", ""));
