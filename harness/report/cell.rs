@@ -82,6 +82,8 @@ pub fn reuse_date(cell: &Cell) -> Option<&str> {
 /// What became of the try that shared its GPU, if the cell had to be run again alone.
 pub fn shared_try(cell: &Cell) -> Option<String> {
     let shared = cell.shared_try.as_ref()?;
-    let reason = shared.reason.iter().map(|reason| format!(": {reason}")).join("");
+    // A session that broke down is run again for that, whatever had failed before.
+    let last = shared.reason.iter().filter_map(|reason| reason.rsplit("; then ").next());
+    let reason = last.map(|reason| format!(": {reason}")).join("");
     Some(format!("run again alone, after a try on a shared GPU gave {}{reason}", shared.outcome))
 }

@@ -9,8 +9,9 @@ use crate::common::Project;
 fn night() -> Project {
     let (mut reused, mut shared) = (crash("host", "a"), pass("host", "b"));
     reused["reused"] = "2026-01-03T02:00:00Z".into();
+    let reason = "print i: expected 7, but saw 8; then no stop in 5 s";
     shared["shared_try"] =
-        json!({ "outcome": "hang", "reason": "no stop in 5 s", "transcript": "shared.mi" });
+        json!({ "outcome": "hang", "reason": reason, "transcript": "shared.mi" });
     let project = Project::new();
     save(&project, "night", run(9, vec![reused, shared]));
     project.write("night/shared.mi", "it hung");
@@ -28,7 +29,7 @@ fn every_format_says_when_a_reused_cell_ran(
 #[rstest]
 fn the_summary_counts_them(#[values("text", "markdown", "html")] format: &str) {
     let report = night().warpcheck(&["report", "night", "--format", format]).exits(0);
-    report.says("1 ok; 1 reused; 1 shared try run again").says("no stop in 5 s");
+    report.says("1 ok; 1 reused; 1 shared try run again").says("hang: no stop in 5 s");
 }
 
 #[test]
