@@ -6,10 +6,13 @@ use super::generate::{VERSION, generate};
 use super::group::Group;
 use super::listing::{Listing, Question};
 use super::reduce::Reducer;
+use super::reproducer;
 use super::subject::Subject;
 use super::target::Target;
 use super::write::write;
 use crate::model::{Cell, StackKey};
+use crate::scenario::Scenario;
+use crate::support::Result;
 
 /// A program of so many lines can be read at a glance.
 const SHORT: usize = 30;
@@ -27,7 +30,7 @@ pub struct Case<'a> {
     /// Why the program is not as small as it could be.
     pub shortfall: Option<String>,
     /// In how many rounds it has had candidates.
-    pub rounds: usize,
+    rounds: usize,
     /// Absent once the reduction is over.
     reducer: Option<Reducer>,
     /// The programs with which to begin again, the next one last. There are none once one has shrunk.
@@ -72,6 +75,17 @@ impl<'a> Case<'a> {
 
     pub fn is_short(&self) -> bool {
         self.lines() <= SHORT
+    }
+
+    /// The case with the lowest number is next. A mild fault gets half as many rounds as the others.
+    pub fn turn(&self) -> usize {
+        self.rounds * (1 + usize::from(self.group.signature.is_mild()))
+    }
+
+    /// The steps that show its fault with no guide.
+    pub fn scenario(&self) -> Result<Scenario> {
+        let (name, signature) = (format!("{}-scenario", self.name), &self.group.signature);
+        reproducer::scenario(&name, &self.listing, signature, signature.fault_in(&self.failed))
     }
 
     /// The programs of the next round, by their names.

@@ -50,6 +50,11 @@ impl Signature {
         cell.failed_checks.iter().filter(|_| is_of_session).filter_map(of_check).collect()
     }
 
+    /// A value that is missing misleads nobody.
+    pub fn is_mild(&self) -> bool {
+        self.kind == Cause::ValueUnavailable
+    }
+
     pub fn is_in(&self, cell: &Cell) -> bool {
         Self::all_in(cell).contains(self)
     }
@@ -84,8 +89,7 @@ pub fn groups(cells: &[Cell]) -> Vec<Group<'_>> {
         }
     }
     let rank = |group: &Group| {
-        let is_mild = group.signature.kind == Cause::ValueUnavailable;
-        (group.known.is_some(), is_mild, std::cmp::Reverse(group.cells.len()))
+        (group.known.is_some(), group.signature.is_mild(), std::cmp::Reverse(group.cells.len()))
     };
     let groups = groups.into_iter().sorted_by_key(rank);
     groups.unique_by(|group| group.known.ok_or(group.signature.clone())).collect()

@@ -41,22 +41,19 @@ impl Lab<'_> {
         let (stacks, jobs) = (cells.iter().map(|it| &it.stack).unique().count(), self.options.jobs);
         let reserve = |cases: &[Case]| time_to_cross(cases, stacks, jobs).clamp(time / 4, time / 2);
         self.reduce(&mut cases, |cases| (time - reserve(cases)).saturating_sub(start.elapsed()))?;
-        let plain_name = |case: &Case| format!("{}-scenario", case.name);
-        let plain = |case: &Case| {
-            let signature = &case.group.signature;
-            reproducer::scenario(
-                &plain_name(case),
-                &case.listing,
-                signature,
-                signature.fault_in(&case.failed),
-            )
-        };
-        let scenarios: Vec<_> = cases.iter().map(plain).try_collect()?;
         let left = time.saturating_sub(start.elapsed()).max(reserve(&cases));
+        let scenarios: Vec<_> = cases.iter().map(Case::scenario).try_collect()?;
         let start = Instant::now();
         let time_left = || left.saturating_sub(start.elapsed());
-        let confirming = self.confirm(&cases, &scenarios, time_left)?;
-        let crossing = self.cross(&cases, time_left())?;
+        // A crossing that is cut short may blame nothing, so the short programs get one of their own.
+        let (short, long): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_short());
+        // The search has run the whole programs on its own stacks already.
+        let witnesses = if self.pair_each_debugger_with_each_toolkit() { WITNESSES } else { 0 };
+        let (mut confirming, mut crossing) = (Vec::new(), Vec::new());
+        for batch in [short, long] {
+            confirming.extend(self.confirm(&batch, time_left)?);
+            crossing.extend(self.cross(&batch, witnesses, time_left())?);
+        }
 
         let everything = cells.iter().chain(&crossing).collect_vec();
         let conclude = |(case, scenario): (&Case, &Scenario)| {
@@ -126,7 +123,7 @@ impl Lab<'_> {
         {
             let has_long = cases.iter().any(|case| case.is_being_reduced() && !case.is_short());
             let is_due = |case: &&mut Case| case.is_being_reduced() && case.is_short() != has_long;
-            let mut open = cases.iter_mut().filter(is_due).sorted_by_key(|it| it.rounds).peekable();
+            let mut open = cases.iter_mut().filter(is_due).sorted_by_key(|it| it.turn()).peekable();
             let Some(stack) = open.peek().map(|first| first.failed.stack.clone()) else { break };
             let mut round =
                 open.filter(|case| case.failed.stack == stack).take(CASES_PER_ROUND).collect_vec();
@@ -148,25 +145,20 @@ impl Lab<'_> {
         Ok(())
     }
 
-    /// Runs each case's `plain` scenario on the stack that showed its fault.
-    fn confirm(
-        &mut self,
-        cases: &[Case],
-        plain: &[Scenario],
-        time_left: impl Fn() -> Duration,
-    ) -> Result<Vec<Cell>> {
-        let stacks = cases.iter().map(|case| &case.failed.stack);
+    /// Runs each case's scenario on the stack that showed its fault.
+    fn confirm(&mut self, cases: &[&Case], time_left: impl Fn() -> Duration) -> Result<Vec<Cell>> {
         let mut cells = Vec::new();
-        for (stack, own) in stacks.zip(plain.iter().cloned()).into_group_map() {
+        for (stack, own) in cases.iter().into_group_map_by(|case| &case.failed.stack) {
             if !time_left().is_zero() && interrupt::check().is_ok() {
-                cells.extend(self.run(BTreeMap::new(), own, Filter::only(stack), time_left())?);
+                let plain = own.iter().map(|case| case.scenario()).try_collect()?;
+                cells.extend(self.run(BTreeMap::new(), plain, Filter::only(stack), time_left())?);
             }
         }
         Ok(cells)
     }
 
-    /// Runs each case's program on every stack.
-    fn cross(&mut self, cases: &[Case], time: Duration) -> Result<Vec<Cell>> {
+    /// Runs each case's program on every stack, and so many `witnesses` from each one's group.
+    fn cross(&mut self, cases: &[&Case], witnesses: usize, time: Duration) -> Result<Vec<Cell>> {
         if cases.is_empty() || time.is_zero() || interrupt::check().is_err() {
             return Ok(Vec::new());
         }
@@ -174,9 +166,7 @@ impl Lab<'_> {
             "Trying {} on every stack",
             text::count(cases.len(), "defect")
         ));
-        // The search has run the whole programs on its own stacks already.
-        let count = if self.pair_each_debugger_with_each_toolkit() { WITNESSES } else { 0 };
-        let witnesses = cases.iter().flat_map(|case| case.group.cells.iter().take(count));
+        let witnesses = cases.iter().flat_map(|case| case.group.cells.iter().take(witnesses));
         let whole = witnesses
             .filter_map(|it| Some((it.scenario.clone(), Subject::named(&it.scenario)?.listing())));
         let listings =
@@ -224,12 +214,11 @@ impl Lab<'_> {
     }
 }
 
-/// What it would take to confirm each case as it now is, and to run it on each of `stacks`. They are
-/// crossed in turn, so a crossing that is cut short may blame nothing at all.
+/// What it would take to confirm each short case, and to run it on each of `stacks`.
 fn time_to_cross(cases: &[Case], stacks: usize, jobs: usize) -> Duration {
     /// Sandboxes, builds and second tries come on top of the sessions.
-    const MARGIN: f64 = 1.5;
-    let once: f64 = cases.iter().map(|case| case.failed.seconds).sum();
+    const MARGIN: f64 = 2.0;
+    let once: f64 = cases.iter().filter(|it| it.is_short()).map(|it| it.failed.seconds).sum();
     Duration::try_from_secs_f64(MARGIN * once * (stacks + 1) as f64 / jobs as f64)
         .unwrap_or_default()
 }

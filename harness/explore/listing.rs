@@ -10,6 +10,8 @@ use crate::model::{Fault, Moment};
 pub const KERNEL: &str = "kernel";
 /// The parameter by which a recursive function counts down. Its probes print it first.
 pub const DEPTH: &str = "depth";
+/// The debugger's setting that stops at the start of a kernel.
+pub const BREAK_ON_LAUNCH: &str = "cuda break_on_launch";
 
 /// How many threads a warp has.
 pub const WARP: u32 = 32;
@@ -82,11 +84,28 @@ pub struct Probed {
     pub is_referenced: bool,
     /// Whether its variable hides another of the same name.
     pub is_shadowing: bool,
+    /// Whether its variable has 16 bits, and begins as the copy of an 8-bit one.
+    pub is_widened: bool,
 }
 
 impl Build {
     pub fn extension(self) -> &'static str {
         if self == Self::Host { "cpp" } else { "cu" }
+    }
+
+    pub fn side(self) -> &'static str {
+        if self == Self::Host { "host" } else { "device" }
+    }
+
+    /// The steps of a scenario that stop at the start of the kernel, and leave no breakpoint. In an
+    /// optimised build, one on the kernel's name would meet `optimised-kernel-breaks-on-host`.
+    pub fn steps_to_kernel(self) -> [String; 3] {
+        let run = format!("run = true, stops = {{ on = \"{}\" }}", self.side());
+        let on_launch = |kernels| format!("set = \"{BREAK_ON_LAUNCH} {kernels}\"");
+        match self {
+            Self::Lines => [on_launch("application"), run, on_launch("none")],
+            _ => [format!("break = \"{KERNEL}\""), run, "delete-breakpoints = true".into()],
+        }
     }
 }
 
@@ -114,9 +133,18 @@ impl Listing {
 
 impl Probed {
     pub fn new(expression: String, scalar: Scalar, kind: &str) -> Self {
-        let (place, is_reassigned, is_referenced, is_shadowing) = Default::default();
+        let (place, is_reassigned, is_referenced, is_shadowing, is_widened) = Default::default();
         let kind = kind.into();
-        Self { expression, place, scalar, kind, is_reassigned, is_referenced, is_shadowing }
+        Self {
+            expression,
+            place,
+            scalar,
+            kind,
+            is_reassigned,
+            is_referenced,
+            is_shadowing,
+            is_widened,
+        }
     }
 
     /// GDB/MI shows only the address of a bare reference, so the debugger is asked for a sum. A small

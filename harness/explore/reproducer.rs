@@ -4,7 +4,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 
 use super::group::Signature;
-use super::listing::{Build, KERNEL, Listing};
+use super::listing::{Build, Listing};
 use super::types::Scalar;
 use crate::catalogue::Cause;
 use crate::defects::Part;
@@ -23,13 +23,8 @@ pub fn scenario(
     signature: &Signature,
     fault: Option<&Fault>,
 ) -> Result<Scenario> {
-    let side = if listing.build == Build::Host { "host" } else { "device" };
-    let file = listing.file();
-    let mut steps = vec![
-        format!("break = \"{KERNEL}\""),
-        format!("run = true, stops = {{ on = \"{side}\" }}"),
-        "delete-breakpoints = true".into(),
-    ];
+    let (side, file) = (listing.build.side(), listing.file());
+    let mut steps = Vec::from(listing.build.steps_to_kernel());
     let go_on = |at: &str| format!("continue = true, stops = {{ on = \"{side}\"{at} }}");
     match fault {
         Some(fault) => {

@@ -10,13 +10,14 @@ use super::types::Scalar;
 pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFrame]) -> String {
     let (kind, is_indirect) = (&probed.kind, probed.kind.contains("-to-"));
     // A variable may be moved out of memory although something points to it, may move from place to
-    // place as it gets new values, or may be mistaken for the one that it hides.
+    // place as it gets new values, or may be mistaken for the one that it hides or is made from.
     let referenced = if probed.is_referenced { "referenced " } else { "" };
     let role = match probed {
         Probed { is_shadowing: true, .. } if verdict == Verdict::Wrong => {
             format!("shadowing {referenced}")
         }
         Probed { is_reassigned: true, .. } => "reassigned ".into(),
+        Probed { is_widened: true, .. } if verdict == Verdict::Unavailable => "widened ".into(),
         _ => String::new(),
     };
     // These answers do not depend on which frame is asked.
@@ -100,6 +101,7 @@ mod tests {
     #[case("8-bit", "7", "inlined plain", "wrong value in caller of inlined code")]
     #[case("struct", "7", "aligned plain", "wrong value in caller of aligned code")]
     #[case("bool", "<optimized out>", "plain", "unavailable bool")]
+    #[case("16-bit", "<optimized out>", "", "unavailable widened 16-bit")]
     #[case("bool", "No symbol", "aligned", "unavailable bool with no symbol")]
     #[case("float", "No symbol", "", "unavailable referenced float with no symbol")]
     #[case("float", "7", "", "wrong shadowing referenced float in innermost frame")]
@@ -118,6 +120,7 @@ mod tests {
             is_reassigned: expected.contains("reassigned"),
             is_referenced: expected.contains("referenced"),
             is_shadowing: expected.contains("shadowing"),
+            is_widened: expected.contains("widened"),
             ..Probed::new("v".into(), Scalar::I32, kind)
         };
         let answer = if seen == "7" { Value::Printed } else { Value::Refused };

@@ -129,14 +129,10 @@ pub fn about() -> String {
 /// A scenario's steps are not run, since [`guide`] drives its session. They are what a report
 /// offers for a first look by hand.
 pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
-    let side = if listing.build == Build::Host { "host" } else { "device" };
-    let about = about();
-    let keys = format!(
-        "about = '{about}'\n\
-         steps = [{{ break = '{KERNEL}' }}, {{ run = true, stops = {{ on = '{side}' }} }}, \
-         {{ print = 'blockDim.x', is = {} }}, {{ finish-program = true }}]\n",
-        listing.threads
-    );
+    let last =
+        [format!("print = 'blockDim.x', is = {}", listing.threads), "finish-program = true".into()];
+    let steps = listing.build.steps_to_kernel().into_iter().chain(last).join(" }, { ");
+    let keys = format!("about = '{}'\nsteps = [{{ {steps} }}]\n", about());
     listing.scenario(name, &keys)
 }
 

@@ -392,15 +392,16 @@ fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
     assert_eq!(case.is_short(), lucky_round < 5);
 }
 
+fn declare(id: u32, of_type: Type, initial: Initial) -> Statement {
+    let variable = Variable { id, of_type, initial };
+    Statement { id, action: Action::Declare { variable, shadows: None } }
+}
+
 #[rstest]
 #[case::in_scope(false)]
 #[case::out_of_scope(true)]
 fn a_variable_is_referenced_only_if_the_pointer_to_it_is_written(#[case] is_left_out: bool) {
     let place = Place { variable: 1, part: 0 };
-    let declare = |id, of_type, initial| {
-        let variable = Variable { id, of_type, initial };
-        Statement { id, action: Action::Declare { variable, shadows: None } }
-    };
     let number = declare(1, Type::Scalar(Scalar::I32), Initial::Values(vec![Expression::Thread]));
     let pointer = declare(2, Type::Pointer(Scalar::I32), Initial::AddressOf(place));
     let mut body = vec![number, Statement { id: 3, action: Action::Probe(vec![place]) }];
@@ -408,6 +409,26 @@ fn a_variable_is_referenced_only_if_the_pointer_to_it_is_written(#[case] is_left
     let listing = write(&Program { body, parameters: Vec::new(), ..generate(0) }, Build::Debug, "");
     let probed = &listing.probes.values().exactly_one().unwrap().values[0];
     assert_eq!([listing.text.contains("&v1"), probed.is_referenced], [!is_left_out; 2]);
+}
+
+#[rstest]
+#[case(Scalar::U8, Scalar::I16, true)]
+#[case(Scalar::U8, Scalar::I32, false)]
+#[case(Scalar::U16, Scalar::I16, false)]
+fn only_a_16_bit_copy_of_a_byte_is_widened(
+    #[case] from: Scalar,
+    #[case] to: Scalar,
+    #[case] is_widened: bool,
+) {
+    let [source, copy] = [1, 2].map(|variable| Place { variable, part: 0 });
+    let body = vec![
+        declare(1, Type::Scalar(from), Initial::Values(vec![Expression::Thread])),
+        declare(2, Type::Scalar(to), Initial::Values(vec![Expression::Read(source)])),
+        Statement { id: 3, action: Action::Probe(vec![source, copy]) },
+    ];
+    let listing = write(&Program { body, parameters: Vec::new(), ..generate(0) }, Build::Debug, "");
+    let probed = &listing.probes.values().exactly_one().unwrap().values;
+    assert_eq!(probed.iter().map(|it| it.is_widened).collect_vec(), [false, is_widened]);
 }
 
 #[rstest]

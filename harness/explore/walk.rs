@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::examine::Examiner;
 use super::judge;
-use super::listing::{Build, KERNEL, Listing, WARP};
+use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing, WARP};
 use super::truth::Truth;
 use crate::agent::{Status, Wire};
 use crate::catalogue::Cause;
@@ -214,17 +214,26 @@ impl Walk<'_> {
         probes: impl Iterator<Item = u32>,
     ) -> SessionResult<BTreeMap<u32, u32>> {
         self.begin("run to the kernel");
-        self.debugger.insert_breakpoint(KERNEL, None, false, false)?;
+        // The reason is that of `Build::steps_to_kernel`.
+        let stops_on_launch = self.listing.build == Build::Lines;
+        if stops_on_launch {
+            self.debugger.console(&format!("set {BREAK_ON_LAUNCH} application"))?;
+        } else {
+            self.debugger.insert_breakpoint(KERNEL, None, false, false)?;
+        }
         self.debugger.resume(Resume::Run)?;
         let stop = self.debugger.wait_for_stop()?;
         let is_on_its_side = stop.focus.is_some() != (self.listing.build == Build::Host);
-        let Some(entry) =
-            stop.frame.as_ref().filter(|_| is_on_its_side && stop.breakpoint.is_some())
-        else {
+        let is_asked_for = stop.breakpoint.is_some() || stops_on_launch && stop.signal.is_none();
+        let Some(entry) = stop.frame.as_ref().filter(|_| is_on_its_side && is_asked_for) else {
             return Err(Failure::new(Ending::WrongStop, stop));
         };
         self.begin("break");
-        self.debugger.delete_breakpoints()?;
+        if stops_on_launch {
+            self.debugger.console(&format!("set {BREAK_ON_LAUNCH} none"))?;
+        } else {
+            self.debugger.delete_breakpoints()?;
+        }
         let mut lines = BTreeMap::new();
         // A breakpoint where the program already stands is passed over.
         for line in probes.filter(|line| judge::line_of(entry) != Some(*line)) {

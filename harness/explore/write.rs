@@ -33,6 +33,7 @@ struct Binding {
     /// A lambda may read what it captures. Compilers differ in what they call it, so it is not probed.
     is_captured: bool,
     is_shadowing: bool,
+    is_widened: bool,
 }
 
 struct Writer {
@@ -314,6 +315,9 @@ impl Writer {
                 let parts = of_type.parts().into_iter().zip(values);
                 let list = parts.map(|(it, value)| it.convert(&self.expression(value))).join(", ");
                 let is_scalar = matches!(of_type, Type::Scalar(_));
+                binding.is_widened = matches!(of_type, Type::Scalar(Scalar::I16 | Scalar::U16))
+                    && matches!(values[..], [Expression::Read(from)]
+                        if matches!(self.find(from), Some((.., Scalar::I8 | Scalar::U8))));
                 return Some((binding, if is_scalar { list } else { format!("{{{list}}}") }));
             }
             Initial::AddressOf(place) => {
@@ -344,8 +348,9 @@ impl Writer {
             self.function.is_recursive.then(|| Probed::new(DEPTH.into(), Scalar::I32, "32-bit"));
         let probed = |place: &Place| {
             let (binding, expression, scalar) = self.find(*place).filter(|it| !it.0.is_captured)?;
-            let (place, is_shadowing) = (Some(*place), binding.is_shadowing);
-            Some(Probed { place, is_shadowing, ..Probed::new(expression, scalar, &binding.kind) })
+            let (place, &Binding { is_shadowing, is_widened, .. }) = (Some(*place), binding);
+            let plain = Probed::new(expression, scalar, &binding.kind);
+            Some(Probed { place, is_shadowing, is_widened, ..plain })
         };
         let values = depth.into_iter().chain(places.iter().filter_map(probed)).collect_vec();
         let (mut format, mut arguments) = (String::new(), String::new());
@@ -415,6 +420,7 @@ impl Binding {
             is_writable,
             is_captured: false,
             is_shadowing: false,
+            is_widened: false,
         }
     }
 }
