@@ -63,7 +63,6 @@ impl Search {
         if self.seeds.is_open && interrupt::check().is_ok() {
             drop_unreached_seeds(run);
         }
-        name_sources_by_seed(run);
         if had_a_run {
             investigate::clear(&options.out)?;
         }
@@ -123,16 +122,6 @@ fn drop_unreached_seeds(run: &mut Run) {
     run.notes.retain(|note| !note.contains("--resume"));
     let names: HashSet<_> = run.cells.iter().map(|cell| &cell.scenario).collect();
     run.scenarios.retain(|name, _| names.contains(name));
-}
-
-/// A seed stands for its program's text, which would be most of the run's file.
-fn name_sources_by_seed(run: &mut Run) {
-    for (name, reproducer) in &mut run.scenarios {
-        if let Some(subject) = Subject::named(name).filter(|_| !reproducer.sources.is_empty()) {
-            reproducer.sources.clear();
-            reproducer.build.insert(0, subject.command_to_write());
-        }
-    }
 }
 
 #[cfg(test)]

@@ -81,7 +81,7 @@ impl Subject {
     }
 
     /// The shell line that writes its source into the working folder.
-    pub fn command_to_write(self) -> String {
+    fn command_to_write(self) -> String {
         let (seed, extension) = (self.seed, self.build.extension());
         let build = if self.build == Build::Host { " --build host" } else { "" };
         let seeds = format!("{seed}..{}", seed + 1);
@@ -90,8 +90,10 @@ impl Subject {
         )
     }
 
+    /// The seed stands for the program's text, which would be most of a run's file.
     pub fn scenario(self) -> Result<Scenario> {
-        scenario(&self.name(), &self.listing())
+        let source_command = Some(self.command_to_write());
+        Ok(Scenario { source_command, ..scenario(&self.name(), &self.listing())? })
     }
 }
 

@@ -122,7 +122,9 @@ impl FoundDefect {
     /// What is and is not established, in sentences.
     pub fn remarks(&self) -> Vec<String> {
         let blame = match self.blame {
-            Blame::Unknown => "The stacks at hand do not show which part is at fault.".into(),
+            Blame::Unknown => {
+                "The sessions that were run do not show which part is at fault.".into()
+            }
             part => format!("A change of the {part} alone cures it."),
         };
         let script = match self.is_confirmed {

@@ -28,6 +28,8 @@ pub struct Scenario {
     /// Shell commands that run before the debugger, in the shell that starts it.
     pub setup: Option<String>,
     pub target: Target,
+    /// A shell command that writes the sources. A run holds it in place of their text.
+    pub source_command: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub unprivileged: bool,

@@ -96,6 +96,7 @@ impl Scenario {
             },
             proof,
             setup: file.setup,
+            source_command: None,
             args: file.args.into_iter().map(Spanned::into_inner).collect(),
             unprivileged: file.unprivileged,
             is_exclusive: file.exclusive,

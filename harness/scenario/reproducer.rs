@@ -19,7 +19,9 @@ impl Scenario {
         };
         if let Target::Compiled(recipe) = &self.target {
             let sources = recipe.sources.iter().chain(&recipe.library);
+            let sources = sources.filter(|_| self.source_command.is_none());
             reproducer.sources = sources.map(|s| (s.name.clone(), s.text.clone())).collect();
+            reproducer.build.extend(self.source_command.clone());
             for arguments in recipe.nvcc_arguments(&["sm_TARGET".to_owned()]) {
                 let line = arguments.into_iter().map(nvcc_word).join(" ");
                 reproducer.build.push(format!("nvcc {line}"));
