@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::read_to_string;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -163,21 +163,15 @@ fn damaged_output_is_no_truth(#[case] output: &[&str], #[case] is_truth: bool) {
 struct Recording(Listing, String);
 
 impl Recording {
-    fn all() -> Vec<Self> {
+    fn named(name: &str) -> Self {
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/tests/explore/recordings");
-        let read = |entry: std::io::Result<camino::Utf8DirEntry>| {
-            let (entry, mut text) = (entry.unwrap(), String::new());
-            flate2::read::GzDecoder::new(fs_err::File::open(entry.path()).unwrap())
-                .read_to_string(&mut text)
-                .unwrap();
-            Self(
-                Subject::named(entry.file_name().trim_end_matches(".mi.gz")).unwrap().listing(),
-                text,
-            )
-        };
-        let all = camino::Utf8Path::new(folder).read_dir_utf8().unwrap().map(read).collect_vec();
-        assert!(!all.is_empty());
-        all
+        let file = fs_err::File::open(format!("{folder}/{name}.mi.gz")).unwrap();
+        let text = read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
+        Self(Subject::named(name).unwrap().listing(), text)
+    }
+
+    fn with_values() -> [Self; 2] {
+        ["seed-13-host", "seed-260"].map(Self::named)
     }
 
     fn replay(&self, transcript: &str) -> (Observation, Tally) {
@@ -208,7 +202,7 @@ impl Recording {
 
 #[test]
 fn every_lie_about_a_value_is_caught() {
-    for recording in Recording::all() {
+    for recording in Recording::with_values() {
         let (seen, honest) = recording.replay(&recording.1);
         let is_honest = seen.failed_checks.iter().all(|check| check.starts_with("unavailable"));
         assert!(is_honest && honest.right > 100, "{:?}", seen.failed_checks);
@@ -238,7 +232,7 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
     #[case] lie: &str,
     #[case] check: &str,
 ) {
-    for recording in Recording::all() {
+    for recording in Recording::with_values() {
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
         assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
@@ -247,10 +241,21 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
 }
 
 #[test]
+fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
+    let recording = Recording::named("seed-1-lines");
+    let (honest, _) = recording.replay(&recording.1);
+    assert!(matches!(honest.ending, Ending::Passed), "{:?}", honest.reason());
+    let stack = Regex::new(r"(stack=\[.*)\]").unwrap();
+    let lie = r#"${1},frame={level="1",func="kernel",file="kernel.cu",line="2"}]"#;
+    let (seen, _) = recording.replay(&stack.replace_all(&recording.1, lie));
+    assert_eq!(seen.failed_checks, ["wrong optimised stack"]);
+}
+
+#[test]
 fn a_refused_read_is_no_evidence_against_the_back_end() {
     let answer = Regex::new(r#"(-stack-list-frames\n(?:.*\n)*?.*\^)done,value=.*"#).unwrap();
     let refusal = r#"${1}error,msg="failed to read code memory, error=CUDBG_ERROR_INTERNAL""#;
-    for recording in Recording::all() {
+    for recording in Recording::with_values() {
         let (seen, tally) = recording.replay(&answer.replace_all(&recording.1, refusal));
         assert!(tally.unavailable > recording.replay(&recording.1).1.unavailable);
         assert!(seen.messages.iter().all(|line| !line.contains("CUDBG")), "{:?}", seen.messages);
@@ -259,7 +264,7 @@ fn a_refused_read_is_no_evidence_against_the_back_end() {
 
 #[test]
 fn a_program_that_fails_alone_is_not_the_debuggers_defect() {
-    let recording = Recording::all().remove(0);
+    let recording = Recording::named("seed-13-host");
     let (seen, _) = recording.replay(&recording.1.replacen(" | end", " | ", 1));
     let failed = Cell { failed_checks: seen.failed_checks, ..cell("13.2", "13.2", &[]) };
     let findings = vec![Finding::new(Cause::Unknown, Distro::Other)];

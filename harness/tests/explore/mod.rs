@@ -145,6 +145,39 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
     let line = format!("echo $$ > pid; exec {PROGRAM} {ON_HOST} {options}");
     let command = duct::cmd!("sh", "-c", line).dir(&project.root).env("CUDA_VISIBLE_DEVICES", "");
     Ran::of(&command).exits(1).says("the run was stopped").says("wrong-value");
+    let program = &project.explored()["scenarios"]["seed-2-host"];
+    assert!(program["build"][0].as_str().unwrap().contains("--seeds 2..3"), "{program}");
+    assert!(!program.to_string().contains("SEE("), "{program}");
+}
+
+#[test]
+fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/results/explore");
+    let packed = fs_err::read(format!("{stored}/run.json.xz")).unwrap();
+    let project = Project::new();
+    project.write("out/run.json", liblzma::decode_all(&packed[..]).unwrap());
+    let manual = include_str!("../../../docs/explore.md");
+    let report = project.warpcheck(&["report", "out", "--format", "markdown"]).stdout;
+    let table = report.lines().skip_while(|line| !line.starts_with("| cuda-gdb | nvcc |"));
+    let table = table.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    assert!(!table.is_empty() && manual.contains(&table), "{table}");
+
+    let run = project.explored();
+    let defects = run["defects"].as_array().unwrap().iter();
+    for defect in defects.filter(|it| it["lines"].as_u64().unwrap() <= 30) {
+        let [folder, known, blame] =
+            ["reproducer", "known", "blame"].map(|it| defect[it].as_str().unwrap());
+        let row = format!(
+            "[`{known}`](../results/explore/{folder}/issue.md) | {} | {blame}",
+            defect["lines"]
+        );
+        assert!(manual.contains(&row), "{row}");
+        let scenario = format!("{stored}/{folder}/scenario.toml");
+        project
+            .warpcheck(&["scenarios", "--scenario-path", &scenario])
+            .exits(0)
+            .says("A generated kernel");
+    }
 }
 
 #[test]

@@ -1,0 +1,17 @@
+// Reduced from seed 219 of warpcheck's generator, version 2.
+#include <cstdio>
+#define ME (blockIdx.x * blockDim.x + threadIdx.x)
+// Prints the thread, how many lines it has printed before, the line, and the values.
+#define SEE(format, ...) (printf("%u %d %d" format "\n", ME, seen[ME], __LINE__, ##__VA_ARGS__), seen[ME]++)
+__device__ int seen[32];
+__constant__ int constants[4] = {13, -200003, 77, 65537};
+__global__ void kernel() {
+  const int &v7 = constants[ME % 4];
+  unsigned u9 = (unsigned)v7; SEE(" %d", v7);
+}
+int main() {
+  kernel<<<1, 32>>>();
+  cudaDeviceSynchronize();
+  if (int error = cudaGetLastError()) return printf("CUDA error %d,\n", error), 2;
+  puts("end");
+}
