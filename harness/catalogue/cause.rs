@@ -170,8 +170,8 @@ impl Cause {
                 "The debugger cannot read a variable that is live at the stop."
             }
             Self::WrongStop => {
-                "The debugger missed a stop, or stopped in the wrong place, in the wrong thread or \
-                 for the wrong reason."
+                "The debugger missed a stop, or gave the wrong place, thread, reason or backtrace \
+                 for one."
             }
             Self::ProgramFailed => "Your program fails by itself, so the debugger is not at fault.",
             Self::ScenarioMismatch => {
@@ -258,7 +258,7 @@ impl Cause {
             Self::ValueUnavailable => {
                 "The program uses the variable after this line, and another cuda-gdb reads it."
             }
-            Self::WrongStop => "Another cuda-gdb stops where the scenario expects.",
+            Self::WrongStop => "Another cuda-gdb shows the stop that the scenario expects.",
             Self::ProgramFailed => {
                 "The program fails with no debugger too, while `warpcheck doctor` finds nothing \
                  wrong."

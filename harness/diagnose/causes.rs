@@ -187,7 +187,7 @@ impl Failure<'_> {
             Ending::ValueUnavailable => Cause::ValueUnavailable,
             _ if is_attach && self.controls.ptrace_scope > Some(1) => Cause::PtraceDenied,
             _ if is_attach => Cause::AttachFailed,
-            Ending::WrongStop => Cause::WrongStop,
+            Ending::WrongStop | Ending::WrongStack => Cause::WrongStop,
             _ => Cause::Unknown,
         };
         self.finding(cause, self.seen.reason().unwrap_or_default())

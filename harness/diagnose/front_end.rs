@@ -13,7 +13,7 @@ pub fn fit(findings: &mut [Finding], scenario: &Scenario, seen: &Observation, co
     // No file shows whether a kernel that is compiled at run time has debug information.
     let may_lack_it = match seen.ending {
         Ending::WrongStop => !seen.has_stopped_on_device,
-        Ending::Mismatch | Ending::ValueUnavailable => true,
+        Ending::Mismatch | Ending::ValueUnavailable | Ending::WrongStack => true,
         _ => false,
     };
     for finding in findings {

@@ -26,12 +26,23 @@ pub struct CellTry {
     pub left_process: bool,
     /// Whether a stop was missed or came in the wrong place, be it after another failure.
     pub has_stray_stop: bool,
+    /// Whether the first failure is a wrong backtrace, which shares its cause with a stray stop.
+    pub has_wrong_stack: bool,
 }
 
 impl From<Cell> for CellTry {
     fn from(cell: Cell) -> Self {
-        let (transcript, error, spoils_sandbox, left_process, has_stray_stop) = Default::default();
-        Self { cell, transcript, error, spoils_sandbox, left_process, has_stray_stop }
+        let (transcript, error, spoils_sandbox, left_process) = Default::default();
+        let (has_stray_stop, has_wrong_stack) = Default::default();
+        Self {
+            cell,
+            transcript,
+            error,
+            spoils_sandbox,
+            left_process,
+            has_stray_stop,
+            has_wrong_stack,
+        }
     }
 }
 
@@ -140,6 +151,7 @@ fn debug(
     let mut tried = CellTry::concluded(cell, conclusion)?;
     tried.spoils_sandbox |= matches!(seen.ending, Ending::Hung(_));
     tried.has_stray_stop = seen.has_stray_stop;
+    tried.has_wrong_stack = matches!(seen.ending, Ending::WrongStack);
     tried.transcript = Some(seen.transcript.to_string());
     Ok(tried)
 }

@@ -13,7 +13,7 @@ use super::controls;
 use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
 use crate::catalogue::{Cause, Finding};
-use crate::model::{Cell, Outcome, Verdict};
+use crate::model::{Outcome, Verdict};
 use crate::scenario::Scenario;
 use crate::session::Limits;
 use crate::support::{Result, interrupt};
@@ -179,16 +179,18 @@ impl<'a> Lane<'a> {
 /// Whether a try in company, which has been judged, counts. Sharing can cause a hang, a stop on the
 /// host in place of one on the device, or a lack of memory. So of the failures only a crash, one that
 /// was expected, and a bad answer with no stray stop after it count.
-pub fn counts(CellTry { cell, has_stray_stop, .. }: &CellTry) -> bool {
-    match cell.outcome {
+pub fn counts(tried: &CellTry) -> bool {
+    match tried.cell.outcome {
         Outcome::Hang | Outcome::Error => false,
-        Outcome::Fail => cell.verdict == Verdict::Known || has_bad_answer(cell) && !has_stray_stop,
+        Outcome::Fail => {
+            tried.cell.verdict == Verdict::Known || has_bad_answer(tried) && !tried.has_stray_stop
+        }
         _ => true,
     }
 }
 
 /// Whether the first failure is a bad value or stack, which sharing does not excuse.
-fn has_bad_answer(cell: &Cell) -> bool {
+fn has_bad_answer(CellTry { cell, has_wrong_stack, .. }: &CellTry) -> bool {
     let is_bad_value = |finding: &Finding| {
         matches!(
             finding.suspected.unwrap_or(finding.cause),
@@ -197,6 +199,7 @@ fn has_bad_answer(cell: &Cell) -> bool {
     };
     let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
     cell.findings.first().is_some_and(is_bad_value)
+        || *has_wrong_stack
         || faults.next().is_some_and(|fault| !fault.at.stack.is_empty())
 }
 
@@ -204,7 +207,7 @@ fn has_bad_answer(cell: &Cell) -> bool {
 /// bad answer in company still makes it flaky.
 pub fn conclude(shared: CellTry, mut alone: Vec<CellTry>) -> Finished {
     let is_only_witness = shared.cell.outcome == Outcome::Fail
-        && has_bad_answer(&shared.cell)
+        && has_bad_answer(&shared)
         && alone.iter().all(|tried| !tried.cell.outcome.is_failure());
     if is_only_witness {
         alone.insert(0, shared);
@@ -225,7 +228,7 @@ mod tests {
 
     use super::*;
     use crate::catalogue::Distro;
-    use crate::model::{CellKey, StackKey};
+    use crate::model::{Cell, CellKey, StackKey};
 
     #[rstest]
     #[case(Outcome::Pass, None, true)]

@@ -7,7 +7,7 @@ use super::answer::{Answer, Focus, Row, Stop, Value};
 use super::failure::{Failure, SessionResult};
 use super::transcript::shorten;
 use crate::agent::Status;
-use crate::scenario::{Expectation, ExpectedStop, ExpectedValue, is_function};
+use crate::scenario::{Expectation, ExpectedStop, ExpectedValue, Frame, is_function};
 
 pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
     match (expectation, answer) {
@@ -42,10 +42,10 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
         }
         (Expectation::Backtrace(expected), Answer::Frames(frames)) => {
             let agree = expected.iter().zip(frames).all(|(expected, seen)| expected.matches(seen));
-            require(agree && frames.len() == expected.len(), frames.iter().join(", "))
+            right_stack(agree && frames.len() == expected.len(), frames)
         }
         (Expectation::Frame(expected), Answer::Frames(frames)) => {
-            require(frames.iter().any(|seen| expected.matches(seen)), frames.iter().join(", "))
+            right_stack(frames.iter().any(|seen| expected.matches(seen)), frames)
         }
         (Expectation::RowCount(count), Answer::Rows(rows)) => {
             require(rows.len() == count, rows.len())
@@ -104,6 +104,11 @@ fn right_stop(is_met: bool, stop: &Stop) -> SessionResult<()> {
     require(is_met, stop).map_err(|failure| Failure::new(Ending::WrongStop, failure.seen))
 }
 
+fn right_stack(is_met: bool, frames: &[Frame]) -> SessionResult<()> {
+    require(is_met, frames.iter().join(", "))
+        .map_err(|failure| Failure::new(Ending::WrongStack, failure.seen))
+}
+
 /// A stop on a signal that `expected` does not name fails, even at the right line.
 fn is_met(expected: &ExpectedStop, stop: &Stop) -> bool {
     fn agree<T: PartialEq>(expected: &Option<T>, seen: &Option<T>) -> bool {
@@ -159,7 +164,7 @@ mod tests {
 
     use super::*;
     use crate::mi::{Reader, Record};
-    use crate::scenario::{Coordinates, Frame, Side, SourceLine};
+    use crate::scenario::{Coordinates, Side, SourceLine};
     use crate::session::answer::Variable;
     use crate::session::reply::Reply;
 
@@ -259,7 +264,8 @@ mod tests {
         };
         let seen = Answer::Frames([("f", Some(1)), ("g", Some(2))].iter().map(frame).collect());
         let expected = expected.iter().map(frame).collect_vec();
-        assert_eq!(result(Expectation::Backtrace(&expected), seen) == "ok", ok);
+        let wrong = "WrongStack: f at a.cu:1, g at a.cu:2";
+        assert_eq!(result(Expectation::Backtrace(&expected), seen), if ok { "ok" } else { wrong });
     }
 
     #[rstest]

@@ -51,6 +51,8 @@ pub enum Ending {
     ValueUnavailable,
     /// A stop was missed, or is in the wrong place or thread, or has the wrong reason.
     WrongStop,
+    /// The debugger showed other frames than the scenario expects.
+    WrongStack,
     /// compute-sanitizer reported a fault in a run that must be clean.
     FaultReported,
     /// The debugger or the driver printed this line, after which nothing more can be proven.

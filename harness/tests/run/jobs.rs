@@ -19,6 +19,10 @@ int count(const char *room) {
   closedir(folder);
   return marks;
 }
+int leave(int answer) {
+  return answer - 42;  // @end
+}
+int detour(int answer) { return leave(answer); }
 int main(int argc, char **argv) {
   char mark[999];
   snprintf(mark, sizeof mark, "%s/%s", getenv("ROOM"), argv[2]);
@@ -29,7 +33,7 @@ int main(int argc, char **argv) {
   while (has_company && !strcmp(argv[1], "hangs")) pause();
   int answer = has_company && strstr(argv[1], "lies") || strstr(argv[1], "wrong") ? 41 : 42;
   if (has_company && strstr(argv[1], "strays")) raise(SIGUSR1);  // @answered
-  return answer - 42;  // @end
+  return has_company && strstr(argv[1], "detours") ? detour(answer) : leave(answer);
 }
 "#;
 
@@ -49,7 +53,8 @@ fn project(behaviours: &[&str]) -> Project {
              args = ['{behaviour}', '{number}']\nenv.ROOM = '{}/room'\n\
              steps = [{{ break = '@answered' }}, {{ run = true, stops = {{ at = '@answered' }} }}, \
              {{ print = 'answer', is = 42 }}, \
-             {{ break = '@end' }}, {{ continue = true, stops = {{ at = '@end' }} }}]",
+             {{ break = '@end' }}, {{ continue = true, stops = {{ at = '@end' }} }}, \
+             {{ backtrace = ['leave', 'main'] }}]",
             project.root
         );
         project.write(&format!("own/cell-{number}.toml"), text);
@@ -83,13 +88,18 @@ fn a_stray_stop_in_company_is_not_added_to_a_wrong_value() {
 }
 
 #[rstest]
-fn a_wrong_value_in_company_counts_though_the_cell_passes_alone(
-    #[values("lies", "lies-and-strays")] behaviour: &str,
+#[case("lies", "wrong-value")]
+#[case("lies-and-strays", "wrong-value")]
+#[case("detours", "wrong-stop")]
+fn a_wrong_answer_in_company_counts_though_the_cell_passes_alone(
+    #[case] behaviour: &str,
+    #[case] cause: &str,
 ) {
     let project = project(&["well", behaviour, "well", "well"]);
     project.run(&[SHARED]);
     assert_eq!(project.each("outcome"), ["pass", "fail", "pass", "pass"]);
-    assert_eq!(project.cells()[1]["verdict"], "flaky");
+    let cell = &project.cells()[1];
+    assert_eq!([&cell["verdict"], &cell["findings"][0]["cause"]], ["flaky", cause]);
 }
 
 #[test]
