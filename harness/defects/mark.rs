@@ -23,8 +23,7 @@ pub const SESSION_CAUSES: [Cause; 6] = [
 /// the cell may both pass and fail, because such a defect comes and goes.
 pub fn mark(defects: &[Defect], cell: &mut Cell) -> bool {
     unmark(cell);
-    // A planted fault must show, and a user's scenario may share no more than a built-in one's name.
-    if !cell.stack.condition.is_empty() || cell.is_users_scenario {
+    if !can_show_defects(cell) {
         return false;
     }
     let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.scenario == cell.scenario);
@@ -35,6 +34,23 @@ pub fn mark(defects: &[Defect], cell: &mut Cell) -> bool {
         Outcome::Pass => mark_pass(&defects, cell),
         outcome => outcome.is_failure() && mark_failure(&defects, cell),
     }
+}
+
+/// A planted fault must show, and a user's scenario may share no more than a built-in one's name.
+fn can_show_defects(cell: &Cell) -> bool {
+    cell.stack.condition.is_empty() && !cell.is_users_scenario
+}
+
+/// The failed checks that no defect explains, in a cell where defects explain the others.
+pub fn left_over<'a>(defects: &[Defect], cell: &'a Cell) -> Vec<&'a str> {
+    if cell.defect.is_some() || !can_show_defects(cell) {
+        return Vec::new();
+    }
+    let matches = best_matches(&defects.iter().collect_vec(), cell);
+    let checks = cell.failed_checks.iter().zip(matches);
+    let left = checks.filter(|(_, best)| !best.is_some_and(|(_, it)| it.is_covered()));
+    let left = left.map(|(check, _)| check.as_str()).collect_vec();
+    if left.len() < cell.failed_checks.len() { left } else { Vec::new() }
 }
 
 /// The known defect that covers the stack of a generated kernel's cell, and has this signature.

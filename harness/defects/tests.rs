@@ -159,6 +159,23 @@ fn a_cell_says_once_how_it_relates_to_a_defect(#[case] cell: Cell, #[case] expec
 }
 
 #[rstest]
+#[case::one_more_check("12.9", &["a", "other", "b"], false, &["other"])]
+#[case::all_are_known("12.9", &["a", "b"], false, &[])]
+#[case::none_is_known("12.9", &["other"], false, &[])]
+#[case::not_covered("13.2", &["a", "other"], false, &[])]
+#[case::a_users_scenario("12.9", &["a", "other"], true, &[])]
+fn checks_are_left_over_only_beside_explained_ones(
+    #[case] debugger: &str,
+    #[case] checks: &[&str],
+    #[case] is_users_scenario: bool,
+    #[case] expected: &[&str],
+) {
+    let defects = [defect("")];
+    let cell = Cell { is_users_scenario, ..cell(debugger, Fail, WrongValue, checks) };
+    assert_eq!(left_over(&defects, &marked(&defects, cell)), expected);
+}
+
+#[rstest]
 #[case(wrong_value("12.9"), true)]
 #[case(cell("13.0", Pass, Unknown, &[]), true)]
 #[case::another_failure(cell("12.9", Fail, WrongValue, &["a", "other"]), false)]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::catalogue::Cause;
+use crate::defects;
 use crate::model::{Cell, Mismatch, Outcome, Verdict};
 use crate::support::{Exit, text};
 
@@ -42,6 +43,17 @@ pub fn mismatches(cell: &Cell) -> impl Iterator<Item = (&str, &Mismatch)> {
         let name = if mismatch.check.is_empty() { &step.step } else { &mismatch.check };
         Some((name.as_str(), mismatch))
     })
+}
+
+/// A line for each failed check that is new beside known defects. Without these the news is buried,
+/// since a cell's reason and cause are those of its first failed check.
+pub fn beyond_defects(cell: &Cell) -> Vec<String> {
+    let line = |check: &str| {
+        let own = mismatches(cell).filter(|(name, _)| *name == check).take(1);
+        let seen = own.map(|(_, it)| format!(": expected {}, but saw {}", it.expected, it.seen));
+        format!("known defects explain other failed checks, but not `{check}`{}", seen.format(""))
+    };
+    defects::left_over(defects::all(), cell).into_iter().map(line).collect()
 }
 
 /// What is wrong with the cell, in a few words: its cause's id and detail, if it has a cause.

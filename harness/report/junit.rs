@@ -6,7 +6,8 @@ use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::cell::{
-    failed_checks, flaky_tries, is_prebuilt, mismatches, named_problem, problem, reuse, shared_try,
+    beyond_defects, failed_checks, flaky_tries, is_prebuilt, mismatches, named_problem, problem,
+    reuse, shared_try,
 };
 use super::summary::Summary;
 use super::{defects, versions};
@@ -99,8 +100,9 @@ fn details(cell: &Cell) -> String {
     let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(flaky_tries(cell));
     let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
     plain(
-        &failed_checks(cell)
+        &beyond_defects(cell)
             .into_iter()
+            .chain(failed_checks(cell))
             .chain(steps)
             .chain(findings)
             .chain(rest)

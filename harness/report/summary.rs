@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::cell::{
-    failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches, named_problem, problem,
-    reuse_date, shared_try,
+    beyond_defects, failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches,
+    named_problem, problem, reuse_date, shared_try,
 };
 use super::matrix::{CellInRow, Matrix};
 use super::nodes::{self, OddNode};
@@ -240,8 +240,11 @@ impl<'a> Group<'a> {
             });
             let checks = failed_checks(cell).filter(|_| cell.failed_checks.len() > 1);
             let reused = reuse_date(cell).map(|date| format!("reused, ran on {date}"));
-            let reasons =
-                reasons.chain(checks).chain(others).chain(flaky_tries(cell)).chain(reused);
+            let mut lines = beyond_defects(cell);
+            if lines.is_empty() {
+                lines.extend(reasons.chain(checks).chain(others));
+            }
+            let reasons = lines.into_iter().chain(flaky_tries(cell)).chain(reused);
             reasons.map(|reason| (reason, cell.scenario.as_str()))
         });
         let reasons = reasons.unique().collect_vec();

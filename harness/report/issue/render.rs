@@ -7,7 +7,7 @@ use super::transcript;
 use crate::catalogue::Cause;
 use crate::model::{Cell, Outcome, Reproducer, Run};
 use crate::report::cell::{
-    failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
+    beyond_defects, failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
 };
 use crate::report::markup::{escaped, fenced, table_head, table_row};
 use crate::report::{StoredRun, change, defects};
@@ -168,6 +168,7 @@ impl Report<'_> {
             }
         }
         lines.extend(failed_checks(cell));
+        lines.extend(beyond_defects(cell));
         let reason = cell.reason.iter().map(|reason| format!(" ({reason})")).join("");
         lines.push(format!("outcome:  {}{reason}", cell.outcome));
         let mut out = self.block("text", &lines.join("\n"));

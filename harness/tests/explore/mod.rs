@@ -150,12 +150,29 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
     assert!(!program.to_string().contains("SEE("), "{program}");
 }
 
-#[test]
-fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
-    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/results/explore");
-    let packed = fs_err::read(format!("{stored}/run.json.xz")).unwrap();
+const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results/explore");
+
+fn with_stored_search() -> Project {
+    let packed = fs_err::read(format!("{STORED}/run.json.xz")).unwrap();
     let project = Project::new();
     project.write("out/run.json", liblzma::decode_all(&packed[..]).unwrap());
+    project
+}
+
+#[rstest::rstest]
+fn a_report_picks_out_the_new_fault_among_known_ones(
+    #[values("markdown", "junit", "issue")] format: &str,
+) {
+    let report = with_stored_search().warpcheck(&["report", "out", "--format", format]).stdout;
+    let mut picked = report.lines().filter(|line| line.contains("known defects explain other"));
+    let new = picked.next_back().unwrap();
+    assert!(new.contains("unavailable 32-bit") && new.contains("expected 2809"), "{new}");
+    assert!(picked.all(|line| line.contains("unavailable 16-bit")), "{report}");
+}
+
+#[test]
+fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
+    let project = with_stored_search();
     let manual = include_str!("../../../docs/explore.md");
     let report = project.warpcheck(&["report", "out", "--format", "markdown"]).stdout;
     let table = report.lines().skip_while(|line| !line.starts_with("| cuda-gdb | nvcc |"));
@@ -172,7 +189,7 @@ fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
             defect["lines"]
         );
         assert!(manual.contains(&row), "{row}");
-        let scenario = format!("{stored}/{folder}/scenario.toml");
+        let scenario = format!("{STORED}/{folder}/scenario.toml");
         project
             .warpcheck(&["scenarios", "--scenario-path", &scenario])
             .exits(0)
