@@ -16,7 +16,8 @@ esac
 root=$(realpath "$(dirname "$0")/../..")
 out=$(realpath -m "${2:-$root/target/dist}")
 work=${CARGO_TARGET_DIR:-$root/target}/portable
-prefix=$work/compilers-$arch
+oldest_rust=$(grep -oP '^rust-version = "\K[^"]+' "$root/Cargo.toml")
+prefix=$work/compilers-$arch-$oldest_rust
 target=$arch-unknown-linux-gnu
 tools=$prefix/bin/$arch-conda-linux-gnu
 
@@ -24,18 +25,26 @@ tools=$prefix/bin/$arch-conda-linux-gnu
 # library do not declare this. So the library is installed first, and rustc is pinned to it.
 if [[ ! -x $prefix/bin/cargo ]]; then
   options=(--yes --quiet --prefix "$prefix" --override-channels --channel conda-forge)
-  micromamba create "${options[@]}" "rust-std-$target"
-  rust=$(basename "$prefix/conda-meta/rust-std-$target"-*.json | cut -d- -f7)
-  micromamba install "${options[@]}" "rust=$rust" "rust-std-$target=$rust" patchelf \
+  library=rust-std-$target
+  # A mirror may hold the target's library only for a Rust that is too old for the locked crates.
+  micromamba create "${options[@]}" --dry-run "$library>=$oldest_rust" &>/dev/null || library='rust-src'
+  micromamba create "${options[@]}" "$library>=$oldest_rust"
+  rust=$(basename "$prefix/conda-meta/$library"-*.json | grep -oP "^$library-\K[^-]+")
+  micromamba install "${options[@]}" "rust=$rust" "$library=$rust" patchelf \
     "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
 fi
 
-# A mirror's newest Rust may be older than `rust-version`. The build then shows whether it works.
+build=(cargo build --release --locked --target "$target" --target-dir "$work")
+if [[ ! -d $prefix/lib/rustlib/$target ]]; then
+  echo "note: the channel has no rust-std-$target >= $oldest_rust, so it is built from source" >&2
+  build=(RUSTC_BOOTSTRAP=1 "${build[@]}" -Zbuild-std)
+fi
+
 cd "$root"
 variable=${target//-/_}
 env PATH="$prefix/bin:$PATH" \
   "CC_$variable=$tools-gcc" "AR_$variable=$tools-ar" "CARGO_TARGET_${variable^^}_LINKER=$tools-gcc" \
-  cargo build --release --locked --ignore-rust-version --target "$target" --target-dir "$work"
+  "${build[@]}"
 
 # conda's gcc points the loader at its own prefix, which no user has.
 binary=$out/warpcheck-$arch-linux
