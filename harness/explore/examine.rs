@@ -164,6 +164,7 @@ impl<'a> Examiner<'a> {
                 kind,
                 at: at.clone(),
                 expression: Some(probed.expression.clone()),
+                wrong_lines: Vec::new(),
                 expected: judge::as_printed(probed.scalar, truth),
                 seen,
             });
@@ -176,16 +177,18 @@ impl<'a> Examiner<'a> {
         let visits = truth.visits().filter(|(.., at)| *at == line);
         let stacks = visits.flat_map(|(thread, visit, _)| truth.stack(self.listing, thread, visit));
         let on_the_way = stacks.map(|frame| frame.line).unique().collect_vec();
-        let is_astray =
-            |frame: &Frame| judge::line_of(frame).is_some_and(|it| !on_the_way.contains(&it));
+        let lines = frames.iter().filter_map(judge::line_of);
+        let wrong_lines = lines.filter(|it| !on_the_way.contains(it)).unique().collect_vec();
         if frames.first().and_then(judge::line_of) != Some(line) {
             return;
         }
         match truth.visits().find(|(own, _, at)| (*own, *at) == (thread, line)) {
-            Some((_, visit, _)) if frames.iter().any(is_astray) => {
+            Some((_, visit, _)) if !wrong_lines.is_empty() => {
                 let at = self.moment(thread, visit, line);
                 let expected = format!("only the lines {}", on_the_way.iter().join(", "));
-                self.note_stop("wrong optimised stack", at, expected, frames.iter().join(", "));
+                let fault =
+                    wrong_stop("wrong optimised stack", at, expected, frames.iter().join(", "));
+                self.note(Fault { wrong_lines, ..fault });
             }
             Some(_) => self.right_stops += 1,
             None => {}
@@ -203,8 +206,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn note_stop(&mut self, signature: &str, at: Moment, expected: String, seen: String) {
-        let (signature, kind) = (signature.into(), Cause::WrongStop);
-        self.note(Fault { signature, kind, at, expression: None, expected, seen });
+        self.note(wrong_stop(signature, at, expected, seen));
     }
 
     /// Keeps the first fault of each signature.
@@ -213,6 +215,11 @@ impl<'a> Examiner<'a> {
             self.explored.faults.push(fault);
         }
     }
+}
+
+fn wrong_stop(signature: &str, at: Moment, expected: String, seen: String) -> Fault {
+    let (signature, kind) = (signature.into(), Cause::WrongStop);
+    Fault { signature, kind, at, expression: None, wrong_lines: Vec::new(), expected, seen }
 }
 
 /// The expression for how many probes `thread` has run.

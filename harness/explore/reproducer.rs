@@ -60,13 +60,20 @@ pub fn scenario(
 
 /// Whether `cell`, which is of a [`scenario`], has failed in the way that it is meant to show.
 pub fn shows(signature: &Signature, cell: &Cell) -> bool {
-    let is_in_stack = signature.kind == Cause::WrongStop
-        && cell.failed_checks.first().is_some_and(|check| check.starts_with("frame "));
+    let is_of_stack =
+        |check: &String| check.starts_with("frame ") || check.starts_with("backtrace");
+    let is_in_stack =
+        signature.kind == Cause::WrongStop && cell.failed_checks.first().is_some_and(is_of_stack);
     cell.outcome == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_stack)
 }
 
 fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
-    let Fault { at, expected, .. } = fault;
+    let Fault { at, expected, wrong_lines, .. } = fault;
+    // A right backtrace of optimised code may lack frames, so only what it must not hold is known.
+    if !wrong_lines.is_empty() {
+        let (file, lines) = (regex::escape(&listing.file()), wrong_lines.iter().join("|"));
+        return vec![format!("console = \"backtrace\", hides = ' at \\S*{file}:({lines})\\b'")];
+    }
     let Some(expression) = &fault.expression else {
         let frames = at.stack.iter().enumerate();
         let check = |(level, line)| format!("console = \"frame {level}\", shows = ':{line}\\b'");

@@ -249,6 +249,31 @@ fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
     let lie = r#"${1},frame={level="1",func="kernel",file="kernel.cu",line="2"}]"#;
     let (seen, _) = recording.replay(&stack.replace_all(&recording.1, lie));
     assert_eq!(seen.failed_checks, ["wrong optimised stack"]);
+    assert!(!seen.has_stray_stop, "a try on a shared GPU would not count");
+
+    let failed =
+        Cell { explored: seen.explored, ..cell("13.2", "13.2", &["wrong optimised stack"]) };
+    let signature = &Signature::all_in(&failed)[0];
+    let found = reproducer::scenario("found", &recording.0, signature, signature.fault_in(&failed));
+    let hidden = found.unwrap().steps.pop().unwrap().reply.hides.unwrap();
+    let frame =
+        |line| format!("#1  0x7f16cb7ad750 in kernel () at /proc/self/cwd/kernel.cu:{line}\n");
+    assert!(hidden.is_match(&frame(2)) && !hidden.is_match(&frame(20)), "{hidden}");
+}
+
+#[rstest]
+fn only_an_optimised_build_is_excused_for_its_lack_of_debug_information(
+    #[values(Build::Debug, Build::Lines)] build: Build,
+) {
+    let (subject, hung) = (Subject { seed: 1, build }, cell("13.2", "13.2", &["continue"]));
+    let listing = subject.listing();
+    let found = reproducer::scenario("found", &listing, &Signature::all_in(&hung)[0], None);
+    for scenario in [subject.scenario().unwrap(), found.unwrap()] {
+        assert_eq!(scenario.needs_only_lines(), build == Build::Lines, "{}", scenario.name);
+    }
+    let keys = "about = 'Reads a variable'\nsteps = [{ run = true, stops = { on = 'device' } }, \
+                { print = 'threadIdx.x + v1', is = 1 }]";
+    assert!(!listing.scenario("reads", keys).unwrap().needs_only_lines());
 }
 
 #[test]
@@ -282,6 +307,7 @@ fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
         kind: if *check == WRONG { Cause::WrongValue } else { Cause::ValueUnavailable },
         at: at.clone(),
         expression: Some("v1".into()),
+        wrong_lines: Vec::new(),
         expected: "1".into(),
         seen: "2".into(),
     };

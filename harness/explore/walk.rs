@@ -93,8 +93,7 @@ pub fn walk(
     for fault in &explored.faults {
         seen.steps.push(failed(fault.to_string(), &fault.signature, &fault.expected, &fault.seen));
     }
-    // A stack is known only at a stop that has come where it should.
-    seen.has_stray_stop = explored.faults.iter().any(|fault| fault.at.stack.is_empty());
+    seen.has_stray_stop = explored.faults.iter().any(|fault| !fault.is_in_answer());
     if let Some(failure) = broken {
         seen.has_stray_stop |= matches!(failure.ending, Ending::WrongStop);
         seen.steps.push(failed(activity.into(), activity, "that it goes well", &failure.seen));

@@ -36,6 +36,9 @@ pub struct Fault {
     /// What the debugger was asked for, if the fault is in a value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expression: Option<String>,
+    /// The lines of an optimised backtrace that are on no way to the probe.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wrong_lines: Vec<u32>,
     pub expected: String,
     pub seen: String,
 }
@@ -62,6 +65,14 @@ impl Sum for Tally {
             wrong: sum.wrong + one.wrong,
             unavailable: sum.unavailable + one.unavailable,
         })
+    }
+}
+
+impl Fault {
+    /// Whether the stop itself was right, and the fault is in an answer that was given there. Only at
+    /// such a stop is a stack compared.
+    pub fn is_in_answer(&self) -> bool {
+        !self.at.stack.is_empty() || !self.wrong_lines.is_empty()
     }
 }
 

@@ -13,7 +13,7 @@ use super::controls;
 use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
 use crate::catalogue::{Cause, Finding};
-use crate::model::{Outcome, Verdict};
+use crate::model::{Fault, Outcome, Verdict};
 use crate::scenario::Scenario;
 use crate::session::Limits;
 use crate::support::{Result, interrupt};
@@ -200,7 +200,7 @@ fn has_bad_answer(CellTry { cell, has_wrong_stack, .. }: &CellTry) -> bool {
     let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
     cell.findings.first().is_some_and(is_bad_value)
         || *has_wrong_stack
-        || faults.next().is_some_and(|fault| !fault.at.stack.is_empty())
+        || faults.next().is_some_and(Fault::is_in_answer)
 }
 
 /// The cell of a `shared` try that did not count, from its tries `alone`. If those have no failure, a

@@ -10,7 +10,7 @@ use crate::catalogue::{Cause, releases};
 use crate::config::Way;
 use crate::diagnose::{self, Controls, Nv, Script};
 use crate::probe;
-use crate::scenario::{Proof, Scenario};
+use crate::scenario::Scenario;
 use crate::session::{Ending, Launch, Observation};
 use crate::support::{Result, interrupt};
 
@@ -42,7 +42,7 @@ pub fn gather(
         return Ok(controls);
     }
     let inside = open.sandbox.agent.look()?;
-    controls.needs_only_lines = scenario.proof == Some(Proof::Lines);
+    controls.needs_only_lines = scenario.needs_only_lines();
     controls.code = open.sandbox.agent.device_code(&launch.binaries())?;
     (controls.tmpdir_flaw, controls.ptrace_scope) = (inside.tmpdir_flaw, inside.ptrace_scope);
     if let Some(gpu) = gpu {

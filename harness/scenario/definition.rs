@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{OwnCode, Proof, Recipe, Releases, Step, proof};
+use super::{Action, BUILT_IN, OwnCode, Proof, Recipe, Releases, Step, names_read, proof};
 use crate::binary::Arch;
 use crate::support::Document;
 
@@ -72,6 +72,21 @@ impl Scenario {
 
     pub fn needs_sanitizer(&self) -> bool {
         self.steps.iter().any(|step| step.action.as_sanitize().is_some())
+    }
+
+    /// Whether it asks for nothing that `-G` would add, so that the lack of `-G` explains no failure.
+    pub fn needs_only_lines(&self) -> bool {
+        let is_optimised = match &self.target {
+            Target::Compiled(recipe) => !recipe.device_debug,
+            Target::Project(own) => own.build.as_ref().is_some_and(|build| !build.device_debug),
+            Target::Prebuilt { .. } => false,
+        };
+        let reads_only_built_ins = |step: &Step| {
+            matches!(&step.action, Action::Print { expression, .. }
+                if names_read(expression).iter().all(|name| BUILT_IN.contains(name)))
+        };
+        let mut reads = self.steps.iter().filter(|step| step.proves.is_some());
+        self.proof == Some(Proof::Lines) || is_optimised && reads.all(reads_only_built_ins)
     }
 
     /// The scenario with only the steps that are stated for `stack`, or why it cannot run there.

@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
+/// The variables that the debugger makes up from the state of the focused thread.
+pub const BUILT_IN: [&str; 6] =
+    ["threadIdx", "blockIdx", "blockDim", "gridDim", "clusterIdx", "clusterDim"];
 /// Operators that do not evaluate their operand.
 const UNEVALUATED: &str = "sizeof alignof _Alignof decltype typeof __typeof__ typeid";
 const KEYWORDS: &str = "true false nullptr NULL void bool char short int long float double signed \

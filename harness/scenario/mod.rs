@@ -23,7 +23,7 @@ mod value;
 pub use check::{Check, Expectation, checks};
 pub use definition::{Files, Scenario, Target};
 pub use embedded::{built_in_source, shipped_snapshots, template};
-pub use expression::names_read;
+pub use expression::{BUILT_IN, names_read};
 pub use file::schema;
 pub use library::{built_in, from_paths, names_on_request};
 pub use own_code::{Interpreter, OwnCode, ProjectBuild};

@@ -2,14 +2,10 @@
 
 use super::debugger::Debugger;
 use super::failure::SessionResult;
-use crate::scenario::{Action, names_read};
+use crate::scenario::{Action, BUILT_IN, names_read};
 
 /// The heading in the transcript, and the id of the check.
 pub const PROOF: &str = "proof of device code";
-
-/// The variables that the debugger makes up from the state of the focused thread.
-const BUILT_IN: [&str; 6] =
-    ["threadIdx", "blockIdx", "blockDim", "gridDim", "clusterIdx", "clusterDim"];
 
 /// Why the value that `action` has just read does not prove device code, or `None` if it does.
 pub fn flaw(debugger: &mut Debugger, action: &Action) -> SessionResult<Option<String>> {
