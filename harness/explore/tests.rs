@@ -271,9 +271,17 @@ fn only_an_optimised_build_is_excused_for_its_lack_of_debug_information(
     for scenario in [subject.scenario().unwrap(), found.unwrap()] {
         assert_eq!(scenario.needs_only_lines(), build == Build::Lines, "{}", scenario.name);
     }
-    let keys = "about = 'Reads a variable'\nsteps = [{ run = true, stops = { on = 'device' } }, \
-                { print = 'threadIdx.x + v1', is = 1 }]";
-    assert!(!listing.scenario("reads", keys).unwrap().needs_only_lines());
+}
+
+#[rstest]
+#[case("{ print = 'threadIdx.x + v1', is = 1 }")]
+#[case("{ variables = { v1 = '1' } }")]
+#[case("{ print = 'threadIdx.x', is = 1 }, { device-debug-info = true }")]
+fn an_optimised_build_is_not_excused_if_a_step_needs_debug_information(#[case] steps: &str) {
+    let keys =
+        format!("about = 'Any'\nsteps = [{{ run = true, stops = {{ on = 'device' }} }}, {steps}]");
+    let listing = Subject { seed: 1, build: Build::Lines }.listing();
+    assert!(!listing.scenario("any", &keys).unwrap().needs_only_lines());
 }
 
 #[test]

@@ -81,12 +81,15 @@ impl Scenario {
             Target::Project(own) => own.build.as_ref().is_some_and(|build| !build.device_debug),
             Target::Prebuilt { .. } => false,
         };
-        let reads_only_built_ins = |step: &Step| {
-            matches!(&step.action, Action::Print { expression, .. }
-                if names_read(expression).iter().all(|name| BUILT_IN.contains(name)))
+        let needs_debug_info = |step: &Step| match &step.action {
+            Action::DeviceDebugInfo => true,
+            _ if step.proves.is_none() => false,
+            Action::Print { expression, .. } => {
+                names_read(expression).iter().any(|name| !BUILT_IN.contains(name))
+            }
+            _ => true,
         };
-        let mut reads = self.steps.iter().filter(|step| step.proves.is_some());
-        self.proof == Some(Proof::Lines) || is_optimised && reads.all(reads_only_built_ins)
+        self.proof == Some(Proof::Lines) || is_optimised && !self.steps.iter().any(needs_debug_info)
     }
 
     /// The scenario with only the steps that are stated for `stack`, or why it cannot run there.
