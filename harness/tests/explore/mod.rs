@@ -159,6 +159,14 @@ fn with_stored_search() -> Project {
     project
 }
 
+fn assert_scenario_loads(project: &Project, reproducer: &str) {
+    let scenario = format!("{reproducer}/scenario.toml");
+    project
+        .warpcheck(&["scenarios", "--scenario-path", &scenario])
+        .exits(0)
+        .says("A generated kernel");
+}
+
 #[rstest::rstest]
 fn a_report_picks_out_the_new_fault_among_known_ones(
     #[values("markdown", "junit", "issue")] format: &str,
@@ -189,11 +197,7 @@ fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
             defect["lines"]
         );
         assert!(manual.contains(&row), "{row}");
-        let scenario = format!("{STORED}/{folder}/scenario.toml");
-        project
-            .warpcheck(&["scenarios", "--scenario-path", &scenario])
-            .exits(0)
-            .says("A generated kernel");
+        assert_scenario_loads(&project, &format!("{STORED}/{folder}"));
     }
 }
 
@@ -205,10 +209,7 @@ fn the_manual_lists_each_unexplained_fault_and_its_scenario_loads(
     let lines = fs_err::read_to_string(format!("{folder}/kernel.cu")).unwrap().lines().count();
     let row = format!("/unexplained/{name}/issue.md) | {lines} |");
     assert!(include_str!("../../../docs/explore.md").contains(&row), "{row}");
-    Project::new()
-        .warpcheck(&["scenarios", "--scenario-path", &format!("{folder}/scenario.toml")])
-        .exits(0)
-        .says("A generated kernel");
+    assert_scenario_loads(&Project::new(), &folder);
 }
 
 #[test]
