@@ -34,4 +34,4 @@ harness/tests/conda.sh kubernetes kubernetes-{server,node,client}=1.34 etcd
 harness/tests/conda.sh apptainer apptainer=1.4
 
 # Much of a test's time is spent waiting for a container or a deadline.
-RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 1))} cargo test --locked --no-fail-fast "$@"
+RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 1))} cargo test --locked --workspace --no-fail-fast "$@"

@@ -5,10 +5,7 @@ use rattler_conda_types::{Channel, ChannelConfig};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_warpcheck");
 
-/// A file of the checkout.
-pub fn checkout(path: &str) -> Utf8PathBuf {
-    Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+pub use warpcheck_testing::checkout;
 
 /// Where tests keep downloads between runs: warpcheck's own cache, so that they share toolkits.
 pub fn cache() -> Utf8PathBuf {

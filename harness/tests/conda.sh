@@ -12,7 +12,7 @@ shift
 # Debian has no micromamba, so warpcheck's own conda client fetches it where it is missing. That client
 # cannot stand in for it, because it does not write the prefix into the files that it unpacks.
 PATH=$PATH:$PWD/target/micromamba/bin
-command -v micromamba >/dev/null || cargo test --locked --lib -- --ignored micromamba_is_fetched
+command -v micromamba >/dev/null || cargo test --locked -p warpcheck-provision --lib -- --ignored micromamba_is_fetched
 
 rm -rf "$prefix"
 # micromamba does not read SSL_CERT_FILE, and with --quiet it fails without a word.

@@ -7,7 +7,6 @@ mod defects;
 mod doctor;
 mod explain;
 mod explore;
-mod layers;
 mod packages;
 mod provision;
 mod report;

@@ -1,4 +1,4 @@
-//! End-to-end tests: explain. `harness/logs/tests.rs` goes through every log in this folder.
+//! End-to-end tests: explain. `harness/core/src/logs/tests.rs` goes through every log in this folder.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! `warpcheck cache`. The provisioner is tested beside its code, in `harness/provision/tests`.
+//! `warpcheck cache`. The provisioner is tested beside its code, in `harness/provision/src/provision/tests`.
 
 use std::fs::File;
 

@@ -9,13 +9,13 @@ use nix::sys::signal::Signal;
 use nix::unistd::geteuid;
 use rstest::rstest;
 use serde_json::Value;
+use site::{RUN, Site};
 
 use super::engines::registry;
 use super::sandboxes::minimal_image;
 use super::{Running, docker, eventually, programs, signal, unique};
 use crate::common::{Project, Ran, checkout};
 use crate::report::cluster::Cluster;
-use site::{RUN, Site};
 
 /// Makes a.sif from the files of the `minimal` image.
 fn sif(site: &Site) {

@@ -1,0 +1,99 @@
+//! `warpcheck bisect`.
+
+use camino::Utf8PathBuf;
+use itertools::Itertools;
+use warpcheck_core::model::Cell;
+use warpcheck_core::progress;
+use warpcheck_core::support::{Exit, Result, files, interrupt};
+use warpcheck_provision::provision::Component;
+use warpcheck_report::{StoredRun, issue};
+use warpcheck_runner::RunHost;
+use warpcheck_runner::bisect::{Bisection, Mark, bisect};
+
+use super::selection::{Location, Selection};
+
+const EXAMPLES: &str = "\
+The other axes keep their first value, and the scenario is break-in-kernel unless you name others.
+With a good version that is newer than the bad one, it finds the fix.
+
+Examples:
+  warpcheck bisect --axis driver --good host --bad compat:595
+  warpcheck bisect --axis debugger --bad 12.1 --good 13.2 --toolkit 12.4";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Axis {
+    Driver,
+    Toolkit,
+    Debugger,
+}
+
+/// Find the version on one axis where an outcome changes
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// What to vary
+    #[arg(long, ignore_case = true)]
+    axis: Axis,
+    /// A value of that axis that passes, such as 12.4, compat:590 or host
+    #[arg(long, value_name = "VERSION")]
+    good: String,
+    /// A value of that axis that fails
+    #[arg(long, value_name = "VERSION")]
+    bad: String,
+    /// The folder for the cells that are run, and for the bug report
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-bisect")]
+    out: Utf8PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let mut project = args.selection.load_one_stack(&args.location)?;
+    let host = RunHost::connect(&project.config)?;
+    let axis = match args.axis {
+        Axis::Driver => Component::Driver,
+        Axis::Toolkit => Component::Toolkit,
+        Axis::Debugger => Component::Debugger,
+    };
+    let found = bisect(&mut project, &host, axis, [&args.good, &args.bad], &args.out)?;
+    let mut marks =
+        found.marks.iter().map(|(label, mark)| format!("  {label:18} {mark}\n")).collect_vec();
+    if found.seeks_fix {
+        marks.reverse();
+    }
+    super::print(marks.concat())?;
+    let Some((good, skipped, bad)) = found.boundary() else { return Ok(refuse(&found)) };
+
+    let name = axis.name();
+    let mut answer = match found.seeks_fix {
+        true => format!("\nThe last bad {name} is {bad}, and the first good one is {good}.\n"),
+        false => format!("\nThe first bad {name} is {bad}, and the last good one is {good}.\n"),
+    };
+    if !skipped.is_empty() {
+        answer +=
+            &format!("The change may be in {}, which could not be tested.\n", skipped.join(" or "));
+    }
+    let is_bad =
+        |cell: &&Cell| cell.outcome.is_failure() && cell.stack.labels().contains(&(name, bad));
+    let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
+    let bad_cell = stored.run.cells.iter().find(is_bad);
+    let report = bad_cell.map(|cell| issue::render(&stored, cell)).unwrap_or_default();
+    files::replace(&args.out.join("issue.md"), &report)?;
+    super::print(format_args!("{answer}\n{report}"))?;
+    Ok(Exit::Ok)
+}
+
+/// One of the ends is not what it was said to be.
+fn refuse(found: &Bisection) -> Exit {
+    let ends = [(found.marks.first(), Mark::Good), (found.marks.last(), Mark::Bad)];
+    let wrong = ends
+        .into_iter()
+        .filter_map(|(end, stated)| end.filter(|(_, mark)| *mark != stated).zip(Some(stated)));
+    Exit::worst(wrong.map(|((label, mark), stated)| {
+        progress::notice(format_args!("error: {label} was given as {stated}, and is {mark}"));
+        if matches!(mark, Mark::Skipped(_)) { Exit::Incomplete } else { Exit::BadInput }
+    }))
+}

@@ -1,0 +1,89 @@
+//! `warpcheck conditions`.
+
+use std::num::NonZeroU8;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use warpcheck_core::config::{Axes, Condition, SandboxKind};
+use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::support::{Exit, Result, interrupt, text};
+use warpcheck_runner::{self as runner, Options, RunHost};
+
+use super::selection::{Location, Selection};
+
+/// Some conditions hang, and a healthy stack answers a step of the smoke scenarios in a second.
+const STEP_LIMIT: Duration = Duration::from_secs(8);
+
+const EXAMPLES: &str = "\
+Each fault is put into a container of the matrix's first stack, and never into the host.
+
+Examples:
+  warpcheck conditions
+  warpcheck conditions --toolkit host --condition none --condition no-backend";
+
+/// Break debugging in every known way, and check that each diagnosis is right
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder for run.json and the transcripts
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-conditions")]
+    out: Utf8PathBuf,
+    /// An older driver's back end, such as libcudadebugger.so.550.163.01, for that condition
+    #[arg(long, value_name = "FILE")]
+    other_backend: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let mut project = args.selection.load_one_stack(&args.location)?;
+    let config = &mut project.config;
+    config.other_backend = args.other_backend.or(config.other_backend.take());
+    config.matrix.conditions = Condition::ALL.to_vec();
+    let lacks_backend = config.other_backend.is_none() && args.selection.axes.conditions.is_empty();
+    config.matrix.conditions.retain(|one| !lacks_backend || *one != Condition::OtherBackend);
+    let only = Axes { conditions: args.selection.axes.conditions.clone(), ..Default::default() };
+    only.apply(config, false)?;
+    config.sandbox.get_or_insert(SandboxKind::Container);
+    (config.limits.step, config.limits.tries) =
+        (config.limits.step.min(STEP_LIMIT), NonZeroU8::MIN);
+    let host = RunHost::connect(&project.config)?;
+    let options = Options { out: args.out, keeps_going: true, ..Options::default() };
+    let result = runner::run(&project, &host, &options)?;
+
+    let mut page = format!(
+        "{:20}{:9}{:28}{:>7}  diagnosis\n",
+        "condition", "outcome", "first cause", "seconds"
+    );
+    let mut exits: Vec<_> = result.errors.iter().map(|error| error.exit()).collect();
+    exits.extend((!result.run.missing.is_empty()).then_some(Exit::Incomplete));
+    for cell in &result.run.cells {
+        let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
+        let (exit, remark) = check(condition, cell);
+        let cause = cell.cause().map(|cause| cause.to_string()).unwrap_or_default();
+        page +=
+            &format!("{condition:20}{:9}{cause:28}{:7.1}  {remark}\n", cell.outcome, cell.seconds);
+        page.extend(
+            cell.reason.as_ref().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)),
+        );
+        exits.push(exit);
+    }
+    if lacks_backend {
+        page += "Not tried: other-backend, which needs --other-backend FILE.\n";
+    }
+    super::print(page)?;
+    Ok(Exit::worst(exits))
+}
+
+fn check(condition: Condition, cell: &Cell) -> (Exit, &'static str) {
+    match cell.outcome {
+        Outcome::Error => (Exit::Trouble, "untested"),
+        Outcome::Skipped | Outcome::Unsupported => (Exit::Incomplete, "untested"),
+        _ if cell.cause() == condition.cause() => (Exit::Ok, "right"),
+        Outcome::Pass => (Exit::Found, "NOT NOTICED"),
+        _ => (Exit::Found, "WRONG"),
+    }
+}

@@ -1,0 +1,98 @@
+//! `warpcheck explore`.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use warpcheck_core::progress;
+use warpcheck_core::support::{Error, Exit, Result, interrupt};
+use warpcheck_report::terminal;
+use warpcheck_runner::{Options, RunHost};
+use warpcheck_verdict::plan::Filter;
+
+use super::selection::{Location, Pace, Selection, Subset};
+use crate::explore::{Build, Search, Seeds};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck explore --seeds 0..20 --toolkit 13.2
+  warpcheck explore --seeds 5000.. --jobs 4 --time-limit 1h
+  warpcheck explore --seeds 7..8 --emit kernels";
+
+/// Debug generated kernels, to find defects that no scenario names
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The seeds from A up to, and without, B. With no B, as many as the time limit allows
+    /// [default: the bundle's, or 0.. with a time limit, or 0..100]
+    #[arg(long, value_name = "A..B")]
+    seeds: Option<Seeds>,
+    /// How each program is built
+    #[arg(long = "build", value_name = "KIND", default_value = "debug")]
+    builds: Vec<Build>,
+    /// Give each program to one stack only, which tries more programs in the same time
+    #[arg(long)]
+    spread: bool,
+    /// Write each program into this folder as SEED.cu, and run nothing
+    #[arg(long, value_name = "DIR")]
+    emit: Option<Utf8PathBuf>,
+    /// The folder for run.json, the transcripts and the reproducers
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-explore")]
+    out: Utf8PathBuf,
+    /// Do not exit 4 for skipped cells
+    #[arg(long)]
+    allow_skips: bool,
+    /// Keep the finished cells of the run in --out, and run the others
+    #[arg(long, conflicts_with = "update")]
+    resume: bool,
+    #[command(flatten)]
+    pace: Pace,
+    /// Spend this much of the time on reducing and blaming [default: a third of the limit, or 20m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    reduce_time: Option<Duration>,
+    /// Search no further, and reduce and blame the failures of the run in --out
+    #[arg(long, conflicts_with_all = ["seeds", "builds", "spread", "emit", "resume"])]
+    reduce_only: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    subset: Subset,
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    if !args.selection.scenarios.is_empty() || !args.selection.tags.is_empty() {
+        return Err(Error::input("explore runs no scenarios; choose its programs with --seeds"));
+    }
+    let search = |packed: Option<&str>| {
+        let usual = packed.unwrap_or(if args.pace.time_limit.is_some() { "0.." } else { "0..100" });
+        let seeds = args.seeds.clone().map_or_else(|| usual.parse(), Ok).map_err(Error::input)?;
+        if seeds.is_open && (args.pace.time_limit.is_none() || args.resume) {
+            return Err(Error::input("seeds with no end need --time-limit, and cannot be resumed"));
+        }
+        Ok(Search { seeds, builds: args.builds.clone(), reduce_time: args.reduce_time })
+    };
+    if args.reduce_time.zip(args.pace.time_limit).is_some_and(|(part, whole)| part >= whole) {
+        return Err(Error::input("--reduce-time is a part of --time-limit, so it must be shorter"));
+    }
+    if let Some(folder) = &args.emit {
+        return search(None)?.emit(folder).map(|()| Exit::Ok);
+    }
+    interrupt::catch()?;
+    let mut project = args.selection.load(&args.location)?;
+    let search = search(project.seeds.as_deref())?;
+    let host = RunHost::connect(&project.config)?;
+    let options = Options {
+        out: args.out,
+        filter: Filter { is_spread: args.spread, ..args.subset.filter() },
+        resumes: args.resume,
+        jobs: args.pace.jobs.into(),
+        time_limit: args.pace.time_limit,
+        ..Options::default()
+    };
+    let work = if args.reduce_only { Search::reduce_only } else { Search::run };
+    let result = work(&search, &mut project, &host, &options)?;
+    super::print(terminal::render(&result.run, args.allow_skips))?;
+    progress::notice(format_args!("Results and transcripts: {}", options.out));
+    Ok(result.report_errors(args.allow_skips))
+}

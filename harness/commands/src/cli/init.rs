@@ -1,0 +1,39 @@
+//! `warpcheck init`.
+
+use std::io::Write;
+
+use camino::Utf8Path;
+use warpcheck_core::support::{Error, Exit, Result, files};
+use warpcheck_session::scenario;
+
+const FILE: &str = "warpcheck.toml";
+
+const MATRIX: &str = r#"
+[matrix]
+drivers   = ["host"]           # or "compat:590", or "package:FILE"
+toolkits  = ["12.4", "13.2"]   # or "host", "latest", or a "./folder"
+debuggers = ["toolkit"]        # each toolkit's own cuda-gdb; or a version, or "host"
+# images  = ["minimal"]        # or "ubuntu:24.04", or "dockerfile:PATH"
+"#;
+
+/// Write a first warpcheck.toml
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(Args {}: Args) -> Result<Exit> {
+    if !files::is_absent(FILE.into()) {
+        return Err(Error::input(format!("{FILE} already exists")));
+    }
+    // A config that names a folder with no scenario is refused.
+    let folder = Utf8Path::new("scenarios");
+    let has_own = folder.is_dir() && scenario::from_paths(&[folder.into()]).is_ok();
+    let paths = format!("{}scenario-paths = [\"{folder}\"]\n", if has_own { "" } else { "# " });
+    fs_err::File::create_new(FILE)?.write_all((paths + MATRIX).as_bytes())?;
+    super::print(format_args!(
+        "Wrote {FILE}. Next:\n\n  \
+         warpcheck plan                                Show what will run\n  \
+         warpcheck run                                 Run it\n  \
+         warpcheck record NAME -x SCRIPT -- PROGRAM    Add a scenario of your own\n"
+    ))?;
+    Ok(Exit::Ok)
+}

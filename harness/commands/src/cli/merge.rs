@@ -1,0 +1,67 @@
+//! `warpcheck merge`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use warpcheck_core::results;
+use warpcheck_core::support::{Error, Exit, Result};
+use warpcheck_report::{StoredRun, merge, terminal};
+
+/// Join the runs of several hosts or shards into one
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  warpcheck merge shard-1 shard-2 shard-3 --out night
+  warpcheck merge runs/* --expect hopper --expect ampere --out night
+  warpcheck merge night shard-2 --out night    # add a shard that came late
+  warpcheck merge night --out small --drop-passing-transcripts
+
+It exits as `run` does. A shard or a runner that is missing, or is left from an earlier night, makes
+the result incomplete (4).")]
+pub struct Args {
+    /// A run's folder
+    #[arg(required_unless_present_any = ["expect", "expect_node"], value_name = "RUN")]
+    runs: Vec<Utf8PathBuf>,
+    /// The folder for the merged run and its transcripts
+    #[arg(long, value_name = "DIR")]
+    out: Utf8PathBuf,
+    /// A runner name that must be among the runs
+    #[arg(long, value_name = "RUNNER")]
+    expect: Vec<String>,
+    /// A node that must be among the runs, as `run --record-node` names it
+    #[arg(long, value_name = "NODE")]
+    expect_node: Vec<String>,
+    /// Leave out a run that began more than this long before the newest, and list its cells as
+    /// missing
+    #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
+    max_age: humantime::Duration,
+    /// Copy only the transcripts of smoke cells, and of cells that did not pass as expected
+    #[arg(long)]
+    drop_passing_transcripts: bool,
+    /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
+    #[arg(long)]
+    allow_skips: bool,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    if args.out.is_file() {
+        return Err(Error::input(format!("--out takes a folder, and {} is a file", args.out)));
+    }
+    let paths = args.runs.iter().map(Utf8PathBuf::as_path).collect_vec();
+    let mut parts = paths.iter().map(|run| StoredRun::load(run)).collect::<Result<Vec<_>>>()?;
+    let stale = merge::discard_stale(&mut parts, &paths, *args.max_age)?;
+    let real = |folder: &Utf8Path| Utf8Path::new(".").join(folder).canonicalize().ok();
+    if stale.iter().any(|run| real(&results::folder(run)) == real(&args.out)) {
+        return Err(Error::input(format!(
+            "{} began more than --max-age ({}) before the newest run, so merging into it would \
+             discard its results; choose another --out, or raise --max-age",
+            args.out, args.max_age
+        )));
+    }
+    let mut merged = merge::join(parts, &args.expect, &args.expect_node);
+    if args.drop_passing_transcripts {
+        merged.drop_passing_transcripts();
+    }
+    let run = merged.save(&args.out)?;
+    super::print(terminal::render(&run, args.allow_skips))?;
+    Ok(run.exit(args.allow_skips))
+}

@@ -1,0 +1,48 @@
+//! `warpcheck new-scenario`.
+
+use camino::Utf8PathBuf;
+use warpcheck_core::support::{Error, Exit, Result, files};
+use warpcheck_session::scenario;
+
+/// Write an example scenario and its kernel, with a JSON Schema for your editor
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  warpcheck new-scenario my-kernel --dir scenarios")]
+pub struct Args {
+    /// The scenario's name, of letters, digits, `-` and `_`
+    name: String,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR", default_value = "scenarios")]
+    dir: Utf8PathBuf,
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if !is_plain || !name.starts_with(char::is_alphanumeric) {
+        return Err(Error::input(
+            "a scenario's name may hold only letters, digits, `-` and `_`, and must start with a \
+             letter or a digit",
+        ));
+    }
+    Ok(())
+}
+
+pub fn main(Args { name, dir }: Args) -> Result<Exit> {
+    check_name(&name)?;
+    let template = scenario::template(&name).map(|(file, text)| (dir.join(file), text));
+    if let Some((path, _)) = template.iter().find(|(path, _)| path.exists()) {
+        return Err(Error::input(format!("{path} already exists")));
+    }
+    template.iter().try_for_each(|(path, text)| files::replace(path, text))?;
+    files::replace(
+        &dir.join("scenario.schema.json"),
+        format!("{:#}\n", scenario::schema().as_value()),
+    )?;
+    super::print(format_args!(
+        "Wrote {} and {}. To run them:\n\n  warpcheck run --scenario-path {dir} --scenario {name}\n\n\
+         or put `scenario-paths = [{:?}]` at the top of warpcheck.toml.\n",
+        template[0].0,
+        template[1].0,
+        dir.as_str(),
+    ))?;
+    Ok(Exit::Ok)
+}

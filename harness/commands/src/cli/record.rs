@@ -1,0 +1,69 @@
+//! `warpcheck record`.
+
+use std::io::Write;
+
+use camino::Utf8PathBuf;
+use warpcheck_core::probe::find_tool;
+use warpcheck_core::support::{Error, Exit, Result, files, interrupt};
+use warpcheck_runner::{self as runner, Destination};
+use warpcheck_session::session::Launch;
+
+use super::new_scenario::check_name;
+use crate::doctor::Program;
+
+const EXAMPLES: &str = "\
+The script is run twice in the current folder, and the scenario keeps what both runs saw.
+
+Example:
+  warpcheck record solver -x check.gdb -- build/solver data/small.mtx";
+
+/// Turn a gdb script into a scenario, with the stops and values that it sees
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The scenario's name, of letters, digits, `-` and `_`
+    name: String,
+    /// The gdb script
+    #[arg(short = 'x', long = "command", value_name = "SCRIPT")]
+    script: Utf8PathBuf,
+    /// A version, latest, host, package:FILE[,FILE...] or a ./path [default: host]
+    #[arg(long, value_name = "LABEL")]
+    debugger: Option<String>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR", default_value = "scenarios")]
+    dir: Utf8PathBuf,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    command: Vec<String>,
+}
+
+pub fn main(Args { name, script, debugger, dir, command }: Args) -> Result<Exit> {
+    check_name(&name)?;
+    let path = dir.join(format!("{name}.toml"));
+    if !files::is_absent(&path) {
+        return Err(Error::input(format!("{path} already exists")));
+    }
+    let Program { path: program, args } = Program::find(&command[0], &command[1..])?;
+    interrupt::catch()?;
+    let record = |tools: &Launch| {
+        crate::record::record(&script, Launch { program, args, ..tools.clone() }, &path)
+    };
+    let recording = if debugger.is_some() {
+        runner::visit(Destination { debugger, ..Destination::default() }, |_, tools| record(tools))
+    } else {
+        let why = "this host has no cuda-gdb; name a release to fetch, as in --debugger 13.2";
+        let debugger = find_tool("cuda-gdb").ok_or_else(|| Error::input(why))?.into();
+        record(&Launch { debugger, ..Launch::default() })
+    }?;
+    fs_err::create_dir_all(&dir)?;
+    fs_err::File::create_new(&path)?.write_all(recording.text.as_bytes())?;
+
+    let left_out: String =
+        recording.left_out.iter().map(|it| format!("Left out: {it}\n")).collect();
+    super::print(format_args!(
+        "{}Wrote {path}. Review its values: they are only what this debugger showed. To run it:\n\n  \
+         warpcheck run --scenario-path {dir} --scenario {name}\n",
+        warpcheck_core::support::text::plain(&left_out),
+    ))?;
+    Ok(Exit::Ok)
+}

@@ -1,0 +1,86 @@
+//! `warpcheck report`.
+
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use warpcheck_core::catalogue::Cause;
+use warpcheck_core::support::{Error, Exit, Result};
+use warpcheck_report::{defects, html, issue, junit, latest, markdown, merge, terminal};
+
+/// Render stored runs as a page, a job summary, JUnit, JSON or a bug report
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  warpcheck report warpcheck-out --format html > report.html
+  warpcheck report nights/* --format html > report.html    # with each cell's history
+  warpcheck report warpcheck-out --format markdown >> \"$GITHUB_STEP_SUMMARY\"
+  warpcheck report warpcheck-out --format issue --cause backend-crash
+
+It exits 0 once the report is written, whatever the run found.")]
+pub struct Args {
+    /// A run's folder. If several are given, the newest is shown and the others are its history
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<Utf8PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text, ignore_case = true)]
+    format: Format,
+    /// Earlier runs to use only as history, whatever cells they hold
+    #[arg(long, value_name = "RUN", num_args = 0..)]
+    history: Vec<Utf8PathBuf>,
+    /// Do not show a run together with one that began more than this long after it
+    #[arg(long, value_name = "TIME", default_value = merge::MAX_AGE)]
+    max_age: humantime::Duration,
+    /// For `issue`: the cell to report, by its id in the HTML page, its scenario or its defect
+    #[arg(long, value_name = "ID")]
+    cell: Option<String>,
+    /// For `issue`: report a cell with this cause
+    #[arg(long, value_name = "ID", value_parser = cause)]
+    cause: Option<Cause>,
+    /// For `text`: also show the scenarios that are the same on every stack
+    #[arg(long)]
+    all_rows: bool,
+    /// Judge the run as `run --allow-skips` does
+    #[arg(long)]
+    allow_skips: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// The text that `run` prints
+    Text,
+    /// One page that works offline
+    Html,
+    /// A CI job's summary
+    Markdown,
+    /// JUnit XML
+    Junit,
+    /// The format of run.json
+    Json,
+    /// A bug report on one cell, with a reproducer
+    Issue,
+    /// The known defects that the run met, by release, as Markdown
+    Defects,
+}
+
+fn cause(id: &str) -> Result<Cause, serde::de::value::Error> {
+    Cause::deserialize(id.to_lowercase().into_deserializer())
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let choice = issue::Choice { cell: args.cell.as_deref(), cause: args.cause };
+    if choice.is_given() && args.format != Format::Issue {
+        return Err(Error::input("--cell and --cause can only be used with --format issue"));
+    }
+    let (stored, history) = latest::load(&args.runs, &args.history, *args.max_age)?;
+    let run = &stored.run;
+    let rows = if args.all_rows { terminal::Rows::All } else { terminal::Rows::Notable };
+    match args.format {
+        Format::Text => super::print(terminal::render_rows(run, args.allow_skips, rows)),
+        Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
+        Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
+        Format::Junit => super::print(junit::render(run, args.allow_skips)?),
+        Format::Defects => super::print(defects::render(run)),
+        Format::Json => super::print_json(run),
+        Format::Issue => super::print(issue::render(&stored, issue::choose(run, &choice)?)),
+    }?;
+    Ok(Exit::Ok)
+}

@@ -1,0 +1,82 @@
+//! `warpcheck run`.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use warpcheck_core::progress;
+use warpcheck_core::support::{Exit, Result, interrupt};
+use warpcheck_report::terminal;
+use warpcheck_runner::{self as runner, Options, RunHost};
+
+use super::selection::{Location, Pace, Selection, Subset};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpcheck run --tag smoke
+  warpcheck run --jobs 4 --reuse last-night
+  warpcheck run --driver host --driver compat:590 --toolkit 13.2
+  warpcheck run --bundle nightly.bundle --shard 2/3 --runner h100
+  warpcheck run --ssh gpu-box --toolkit host";
+
+/// Run the matrix of stacks and scenarios
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The folder for run.json and the transcripts
+    #[arg(long, value_name = "DIR", default_value = "warpcheck-out")]
+    out: Utf8PathBuf,
+    /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
+    #[arg(long)]
+    allow_skips: bool,
+    /// Keep the finished cells of the run in --out, and run the others
+    #[arg(long, conflicts_with = "update")]
+    resume: bool,
+    /// Take over each cell of this run whose fingerprint is the same
+    #[arg(long, value_name = "RUN")]
+    reuse: Option<Utf8PathBuf>,
+    /// Reuse no result that is older than this
+    #[arg(long, value_name = "TIME", default_value = "7d", requires = "reuse", value_parser = humantime::parse_duration)]
+    max_age: Duration,
+    #[command(flatten)]
+    pace: Pace,
+    /// Run every cell, also after a failure that blocks its whole stack
+    #[arg(long)]
+    keep_going: bool,
+    /// Record this machine's name ($WARPCHECK_NODE, or its host name) and the GPU's UUID in each cell
+    #[arg(long, overrides_with = "record_node")]
+    record_node: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    subset: Subset,
+    #[command(flatten)]
+    location: Location,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    let mut project = args.selection.load(&args.location)?;
+    project.config.records_node |= args.record_node;
+    let host = RunHost::connect(&project.config)?;
+    let options = Options {
+        out: args.out,
+        filter: args.subset.filter(),
+        resumes: args.resume,
+        reuse: args.reuse.map(|run| (run, args.max_age)),
+        jobs: args.pace.jobs.into(),
+        keeps_going: args.keep_going,
+        time_limit: args.pace.time_limit,
+        is_quiet: false,
+    };
+    let mut result = runner::run(&project, &host, &options)?;
+    // Under CI nothing is written beside the accepted snapshots.
+    if std::env::var_os("CI").is_none() && !project.is_bundled {
+        let folder = project.config.snapshot_folder();
+        result
+            .errors
+            .extend(project.expectations.accepted.propose(&result.run.cells, &folder).err());
+    }
+    super::print(terminal::render(&result.run, args.allow_skips))?;
+    progress::notice(format_args!("Results and transcripts: {}", options.out));
+    Ok(result.report_errors(args.allow_skips))
+}

@@ -1,0 +1,135 @@
+//! Runs the user's program to a kernel, in whichever of its processes that is, and sees what the
+//! debugger knows of that kernel.
+
+use warpcheck_core::catalogue::{Cause, Distro, Finding, Place, Setting};
+use warpcheck_session::scenario::{Frame, Resume};
+use warpcheck_session::session::{Debugger, Ending, Failure, Observation, SessionResult};
+
+use super::check::{Check, Severity};
+
+pub const GOAL: &str = "a stop on the device";
+
+/// The way to a process: at each level, the number of the child to follow, from 1.
+pub type Route = Vec<usize>;
+
+pub struct Kernel {
+    frame: Frame,
+    /// The variables that could be read.
+    readable: Vec<String>,
+    has_variables: bool,
+    front_end: Option<Place>,
+}
+
+/// Stops at the first kernel, or at the one with this `name`, in the process that `route` leads to.
+pub fn reach(
+    debugger: &mut Debugger,
+    seen: &mut Observation,
+    name: Option<&str>,
+    route: &[usize],
+) -> SessionResult<Kernel> {
+    match name {
+        Some(name) => debugger.insert_breakpoint(name, None, false, true)?,
+        None => drop(debugger.console("set cuda break_on_launch application")?),
+    }
+    for kind in ["fork", "vfork"].iter().filter(|_| !route.is_empty()) {
+        debugger.console(&format!("catch {kind}"))?;
+    }
+    debugger.resume(Resume::Run)?;
+    let (mut level, mut forks) = (0, 0);
+    let stop = loop {
+        let stop = debugger.wait_for_stop()?;
+        match stop.reason.as_deref() {
+            Some("fork" | "vfork") => {
+                forks += 1;
+                let follows = route.get(level) == Some(&forks);
+                let side = if follows { "child" } else { "parent" };
+                debugger.console(&format!("set follow-fork-mode {side}"))?;
+                if follows {
+                    (level, forks) = (level + 1, 0);
+                    debugger.connection.state.messages.clear();
+                }
+            }
+            // The host has a stub of the kernel's name.
+            Some("breakpoint-hit") if stop.focus.is_none() => {}
+            _ => break stop,
+        }
+        debugger.resume(Resume::Continue)?;
+    };
+    seen.last_stop = Some(stop.clone());
+    let Some(frame) = stop.frame.clone().filter(|_| stop.focus.is_some() && stop.signal.is_none())
+    else {
+        return Err(Failure::new(Ending::WrongStop, stop));
+    };
+    debugger.connection.begin_step("read the kernel's variables", None);
+    let variables = debugger.variables().or_else(|failure| match failure.ending {
+        Ending::Mismatch => Ok(Vec::new()),
+        _ => Err(failure),
+    })?;
+    let libraries = debugger.console("info sharedlibrary")?;
+    let readable = variables.iter().filter(|variable| variable.value.is_available());
+    Ok(Kernel {
+        frame,
+        readable: readable.map(|variable| variable.name.clone()).collect(),
+        has_variables: !variables.is_empty(),
+        front_end: Place::of_libraries(&[libraries]),
+    })
+}
+
+/// The routes to the children of the process that a session followed to its end. The last child
+/// comes last, and so is tried first: a program's helpers mostly start before its workers.
+pub fn children(route: &[usize], seen: &Observation) -> Vec<Route> {
+    let is_child = |line: &&String| line.contains("fork from child process");
+    let count = seen.messages.iter().filter(is_child).count();
+    (1..=count).map(|number| [route, &[number]].concat()).collect()
+}
+
+impl Kernel {
+    /// Also returns whether a variable of the kernel was read, which is the proof.
+    pub fn judge(&self, check: Check, distro: Distro) -> (Check, bool) {
+        let frame = &self.frame;
+        if !self.readable.is_empty() {
+            let names = warpcheck_core::support::text::some_of(&self.readable, 4);
+            return (check.found(format!("{frame} has variables: read {names}")), true);
+        }
+        let (cause, has) = match (self.has_variables, &frame.at) {
+            (true, _) => (Cause::ValueUnavailable, "variables, but none can be read at its start"),
+            (false, Some(_)) => (Cause::NoDeviceDebugInfo, "lines only, and no variables"),
+            (false, None) => (Cause::NoDeviceDebugInfo, "no debug information"),
+        };
+        let mut finding = Finding::new(cause, distro).because(format_args!("{frame} has {has}"));
+        Setting { distro, places: Vec::from_iter(self.front_end), tried: Vec::new() }
+            .fit(&mut finding);
+        finding.fix += " If this is not your kernel, name yours with --kernel.";
+        (check.found(format!("{frame} has {has}")).problem(Severity::Always, finding), false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use warpcheck_session::scenario::SourceLine;
+
+    use super::*;
+
+    #[rstest]
+    #[case::variables(true, true, None, None)]
+    #[case::lines(true, false, None, Some("-dopt"))]
+    #[case::nothing(false, false, None, Some("nvcc -g -G"))]
+    #[case::cupy(false, false, Some(Place::CuPy), Some("CUPY_CUDA_COMPILE_WITH_DEBUG"))]
+    #[case::triton(true, false, Some(Place::Triton), Some("LLVM_EXTRACT_DI_LOCAL_VARIABLES"))]
+    fn only_a_variable_of_the_users_kernel_is_a_proof(
+        #[case] has_line: bool,
+        #[case] has_variables: bool,
+        #[case] front_end: Option<Place>,
+        #[case] advice: Option<&str>,
+    ) {
+        let at = has_line.then(|| SourceLine { file: "k.cu".into(), line: 3 });
+        let readable = Vec::from_iter(has_variables.then(|| "n".to_owned()));
+        let frame = Frame { function: "scale".into(), at };
+        let kernel = Kernel { frame, readable, has_variables, front_end };
+        let (check, is_proven) = kernel.judge(Check::new("first kernel"), Distro::Other);
+        assert!(check.detail.unwrap().starts_with("scale "));
+        assert_eq!((is_proven, check.problems.is_empty()), (advice.is_none(), advice.is_none()));
+        assert!(advice.is_none_or(|advice| check.problems[0].1.fix.contains(advice)));
+    }
+}

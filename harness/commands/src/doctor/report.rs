@@ -1,0 +1,129 @@
+//! Combines the checks and the live stop into one report.
+
+use std::fmt::{self, Display, Formatter};
+
+use console::style;
+use serde::{Deserialize, Serialize};
+use warpcheck_core::catalogue::{Cause, Diagnosis, Finding};
+use warpcheck_core::support::Exit;
+
+use super::check::{Check, Severity};
+
+/// The result of the live stop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LiveStop {
+    Stopped,
+    Failed,
+    NotTried,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    /// Whether cuda-gdb stopped in a kernel and read a right value there. With a program, also
+    /// whether it read a variable in that program's kernel.
+    pub proven: bool,
+    pub checks: Vec<Row>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Note,
+    Fail,
+    Skipped,
+}
+
+impl Report {
+    pub fn new(checks: Vec<Check>, proof: LiveStop) -> Self {
+        let mut diagnosis = Diagnosis::default();
+        let mut findings = Vec::new();
+        let mut rows = Vec::new();
+        for Check { name, detail, problems, mut notes } in checks {
+            let before = findings.len();
+            for (severity, finding) in problems {
+                match (severity, proof) {
+                    (Severity::UnlessStopWorks | Severity::IfStopFails, LiveStop::Stopped) => {
+                        notes.push(format!("{} The live stop worked anyway.", sentence(&finding)));
+                    }
+                    (Severity::IfStopFails, LiveStop::NotTried) => notes.push(sentence(&finding)),
+                    (Severity::IfStopFails, _) => findings.push((severity, finding.among_others())),
+                    _ => findings.push((severity, finding)),
+                }
+            }
+            let status = match detail {
+                _ if findings.len() > before => Status::Fail,
+                None => Status::Skipped,
+                Some(_) if notes.is_empty() => Status::Ok,
+                Some(_) => Status::Note,
+            };
+            rows.push(Row { name: name.into(), status, detail: detail.unwrap_or_default() });
+            notes.into_iter().for_each(|note| diagnosis.note(note));
+        }
+        findings.sort_by_key(|(severity, finding)| rank(*severity, finding));
+        findings.into_iter().for_each(|(_, finding)| diagnosis.add(finding));
+        Self { diagnosis, proven: proof == LiveStop::Stopped, checks: rows }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match (self.diagnosis.findings.is_empty(), self.proven) {
+            (false, _) => Exit::Found,
+            (true, true) => Exit::Ok,
+            (true, false) => Exit::Incomplete,
+        }
+    }
+}
+
+/// Sorts certain causes first, then likely ones, then those that are only possible.
+fn rank(severity: Severity, finding: &Finding) -> u8 {
+    match severity {
+        Severity::Blocking if finding.cause == Cause::Unknown => 4,
+        // The live stop gives these causes for any GPU that it cannot reach. A check may know why.
+        Severity::Blocking if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => 2,
+        Severity::Blocking if finding.check.is_none() => 0,
+        Severity::UnlessStopWorks => 1,
+        Severity::Blocking => 2,
+        Severity::IfStopFails => 3,
+        Severity::Always => 5,
+    }
+}
+
+fn sentence(finding: &Finding) -> String {
+    format!("{}.", finding.evidence.join(" ").trim_end_matches('.'))
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for Row { name, status, detail } in &self.checks {
+            let mark = match status {
+                Status::Ok => style("ok  ").green(),
+                Status::Note => style("note").yellow(),
+                Status::Fail => style("FAIL").red().bold(),
+                Status::Skipped => continue,
+            };
+            writeln!(f, "{mark}  {name:14} {}", detail.replace(char::is_control, ""))?;
+        }
+        write!(f, "\n{}", self.diagnosis)?;
+        let gap = if self.diagnosis.notes.is_empty() { "" } else { "\n" };
+        let verdict = match self.exit() {
+            Exit::Ok if self.checks.iter().any(|row| row.name == "first kernel") => {
+                "Debugging works: cuda-gdb stopped in your program's kernel and read its variables."
+            }
+            Exit::Ok => "Debugging works: cuda-gdb stopped in a kernel and read the right value.",
+            Exit::Incomplete => {
+                "No problem was found, but without a stop in a kernel nothing is proven."
+            }
+            _ => "Fix the first finding, and run this command again.",
+        };
+        writeln!(f, "{gap}{verdict}")
+    }
+}

@@ -1,0 +1,145 @@
+//! The `explore` command from its seeds to its run.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+use itertools::Itertools;
+use warpcheck_core::model::{Reproducer, Run};
+use warpcheck_core::results::FILE;
+use warpcheck_core::support::{self, Error, Result, files, interrupt};
+use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
+
+use super::generate::VERSION;
+use super::investigate::{self, Lab};
+use super::listing::Build;
+use super::subject::{self, Seeds, Subject, guide};
+
+/// The time for reducing and blaming, where there is no time limit to take a share of.
+const REDUCE_TIME: Duration = Duration::from_secs(20 * 60);
+
+pub struct Search {
+    pub seeds: Seeds,
+    pub builds: Vec<Build>,
+    /// How much of the run may go into reducing and blaming.
+    pub reduce_time: Option<Duration>,
+}
+
+impl Search {
+    /// Writes each program as `SEED.cu`, or as `SEED.cpp` if it is for the host.
+    pub fn emit(&self, folder: &Utf8Path) -> Result<()> {
+        for subject in Subject::all(&self.seeds, &self.builds) {
+            let listing = subject.listing();
+            let path = folder.join(format!("{}.{}", subject.seed, subject.build.extension()));
+            files::replace(&path, listing.text)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the programs to `project`, for a run or for a bundle.
+    pub fn add_to(&self, project: &mut Project) -> Result<()> {
+        let subjects = Subject::all(&self.seeds, &self.builds);
+        let scenarios: Vec<_> = subjects.into_iter().map(Subject::scenario).try_collect()?;
+        project.scenarios.extend(scenarios);
+        project.seeds = Some(self.seeds.to_string());
+        Ok(())
+    }
+
+    pub fn run(
+        &self,
+        project: &mut Project,
+        host: &RunHost,
+        options: &Options,
+    ) -> Result<RunResult> {
+        prepare(project);
+        self.add_to(project)?;
+        let limit = options.time_limit;
+        let reduce_time = self.reduce_time.unwrap_or(limit.map_or(REDUCE_TIME, |limit| limit / 3));
+        let time_limit = limit.map(|limit| limit.saturating_sub(reduce_time));
+        let had_a_run = options.out.join(FILE).exists();
+        let mut result = runner::run(project, host, &Options { time_limit, ..options.clone() })?;
+        let run = &mut result.run;
+        interrupt::withdraw();
+        if self.seeds.is_open && interrupt::check().is_ok() {
+            drop_unreached_seeds(run);
+        }
+        if had_a_run {
+            investigate::clear(&options.out)?;
+        }
+        follow_up(result, Lab { project, host, options }, reduce_time)
+    }
+
+    /// Searches no further, and follows up the failures of the run that is in the folder for results.
+    /// That run may come from machines with no compiler, or from a warpcheck that knew fewer defects.
+    pub fn reduce_only(
+        &self,
+        project: &mut Project,
+        host: &RunHost,
+        options: &Options,
+    ) -> Result<RunResult> {
+        let mut run = Run::load(&options.out)?;
+        let is_own = |(name, it): (&String, &Reproducer)| {
+            Subject::named(name).is_some() && it.about == subject::about()
+        };
+        if run.scenarios.is_empty() || !run.scenarios.iter().all(is_own) {
+            return Err(Error::input(format!(
+                "{} is not a run of explore with version {VERSION} of the generator",
+                options.out
+            )));
+        }
+        prepare(project);
+        run.cells.iter_mut().for_each(|cell| project.expectations.judge_again(cell));
+        investigate::clear(&options.out)?;
+        let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
+        follow_up(RunResult { run, errors: Vec::new() }, Lab { project, host, options }, time)
+    }
+}
+
+fn prepare(project: &mut Project) {
+    project.scenarios.clear();
+    // The baseline and the snapshots are about other scenarios.
+    (project.expectations, project.is_narrowed) = (Default::default(), true);
+    // A new program finds more than a second try does.
+    project.config.limits.tries = std::num::NonZero::<u8>::MIN;
+    guide(project, |name| Subject::named(name).map(Subject::listing));
+}
+
+fn follow_up(mut result: RunResult, mut lab: Lab, time: Duration) -> Result<RunResult> {
+    let (run, start) = (&mut result.run, Instant::now());
+    match lab.investigate(&run.cells, time) {
+        Ok(defects) => run.defects = Some(defects),
+        Err(error) => result.errors.push(error),
+    }
+    run.seconds += support::seconds(start.elapsed());
+    run.save(&lab.options.out)?;
+    Ok(result)
+}
+
+/// Seeds with no end are never all run. Only a stack that was not reached at all is missing.
+fn drop_unreached_seeds(run: &mut Run) {
+    let mut stacks: HashSet<_> = run.cells.iter().map(|cell| cell.stack.clone()).collect();
+    run.missing.retain(|key| stacks.insert(key.stack.clone()));
+    run.notes.retain(|note| !note.contains("--resume"));
+    let names: HashSet<_> = run.cells.iter().map(|cell| &cell.scenario).collect();
+    run.scenarios.retain(|name, _| names.contains(name));
+}
+
+#[cfg(test)]
+mod tests {
+    use warpcheck_core::model::{Cell, CellKey, Outcome, StackKey};
+
+    use super::*;
+
+    #[test]
+    fn a_stack_that_the_time_limit_left_out_is_still_missing() {
+        let key = |toolkit: &str, seed: u64| CellKey {
+            stack: StackKey { toolkit: toolkit.into(), ..StackKey::default() },
+            scenario: format!("seed-{seed}"),
+        };
+        let cells = vec![Cell::new(key("12.4", 0), Outcome::Pass, true)];
+        let missing = vec![key("12.4", 1), key("13.2", 0), key("13.2", 1)];
+        let mut run = Run { cells, missing, ..Run::default() };
+        drop_unreached_seeds(&mut run);
+        assert_eq!(run.missing, [key("13.2", 0)]);
+    }
+}

@@ -1,0 +1,151 @@
+//! Hands generated programs to the runner, as scenarios whose sessions this module drives.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use itertools::Itertools;
+use warpcheck_core::support::{Document, Result};
+use warpcheck_runner::{Guide, Project};
+use warpcheck_session::scenario::Scenario;
+
+use super::generate::{VERSION, generate};
+use super::listing::{Build, KERNEL, Listing};
+use super::walk::walk;
+use super::write::write;
+
+/// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
+const SEED_LIMIT: u64 = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Seeds {
+    range: Range<u64>,
+    /// Whether no end was given, so that a seed that the time limit cuts off is not missing.
+    pub is_open: bool,
+}
+
+impl FromStr for Seeds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let seeds = text.trim().split_once("..").and_then(|(from, to)| {
+            let (from, is_open): (u64, _) = (from.parse().ok()?, to.is_empty());
+            let to = if is_open { from.saturating_add(SEED_LIMIT) } else { to.parse().ok()? };
+            Some(Self { range: from..to, is_open })
+        });
+        match seeds.filter(|seeds| !seeds.range.is_empty()) {
+            Some(seeds) if seeds.range.end - seeds.range.start <= SEED_LIMIT => Ok(seeds),
+            Some(_) => Err(format!("one run takes at most {SEED_LIMIT} seeds")),
+            None => Err("give a range such as 0..100, which stands for the seeds 0 to 99".into()),
+        }
+    }
+}
+
+impl std::fmt::Display for Seeds {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:?}", self.range)
+    }
+}
+
+/// One seed's program in one build.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Subject {
+    pub seed: u64,
+    pub build: Build,
+}
+
+impl Subject {
+    pub fn all(seeds: &Seeds, builds: &[Build]) -> Vec<Self> {
+        let pairs = seeds.range.clone().cartesian_product(builds);
+        pairs.map(|(seed, &build)| Self { seed, build }).unique_by(|it| it.name()).collect()
+    }
+
+    /// The name of its scenario.
+    pub fn name(self) -> String {
+        let suffix = match self.build {
+            Build::Debug => "",
+            Build::Lines => "-lines",
+            Build::Host => "-host",
+        };
+        format!("seed-{}{suffix}", self.seed)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let seed = name.split('-').nth(1)?.parse().ok()?;
+        let all = [Build::Debug, Build::Lines, Build::Host].map(|build| Self { seed, build });
+        all.into_iter().find(|subject| subject.name() == name)
+    }
+
+    pub fn listing(self) -> Listing {
+        let title = format!("Seed {} of warpcheck's generator, version {VERSION}.", self.seed);
+        write(&generate(self.seed), self.build, &title)
+    }
+
+    /// The shell line that writes its source into the working folder.
+    fn command_to_write(self) -> String {
+        let (seed, extension) = (self.seed, self.build.extension());
+        let build = if self.build == Build::Host { " --build host" } else { "" };
+        let seeds = format!("{seed}..{}", seed + 1);
+        format!(
+            "warpcheck explore --seeds {seeds}{build} --emit . && mv {seed}.{extension} {KERNEL}.{extension}"
+        )
+    }
+
+    /// The seed stands for the program's text, which would be most of a run's file.
+    pub fn scenario(self) -> Result<Scenario> {
+        let source_command = Some(self.command_to_write());
+        Ok(Scenario { source_command, ..scenario(&self.name(), &self.listing())? })
+    }
+}
+
+impl Listing {
+    /// The name of its source in a session. The reducer's programs all get the name that they will
+    /// have in a reproducer.
+    pub fn file(&self) -> String {
+        format!("{KERNEL}.{}", self.build.extension())
+    }
+
+    /// The keys that a scenario needs in order to build it.
+    pub fn scenario_keys(&self) -> String {
+        let keys = match self.build {
+            Build::Debug => "",
+            Build::Lines => "build = { optimised = true }\n",
+            Build::Host => "needs = { gpu = false }\n",
+        };
+        format!("kernel = \"{}\"\n{keys}", self.file())
+    }
+
+    /// `keys` are all of the scenario's but those that build the program.
+    pub fn scenario(&self, name: &str, keys: &str) -> Result<Scenario> {
+        let document = Document { name: format!("{name}.toml"), text: self.scenario_keys() + keys };
+        let scenario = Scenario::parse(document, &|_| Ok(self.text.clone()))?;
+        // The program and the steps are warpcheck's own, so a failure is not put down to them.
+        Ok(Scenario { area: Some(Scenario::GENERATED.into()), ..scenario })
+    }
+}
+
+/// What each generated scenario is about. A stored run tells its generator by this.
+pub fn about() -> String {
+    format!("Read the values at the probes of a kernel from version {VERSION} of the generator")
+}
+
+/// A scenario's steps are not run, since [`guide`] drives its session. They are what a report
+/// offers for a first look by hand.
+pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
+    let last =
+        [format!("print = 'blockDim.x', is = {}", listing.threads), "finish-program = true".into()];
+    let steps = listing.build.steps_to_kernel().into_iter().chain(last).join(" }, { ");
+    let keys = format!("about = '{}'\nsteps = [{{ {steps} }}]\n", about());
+    listing.scenario(name, &keys)
+}
+
+/// Makes `project` walk through each scenario that `listing_of` knows by its name.
+pub fn guide(
+    project: &mut Project,
+    listing_of: impl Fn(&str) -> Option<Listing> + Send + Sync + 'static,
+) {
+    let guide: Guide = Box::new(move |scenario, wire, launch, limits| {
+        let listing = listing_of(&scenario.name)?;
+        Some(walk(&listing, &listing.file(), wire, launch, limits))
+    });
+    project.guide = Some(guide);
+}

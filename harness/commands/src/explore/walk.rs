@@ -1,0 +1,249 @@
+//! One session with a generated program: a run with no debugger, and then a walk from probe to
+//! probe under it.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use itertools::Itertools;
+use warpcheck_core::catalogue::Cause;
+use warpcheck_core::model::{Mismatch, StepResult};
+use warpcheck_core::support::{self, Result};
+use warpcheck_session::agent::{Status, Wire};
+use warpcheck_session::scenario::Resume;
+use warpcheck_session::session::{
+    Debugger, Ending, Failure, Launch, Limits, Observation, Output, SessionResult, Stop,
+};
+
+use super::examine::Examiner;
+use super::judge;
+use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing, WARP};
+use super::truth::Truth;
+
+pub const START: &str = "start cuda-gdb";
+const RUN_ALONE: &str = "run with no debugger";
+const JUDGE: &str = "judge";
+/// The checks whose failure lies with warpcheck's program, the compiler or the driver.
+pub const NOT_THE_DEBUGGERS: [&str; 2] = [RUN_ALONE, JUDGE];
+/// The line that a program prints last.
+const END: &str = "end";
+
+/// More stops than this at one probe cannot be put down to warps that had already trapped.
+const LATE_STOPS: usize = 8;
+/// A stop costs as much as some hundreds of reads, and on a shared GPU about one in a hundred hangs.
+/// A new program finds more than a further probe does.
+const MOST_PROBES: usize = 6;
+
+/// How many stops each probe gets, by its line. Probes are chosen by their statements, since the
+/// reducer moves their lines.
+fn planned_stops(listing: &Listing, truth: &Truth) -> BTreeMap<u32, usize> {
+    let passes = truth.visits().map(|(thread, _, line)| (line, thread)).counts();
+    let lines = passes.keys().map(|(line, _)| *line).unique();
+    if let Some(question) = &listing.question {
+        return lines.filter(|line| question.lines.contains(line)).map(|line| (line, 4)).collect();
+    }
+    // What follows a call is read from within the call as well. The product scatters the others.
+    let rank = |line: &u32| {
+        let probe = &listing.probes[line];
+        (probe.follows_call_of.is_some(), probe.statement.wrapping_mul(0x9e37_79b9), *line)
+    };
+    // A second stop is in a later turn of a loop or in a deeper call.
+    let stops = |line: u32| {
+        let is_repeated = passes.iter().any(|((at, _), count)| *at == line && *count > 1);
+        1 + usize::from(is_repeated && listing.probes[&line].statement.is_multiple_of(3))
+    };
+    lines.sorted_by_key(rank).take(MOST_PROBES).map(|line| (line, stops(line))).collect()
+}
+
+struct Walk<'a> {
+    debugger: Debugger<'a>,
+    listing: &'a Listing,
+    file: &'a str,
+    /// What is under way, which is the check that fails if the session breaks down.
+    activity: &'static str,
+    examiner: Examiner<'a>,
+    /// The end of the program, once it has come as it should.
+    last_stop: Option<Stop>,
+}
+
+/// Leaves no process behind, and fails only when it is interrupted.
+pub fn walk(
+    listing: &Listing,
+    file: &str,
+    wire: &mut dyn Wire,
+    launch: &Launch,
+    limits: Limits,
+) -> Result<Observation> {
+    let (debugger, examiner) = (Debugger::new(wire, launch, limits), Examiner::new(listing));
+    let mut walk = Walk { debugger, listing, file, activity: START, examiner, last_stop: None };
+    let broken = walk.run().err();
+    let Walk { debugger, examiner: Examiner { mut explored, .. }, activity, last_stop, .. } = walk;
+
+    explored.faults.sort_by_key(|fault| fault.kind == Cause::ValueUnavailable);
+    let mut seen = Observation::new(match explored.faults.first().map(|fault| fault.kind) {
+        None => Ending::Passed,
+        Some(Cause::WrongValue) => Ending::WrongValue,
+        Some(Cause::ValueUnavailable) => Ending::ValueUnavailable,
+        Some(_) => Ending::WrongStop,
+    });
+    let failed = |step: String, check: &str, expected: &str, seen: &str| {
+        let failure =
+            Mismatch { check: check.into(), expected: expected.into(), seen: seen.into() };
+        StepResult { step, seconds: 0.0, failure: Some(failure) }
+    };
+    for fault in &explored.faults {
+        seen.steps.push(failed(fault.to_string(), &fault.signature, &fault.expected, &fault.seen));
+    }
+    seen.has_stray_stop = explored.faults.iter().any(|fault| !fault.is_in_answer());
+    if let Some(failure) = broken {
+        seen.has_stray_stop |= matches!(failure.ending, Ending::WrongStop);
+        seen.steps.push(failed(activity.into(), activity, "that it goes well", &failure.seen));
+        if seen.steps.len() == 1 || failure.ending.is_breakdown() {
+            seen.ending = failure.ending;
+        }
+    }
+    seen.failed_checks =
+        seen.steps.iter().flat_map(|it| &it.failure).map(|it| it.check.clone()).collect();
+    let seconds = support::seconds(debugger.connection.now());
+    seen.steps.insert(0, StepResult { step: "explore".into(), seconds, failure: None });
+    (seen.explored, seen.last_stop) = (Some(explored), last_stop);
+    debugger.connection.close(seen)
+}
+
+impl Walk<'_> {
+    fn run(&mut self) -> SessionResult<()> {
+        self.debugger.start()?;
+        let truth = self.run_alone().map_err(|failure| match failure.ending {
+            Ending::Disturbed(_) => failure,
+            _ => Failure::mismatch(failure.seen),
+        })?;
+        let planned = planned_stops(self.listing, &truth);
+        let mut lines = self.enter_kernel(planned.keys().copied())?;
+        // A candidate that no longer gets to its probe has simply lost its fault.
+        let has_lost_probe = self.listing.question.is_some() && lines.is_empty();
+        // One stop can stand for several warps, so only with one warp must every probe be reported.
+        let has_one_warp = self.listing.blocks == 1 && self.listing.threads <= WARP;
+        let reports_all = match self.listing.build {
+            Build::Debug => has_one_warp,
+            build => build == Build::Host,
+        };
+        let mut stops = BTreeMap::<u32, usize>::new();
+        loop {
+            self.begin("continue");
+            self.debugger.resume(Resume::Continue)?;
+            let stop = self.debugger.wait_for_stop()?;
+            if stop.exit_code == Some(0) {
+                self.last_stop = Some(stop);
+                break;
+            }
+            let hit = stop.breakpoint.and_then(|number| Some((number, *lines.get(&number)?)));
+            // A warp may have trapped on a breakpoint just before that was deleted.
+            let is_trap = stop.signal.as_deref().is_none_or(|signal| signal == "SIGTRAP");
+            let place = stop.frame.as_ref().and_then(judge::line_of);
+            let is_deleted = |line: &u32| !lines.values().contains(line);
+            let deleted = place.filter(is_deleted).and_then(|it| stops.get_mut(&it));
+            if let Some(count) = deleted.filter(|count| **count < LATE_STOPS)
+                && hit.is_none()
+                && is_trap
+            {
+                *count += 1;
+                continue;
+            }
+            let (number, line) = hit.ok_or_else(|| Failure::new(Ending::WrongStop, &stop))?;
+            self.begin("read");
+            self.examiner.stop(&mut self.debugger, &truth, &stop, line)?;
+            let count = stops.entry(line).or_default();
+            *count += 1;
+            if *count == planned[&line] || self.examiner.has_answer() {
+                self.debugger.execute(&format!("-break-delete {number}"))?;
+                lines.remove(&number);
+            }
+        }
+        let is_lost = |line: &u32| !stops.contains_key(line) && (reports_all || stops.is_empty());
+        let lost = lines.into_values().filter(is_lost).collect_vec();
+        if let Some((thread, visit, line)) = truth.visits().find(|(.., line)| lost.contains(line)) {
+            self.examiner.note_lost_stop(thread, visit, line);
+        }
+        self.compare_output(&truth)?;
+        self.activity = JUDGE;
+        match self.examiner.is_empty_handed() && !has_lost_probe {
+            true => Err(Failure::mismatch("nothing that could be judged")),
+            false => Ok(()),
+        }
+    }
+
+    fn begin(&mut self, activity: &'static str) {
+        self.activity = activity;
+        self.debugger.connection.begin_step(activity, None);
+    }
+
+    fn run_alone(&mut self) -> SessionResult<Truth> {
+        self.begin(RUN_ALONE);
+        self.debugger.connection.state.output = Output::kept_until(END);
+        self.debugger.launch_program()?;
+        match self.debugger.wait_for_exit()? {
+            Status::Code(0) => {}
+            status => return Err(Failure::mismatch(format!("the program's end, with {status}"))),
+        }
+        let truth = self.read_output()?.map_err(Failure::mismatch);
+        self.debugger.connection.state.program_status = None;
+        truth
+    }
+
+    fn read_output(&mut self) -> SessionResult<Result<Truth, String>> {
+        let has_ended = self.debugger.wait_for_output(false)?;
+        let output = &mut self.debugger.connection.state.output;
+        let lines = take(&mut output.kept).unwrap_or_default();
+        *output = Output::kept_until(END);
+        Ok(if has_ended { Truth::read(self.listing, &lines) } else { Err("no last line".into()) })
+    }
+
+    fn compare_output(&mut self, truth: &Truth) -> SessionResult<()> {
+        self.begin("output");
+        match self.read_output()? {
+            Ok(output) if output == *truth => Ok(()),
+            Ok(_) => Err(Failure::mismatch("other output than with no debugger")),
+            Err(why) => Err(Failure::mismatch(why)),
+        }
+    }
+
+    /// Returns the line of each breakpoint, by its number. Until the kernel is loaded, a breakpoint
+    /// on one of its lines would move to the host's code.
+    fn enter_kernel(
+        &mut self,
+        probes: impl Iterator<Item = u32>,
+    ) -> SessionResult<BTreeMap<u32, u32>> {
+        self.begin("run to the kernel");
+        // The reason is that of `Build::steps_to_kernel`.
+        let stops_on_launch = self.listing.build == Build::Lines;
+        if stops_on_launch {
+            self.debugger.console(&format!("set {BREAK_ON_LAUNCH} application"))?;
+        } else {
+            self.debugger.insert_breakpoint(KERNEL, None, false, false)?;
+        }
+        self.debugger.resume(Resume::Run)?;
+        let stop = self.debugger.wait_for_stop()?;
+        let is_on_its_side = stop.focus.is_some() != (self.listing.build == Build::Host);
+        let is_asked_for = stop.breakpoint.is_some() || stops_on_launch && stop.signal.is_none();
+        let Some(entry) = stop.frame.as_ref().filter(|_| is_on_its_side && is_asked_for) else {
+            return Err(Failure::new(Ending::WrongStop, stop));
+        };
+        self.begin("break");
+        if stops_on_launch {
+            self.debugger.console(&format!("set {BREAK_ON_LAUNCH} none"))?;
+        } else {
+            self.debugger.delete_breakpoints()?;
+        }
+        let mut lines = BTreeMap::new();
+        // A breakpoint where the program already stands is passed over.
+        for line in probes.filter(|line| judge::line_of(entry) != Some(*line)) {
+            let command = format!("-break-insert {}:{line}", self.file);
+            let result = self.debugger.connection.command(&command)?;
+            let number = result.group("bkpt").and_then(|it| it.text("number")?.parse().ok());
+            lines.insert(
+                number.ok_or_else(|| Failure::mismatch("a breakpoint with no number"))?,
+                line,
+            );
+        }
+        Ok(lines)
+    }
+}

@@ -1,0 +1,30 @@
+//! Errors, files, text and other utilities that every stage uses.
+
+mod build_context;
+pub mod digest;
+mod document;
+mod error;
+mod exit;
+pub mod files;
+pub mod interrupt;
+pub mod project_files;
+pub mod text;
+pub mod tool;
+mod version;
+
+pub use build_context::BuildContext;
+pub use document::{Document, OneOrMany, unknown, unknown_of_many};
+pub use error::{Error, Result, causes, chain};
+pub use exit::Exit;
+pub use text::shell_line;
+pub use version::Version;
+
+/// A duration as results store it: in seconds, to the millisecond.
+pub fn seconds(time: std::time::Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
+}
+
+/// An environment variable's text. One that is empty counts as not set.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,90 @@
+//! Starts the child process that runs the packages' code, and says what this machine can run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use nix::sys::statvfs::{FsFlags, statvfs};
+use warpcheck_core::binary::Elf;
+use warpcheck_core::probe::Loader;
+use warpcheck_core::support::{Result, tool};
+
+use super::child::{LIBRARIES, NO_SANDBOX};
+use crate::package::library::architecture;
+use crate::package::names;
+use crate::package_check::report::Report;
+
+/// How the child ended, and what it and the packages' code wrote.
+pub struct LoadProcess {
+    /// `None` if the deadline ended it.
+    pub status: Option<ExitStatus>,
+    pub output: String,
+}
+
+impl LoadProcess {
+    /// Runs the child in `folder`. Where there is no sandbox, a note says that `what` had none.
+    pub fn run(
+        folder: &Path,
+        arguments: &[&str],
+        deadline: Duration,
+        what: &str,
+        report: &mut Report,
+    ) -> Result<Self> {
+        let process = Self::run_once(folder, &[&["--isolate"], arguments].concat(), deadline)?;
+        // Only the first line is sure to be the child's own, and not a library's.
+        let Some(why) = process.output.strip_prefix(NO_SANDBOX) else { return Ok(process) };
+        report.note(format!("{what} with no sandbox, because none is available ({})", why.trim()));
+        Self::run_once(folder, arguments, deadline)
+    }
+
+    fn run_once(folder: &Path, arguments: &[&str], deadline: Duration) -> Result<Self> {
+        let log = tempfile::NamedTempFile::new_in(folder.parent().unwrap_or(folder))?;
+        let command = duct::cmd(std::env::current_exe()?, [&["load-backend"], arguments].concat());
+        // The path is relative and the child starts one level down, so that no library of the
+        // packages is loaded before the sandbox is set up.
+        let command = command.full_env([("LD_LIBRARY_PATH", LIBRARIES)]).dir(folder.join("tmp"));
+        // The child's result is its last line, and `tool::run` keeps only the start of an output.
+        let finished = tool::run(&command.stderr_to_stdout().stdout_path(log.path()), deadline)?;
+        let output = String::from_utf8_lossy(&fs_err::read(log.path())?).into_owned();
+        Ok(Self { status: finished.status, output: output + &finished.output })
+    }
+
+    pub fn last_line_after(&self, prefix: &str) -> Option<&str> {
+        self.output.lines().rev().find_map(|line| line.strip_prefix(prefix))
+    }
+}
+
+pub fn can_run(elf: &Elf) -> Result<(), String> {
+    if !cfg!(target_env = "gnu") {
+        Err("this warpcheck was not built with the GNU C library".into())
+    } else if !elf.fits(&Elf::read("/proc/self/exe").unwrap_or_default()) {
+        Err(format!("it is for {}, and this machine is not", architecture(elf)))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn can_run_in(folder: &Path) -> Result<(), String> {
+    match statvfs(folder).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC)) {
+        true => Err("TMPDIR is mounted noexec".into()),
+        false => Ok(()),
+    }
+}
+
+/// Adds this machine's library `name`, and those that it needs, unless `libraries` has them.
+pub fn add_of_host(name: &str, libraries: &mut BTreeMap<String, PathBuf>) -> Result<(), String> {
+    let loader = Loader::of_host();
+    let path = loader.find(name).filter(|_| !names::is_of_the_driver(name) && !name.contains('/'));
+    let path = path.ok_or_else(|| format!("{name} is not in the set or on this machine"))?;
+    let indirect = loader.closure(&path).unwrap_or_default().found;
+    for (name, path) in indirect.into_iter().chain([(name.to_owned(), path)]) {
+        libraries.entry(name).or_insert(path.into());
+    }
+    Ok(())
+}
+
+pub fn is_for_a_newer_system(error: &str) -> bool {
+    let runtimes = ["`GLIBC_", "`GLIBCXX_", "`GCC_", "`CXXABI_"];
+    error.contains("not found") && runtimes.iter().any(|version| error.contains(version))
+}

@@ -1,0 +1,103 @@
+//! The files that a build read, by the compiler's and the linker's own account.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::{Itertools, chain};
+use serde::{Deserialize, Serialize};
+
+/// With this variable set, every run of GCC's preprocessor appends a make rule to the file that it
+/// names. That covers nvcc's host and device passes, at no cost. System headers are listed too.
+pub const RULES_VARIABLE: &str = "SUNPRO_DEPENDENCIES";
+/// With this, the linker prints each file that it opens.
+pub const LINKER_TRACE: &str = "-Xlinker=--trace";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    pub files: BTreeSet<Utf8PathBuf>,
+    /// The folders that the user's flags and sources put on a search path. A new file in one of
+    /// them can take the place of a file that was read.
+    pub searched: BTreeSet<Utf8PathBuf>,
+}
+
+impl Inputs {
+    /// `rules` and `trace` are what the preprocessor and the linker wrote in a build that ran in
+    /// `folder` with these `arguments`.
+    pub fn gather(folder: &Utf8Path, arguments: &[String], rules: &str, trace: &str) -> Self {
+        // The linker shows a member of an archive as `(libx.a)x.o`, or as `libx.a(x.o)`.
+        let linked = trace.lines().flat_map(|line| line.split(['(', ')']).chain([line]));
+        let named = arguments.iter().flat_map(|argument| paths_in(argument)).collect_vec();
+        let all = chain!(prerequisites(rules), linked.map(str::to_owned), named.clone());
+        let files: BTreeSet<_> =
+            all.map(|name| folder.join(name)).filter(|it| it.is_file()).collect();
+        let named = named.iter().map(|name| folder.join(name)).filter(|path| !path.is_file());
+        let own = files.iter().filter(|file| file.starts_with(folder)).filter_map(|it| it.parent());
+        Self { searched: chain(named, own.map(Utf8Path::to_owned)).collect(), files }
+    }
+
+    /// The files in the searched folders that could be found in the place of an input.
+    pub fn rivals(&self) -> Vec<Utf8PathBuf> {
+        let stems: BTreeSet<_> = self.files.iter().flat_map(|file| file.iter().map(stem)).collect();
+        let is_rival = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || stems.contains(stem(&entry.file_name().to_string_lossy()))
+        };
+        let walk = |folder| walkdir::WalkDir::new(folder).max_depth(8).sort_by_file_name();
+        let entries =
+            self.searched.iter().flat_map(|it| walk(it).into_iter().filter_entry(is_rival));
+        let paths = entries.flatten().filter_map(|entry| entry.into_path().try_into().ok());
+        let is_read = |name: &str| self.files.iter().any(|file| file.file_name() == Some(name));
+        let competes = |name: &str| is_read(name) || name.ends_with(".so") || name.ends_with(".a");
+        paths.filter(|path: &Utf8PathBuf| path.file_name().is_some_and(competes)).collect()
+    }
+}
+
+/// `libx.so` can take the place of `libx.a`, so names are compared up to their first dot.
+fn stem(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
+}
+
+/// Each part of a command-line argument that could be a path.
+fn paths_in(argument: &str) -> Vec<String> {
+    let parts = argument.split([',', '=']).chain([argument]);
+    let bare = parts.map(|part| {
+        let prefixes = ["-I", "-L", "-isystem", "-iquote", "-idirafter", "@"];
+        prefixes.iter().find_map(|prefix| part.strip_prefix(prefix)).unwrap_or(part)
+    });
+    bare.filter(|part| !part.is_empty() && !part.starts_with('-')).unique().map_into().collect()
+}
+
+/// The words of make rules. make quotes as a shell does, except for `$`.
+fn prerequisites(rules: &str) -> Vec<String> {
+    let quoted = rules.replace("$$", "$").replace('\'', "\\'").replace('"', "\\\"");
+    shlex::Shlex::new(&quoted).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use warpcheck_core::support::files::{self, Scratch};
+
+    use super::*;
+
+    #[test]
+    fn lists_what_the_tools_read_and_notices_a_file_that_would_hide_one() {
+        let scratch = Scratch::new().unwrap();
+        let folder = &scratch.path;
+        let read = ["b/it's a.h", "k.cu", "lib/libx.a", "options.txt"];
+        for name in read.iter().chain(&["b/other.h"]) {
+            files::replace(&folder.join(name), "").unwrap();
+        }
+        let arguments = ["k.cu", "-Ia", "-I", "b", "-Llib", "--options-file=options.txt"];
+        let rules = "k.o: \\\n b/it's\\ a.h\n";
+        let inputs = Inputs::gather(folder, &arguments.map(String::from), rules, "(lib/libx.a)x.o");
+        assert_eq!(inputs.files, read.map(|name| folder.join(name)).into());
+
+        let before = inputs.rivals();
+        for (name, hides) in
+            [("b/new.h", false), ("k.toml", false), ("a/it's a.h", true), ("lib/libx.so", true)]
+        {
+            files::replace(&folder.join(name), "").unwrap();
+            assert_eq!(inputs.rivals() != before, hides, "{name}");
+            fs_err::remove_file(folder.join(name)).unwrap();
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Writes a bundle.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use warpcheck_core::progress;
+use warpcheck_core::support::{Error, Result, files, interrupt};
+
+use super::contents::BundleContents;
+use super::index::{CONTENT, FORMAT, INDEX, Index};
+use crate::provision::cache::manifest::{Manifest, Node};
+use crate::provision::conda::platform;
+
+/// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
+/// long.
+const LEVEL: i32 = 9;
+/// A window of 128 MiB reaches from one driver's libcuda back to the previous driver's. It is also
+/// the largest window that the `zstd` program accepts by default.
+const WINDOW_LOG: u32 = 27;
+
+struct Content {
+    file: Utf8PathBuf,
+    size: u64,
+    sha256: String,
+}
+
+pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
+    let mut trees = BTreeMap::new();
+    let mut members = Vec::new();
+    for tree in contents.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
+        let manifest = Manifest::of(&tree.root)?;
+        if manifest.digest() != tree.digest {
+            let what = format!("{} changed while the bundle was being made", tree.root);
+            return Err(Error::trouble(what, "Run the command again: it repairs the cache."));
+        }
+        for (path, node) in &manifest.nodes {
+            if let Node::File { size, sha256, .. } = node.clone() {
+                members.push(Content { file: tree.root.join(path), size, sha256 });
+            }
+        }
+        trees.insert(tree.digest.clone(), manifest.nodes);
+    }
+    // Different releases of one file compress well together, so files are sorted by name.
+    members.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
+    let members = members.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
+    let index = Index { format: FORMAT, platform: platform(), contents, trees };
+    let bar =
+        progress::transfer(format!("Packing {bundle}"), members.iter().map(|it| it.size).sum());
+    let written = files::replace_with(bundle, |file| write(file, &index, &members, &bar));
+    interrupt::check()?;
+    Ok(written?)
+}
+
+fn write(
+    to: &mut dyn Write,
+    index: &Index,
+    members: &[Content],
+    bar: &progress::Task,
+) -> io::Result<()> {
+    let mut encoder = zstd::Encoder::new(to, LEVEL)?;
+    encoder.include_checksum(true)?;
+    encoder.long_distance_matching(true)?;
+    encoder.window_log(WINDOW_LOG)?;
+    encoder.multithread(std::thread::available_parallelism()?.get().min(8) as u32)?;
+    let mut archive = tar::Builder::new(encoder);
+    let json = serde_json::to_vec(index)?;
+    append(&mut archive, INDEX, json.len() as u64, &json[..])?;
+    for content in members {
+        let file = Stoppable(bar.counting(fs_err::File::open(&content.file)?));
+        append(&mut archive, &format!("{CONTENT}/{}", content.sha256), content.size, file)?;
+    }
+    archive.into_inner()?.finish().map(drop)
+}
+
+/// Adds a member with no owner and no time, so that the same content always gives the same bundle.
+fn append(
+    archive: &mut tar::Builder<impl Write>,
+    name: &str,
+    size: u64,
+    content: impl Read,
+) -> io::Result<()> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(size);
+    header.set_mode(0o644);
+    archive.append_data(&mut header, name, content)
+}
+
+/// A reader that fails once a stop is requested.
+struct Stoppable<R>(R);
+
+impl<R: Read> Read for Stoppable<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}

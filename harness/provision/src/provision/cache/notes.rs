@@ -1,0 +1,94 @@
+//! Small facts that are costly to find again, such as a file's hash or the release that a version
+//! resolved to.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use warpcheck_core::support::{Error, Result, digest, interrupt};
+
+use super::checksummed::{read, write};
+use super::manifest::Stamp;
+use super::store::{Cache, NOTES};
+
+/// The coarsest timestamp resolution of any file system. Within this time, a file can change and
+/// keep its stamp.
+const TICK: Duration = Duration::from_secs(2);
+
+impl Cache {
+    pub(in crate::provision) fn recall<T: DeserializeOwned>(
+        &self,
+        key: &impl Serialize,
+    ) -> Option<T> {
+        read(&self.note(key))
+    }
+
+    pub(in crate::provision) fn remember(
+        &self,
+        key: &impl Serialize,
+        value: &impl Serialize,
+    ) -> Result<()> {
+        self.lease()?;
+        Ok(write(&self.note(key), value)?)
+    }
+
+    /// The SHA-256 of a file outside the cache. The file is read only if it has changed since it
+    /// was last hashed.
+    pub fn hash(&self, path: &Utf8Path) -> Result<String> {
+        interrupt::check()?;
+        let metadata = fs_err::metadata(path).map_err(Error::input_from)?;
+        if !metadata.is_file() {
+            return Err(Error::input(format!("{path} is not a plain file")));
+        }
+        let key = ("hash", path);
+        let stamp = Stamp::of(&metadata);
+        if let Some((_, hash)) = self.recall::<(Stamp, _)>(&key).filter(|(then, _)| *then == stamp)
+        {
+            return Ok(hash);
+        }
+        let is_stable = is_stable(&metadata);
+        let hash = digest::of_file(path).map_err(Error::input_from)?;
+        if is_stable {
+            self.remember(&key, &(stamp, &hash))?;
+        }
+        Ok(hash)
+    }
+
+    /// A digest of many files, by their places in a tree. One note holds all their hashes.
+    pub(in crate::provision) fn key_of_files(
+        &self,
+        name: &str,
+        files: &BTreeMap<String, Utf8PathBuf>,
+    ) -> Result<String> {
+        let note = ("hashes", name, camino::absolute_utf8(".")?);
+        let known: BTreeMap<String, (Stamp, String)> = self.recall(&note).unwrap_or_default();
+        let (mut stable, mut content) = (Vec::new(), String::new());
+        for (place, file) in files {
+            interrupt::check()?;
+            let metadata = fs_err::metadata(file).map_err(Error::input_from)?;
+            let (stamp, is_stable) = (Stamp::of(&metadata), is_stable(&metadata));
+            let hash = match known.get(place) {
+                Some((then, hash)) if *then == stamp => hash.clone(),
+                _ => digest::of_file(file).map_err(Error::input_from)?,
+            };
+            content += &format!("{place}\0{hash}{}\0", metadata.mode() & 0o111 != 0);
+            stable.extend(is_stable.then(|| (place.clone(), (stamp, hash))));
+        }
+        let stable = BTreeMap::from_iter(stable);
+        if stable != known {
+            self.remember(&note, &stable)?;
+        }
+        Ok(digest::of_bytes(content))
+    }
+
+    fn note(&self, key: &impl Serialize) -> Utf8PathBuf {
+        self.root.join(NOTES).join(digest::of_value(key))
+    }
+}
+
+fn is_stable(file: &std::fs::Metadata) -> bool {
+    SystemTime::now() > UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs()) + TICK
+}

@@ -1,0 +1,152 @@
+//! Takes a copy of a user's project, and builds it with a toolkit and further packages.
+
+use std::os::unix::fs::PermissionsExt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::{Itertools, chain};
+use serde::{Deserialize, Serialize};
+use warpcheck_core::binary::Arch;
+use warpcheck_core::progress;
+use warpcheck_core::support::files::Scratch;
+use warpcheck_core::support::{Result, project_files};
+use warpcheck_session::scenario::{OwnCode, ProjectBuild};
+
+use super::cache::{Cache, Kind};
+use super::conda::{Conda, Release};
+use super::layout::Layout;
+use super::libraries::{self, CARRIED, OwnLibraries};
+use super::programs::Built;
+use super::toolkit::{self, Compilers, Toolkit};
+use super::{Origin, Program, ProvisionError, ProvisionResult, Tree, Unavailable};
+use crate::build::{BUILT, Local, ProjectJob};
+
+/// What to bring along although it is ignored: what the build needs, or else what is run.
+pub fn also_needed(own: &OwnCode) -> Vec<Utf8PathBuf> {
+    match &own.build {
+        Some(build) => build.sources.iter().map(|path| path.get_ref().clone()).collect(),
+        None => vec![own.entry.get_ref().clone()],
+    }
+}
+
+pub fn sources(own: &OwnCode) -> Result<Layout> {
+    let mut named = also_needed(own);
+    if own.build.is_none() {
+        named.extend(OwnLibraries::of(&own.folder, own.entry.get_ref()).files);
+    }
+    let mut layout = files_named(&own.folder, &named)?;
+    for file in project_files::sources(&own.folder)? {
+        layout.add(&file, own.folder.join(&file));
+    }
+    Ok(layout)
+}
+
+pub fn files_named(folder: &Utf8Path, named: &[Utf8PathBuf]) -> Result<Layout> {
+    let mut layout = Layout::default();
+    for part in named {
+        for file in project_files::all_under(folder, part)? {
+            layout.add(&file, folder.join(&file));
+        }
+    }
+    Ok(layout)
+}
+
+pub struct Job<'a> {
+    pub name: &'a Utf8Path,
+    pub sources: &'a Tree,
+    pub build: &'a ProjectBuild,
+    pub toolkit: &'a Toolkit,
+    pub packages: Option<&'a Release>,
+    pub wanted: &'a [Arch],
+}
+
+/// What the cache keeps beside a built project.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    host_compiler: String,
+    targets: Vec<Arch>,
+    built_in: Utf8PathBuf,
+    used_toolkit: bool,
+}
+
+impl Job<'_> {
+    pub fn build(
+        &self,
+        cache: &Cache,
+        conda: &Conda,
+        compilers: impl FnOnce() -> ProvisionResult<Compilers>,
+    ) -> ProvisionResult<Built> {
+        // The folder does not exist if the project came in a bundle.
+        let folder = self.name.canonicalize_utf8().unwrap_or_else(|_| self.name.to_owned());
+        let title =
+            format!("{} by {}", folder.file_name().unwrap_or("the project"), self.toolkit.name());
+        let packages = self.packages.map(|release| &release.packages);
+        let key = (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted);
+        let make = |root: &Utf8Path| {
+            let compilers = compilers()?;
+            let packages =
+                self.packages.map(|it| toolkit::install(cache, conda, it)).transpose()?;
+            let _task = progress::task(format!("Building {title}"));
+            self.make(cache, &compilers, packages, root)
+        };
+        let (tree, record) = cache.entry::<_, ProvisionError>(Kind::Program, &key, &title, make)?;
+        let Record { host_compiler, targets, built_in, used_toolkit } = record;
+        let unused =
+            Origin { version: None, source: "a build that ran no nvcc of the stack".into() };
+        let origin = if used_toolkit { self.toolkit.origin.clone() } else { unused };
+        let program =
+            Program { tree, origin, host_compiler, inputs: None, built_in: Some(built_in) };
+        Ok(Built { program, targets })
+    }
+
+    fn make(
+        &self,
+        cache: &Cache,
+        Compilers { nvcc, host, knows }: &Compilers,
+        packages: Option<Utf8PathBuf>,
+        root: &Utf8Path,
+    ) -> ProvisionResult<Record> {
+        let targets = Arch::best_targets(self.wanted, knows);
+        if targets.is_empty() {
+            let (name, wanted) = (self.toolkit.name(), self.wanted.iter().join(", "));
+            return Err(
+                Unavailable::Architecture(format!("{name} cannot build for {wanted}")).into()
+            );
+        }
+        // Most makefiles break in a folder whose name needs quotes.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
+        let in_cache = cache.scratch()?;
+        let scratch =
+            if in_cache.path.as_str().chars().all(is_plain) { in_cache } else { Scratch::new()? };
+        let folder = scratch.path.canonicalize_utf8()?;
+        let toolchain = nvcc.toolchain(host, packages.as_deref(), &folder)?;
+        let sources = (self.sources.root.as_path(), self.sources.root.as_path());
+        let built_in = folder.join(BUILT);
+        let job = ProjectJob { build: self.build, toolchain, targets: &targets, sources };
+        let used_toolkit = job.run(&mut Local(&folder))?.map_err(|mut failed| {
+            failed.output = failed.output.replace(&format!("{built_in}/"), "");
+            Unavailable::Build(failed)
+        })?;
+
+        let of_packages = packages.map(|prefix| prefix.join("lib"));
+        let searched = chain!(of_packages, job.toolchain.runtime, [folder.join("cuda/lib64")]);
+        with_libraries(&built_in, &searched.collect_vec())?.copy_to(root)?;
+        Ok(Record { host_compiler: host.name.clone(), targets, built_in, used_toolkit })
+    }
+}
+
+/// The files of a built project, and the libraries from outside it that its programs need.
+fn with_libraries(built: &Utf8Path, searched: &[Utf8PathBuf]) -> Result<Layout> {
+    let mut files = project_files::all_under(built, "".into())?;
+    files.retain(|file| file.extension() != Some("o") && !file.iter().any(|it| it == "CMakeFiles"));
+    let is_executable =
+        |path: &Utf8PathBuf| path.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
+    let programs = files.iter().map(|file| built.join(file)).filter(is_executable);
+    let mut layout = Layout::default();
+    for (soname, path) in libraries::needed_by(programs, searched) {
+        if !path.starts_with(built) {
+            layout.add(Utf8Path::new(CARRIED).join(soname), path);
+        }
+    }
+    files.iter().for_each(|file| layout.add(file, built.join(file)));
+    Ok(layout)
+}

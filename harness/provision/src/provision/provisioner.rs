@@ -1,0 +1,403 @@
+//! The entry point of provisioning: passes each value of the matrix to the code that can provide
+//! it.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use warpcheck_core::binary::Arch;
+use warpcheck_core::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec, Wanted};
+use warpcheck_core::probe::{HostDriver, Loader};
+use warpcheck_core::support::{Error, Result, Version, digest};
+use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
+
+use super::bundle::{self, BundleContents};
+use super::cache::{self, Cache};
+use super::conda::{self, Conda, Release};
+use super::layout::Layout;
+use super::memo::{Memo, Name, Request, to_pack};
+use super::once::OncePerKey;
+use super::programs::{Builder, Built, Job};
+use super::toolkit::{Toolkit, installed_nvcc};
+use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree, Unavailable};
+use super::{Sanitizer, absent, debugger, driver, layout, projects, provided, python, sanitizer};
+use crate::build::SourceFolder;
+
+/// Provides artifacts from the cache and the network, or from a bundle. Threads may share a
+/// provisioner, and each artifact is fetched or built once. `warpcheck cache prune` removes none of
+/// them while the provisioner lives.
+///
+/// `image` values and the `host` driver are found in the sandbox, and are not provided here.
+pub struct Provisioner {
+    cache: Cache,
+    conda: Conda,
+    bundle: Option<BundleContents>,
+    builder: Builder,
+    toolkits: OncePerKey<Name, ProvisionResult<Toolkit>>,
+    /// Versions that are costly to find, because a program must be run or many files must be read.
+    versions: OncePerKey<(Component, Name), Option<Version>>,
+    debuggers: Memo<Debugger>,
+    sanitizers: Memo<Sanitizer>,
+    drivers: Memo<Driver>,
+    programs: Memo<Built>,
+    copies: Memo<Tree>,
+}
+
+impl Provisioner {
+    /// Uses the releases in the lock file, and adds new ones to it. With `update`, every version is
+    /// resolved again. Nothing is downloaded yet.
+    pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
+        Ok(Self::new(&cache::folder()?, Conda::new(conda::channel(), lock_file, update)?))
+    }
+
+    /// Provides artifacts from a bundle, and `host` values from this machine, without the network.
+    /// Also returns the folder with the bundle's attached files.
+    pub fn from_bundle(bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
+        Self::open(None, false)?.with_bundle(bundle)
+    }
+
+    pub(super) fn new(cache: &Utf8Path, conda: Conda) -> Self {
+        Self {
+            cache: Cache::at(cache),
+            conda,
+            bundle: None,
+            builder: Builder::default(),
+            toolkits: OncePerKey::default(),
+            versions: OncePerKey::default(),
+            debuggers: Memo::default(),
+            sanitizers: Memo::default(),
+            drivers: Memo::default(),
+            programs: Memo::default(),
+            copies: Memo::default(),
+        }
+    }
+
+    pub(super) fn with_bundle(self, bundle: &Utf8Path) -> Result<(Self, Utf8PathBuf)> {
+        let contents = bundle::open(&self.cache, bundle)?;
+        let attached = contents.attached.root.clone();
+        Ok((Self { bundle: Some(contents), ..self }, attached))
+    }
+
+    /// Digests of what pinned the versions when the run began: the bundle, or the lock file's
+    /// releases.
+    pub fn pins(&self) -> BTreeSet<String> {
+        self.bundle.iter().map(digest::of_value).chain(self.conda.pins()).collect()
+    }
+
+    /// Writes a bundle with every artifact requested so far, except `host` values, and with the
+    /// files under `attached`.
+    pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
+        let copy = provided(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
+        let contents = BundleContents {
+            debuggers: to_pack(&self.debuggers)?,
+            sanitizers: to_pack(&self.sanitizers)?,
+            drivers: to_pack(&self.drivers)?,
+            programs: to_pack(&self.programs)?,
+            copies: to_pack(&self.copies)?,
+            attached: copy.map_err(|_| Error::input(format!("{attached} does not exist")))?,
+        };
+        bundle::pack(contents, bundle)
+    }
+
+    /// The caller has already replaced the value `toolkit` by that toolkit's debugger and label.
+    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Debugger> {
+        let name = match &debugger.spec {
+            DebuggerSpec::Host => Name::Host,
+            DebuggerSpec::Release(wanted) => Name::Release(wanted.to_string()),
+            _ => Name::Own(debugger.label.clone()),
+        };
+        let get = || match (&self.bundle, &debugger.spec) {
+            (_, DebuggerSpec::Host) => debugger::of_host(&self.cache),
+            (_, DebuggerSpec::Toolkit | DebuggerSpec::Image) => only_in_sandbox(&debugger.label),
+            (Some(bundle), _) => bundle.debugger(&name),
+            (_, DebuggerSpec::Release(wanted)) => {
+                debugger::released(&self.cache, &self.conda, wanted)
+            }
+            (_, DebuggerSpec::Path(path)) => debugger::at(&self.cache, path),
+            (_, DebuggerSpec::Packages(files)) => debugger::packaged(&self.cache, files),
+        };
+        provided(self.debuggers.get_or_make(&name.clone().into(), get))
+    }
+
+    /// The compute-sanitizer that goes with `debugger`. For a release it is the newest one of the
+    /// same toolkit, because the parts of a toolkit differ in their last number.
+    pub fn sanitizer(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Sanitizer> {
+        provided(self.sanitizer_series(debugger).and_then(|series| {
+            let name = match (&series, &debugger.spec) {
+                (Some(series), _) => Name::Release(series.to_string()),
+                (_, DebuggerSpec::Host) => Name::Host,
+                _ => Name::Own(debugger.label.clone()),
+            };
+            let get = || match (&self.bundle, &debugger.spec, &series) {
+                (_, DebuggerSpec::Host, _) => sanitizer::of_host(&self.cache),
+                (Some(bundle), ..) => bundle.sanitizer(&name),
+                (_, _, Some(series)) => sanitizer::released(&self.cache, &self.conda, series),
+                (_, DebuggerSpec::Path(path), _) => sanitizer::beside(&self.cache, path),
+                (_, DebuggerSpec::Packages(files), _) => sanitizer::packaged(&self.cache, files),
+                _ => only_in_sandbox(&debugger.label),
+            };
+            self.sanitizers.get_or_make(&name.clone().into(), get)
+        }))
+    }
+
+    fn sanitizer_series(
+        &self,
+        debugger: &Labelled<DebuggerSpec>,
+    ) -> ProvisionResult<Option<Wanted>> {
+        let DebuggerSpec::Release(_) = debugger.spec else { return Ok(None) };
+        let version = self.debugger(debugger)??.origin.version;
+        let series = version.and_then(|it| it.parts().iter().take(2).join(".").parse().ok());
+        Ok(series.map(Wanted::Series))
+    }
+
+    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Provided<Driver> {
+        provided(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
+    }
+
+    /// With no `architectures`, builds for every architecture that this nvcc supports. A bundle
+    /// returns its program if that runs on one of the `architectures`, or if none is given.
+    pub fn program(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        recipe: &Recipe,
+        folder: Option<&SourceFolder>,
+        architectures: &[Arch],
+    ) -> Provided<Program> {
+        let request = Request {
+            name: toolkit_name(toolkit),
+            recipe: Some(digest::of_value(recipe)),
+            folder: folder.map(|folder| digest::of_bytes(&folder.name)),
+            architectures: architectures.iter().copied().sorted().dedup().collect(),
+        };
+        let get = || match &self.bundle {
+            Some(bundle) if request.name != Name::Host => bundle.program(&request, recipe),
+            _ => {
+                let (toolkit, wanted) = (self.toolkit(toolkit)?, &request.architectures);
+                let folder = folder.filter(|folder| folder.holds_kernel());
+                self.builder.build(
+                    &self.cache,
+                    &self.conda,
+                    Job { toolkit: &toolkit, recipe, folder, wanted },
+                )
+            }
+        };
+        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// A copy of a project's files.
+    pub fn project(&self, own: &OwnCode) -> Provided<Tree> {
+        if !own.embedded.is_empty() {
+            let write = |root: &Utf8Path| {
+                own.embedded.iter().try_for_each(|file| layout::write_for_all(root, file))
+            };
+            return Ok(Ok(self.cache.entry(cache::Kind::Copy, &own.embedded, "scripts", write)?.0));
+        }
+        let named = projects::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
+        self.stored(format!("the project {}{named}", own.folder), || Ok(projects::sources(own)?))
+    }
+
+    /// A copy of the files that a scenario names for its program to read.
+    pub fn inputs(&self, scenario: &str, own: &OwnCode) -> Provided<Tree> {
+        let layout = || Ok(projects::files_named(&own.folder, &own.named_inputs())?);
+        self.stored(format!("the inputs of {scenario}"), layout)
+    }
+
+    /// A copy of the interpreter at `path`, with all its packages.
+    pub fn python(&self, path: &Utf8Path) -> Provided<Tree> {
+        self.stored(format!("the environment of {path}"), || python::layout(path))
+    }
+
+    fn stored(
+        &self,
+        name: String,
+        layout: impl FnOnce() -> ProvisionResult<Layout>,
+    ) -> Provided<Tree> {
+        let request = Request::from(Name::Own(name.clone()));
+        let get = || match &self.bundle {
+            Some(bundle) => bundle.copy(&request.name),
+            None => Ok(layout()?.store(&self.cache, &name)?),
+        };
+        provided(self.copies.get_or_make(&request, get))
+    }
+
+    /// As [`Self::program`], for a project. Its tree holds the sources and all that the build made.
+    pub fn built_project(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        own: &OwnCode,
+        build: &ProjectBuild,
+        architectures: &[Arch],
+    ) -> Provided<Program> {
+        let request = Request {
+            name: toolkit_name(toolkit),
+            recipe: Some(digest::of_value(&(&own.folder, build))),
+            folder: None,
+            architectures: architectures.iter().copied().sorted().dedup().collect(),
+        };
+        let get = || match &self.bundle {
+            Some(bundle) if request.name != Name::Host => {
+                bundle.build(&request, own.folder.as_str(), Arch::runs_on)
+            }
+            _ => {
+                let (cache, conda, toolkit) = (&self.cache, &self.conda, &self.toolkit(toolkit)?);
+                let packages = self.packages(toolkit, build)?;
+                let (sources, wanted) = (&self.project(own)??, &request.architectures);
+                let name = if own.embedded.is_empty() { &own.folder } else { own.entry.get_ref() };
+                let packages = packages.as_ref();
+                let job = projects::Job { name, sources, build, toolkit, packages, wanted };
+                job.build(cache, conda, || self.builder.compilers(cache, conda, toolkit))
+            }
+        };
+        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+    }
+
+    /// Why the channel cannot give a build its packages at the version of `toolkit`, if it cannot.
+    pub fn lacking_packages(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+        build: &ProjectBuild,
+    ) -> Result<Option<String>> {
+        if build.packages.is_empty() {
+            return Ok(None);
+        }
+        let Ok(toolkit) = provided(self.toolkit(toolkit))? else { return Ok(None) };
+        Ok(match provided(self.packages(&toolkit, build))? {
+            Err(Unavailable::Absent(why)) => Some(why),
+            _ => None,
+        })
+    }
+
+    /// A run from a bundle has no network, so a host's toolkit must do with what that host has.
+    fn packages(
+        &self,
+        toolkit: &Toolkit,
+        build: &ProjectBuild,
+    ) -> ProvisionResult<Option<Release>> {
+        let names = build.packages.iter().map(|it| it.get_ref().as_str()).collect_vec();
+        let version =
+            toolkit.origin.version.iter().find(|_| !names.is_empty() && self.bundle.is_none());
+        version.map(|version| self.conda.packages(&self.cache, version, &names)).transpose()
+    }
+
+    /// The SHA-256 of a file of this machine, which is read again only when it has changed.
+    pub fn hash_of(&self, file: &Utf8Path) -> Result<String> {
+        self.cache.hash(file)
+    }
+
+    /// Fails if one of `trees` has been damaged since it was returned.
+    pub fn check_intact<'a>(&self, trees: impl Iterator<Item = &'a Tree>) -> Result<()> {
+        let Some(entry) = self.cache.damaged(trees)? else { return Ok(()) };
+        let advice = "Keep other programs out of the cache, and run again with --resume.";
+        Err(Error::trouble(format!("warpcheck's files in {entry} changed during the run"), advice))
+    }
+
+    /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle
+    /// finds the copy again by `name`. A single file keeps its file name inside the tree.
+    pub fn copy(&self, name: &str, path: &Utf8Path) -> Provided<Tree> {
+        self.copy_part(name, path, |_| true)
+    }
+
+    /// Like [`Self::copy`], but copies only the files whose relative paths are `wanted`.
+    pub fn copy_part(
+        &self,
+        name: &str,
+        path: &Utf8Path,
+        wanted: impl Fn(&Utf8Path) -> bool,
+    ) -> Provided<Tree> {
+        let request = Request::from(Name::Own(name.to_owned()));
+        let get = || match &self.bundle {
+            // A scenario of the user's own config may name a program that only this machine has.
+            Some(bundle) if bundle.copy(&request.name).is_ok() || !path.exists() => {
+                bundle.copy(&request.name)
+            }
+            _ => layout::copy(&self.cache, name, path, wanted),
+        };
+        provided(self.copies.get_or_make(&request, get))
+    }
+
+    /// The exact version of a toolkit, if the lock file, the cache, the bundle or the installed
+    /// nvcc reveals it without a download.
+    pub fn known_toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> Option<Version> {
+        let key = (Component::Toolkit, toolkit_name(toolkit));
+        let installed = |folder| {
+            self.versions.get_or_make(&key, || installed_nvcc(folder).ok()?.version().ok()?)
+        };
+        match (&self.bundle, &toolkit.spec) {
+            (_, ToolkitSpec::Host) => installed(None),
+            (_, ToolkitSpec::Image) => None,
+            (Some(bundle), _) => bundle.toolkit_version(&toolkit_name(toolkit)),
+            (_, ToolkitSpec::Folder(folder)) => installed(Some(folder)),
+            (_, ToolkitSpec::Release(wanted)) => {
+                self.conda.known(&self.cache, Component::Toolkit, wanted)
+            }
+        }
+    }
+
+    /// Like [`Self::known_toolkit`], for a driver. The user's packages are unpacked to find the
+    /// version.
+    pub fn known_driver(&self, driver: &Labelled<DriverSpec>) -> Option<Version> {
+        let key = (Component::Driver, driver_name(driver));
+        match (&self.bundle, &driver.spec) {
+            (_, DriverSpec::Host) => {
+                self.versions.get_or_make(&key, || HostDriver::find(Loader::of_host())?.version)
+            }
+            (None, DriverSpec::Compat(wanted)) => {
+                self.conda.known(&self.cache, Component::Driver, wanted)
+            }
+            _ => self.versions.get_or_make(&key, || self.get_driver(driver).ok()?.origin.version),
+        }
+    }
+
+    /// The available releases, oldest first: conda-forge's, or the bundle's.
+    pub fn releases(&self, of: Component) -> Result<Vec<Version>> {
+        match &self.bundle {
+            Some(bundle) => Ok(bundle.releases(of)),
+            None => self.conda.releases(&self.cache, of),
+        }
+    }
+
+    fn get_driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
+        match (&self.bundle, &driver.spec) {
+            (_, DriverSpec::Host | DriverSpec::Image) => only_in_sandbox(&driver.label),
+            // The bundle may lack a package or folder that this machine has.
+            (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|reason| {
+                let is_local = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
+                if is_local { driver::from_files(&self.cache, spec.paths()) } else { Err(reason) }
+            }),
+            (_, DriverSpec::Compat(wanted)) => driver::compat(&self.cache, &self.conda, wanted),
+            (_, DriverSpec::Packages(files)) => driver::from_files(&self.cache, files),
+            (_, DriverSpec::Folder(folder)) => {
+                driver::from_files(&self.cache, std::slice::from_ref(folder))
+            }
+        }
+    }
+
+    fn toolkit(&self, toolkit: &Labelled<ToolkitSpec>) -> ProvisionResult<Toolkit> {
+        self.toolkits.get_or_make(&toolkit_name(toolkit), || match &toolkit.spec {
+            ToolkitSpec::Host => Toolkit::installed(&self.cache, None),
+            ToolkitSpec::Folder(folder) => Toolkit::installed(&self.cache, Some(folder)),
+            ToolkitSpec::Release(wanted) => Toolkit::released(&self.cache, &self.conda, wanted),
+            ToolkitSpec::Image => only_in_sandbox(&toolkit.label),
+        })
+    }
+}
+
+fn toolkit_name(toolkit: &Labelled<ToolkitSpec>) -> Name {
+    match &toolkit.spec {
+        ToolkitSpec::Host => Name::Host,
+        ToolkitSpec::Release(wanted) => Name::Release(wanted.to_string()),
+        _ => Name::Own(toolkit.label.clone()),
+    }
+}
+
+fn driver_name(driver: &Labelled<DriverSpec>) -> Name {
+    match &driver.spec {
+        DriverSpec::Host => Name::Host,
+        DriverSpec::Compat(wanted) => Name::Release(wanted.to_string()),
+        _ => Name::Own(driver.label.clone()),
+    }
+}
+
+fn only_in_sandbox<T>(label: &str) -> ProvisionResult<T> {
+    Err(absent(format!("`{label}` is found inside the sandbox, and cannot be fetched")))
+}

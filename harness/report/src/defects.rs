@@ -1,0 +1,171 @@
+//! The known defects that a run met, and its table of them by release.
+
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, chain};
+use strum::IntoEnumIterator;
+use warpcheck_core::model::{Cell, Outcome, Run};
+use warpcheck_core::support::Version;
+use warpcheck_verdict::defects::{self, Defect, Part};
+
+use super::cell::is_blocked;
+use super::markup::{escaped, table_head};
+
+/// A run of a later warpcheck can name a defect that this one does not know.
+pub(super) fn find(id: &str) -> Option<&'static Defect> {
+    defects::all().iter().find(|defect| defect.id == id)
+}
+
+/// The ids of the defects that a cell shows. The cell itself names only the first. A failed check is
+/// evidence of one defect, though several may fit it.
+pub(super) fn shown_in(cell: &Cell) -> Vec<&str> {
+    let Some(first) = &cell.defect else { return Vec::new() };
+    let matches = defects::best_matches(&defects::all().iter().collect_vec(), cell);
+    let others = matches.into_iter().flatten().filter(|(_, coverage)| coverage.is_covered());
+    chain!([first.as_str()], others.map(|(defect, _)| defect.id.as_str())).unique().collect()
+}
+
+/// The defect's id and its sentence.
+pub(super) fn describe(id: &str) -> String {
+    find(id).map_or_else(|| id.to_owned(), |defect| format!("{id}: {}", defect.summary))
+}
+
+fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
+    let symptoms = defect.shown_by.iter().filter(|symptom| symptom.scenario == cell.scenario);
+    symptoms.flat_map(|symptom| &symptom.checks).any(|check| cell.failed_checks.contains(check))
+}
+
+/// What one release's cells say about one defect. A later variant overrides an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    FailsElsewhere,
+    Passes,
+    /// One of the defect's checks fails, and the run does not put that down to the defect.
+    Unexplained,
+    Shown,
+}
+
+/// A Markdown table for each part at fault. Every entry comes from the run's own cells.
+pub fn render(run: &Run) -> String {
+    let met = run.cells.iter().flat_map(shown_in).sorted().dedup().collect_vec();
+    if met.is_empty() {
+        return "No cell of this run shows a known defect.\n".into();
+    }
+    let tables = Part::iter().map(|part| {
+        let own = met.iter().filter_map(|id| find(id)).filter(|defect| defect.part == part);
+        table(part, &own.map(|defect| (defect, by_release(run, defect))).collect_vec())
+    });
+    let unknown = met.iter().filter(|id| find(id).is_none());
+    let unknown = unknown.map(|id| format!("This warpcheck does not know {}.\n\n", escaped(id)));
+    let gpus = run.cells.iter().filter_map(|cell| cell.facts.gpu_model.as_ref()).sorted().dedup();
+    let gpus = gpus.map(|model| format!(", {model}")).join("");
+    let key = format!(
+        "WRONG: the defect showed. ok: a scenario for it passed. ?: its scenarios failed in \
+         another way. -: not tested. From the run of {}{}.\n",
+        escaped(&run.started),
+        escaped(&gpus)
+    );
+    chain!(tables, unknown, [key]).collect()
+}
+
+fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
+    let ran = run.cells.iter().filter(|cell| cell.outcome.is_tested() && !is_blocked(cell));
+    // A planted fault, or a user's scenario of the same name, says nothing about a release.
+    let ran = ran.filter(|cell| cell.stack.condition.is_empty() && !cell.is_users_scenario);
+    let seen = ran.filter_map(|cell| {
+        let has_scenario = defect.shown_by.iter().any(|symptom| symptom.scenario == cell.scenario);
+        let evidence = match cell.outcome {
+            _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,
+            _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,
+            _ if fails_check_of(defect, cell) => Evidence::Unexplained,
+            Outcome::Pass => Evidence::Passes,
+            _ => Evidence::FailsElsewhere,
+        };
+        Some((defect.part.release_in(&cell.facts).0?, evidence))
+    });
+    let mut strongest = BTreeMap::new();
+    strongest.extend(seen.sorted_by_key(|(_, evidence)| *evidence));
+    strongest
+}
+
+fn table(part: Part, rows: &[(&Defect, BTreeMap<Version, Evidence>)]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let releases = rows.iter().flat_map(|(_, seen)| seen.keys()).sorted().dedup().collect_vec();
+    let titles = [format!("Defect of {part}"), "What goes wrong".into()];
+    let head = table_head(chain!(titles, releases.iter().map(ToString::to_string)));
+    let row = |(defect, seen): &(&Defect, BTreeMap<Version, Evidence>)| {
+        let words = releases.iter().map(|release| match seen.get(release) {
+            Some(Evidence::Shown) => "WRONG",
+            Some(Evidence::Passes) => "ok",
+            Some(Evidence::FailsElsewhere | Evidence::Unexplained) => "?",
+            None => "-",
+        });
+        // These texts are warpcheck's own, and a summary is Markdown already.
+        format!(
+            "| {} |\n",
+            chain!([defect.id.as_str(), defect.summary.as_str()], words).join(" | ")
+        )
+    };
+    format!("{head}{}\n", rows.iter().map(row).join(""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::{self, crashed, pass, skipped};
+
+    #[test]
+    fn a_defect_that_shares_only_a_check_is_not_shown() {
+        let mut cell = crashed(pass("host", "13.2", "fault-unwaited"));
+        cell.findings[0].cause = warpcheck_core::catalogue::Cause::BackendCrash;
+        (cell.facts.debugger_version, cell.facts.driver_version) =
+            (Some("13.2.20".into()), Some("590.48.01".into()));
+        cell.failed_checks = vec!["continue: stop".into()];
+        defects::mark(defects::all(), &mut cell);
+        assert_eq!(shown_in(&cell), ["unwaited-exit-loses-back-end"]);
+    }
+
+    #[rstest::rstest]
+    #[case("12.4.131", "reassigned-bool-stale")]
+    #[case("13.2.51", "bool-wrong-at-first-use")]
+    fn one_failed_check_shows_one_defect(#[case] compiler: &str, #[case] expected: &str) {
+        let mut cell = crashed(pass("host", "13.2", "read-reassigned-bool"));
+        (cell.outcome, cell.findings[0].cause) =
+            (Outcome::Fail, warpcheck_core::catalogue::Cause::WrongValue);
+        cell.facts.toolkit_version = Some(compiler.into());
+        cell.failed_checks = vec!["print is_set".into()];
+        defects::mark(defects::all(), &mut cell);
+        assert_eq!(shown_in(&cell), [expected]);
+    }
+
+    #[test]
+    fn each_entry_is_what_that_releases_cells_showed() {
+        let defect = find("step-moves-focus").unwrap();
+        let symptom = &defect.shown_by[0];
+        let on = |version: &str| {
+            let mut cell = pass("host", version, &symptom.scenario);
+            cell.facts.debugger_version = Some(version.into());
+            cell
+        };
+        let failing =
+            |version| Cell { failed_checks: symptom.checks.clone(), ..crashed(on(version)) };
+        let cells = vec![
+            Cell { defect: Some(defect.id.clone()), ..failing("12.9.79") },
+            on("12.9.79"),
+            on("12.10.1"),
+            crashed(on("12.10.1")),
+            on("13.0.85"),
+            failing("13.0.85"),
+            crashed(on("13.1.115")),
+            skipped(on("13.2.20")),
+            Cell { blocked_by: Some("smoke".into()), ..crashed(on("12.2.140")) },
+            Cell { defect: Some("from-the-future".into()), ..crashed(pass("host", "14", "new")) },
+        ];
+        let text = render(&sample::run(cells));
+        assert!(text.contains("wrong | 12.9.79 | 12.10.1 | 13.0.85 | 13.1.115 |\n"), "{text}");
+        assert!(text.contains(". | WRONG | ok | ? | ? |\n"), "{text}");
+        assert!(text.contains("does not know from-the-future"), "{text}");
+    }
+}

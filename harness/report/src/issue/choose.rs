@@ -1,0 +1,94 @@
+//! Which cell of a run the bug report is about.
+
+use std::cmp::Reverse;
+
+use warpcheck_core::catalogue::Cause;
+use warpcheck_core::model::{Cell, Run};
+use warpcheck_core::support::{Error, Result, Version};
+
+use crate::cell::{is_blocked, is_reportable, is_unexpected};
+use crate::defects;
+use crate::matrix::{CellInRow, Matrix};
+
+/// What the user asked for. The cell must match every field that is set.
+pub struct Choice<'a> {
+    /// A cell's id, as in the HTML page's links, a scenario's name or a defect's id.
+    pub cell: Option<&'a str>,
+    pub cause: Option<Cause>,
+}
+
+impl Choice<'_> {
+    pub fn is_given(&self) -> bool {
+        self.cell.is_some() || self.cause.is_some()
+    }
+}
+
+/// Picks one of the cells that went wrong. It prefers a cell that turns the run red, then a
+/// failure, then the newest release, then the shortest script. For a blocked cell, it picks the
+/// cell that blocked it.
+pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
+    let matrix = Matrix::of(run);
+    let named = |placed: &CellInRow| {
+        choice.cell.is_none_or(|name| {
+            name == placed.cell.scenario
+                || defects::shown_in(placed.cell).contains(&name)
+                || name == matrix.id(*placed)
+        })
+    };
+    let caused = |cell: &&Cell| choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
+    let matching = || matrix.cells().filter(named).map(|placed| placed.cell).filter(caused);
+    let length =
+        |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
+    let best = matching().filter(|cell| is_reportable(cell)).min_by_key(|cell| {
+        (
+            !is_unexpected(cell),
+            !cell.outcome.is_failure(),
+            is_blocked(cell),
+            Reverse(release(cell)),
+            length(cell),
+        )
+    });
+    let Some(best) = best else {
+        let own = matching().filter_map(Cell::cause).find(|cause| cause.blames_user());
+        return Err(Error::input(match own {
+            Some(cause) => format!(
+                "the failure lies in your own program or scenario ({cause}), so there is no bug \
+                 to report to a vendor; `warpcheck report` shows how to fix it"
+            ),
+            None if choice.is_given() => {
+                "no cell that went wrong matches --cell and --cause".into()
+            }
+            None => "no cell went wrong in this run: there is no bug to report".into(),
+        }));
+    };
+    if !is_blocked(best) {
+        // A vendor fixes its newest release, even if the baseline already knows the fault there.
+        let alike = matching().filter(|it| {
+            it.outcome.is_failure() && !is_blocked(it) && symptom(it) == symptom(best)
+        });
+        let newer = alike.filter(|cell| release(cell) > release(best));
+        return Ok(newer.max_by_key(|cell| release(cell)).unwrap_or(best));
+    }
+    let is_blocker = |it: &&Cell| {
+        it.stack == best.stack
+            && it.node_name() == best.node_name()
+            && it.cause() == best.cause()
+            && !is_blocked(it)
+    };
+    run.cells.iter().find(is_blocker).ok_or_else(|| {
+        Error::input(format!(
+            "{} never ran, and the run lacks the cell that blocked it",
+            best.scenario
+        ))
+    })
+}
+
+fn symptom(cell: &Cell) -> (&str, Option<Cause>, Option<&String>) {
+    (&cell.scenario, cell.cause(), cell.failed_checks.first())
+}
+
+fn release(cell: &Cell) -> [Option<Version>; 3] {
+    let facts = &cell.facts;
+    [&facts.debugger_version, &facts.driver_version, &facts.toolkit_version]
+        .map(|version| version.as_ref()?.parse().ok())
+}

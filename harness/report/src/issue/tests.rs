@@ -1,0 +1,180 @@
+use warpcheck_core::catalogue::{Cause, Distro, Finding};
+use warpcheck_core::model::{Cell, Reproducer, Run, Verdict};
+
+use super::*;
+use crate::sample::{self, crashed, pass};
+
+fn render(run: &Run, cell: &Cell) -> String {
+    super::render(&sample::stored(run.clone()), cell)
+}
+
+fn on_driver(version: &str, debugger: &str) -> Cell {
+    let mut cell = pass(&format!("compat:{version}"), debugger, "break");
+    cell.facts.driver_version = Some(format!("{version}.45.04"));
+    cell
+}
+
+#[test]
+fn the_nearest_pass_differs_in_one_label_and_by_the_least() {
+    let bad = crashed(on_driver("595", "13.2"));
+    let others = [("570", "13.2"), ("594", "12.4"), ("590", "13.2"), ("580", "13.2")];
+    let run = sample::run(others.map(|(driver, gdb)| on_driver(driver, gdb)).to_vec());
+    let text = render(&run, &bad);
+    assert!(text.contains("| driver version | 595.45.04 | 590.45.04 |"), "{text}");
+    let (differences, rest) = text.split_once("## Expected").unwrap();
+    assert!(
+        !differences.contains("| debugger |") && rest.contains("| debugger | 13.2 |"),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_newest_release_that_shows_the_fault_is_reported() {
+    let failing = |version: &str, verdict| {
+        let mut cell = Cell { verdict, ..crashed(pass("host", version, "break")) };
+        cell.facts.debugger_version = Some(version.into());
+        cell
+    };
+    let verdicts = [("12.4", Verdict::New), ("12.10", Verdict::Known), ("12.9", Verdict::New)];
+    let run = sample::run(verdicts.map(|(version, verdict)| failing(version, verdict)).to_vec());
+    let chosen = choose(&run, &Choice { cell: None, cause: None }).unwrap();
+    assert_eq!(chosen.stack.debugger, "12.10");
+}
+
+#[test]
+fn a_crash_of_the_server_is_not_called_one_of_cuda_gdb() {
+    let cell = Cell {
+        findings: vec![Finding::new(Cause::DebuggerCrash, Distro::Other)],
+        reason: Some(
+            "serve: expected an answer, but saw cuda-gdbserver end with signal SIGSEGV".into(),
+        ),
+        ..crashed(pass("host", "12.4", "serve"))
+    };
+    let text = render(&sample::run(vec![cell.clone()]), &cell);
+    assert!(text.starts_with("# cuda-gdbserver 12.4") && !text.contains("itself"), "{text}");
+}
+
+#[test]
+fn a_fault_of_the_sanitizer_is_reported_under_its_own_version() {
+    let findings = vec![Finding::new(Cause::SanitizerBroken, Distro::Other)];
+    let mut cell = Cell { findings, ..crashed(pass("host", "12.4", "sanitizer-memcheck")) };
+    cell.facts.sanitizer_version = Some("2024.1.1.0".into());
+    let text = render(&sample::run(vec![cell.clone()]), &cell);
+    assert!(text.starts_with("# compute-sanitizer 2024.1.1.0 with"), "{text}");
+}
+
+#[test]
+fn no_name_is_left_and_the_script_is_whole() {
+    let mut cell = crashed(pass("package:/home/mvk/a.deb", "13.2", "break"));
+    cell.stack.runner = "node-17".into();
+    cell.stack.arch = "sm_90; reboot".into();
+    cell.findings[0].evidence.push("mvk may not open /dev/nvidia0 on node-17".into());
+    let mut run = sample::run(vec![cell.clone()]);
+    let script = vec!["print y[0]@4".into()];
+    run.scenarios.insert("break".into(), Reproducer { script, ..Default::default() });
+    let text = render(&run, &cell);
+    assert!(!text.contains("mvk") && !text.contains("node-17"), "{text}");
+    assert!(text.contains("```gdb\nprint y[0]@4\n```") && text.contains("ARCH=sm_80\n"), "{text}");
+}
+
+#[test]
+fn a_cell_is_chosen_by_id_scenario_or_cause() {
+    let run = sample::mixed();
+    let chosen = |cell, cause| choose(&run, &Choice { cell, cause }).ok().map(Cell::key);
+    let hang = pass("host", "12.2", "step").key();
+    let id = hang.id();
+    assert_eq!(chosen(Some(&id), None), Some(hang.clone()));
+    assert_eq!(chosen(Some("step"), Some(Cause::DebuggerTooOld)), Some(hang));
+    assert_eq!(chosen(Some("break"), None).unwrap().stack.driver, "compat:595");
+    assert_eq!(chosen(Some("two-gpus"), None), None);
+    assert_eq!(chosen(None, None).unwrap().stack.driver, "compat:595");
+}
+
+#[test]
+fn hosts_that_share_a_key_have_ids_of_their_own() {
+    let hosts = ["580", "595"].map(|it| sample::on(it, crashed(pass("host", "13.2", "break"))));
+    let run = sample::run(hosts.to_vec());
+    let second = format!("{}-2", hosts[1].key().id());
+    let chosen = choose(&run, &Choice { cell: Some(&second), cause: None });
+    assert_eq!(chosen.unwrap().facts, hosts[1].facts);
+}
+
+#[test]
+fn blocked_cells_are_neither_counted_nor_reported() {
+    let blocker = crashed(pass("host", "13.2", "z-first"));
+    let reason = Some("not run: blocked by the failure of z-first".into());
+    let blocked = Cell { reason, ..crashed(pass("host", "13.2", "a-later")) };
+    let run = sample::run(vec![blocked, blocker, pass("host", "13.2", "host-only")]);
+    for cell in [None, Some("a-later")] {
+        let text = render(&run, choose(&run, &Choice { cell, cause: None }).unwrap());
+        assert!(
+            text.contains("in z-first\n") && text.contains("fails 1 of the 2 scenarios"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_prebuilt_program_names_no_toolkit() {
+    let mut cell = crashed(pass("host", "12.4", "mine"));
+    cell.facts.toolkit_source = Some("a prebuilt program".into());
+    let mut run = sample::run(vec![cell.clone()]);
+    run.scenarios.insert("mine".into(), Reproducer::default());
+    let text = render(&run, &cell);
+    assert!(!text.contains("13.2") && !text.contains("nvcc"), "{text}");
+    assert!(text.contains("| toolkit source | a prebuilt program |"), "{text}");
+}
+
+#[test]
+fn the_reproducer_holds_no_private_text() {
+    let mut cell = crashed(pass("host", "13.2", "mine"));
+    cell.findings[0].evidence.push("the server refused hunter2hunter2".into());
+    let reproducer = Reproducer {
+        about: "Read what kbrandt saw".into(),
+        sources: [("k.cu".into(), "// By kbrandt\nint x = threadIdx.x/32;".into())].into(),
+        build: vec!["nvcc -I/nfs/people/kbrandt/include -DAPI_KEY=k3y k.cu".into()],
+        script: [
+            "set environment CUDA_COREDUMP_FILE=gpu.core",
+            "set environment LOGIN=hunter2hunter2",
+            "set environment PIN=a 'b",
+            r#"shell env 'LOGIN=hunter2hunter2' "PIN=a 'b" ./k &"#,
+        ]
+        .map(String::from)
+        .to_vec(),
+        debug: "cuda-gdb --args ./k /data/acme/in.bin db7.acme.internal ftp://me:pw@files/t0ken"
+            .into(),
+        ..Reproducer::default()
+    };
+    let mut run = sample::run(vec![cell.clone()]);
+    run.scenarios.insert("mine".into(), reproducer);
+    let text = render(&run, &cell);
+    for private in ["kbrandt", "hunter2", "a 'b", "k3y", "acme", "db7", "me:pw", "t0ken"] {
+        assert!(!text.contains(private), "{private} is in {text}");
+    }
+    for needed in ["=gpu.core", "LOGIN=VALUE", "int x = threadIdx.x/32;", "/in.bin"] {
+        assert!(text.contains(needed), "{needed} is not in {text}");
+    }
+}
+
+#[rstest::rstest]
+fn a_cause_in_the_users_own_code_is_not_sent_to_a_vendor(
+    #[values(Cause::ProgramFailed, Cause::ScenarioMismatch)] cause: Cause,
+) {
+    let finding = Finding::new(cause, Distro::Other).because("cannot open input.dat");
+    let own = Cell { findings: vec![finding.clone()], ..crashed(pass("host", "13.2", "a-own")) };
+    let any = Choice { cell: None, cause: None };
+    let refusal = choose(&sample::run(vec![own.clone()]), &any).unwrap_err().to_string();
+    assert!(refusal.contains(&format!("your own program or scenario ({cause})")), "{refusal}");
+
+    let mut other = crashed(pass("host", "13.2", "other"));
+    other.findings.push(finding);
+    let run = sample::run(vec![own.clone(), other]);
+    let text = render(&run, choose(&run, &any).unwrap());
+    assert!(
+        text.contains("backend-crash in other") && text.contains("1 of the 1 scenario"),
+        "{text}"
+    );
+    for text in [text, render(&run, &own)] {
+        assert!(!text.contains("input.dat") && !text.contains(&cause.to_string()), "{text}");
+    }
+}

@@ -1,0 +1,156 @@
+//! A run in Markdown, as the summary of a CI job.
+
+use itertools::{Itertools, chain};
+use warpcheck_core::model::Run;
+use warpcheck_core::support::text;
+
+use super::markup::{escaped, fenced, table_head, table_row};
+use super::matrix::{Matrix, Row};
+use super::nodes::{self, OddNode};
+use super::scenarios::ScenarioRow;
+use super::status::Status;
+use super::summary::{Group, Summary};
+use super::{History, defects, explored};
+
+/// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
+const SECTION_BYTES: usize = 100_000;
+const BLOCK_CHARACTERS: usize = 8000;
+/// More stacks than this side by side cannot be read.
+const MATRIX_STACKS: usize = 30;
+
+pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
+    let summary = Summary::of(run);
+    let item = |text: &String| format!("- {}\n", escaped(text));
+    let brief = |group: &Group| {
+        item(&format!("{}: {}: {}", group.title, summary.scope(group), group.scenarios()))
+    };
+    let defect = |group: &Group| {
+        let title = defects::describe(&group.title);
+        item(&format!("{title} {}: {}", summary.scope(group), group.scenarios()))
+    };
+    let snapshot = |(diff, group): &(&str, Group)| {
+        let title = escaped(&format!("{}: {}", group.title, summary.scope(group)));
+        format!("**{title}**\n\n{}", fenced("diff", &text::clip(diff, BLOCK_CHARACTERS)))
+    };
+    let node = |node: &OddNode| {
+        format!("**{}**\n\n{}\n", escaped(&node.title), node.lines.iter().map(item).join(""))
+    };
+    let unexpected =
+        summary.unexpected.iter().map(|group| unexpected_group(&summary, history, group));
+
+    let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
+    out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
+    out += &section(nodes::TITLE, "", summary.odd_nodes.iter().map(node));
+    out += &section("What changed", "", unexpected);
+    out += &section("Snapshots that differ", "", summary.snapshots.iter().map(snapshot));
+    out += &section("Missing", "", summary.missing().iter().map(item));
+    out += &section("Fixed", "", summary.fixed.iter().map(brief));
+    out += &stacks(&summary.matrix);
+    out += &scenarios(&summary);
+    for table in explored::tables(run) {
+        out += &section(table.title, &table_head(&table.head), table.rows.iter().map(table_row));
+    }
+    out += &section("Known defects", "", summary.defects.iter().map(defect));
+    out += &section("Known failures", "", summary.known.iter().map(brief));
+    out += &section("Not tested", "", summary.untested.iter().map(brief));
+    out += &section("Reused (^)", "", summary.reused.iter().map(brief));
+    out += &section("Shared tries", "", summary.run_again.iter().map(brief));
+    out + &section("Notes", "", summary.notes().iter().map(item))
+}
+
+/// A section with as many whole items as fit. It is empty if there are no items.
+fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> String {
+    let mut body = String::new();
+    while let Some(item) = items.next() {
+        if body.len() + item.len() > SECTION_BYTES {
+            body += &format!("\n{} more are in the HTML report.\n", 1 + items.count());
+            break;
+        }
+        body += &item;
+    }
+    if body.is_empty() { body } else { format!("### {title}\n\n{head}{}\n\n", body.trim_end()) }
+}
+
+fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> String {
+    let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.scope(group));
+    let mut out = format!("#### {}\n\n", escaped(&title));
+    for line in group.reasons().into_iter().chain(history.first_failure(group.first())) {
+        out += &format!("- {}\n", escaped(&line));
+    }
+    let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_CHARACTERS));
+    out + "\n" + &finding.map(|finding| fenced("text", &finding)).unwrap_or_default()
+}
+
+fn stacks(matrix: &Matrix) -> String {
+    let tally = |row: &Row| {
+        let statuses = row.slots.values().map(|slot| Status::of(*slot)).counts().into_iter();
+        let statuses = statuses.sorted_by_key(|(status, _)| (!status.unexpected, *status));
+        statuses.map(|(status, cells)| format!("{cells} {}", status.text())).join(", ")
+    };
+    let line = |(row, number): (&Row, usize)| {
+        let tally = tally(row);
+        let tally = if row.host.is_empty() { tally } else { format!("on {}: {tally}", row.host) };
+        table_row(chain!([number.to_string()], row.labels.iter().map(ToString::to_string), [tally]))
+    };
+    let shared = match matrix.shared_labels().as_str() {
+        "" => String::new(),
+        shared => format!("Every stack: {}. ", escaped(shared)),
+    };
+    let titles = table_head([&["stack"], &matrix.axes[..], &["cells"]].concat());
+    let head = format!("{shared}CAPITALS mark what differs from the baseline.\n\n{titles}");
+    section("Stacks", &head, matrix.rows.iter().zip(1..).map(line))
+}
+
+fn scenarios(summary: &Summary) -> String {
+    let stacks = &summary.matrix.rows;
+    if stacks.len() > MATRIX_STACKS {
+        return String::new();
+    }
+    let numbers = (1..=stacks.len()).map(|number| number.to_string());
+    let head = table_head(chain!(["area", "scenario"].map(String::from), numbers));
+    let line = |scenario: &ScenarioRow| {
+        let statuses = stacks.iter().map(|stack| stack.status(scenario.column).text());
+        table_row(chain!([scenario.area, scenario.name].map(String::from), statuses))
+    };
+    let (differing, same): (Vec<_>, Vec<_>) =
+        summary.scenarios().into_iter().partition(|scenario| scenario.differs);
+    let title =
+        if stacks.len() > 1 { "Scenarios that are the same on every stack" } else { "Scenarios" };
+    section("Scenarios that differ between stacks", &head, differing.iter().map(line))
+        + &section(title, &head, same.iter().map(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use warpcheck_core::model::Cell;
+
+    use super::*;
+    use crate::sample;
+
+    #[test]
+    fn what_changed_comes_before_the_matrix() {
+        let text = render(&sample::mixed(), &History::default(), false);
+        assert!(text.starts_with("## warpcheck: Failed: 4 regressed"), "{text}");
+        let (unexpected, rest) = text.split_once("### Stacks").unwrap();
+        assert!(
+            unexpected.contains("libprotobuf FATAL") && unexpected.contains("+line: 13"),
+            "{text}"
+        );
+        assert!(rest.contains("| 5 | compat:595 | 12.2 | 2 CRASH, 1 skipped |"), "{text}");
+        assert!(rest.contains("| step | hang | pass | pass | CHANGED | CRASH | CRASH |"), "{text}");
+    }
+
+    #[test]
+    fn a_run_in_which_every_cell_says_much_fits_githubs_limit() {
+        let long = |at: usize| format!("{at} {}", "&驱".repeat(300));
+        let cells = (0..1000).map(|at| {
+            let cell = sample::pass(&long(at), "13.2", "break");
+            let cell = if at % 2 == 0 { sample::crashed(cell) } else { sample::skipped(cell) };
+            Cell { reason: Some(long(at)), snapshot_diff: Some(long(at)), ..cell }
+        });
+        let run = Run { notes: (0..1000).map(long).collect(), ..sample::run(cells.collect()) };
+        let text = render(&run, &History::default(), false);
+        assert!(text.len() < 1 << 20, "{}", text.len());
+        assert!(text.contains("more are in the HTML report"));
+    }
+}

@@ -1,0 +1,150 @@
+//! Runs on disk, and their transcripts. The paths in a run file are not trusted.
+
+use std::collections::HashSet;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use camino::Utf8Path;
+use fs_err::File;
+use warpcheck_core::model::{Cell, FoundDefect, Outcome, Run, Verdict};
+use warpcheck_core::results;
+use warpcheck_core::support::{Error, Result, files, text};
+use warpcheck_session::scenario::SMOKE;
+
+/// Only `merge` writes here, so it may replace the whole folder.
+const MERGED: &str = "merged-transcripts";
+
+/// A report holds this much from the start and from the end of a long transcript.
+const END_BYTES: u64 = 64 << 10;
+
+pub struct StoredRun {
+    pub run: Run,
+    /// For each cell, the real path of the folder that each of its [`transcripts`] lies in. A real
+    /// path includes the working folder, whose name need not be UTF-8.
+    pub(super) folders: Vec<Vec<PathBuf>>,
+    /// For each defect that `explore` has found, the real path of its run's folder.
+    pub(super) defect_folders: Vec<PathBuf>,
+}
+
+impl StoredRun {
+    pub fn load(path: &Utf8Path) -> Result<Self> {
+        Self::in_folder(Run::load(path)?, &results::folder(path))
+    }
+
+    /// A run whose transcripts' paths are relative to `folder`.
+    pub fn in_folder(mut run: Run, folder: &Utf8Path) -> Result<Self> {
+        let folder = Utf8Path::new(".").join(folder);
+        let folder = fs_err::canonicalize(folder).map_err(Error::input_from)?;
+        let folders = run
+            .cells
+            .iter_mut()
+            .map(|cell| vec![folder.clone(); transcripts(cell).count()])
+            .collect();
+        let defect_folders = vec![folder.clone(); run.defects.iter().flatten().count()];
+        Ok(Self { folders, defect_folders, run })
+    }
+
+    /// The transcript of one of this run's cells.
+    pub(super) fn transcript(&self, cell: &Cell) -> Option<String> {
+        let folder = &self.folders[self.run.cells.element_offset(cell)?][0];
+        read_ends(results::open_transcript(folder, cell.transcript.as_ref()?)?).ok()
+    }
+
+    /// Forgets the transcript of each cell that passed as expected, unless it is a smoke cell.
+    pub fn drop_passing_transcripts(&mut self) {
+        let Run { cells, scenarios, notes, .. } = &mut self.run;
+        let mut dropped = 0;
+        for cell in cells {
+            let tags = scenarios.get(&cell.scenario).map(|scenario| &scenario.tags);
+            let is_smoke = tags.is_some_and(|tags| tags.iter().any(|tag| tag == SMOKE));
+            if (cell.outcome, cell.verdict) == (Outcome::Pass, Verdict::Ok) && !is_smoke {
+                dropped += usize::from(cell.transcript.take().is_some());
+                let passes = cell.tries.iter_mut().filter(|it| it.outcome == Outcome::Pass);
+                passes.for_each(|attempt| attempt.transcript = None);
+            }
+        }
+        let cells = text::count(dropped, "passing cell");
+        notes.extend((dropped > 0).then(|| format!("this copy omits the transcripts of {cells}")));
+    }
+
+    /// Writes the run and a copy of its transcripts. `out` may be one of the merged folders.
+    pub fn save(mut self, out: &Utf8Path) -> Result<Run> {
+        fs_err::create_dir_all(out)?;
+        let staging = tempfile::Builder::new().prefix(".merging").tempdir_in(out)?;
+        let staged = staging.path().join(MERGED);
+        fs_err::create_dir(&staged)?;
+        let mut lost = 0;
+        for (number, (cell, folders)) in self.run.cells.iter_mut().zip(&self.folders).enumerate() {
+            // The number is needed because hosts that share a key also share its id.
+            let id = format!("{}-{number}", cell.key().id());
+            for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
+                let Some(path) = path else { continue };
+                let Some(old) = path.take() else { continue };
+                let Some(mut source) = results::open_transcript(folder, &old) else {
+                    lost += 1;
+                    continue;
+                };
+                let name = match at {
+                    0 => format!("{id}.mi"),
+                    1 => format!("{id}.shared.mi"),
+                    _ => format!("{id}.try{}.mi", at - 1),
+                };
+                io::copy(source.file_mut(), File::create(staged.join(&name))?.file_mut())?;
+                *path = Some(format!("{MERGED}/{name}"));
+            }
+        }
+        if lost > 0 {
+            let lost = text::count(lost, "transcript");
+            self.run.notes.push(format!(
+                "{lost} left out: a transcript must be a plain file inside its run's folder"
+            ));
+        }
+        if out.join(MERGED).symlink_metadata().is_ok() {
+            fs_err::rename(out.join(MERGED), staging.path().join("replaced"))?;
+        }
+        fs_err::rename(staged, out.join(MERGED))?;
+        self.copy_reproducers(out)?;
+        self.run.save(out)?;
+        Ok(self.run)
+    }
+
+    /// Each shard numbers its own reproducers, so a name that is taken gets a suffix.
+    fn copy_reproducers(&mut self, out: &Utf8Path) -> Result<()> {
+        let (mut taken, mut copies) = (HashSet::new(), Vec::new());
+        for (defect, folder) in self.run.defects.iter_mut().flatten().zip(&self.defect_folders) {
+            let name = Utf8Path::new(&defect.reproducer).file_name().unwrap_or("defect");
+            let mut path = format!("{}/{name}", FoundDefect::FOLDER);
+            while !taken.insert(path.clone()) {
+                path += "+";
+            }
+            for file in FoundDefect::FILES {
+                let source =
+                    results::open_transcript(folder, &format!("{}/{file}", defect.reproducer));
+                let text = source.map(io::read_to_string).transpose()?;
+                copies.extend(text.map(|text| (out.join(&path).join(file), text)));
+            }
+            defect.reproducer = path;
+        }
+        // All are read before any is written, since `out` may hold some of them.
+        Ok(copies.into_iter().try_for_each(|(path, text)| files::replace(&path, text))?)
+    }
+}
+
+/// The path of the cell's own transcript, that of its shared try, and then that of each other try.
+fn transcripts(cell: &mut Cell) -> impl Iterator<Item = Option<&mut Option<String>>> {
+    let shared = cell.shared_try.as_mut().map(|attempt| &mut attempt.transcript);
+    let tries = cell.tries.iter_mut().map(|attempt| Some(&mut attempt.transcript));
+    [Some(&mut cell.transcript), shared].into_iter().chain(tries)
+}
+
+fn read_ends(mut file: File) -> io::Result<String> {
+    let left_out = file.metadata()?.len().saturating_sub(2 * END_BYTES);
+    let mut bytes = Vec::new();
+    file.by_ref().take(END_BYTES).read_to_end(&mut bytes)?;
+    if left_out > 0 {
+        bytes.extend(format!("\n[{left_out} bytes are left out of this report]\n").bytes());
+        file.seek(SeekFrom::Start(END_BYTES + left_out))?;
+    }
+    file.take(END_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

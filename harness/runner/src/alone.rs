@@ -1,0 +1,123 @@
+//! Runs one cell at a time with the GPU to itself: its tries, and what they mean for later cells.
+
+use warpcheck_core::config::Condition;
+use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::support::{Error, Result, interrupt};
+use warpcheck_session::scenario::Scenario;
+
+use super::batch::{Batch, Context};
+use super::cell_try::{self, CellTry};
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+use super::{controls, policy};
+
+pub struct Alone<'a> {
+    context: &'a Context<'a>,
+    batch: &'a Batch<'a>,
+    /// Absent once its sandbox has been discarded. The next cell opens a new one.
+    open: Option<Result<OpenStack<'a>, NotRun>>,
+    /// A failure that blocks the rest of the stack if the plain kernel shares it.
+    suspect: Option<Cell>,
+    blocker: Option<Cell>,
+    /// Why the GPU no longer works, once that is so. It is handed on from batch to batch.
+    pub gpu_loss: Option<String>,
+}
+
+impl<'a> Alone<'a> {
+    pub fn start(context: &'a Context<'a>, batch: &'a Batch<'a>) -> Self {
+        let open = Some(batch.open(context));
+        Self { context, batch, open, suspect: None, blocker: None, gpu_loss: None }
+    }
+
+    pub fn open(&mut self) -> Result<&mut OpenStack<'a>, NotRun> {
+        let open = self.open.get_or_insert_with(|| self.batch.open(self.context));
+        open.as_mut().map_err(|not_run| not_run.clone())
+    }
+
+    pub fn discard_sandbox(&mut self) {
+        self.open = None;
+    }
+
+    /// Adds to `tries`, which have been judged, until the cell deserves no more. If the run is
+    /// stopped meanwhile, what has been seen so far is the result.
+    pub fn complete(
+        &mut self,
+        scenario: &Scenario,
+        next: Option<&Scenario>,
+        mut tries: Vec<CellTry>,
+    ) -> Result<Vec<CellTry>> {
+        let project = self.batch.gatherer.project;
+        loop {
+            let can_run = self.gpu_loss.is_none() && !matches!(self.open, Some(Err(_)));
+            let has_more = can_run && tries.len() < project.config.limits.tries.get().into();
+            if tries.last().is_some_and(|last| !(has_more && policy::deserves_another_try(last))) {
+                return Ok(tries);
+            }
+            let mut tried = match self.try_once(scenario, next) {
+                Err(_) if !tries.is_empty() => return Ok(tries),
+                tried => tried?,
+            };
+            project.expectations.judge(&mut tried.cell);
+            tries.push(tried);
+        }
+    }
+
+    /// Notes a finished cell whose failure may hold for the whole stack.
+    pub fn note_result(&mut self, scenario: &Scenario, cell: &Cell) {
+        if self.blocker.is_none() && policy::may_block_stack(cell, self.context.keeps_going) {
+            let place =
+                if OpenStack::is_control(scenario) { &mut self.blocker } else { &mut self.suspect };
+            *place = Some(cell.clone());
+        }
+    }
+
+    /// Finds out whether the GPU has outlived a try that hung or left a process behind.
+    pub fn check_gpu(&mut self, scenario: &Scenario, tried: &CellTry) -> Result<()> {
+        let stack = self.batch.gatherer.stack;
+        let has_hung = tried.cell.outcome == Outcome::Hang && stack.condition == Condition::None;
+        let is_open = scenario.needs_gpu && self.gpu_loss.is_none();
+        if is_open && (tried.left_process || has_hung && self.has_lost_gpu()?) {
+            let (name, stack) = (&scenario.name, &stack.key);
+            self.gpu_loss =
+                Some(format!("blocked by {name} on {stack}, after which the GPU no longer works"));
+        }
+        Ok(())
+    }
+
+    fn try_once(&mut self, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
+        if let Some(suspect) =
+            self.suspect.take_if(|_| scenario.needs_gpu && self.blocker.is_none())
+        {
+            let control = self.try_once(OpenStack::control_scenario(), Some(scenario))?;
+            self.blocker = policy::blocks_stack(&suspect, &control.cell).then_some(suspect);
+        }
+        let stack = self.batch.gatherer.stack;
+        let not_run = |why: NotRun| {
+            let cell = Cell::new(stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
+            CellTry::concluded(cell, why.into())
+        };
+        match (&self.gpu_loss, &self.blocker) {
+            _ if !scenario.needs_gpu => {}
+            (Some(loss), _) => {
+                return not_run(Error::trouble(loss, "Look at the GPU with nvidia-smi").into());
+            }
+            (_, Some(blocker)) => return Ok(policy::blocked(blocker, scenario).into()),
+            _ => {}
+        }
+        let tried = match self.open() {
+            Ok(open) => cell_try::run(open, scenario, next)?,
+            Err(why) => return not_run(why),
+        };
+        if tried.spoils_sandbox {
+            self.discard_sandbox();
+        }
+        self.check_gpu(scenario, &tried)?;
+        Ok(tried)
+    }
+
+    fn has_lost_gpu(&mut self) -> Result<bool> {
+        let Ok(open) = self.open() else { return Ok(false) };
+        // Trouble with the sandbox is for the next cell to report.
+        controls::has_lost_gpu(open).or_else(|_| interrupt::check().map(|()| false))
+    }
+}

@@ -1,0 +1,62 @@
+//! Cells of one stack that run on one GPU, and what a worker needs in order to run them.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+use std::sync::mpsc::SyncSender;
+
+use warpcheck_core::model::{Cell, CellKey, Node};
+use warpcheck_core::probe::Gpu;
+use warpcheck_session::scenario::Scenario;
+
+use super::RunHost;
+use super::artifacts::{Gatherer, StackArtifacts};
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+use super::policy::Finished;
+use super::reuse::Reusable;
+use super::subject::Subject;
+
+pub struct Batch<'a> {
+    pub gatherer: Gatherer<'a>,
+    pub scenarios: Vec<&'a Scenario>,
+    pub artifacts: OnceLock<Result<StackArtifacts, NotRun>>,
+}
+
+/// The same for every batch of one GPU.
+pub struct Context<'a> {
+    pub host: &'a RunHost,
+    pub gpu: Option<&'a Gpu>,
+    /// Whether to run every cell, also after a failure that blocks its stack.
+    pub keeps_going: bool,
+    /// How many sessions may share the GPU.
+    pub jobs: usize,
+    /// The results of the run that this one resumes.
+    pub resumed: &'a BTreeMap<CellKey, Cell>,
+    pub reusable: Option<&'a Reusable>,
+    pub finished: SyncSender<Finished>,
+}
+
+impl Context<'_> {
+    pub fn node(&self, scenario: &Scenario) -> Option<Node> {
+        self.host.node(self.gpu.filter(|_| scenario.needs_gpu))
+    }
+}
+
+impl<'a> Batch<'a> {
+    pub fn artifacts(&self) -> Result<&StackArtifacts, NotRun> {
+        let gather = || self.gatherer.gather(&self.scenarios);
+        self.artifacts.get_or_init(gather).as_ref().map_err(NotRun::clone)
+    }
+
+    pub fn open(&'a self, context: &Context<'a>) -> Result<OpenStack<'a>, NotRun> {
+        let gpu = context.gpu.filter(|_| self.scenarios.iter().any(|one| one.needs_gpu));
+        let (gatherer, artifacts) = (self.gatherer, self.artifacts()?);
+        OpenStack::open(Subject {
+            host: context.host,
+            stack: gatherer.stack,
+            gpu,
+            artifacts,
+            gatherer,
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Packing all that a run needs, for a runner with no network and no compiler.
+
+use camino::Utf8Path;
+use itertools::Itertools;
+use warpcheck_core::binary::Arch;
+use warpcheck_core::config::{Axes, SandboxKind};
+use warpcheck_core::probe::Machine;
+use warpcheck_core::progress;
+use warpcheck_core::support::Result;
+use warpcheck_core::support::files::Scratch;
+use warpcheck_verdict::plan::Filter;
+
+use super::Project;
+use super::artifacts::{Gatherer, Purpose};
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+
+/// With no `archs`, programs get code for every architecture that their nvcc knows.
+pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
+    let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
+    project.check_packages(&plan)?;
+    for row in &plan.rows {
+        let mut scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
+        if scenarios.iter().any(|scenario| scenario.needs_gpu) {
+            scenarios.push(OpenStack::control_scenario());
+        }
+        let gatherer = Gatherer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
+        let left_out = match gatherer.gather(&scenarios) {
+            Ok(artifacts) => artifacts.binaries.into_iter().filter_map(Result::err).collect(),
+            Err(not_run) => vec![not_run],
+        };
+        let mut reasons = Vec::new();
+        for not_run in left_out {
+            match not_run {
+                NotRun::Excluded(excluded) => reasons.push(excluded.reason),
+                // The bundle holds the failure, and a run from it gives that as the cell's result.
+                NotRun::Broken(finding) if NotRun::is_failed_build(&finding) => {
+                    reasons.push(finding.to_string());
+                }
+                other => return Err(other.into_error()),
+            }
+        }
+        for reason in reasons.into_iter().unique() {
+            progress::notice(format_args!(
+                "Left out of the bundle, for {}: {reason}",
+                row.stack.key
+            ));
+        }
+    }
+    let folder = Scratch::new()?;
+    project.pack_files(axes, &folder.path)?;
+    project.provisioner.pack(out, &folder.path)
+}

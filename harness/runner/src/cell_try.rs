@@ -1,0 +1,158 @@
+//! One try at one cell: its session, its controls and their conclusion.
+
+use std::time::Instant;
+
+use warpcheck_core::binary::driver::{is_backend, is_libcuda};
+use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::support::{self, Error, Result};
+use warpcheck_session::agent::Load;
+use warpcheck_session::diagnose::{self, Conclusion};
+use warpcheck_session::scenario::Scenario;
+use warpcheck_session::session::{self, Ending, Launch};
+use warpcheck_verdict::plan::{self, Excluded};
+
+use super::not_run::NotRun;
+use super::open_stack::OpenStack;
+use super::{controls, facts, fingerprint};
+
+pub struct CellTry {
+    pub cell: Cell,
+    /// Absent if there was no session.
+    pub transcript: Option<String>,
+    /// What got in the way, when the outcome is `error`.
+    pub error: Option<Error>,
+    /// Whether the sandbox can no longer be trusted.
+    pub spoils_sandbox: bool,
+    /// Whether a process could not be ended, and so still holds the GPU.
+    pub left_process: bool,
+    /// Whether a stop was missed or came in the wrong place, be it after another failure.
+    pub has_stray_stop: bool,
+    /// Whether the first failure is a wrong backtrace, which shares its cause with a stray stop.
+    pub has_wrong_stack: bool,
+}
+
+impl From<Cell> for CellTry {
+    fn from(cell: Cell) -> Self {
+        let (transcript, error, spoils_sandbox, left_process) = Default::default();
+        let (has_stray_stop, has_wrong_stack) = Default::default();
+        Self {
+            cell,
+            transcript,
+            error,
+            spoils_sandbox,
+            left_process,
+            has_stray_stop,
+            has_wrong_stack,
+        }
+    }
+}
+
+impl CellTry {
+    /// An interruption gives a cell no outcome, so it is passed on as the error that it is.
+    pub fn concluded(cell: Cell, conclusion: Conclusion) -> Result<Self> {
+        let Conclusion { outcome, findings, reason, error } = conclusion;
+        let spoils_sandbox = match error {
+            Some(Error::Interrupted) => return Err(Error::Interrupted),
+            Some(Error::Trouble { .. }) => true,
+            _ => false,
+        };
+        Ok(Self { error, spoils_sandbox, ..Cell { outcome, findings, reason, ..cell }.into() })
+    }
+}
+
+/// Runs any scenario on a stack that is open. The debugger of `next` loads its symbols meanwhile.
+pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
+    let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
+    let prepared = prepare(open, scenario);
+    cell.facts = facts::of(open, scenario);
+    cell.is_users_scenario = !scenario.is_built_in();
+    let tried = prepared.and_then(|mut launch| {
+        cell.fingerprint = Some(fingerprint::of(open, scenario, &launch)?);
+        launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);
+        let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch);
+        Ok(if scenario.needs_gpu { open.with_gpu_locked(debug) } else { debug(open) }?)
+    });
+    let mut tried = tried.or_else(|not_run| CellTry::concluded(cell, not_run.into()))?;
+    tried.left_process = open.sandbox.agent.has_stuck_process;
+    tried.spoils_sandbox |= tried.left_process;
+    Ok(tried)
+}
+
+/// The fingerprint that `scenario` would have if it were run now.
+pub fn fingerprint(open: &mut OpenStack, scenario: &Scenario) -> Result<String, NotRun> {
+    let launch = prepare(open, scenario)?;
+    Ok(fingerprint::of(open, scenario, &launch)?)
+}
+
+fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> {
+    if let Some(excluded) = plan::unsupported(&facts::versions(open, scenario), scenario) {
+        return Err(NotRun::Excluded(excluded));
+    }
+    match open.gpu_refusal.clone().filter(|_| scenario.needs_gpu) {
+        Some(finding) => Err(NotRun::Broken(finding.into())),
+        None => open.launch(scenario).and_then(|launch| with_library(open, scenario, launch)),
+    }
+}
+
+fn with_library(
+    open: &mut OpenStack,
+    scenario: &Scenario,
+    mut launch: Launch,
+) -> Result<Launch, NotRun> {
+    let Some(soname) = &scenario.needs_library else { return Ok(launch) };
+    match open.sandbox.agent.load(soname, &launch.program_env)? {
+        Load::NotFound => {
+            let reason = format!("feature: it needs {soname}, which this sandbox does not have");
+            return Err(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }));
+        }
+        Load::Loaded(path) => launch.needed_library = Some(path),
+        // The session shows what a broken library does to the program.
+        Load::Refused(_) | Load::Crashed(_) => {}
+    }
+    Ok(launch)
+}
+
+fn debug(
+    open: &mut OpenStack,
+    mut cell: Cell,
+    scenario: &Scenario,
+    launch: &Launch,
+) -> Result<CellTry> {
+    let start = Instant::now();
+    let scenario = &match scenario.for_releases(&facts::versions(open, scenario).releases()) {
+        Ok(stated) => stated,
+        Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
+    };
+    let (agent, guide) = (&mut open.sandbox.agent, open.subject.gatherer.project.guide.as_ref());
+    let guided = guide.and_then(|guide| guide(scenario, agent, launch, open.limits));
+    let mut seen =
+        guided.unwrap_or_else(|| session::run(agent, launch, &scenario.steps, open.limits))?;
+    let intact =
+        if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
+    let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {
+        Ok(controls) => {
+            let conclusion = diagnose::conclude(scenario, &seen, &controls);
+            if let Some(finding) = conclusion.findings.first() {
+                seen.transcript.remark(&finding.record());
+            }
+            seen.transcript.remark(&format!("controls {}", serde_json::json!(controls)));
+            conclusion
+        }
+        Err(error) => error.into(),
+    };
+    let hash = |is_library: fn(&str) -> bool| {
+        seen.loaded.iter().find(|library| is_library(library.path.as_str()))?.sha256.clone()
+    };
+    (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
+    cell.snapshot = (conclusion.outcome == Outcome::Pass).then_some(seen.snapshot);
+    (cell.steps, cell.failed_checks, cell.notes) = (seen.steps, seen.failed_checks, seen.notes);
+    cell.explored = seen.explored;
+    cell.seconds = support::seconds(start.elapsed());
+
+    let mut tried = CellTry::concluded(cell, conclusion)?;
+    tried.spoils_sandbox |= matches!(seen.ending, Ending::Hung(_));
+    tried.has_stray_stop = seen.has_stray_stop;
+    tried.has_wrong_stack = matches!(seen.ending, Ending::WrongStack);
+    tried.transcript = Some(seen.transcript.to_string());
+    Ok(tried)
+}

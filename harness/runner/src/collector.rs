@@ -1,0 +1,55 @@
+//! The one loop that receives finished cells, stores them, and watches the run's time limit.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Instant;
+
+use warpcheck_core::progress::{self, Event};
+use warpcheck_core::support::{Error, interrupt};
+
+use super::policy::Finished;
+use super::privacy::Scrubber;
+use super::store::Store;
+
+pub struct Collector<'a> {
+    pub scrubber: &'a Scrubber,
+    /// When the run is to be stopped.
+    pub deadline: Option<Instant>,
+    pub store: Store,
+    pub errors: Vec<Error>,
+}
+
+impl Collector<'_> {
+    pub fn is_past_deadline(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Ends when every worker has.
+    pub fn collect(&mut self, finished: &Receiver<Finished>) {
+        loop {
+            if self.is_past_deadline() {
+                interrupt::request();
+            }
+            match finished.recv_timeout(interrupt::POLL) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {}
+                Ok(done) => self.keep(done),
+            }
+        }
+    }
+
+    fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
+        progress::emit(if is_taken_over {
+            Event::CellTakenOver
+        } else {
+            Event::CellFinished(&cell)
+        });
+        self.scrubber.scrub_cell(&mut cell);
+        transcripts.iter_mut().for_each(|(_, text)| self.scrubber.scrub(text));
+        self.errors.extend(error);
+        // With nowhere to keep them, more results would only cost GPU time.
+        if let Err(error) = self.store.add(cell, &transcripts) {
+            self.errors.push(error);
+            interrupt::request();
+        }
+    }
+}

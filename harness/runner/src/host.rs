@@ -1,0 +1,58 @@
+//! Where a run happens: the machine with the GPUs, and the provider of its sandboxes.
+
+use std::thread;
+
+use warpcheck_core::config::{Config, SandboxKind};
+use warpcheck_core::model::Node;
+use warpcheck_core::probe::{Gpu, Machine};
+use warpcheck_core::support::{Result, variable};
+use warpcheck_provision::sandbox::{Capabilities, Provider};
+
+use super::privacy::Scrubber;
+
+pub struct RunHost {
+    pub machine: Machine,
+    kind: SandboxKind,
+    pub capabilities: Capabilities,
+    pub provider: Provider,
+    /// Whether the host sandbox is used only because there is no engine.
+    pub fell_back: bool,
+    pub scrubber: Scrubber,
+    /// The machine's name in results, if they are to have it.
+    pub node_name: Option<String>,
+}
+
+impl RunHost {
+    pub fn connect(config: &Config) -> Result<Self> {
+        let kind = Provider::choose(config)?;
+        // Connecting and probing each take tens of milliseconds, so they run side by side.
+        let (provider, local) = thread::scope(|scope| {
+            let probe = scope.spawn(Machine::probe);
+            (Provider::connect(kind, config), probe.join().expect("probing does not panic"))
+        });
+        let provider = provider?;
+        let remote = provider.remote_machine()?;
+        // In a pod, the host name is that of the pod.
+        let given_name = variable("WARPCHECK_NODE");
+        let name = given_name.unwrap_or(remote.as_ref().unwrap_or(&local).host_name.clone());
+        Ok(Self {
+            node_name: config.records_node.then_some(name),
+            capabilities: Capabilities::of(kind),
+            scrubber: Scrubber::new([&local].into_iter().chain(&remote), config),
+            machine: remote.unwrap_or(local),
+            fell_back: kind == SandboxKind::Host && config.sandbox.is_none(),
+            kind,
+            provider,
+        })
+    }
+
+    /// The machine and the kind of sandbox that a plan is made for.
+    pub fn planning_target(&self) -> (&Machine, SandboxKind) {
+        (&self.machine, self.kind)
+    }
+
+    /// What a cell on `gpu` records of where it ran.
+    pub fn node(&self, gpu: Option<&Gpu>) -> Option<Node> {
+        Some(Node { name: self.node_name.clone()?, gpu: gpu.map(Gpu::name) })
+    }
+}

@@ -1,0 +1,115 @@
+//! The paths, variables and user with which a sandbox starts the debugger and a program.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use warpcheck_core::config::Condition;
+use warpcheck_core::probe::Loader;
+use warpcheck_core::support::Result;
+use warpcheck_provision::sandbox::{Mount, Sandbox};
+use warpcheck_session::agent::{Inside, User};
+use warpcheck_session::scenario::{Scenario, Target};
+use warpcheck_session::session::Launch;
+
+use super::conditions;
+use super::driver_identity::{DriverLayout, link_by_soname};
+use super::subject::Subject;
+
+const NOBODY: u32 = 65534;
+
+/// The stack's debugger and driver, with no program yet.
+pub fn of_tools(subject: Subject, driver: &DriverLayout, sandbox: &mut Sandbox) -> Result<Launch> {
+    let mut launch = Launch {
+        debugger: "cuda-gdb".into(),
+        server: "cuda-gdbserver".into(),
+        ..Launch::default()
+    };
+    let (mut programs, mut libraries) = (Vec::new(), Vec::new());
+    let debugger = subject.artifacts.debugger.as_ref();
+    let installed = debugger.and_then(|debugger| debugger.installed.as_deref());
+    if let Some(installed) = installed.filter(|_| subject.host.capabilities.shares_files) {
+        // It is started as the user would start it, so that its wrapper script is tested too.
+        programs.extend(installed.parent().map(Utf8Path::to_owned));
+        launch.debugger = installed.to_string();
+    } else if let Some(debugger) = debugger {
+        let root = sandbox.path_of(&Mount::tree(&debugger.tree))?;
+        launch.debugger = root.join("bin/cuda-gdb").into();
+        launch.server = root.join("bin/cuda-gdbserver").into();
+        let folders = debugger.folders.iter();
+        launch
+            .debugger_env
+            .extend(folders.map(|(name, path)| (name.clone(), root.join(path).into())));
+        programs.push(root.join("bin"));
+        libraries.push(root.join("lib"));
+    }
+    // A library that a condition takes from the program is still the debugger's to use.
+    if let Some(soname) = conditions::faults(subject.stack.condition).omitted_library {
+        let found = Loader::of_host().find(soname).map(|path| (soname.to_owned(), path));
+        libraries.push(link_by_soname(sandbox, "debugger-only", &found.into_iter().collect())?);
+    }
+    let driver_folders = driver.install(sandbox)?;
+    let (name, path) = search_path(&sandbox.inside, "PATH", &programs);
+    launch.debugger_env.extend([
+        (name, path + ":/usr/local/cuda/bin:/opt/cuda/bin"),
+        search_path(&sandbox.inside, "LD_LIBRARY_PATH", &libraries),
+    ]);
+    launch.program_env.extend([search_path(&sandbox.inside, "LD_LIBRARY_PATH", &driver_folders)]);
+    Ok(launch)
+}
+
+/// `tools` with the program of `scenario`, which lies in the sandbox's `folder`.
+pub fn of_scenario(
+    subject: Subject,
+    inside: &Inside,
+    tools: &Launch,
+    scenario: &Scenario,
+    folder: &Utf8Path,
+) -> Launch {
+    let mut launch = tools.clone();
+    launch.program = folder.join(scenario.program_name());
+    launch.args = scenario.args.clone();
+    launch.setup = scenario.setup.clone();
+    if let Target::Compiled(recipe) = &scenario.target {
+        let outputs = recipe.outputs().map(|name| folder.join(name));
+        launch.libraries = outputs.filter(|path| *path != launch.program).collect();
+    }
+    let visible_gpu = match subject.gpu_for(scenario) {
+        None => Some(String::new()),
+        // The host's index of a GPU means nothing in a sandbox that gets only that GPU.
+        Some(gpu) if subject.host.capabilities.injects_driver => gpu.uuid.clone(),
+        Some(gpu) => Some(gpu.name()),
+    };
+    launch.program_env.extend(visible_gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu)));
+    // The scenario's own folders come after the driver's, which they must not hide.
+    let mut env = scenario.env.clone();
+    let prebuilt = matches!(scenario.target, Target::Prebuilt { .. }).then(|| folder.to_string());
+    let parts =
+        [launch.program_env.remove("LD_LIBRARY_PATH"), prebuilt, env.remove("LD_LIBRARY_PATH")];
+    let path = parts.into_iter().flatten().filter(|part| !part.is_empty()).join(":");
+    launch.program_env.extend(env.into_iter().chain([("LD_LIBRARY_PATH".into(), path)]));
+    if inside.is_root
+        && (scenario.unprivileged || subject.stack.condition == Condition::ClosedNodes)
+    {
+        launch.user = Some(ordinary_user(inside, subject.host.provider.shares_users()));
+    }
+    conditions::change_launch(subject.stack.condition, &mut launch);
+    launch
+}
+
+/// The variable with `folders` in front of what the sandbox has in it.
+fn search_path(inside: &Inside, variable: &str, folders: &[Utf8PathBuf]) -> (String, String) {
+    let inherited = inside.env.get(variable).filter(|path| !path.is_empty());
+    let folders = folders.iter().map(|folder| folder.as_str());
+    (variable.to_owned(), folders.chain(inherited.map(String::as_str)).join(":"))
+}
+
+/// The user who started warpcheck. If that is root, or means nothing in the sandbox, it is `nobody`
+/// in the groups of the device nodes.
+fn ordinary_user(inside: &Inside, shares_users: bool) -> User {
+    use nix::unistd::{getegid, geteuid, getgroups};
+    if geteuid().is_root() || !shares_users {
+        let groups = inside.nodes.values().copied().filter(|group| *group != 0);
+        return User { uid: NOBODY, gid: NOBODY, groups: groups.unique().collect() };
+    }
+    let groups = getgroups().unwrap_or_default().iter().map(|group| group.as_raw()).collect();
+    User { uid: geteuid().as_raw(), gid: getegid().as_raw(), groups }
+}

@@ -1,0 +1,104 @@
+//! Why a cell has no session.
+
+use warpcheck_core::catalogue::{Cause, Distro, Finding};
+use warpcheck_core::logs;
+use warpcheck_core::model::Outcome;
+use warpcheck_core::support::{Error, text};
+use warpcheck_provision::build::FailedBuild;
+use warpcheck_provision::provision::{Provided, Unavailable};
+use warpcheck_session::diagnose::Conclusion;
+use warpcheck_verdict::plan::Excluded;
+
+#[derive(Clone, Debug)]
+pub enum NotRun {
+    Excluded(Excluded),
+    /// The stack is broken, and no session is needed to show it.
+    Broken(Box<Finding>),
+    Error(Error),
+}
+
+impl From<Error> for NotRun {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<NotRun> for Conclusion {
+    fn from(not_run: NotRun) -> Self {
+        match not_run {
+            NotRun::Excluded(Excluded { outcome, reason }) => Self::new(outcome, Some(reason)),
+            NotRun::Broken(finding) => {
+                let reason = finding.evidence.first().cloned();
+                Self { findings: vec![*finding], ..Self::new(Outcome::Fail, reason) }
+            }
+            NotRun::Error(error) => error.into(),
+        }
+    }
+}
+
+impl NotRun {
+    /// For a command that cannot go on without the cell.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Excluded(excluded) => Error::input(excluded.reason),
+            Self::Broken(finding) => Error::input(finding),
+            Self::Error(error) => error,
+        }
+    }
+
+    pub fn skipped(reason: impl ToString) -> Self {
+        Self::Excluded(Excluded { outcome: Outcome::Skipped, reason: reason.to_string() })
+    }
+
+    /// A host may lack a tool of its own. A release that does not exist is a mistake in the config.
+    pub fn unless_provided<T>(provided: Provided<T>, is_hosts: bool) -> Result<T, Self> {
+        provided?.map_err(|unavailable| Self::unavailable(unavailable, is_hosts))
+    }
+
+    pub fn unavailable(unavailable: Unavailable, is_hosts: bool) -> Self {
+        match unavailable {
+            Unavailable::Absent(why) if is_hosts => Self::skipped(why),
+            Unavailable::Absent(why) => Error::input(why).into(),
+            Unavailable::Architecture(why) => {
+                let reason = format!("GPU architecture: {why}");
+                Self::Excluded(Excluded { outcome: Outcome::Unsupported, reason })
+            }
+            Unavailable::Compiler(output) => Self::compiler_refused(&output),
+            Unavailable::Build(failed) => Self::build_failed(&failed),
+        }
+    }
+
+    pub fn build_failed(failed: &FailedBuild) -> Self {
+        let finding = match failed.builds_without_device_debug {
+            true => Finding::new(Cause::DeviceDebugBuildFails, Distro::Other),
+            false => Finding {
+                summary: "The project does not build with this toolkit.".into(),
+                ..Finding::new(Cause::ProgramFailed, Distro::Other).fixed_by(
+                    "Fix the error that the evidence shows. A tool or a library that is missing \
+                     goes into `build.packages`, and an ignored file into `build.sources`.",
+                )
+            },
+        };
+        let said = if failed.output.is_empty() {
+            "the build failed, and said nothing"
+        } else {
+            &failed.output
+        };
+        Self::Broken(finding.because_of_all(said.lines().take(12).map(text::line)).into())
+    }
+
+    pub fn is_failed_build(finding: &Finding) -> bool {
+        matches!(finding.cause, Cause::DeviceDebugBuildFails | Cause::ProgramFailed)
+    }
+
+    pub fn compiler_refused(output: &str) -> Self {
+        match logs::messages(output.lines(), Distro::Other).findings.into_iter().next() {
+            Some(finding) => Self::Broken(finding.into()),
+            None => {
+                let lines: Vec<_> = output.lines().take(20).map(text::line).collect();
+                Error::input(format!("nvcc refused a scenario's sources:\n{}", lines.join("\n")))
+                    .into()
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Gets a user's project ready for a stack, and says how its program is launched there.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::{Itertools, chain};
+use warpcheck_core::binary::Arch;
+use warpcheck_core::config::{Labelled, ToolkitSpec};
+use warpcheck_core::mi;
+use warpcheck_core::model::Outcome;
+use warpcheck_core::support::{Error, Result};
+use warpcheck_provision::provision::{
+    INTERPRETER, OwnLibraries, Program, Provided, Provisioner, Tree, Unavailable,
+};
+use warpcheck_provision::sandbox::{Mount, Sandbox};
+use warpcheck_session::agent::Spawn;
+use warpcheck_session::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, Target};
+use warpcheck_session::session::Launch;
+use warpcheck_verdict::plan::Excluded;
+
+use super::not_run::NotRun;
+
+/// Prints the real interpreter, which a launcher such as pyenv's hides, and a digest of its packages.
+const PYTHON_QUESTION: &str = "\
+import hashlib, os, sys
+digest = hashlib.sha256(sys.version.encode())
+for top in filter(None, sys.path):
+    for folder, inner, files in os.walk(top):
+        inner[:] = sorted(it for it in inner if it != '__pycache__')
+        for path in filter(os.path.exists, (os.path.join(folder, it) for it in sorted(files))):
+            file = os.stat(path)
+            digest.update(ascii((path, file.st_size, file.st_mtime_ns)).encode())
+print(digest.hexdigest(), sys.executable)";
+const PYTHON_TIME: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
+pub struct ProjectTrees {
+    /// The project's files, with all that its build made unless the sandbox has to build it.
+    pub files: Tree,
+    pub built: Option<Program>,
+    /// The files that the scenario names for the program to read.
+    pub inputs: Tree,
+    pub python: Option<Tree>,
+}
+
+/// The python3 that a sandbox has.
+#[derive(Clone)]
+pub struct SandboxPython {
+    pub digest: String,
+    pub path: Utf8PathBuf,
+}
+
+impl ProjectTrees {
+    /// With no `toolkit`, the project is left for the sandbox to build.
+    pub fn gather(
+        provisioner: &Provisioner,
+        (scenario, own): (&Scenario, &OwnCode),
+        toolkit: Option<(&Labelled<ToolkitSpec>, &[Arch])>,
+    ) -> Result<Self, NotRun> {
+        let built = match (&own.build, toolkit) {
+            (Some(build), Some((toolkit, archs))) => {
+                let built = provisioner.built_project(toolkit, own, build, archs);
+                Some(NotRun::unless_provided(built, toolkit.spec == ToolkitSpec::Host)?)
+            }
+            _ => None,
+        };
+        let files = match &built {
+            Some(program) => check_build(scenario, own, program).map(|()| program.tree.clone())?,
+            None => NotRun::unless_provided(provisioner.project(own), false)?,
+        };
+        let is_complete = built.is_some() || own.build.is_none();
+        if let Some(start) = own.working_folder.as_ref().filter(|_| is_complete)
+            && !files.root.join(start.get_ref()).is_dir()
+        {
+            let why = format!("the project's copy has no file in a folder {start}");
+            return Err(scenario.files.document.error(start.span(), why).into());
+        }
+        let python = match &own.interpreter {
+            Some(Interpreter::Own(python)) => {
+                Some(at_line(scenario, python.span(), provisioner.python(python.get_ref()))?)
+            }
+            _ => None,
+        };
+        let inputs = NotRun::unless_provided(provisioner.inputs(&scenario.name, own), false)?;
+        Ok(Self { files, built, inputs, python })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Tree> {
+        [&self.files, &self.inputs].into_iter().chain(&self.python)
+    }
+
+    /// Completes the launch of a program that lies in the sandbox's `folder`.
+    pub fn complete(
+        &self,
+        launch: &mut Launch,
+        own: &OwnCode,
+        folder: &Utf8Path,
+        sandbox: &mut Sandbox,
+    ) -> Result<()> {
+        launch.working_files =
+            vec![folder.to_owned(), sandbox.path_of(&Mount::tree(&self.inputs))?];
+        launch.folder = own.working_folder.as_ref().map(|start| start.get_ref().clone());
+        let built_in = self.built.iter().flat_map(|program| &program.built_in);
+        let substitute = |from: &Utf8PathBuf| {
+            format!(
+                "set substitute-path {} {}",
+                mi::quote(from.as_str()),
+                mi::quote(folder.as_str())
+            )
+        };
+        launch.settings.extend(built_in.map(substitute));
+        find_libraries(launch, &self.files, own.entry.get_ref(), folder);
+        if own.interpreter.is_none() {
+            return Ok(());
+        }
+        let up: Utf8PathBuf =
+            launch.folder.iter().flat_map(|start| start.iter()).map(|_| "..").collect();
+        launch.args.insert(0, up.join(own.entry.get_ref()).into());
+        // A debugger that has Python gets a PYTHONHOME of its own, which is not the script's.
+        let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned()), ("PYTHONHOME", String::new())];
+        let mut env = BTreeMap::from(env);
+        if let Some(python) = &self.python {
+            let root = sandbox.path_of(&Mount::tree(python))?;
+            launch.program = root.join(INTERPRETER);
+            env.extend(["PYTHONHOME", "PYTHONUSERBASE"].map(|name| (name, root.to_string())));
+            find_libraries(launch, python, INTERPRETER.into(), &root);
+            launch.libraries.clear();
+        }
+        for (name, value) in env {
+            launch.program_env.entry(name.into()).or_insert(value);
+        }
+        Ok(())
+    }
+}
+
+/// Lets `program` find the libraries of its `tree`, which lies in the sandbox's `folder`.
+pub fn find_libraries(launch: &mut Launch, tree: &Tree, program: &Utf8Path, folder: &Utf8Path) {
+    let own = OwnLibraries::of(&tree.root, program);
+    launch.libraries.extend(own.files.iter().map(|file| folder.join(file)));
+    let path = launch.program_env.entry("LD_LIBRARY_PATH".into()).or_default();
+    let added = own.folders.iter().map(|inner| folder.join(inner).into_string());
+    *path = chain([path.clone()], added).filter(|part| !part.is_empty()).join(":");
+}
+
+fn check_build(scenario: &Scenario, own: &OwnCode, built: &Program) -> Result<()> {
+    let path = built.tree.root.join(own.entry.get_ref());
+    let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
+    let can_run = |file: &std::fs::Metadata| file.permissions().mode() & 0o111 != 0;
+    if !file.is_some_and(|file| own.interpreter.is_some() || can_run(&file)) {
+        return Err(not_made(scenario, own));
+    }
+    let used = built.origin.version.is_some();
+    own.build.iter().try_for_each(|build| check_use_of_toolkit(scenario, build, used))
+}
+
+pub fn not_made(scenario: &Scenario, own: &OwnCode) -> Error {
+    scenario.files.document.error(own.entry.span(), format_args!("the build made no {}", own.entry))
+}
+
+/// A cell must not pass for a toolkit if another one compiled its kernels.
+pub fn check_use_of_toolkit(scenario: &Scenario, build: &ProjectBuild, used: bool) -> Result<()> {
+    if used || !scenario.needs_gpu {
+        return Ok(());
+    }
+    let why = "this command compiled nothing with the stack's toolkit; let it take nvcc from PATH, \
+               $CUDACXX or $CUDA_HOME";
+    Err(scenario.files.document.error(build.command.span(), why))
+}
+
+fn at_line<T>(scenario: &Scenario, span: std::ops::Range<usize>, got: Provided<T>) -> Result<T> {
+    got?.map_err(|why| match why {
+        Unavailable::Absent(why) => scenario.files.document.error(span, why),
+        other => NotRun::unavailable(other, false).into_error(),
+    })
+}
+
+/// Refuses a package that does not exist for a toolkit, before any cell runs.
+pub fn check_packages(
+    provisioner: &Provisioner,
+    toolkit: &Labelled<ToolkitSpec>,
+    scenario: &Scenario,
+) -> Result<()> {
+    let Target::Project(own) = &scenario.target else { return Ok(()) };
+    let Some(build) = &own.build else { return Ok(()) };
+    // A toolkit or a channel that cannot be had is reported by the cells that need it.
+    let Ok(Some(why)) = provisioner.lacking_packages(toolkit, build) else { return Ok(()) };
+    let name = |package: &str| package.split([' ', '=', '<', '>']).next().map(str::to_owned);
+    let is_named = |package: &&toml::Spanned<String>| {
+        why.split_whitespace().any(|word| Some(word) == name(package.get_ref()).as_deref())
+    };
+    let blamed = build.packages.iter().find_or_first(is_named);
+    Err(scenario.files.document.error(blamed.map(|it| it.span()).unwrap_or_default(), why))
+}
+
+/// Makes the cell unsupported unless the sandbox's python3 finds each of `modules`.
+pub fn require_modules(sandbox: &mut Sandbox, modules: &[String]) -> Result<(), NotRun> {
+    const FIND: &str = "import sys, importlib.util as it; sys.exit(not it.find_spec(sys.argv[1]))";
+    for module in modules {
+        let argv = ["python3", "-Bc", FIND, module].map(String::from).into();
+        if !sandbox.agent.run(Spawn { argv, ..Spawn::default() }, PYTHON_TIME)?.succeeded() {
+            let reason =
+                format!("feature: it needs a python3 with {module}, which this sandbox lacks");
+            return Err(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }));
+        }
+    }
+    Ok(())
+}
+
+impl SandboxPython {
+    pub fn find(sandbox: &mut Sandbox) -> Result<Option<Self>> {
+        let argv = ["python3", "-Bc", PYTHON_QUESTION].map(String::from).into();
+        let ran = sandbox.agent.run(Spawn { argv, ..Spawn::default() }, PYTHON_TIME)?;
+        let answer =
+            ran.output.last().filter(|_| ran.succeeded()).and_then(|it| it.split_once(' '));
+        Ok(answer.map(|(digest, path)| Self { digest: digest.into(), path: path.into() }))
+    }
+}

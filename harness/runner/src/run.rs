@@ -1,0 +1,204 @@
+//! A run from its plan to its `run.json`.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use warpcheck_core::config::{DriverSpec, Labelled};
+use warpcheck_core::model::{Cell, FORMAT, Run};
+use warpcheck_core::progress::{self, Event};
+use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
+use warpcheck_session::scenario;
+use warpcheck_verdict::plan::{Filter, Plan};
+
+use super::artifacts::{Gatherer, Purpose};
+use super::batch::{Batch, Context};
+use super::collector::Collector;
+use super::reuse::Reusable;
+use super::setup::Setup;
+use super::store::Store;
+use super::wrap_up::wrap_up;
+use super::{Project, RunHost, fingerprint, worker};
+
+/// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
+/// built meanwhile, and a time limit falls evenly on all stacks.
+const GUIDED_BATCH: usize = 48;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub out: Utf8PathBuf,
+    pub filter: Filter,
+    pub resumes: bool,
+    /// A run whose results may be taken over, and how old those may be.
+    pub reuse: Option<(Utf8PathBuf, Duration)>,
+    /// How many sessions may share a GPU. They run one at a time if this is 0 or 1.
+    pub jobs: usize,
+    pub keeps_going: bool,
+    pub time_limit: Option<Duration>,
+    /// Whether to leave out the line for each cell.
+    pub is_quiet: bool,
+}
+
+pub struct RunResult {
+    pub run: Run,
+    /// What got in the way, each thing once.
+    pub errors: Vec<Error>,
+}
+
+impl RunResult {
+    /// Tells the user what got in the way, and returns the exit code.
+    pub fn report_errors(&self, allow_skips: bool) -> Exit {
+        for error in &self.errors {
+            progress::notice(format_args!("error: {}", error.report()));
+        }
+        Exit::worst(self.errors.iter().map(Error::exit).chain([self.run.exit(allow_skips)]))
+    }
+}
+
+/// Once the first cell has begun this returns a run, however many of its cells are missing.
+pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunResult> {
+    let start = Instant::now();
+    let plan = project.plan(host.planning_target(), &options.filter)?;
+    project.check_packages(&plan)?;
+    let keys = plan.cells().map(|(key, _)| key).collect();
+    let (mut header, setup) = (header(project, host, &plan), Setup::of(project, host));
+    let mut reusable = None;
+    if let Some((path, max_age)) = &options.reuse {
+        reusable = Reusable::load(path, *max_age, host.node_name.as_deref())?;
+        header.notes.extend(
+            reusable.is_none().then(|| "there is no run to reuse, so every cell was run".into()),
+        );
+    }
+    let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
+    for (key, planned) in plan.cells().take_while(|_| interrupt::check().is_ok()) {
+        if let Some(excluded) = planned.bar.clone() {
+            let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
+            cell.reason = Some(excluded.reason);
+            cell.node = host.node(None);
+            cell.fingerprint =
+                Some(fingerprint::of_plan(project, host, &cell.stack, planned.scenario));
+            project.expectations.judge(&mut cell);
+            store.add(cell, &[])?;
+        }
+    }
+    let batches = batches(project, host, &plan);
+    let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
+    let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors: Vec::new() };
+    work(host, &batches, options, reusable.as_ref(), &mut collector);
+
+    let mut run = collector.store.take_run();
+    run.seconds += support::seconds(start.elapsed());
+    wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
+    let errors = collector.errors.into_iter().chain(collector.store.finish(&run).err());
+    Ok(RunResult { run, errors: errors.unique_by(Error::to_string).collect() })
+}
+
+fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
+    let ignores_images = project.config.matrix.names_images && !host.capabilities.runs_images;
+    let notes = [
+        (host.fell_back, "there is no container engine, so the debugger ran on the host itself"),
+        (
+            ignores_images,
+            "this sandbox is no container, so the matrix's images were not tested; \
+             `--sandbox container` or `--sandbox apptainer` tests them",
+        ),
+    ];
+    Run {
+        format: FORMAT,
+        warpcheck: env!("CARGO_PKG_VERSION").into(),
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        shards: vec![plan.shard.clone()],
+        node: host.node_name.clone(),
+        unplanned: super::wrap_up::unplanned(project, plan, host.fell_back),
+        notes: notes
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, note)| note.to_string())
+            .collect(),
+        scenarios: project
+            .scenarios
+            .iter()
+            .map(|one| (one.name.clone(), one.reproducer()))
+            .collect(),
+        ..Run::default()
+    }
+}
+
+/// The cells that no rule excludes. A stack is spread over the GPUs of its architecture.
+fn batches<'a>(project: &'a Project, host: &RunHost, plan: &'a Plan) -> Vec<Batch<'a>> {
+    let most = if project.guide.is_some() { GUIDED_BATCH } else { usize::MAX };
+    let mut batches = Vec::new();
+    for row in &plan.rows {
+        let gatherer =
+            Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
+        let to_run = row.cells.iter().filter(|cell| cell.bar.is_none());
+        let to_run = to_run.map(|cell| cell.scenario).collect_vec();
+        let size = to_run.len().div_ceil(row.stack.gpus.len().max(1)).clamp(1, most);
+        for (turn, share) in to_run.chunks(size).enumerate() {
+            let scenarios = share.to_vec();
+            batches.push((turn, Batch { gatherer, scenarios, artifacts: OnceLock::new() }));
+        }
+    }
+    if project.guide.is_some() {
+        batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.key.arch.clone(), *turn));
+    }
+    batches.into_iter().map(|(_, batch)| batch).collect()
+}
+
+fn work<'a>(
+    host: &'a RunHost,
+    batches: &'a [Batch<'a>],
+    options: &Options,
+    reusable: Option<&Reusable>,
+    collector: &mut Collector,
+) {
+    let by_arch =
+        batches.chunk_by(|one, next| one.gatherer.stack.key.arch == next.gatherer.stack.key.arch);
+    let queues = by_arch
+        .map(|own| (&own[0].gatherer.stack.gpus, Mutex::new(VecDeque::from_iter(own))))
+        .collect_vec();
+    let resumed = &collector.store.earlier().clone();
+    let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
+    progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
+    let (sender, finished) = mpsc::sync_channel(16);
+    thread::scope(|scope| {
+        for (gpus, queue) in &queues {
+            for gpu in gpus.iter().map(Some).pad_using(1, |_| None) {
+                let (&Options { keeps_going, jobs, .. }, finished) = (options, sender.clone());
+                let context = Context { host, gpu, keeps_going, jobs, resumed, reusable, finished };
+                scope.spawn(move || worker::work(&context, queue));
+            }
+        }
+        drop(sender);
+        // Downloads, builds and cleaning up go on beside the GPU's work.
+        scope.spawn(|| {
+            let wanted = batches.iter().take_while(|_| interrupt::check().is_ok());
+            wanted.for_each(|batch| drop(batch.artifacts()));
+        });
+        scope.spawn(|| host.provider.sweep());
+        collector.collect(&finished);
+    });
+    progress::emit(Event::CellsEnded);
+}
+
+/// Runs the smoke scenarios on the libraries of a set of packages, with the host's kept out.
+pub fn prove_packages(
+    files: &[Utf8PathBuf],
+    bundle: Option<&Utf8Path>,
+    out: &Utf8Path,
+) -> Result<Run> {
+    interrupt::catch()?;
+    let mut project = Project::bare(bundle)?;
+    let label = format!("package:{}", files.iter().filter_map(|file| file.file_name()).join(","));
+    project.config.matrix.drivers =
+        vec![Labelled { label, spec: DriverSpec::Packages(files.to_vec()) }];
+    project.select(&[], &[scenario::SMOKE.into()])?;
+    project.scenarios.retain(|scenario| scenario.needs_gpu);
+    let host = RunHost::connect(&project.config)?;
+    let options = Options { out: out.to_owned(), is_quiet: true, ..Options::default() };
+    let RunResult { run, errors } = run(&project, &host, &options)?;
+    errors.into_iter().next().map_or(Ok(run), Err)
+}

@@ -1,0 +1,172 @@
+//! The tools that a sandbox brings itself, such as an image's or a remote host's nvcc.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use warpcheck_core::binary::Arch;
+use warpcheck_core::binary::driver::LIBCUDA;
+use warpcheck_core::config::DriverSpec;
+use warpcheck_core::support::{Result, Version, digest};
+use warpcheck_provision::build::{
+    BUILT, Command, Compiler, Completed, Executor, ProjectJob, Toolchain,
+};
+use warpcheck_provision::sandbox::{Mount, Sandbox};
+use warpcheck_session::agent::{Agent, Change, Load, Spawn, Status};
+use warpcheck_session::scenario::{OwnCode, Recipe, Scenario, Source, Target};
+use warpcheck_session::session::Launch;
+
+use super::artifacts::SOME_ARCH;
+use super::not_run::NotRun;
+use super::own_code::{self, ProjectTrees, SandboxPython};
+use super::sanitizer::SandboxSanitizer;
+use super::subject::Subject;
+
+pub struct SandboxTools {
+    pub toolkit: Option<Version>,
+    pub debugger: Option<Version>,
+    /// The real path of the image's libcuda.
+    pub libcuda: Option<Utf8PathBuf>,
+    /// The sandbox's python3, once a script has asked for it.
+    pub python: Option<Option<SandboxPython>>,
+    /// The stack's compute-sanitizer, once a scenario has asked for it.
+    pub sanitizer: Option<SandboxSanitizer>,
+    nvcc: Compiler,
+    /// The architectures that this nvcc knows.
+    architectures: Vec<Arch>,
+    /// The folder of each program that was compiled here, by its recipe's digest.
+    compiled: BTreeMap<String, Result<Utf8PathBuf, NotRun>>,
+}
+
+impl SandboxTools {
+    /// Asks for the version of each part of the stack that the sandbox has to bring.
+    pub fn survey(subject: Subject, sandbox: &mut Sandbox, tools: &Launch) -> Result<Self> {
+        let mut env = tools.debugger_env.clone();
+        let cuda_gdb = Compiler { argv: vec!["cuda-gdb".into()], env: env.clone() };
+        env.retain(|name, _| name == "PATH");
+        // A condition may have made the usual temporary folder unusable.
+        env.insert("TMPDIR".into(), sandbox.inside.home.to_string());
+        let nvcc = Compiler { argv: vec!["nvcc".into()], env };
+
+        let executor = &mut InSandbox { folder: &sandbox.inside.home, agent: &mut sandbox.agent };
+        let (mut toolkit, mut debugger, mut libcuda, mut architectures) =
+            (None, None, None, vec![]);
+        if subject.artifacts.debugger.is_none() {
+            debugger = cuda_gdb.version(executor)?;
+        }
+        if subject.gatherer.compiles_in_sandbox() {
+            (toolkit, architectures) = (nvcc.version(executor)?, nvcc.architectures(executor)?);
+        }
+        if subject.stack.driver.spec == DriverSpec::Image
+            && let Load::Loaded(path) = sandbox.agent.load(LIBCUDA, &BTreeMap::new())?
+        {
+            libcuda = Some(sandbox.agent.hash(&path)?.real);
+        }
+        Ok(Self {
+            toolkit,
+            debugger,
+            libcuda,
+            python: None,
+            sanitizer: None,
+            nvcc,
+            architectures,
+            compiled: BTreeMap::new(),
+        })
+    }
+
+    /// Builds with the sandbox's nvcc, and returns the program's folder.
+    pub fn compile(
+        &mut self,
+        subject: Subject,
+        sandbox: &mut Sandbox,
+        recipe: &Recipe,
+    ) -> Result<Utf8PathBuf, NotRun> {
+        if self.toolkit.is_none() {
+            return Err(NotRun::skipped("the sandbox has no nvcc of its own"));
+        }
+        let wanted = subject.gpu.map_or(Some(SOME_ARCH), |gpu| gpu.arch);
+        let targets = recipe.targets(wanted.as_slice(), &self.architectures);
+        if targets.is_empty() {
+            return Err(NotRun::skipped("the sandbox's nvcc does not know this GPU"));
+        }
+        let key = digest::of_value(recipe);
+        let folder = sandbox.inside.home.join(digest::short(&key));
+        let build = || {
+            let executor = &mut InSandbox { agent: &mut sandbox.agent, folder: &folder };
+            recipe.files().try_for_each(|source| executor.write(source))?;
+            let built = executor.execute(&self.nvcc.commands(recipe, &targets, "".into()))?;
+            built.map(|_| folder.clone()).map_err(|output| NotRun::compiler_refused(&output))
+        };
+        self.compiled.entry(key).or_insert_with(build).clone()
+    }
+
+    /// The folder of a project, which is built here if the toolkit is the sandbox's own.
+    pub fn project(
+        &mut self,
+        subject: Subject,
+        sandbox: &mut Sandbox,
+        scenario: &Scenario,
+        trees: &ProjectTrees,
+    ) -> Result<Utf8PathBuf, NotRun> {
+        let files = sandbox.path_of(&Mount::tree(&trees.files))?;
+        let (Target::Project(own), None) = (&scenario.target, &trees.built) else {
+            return Ok(files);
+        };
+        let Some(build) = &own.build else { return Ok(files) };
+        let wanted = subject.gpu.map_or(Some(SOME_ARCH), |gpu| gpu.arch);
+        let targets = Arch::best_targets(wanted.as_slice(), &self.architectures);
+        if targets.is_empty() {
+            return Err(NotRun::skipped("the sandbox has no nvcc of its own that knows this GPU"));
+        }
+        let key = digest::of_value(&(&trees.files.digest, build, scenario.needs_gpu));
+        let folder = sandbox.inside.home.join(digest::short(&key));
+        let (nvcc, host_compiler, env) = ("nvcc".into(), "g++".into(), self.nvcc.env.clone());
+        let toolchain = Toolchain { nvcc, host_compiler, env, ..Toolchain::default() };
+        let job = ProjectJob {
+            build,
+            toolchain,
+            targets: &targets,
+            sources: (&trees.files.root, &files),
+        };
+        let run = || {
+            let built = job.run(&mut InSandbox { agent: &mut sandbox.agent, folder: &folder })?;
+            let used_toolkit = built.map_err(|failed| NotRun::build_failed(&failed))?;
+            own_code::check_use_of_toolkit(scenario, build, used_toolkit)?;
+            Ok(folder.join(BUILT))
+        };
+        self.compiled.entry(key).or_insert_with(run).clone()
+    }
+
+    pub fn python(
+        &mut self,
+        sandbox: &mut Sandbox,
+        scenario: &Scenario,
+        own: &OwnCode,
+    ) -> Result<Utf8PathBuf> {
+        let found = self.python.take().map_or_else(|| SandboxPython::find(sandbox), Ok)?;
+        let why = "the sandbox has no python3; name an environment with `python`, or choose an \
+                   image that has one";
+        let python = self.python.insert(found).as_ref().map(|python| python.path.clone());
+        python.ok_or_else(|| scenario.files.document.error(own.entry.span(), why))
+    }
+}
+
+struct InSandbox<'a> {
+    agent: &'a mut Agent,
+    folder: &'a Utf8Path,
+}
+
+impl Executor for InSandbox<'_> {
+    fn write(&mut self, source: &Source) -> Result<()> {
+        let (path, text) = (self.folder.join(&source.name), source.text.clone());
+        self.agent.arrange(vec![Change::Write { path, text }])
+    }
+
+    fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed> {
+        let Command { argv, env } = command.clone();
+        let spawn = Spawn { argv, env, folder: Some(self.folder.to_owned()), ..Spawn::default() };
+        let ran = self.agent.run(spawn, limit)?;
+        let exit_code = if let Some(Status::Code(code)) = ran.status { Some(code) } else { None };
+        Ok(Completed { exit_code, output: ran.output.join("\n") })
+    }
+}

@@ -1,0 +1,25 @@
+//! A stack as it is tested: on which machine, on which GPU, and with which files.
+
+use warpcheck_core::probe::Gpu;
+use warpcheck_session::scenario::Scenario;
+use warpcheck_verdict::plan::Stack;
+
+use super::RunHost;
+use super::artifacts::{Gatherer, StackArtifacts};
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub host: &'a RunHost,
+    pub stack: &'a Stack,
+    /// Absent when none of the stack's scenarios needs a GPU.
+    pub gpu: Option<&'a Gpu>,
+    pub artifacts: &'a StackArtifacts,
+    pub gatherer: Gatherer<'a>,
+}
+
+impl<'a> Subject<'a> {
+    /// A scenario that needs no GPU takes no lock, so it must not see one.
+    pub fn gpu_for(&self, scenario: &Scenario) -> Option<&'a Gpu> {
+        self.gpu.filter(|_| scenario.needs_gpu)
+    }
+}

@@ -1,0 +1,40 @@
+//! What can be said only of a run as a whole.
+
+use warpcheck_core::model::{Run, Unplanned};
+use warpcheck_session::diagnose;
+use warpcheck_session::scenario;
+use warpcheck_verdict::plan::{Filter, Plan};
+use warpcheck_verdict::verdict;
+
+use super::Project;
+
+/// The passes of the baseline that `plan` has lost. A narrowed run answers only for its own cells,
+/// and no run answers for a scenario that was not asked for.
+pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplanned> {
+    let baseline = &project.expectations.baseline;
+    let mut lost =
+        if project.is_narrowed { Vec::new() } else { baseline.unplanned(plan, fell_back) };
+    lost.retain(|pass| !project.is_unrequested(&pass.cell.scenario));
+    lost
+}
+
+pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
+    verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
+    run.count_values();
+    diagnose::compare_stacks(&mut run.cells);
+    if project.config.names_baseline
+        && !project.expectations.baseline.exists()
+        && !project.is_narrowed
+    {
+        let name = project.config.baseline.file_name().unwrap_or_default();
+        run.notes
+            .push(format!("there is no baseline {name}, so the run was compared with nothing"));
+    }
+    if !run.missing.is_empty() {
+        let why = if ran_out_of_time { "the time limit ran out" } else { "the run was stopped" };
+        run.notes.push(format!("{why}; --resume runs the missing cells"));
+    } else if filter.is_open() && !project.is_narrowed {
+        let (baseline, runner) = (&project.expectations.baseline, &project.config.runner);
+        run.notes.extend(baseline.stale(&run.cells, runner, |glob| project.is_unrequested(glob)));
+    }
+}

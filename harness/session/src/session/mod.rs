@@ -1,0 +1,51 @@
+//! Drives cuda-gdb over GDB/MI. [`run`] takes it through a scenario's steps, and returns an
+//! [`Observation`].
+//!
+//! The layers, from the bottom:
+//!
+//! - `state` adds up the agent's events, and `connection` sends commands and waits under a deadline.
+//! - `debugger` asks for stops, frames and values, and returns the types of `answer`. It knows
+//!   nothing of what a scenario expects.
+//! - `ask` turns a step into those requests.
+//! - `compare` and `snapshot` are pure functions of an expectation and an answer. `sanitizer` reads
+//!   the reports of compute-sanitizer.
+//! - `run` asks and compares for each step, and collects the checks that fail. `proof` and
+//!   `unexpected` are the checks that no step states.
+
+mod answer;
+mod ask;
+mod compare;
+mod connection;
+mod converse;
+mod deadline;
+mod debugger;
+mod failure;
+mod launch;
+mod local;
+mod observation;
+mod output;
+mod proof;
+#[cfg(any(test, feature = "replay"))]
+pub mod replay;
+mod reply;
+mod run;
+mod sanitizer;
+mod snapshot;
+mod state;
+#[cfg(test)]
+mod tests;
+mod transcript;
+mod unexpected;
+
+pub use answer::{Focus, Stop, Value};
+pub use converse::converse;
+pub use deadline::Limits;
+pub use debugger::Debugger;
+pub use failure::{Failure, SessionResult};
+pub use launch::Launch;
+pub use local::{LOCK_LIMIT, local};
+pub use observation::{Ending, Observation};
+pub use output::Output;
+#[cfg(test)]
+pub use proof::PROOF;
+pub use run::run;

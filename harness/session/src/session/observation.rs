@@ -1,0 +1,127 @@
+//! Everything that one session saw, which is what the diagnosis works from.
+
+use warpcheck_core::catalogue::Cause;
+use warpcheck_core::model::{Explored, Mismatch, StepResult};
+use warpcheck_core::support::Error;
+
+use super::answer::Stop;
+use super::transcript::Transcript;
+use crate::agent::{Library, Role, Status};
+use crate::scenario::{Action, Frame};
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub ending: Ending,
+    pub steps: Vec<StepResult>,
+    /// The id of each check that failed, in the order of the steps.
+    pub failed_checks: Vec<String>,
+    /// What each step saw, without the details that vary between healthy runs.
+    pub snapshot: String,
+    pub transcript: Transcript,
+    /// The messages of the debugger and the driver, as plain lines.
+    pub messages: Vec<String>,
+    /// The libcuda and the libcudadebugger that the program loaded.
+    pub loaded: Vec<Library>,
+    /// The paths of all the libraries that the program loaded.
+    pub libraries: Vec<String>,
+    pub notes: Vec<String>,
+    /// The action of the step that gave the session its ending, if a step failed.
+    pub failed_action: Option<Action>,
+    /// After a hang: where the program was, if the debugger could still stop it and found it in its
+    /// own host code, outside any CUDA call. The step then waited for the program, not the debugger.
+    pub busy_on_host: Option<Frame>,
+    /// The last stop that a step waited for, unless the program then ran to its end alone.
+    pub last_stop: Option<Stop>,
+    pub has_stopped_on_device: bool,
+    /// Whether a stop was missed or came in the wrong place, even if an earlier failure is the ending.
+    pub has_stray_stop: bool,
+    /// Only the session with a generated program has this.
+    pub explored: Option<Explored>,
+}
+
+/// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
+/// disturbance came later: those take its place, so that a known wrong value cannot hide them.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    Passed,
+    /// A check failed in a way that no other variant describes.
+    Mismatch,
+    /// The debugger read a variable, and gave the wrong value.
+    WrongValue,
+    /// The debugger could not read a value that the scenario expects.
+    ValueUnavailable,
+    /// A stop was missed, or is in the wrong place or thread, or has the wrong reason.
+    WrongStop,
+    /// The debugger showed other frames than the scenario expects.
+    WrongStack,
+    /// compute-sanitizer reported a fault in a run that must be clean.
+    FaultReported,
+    /// The debugger or the driver printed this line, after which nothing more can be proven.
+    Fatal(Cause, String),
+    /// A step passed its deadline. Holds the last records and the state of each thread.
+    Hung(Vec<String>),
+    /// The debugger lacks a feature that the scenario needs.
+    Unsupported(String),
+    NotStarted(Role, String),
+    Died(Role, Status),
+    /// The sandbox went away, or something outside the session killed one of its processes.
+    Disturbed(Error),
+}
+
+impl Ending {
+    /// Whether the session broke down, as opposed to giving an answer that was wrong.
+    pub fn is_breakdown(&self) -> bool {
+        matches!(self, Self::Fatal(..) | Self::Hung(_) | Self::Died(..) | Self::Disturbed(_))
+    }
+
+    /// Whether every process that the session needs is still there and answering.
+    pub(super) fn is_responsive(&self) -> bool {
+        !self.is_breakdown() && !matches!(self, Self::NotStarted(..))
+    }
+}
+
+impl Observation {
+    /// An observation that holds only its ending.
+    pub fn new(ending: Ending) -> Self {
+        Self {
+            ending,
+            steps: Vec::new(),
+            failed_checks: Vec::new(),
+            snapshot: String::new(),
+            transcript: Transcript::default(),
+            messages: Vec::new(),
+            loaded: Vec::new(),
+            libraries: Vec::new(),
+            notes: Vec::new(),
+            failed_action: None,
+            busy_on_host: None,
+            last_stop: None,
+            has_stopped_on_device: false,
+            has_stray_stop: false,
+            explored: None,
+        }
+    }
+
+    /// Whether the step that failed was an attach.
+    pub fn ended_in_attach(&self) -> bool {
+        matches!(self.failed_action, Some(Action::Attach))
+    }
+
+    /// Whether the step that failed was a run under compute-sanitizer, in which no debugger has a part.
+    pub fn ended_in_sanitizer(&self) -> bool {
+        matches!(self.failed_action, Some(Action::Sanitize(_)))
+    }
+
+    /// The first failure in one line, followed by the breakdown if the session had one later.
+    pub fn reason(&self) -> Option<String> {
+        let mut failures = self.steps.iter().filter_map(|step| {
+            let Mismatch { expected, seen, .. } = step.failure.as_ref()?;
+            Some(format!("{}: expected {expected}, but saw {seen}", step.step))
+        });
+        let first = failures.next()?;
+        Some(match failures.next_back().filter(|_| self.ending.is_breakdown()) {
+            Some(last) => format!("{first}; then {last}"),
+            None => first,
+        })
+    }
+}

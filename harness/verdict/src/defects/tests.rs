@@ -1,0 +1,198 @@
+use itertools::Itertools;
+use rstest::rstest;
+use warpcheck_core::catalogue::Cause::{self, *};
+use warpcheck_core::catalogue::{Distro, Finding};
+use warpcheck_core::model::Outcome::{self, Crash, Fail, Hang, Pass};
+use warpcheck_core::model::{Cell, CellKey, StackKey};
+use warpcheck_session::scenario;
+
+use super::Coverage::{Inferred, Outside, Seen, SeenRight};
+use super::*;
+
+/// A defect with these keys in place of the usual ones.
+fn defect(keys: &str) -> Defect {
+    let usual = "id = 'first'\nsummary = 'S.'\nworkaround = 'W.'\npart = 'debugger'\n\
+                 wrong = ['12.9']\nright = ['12.4', '13.1']\n\
+                 shown-by = [{ scenario = 's', checks = ['a', 'b'] }]";
+    let mut table: toml::Table = usual.parse().unwrap();
+    table.extend(keys.parse::<toml::Table>().unwrap());
+    table.try_into().unwrap()
+}
+
+fn cell(debugger: &str, outcome: Outcome, cause: Cause, checks: &[&str]) -> Cell {
+    let key = CellKey { stack: StackKey::default(), scenario: "s".into() };
+    let mut cell = Cell::new(key, outcome, true);
+    cell.facts.debugger_version = Some(debugger.into());
+    cell.findings.extend(outcome.is_failure().then(|| Finding::new(cause, Distro::Other)));
+    cell.failed_checks = checks.iter().copied().map_into().collect();
+    cell
+}
+
+fn wrong_value(debugger: &str) -> Cell {
+    cell(debugger, Fail, WrongValue, &["a"])
+}
+
+fn marked(defects: &[Defect], mut cell: Cell) -> Cell {
+    mark(defects, &mut cell);
+    cell
+}
+
+#[test]
+fn each_defect_names_checks_of_built_in_scenarios_and_none_of_a_smoke_scenario() {
+    let scenarios = scenario::built_in().unwrap();
+    for (defect, symptom) in all().iter().flat_map(|it| it.shown_by.iter().map(move |by| (it, by)))
+    {
+        let place = format!("{} in {}", defect.id, symptom.scenario);
+        let scenario = scenarios.iter().find(|one| one.name == symptom.scenario);
+        let scenario = scenario.unwrap_or_else(|| panic!("{place}: there is no such scenario"));
+        assert!(!scenario.tags.iter().any(|tag| tag == "smoke"), "{place}: it is a smoke scenario");
+        assert!(
+            symptom.outcome.is_failure() && !symptom.checks.is_empty(),
+            "{place}: nothing fails"
+        );
+        let checks = scenario::checks(&scenario.steps).into_iter().flatten();
+        let ids = checks.map(|check| check.id).collect_vec();
+        for check in &symptom.checks {
+            assert!(ids.contains(check), "{place}: `{check}` is not one of {ids:?}");
+        }
+    }
+}
+
+#[test]
+fn each_defect_is_complete_and_does_not_contradict_itself() {
+    assert_eq!(all().iter().map(|defect| &defect.id).duplicates().collect_vec(), [""; 0]);
+    for Defect { id, summary, workaround, wrong, right, shown_by, .. } in all() {
+        assert!(id.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-')), "{id}");
+        assert!(summary.ends_with('.') && workaround.ends_with('.'), "{id} needs whole sentences");
+        assert!(!summary.contains('|'), "{id} has to fit in a table");
+        assert!(!wrong.is_empty() && !shown_by.is_empty(), "{id} was never seen");
+        assert!(wrong.iter().all(|one| !right.contains(one)), "{id} is both wrong and right");
+    }
+}
+
+#[rstest]
+#[case("", "12.9.79", Seen)]
+#[case("", "12.6.20", Inferred)]
+#[case("", "13.0", Inferred)]
+#[case("", "12.4.127", SeenRight)]
+#[case("", "12.2", Outside)]
+#[case::it_came_back("", "13.2", Outside)]
+#[case::never_seen_fixed("right = ['12.4']", "14.0", Inferred)]
+#[case::always_there("right = ['13.1']", "11.8", Inferred)]
+#[case::between_two_spells("wrong = ['12.2', '13.2']", "12.9", Outside)]
+#[case::only_the_series_is_known("right = ['13.1.115']", "13.1", SeenRight)]
+#[case::fixed_in_an_update("right = ['12.9.90']", "12.9.90", SeenRight)]
+#[case::before_that_update("right = ['12.9.90']", "12.9.79", Seen)]
+#[case::one_build("build = 'conda-forge'", "13.0", Outside)]
+fn a_defect_reaches_to_the_nearest_releases_that_were_right(
+    #[case] keys: &str,
+    #[case] release: &str,
+    #[case] coverage: Coverage,
+) {
+    assert_eq!(defect(keys).coverage(&release.parse().unwrap()), coverage);
+}
+
+#[rstest]
+#[case(Fail, WrongValue, &["a", "b"], Some("first"))]
+#[case::some_of_its_checks(Fail, ValueUnavailable, &["b"], Some("first"))]
+#[case::one_more_check(Fail, WrongValue, &["a", "other"], None)]
+#[case::two_defects(Crash, DebuggerCrash, &["a", "c"], Some("first"))]
+#[case::the_second_alone(Crash, DebuggerCrash, &["c"], Some("second"))]
+#[case::another_outcome(Hang, Unknown, &["a"], None)]
+#[case::no_crash(Fail, WrongValue, &["a", "c"], None)]
+#[case::another_crash(Crash, BackendCrash, &["c"], None)]
+#[case::a_broken_stack(Fail, NoDeviceDebugInfo, &["a"], None)]
+#[case::never_ran(Fail, Unknown, &[], None)]
+fn defects_excuse_exactly_their_own_failures(
+    #[case] outcome: Outcome,
+    #[case] cause: Cause,
+    #[case] checks: &[&str],
+    #[case] expected: Option<&str>,
+) {
+    let crash = "{ scenario = 's', checks = ['c'], outcome = 'crash', cause = 'debugger-crash' }";
+    let defects = [defect(""), defect(&format!("id = 'second'\nshown-by = [{crash}]"))];
+    assert_eq!(
+        marked(&defects, cell("12.9.79", outcome, cause, checks)).defect.as_deref(),
+        expected
+    );
+}
+
+#[rstest]
+#[case::a_planted_fault("", |it: &mut Cell| it.stack.condition = "no-backend".into(), false)]
+#[case::a_users_scenario("", |it: &mut Cell| it.is_users_scenario = true, false)]
+#[case::another_scenario("", |it: &mut Cell| it.scenario = "t".into(), false)]
+#[case::no_version("", |it: &mut Cell| it.facts.debugger_version = None, false)]
+#[case("build = 'conda-forge'", |it: &mut Cell| it.facts.debugger_source = Some("host".into()), false)]
+#[case("build = 'conda-forge'", |it: &mut Cell| it.facts.debugger_source = Some("conda-forge x".into()), true)]
+#[case("part = 'compiler'", |it: &mut Cell| it.facts.toolkit_version = Some("12.4.131".into()), false)]
+#[case("part = 'compiler'", |it: &mut Cell| it.facts.toolkit_version = Some("12.9.86".into()), true)]
+#[case("part = 'driver'\nwrong = ['590']", |it: &mut Cell| it.facts.driver_version = Some("590.48.01".into()), true)]
+#[case("only-on-drivers = ['590']", |it: &mut Cell| it.facts.driver_version = Some("590.48.01".into()), true)]
+#[case("only-on-drivers = ['590']", |it: &mut Cell| it.facts.driver_version = Some("580.178.04".into()), false)]
+fn a_defect_goes_by_the_release_of_its_own_part(
+    #[case] keys: &str,
+    #[case] change: fn(&mut Cell),
+    #[case] is_excused: bool,
+) {
+    let mut cell = wrong_value("12.9.79");
+    change(&mut cell);
+    assert_eq!(marked(&[defect(keys)], cell).defect.is_some(), is_excused);
+}
+
+#[rstest]
+#[case(wrong_value("12.9.79"), "known defect first, seen in cuda-gdb 12.9.79: S. W.")]
+#[case(wrong_value("13.0"), "known defect first, inferred for cuda-gdb 13.0: S. W.")]
+#[case(
+    wrong_value("13.2"),
+    "known defect first resembles this, but does not cover cuda-gdb 13.2: S."
+)]
+#[case(
+    cell("12.9", Fail, WrongValue, &["a", "other"]),
+    "known defect first, seen in cuda-gdb 12.9, explains only some of the failed checks: S. W."
+)]
+#[case(cell("12.9", Pass, Unknown, &[]), "known defect first was seen in cuda-gdb 12.9, but did not show here")]
+#[case(cell("13.0", Pass, Unknown, &[]), "")]
+fn a_cell_says_once_how_it_relates_to_a_defect(#[case] cell: Cell, #[case] expected: &str) {
+    let cell = marked(&[defect("")], marked(&[defect("")], cell));
+    let evidence = cell.findings.iter().flat_map(|finding| &finding.evidence);
+    assert_eq!(cell.notes.iter().chain(evidence).join("\n"), expected);
+}
+
+#[rstest]
+#[case::one_more_check("12.9", &["a", "other", "b"], false, &["other"])]
+#[case::all_are_known("12.9", &["a", "b"], false, &[])]
+#[case::none_is_known("12.9", &["other"], false, &[])]
+#[case::not_covered("13.2", &["a", "other"], false, &[])]
+#[case::a_users_scenario("12.9", &["a", "other"], true, &[])]
+fn checks_are_left_over_only_beside_explained_ones(
+    #[case] debugger: &str,
+    #[case] checks: &[&str],
+    #[case] is_users_scenario: bool,
+    #[case] expected: &[&str],
+) {
+    let defects = [defect("")];
+    let cell = Cell { is_users_scenario, ..cell(debugger, Fail, WrongValue, checks) };
+    assert_eq!(left_over(&defects, &marked(&defects, cell)), expected);
+}
+
+#[rstest]
+#[case(wrong_value("12.9"), true)]
+#[case(cell("13.0", Pass, Unknown, &[]), true)]
+#[case::another_failure(cell("12.9", Fail, WrongValue, &["a", "other"]), false)]
+#[case::not_covered(cell("13.1", Pass, Unknown, &[]), false)]
+fn only_a_defect_that_comes_and_goes_allows_a_flake(#[case] mut cell: Cell, #[case] allows: bool) {
+    assert_eq!(mark(&[defect("intermittent = true")], &mut cell), allows);
+    assert!(!mark(&[defect("")], &mut cell));
+}
+
+#[test]
+fn the_table_tells_what_was_seen_from_what_is_inferred() {
+    let table = table_by_release(&[defect(""), defect("id = 'second'\nwrong = ['13.0.85']")]);
+    let expected = [
+        "| cuda-gdb | 12.4 | 12.9   | 13.0   | 13.1 |",
+        "| -------- | ---- | ------ | ------ | ---- |",
+        "| first    | ok   | wrong  | likely | ok   |",
+        "| second   | ok   | likely | wrong  | ok   |",
+    ];
+    assert_eq!(table.lines().take(4).collect_vec(), expected);
+}

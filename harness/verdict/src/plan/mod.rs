@@ -1,0 +1,13 @@
+//! Lists the cells of a run, and says why some of them will not run. Planning starts no process and
+//! downloads nothing. The main type is [`Plan`].
+
+mod cells;
+mod excluded;
+mod filter;
+pub mod rules;
+mod stack;
+
+pub use cells::{Plan, Planned};
+pub use excluded::{Excluded, missing_feature, unsupported};
+pub use filter::{Filter, Part, StackFilter};
+pub use stack::Stack;

@@ -1,0 +1,98 @@
+//! One entry of the baseline: which cells it is about, and what it expects of them.
+
+use serde::Deserialize;
+use warpcheck_core::catalogue::Cause;
+use warpcheck_core::config::{Pattern, WILDCARDS};
+use warpcheck_core::model::{Cell, Outcome, Verdict};
+use warpcheck_core::support::OneOrMany;
+
+/// How a cell's note about its entry begins.
+pub const ENTRY_NOTE: &str = "baseline: ";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    #[serde(default)]
+    pub when: Pattern,
+    /// Globs for scenario names. Without the key, the entry is about every scenario.
+    scenarios: Option<OneOrMany<String>>,
+    pub outcome: Outcome,
+    pub cause: Option<Cause>,
+    /// The ids of the checks that are known to fail. Without the key, any check may fail.
+    pub checks: Option<OneOrMany<String>>,
+    /// The way to the GPU that was used.
+    pub way: Option<String>,
+    #[serde(default)]
+    pub flaky: bool,
+    pub note: Option<String>,
+    pub link: Option<String>,
+}
+
+/// How specific a glob is. An exact name counts for more than a wildcard, and `*` for nothing.
+pub fn weight(glob: &str) -> u32 {
+    if glob == "*" { 0 } else { 2 - u32::from(glob.contains(WILDCARDS)) }
+}
+
+impl Entry {
+    pub fn scenario_globs(&self) -> Vec<&str> {
+        let listed = self.scenarios.as_ref();
+        listed.map_or(vec!["*"], |globs| globs.0.iter().map(String::as_str).collect())
+    }
+
+    pub fn lists_scenarios(&self) -> bool {
+        self.scenarios.is_some()
+    }
+
+    /// Why the entry's keys contradict each other, if they do.
+    pub fn mistake(&self) -> Option<&'static str> {
+        match self.outcome {
+            Outcome::Pass if self.cause.is_some() => Some("a pass has no `cause`"),
+            Outcome::Pass => self.checks.as_ref().map(|_| "a pass has no failed `checks`"),
+            outcome if outcome.is_failure() => {
+                self.cause.is_none().then_some("a known failure needs its `cause`")
+            }
+            _ => Some("an entry's `outcome` is one of pass, fail, hang and crash"),
+        }
+    }
+
+    /// Whether `cell` has this entry's outcome and cause, and failed no check that it does not list.
+    pub fn describes(&self, cell: &Cell) -> bool {
+        let cause = cell.cause().unwrap_or(Cause::Unknown);
+        self.outcome == cell.outcome
+            && self.cause.is_none_or(|known| known == cause || cause.is_split_from(known))
+            && self.new_failures(cell).is_empty()
+    }
+
+    /// Whether `cell` may differ from its other tries. A flaky known failure excuses only itself.
+    pub fn allows_flake(&self, cell: &Cell) -> bool {
+        let are_both_failures = self.outcome.is_failure() && cell.outcome.is_failure();
+        self.flaky && (!are_both_failures || self.describes(cell))
+    }
+
+    /// The checks that `cell` failed and that this entry does not list, if it lists any.
+    fn new_failures<'a>(&self, cell: &'a Cell) -> Vec<&'a str> {
+        let is_new = |id: &&String| self.checks.as_ref().is_some_and(|known| !known.0.contains(id));
+        cell.failed_checks.iter().filter(is_new).map(String::as_str).collect()
+    }
+
+    /// The entry's way to the GPU and the cell's, if both are known and they differ.
+    pub fn changed_way<'a>(&'a self, cell: &'a Cell) -> Option<(&'a str, &'a str)> {
+        let ways = self.way.as_deref().zip(cell.facts.gpu_way.as_deref());
+        ways.filter(|(before, now)| before != now)
+    }
+
+    /// The note for a judged cell that this known failure decides.
+    pub fn note_for(&self, cell: &Cell) -> Option<String> {
+        let cause = self.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+        let expected = format!("it has {}{cause}", self.outcome);
+        let new_failures = self.new_failures(cell).join(", ");
+        let parts = [
+            (cell.verdict != Verdict::Known).then_some(expected),
+            (!new_failures.is_empty()).then(|| format!("its `checks` do not list {new_failures}")),
+            self.note.clone(),
+            self.link.clone(),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        (!parts.is_empty()).then(|| format!("{ENTRY_NOTE}{}", parts.join("; ")))
+    }
+}
