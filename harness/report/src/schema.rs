@@ -11,5 +11,8 @@ fn the_published_schema_is_current() {
         fs_err::write(&path, &schema).unwrap();
     }
     let current = fs_err::read_to_string(&path).unwrap() == schema;
-    assert!(current, "{path} is out of date; run `UPDATE_SCHEMA=1 cargo test --workspace --lib schema`");
+    assert!(
+        current,
+        "{path} is out of date; run `UPDATE_SCHEMA=1 cargo test --workspace --lib schema`"
+    );
 }

@@ -13,11 +13,11 @@ use warpcheck_session::agent::{Agent, Change, Spawn};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::Stack;
 
-use super::artifacts::{Gatherer, Purpose, StackArtifacts};
-use super::not_run::NotRun;
-use super::open_stack::OpenStack;
-use super::subject::Subject;
-use super::{Project, RunHost};
+use crate::stack::artifacts::{Gatherer, Purpose, StackArtifacts};
+use crate::stack::not_run::NotRun;
+use crate::stack::open_stack::OpenStack;
+use crate::stack::subject::Subject;
+use crate::{Project, RunHost};
 
 const CELL_LIMIT: Duration = Duration::from_secs(120);
 const BARE_LIMIT: Duration = Duration::from_secs(10);
@@ -116,8 +116,12 @@ impl<'a> Bench<'a> {
             faults: Faults::default(),
             host_folders: borrowed.collect(),
         };
-        let arch =
-            self.stack.gpus.first().and_then(|gpu| gpu.arch).unwrap_or(super::artifacts::SOME_ARCH);
+        let arch = self
+            .stack
+            .gpus
+            .first()
+            .and_then(|gpu| gpu.arch)
+            .unwrap_or(crate::stack::artifacts::SOME_ARCH);
         let variables = [("ARCH", arch.to_string()), ("PATH", format!("{tools}:/usr/bin:/bin"))];
         let _lock = self.lock()?;
         let start = Instant::now();

@@ -11,7 +11,7 @@ use warpcheck_core::support::{Error, Result, Version};
 use warpcheck_provision::provision::Component;
 use warpcheck_verdict::plan::rules;
 
-use super::{Options, Project, RunHost};
+use crate::{Options, Project, RunHost};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -189,7 +189,7 @@ fn test(
     axes.apply(&mut project.config, false)?;
     let name = format!("tries/{}", label.replace(':', "-"));
     let options = Options { out: out.join(&name), is_quiet: true, ..Options::default() };
-    let result = super::run(project, host, &options)?;
+    let result = crate::run(project, host, &options)?;
     warpcheck_core::support::interrupt::check()?;
     if let Some(trouble) = result.errors.iter().find(|error| matches!(error, Error::Trouble { .. }))
     {

@@ -8,7 +8,7 @@ use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::support::{Result, variable};
 use warpcheck_provision::sandbox::{Capabilities, Provider};
 
-use super::privacy::Scrubber;
+use crate::results::privacy::Scrubber;
 
 pub struct RunHost {
     pub machine: Machine,

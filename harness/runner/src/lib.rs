@@ -1,43 +1,19 @@
-//! Puts the stages in order. [`run`] plans the cells, a worker for each GPU runs them, and one loop
-//! collects the results. The decisions are in `policy`, `company`, `reuse` and `diagnose`; the rest
-//! gathers what they need.
+//! Puts the stages in order. [`run`] plans the cells of a `project`, `schedule` gives them to a
+//! worker for each GPU, and `results` collects them. A worker opens each `stack`, and tries each
+//! `cell` on it.
 
-mod alone;
-mod artifacts;
-mod batch;
 pub mod bench;
 pub mod bisect;
-mod bundle;
-mod cell_try;
-mod collector;
-mod company;
-mod conditions;
-mod controls;
-mod driver_identity;
-mod facts;
-mod fingerprint;
-mod gpu_access;
+mod cell;
 mod host;
-mod launch;
-mod not_run;
-mod open_stack;
-mod own_code;
-mod policy;
-mod privacy;
 mod project;
-mod reuse;
+mod results;
 mod run;
-mod sandbox_tools;
-mod sanitizer;
-mod setup;
-mod store;
-mod subject;
-mod visit;
-mod worker;
-mod wrap_up;
+mod schedule;
+mod stack;
 
-pub use bundle::bundle;
 pub use host::RunHost;
+pub use project::bundle::bundle;
 pub use project::{Guide, Project, Sources};
 pub use run::{Options, RunResult, prove_packages, run};
-pub use visit::{Destination, visit};
+pub use stack::visit::{Destination, visit};

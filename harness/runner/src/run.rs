@@ -14,14 +14,16 @@ use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
 use warpcheck_session::scenario;
 use warpcheck_verdict::plan::{Filter, Plan};
 
-use super::artifacts::{Gatherer, Purpose};
-use super::batch::{Batch, Context};
-use super::collector::Collector;
-use super::reuse::Reusable;
-use super::setup::Setup;
-use super::store::Store;
-use super::wrap_up::wrap_up;
-use super::{Project, RunHost, fingerprint, worker};
+use crate::results::collector::Collector;
+use crate::results::setup::Setup;
+use crate::results::store::Store;
+use crate::results::wrap_up::wrap_up;
+use crate::schedule::batch::{Batch, Context};
+use crate::schedule::reuse::Reusable;
+use crate::schedule::worker;
+use crate::stack::artifacts::{Gatherer, Purpose};
+use crate::stack::fingerprint;
+use crate::{Project, RunHost};
 
 /// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
 /// built meanwhile, and a time limit falls evenly on all stacks.
@@ -112,7 +114,7 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         shards: vec![plan.shard.clone()],
         node: host.node_name.clone(),
-        unplanned: super::wrap_up::unplanned(project, plan, host.fell_back),
+        unplanned: crate::results::wrap_up::unplanned(project, plan, host.fell_back),
         notes: notes
             .iter()
             .filter(|(applies, _)| *applies)

@@ -4,8 +4,8 @@ use warpcheck_core::probe::Gpu;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::Stack;
 
-use super::RunHost;
 use super::artifacts::{Gatherer, StackArtifacts};
+use crate::RunHost;
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {

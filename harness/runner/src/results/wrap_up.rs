@@ -6,7 +6,7 @@ use warpcheck_session::scenario;
 use warpcheck_verdict::plan::{Filter, Plan};
 use warpcheck_verdict::verdict;
 
-use super::Project;
+use crate::Project;
 
 /// The passes of the baseline that `plan` has lost. A narrowed run answers only for its own cells,
 /// and no run answers for a scenario that was not asked for.

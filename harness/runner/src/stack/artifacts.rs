@@ -18,9 +18,10 @@ use warpcheck_session::scenario::{Recipe, Scenario, Target};
 use warpcheck_verdict::plan::rules::Versions;
 use warpcheck_verdict::plan::{self, Excluded, Stack};
 
+use super::conditions;
 use super::not_run::NotRun;
-use super::own_code::ProjectTrees;
-use super::{Project, conditions};
+use crate::Project;
+use crate::project::own_code::ProjectTrees;
 
 /// What programs are built for where there is no GPU. Every toolkit from 11.0 on knows it.
 pub const SOME_ARCH: Arch = Arch(80);

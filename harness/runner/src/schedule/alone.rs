@@ -6,10 +6,11 @@ use warpcheck_core::support::{Error, Result, interrupt};
 use warpcheck_session::scenario::Scenario;
 
 use super::batch::{Batch, Context};
-use super::cell_try::{self, CellTry};
-use super::not_run::NotRun;
-use super::open_stack::OpenStack;
-use super::{controls, policy};
+use super::policy;
+use crate::cell::cell_try::{self, CellTry};
+use crate::cell::controls;
+use crate::stack::not_run::NotRun;
+use crate::stack::open_stack::OpenStack;
 
 pub struct Alone<'a> {
     context: &'a Context<'a>,

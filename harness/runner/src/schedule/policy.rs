@@ -7,7 +7,7 @@ use warpcheck_core::support::Error;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::verdict;
 
-use super::cell_try::CellTry;
+use crate::cell::cell_try::CellTry;
 
 /// Causes that no scenario of a stack gets past, so that running the others only costs GPU time.
 const STACK_WIDE: [Cause; 9] = [

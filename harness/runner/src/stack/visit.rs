@@ -10,7 +10,7 @@ use super::artifacts::{Gatherer, Purpose};
 use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 use super::subject::Subject;
-use super::{Project, RunHost};
+use crate::{Project, RunHost};
 
 /// Where to go, in the labels of the matrix. With neither an image nor a host, it is this machine.
 #[derive(Default)]

@@ -9,8 +9,8 @@ use warpcheck_verdict::plan::rules::{DriverKind, Versions};
 
 use super::artifacts::Binary;
 use super::open_stack::OpenStack;
-use super::project::refine_driver;
 use super::subject::Subject;
+use crate::project::refine_driver;
 
 fn toolkit(open: &OpenStack, scenario: &Scenario) -> (Origin, Option<String>) {
     let binary =

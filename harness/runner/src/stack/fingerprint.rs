@@ -15,8 +15,9 @@ use warpcheck_session::session::Launch;
 
 use super::artifacts::Binary;
 use super::driver_identity::DriverLayout;
+use super::facts;
 use super::open_stack::OpenStack;
-use super::{Project, RunHost, facts};
+use crate::{Project, RunHost};
 
 /// The most files that are looked at in a folder that an argument or a variable names.
 const FOLDER_LIMIT: usize = 100_000;

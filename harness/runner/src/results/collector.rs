@@ -6,9 +6,9 @@ use std::time::Instant;
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::support::{Error, interrupt};
 
-use super::policy::Finished;
 use super::privacy::Scrubber;
 use super::store::Store;
+use crate::schedule::policy::Finished;
 
 pub struct Collector<'a> {
     pub scrubber: &'a Scrubber,

@@ -13,10 +13,10 @@ use warpcheck_core::support::{Result, interrupt};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Limits;
 
-use super::cell_try::{self, CellTry};
-use super::controls;
-use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
+use crate::cell::cell_try::{self, CellTry};
+use crate::cell::controls;
+use crate::stack::open_stack::OpenStack;
 
 /// A hang in company decides nothing, so it need not be waited out.
 const SHARED_LIMITS: Limits =

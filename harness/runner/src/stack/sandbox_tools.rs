@@ -18,9 +18,9 @@ use warpcheck_session::session::Launch;
 
 use super::artifacts::SOME_ARCH;
 use super::not_run::NotRun;
-use super::own_code::{self, ProjectTrees, SandboxPython};
 use super::sanitizer::SandboxSanitizer;
 use super::subject::Subject;
+use crate::project::own_code::{self, ProjectTrees, SandboxPython};
 
 pub struct SandboxTools {
     pub toolkit: Option<Version>,

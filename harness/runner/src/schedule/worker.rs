@@ -13,12 +13,12 @@ use warpcheck_session::scenario::{SMOKE, Scenario};
 
 use super::alone::Alone;
 use super::batch::{Batch, Context};
-use super::cell_try::{self, CellTry};
 use super::company::{self, Company, HandedBack};
-use super::fingerprint;
-use super::open_stack::OpenStack;
 use super::policy::{self, Finished};
 use super::reuse::{Reusable, Trust};
+use crate::cell::cell_try::{self, CellTry};
+use crate::stack::fingerprint;
+use crate::stack::open_stack::OpenStack;
 
 /// A batch under way.
 struct BatchRun<'a> {

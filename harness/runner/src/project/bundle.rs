@@ -10,10 +10,10 @@ use warpcheck_core::support::Result;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_verdict::plan::Filter;
 
-use super::Project;
-use super::artifacts::{Gatherer, Purpose};
-use super::not_run::NotRun;
-use super::open_stack::OpenStack;
+use crate::Project;
+use crate::stack::artifacts::{Gatherer, Purpose};
+use crate::stack::not_run::NotRun;
+use crate::stack::open_stack::OpenStack;
 
 /// With no `archs`, programs get code for every architecture that their nvcc knows.
 pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {

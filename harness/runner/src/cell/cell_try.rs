@@ -11,9 +11,10 @@ use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{self, Ending, Launch};
 use warpcheck_verdict::plan::{self, Excluded};
 
-use super::not_run::NotRun;
-use super::open_stack::OpenStack;
-use super::{controls, facts, fingerprint};
+use super::controls;
+use crate::stack::not_run::NotRun;
+use crate::stack::open_stack::OpenStack;
+use crate::stack::{facts, fingerprint};
 
 pub struct CellTry {
     pub cell: Cell,

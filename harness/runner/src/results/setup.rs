@@ -9,7 +9,7 @@ use warpcheck_core::config::{Labelled, Spec};
 use warpcheck_core::support::digest;
 use warpcheck_session::scenario::Target;
 
-use super::{Project, RunHost};
+use crate::{Project, RunHost};
 
 /// A change to any of this makes `--resume` refuse at once. Finer changes show in the fingerprints
 /// of the cells that they affect, which are then run again.

@@ -19,7 +19,8 @@ use super::not_run::NotRun;
 use super::sandbox_tools::SandboxTools;
 use super::sanitizer::SandboxSanitizer;
 use super::subject::Subject;
-use super::{conditions, gpu_access, launch, own_code};
+use super::{conditions, gpu_access, launch};
+use crate::project::own_code;
 
 pub struct OpenStack<'a> {
     pub subject: Subject<'a>,

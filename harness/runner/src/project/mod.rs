@@ -1,5 +1,8 @@
 //! What a user brings to a run: the config, the scenarios, the baseline, and where tools come from.
 
+pub mod bundle;
+pub mod own_code;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -242,11 +245,7 @@ impl Project {
     pub fn check_packages(&self, plan: &Plan) -> Result<()> {
         for row in plan.rows.iter().filter(|_| !self.is_bundled) {
             for cell in row.cells.iter().filter(|cell| cell.bar.is_none()) {
-                super::own_code::check_packages(
-                    &self.provisioner,
-                    &row.stack.toolkit,
-                    cell.scenario,
-                )?;
+                own_code::check_packages(&self.provisioner, &row.stack.toolkit, cell.scenario)?;
             }
         }
         Ok(())

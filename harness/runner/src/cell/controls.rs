@@ -12,8 +12,8 @@ use warpcheck_session::diagnose::{self, Controls, Nv, Script};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{Ending, Launch, Observation};
 
-use super::facts;
-use super::open_stack::OpenStack;
+use crate::stack::facts;
+use crate::stack::open_stack::OpenStack;
 
 /// How long a program may take with no debugger.
 const ALONE_LIMIT: Duration = Duration::from_secs(20);

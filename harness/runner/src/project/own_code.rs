@@ -20,7 +20,7 @@ use warpcheck_session::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, 
 use warpcheck_session::session::Launch;
 use warpcheck_verdict::plan::Excluded;
 
-use super::not_run::NotRun;
+use crate::stack::not_run::NotRun;
 
 /// Prints the real interpreter, which a launcher such as pyenv's hides, and a digest of its packages.
 const PYTHON_QUESTION: &str = "\

@@ -8,13 +8,13 @@ use warpcheck_core::model::{Cell, CellKey, Node};
 use warpcheck_core::probe::Gpu;
 use warpcheck_session::scenario::Scenario;
 
-use super::RunHost;
-use super::artifacts::{Gatherer, StackArtifacts};
-use super::not_run::NotRun;
-use super::open_stack::OpenStack;
 use super::policy::Finished;
 use super::reuse::Reusable;
-use super::subject::Subject;
+use crate::RunHost;
+use crate::stack::artifacts::{Gatherer, StackArtifacts};
+use crate::stack::not_run::NotRun;
+use crate::stack::open_stack::OpenStack;
+use crate::stack::subject::Subject;
 
 pub struct Batch<'a> {
     pub gatherer: Gatherer<'a>,

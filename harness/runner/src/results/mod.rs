@@ -1,0 +1,7 @@
+//! Takes in finished cells, and keeps the folder of a run.
+
+pub mod collector;
+pub mod privacy;
+pub mod setup;
+pub mod store;
+pub mod wrap_up;

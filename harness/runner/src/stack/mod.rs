@@ -1,0 +1,15 @@
+//! One stack: its tools and programs, the sandbox that they are put into, and their facts.
+
+pub mod artifacts;
+pub mod conditions;
+pub mod driver_identity;
+pub mod facts;
+pub mod fingerprint;
+pub mod gpu_access;
+pub mod launch;
+pub mod not_run;
+pub mod open_stack;
+pub mod sandbox_tools;
+pub mod sanitizer;
+pub mod subject;
+pub mod visit;
