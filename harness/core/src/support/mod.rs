@@ -8,16 +8,20 @@ mod exit;
 pub mod files;
 pub mod interrupt;
 pub mod project_files;
+mod stamp;
 pub mod text;
 pub mod tool;
 mod version;
+mod walk;
 
 pub use build_context::BuildContext;
 pub use document::{Document, OneOrMany, unknown, unknown_of_many};
 pub use error::{Error, Result, causes, chain};
 pub use exit::Exit;
+pub use stamp::Stamp;
 pub use text::shell_line;
 pub use version::Version;
+pub use walk::{Found, Walk};
 
 /// A duration as results store it: in seconds, to the millisecond.
 pub fn seconds(time: std::time::Duration) -> f64 {
