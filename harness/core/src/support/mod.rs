@@ -8,6 +8,7 @@ mod exit;
 pub mod files;
 pub mod interrupt;
 pub mod project_files;
+pub mod redact;
 mod stamp;
 pub mod text;
 pub mod tool;

@@ -1,0 +1,363 @@
+//! Replaces known private texts, and whatever has the shape of a credential.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::AhoCorasick;
+use itertools::{Itertools, chain};
+use regex::bytes::Regex;
+
+use super::credentials::{self, Credential, pattern};
+use super::variables::{self, is_common_word, is_number, is_secret_name, is_trivial};
+use crate::support::{shell_line, variable};
+
+/// gdb and reports cut long texts short, so this much of a random secret is recognised by itself.
+const PART_LENGTH: usize = 12;
+
+/// What a private text is replaced with. Of two that start at the same place, the first wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Placeholder {
+    Value,
+    Secret,
+    Cache,
+    Home,
+    User,
+    Host,
+    Gpu,
+}
+
+impl Placeholder {
+    fn in_text(self) -> &'static str {
+        match self {
+            Self::Value => "VALUE",
+            Self::Secret => "SECRET",
+            Self::Cache => "<cache>",
+            Self::Home => "<home>",
+            Self::User => "/<user>/",
+            Self::Host => "<host>",
+            Self::Gpu => "<gpu>",
+        }
+    }
+
+    /// A shell would take angle brackets for redirections.
+    fn in_command(self) -> &'static str {
+        match self {
+            Self::Cache => "/CACHE",
+            Self::Home => "/HOME",
+            Self::User => "/USER/",
+            Self::Host => "HOST",
+            Self::Gpu => "GPU-UUID",
+            Self::Value | Self::Secret => self.in_text(),
+        }
+    }
+
+    fn in_label(self) -> &'static str {
+        if self == Self::Home { "~" } else { self.in_text() }
+    }
+}
+
+/// Which ends of a text must not touch a letter or a digit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bounds {
+    None,
+    End,
+    Both,
+}
+
+#[derive(Clone, Debug)]
+struct Literal {
+    text: String,
+    /// How many of its first bytes stay, since they only say that a secret follows.
+    context: usize,
+    bounds: Bounds,
+    placeholder: Placeholder,
+}
+
+type Span = (Range<usize>, Placeholder);
+
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    literals: Vec<Literal>,
+    /// Words that are published as code anyway, and so reveal nothing as a variable's value.
+    code_words: BTreeSet<String>,
+    searcher: OnceLock<AhoCorasick>,
+}
+
+/// A label of the matrix as results and baselines hold it: with `~` for the home folder, and with
+/// no credentials.
+pub fn label(text: &str) -> String {
+    static HOME: LazyLock<Redactor> = LazyLock::new(|| {
+        let mut redactor = Redactor::default();
+        redactor.add_own_home();
+        redactor
+    });
+    HOME.label(text)
+}
+
+impl Redactor {
+    /// Knows this user's home folder, and the secrets in the environment that programs inherit.
+    pub fn of_this_process() -> Self {
+        let mut redactor = Self::default();
+        redactor.add_own_home();
+        for (name, value) in std::env::vars_os() {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            if value.len() >= 8 && !value.starts_with('/') && is_secret_name(&name) {
+                redactor.add_secret(&value, Placeholder::Secret);
+            }
+        }
+        redactor
+    }
+
+    fn add_own_home(&mut self) {
+        let Some(home) = variable("HOME") else { return };
+        self.add_home(&home);
+        if let Ok(real) = camino::Utf8Path::new(&home).canonicalize_utf8() {
+            self.add_home(real.as_str());
+        }
+    }
+
+    pub fn add_home(&mut self, folder: &str) {
+        self.add_folder(folder, Placeholder::Home);
+    }
+
+    /// For a text from another machine, whose home folders are known only by where they lie.
+    pub fn add_homes_in(&mut self, text: &str) {
+        static HOME: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"(?:/[\w.-]+)*?/(?:homes?\d*|[Uu]sers|people)/\w[\w.@-]*|/root\b")
+        });
+        let homes = HOME.find_iter(text.as_bytes()).map(|found| &text[found.range()]);
+        homes.unique().for_each(|home| self.add_home(home));
+    }
+
+    pub fn add_cache(&mut self, folder: &str) {
+        self.add_folder(folder, Placeholder::Cache);
+    }
+
+    fn add_folder(&mut self, folder: &str, placeholder: Placeholder) {
+        let folder = folder.trim_end_matches('/');
+        // A folder at the top, such as `/root`, can also be the end of another path.
+        let bounds = if folder.matches('/').count() > 1 { Bounds::End } else { Bounds::Both };
+        if folder.starts_with('/') && !variables::is_system_folder(folder) {
+            self.add("", folder, bounds, placeholder);
+        }
+    }
+
+    /// A plain word such as `gpu` or `main` names nobody, and is left alone.
+    pub fn add_host(&mut self, name: &str) {
+        if name.len() > 3 && name.contains(|c: char| !c.is_ascii_alphabetic()) {
+            self.add("", name, Bounds::Both, Placeholder::Host);
+        }
+    }
+
+    /// The name is removed where it is a folder's.
+    pub fn add_user(&mut self, name: &str) {
+        if !["", "root", "nobody"].contains(&name) {
+            self.add("", &format!("/{name}/"), Bounds::None, Placeholder::User);
+        }
+    }
+
+    /// Notes the words of `code`. It must come before the variables whose values it may use.
+    pub fn add_code(&mut self, code: &str) {
+        let words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        self.code_words.extend(words.map(str::to_owned));
+    }
+
+    /// The value is removed from the assignment, and from any other place where it can be told
+    /// from ordinary text.
+    pub fn add_variable(&mut self, name: &str, value: &str) {
+        let is_secret = is_secret_name(name);
+        if variables::is_cuda_switch(name) || is_trivial(value) {
+            return;
+        }
+        self.add(&format!("{name}="), value, Bounds::Both, Placeholder::Value);
+        self.add_credentials(value, credentials::in_command(value));
+        let is_word = value.chars().all(|c| c.is_ascii_alphabetic());
+        let is_ordinary = value.len() < 6
+            || is_number(value)
+            || is_word && self.code_words.contains(value)
+            || value.split(':').all(variables::is_system_folder);
+        if is_secret || !is_ordinary {
+            self.add_secret(value, Placeholder::Value);
+        }
+    }
+
+    /// Finds the credentials in a command or an address, and the variables that it sets.
+    pub fn add_command(&mut self, command: &str) {
+        static ASSIGNMENT: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?:^|\s)(?<name>[A-Z][A-Z0-9_]*)={WORD}"));
+        // A build cannot be repeated without these.
+        static OF_BUILD: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"^(?:CC|CXX|FC|NVCC|CUDA(?:HOST)?CXX|DEBUG|\w*(?:FLAGS|ARCH\w*|BUILD_TYPE))$")
+        });
+        self.add_credentials(command, credentials::in_command(command));
+        for (name, Credential { context_start, secret }) in
+            credentials::matches(&ASSIGNMENT, command)
+        {
+            let (name, value) = (name.unwrap_or_default(), &command[secret.clone()]);
+            let is_needed = OF_BUILD.is_match(name.as_bytes()) || variables::is_cuda_switch(name);
+            if !is_needed && !is_trivial(value) && !is_number(value) && !value.starts_with('$') {
+                let context = command[context_start..secret.start].trim_start();
+                self.add(context, value, Bounds::Both, Placeholder::Value);
+                // A command's variables often name its own folders, which a session then shows.
+                if !value.contains('/') {
+                    self.add_variable(name, value);
+                }
+            }
+        }
+    }
+
+    fn add_credentials(&mut self, text: &str, found: Vec<Credential>) {
+        for Credential { context_start, secret } in found {
+            let (context, secret) = (&text[context_start..secret.start], &text[secret]);
+            self.add(context, secret, Bounds::End, Placeholder::Secret);
+            // A program may print only the password of `user:password`, or one value of a query.
+            let parts = secret.split('&').filter_map(|part| Some(part.split_once([':', '='])?.1));
+            for secret in parts.filter(|part| !is_number(part)).chain([secret]) {
+                self.add_secret(secret, Placeholder::Secret);
+            }
+        }
+    }
+
+    /// Removes `secret` wherever it stands, unless ordinary text would go with it.
+    fn add_secret(&mut self, secret: &str, placeholder: Placeholder) {
+        let is_word = secret.chars().all(|c| c.is_ascii_alphabetic());
+        let shortest = if is_word || is_number(secret) { 6 } else { 4 };
+        if secret.len() < shortest || is_common_word(secret) {
+            return;
+        }
+        let is_short = secret.len() < if is_word { PART_LENGTH } else { 8 };
+        let bounds = if is_short || is_number(secret) { Bounds::Both } else { Bounds::None };
+        self.add("", secret, bounds, placeholder);
+        let words = secret.split(|c: char| !c.is_ascii_alphanumeric() && !"_+-".contains(c));
+        for word in words.filter(|word| variables::is_random(word)) {
+            for start in 0..=word.len() - PART_LENGTH {
+                self.add("", &word[start..start + PART_LENGTH], Bounds::None, placeholder);
+            }
+        }
+    }
+
+    /// Adds `private` as it is, and as a shell and GDB/MI quote it.
+    fn add(&mut self, context: &str, private: &str, bounds: Bounds, placeholder: Placeholder) {
+        let mut forms = vec![(context.to_owned(), private.to_owned())];
+        if private.contains(['\'', '"', '\\', '$', '`', '!', '^']) {
+            let quoted = shell_line([format!("{context}{private}")]);
+            // The outer quotes stay, so that the command is still well formed.
+            let within =
+                |quote| quoted.strip_prefix(quote)?.strip_suffix(quote)?.strip_prefix(context);
+            forms.push(match within('"').or(within('\'')) {
+                Some(escaped) => (context.to_owned(), escaped.to_owned()),
+                None => (String::new(), quoted),
+            });
+        }
+        // A string that gdb prints is escaped once by gdb, and once more in the record.
+        for _ in 0..2 {
+            let again = forms.iter().flat_map(|(context, private)| {
+                [false, true].map(|octal| (escape(context, octal), escape(private, octal)))
+            });
+            forms = chain(forms.clone(), again).unique().collect();
+        }
+        self.literals.extend(forms.into_iter().map(|(context, private)| Literal {
+            text: format!("{context}{private}"),
+            context: context.len(),
+            bounds,
+            placeholder,
+        }));
+        self.searcher.take();
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        replace(text, self.all_spans(text), Placeholder::in_text).into_owned()
+    }
+
+    /// For shell lines and gdb scripts, which must stay well formed.
+    pub fn command(&self, text: &str) -> String {
+        replace(text, self.all_spans(text), Placeholder::in_command).into_owned()
+    }
+
+    /// Replaces only the texts that this redactor was given. Two texts that differ anywhere else
+    /// still differ afterwards, as snapshots and the ids of checks must.
+    pub fn known_only<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        replace(text, self.known_spans(text).collect(), Placeholder::in_text)
+    }
+
+    pub fn label(&self, text: &str) -> String {
+        if !text.contains(['/', '@', '=']) {
+            return text.to_owned();
+        }
+        let homes = self.known_spans(text).filter(|(_, it)| *it == Placeholder::Home);
+        let secrets = credentials::in_label(text).into_iter();
+        let spans = homes.chain(secrets.map(|found| (found.secret, Placeholder::Secret)));
+        replace(text, spans.collect(), Placeholder::in_label).into_owned()
+    }
+
+    fn all_spans(&self, text: &str) -> Vec<Span> {
+        static GPU: LazyLock<Regex> =
+            LazyLock::new(|| pattern("(?:GPU|MIG)-[0-9a-f]{8}-[0-9a-f-]{27}"));
+        let gpus = GPU.find_iter(text.as_bytes()).map(|found| (found.range(), Placeholder::Gpu));
+        let secrets = credentials::in_text(text).into_iter();
+        let secrets = secrets.map(|found| (found.secret, Placeholder::Secret));
+        chain!(self.known_spans(text), gpus, secrets).collect()
+    }
+
+    fn known_spans(&self, text: &str) -> impl Iterator<Item = Span> {
+        let searcher = self.searcher.get_or_init(|| {
+            let texts = self.literals.iter().map(|literal| &literal.text);
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA));
+            builder.build(texts).expect("a scenario is far smaller than the searcher's limits")
+        });
+        searcher.find_overlapping_iter(text).filter_map(move |found| {
+            let literal = &self.literals[found.pattern()];
+            let (before, after) = (&text[..found.start()], &text[found.end()..]);
+            let follows_escape = before.ends_with("\\n") || before.ends_with("\\t");
+            let starts_well = !before.ends_with(is_word_character) || follows_escape;
+            let ends_well = !after.starts_with(is_word_character);
+            let fits = match literal.bounds {
+                Bounds::None => true,
+                Bounds::End => ends_well,
+                Bounds::Both => starts_well && ends_well,
+            };
+            fits.then(|| (found.start() + literal.context..found.end(), literal.placeholder))
+        })
+    }
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// `text` as it stands in a C string. gdb writes bytes outside ASCII in `octal` in some locales.
+fn escape(text: &str, octal: bool) -> String {
+    let escaped = |c: char| match c {
+        '"' | '\\' | '\n' | '\t' | '\r' => c.escape_default().to_string(),
+        _ if octal && !c.is_ascii() => c.to_string().bytes().map(|it| format!("\\{it:o}")).join(""),
+        _ => c.to_string(),
+    };
+    text.chars().map(escaped).collect()
+}
+
+/// Spans that overlap become one, which has the placeholder of the longest that starts first.
+fn replace(
+    text: &str,
+    mut spans: Vec<Span>,
+    word: fn(Placeholder) -> &'static str,
+) -> Cow<'_, str> {
+    if spans.is_empty() {
+        return text.into();
+    }
+    spans.sort_by_key(|(span, it)| (span.start, std::cmp::Reverse(span.end), *it));
+    let (mut redacted, mut done) = (String::new(), 0);
+    for (span, placeholder) in spans {
+        if span.start >= done {
+            redacted += &text[done..span.start];
+            redacted += word(placeholder);
+        } else if placeholder == Placeholder::User && span.end > done {
+            // The slash after the name belongs to the rest of the path.
+            continue;
+        }
+        done = done.max(span.end);
+    }
+    (redacted + &text[done..]).into()
+}
