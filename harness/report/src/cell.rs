@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Mismatch, Outcome, Verdict};
+use warpcheck_core::model::{Cell, Mismatch, Outcome, SincePass, Verdict};
 use warpcheck_core::support::{Exit, text};
 use warpcheck_verdict::defects;
 
@@ -25,8 +25,15 @@ pub fn is_prebuilt(cell: &Cell) -> bool {
 
 /// Whether a bug report for a vendor can be written about the cell.
 pub fn is_reportable(cell: &Cell) -> bool {
-    (cell.outcome.is_failure() || is_unexpected(cell))
-        && !cell.cause().is_some_and(Cause::blames_user)
+    let is_own = cell.is_users_scenario && cell.stack.condition.is_empty();
+    match cell.cause() {
+        Some(cause) if cause.blames_user() => false,
+        // The user's own flags decide what their program holds.
+        Some(Cause::NoDeviceDebugInfo | Cause::WrongArchitecture) if is_own => false,
+        _ if cell.outcome.is_failure() => true,
+        // Any edit can change a snapshot.
+        _ => is_unexpected(cell) && (!is_own || cell.changed_since_pass == Some(SincePass::Tools)),
+    }
 }
 
 /// The cell's failed checks as one line, if it lists any.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use warpcheck_core::model::{Facts, StackKey};
+use warpcheck_core::model::{Cell, Facts, StackKey};
 use warpcheck_core::support::{digest, text};
 
 /// A label or fact whose value differs. `None` stands for a fact that was not recorded.
@@ -26,6 +26,14 @@ pub fn of_facts<'a>(from: &'a Facts, to: &'a Facts) -> Vec<Change<'a>> {
     let pairs = from.all().into_iter().zip(to.all());
     let changes = pairs.map(|((name, from), (_, to))| Change { name, from, to });
     changes.filter(|change| change.from != change.to).collect()
+}
+
+/// The user's edit of a scenario, its program, its data or its environment, if there was one.
+pub fn of_revision<'a>(from: &'a Cell, to: &'a Cell) -> Option<Change<'a>> {
+    // A digest that `merge` made for an earlier release's cell is of another kind.
+    let measured = |cell: &'a Cell| cell.revision.as_ref().filter(|it| it.tools.is_some());
+    let (from, to) = (&measured(from)?.scenario, &measured(to)?.scenario);
+    (from != to).then_some(Change { name: "scenario_revision", from: Some(from), to: Some(to) })
 }
 
 impl Change<'_> {

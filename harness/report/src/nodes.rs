@@ -41,13 +41,24 @@ pub fn odd<'a>(matrix: &Matrix<'a>) -> Vec<OddNode<'a>> {
     // A cell that is known to come and go says nothing about its machine.
     let steady = named.iter().copied().filter(|placed| !placed.cell.known_flaky);
     let by_key = steady.into_group_map_by(|placed| (&placed.cell.stack, &placed.cell.scenario));
-    let differences = chain!(by_key.into_values().flat_map(among_peers), lost_gpus(&named));
+    let by_key = by_key.into_values().flat_map(split_by_revision);
+    let differences = chain!(by_key.flat_map(among_peers), lost_gpus(&named));
     let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for one in differences.sorted_by_key(|it| (it.placed.row, &it.placed.cell.scenario)) {
         by_node.entry(one.placed.cell.node_name().unwrap_or_default()).or_default().push(one);
     }
     let nodes = by_node.into_iter().map(|(name, differences)| describe(name, &differences));
     nodes.sorted_by_key(|node| std::cmp::Reverse(node.cells.len())).collect()
+}
+
+/// Nodes that ran different versions of a scenario are no peers. A cell that got no session has no
+/// revision, and is compared with the version that most nodes ran.
+fn split_by_revision(results: Vec<CellInRow>) -> Vec<Vec<CellInRow>> {
+    let revisions = results.iter().filter_map(|placed| placed.cell.scenario_revision());
+    let counts = revisions.counts().into_iter();
+    let usual = counts.max_by_key(|&(revision, count)| (count, revision)).map(|it| it.0);
+    let sets = results.into_iter().into_group_map_by(|it| it.cell.scenario_revision().or(usual));
+    sets.into_values().collect()
 }
 
 /// The usual result of a cell is one that the baseline expects, so that a sound node is not named

@@ -26,7 +26,9 @@ pub fn module(system: &System) -> Check {
     if let Some(version) = system.module() {
         return check.found(version);
     }
-    if system.gpus.present == 0 || system.is_wsl() || system.is_tegra() {
+    // A container that got no driver may not see the module of its host either.
+    let is_hidden = system.gpus.missing_passthrough.is_some();
+    if system.gpus.present == 0 || is_hidden || system.is_wsl() || system.is_tegra() {
         return check;
     }
     let evidence = "There is an NVIDIA GPU, but no /proc/driver/nvidia/version.";
@@ -59,10 +61,11 @@ fn no_libcuda(system: &System) -> Finding {
             format!("It is in {folder}. Add that folder to LD_LIBRARY_PATH or /etc/ld.so.conf.d.");
         return system.finding(Cause::PackageBroken, evidence).fixed_by(fix);
     }
-    if !system.is_container() {
-        return system.finding(Cause::PackageBroken, evidence);
-    }
-    let finding = system.finding(Cause::GpuInjection, evidence);
+    let finding = match &system.gpus.missing_passthrough {
+        Some(missing) => missing.finding(),
+        None if system.is_container() => system.finding(Cause::GpuInjection, evidence),
+        None => return system.finding(Cause::PackageBroken, evidence),
+    };
     match system.variable("NVIDIA_DRIVER_CAPABILITIES") {
         Some(list) if !list.split(',').any(|name| ["compute", "all", ""].contains(&name)) => {
             finding

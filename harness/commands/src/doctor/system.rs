@@ -127,6 +127,7 @@ impl System {
     pub fn is_container(&self) -> bool {
         ["/.dockerenv", "/run/.containerenv", "/.singularity.d"].iter().any(|path| self.has(path))
             || self.variable("KUBERNETES_SERVICE_HOST").is_some()
+            || self.gpus.missing_passthrough.is_some()
     }
 
     pub fn has_gpu(&self) -> bool {

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CellKey, Explored, Facts, Outcome, StackKey, StepResult, Verdict};
+use super::{
+    CellKey, Explored, Facts, Outcome, Revision, SincePass, StackKey, StepResult, Verdict,
+};
 use crate::catalogue::{Cause, Finding};
 
 /// One scenario on one stack.
@@ -29,6 +31,12 @@ pub struct Cell {
     /// the GPU's model, the image and the limits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// Present if a user's scenario got as far as a session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    /// Present if a user's scenario that the baseline holds as a pass now fails, or has another snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_since_pass: Option<SincePass>,
     /// The scenario whose failure kept this cell from being run, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked_by: Option<String>,
@@ -88,6 +96,8 @@ impl Cell {
             defect: None,
             reason: None,
             fingerprint: None,
+            revision: None,
+            changed_since_pass: None,
             blocked_by: None,
             baseline: None,
             needs_gpu,
@@ -114,6 +124,17 @@ impl Cell {
 
     pub fn cause(&self) -> Option<Cause> {
         self.findings.first().map(|finding| finding.cause)
+    }
+
+    /// The digest of the user's scenario and program, if it is known.
+    pub fn scenario_revision(&self) -> Option<&str> {
+        self.revision.as_ref().map(|revision| revision.scenario.as_str())
+    }
+
+    /// Cells are controls for each other only if this is equal. Runners can have different versions
+    /// of a scenario, and a user's scenario can have a built-in one's name.
+    pub fn scenario_identity(&self) -> (&str, bool, Option<&str>) {
+        (&self.scenario, self.is_users_scenario, self.scenario_revision())
     }
 
     pub fn node_name(&self) -> Option<&str> {

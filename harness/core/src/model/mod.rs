@@ -4,6 +4,7 @@
 mod cell;
 mod explored;
 mod outcome;
+mod revision;
 mod run;
 mod stack;
 mod step;
@@ -11,6 +12,7 @@ mod step;
 pub use cell::{Cell, Node, Try};
 pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use outcome::{Outcome, Verdict};
+pub use revision::{Revision, SincePass};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use stack::{CellKey, Facts, StackKey};
 pub use step::{Mismatch, StepResult};

@@ -34,6 +34,10 @@ pub struct Run {
     /// The files and commands that repeat each scenario by hand, by the scenario's name.
     #[serde(default)]
     pub scenarios: BTreeMap<String, Reproducer>,
+    /// In a merged run, the versions of scenarios that differ from those under `scenarios`, by their
+    /// cells' `revision.scenario`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_revisions: BTreeMap<String, Reproducer>,
     pub cells: Vec<Cell>,
     /// Cells that were planned and have no result, as after an interruption.
     #[serde(default)]
@@ -50,6 +54,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// The version of its scenario that `cell` ran.
+    pub fn reproducer(&self, cell: &Cell) -> Option<&Reproducer> {
+        let other =
+            cell.scenario_revision().and_then(|revision| self.other_revisions.get(revision));
+        other.or_else(|| self.scenarios.get(&cell.scenario))
+    }
+
     /// Sets `values` from the cells.
     pub fn count_values(&mut self) {
         let mut explored = self.cells.iter().filter_map(|cell| cell.explored.as_ref()).peekable();

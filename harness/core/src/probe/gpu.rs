@@ -8,11 +8,12 @@ use nvml_wrapper::enum_wrappers::device::ComputeMode;
 use nvml_wrapper::{Device, Nvml};
 use serde::{Deserialize, Serialize};
 
-use super::cuda_order;
 use super::device::{Gpu, SOME_TEGRA};
 use super::driver::WSL_STORES;
 use super::grant::{Card, Grant};
+use super::{Loader, MissingPassthrough, cuda_order};
 use crate::binary::Arch;
+use crate::binary::driver::LIBCUDA;
 use crate::support::Version;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +25,9 @@ pub struct Gpus {
     /// Whether every GPU is in MIG mode and has no instance, so that CUDA can use none.
     #[serde(default)]
     pub lacks_mig_instance: bool,
+    /// Present if this is a container whose GPUs came with no driver.
+    #[serde(default)]
+    pub missing_passthrough: Option<MissingPassthrough>,
 }
 
 /// A process that computes on a GPU.
@@ -44,14 +48,20 @@ impl Gpus {
         // A GPU that the management library cannot reach still counts, so that its cells fail and
         // are not skipped.
         let mut cards = nvml().map(from_nvml).unwrap_or_default();
+        let missing_passthrough = MissingPassthrough::recognise(|name| std::env::var(name).ok())
+            .filter(|_| Loader::of_host().find(LIBCUDA).is_none());
         if cards.is_empty() {
-            let gpus = from_kernel_files(Utf8Path::new("/"));
+            let mut gpus = from_kernel_files(Utf8Path::new("/"));
+            if let Some(missing) = &missing_passthrough {
+                gpus = missing.gpus(gpus);
+            }
             cards.extend(gpus.into_iter().map(|gpu| Card { gpu, instances: None }));
         }
         Self {
             present: cards.len(),
             granted: Grant::of_this_process().select(&cards, cuda_order::ask_child),
             lacks_mig_instance: !cards.is_empty() && cards.iter().all(Card::has_no_device),
+            missing_passthrough: missing_passthrough.filter(|_| !cards.is_empty()),
         }
     }
 

@@ -8,6 +8,7 @@ mod gpu;
 mod grant;
 mod loader;
 mod machine;
+mod passthrough;
 mod toolkit;
 
 pub use cdi::{CDI_FOLDERS, is_cdi_spec};
@@ -19,4 +20,5 @@ pub use gpu::{
 };
 pub use loader::Loader;
 pub use machine::Machine;
+pub use passthrough::MissingPassthrough;
 pub use toolkit::find_tool;

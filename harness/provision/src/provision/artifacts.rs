@@ -81,6 +81,10 @@ pub struct Program {
     /// A digest of all that its build read. The bundles of the first release have none.
     #[serde(default)]
     pub inputs: Option<String>,
+    /// A digest of the user's files that its build read, if any, beside those in its recipe. It is
+    /// the same with every toolkit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_files: Option<String>,
     /// For a project: the folder, gone by now, in which its debug information places the sources.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_in: Option<Utf8PathBuf>,

@@ -101,12 +101,14 @@ impl Builder {
             // Paths are left out, so that a checkout in another folder has the same digest.
             let hashes = key.iter().flat_map(|(_, content, _)| content).map(|(_, hash)| hash);
             let inputs = Some(digest::of_value(&(&request, hashes.sorted().collect_vec())));
+            let own_files = listed.as_ref().and_then(|it| self.own_headers(cache, recipe, it));
             let Record { host_compiler, targets } = record;
             let program = Program {
                 tree,
                 origin: toolkit.origin.clone(),
                 host_compiler,
                 inputs,
+                own_files,
                 built_in: None,
             };
             return Ok(Built { program, targets });
@@ -119,6 +121,17 @@ impl Builder {
     fn content(&self, cache: &Cache, inputs: &Inputs) -> Vec<(Utf8PathBuf, Option<String>)> {
         let hash = |file: &Utf8PathBuf| self.hashes.get_or_make(file, || cache.hash(file).ok());
         inputs.files.iter().map(|file| (file.clone(), hash(file))).collect()
+    }
+
+    /// A digest of the files that the build found in the user's folders, beside the recipe's own.
+    fn own_headers(&self, cache: &Cache, recipe: &Recipe, inputs: &Inputs) -> Option<String> {
+        let is_own = |file: &Utf8Path| {
+            inputs.searched.iter().any(|folder| file.starts_with(folder))
+                && !recipe.files().any(|source| file.file_name() == Some(&source.name))
+        };
+        let own = self.content(cache, inputs).into_iter().filter(|(file, _)| is_own(file));
+        let hashes = own.map(|(_, hash)| hash).sorted().collect_vec();
+        (!hashes.is_empty()).then(|| digest::of_value(&hashes))
     }
 
     pub fn compilers(

@@ -93,8 +93,14 @@ impl Job<'_> {
         let unused =
             Origin { version: None, source: "a build that ran no nvcc of the stack".into() };
         let origin = if used_toolkit { self.toolkit.origin.clone() } else { unused };
-        let program =
-            Program { tree, origin, host_compiler, inputs: None, built_in: Some(built_in) };
+        let program = Program {
+            tree,
+            origin,
+            host_compiler,
+            inputs: None,
+            own_files: Some(self.sources.digest.clone()),
+            built_in: Some(built_in),
+        };
         Ok(Built { program, targets })
     }
 

@@ -104,7 +104,8 @@ impl<'a> Diff<'a> {
             self.compared += usize::from(tested);
             self.reused += usize::from(tested && b.reused.is_some());
             let facts = change::of_facts(&a.facts, &b.facts).into_iter();
-            environment = change::of_labels(&a.stack, &b.stack);
+            environment.extend(change::of_revision(a, b));
+            environment.extend(change::of_labels(&a.stack, &b.stack));
             environment.retain(|it| it.name != "toolkit" || !is_prebuilt(a) || !is_prebuilt(b));
             environment.extend(facts.filter(|change| tested || change.has_both_values()));
         }
@@ -117,7 +118,10 @@ impl<'a> Diff<'a> {
             }
             change => change,
         };
-        if let Some((change, what)) = change {
+        if let Some((change, mut what)) = change {
+            if before.zip(after).is_some_and(|(a, b)| change::of_revision(a, b).is_some()) {
+                what += ", with another version of the scenario or its program";
+            }
             self.entries.push(Entry {
                 change,
                 stack,

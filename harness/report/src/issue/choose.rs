@@ -6,7 +6,7 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Run};
 use warpcheck_core::support::{Error, Result, Version};
 
-use crate::cell::{is_blocked, is_reportable, is_unexpected};
+use crate::cell::{is_blocked, is_reportable, is_unexpected, problem};
 use crate::defects;
 use crate::matrix::{CellInRow, Matrix};
 
@@ -37,8 +37,7 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     };
     let caused = |cell: &&Cell| choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
     let matching = || matrix.cells().filter(named).map(|placed| placed.cell).filter(caused);
-    let length =
-        |cell: &Cell| run.scenarios.get(&cell.scenario).map_or(usize::MAX, |it| it.script.len());
+    let length = |cell: &Cell| run.reproducer(cell).map_or(usize::MAX, |it| it.script.len());
     let best = matching().filter(|cell| is_reportable(cell)).min_by_key(|cell| {
         (
             !is_unexpected(cell),
@@ -49,11 +48,12 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
         )
     });
     let Some(best) = best else {
-        let own = matching().filter_map(Cell::cause).find(|cause| cause.blames_user());
+        let own = matching().find(|cell| cell.outcome.is_failure() || is_unexpected(cell));
         return Err(Error::input(match own {
-            Some(cause) => format!(
-                "the failure lies in your own program or scenario ({cause}), so there is no bug \
-                 to report to a vendor; `warpcheck report` shows how to fix it"
+            Some(cell) => format!(
+                "nothing shows a fault outside your own program or scenario ({}), so there is no \
+                 bug to report to a vendor; `warpcheck report` shows what to do",
+                problem(cell)
             ),
             None if choice.is_given() => {
                 "no cell that went wrong matches --cell and --cause".into()
@@ -83,8 +83,8 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     })
 }
 
-fn symptom(cell: &Cell) -> (&str, Option<Cause>, Option<&String>) {
-    (&cell.scenario, cell.cause(), cell.failed_checks.first())
+fn symptom(cell: &Cell) -> impl PartialEq {
+    (cell.scenario_identity(), cell.cause(), cell.failed_checks.first())
 }
 
 fn release(cell: &Cell) -> [Option<Version>; 3] {

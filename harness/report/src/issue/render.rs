@@ -22,7 +22,7 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
         if cell.outcome == Outcome::Crash { transcript::backtrace(&log) } else { Vec::new() };
     let mut cell = cell.clone();
     cell.findings.retain(|finding| !finding.cause.blames_user());
-    let (passing, reproducer) = (nearest_pass(run, &cell), run.scenarios.get(&cell.scenario));
+    let (passing, reproducer) = (nearest_pass(run, &cell), run.reproducer(&cell));
     let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str());
     let names = runners.chain(run.cells.iter().filter_map(Cell::node_name)).unique().collect_vec();
     let redactor =
@@ -49,7 +49,9 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
 /// versions, and then to the fewest changed facts.
 fn nearest_pass<'a>(run: &'a Run, cell: &Cell) -> Option<&'a Cell> {
     let passes = run.cells.iter().filter(|other| {
-        other.scenario == cell.scenario && other.outcome == Outcome::Pass && !is_unexpected(other)
+        other.scenario_identity() == cell.scenario_identity()
+            && other.outcome == Outcome::Pass
+            && !is_unexpected(other)
     });
     passes.min_by_key(|other| {
         let facts = change::of_facts(&cell.facts, &other.facts);
@@ -158,9 +160,7 @@ impl Report<'_> {
     fn observation(&self) -> String {
         let cell = self.cell;
         let mut lines = Vec::new();
-        lines.extend(
-            self.run.scenarios.get(&cell.scenario).map(|it| format!("scenario: {}", it.about)),
-        );
+        lines.extend(self.run.reproducer(cell).map(|it| format!("scenario: {}", it.about)));
         for step in &cell.steps {
             lines.push(format!("step:     {}", step.step));
             if let Some(failure) = &step.failure {

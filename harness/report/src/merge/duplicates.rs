@@ -16,7 +16,7 @@ pub struct StoredCell {
     pub folders: Vec<PathBuf>,
 }
 
-/// Returns one cell for each distinct node and set of facts, and whether its duplicates agreed.
+/// Returns one cell for each distinct node, revision and set of facts, and whether its duplicates agreed.
 pub fn deduplicate(mut results: Vec<StoredCell>) -> Vec<(StoredCell, bool)> {
     results.sort_by_key(|stored| !stored.cell.outcome.is_tested());
     let mut sets: Vec<Vec<StoredCell>> = Vec::new();
@@ -33,7 +33,9 @@ pub fn deduplicate(mut results: Vec<StoredCell>) -> Vec<(StoredCell, bool)> {
 /// An untested cell records few facts, so for it only the facts that both cells record must agree.
 fn is_duplicate(first: &Cell, other: &Cell) -> bool {
     let gpu = |cell: &Cell| cell.node.as_ref()?.gpu.clone();
+    let revisions = first.scenario_revision().zip(other.scenario_revision());
     if first.node_name() != other.node_name()
+        || revisions.is_some_and(|(one, another)| one != another)
         || gpu(first).zip(gpu(other)).is_some_and(|(one, another)| one != another)
     {
         return false;

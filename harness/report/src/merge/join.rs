@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use warpcheck_core::model::{CellKey, FORMAT, Run};
-use warpcheck_core::support::text;
+use warpcheck_core::model::{Cell, CellKey, FORMAT, Revision, Run};
+use warpcheck_core::support::{digest, text};
 use warpcheck_session::diagnose;
 use warpcheck_session::scenario;
 use warpcheck_verdict::verdict;
@@ -16,6 +16,7 @@ use crate::{StoredRun, matrix, unplanned};
 /// `runners` and `nodes` must each have delivered something.
 pub fn join(mut parts: Vec<StoredRun>, runners: &[String], nodes: &[String]) -> StoredRun {
     parts.sort_by(|a, b| (&a.run.started, &a.run.shards).cmp(&(&b.run.started, &b.run.shards)));
+    parts.iter_mut().for_each(|part| guess_revisions(&mut part.run));
     let runs = parts.iter().map(|part| &part.run).collect_vec();
     let mut run = header(&runs);
     let (mixed_notes, untested) = missing::on_other_gpus(&runs);
@@ -67,6 +68,21 @@ pub fn join(mut parts: Vec<StoredRun>, runners: &[String], nodes: &[String]) -> 
     StoredRun { run, folders, defect_folders }
 }
 
+/// Earlier releases recorded no revision. Their reproducers stand in for it, and a program whose
+/// sources are not among them is taken to be the same on one machine only.
+fn guess_revisions(run: &mut Run) {
+    let is_unrecorded = |cell: &&mut Cell| {
+        cell.is_users_scenario && cell.revision.is_none() && !cell.steps.is_empty()
+    };
+    for cell in run.cells.iter_mut().filter(is_unrecorded) {
+        let reproducer = run.scenarios.get(&cell.scenario);
+        let has_sources = reproducer.is_some_and(|it| !it.sources.is_empty());
+        let machine = (!has_sources).then(|| (&cell.stack.runner, cell.node_name()));
+        let whole = digest::of_value(&(&cell.scenario, reproducer, machine));
+        cell.revision = Some(Revision { scenario: digest::short(&whole).into(), tools: None });
+    }
+}
+
 /// Everything in the merged run but its cells, its defects and its list of what is missing.
 fn header(runs: &[&Run]) -> Run {
     let mut notes = runs.iter().flat_map(|run| run.notes.iter().cloned()).collect_vec();
@@ -74,6 +90,14 @@ fn header(runs: &[&Run]) -> Run {
     for (name, reproducer) in runs.iter().flat_map(|run| &run.scenarios) {
         if scenarios.entry(name.clone()).or_insert_with(|| reproducer.clone()) != reproducer {
             notes.push(format!("the scenario {name} is not the same in all of the merged runs"));
+        }
+    }
+    let mut other_revisions = BTreeMap::new();
+    for (run, cell) in runs.iter().flat_map(|run| run.cells.iter().map(move |cell| (run, cell))) {
+        if let Some((revision, reproducer)) = cell.scenario_revision().zip(run.reproducer(cell))
+            && scenarios.get(&cell.scenario) != Some(reproducer)
+        {
+            other_revisions.entry(revision.to_owned()).or_insert_with(|| reproducer.clone());
         }
     }
     let now = || humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
@@ -86,7 +110,7 @@ fn header(runs: &[&Run]) -> Run {
         shards: runs.iter().flat_map(|run| run.shards.iter().cloned()).sorted().dedup().collect(),
         notes,
         scenarios,
-
+        other_revisions,
         ..Run::default()
     }
 }

@@ -14,7 +14,7 @@ use warpcheck_verdict::plan::{self, Excluded};
 use super::controls;
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
-use crate::stack::{facts, fingerprint};
+use crate::stack::{facts, fingerprint, revision};
 
 pub struct CellTry {
     pub cell: Cell,
@@ -69,6 +69,7 @@ pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -
     cell.is_users_scenario = !scenario.is_built_in();
     let tried = prepared.and_then(|mut launch| {
         cell.fingerprint = Some(fingerprint::of(open, scenario, &launch)?);
+        cell.revision = revision::of(open, scenario, &launch, &cell.facts)?;
         launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);
         let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch);
         Ok(if scenario.needs_gpu { open.with_gpu_locked(debug) } else { debug(open) }?)

@@ -126,7 +126,7 @@ fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Res
 }
 
 /// Outside an image, a program can read the files that its arguments and variables name.
-fn of_named_files(open: &mut OpenStack, scenario: &Scenario) -> Result<Value> {
+pub fn of_named_files(open: &mut OpenStack, scenario: &Scenario) -> Result<Value> {
     let capabilities = open.subject.host.capabilities;
     let texts = chain(&scenario.args, scenario.env.values()).filter(|_| !capabilities.runs_images);
     let words = texts.flat_map(|text| text.split([':', '=', ',']).chain([text.as_str()]));
@@ -140,7 +140,7 @@ fn of_named_files(open: &mut OpenStack, scenario: &Scenario) -> Result<Value> {
 }
 
 /// The hash of a file of the machine that has the GPUs.
-fn hash(open: &mut OpenStack, path: &Utf8Path) -> Result<String> {
+pub fn hash(open: &mut OpenStack, path: &Utf8Path) -> Result<String> {
     let advice = "Check that the file is there, and that you may read it.";
     let unreadable =
         || Error::trouble(format!("cannot read {path}, on which results rest"), advice);

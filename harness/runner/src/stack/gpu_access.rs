@@ -51,3 +51,12 @@ pub fn open<'a>(
         Err(other) => Err(other),
     }
 }
+
+/// Why no kernel can run, if warpcheck itself is in a container that got no driver. A stack that
+/// brings its own driver needs only the device nodes.
+pub fn missing_passthrough(subject: Subject, sandbox: &Sandbox) -> Option<Finding> {
+    let missing = subject.host.machine.gpus.missing_passthrough.as_ref()?;
+    let is_in_the_way =
+        subject.stack.driver.spec == DriverSpec::Host || sandbox.inside.nodes.is_empty();
+    (is_in_the_way && !subject.host.capabilities.runs_images).then(|| missing.finding())
+}

@@ -9,6 +9,7 @@ pub mod gpu_access;
 pub mod launch;
 pub mod not_run;
 pub mod open_stack;
+pub(crate) mod revision;
 pub mod sandbox_tools;
 pub mod sanitizer;
 pub mod subject;

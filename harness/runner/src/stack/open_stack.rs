@@ -57,6 +57,8 @@ impl<'a> OpenStack<'a> {
             host_folders: Vec::new(),
         };
         let (mut sandbox, gpu_refusal) = gpu_access::open(&subject.host.provider, &spec, way)?;
+        let gpu_refusal =
+            gpu_refusal.or_else(|| gpu_access::missing_passthrough(subject, &sandbox));
         let tools = launch::of_tools(subject, &driver, &mut sandbox)?;
         let own_tools = SandboxTools::survey(subject, &mut sandbox, &tools)?;
         Ok(Self {

@@ -193,6 +193,40 @@ pub fn confirm_suspicion(cell: &mut Cell, proof: &str) {
     finding.drop_build_advice();
 }
 
+/// Why an earlier pass of a user's scenario does not show that the debugger is at fault now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doubt {
+    Edited,
+    SameTools,
+    Unrecorded,
+    Unsteady,
+}
+
+/// Says of a scenario that has passed before why nothing is held against the debugger.
+pub fn leave_open(cell: &mut Cell, doubt: Doubt) {
+    let is_open = |it: &&mut Finding| it.suspected.is_some() && it.cause == Cause::ScenarioMismatch;
+    let Some(finding) = cell.findings.first_mut().filter(is_open) else { return };
+    finding.summary = match doubt {
+        Doubt::Edited => {
+            "Your scenario, its program, its data or its environment has changed since the \
+             baseline saw it pass."
+        }
+        Doubt::SameTools => {
+            "The baseline saw this scenario pass with the same tools. Either your program reads \
+             something that has changed since, or the fault comes and goes."
+        }
+        Doubt::Unrecorded => {
+            "The baseline does not say which version of this scenario passed. Either your side or \
+             the tools may have changed since."
+        }
+        Doubt::Unsteady => {
+            "The check passes in some tries only. Either your program or the debugger behaves \
+             differently from run to run."
+        }
+    }
+    .to_owned();
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use warpcheck_core::model::{Cell, Outcome};
 
-use super::confirm_suspicion;
+use super::{Doubt, confirm_suspicion, leave_open};
 
 /// The start of each line that this module adds, by which a resumed run finds and replaces it.
 const PREFIX: &str = "in this matrix it fails with ";
@@ -28,22 +28,26 @@ pub fn compare_stacks(cells: &mut [Cell]) {
     }
 }
 
-/// Clears a user's scenario of the blame for a check that has passed on another stack.
+/// Clears a user's scenario of the blame for a check that has passed on another stack. A pass in
+/// another try does not: a program with a race gives that too.
 pub fn confirm_suspicions(cells: &mut [Cell]) {
     let has_suspicion = |cell: &Cell| cell.findings.first().is_some_and(|f| f.suspected.is_some());
-    let by_scenario = cells.iter().into_group_map_by(|cell| &cell.scenario);
+    let by_scenario = cells.iter().into_group_map_by(|cell| cell.scenario_identity());
     let mut witnesses = HashMap::new();
     let mut proofs = Vec::new();
+    let mut unsteady = Vec::new();
     for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| has_suspicion(cell)) {
-        let witness = witnesses.entry((&cell.scenario, cell.failed_checks.first()));
-        let find = || by_scenario[&cell.scenario].iter().find(|other| gets_past(other, cell));
+        let identity = cell.scenario_identity();
+        let witness = witnesses.entry((identity, cell.failed_checks.first()));
+        let find = || by_scenario[&identity].iter().find(|other| gets_past(other, cell));
         if let Some(other) = witness.or_insert_with(find) {
             proofs.push((index, format!("the same check passes on {}", other.stack)));
         } else if cell.tries.iter().any(|tried| tried.outcome == Outcome::Pass) {
-            proofs.push((index, "the same check passed in another try".to_owned()));
+            unsteady.push(index);
         }
     }
     proofs.into_iter().for_each(|(index, proof)| confirm_suspicion(&mut cells[index], &proof));
+    unsteady.into_iter().for_each(|index| leave_open(&mut cells[index], Doubt::Unsteady));
 }
 
 /// Whether `other` passed the step in which `failed` had its first failure.
@@ -94,7 +98,7 @@ fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
 #[cfg(test)]
 mod tests {
     use warpcheck_core::catalogue::{Cause, Distro, Finding};
-    use warpcheck_core::model::{CellKey, Mismatch, StackKey, StepResult};
+    use warpcheck_core::model::{CellKey, Mismatch, Revision, StackKey, StepResult, Try};
 
     use super::*;
 
@@ -128,6 +132,33 @@ mod tests {
         let mut cells = [read("12.4", &["a", "!b", "c"]), read("13.2", elsewhere)];
         compare_stacks(&mut cells);
         assert_eq!(cells[0].cause(), Some(cause));
+    }
+
+    #[rstest::rstest]
+    #[case::the_same(true, Some("ours"), Cause::WrongValue)]
+    #[case::another_version(true, Some("theirs"), Cause::ScenarioMismatch)]
+    #[case::a_built_in_namesake(false, None, Cause::ScenarioMismatch)]
+    fn only_a_pass_of_the_same_revision_is_a_control(
+        #[case] is_users_scenario: bool,
+        #[case] revision: Option<&str>,
+        #[case] cause: Cause,
+    ) {
+        let of = |digest: &str| Revision { scenario: digest.into(), tools: None };
+        let mut cells = [
+            Cell { is_users_scenario: true, revision: Some(of("ours")), ..read("12.4", &["!a"]) },
+            Cell { is_users_scenario, revision: revision.map(of), ..read("13.2", &["a"]) },
+        ];
+        compare_stacks(&mut cells);
+        assert_eq!(cells[0].cause(), Some(cause));
+    }
+
+    #[test]
+    fn a_pass_in_another_try_names_neither_side() {
+        let passed = Try { outcome: Outcome::Pass, cause: None, reason: None, transcript: None };
+        let mut cells = [Cell { tries: vec![passed], ..read("12.4", &["!a"]) }];
+        compare_stacks(&mut cells);
+        assert_eq!(cells[0].cause(), Some(Cause::ScenarioMismatch));
+        assert!(cells[0].findings[0].summary.contains("Either your program"));
     }
 
     #[test]

@@ -13,7 +13,7 @@ mod outcome;
 #[cfg(test)]
 mod recordings;
 
-pub use blame::{Script, confirm_suspicion, needs_program_alone};
+pub use blame::{Doubt, Script, confirm_suspicion, leave_open, needs_program_alone};
 pub use causes::{failure, is_explained_by_stack};
 pub use controls::{Controls, Nv, UnderTest, printed_cause};
 pub use device_code::device_code_findings;

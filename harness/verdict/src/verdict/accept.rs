@@ -11,7 +11,7 @@ use warpcheck_core::support::{Document, Error, Result, files};
 use super::baseline::Baseline;
 use super::record::{Record, is_recorded, rewrite};
 use super::snapshots::Snapshots;
-use super::variants;
+use super::{edit, variants};
 use crate::plan::Filter;
 
 /// Which of a run's results to take. An empty list allows all.
@@ -71,7 +71,12 @@ pub fn accept<'a>(
     refuse_disagreement(&cells)?;
     let (recorded, outcomes): (Vec<_>, Vec<_>) =
         cells.iter().partition(|cell| is_recorded(&before, cell));
-    let text = rewrite(&before, &outcomes, &dropped)?;
+    let mut text = rewrite(&before, &outcomes, &dropped)?;
+    let dropped = dropped.iter().map(|rule| before.key_of(&before.rules[*rule])).collect_vec();
+    let revisions = before.revisions.updated(&cells, &dropped);
+    if revisions != before.revisions {
+        text = edit::set_revisions(&text, revisions.to_values())?;
+    }
     let document = Document { name: path.to_string(), text };
     refuse_overruled(&document, &outcomes)?;
 
@@ -86,7 +91,7 @@ pub fn accept<'a>(
     };
     Ok(Accepted {
         new_snapshots: recorded.into_iter().filter(differs).collect(),
-        dropped: dropped.iter().map(|rule| before.key_of(&before.rules[*rule])).collect(),
+        dropped,
         left_out: chosen.len() - cells.len(),
         outcomes,
         snapshot_files,

@@ -12,6 +12,7 @@ use warpcheck_core::support::{Document, Result, files};
 
 use super::entry::{Entry, weight};
 use super::index::GlobIndex;
+use super::revisions::{AcceptedRevision, Revisions};
 
 pub const FORMAT: u32 = 1;
 
@@ -21,6 +22,7 @@ pub struct Baseline {
     pub document: Option<Document>,
     pub(super) entries: Vec<Spanned<Entry>>,
     pub(super) rules: Vec<Rule>,
+    pub(super) revisions: Revisions,
     index: GlobIndex,
     /// The scenario names, in lower case, that some entry lists as a pass.
     passes: HashSet<String>,
@@ -48,6 +50,8 @@ struct BaselineFile {
     #[serde(default)]
     format: u32,
     #[serde(default)]
+    revisions: Vec<AcceptedRevision>,
+    #[serde(default)]
     entry: Vec<Spanned<Entry>>,
 }
 
@@ -72,8 +76,10 @@ impl Baseline {
         if !parsed.as_ref().is_ok_and(|file| file.format <= FORMAT) {
             document.check_format(FORMAT)?;
         }
-        let mut baseline = Self::default();
-        for entry in parsed?.entry {
+        let file = parsed?;
+        let mut baseline =
+            Self { revisions: file.revisions.into_iter().collect(), ..Self::default() };
+        for entry in file.entry {
             if let Some(mistake) = entry.get_ref().mistake() {
                 return Err(document.error(entry.span(), mistake));
             }

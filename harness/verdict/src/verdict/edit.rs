@@ -51,6 +51,19 @@ pub fn apply(
     Ok(document.to_string())
 }
 
+/// The baseline's `text`, with `revisions` in the place of the list that it had.
+pub fn set_revisions(text: &str, revisions: Vec<Value>) -> Result<String> {
+    let mut document: DocumentMut = text.parse().map_err(Error::input_from)?;
+    let mut list = Array::new();
+    replace_items(&mut list, |_| true, revisions.into_iter());
+    if list.is_empty() {
+        document.retain(|key, _| !key.eq_ignore_ascii_case("revisions"));
+    } else {
+        *field(document.as_table_mut(), "revisions", Array::new().into()) = list.into();
+    }
+    Ok(document.to_string())
+}
+
 /// A list with one item on each line, so that a change to it is easy to review.
 pub fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> Item {
     let mut array = Array::new();

@@ -58,9 +58,19 @@ impl Entry {
     /// Whether `cell` has this entry's outcome and cause, and failed no check that it does not list.
     pub fn describes(&self, cell: &Cell) -> bool {
         let cause = cell.cause().unwrap_or(Cause::Unknown);
+        // An edit of a user's scenario takes the blame off the debugger, but the failure is the same.
+        let first = cell.findings.first().filter(|it| it.cause == Cause::ScenarioMismatch);
+        let suspected = first.and_then(|finding| finding.suspected);
+        let fits = |known| known == cause || cause.is_split_from(known) || suspected == Some(known);
         self.outcome == cell.outcome
-            && self.cause.is_none_or(|known| known == cause || cause.is_split_from(known))
+            && self.cause.is_none_or(fits)
             && self.new_failures(cell).is_empty()
+    }
+
+    /// Whether this is a known failure of the check that gave `cell` its cause.
+    pub fn holds_first_failure(&self, cell: &Cell, cause: Cause) -> bool {
+        let is_listed = |id| self.checks.as_ref().is_none_or(|known| known.0.contains(id));
+        self.cause == Some(cause) && cell.failed_checks.first().is_none_or(is_listed)
     }
 
     /// Whether `cell` may differ from its other tries. A flaky known failure excuses only itself.

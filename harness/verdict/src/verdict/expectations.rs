@@ -1,8 +1,8 @@
 //! Gives a cell its verdict.
 
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Outcome, Verdict};
-use warpcheck_session::diagnose::confirm_suspicion;
+use warpcheck_core::model::{Cell, Outcome, SincePass, Verdict};
+use warpcheck_session::diagnose::{Doubt, confirm_suspicion, leave_open};
 
 use super::baseline::Baseline;
 use super::entry::{ENTRY_NOTE, Entry};
@@ -28,9 +28,13 @@ impl Expectations {
     /// Sets the cell's verdict, and adds the notes that explain it.
     pub fn judge(&self, cell: &mut Cell) {
         let entry = self.baseline.entry_for(cell);
+        let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
+        let differs = snapshot_changed || cell.outcome.is_failure();
+        let has_passed = cell.is_users_scenario && self.baseline.lists_as_pass(&cell.scenario);
+        cell.changed_since_pass =
+            (differs && has_passed).then(|| self.baseline.revisions.since_pass(cell));
         self.weigh_suspicion(entry, cell);
         let comes_and_goes = defects::mark(defects::all(), cell);
-        let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
         cell.verdict = verdict(entry, cell, snapshot_changed);
         cell.baseline = entry.map(|entry| entry.outcome);
         cell.known_flaky = entry.map_or(comes_and_goes, |entry| entry.allows_flake(cell));
@@ -55,7 +59,7 @@ impl Expectations {
         }
     }
 
-    /// A user's scenario that the baseline has seen to pass is right, so its failure is the stack's.
+    /// A user's failure is the stack's if the baseline saw the same revision pass with other tools.
     /// That is also so once the failure has been accepted as the stack's.
     fn weigh_suspicion(&self, entry: Option<&Entry>, cell: &mut Cell) {
         let Some(suspected) = cell.findings.first().and_then(|first| first.suspected) else {
@@ -65,11 +69,20 @@ impl Expectations {
         if cell.findings.iter().any(|finding| finding.cause == Cause::ProgramFailed) {
             return;
         }
-        if entry.is_some_and(|entry| entry.cause == Some(suspected) && suspected != Cause::Unknown)
-        {
-            confirm_suspicion(cell, "the baseline holds this failure with this cause");
-        } else if self.baseline.lists_as_pass(&cell.scenario) {
-            confirm_suspicion(cell, "the baseline holds this scenario as a pass");
+        let is_accepted = suspected != Cause::Unknown
+            && entry.is_some_and(|entry| entry.holds_first_failure(cell, suspected))
+            && !self.baseline.revisions.is_edited(cell);
+        match cell.changed_since_pass {
+            _ if is_accepted => {
+                confirm_suspicion(cell, "the baseline holds this failure with this cause");
+            }
+            Some(SincePass::Tools) => {
+                confirm_suspicion(cell, "the baseline saw the same scenario pass with other tools");
+            }
+            Some(SincePass::Scenario) => leave_open(cell, Doubt::Edited),
+            Some(SincePass::Nothing) => leave_open(cell, Doubt::SameTools),
+            Some(SincePass::Unrecorded) => leave_open(cell, Doubt::Unrecorded),
+            None => {}
         }
     }
 

@@ -10,6 +10,7 @@ mod expectations;
 mod flaky;
 mod index;
 mod record;
+mod revisions;
 mod snapshots;
 #[cfg(test)]
 pub(crate) mod tests;
