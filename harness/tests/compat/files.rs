@@ -1,13 +1,13 @@
-//! Today's binary opens each file of the first release whole, and does not rewrite it.
+//! Today's binary opens each stored file whole, and does not rewrite it.
 
 use itertools::Itertools;
 use rstest::rstest;
 use serde_json::Value;
 
-use super::{FIXTURES, contents, fixtures, warpcheck};
+use super::{FIRST, SECOND, contents, fixtures, warpcheck};
 use crate::common::{Project, checkout};
 
-fn stored(project: &Project, folder: &str) -> Value {
+pub fn stored(project: &Project, folder: &str) -> Value {
     serde_json::from_str(&project.read(&format!("{folder}/run.json"))).unwrap()
 }
 
@@ -29,13 +29,13 @@ fn assert_keeps(old: &Value, new: &Value, path: &str) {
 }
 
 #[track_caller]
-fn assert_unchanged(project: &Project, folder: &str) {
-    let original = contents(&checkout(FIXTURES).join(folder));
+pub fn assert_unchanged(release: &str, project: &Project, folder: &str) {
+    let original = contents(&checkout(release).join(folder));
     assert!(contents(&project.root.join(folder)) == original, "{folder} was rewritten");
 }
 
 /// Each cell as `scenario outcome verdict`.
-fn results(run: &Value) -> Vec<String> {
+pub fn results(run: &Value) -> Vec<String> {
     let words = |cell: &Value| {
         ["scenario", "outcome", "verdict"].map(|key| cell[key].as_str().unwrap()).join(" ")
     };
@@ -61,8 +61,15 @@ fn with_transcripts(project: &Project, folder: &str) -> Value {
 }
 
 #[rstest]
-fn a_run_survives_report_and_merge(#[values("run", "gpu-run", "interrupted")] folder: &str) {
-    let project = fixtures();
+#[case(FIRST, "run")]
+#[case(FIRST, "gpu-run")]
+#[case(FIRST, "interrupted")]
+#[case(SECOND, "run")]
+#[case(SECOND, "explored")]
+#[case(SECOND, "gpu-defects")]
+#[case(SECOND, "gpu-explored")]
+fn a_run_survives_report_and_merge(#[case] release: &str, #[case] folder: &str) {
+    let project = fixtures(release);
     let printed = warpcheck(&project, &format!("report {folder} --format json")).exits(0).json();
     assert_keeps(&stored(&project, folder), &printed, "");
 
@@ -70,31 +77,33 @@ fn a_run_survives_report_and_merge(#[values("run", "gpu-run", "interrupted")] fo
     let mut original = with_transcripts(&project, folder);
     original["warpcheck"] = env!("CARGO_PKG_VERSION").into();
     assert_keeps(&original, &with_transcripts(&project, "merged"), "");
-    assert_unchanged(&project, folder);
+    assert_unchanged(release, &project, folder);
 }
 
 #[test]
 fn an_interrupted_run_shows_its_finished_and_its_missing_cells() {
-    let project = fixtures();
+    let project = fixtures(FIRST);
     warpcheck(&project, "report interrupted").exits(0).says("Failed: 1 new, 1 ok, 1 missing");
 }
 
 #[test]
 fn a_killed_run_is_opened_and_is_not_green() {
-    let project = fixtures();
+    let project = fixtures(FIRST);
     let run = warpcheck(&project, "report killed --format json").exits(0).json();
     let planned = ["cells", "missing"].iter().flat_map(|key| run[key].as_array().unwrap());
     let planned = planned.map(|cell| &cell["scenario"]).collect_vec();
     assert_eq!(planned, ["a-right", "b-wrong", "c-waits"]);
     assert_eq!(run["missing"].as_array().unwrap().last().unwrap()["scenario"], "c-waits");
-    assert_unchanged(&project, "killed");
+    assert_unchanged(FIRST, &project, "killed");
 }
 
-#[test]
-fn accepting_the_run_again_changes_neither_the_baseline_nor_the_snapshot() {
-    let project = fixtures();
+#[rstest]
+fn accepting_the_run_again_changes_neither_the_baseline_nor_the_snapshot(
+    #[values(FIRST, SECOND)] release: &str,
+) {
+    let project = fixtures(release);
     warpcheck(&project, "accept run --config project/warpcheck.toml").exits(0);
-    assert_unchanged(&project, "project");
+    assert_unchanged(release, &project, "project");
 }
 
 /// The lock file and the bundle's program are for x86-64.
@@ -109,7 +118,7 @@ mod on_x86_64 {
 
     #[test]
     fn the_project_runs_on_its_locked_releases_and_is_judged_as_before() {
-        let project = fixtures();
+        let project = fixtures(FIRST);
         warpcheck(&project, RUN).exits(0);
         let run = stored(&project, "again");
         let expected =
@@ -121,7 +130,7 @@ mod on_x86_64 {
             assert_eq!(old["facts"]["toolkit_version"], new["facts"]["toolkit_version"]);
             assert_eq!(new["facts"]["debugger_version"], "12.4.127");
         }
-        assert_unchanged(&project, "project");
+        assert_unchanged(FIRST, &project, "project");
 
         let edit = |name: &str, from: &str, to: &str| {
             let name = format!("project/{name}");
@@ -142,7 +151,7 @@ mod on_x86_64 {
 
     #[test]
     fn the_bundle_runs_and_is_judged_by_the_baseline_that_it_holds() {
-        let project = fixtures();
+        let project = fixtures(FIRST);
         run_bundle(&project, "--out again").exits(0);
         assert_eq!(results(&stored(&project, "again")), ["a-right pass ok", "b-wrong fail known"]);
     }
@@ -152,11 +161,11 @@ mod on_x86_64 {
     fn resume_takes_over_no_cell_from_another_machine(
         #[values("interrupted", "killed")] folder: &str,
     ) {
-        let project = fixtures();
+        let project = fixtures(FIRST);
         let ran = run_bundle(&project, &format!("--resume --out {folder}"));
         if ran.code == Some(2) {
             ran.says("cannot resume");
-            assert_unchanged(&project, folder);
+            assert_unchanged(FIRST, &project, folder);
         } else {
             ran.exits(0);
             let results = results(&stored(&project, folder));

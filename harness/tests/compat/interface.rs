@@ -1,12 +1,13 @@
-//! The first release's commands, flags, value words, exit codes and JSON keys are all still there.
+//! Each release's commands, flags, value words, exit codes and JSON keys are all still there.
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use regex::Regex;
+use rstest::rstest;
 use serde_json::Value;
 
-use super::{command, fixtures, warpcheck};
+use super::{FIRST, SECOND, command, fixtures, warpcheck};
 use crate::common::{Project, Ran, checkout};
 
 /// Two driver folders: `old` has libcuda and its debugger back end, and `new` has only libcuda.
@@ -18,8 +19,8 @@ for library in old/usr/lib/libcuda old/usr/lib/libcudadebugger new/usr/lib/libcu
   ln -s "${library##*/}.so.590.48.01" "$library.so.1"
 done"#;
 
-fn fixtures_with_drivers() -> Project {
-    let project = fixtures();
+fn fixtures_with_drivers(release: &str) -> Project {
+    let project = fixtures(release);
     duct::cmd!("sh", "-ec", MAKE_DRIVERS).dir(&project.root).run().unwrap();
     project
 }
@@ -39,9 +40,9 @@ fn assert_has_all(found: &BTreeSet<String>, recorded: &str, place: &str) {
     assert!(lost.is_empty(), "{place} has lost {lost:?}");
 }
 
-#[test]
-fn each_command_has_its_flags() {
-    let project = fixtures();
+#[rstest]
+fn each_command_has_its_flags(#[values(FIRST, SECOND)] release: &str) {
+    let project = fixtures(release);
     let option = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?(--[a-z-]+)( \[?<)?").unwrap();
     for line in uncommented(&project.read("flags.txt")) {
         let (name, recorded) = line.split_once(':').unwrap();
@@ -54,9 +55,9 @@ fn each_command_has_its_flags() {
     }
 }
 
-#[test]
-fn each_recorded_command_gives_its_exit_code() {
-    let project = fixtures_with_drivers();
+#[rstest]
+fn each_recorded_command_gives_its_exit_code(#[values(FIRST, SECOND)] release: &str) {
+    let project = fixtures_with_drivers(release);
     for line in uncommented(&project.read("exit-codes.txt")) {
         let (code, arguments) = line.split_once(' ').unwrap();
         let ran = with_own_cache(&project, arguments);
@@ -84,9 +85,9 @@ fn key_paths(value: &Value, path: &str) -> BTreeSet<String> {
     paths
 }
 
-#[test]
-fn each_json_output_has_its_keys() {
-    let project = fixtures_with_drivers();
+#[rstest]
+fn each_json_output_has_its_keys(#[values(FIRST, SECOND)] release: &str) {
+    let project = fixtures_with_drivers(release);
     // This gives the cache an entry.
     with_own_cache(&project, "plan --bundle first.bundle");
     for record in project.read("json-keys.txt").split("\n\n") {
@@ -109,9 +110,9 @@ fn schema_words(schema: &Value) -> BTreeSet<String> {
     words.map(String::from).chain(children.into_iter().flat_map(schema_words)).collect()
 }
 
-#[test]
-fn runs_and_scenarios_have_their_keys_and_value_words() {
-    let project = fixtures();
+#[rstest]
+fn runs_and_scenarios_have_their_keys_and_value_words(#[values(FIRST, SECOND)] release: &str) {
+    let project = fixtures(release);
     warpcheck(&project, "new-scenario mine").exits(0);
     for (schema, recorded) in [
         (checkout("docs/run.schema.json"), "run-words.txt"),

@@ -1,8 +1,9 @@
-//! What users of the first release rely on: the files that it wrote, and its command line.
+//! What users of each release rely on: the files that it wrote, and its command line.
 //! `README.md` says how the fixtures were made.
 
 mod files;
 mod interface;
+mod projects;
 
 use std::collections::BTreeMap;
 
@@ -10,12 +11,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::common::{Project, Ran, checkout};
 
-const FIXTURES: &str = "harness/tests/compat/v1";
+/// The folders of each release's fixtures.
+const FIRST: &str = "harness/tests/compat/v1";
+const SECOND: &str = "harness/tests/compat/v1-projects";
 
-/// A working folder that holds a copy of the fixtures.
-fn fixtures() -> Project {
+/// A working folder that holds a copy of the fixtures of a release.
+fn fixtures(release: &str) -> Project {
     let project = Project::new();
-    for (name, bytes) in contents(&checkout(FIXTURES)) {
+    for (name, bytes) in contents(&checkout(release)) {
         project.write(name.as_str(), bytes);
     }
     project
