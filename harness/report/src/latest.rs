@@ -37,8 +37,15 @@ pub fn load(
 }
 
 fn join_current(paths: &[Utf8PathBuf], history: &History, max_age: Duration) -> Result<StoredRun> {
-    let paths = history.current().into_iter().map(|run| paths[run].as_path()).collect_vec();
-    let mut parts = paths.iter().map(|path| StoredRun::load(path)).collect::<Result<Vec<_>>>()?;
+    let load = |run: usize| StoredRun::load(&paths[run]).map(|it| (paths[run].as_path(), it));
+    let mut current: Vec<_> = history.current().into_iter().map(load).try_collect()?;
+    // An earlier night that ended before its first cell shares no cell with any other, yet is past.
+    let latest = merge::start_time(&current[0].1.run, current[0].0)?;
+    current.retain(|(path, StoredRun { run, .. })| {
+        let age = merge::start_time(run, path).ok().and_then(|it| latest.duration_since(it).ok());
+        undelivered::never_planned(run).is_none() || age.is_none_or(|age| age <= max_age)
+    });
+    let (paths, mut parts): (Vec<_>, Vec<_>) = current.into_iter().unzip();
     let newest = &parts[0].run;
     // A merged run already says what it lacks, and no other run may fill that in.
     let is_merged = !undelivered::describe(newest).is_empty();

@@ -1,18 +1,14 @@
 //! Runs on disk, and their transcripts. The paths in a run file are not trusted.
 
-use std::collections::HashSet;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use camino::Utf8Path;
 use fs_err::File;
 use warpcheck_core::model::{Cell, FoundDefect, Outcome, Run, Verdict};
-use warpcheck_core::results;
+use warpcheck_core::results::{self, MERGED_TRANSCRIPTS, RunFolder};
 use warpcheck_core::support::{Error, Result, files, text};
 use warpcheck_session::scenario::SMOKE;
-
-/// Only `merge` writes here, so it may replace the whole folder.
-const MERGED: &str = "merged-transcripts";
 
 /// A report holds this much from the start and from the end of a long transcript.
 const END_BYTES: u64 = 64 << 10;
@@ -69,10 +65,11 @@ impl StoredRun {
 
     /// Writes the run and a copy of its transcripts. `out` may be one of the merged folders.
     pub fn save(mut self, out: &Utf8Path) -> Result<Run> {
-        fs_err::create_dir_all(out)?;
-        let staging = tempfile::Builder::new().prefix(".merging").tempdir_in(out)?;
-        let staged = staging.path().join(MERGED);
-        fs_err::create_dir(&staged)?;
+        let mut folder = RunFolder::lock(out)?;
+        // Everything is copied or read before anything moves, since `out` may hold some of it.
+        let staging = files::temporary().tempdir_in(out)?;
+        let staged = staging.path();
+        let reproducers = self.read_reproducers()?;
         let mut lost = 0;
         for (number, (cell, folders)) in self.run.cells.iter_mut().zip(&self.folders).enumerate() {
             // The number is needed because hosts that share a key also share its id.
@@ -90,7 +87,7 @@ impl StoredRun {
                     _ => format!("{id}.try{}.mi", at - 1),
                 };
                 io::copy(source.file_mut(), File::create(staged.join(&name))?.file_mut())?;
-                *path = Some(format!("{MERGED}/{name}"));
+                *path = Some(format!("{MERGED_TRANSCRIPTS}/{name}"));
             }
         }
         if lost > 0 {
@@ -99,34 +96,32 @@ impl StoredRun {
                 "{lost} left out: a transcript must be a plain file inside its run's folder"
             ));
         }
-        if out.join(MERGED).symlink_metadata().is_ok() {
-            fs_err::rename(out.join(MERGED), staging.path().join("replaced"))?;
+        folder.clear()?;
+        for entry in fs_err::read_dir(staged)? {
+            let (entry, to) = (entry?, out.join(MERGED_TRANSCRIPTS));
+            fs_err::create_dir_all(&to)?;
+            fs_err::rename(entry.path(), to.as_std_path().join(entry.file_name()))?;
         }
-        fs_err::rename(staged, out.join(MERGED))?;
-        self.copy_reproducers(out)?;
-        self.run.save(out)?;
+        for (defect, contents) in self.run.defects.iter_mut().flatten().zip(reproducers) {
+            let name = Utf8Path::new(&defect.reproducer).file_name().unwrap_or("defect");
+            defect.reproducer = folder.write_reproducer(name, &contents)?;
+        }
+        folder.save(&self.run, [])?;
+        folder.finish(&self.run, &[])?;
         Ok(self.run)
     }
 
-    /// Each shard numbers its own reproducers, so a name that is taken gets a suffix.
-    fn copy_reproducers(&mut self, out: &Utf8Path) -> Result<()> {
-        let (mut taken, mut copies) = (HashSet::new(), Vec::new());
-        for (defect, folder) in self.run.defects.iter_mut().flatten().zip(&self.defect_folders) {
-            let name = Utf8Path::new(&defect.reproducer).file_name().unwrap_or("defect");
-            let mut path = format!("{}/{name}", FoundDefect::FOLDER);
-            while !taken.insert(path.clone()) {
-                path += "+";
-            }
-            for file in FoundDefect::FILES {
-                let source =
-                    results::open_transcript(folder, &format!("{}/{file}", defect.reproducer));
-                let text = source.map(io::read_to_string).transpose()?;
-                copies.extend(text.map(|text| (out.join(&path).join(file), text)));
-            }
-            defect.reproducer = path;
-        }
-        // All are read before any is written, since `out` may hold some of them.
-        Ok(copies.into_iter().try_for_each(|(path, text)| files::replace(&path, text))?)
+    /// The name and the text of each file of each defect's reproducer.
+    fn read_reproducers(&self) -> io::Result<Vec<Vec<(String, String)>>> {
+        let read = |(defect, folder): (&FoundDefect, &PathBuf)| {
+            let read_file = |name: &str| {
+                let path = format!("{}/{name}", defect.reproducer);
+                let text = io::read_to_string(results::open_transcript(folder, &path)?);
+                Some(text.map(|text| (name.to_owned(), text)))
+            };
+            FoundDefect::FILES.into_iter().filter_map(read_file).collect()
+        };
+        self.run.defects.iter().flatten().zip(&self.defect_folders).map(read).collect()
     }
 }
 

@@ -4,6 +4,7 @@
 //! no architecture. Every reader of the merged run then finds it incomplete, with no special rule.
 
 use warpcheck_core::model::{CellKey, Run, Shard, StackKey};
+use warpcheck_core::results::not_started;
 use warpcheck_core::support::digest;
 
 const SHARD: &str = "shard ";
@@ -29,7 +30,13 @@ pub fn node(name: &str) -> CellKey {
 }
 
 pub fn is_placeholder(key: &CellKey) -> bool {
-    is_runner(key) || is_shard(key) || node_name(key).is_some()
+    is_runner(key) || is_shard(key) || node_name(key).is_some() || *key == not_started()
+}
+
+/// The placeholder that a command has left in `run` if it ended before its first cell. What it would
+/// have planned is not known, so no other run makes up for it.
+pub fn never_planned(run: &Run) -> Option<CellKey> {
+    Some(not_started()).filter(|key| run.missing.contains(key))
 }
 
 pub fn is_runner(key: &CellKey) -> bool {

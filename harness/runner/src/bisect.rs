@@ -7,6 +7,7 @@ use itertools::Itertools;
 use warpcheck_core::config::{Axes, Labelled, ToolkitSpec};
 use warpcheck_core::model::{Cell, Outcome, Run, Verdict};
 use warpcheck_core::progress;
+use warpcheck_core::results::{RunFolder, TRIES};
 use warpcheck_core::support::{Error, Result, Version};
 use warpcheck_provision::provision::Component;
 use warpcheck_verdict::plan::rules;
@@ -51,7 +52,7 @@ pub fn bisect(
     host: &RunHost,
     axis: Component,
     ends: [&str; 2],
-    out: &Utf8Path,
+    out: &RunFolder,
 ) -> Result<Bisection> {
     let [good, bad] = ends.map(|label| label_on(axis, label));
     let (from, to) =
@@ -68,13 +69,14 @@ pub fn bisect(
 
     let (labels, known): (Vec<_>, Vec<_>) = line.into_iter().unzip();
     let mut whole = Run::default();
+    out.clear()?;
     let marks = search(known, |place| {
-        let mark = test(project, host, axis, &labels[place], out, &mut whole)?;
+        let mark = test(project, host, axis, &labels[place], out.path(), &mut whole)?;
         progress::notice(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
     warpcheck_session::diagnose::compare_stacks(&mut whole.cells);
-    whole.save(out)?;
+    out.save(&whole, [])?;
     let marks = marks.into_iter().map(|(place, mark)| (labels[place].clone(), mark)).collect();
     Ok(Bisection { marks, seeks_fix: from > to, run: whole })
 }
@@ -187,7 +189,7 @@ fn test(
     }
     .push(label.to_owned());
     axes.apply(&mut project.config, false)?;
-    let name = format!("tries/{}", label.replace(':', "-"));
+    let name = format!("{TRIES}/{}", label.replace(':', "-"));
     let options = Options { out: out.join(&name), is_quiet: true, ..Options::default() };
     let result = crate::run(project, host, &options)?;
     warpcheck_core::support::interrupt::check()?;

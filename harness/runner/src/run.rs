@@ -10,6 +10,7 @@ use itertools::Itertools;
 use warpcheck_core::config::{DriverSpec, Labelled};
 use warpcheck_core::model::{Cell, FORMAT, Run};
 use warpcheck_core::progress::{self, Event};
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
 use warpcheck_session::scenario;
 use warpcheck_verdict::plan::{Filter, Plan};
@@ -34,6 +35,8 @@ pub struct Options {
     pub out: Utf8PathBuf,
     pub filter: Filter,
     pub resumes: bool,
+    /// Whether the caller adds to the run, and so is the one to [finish](RunFolder::finish) it.
+    pub is_continued: bool,
     /// A run whose results may be taken over, and how old those may be.
     pub reuse: Option<(Utf8PathBuf, Duration)>,
     /// How many sessions may share a GPU. They run one at a time if this is 0 or 1.
@@ -67,6 +70,10 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     project.check_packages(&plan)?;
     let keys = plan.cells().map(|(key, _)| key).collect();
     let (mut header, setup) = (header(project, host, &plan), Setup::of(project, host));
+    let folder = RunFolder::lock(&options.out)?;
+    if !options.resumes {
+        folder.set_aside()?;
+    }
     let mut reusable = None;
     if let Some((path, max_age)) = &options.reuse {
         reusable = Reusable::load(path, *max_age, host.node_name.as_deref())?;
@@ -74,7 +81,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
             reusable.is_none().then(|| "there is no run to reuse, so every cell was run".into()),
         );
     }
-    let mut store = Store::open(&options.out, header, keys, setup, options.resumes)?;
+    let mut store = Store::open(folder, header, keys, setup, options.resumes)?;
     for (key, planned) in plan.cells().take_while(|_| interrupt::check().is_ok()) {
         if let Some(excluded) = planned.bar.clone() {
             let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
@@ -94,8 +101,13 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     let mut run = collector.store.take_run();
     run.seconds += support::seconds(start.elapsed());
     wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
-    let errors = collector.errors.into_iter().chain(collector.store.finish(&run).err());
-    Ok(RunResult { run, errors: errors.unique_by(Error::to_string).collect() })
+    let Collector { store, mut errors, .. } = collector;
+    match store.save(&run) {
+        Ok(_) if options.is_continued => {}
+        Ok(folder) => errors.extend(folder.finish(&run, &errors).err()),
+        Err(error) => errors.push(error),
+    }
+    Ok(RunResult { run, errors: errors.into_iter().unique_by(Error::to_string).collect() })
 }
 
 fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {

@@ -131,6 +131,8 @@ fn nothing_outside_a_runs_folder_is_read_or_written() {
 
     let page = project.warpcheck(&["report", "in", "--format", "html"]).exits(0);
     assert!(!page.stdout.contains("for no one"));
+    project.warpcheck(&["merge", "in", "--out", "in"]).exits(2).says("in/merged-transcripts");
+    fs_err::remove_file(project.root.join("in/merged-transcripts")).unwrap();
     project.warpcheck(&["merge", "in", "--out", "in"]).exits(1).says("6 transcripts left out");
     assert_eq!(transcripts(&project, "in"), [""; 0]);
     assert_eq!(project.root.join("private").read_dir().unwrap().count(), 1);

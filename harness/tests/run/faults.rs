@@ -194,7 +194,12 @@ fn an_engine_that_stops_makes_errors_and_loses_no_finished_cell() {
     Ran::of(&command).exits(3).says("cannot reach the container engine");
     drop(UnixListener::bind(&socket));
     Ran::of(&command).exits(3).says("Connection refused");
-    assert_eq!(project.each("outcome"), ["pass", "error", "error"]);
+    let kept = project.run(&[&["report", "warpcheck-out/previous", "--format", "json"]]).json();
+    assert_eq!(
+        [0, 1, 2].map(|at| kept["cells"][at]["outcome"].clone()),
+        ["pass", "error", "error"]
+    );
+    project.run(&[&["merge", "warpcheck-out", "--allow-skips", "--out", "night"]]).exits(4);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod blame;
 mod changes;
 mod engines;
 mod faults;
+mod folder;
 mod gpu;
 mod hostile;
 mod hosts;

@@ -41,11 +41,12 @@ fn a_corrupt_run_is_refused_by_name_and_a_cell_with_a_lost_transcript_runs() {
     let project = Project::with_own_scenarios("");
     project.behaving("mine", "well", 42);
     project.run(&[RUN]).exits(0);
-    project.write("torn/run.json", &project.read("warpcheck-out/run.json")[..300]);
+    let finished = project.read("warpcheck-out/run.json");
+    project.write("torn/run.json", &finished[..300]);
     project.run(&[RUN, &["--reuse", "torn"]]).exits(2).says("torn/run.json");
-    assert_eq!(project.each("outcome"), ["pass"], "the run in --out is still there");
+    assert_eq!(project.read("warpcheck-out/previous/run.json"), finished);
 
-    std::fs::remove_dir_all(project.root.join("warpcheck-out/transcripts")).unwrap();
+    std::fs::remove_dir_all(project.root.join("warpcheck-out/previous/transcripts")).unwrap();
     project.run(&[REUSE]).exits(0).says("[1/1] pass");
 }
 

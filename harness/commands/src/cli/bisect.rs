@@ -4,7 +4,8 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 use warpcheck_core::model::Cell;
 use warpcheck_core::progress;
-use warpcheck_core::support::{Exit, Result, files, interrupt};
+use warpcheck_core::results::RunFolder;
+use warpcheck_core::support::{Exit, Result, interrupt};
 use warpcheck_provision::provision::Component;
 use warpcheck_report::{StoredRun, issue};
 use warpcheck_runner::RunHost;
@@ -51,6 +52,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    RunFolder::mark_incomplete(&args.out, false)?;
     let mut project = args.selection.load_one_stack(&args.location)?;
     let host = RunHost::connect(&project.config)?;
     let axis = match args.axis {
@@ -58,7 +60,9 @@ pub fn main(args: Args) -> Result<Exit> {
         Axis::Toolkit => Component::Toolkit,
         Axis::Debugger => Component::Debugger,
     };
-    let found = bisect(&mut project, &host, axis, [&args.good, &args.bad], &args.out)?;
+    let mut out = RunFolder::lock(&args.out)?;
+    out.reserve_bug_report()?;
+    let found = bisect(&mut project, &host, axis, [&args.good, &args.bad], &out)?;
     let mut marks =
         found.marks.iter().map(|(label, mark)| format!("  {label:18} {mark}\n")).collect_vec();
     if found.seeks_fix {
@@ -81,7 +85,8 @@ pub fn main(args: Args) -> Result<Exit> {
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
     let report = bad_cell.map(|cell| issue::render(&stored, cell)).unwrap_or_default();
-    files::replace(&args.out.join("issue.md"), &report)?;
+    out.write_bug_report(&report)?;
+    out.remove_previous()?;
     super::print(format_args!("{answer}\n{report}"))?;
     Ok(Exit::Ok)
 }

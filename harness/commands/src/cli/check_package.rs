@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use warpcheck_core::model::Run;
 use warpcheck_core::progress;
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Error, Exit, Result, interrupt};
 use warpcheck_package::package;
@@ -64,6 +65,9 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    if args.live {
+        RunFolder::mark_incomplete(&args.out, false)?;
+    }
     let load = (!args.no_load).then_some(*args.load_timeout);
     let mut report = package_check::check(
         &args.files,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use warpcheck_core::config::{Axes, Condition, SandboxKind};
 use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{Exit, Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, RunHost};
 
@@ -39,6 +40,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    RunFolder::mark_incomplete(&args.out, false)?;
     let mut project = args.selection.load_one_stack(&args.location)?;
     let config = &mut project.config;
     config.other_backend = args.other_backend.or(config.other_backend.take());

@@ -9,7 +9,7 @@ use super::{
     defects, doctor, explain, explore, man, merge, new_scenario, plan, progress_display, report,
     run, scenarios,
 };
-use super::{init, record};
+use super::{init, record, rejected};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,7 +65,13 @@ enum Command {
 
 pub fn main() -> Exit {
     progress::listen(progress_display::show);
-    let result = match Cli::parse().command {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            rejected::mark_incomplete(&Cli::command());
+        }
+        error.exit()
+    });
+    let result = match cli.command {
         Command::Run(args) => run::main(args),
         Command::Explore(args) => explore::main(args),
         Command::Plan(args) => plan::main(args),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use warpcheck_core::progress;
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{Error, Exit, Result, interrupt};
 use warpcheck_report::terminal;
 use warpcheck_runner::{Options, RunHost};
@@ -61,6 +62,10 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
+    interrupt::catch()?;
+    if args.emit.is_none() && !args.reduce_only {
+        RunFolder::mark_incomplete(&args.out, args.resume)?;
+    }
     if !args.selection.scenarios.is_empty() || !args.selection.tags.is_empty() {
         return Err(Error::input("explore runs no scenarios; choose its programs with --seeds"));
     }
@@ -78,7 +83,6 @@ pub fn main(args: Args) -> Result<Exit> {
     if let Some(folder) = &args.emit {
         return search(None)?.emit(folder).map(|()| Exit::Ok);
     }
-    interrupt::catch()?;
     let mut project = args.selection.load(&args.location)?;
     let search = search(project.seeds.as_deref())?;
     let host = RunHost::connect(&project.config)?;

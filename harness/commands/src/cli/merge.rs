@@ -2,8 +2,9 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use warpcheck_core::results;
-use warpcheck_core::support::{Error, Exit, Result};
+use warpcheck_core::progress;
+use warpcheck_core::results::{self, PREVIOUS, RunFolder};
+use warpcheck_core::support::{Error, Exit, Result, interrupt};
 use warpcheck_report::{StoredRun, merge, terminal};
 
 /// Join the runs of several hosts or shards into one
@@ -43,14 +44,25 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    if args.out.is_file() {
-        return Err(Error::input(format!("--out takes a folder, and {} is a file", args.out)));
+    interrupt::catch()?;
+    let real = |folder: &Utf8Path| Utf8Path::new(".").join(folder).canonicalize().ok();
+    let folder_of = |run: &Utf8Path| real(&results::folder(run));
+    let given = args.runs.iter().filter_map(|run| folder_of(run)).collect_vec();
+    if real(&args.out).is_none_or(|out| !given.contains(&out)) {
+        RunFolder::mark_incomplete(&args.out, false)?;
     }
-    let paths = args.runs.iter().map(Utf8PathBuf::as_path).collect_vec();
+    // A pattern such as `runs/**/run.json` also finds the run that an unfinished one keeps.
+    let is_kept = |run: &&Utf8Path| {
+        folder_of(run).is_some_and(|it| given.iter().any(|other| other.join(PREVIOUS) == it))
+    };
+    let (kept, paths): (Vec<_>, Vec<_>) =
+        args.runs.iter().map(Utf8PathBuf::as_path).partition(is_kept);
+    for run in kept {
+        progress::notice(format_args!("Left out: {run} is the run before the one that holds it"));
+    }
     let mut parts = paths.iter().map(|run| StoredRun::load(run)).collect::<Result<Vec<_>>>()?;
     let stale = merge::discard_stale(&mut parts, &paths, *args.max_age)?;
-    let real = |folder: &Utf8Path| Utf8Path::new(".").join(folder).canonicalize().ok();
-    if stale.iter().any(|run| real(&results::folder(run)) == real(&args.out)) {
+    if stale.iter().any(|run| folder_of(run) == real(&args.out)) {
         return Err(Error::input(format!(
             "{} began more than --max-age ({}) before the newest run, so merging into it would \
              discard its results; choose another --out, or raise --max-age",

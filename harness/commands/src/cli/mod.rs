@@ -22,6 +22,7 @@ mod output;
 mod plan;
 mod progress_display;
 mod record;
+mod rejected;
 mod report;
 mod run;
 mod scenarios;

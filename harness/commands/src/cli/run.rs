@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use warpcheck_core::progress;
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{Exit, Result, interrupt};
 use warpcheck_report::terminal;
 use warpcheck_runner::{self as runner, Options, RunHost};
@@ -55,6 +56,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    RunFolder::mark_incomplete(&args.out, args.resume)?;
     let mut project = args.selection.load(&args.location)?;
     project.config.records_node |= args.record_node;
     let host = RunHost::connect(&project.config)?;
@@ -66,7 +68,7 @@ pub fn main(args: Args) -> Result<Exit> {
         jobs: args.pace.jobs.into(),
         keeps_going: args.keep_going,
         time_limit: args.pace.time_limit,
-        is_quiet: false,
+        ..Options::default()
     };
     let mut result = runner::run(&project, &host, &options)?;
     // Under CI nothing is written beside the accepted snapshots.

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
 use itertools::Itertools;
 use warpcheck_core::config::{DebuggerSpec, Labelled, ToolkitSpec};
 use warpcheck_core::model::{Blame, Cell, FoundDefect, StackKey};
 use warpcheck_core::progress;
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, Project, RunHost};
@@ -35,7 +35,12 @@ pub struct Lab<'a> {
 }
 
 impl Lab<'_> {
-    pub fn investigate(&mut self, cells: &[Cell], time: Duration) -> Result<Vec<FoundDefect>> {
+    pub fn investigate(
+        &mut self,
+        cells: &[Cell],
+        time: Duration,
+        out: &mut RunFolder,
+    ) -> Result<Vec<FoundDefect>> {
         let start = Instant::now();
         let mut cases = self.cases(groups(cells));
         let (stacks, jobs) = (cells.iter().map(|it| &it.stack).unique().count(), self.options.jobs);
@@ -74,7 +79,7 @@ impl Lab<'_> {
                     None => Blame::Unknown,
                 },
                 known: group.known.map(String::from),
-                reproducer: format!("{}/{}", FoundDefect::FOLDER, case.name),
+                reproducer: String::new(),
                 signature: group.signature.to_string(),
                 cells: group.cells.len(),
                 seed: case.seed,
@@ -86,9 +91,8 @@ impl Lab<'_> {
                 first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
                 good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
             };
-            let folder = self.options.out.join(&defect.reproducer);
-            reproducer::save(&folder, &defect, scenario, &group.signature, failed, &crossed)
-                .map(|()| defect)
+            let files = reproducer::files(&defect, scenario, &group.signature, failed, &crossed);
+            Ok(FoundDefect { reproducer: out.write_reproducer(&case.name, &files)?, ..defect })
         };
         cases.iter().zip(&scenarios).map(conclude).collect()
     }
@@ -221,14 +225,4 @@ fn time_to_cross(cases: &[Case], stacks: usize, jobs: usize) -> Duration {
     let once: f64 = cases.iter().filter(|it| it.is_short()).map(|it| it.failed.seconds).sum();
     Duration::try_from_secs_f64(MARGIN * once * (stacks + 1) as f64 / jobs as f64)
         .unwrap_or_default()
-}
-
-/// Removes the reproducers of the run that was in `out` before.
-pub fn clear(out: &Utf8Path) -> Result<()> {
-    for entry in out.join(FoundDefect::FOLDER).read_dir_utf8().into_iter().flatten().flatten() {
-        if entry.path().join(reproducer::ISSUE).is_file() {
-            fs_err::remove_dir_all(entry.path())?;
-        }
-    }
-    Ok(())
 }

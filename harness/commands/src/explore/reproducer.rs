@@ -1,10 +1,9 @@
 //! The files that show one defect to someone who does not have warpcheck.
 
-use camino::Utf8Path;
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Fault, FoundDefect};
-use warpcheck_core::support::{Result, files};
+use warpcheck_core::support::Result;
 use warpcheck_report::markup::{fenced, table_head, table_row};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::defects::Part;
@@ -12,9 +11,6 @@ use warpcheck_verdict::defects::Part;
 use super::group::Signature;
 use super::listing::{Build, Listing};
 use super::types::Scalar;
-
-/// The file by which a folder is known to be a reproducer's.
-pub const ISSUE: &str = "issue.md";
 
 /// A scenario that a correct debugger passes, and whose last step is the one that goes wrong.
 pub fn scenario(
@@ -94,15 +90,16 @@ fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
     frame.into_iter().chain([format!("print = \"{expression}\", {is}")]).collect()
 }
 
-/// `failed` is the cell in which the program showed the fault, and `crossed` its cells on every stack.
-pub fn save(
-    folder: &Utf8Path,
+/// The name and the text of each file. `failed` is the cell in which the program showed the fault,
+/// and `crossed` its cells on every stack.
+pub fn files(
     defect: &FoundDefect,
     scenario: &Scenario,
     signature: &Signature,
     failed: &Cell,
     crossed: &[&Cell],
-) -> Result<()> {
+) -> Vec<(String, String)> {
+    let mut files = Vec::new();
     let reproducer = scenario.reproducer();
     let script = reproducer.script.join("\n") + "\n";
     let releases = |cell: &Cell| {
@@ -131,7 +128,7 @@ pub fn save(
     let sources = reproducer.sources.iter().map(|(name, text)| (name.as_str(), text));
     for (name, text) in sources.chain([("session.gdb", &script)]) {
         issue += &format!("`{name}`:\n\n{}", fenced("", text));
-        files::replace(&folder.join(name), text)?;
+        files.push((name.to_owned(), text.clone()));
     }
     let row = |cell: &&Cell| {
         let result = match cell.outcome {
@@ -146,6 +143,7 @@ pub fn save(
             &format!("## By release\n\n{}", table_head(["cuda-gdb", "nvcc", "Driver", "Result"]));
         issue.extend(crossed.iter().map(row).unique());
     }
-    files::replace(&folder.join("scenario.toml"), &scenario.files.document.text)?;
-    Ok(files::replace(&folder.join(ISSUE), issue.trim_end().to_owned() + "\n")?)
+    files.push(("scenario.toml".into(), scenario.files.document.text.clone()));
+    files.push(("issue.md".into(), issue.trim_end().to_owned() + "\n"));
+    files
 }

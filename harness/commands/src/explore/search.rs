@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
+use clap::ValueEnum;
 use itertools::Itertools;
 use warpcheck_core::model::{Reproducer, Run};
-use warpcheck_core::results::FILE;
+use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Result, files, interrupt};
 use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 
 use super::generate::VERSION;
-use super::investigate::{self, Lab};
+use super::investigate::Lab;
 use super::listing::Build;
 use super::subject::{self, Seeds, Subject, guide};
 
@@ -28,10 +29,19 @@ pub struct Search {
 impl Search {
     /// Writes each program as `SEED.cu`, or as `SEED.cpp` if it is for the host.
     pub fn emit(&self, folder: &Utf8Path) -> Result<()> {
-        for subject in Subject::all(&self.seeds, &self.builds) {
-            let listing = subject.listing();
-            let path = folder.join(format!("{}.{}", subject.seed, subject.build.extension()));
-            files::replace(&path, listing.text)?;
+        let subjects = Subject::all(&self.seeds, &self.builds);
+        let path_of = |it: &Subject| folder.join(format!("{}.{}", it.seed, it.build.extension()));
+        for subject in &subjects {
+            let is_generated = |path: &Utf8Path| {
+                let texts = Build::value_variants().iter();
+                let mut texts = texts.map(|&build| Subject { build, ..*subject }.listing().text);
+                files::read_text(path).is_ok_and(|text| texts.contains(&text))
+            };
+            files::check_replaceable(&path_of(subject), "this seed's program", is_generated)?;
+        }
+        for subject in subjects {
+            interrupt::check()?;
+            files::replace(&path_of(&subject), subject.listing().text)?;
         }
         Ok(())
     }
@@ -56,17 +66,15 @@ impl Search {
         let limit = options.time_limit;
         let reduce_time = self.reduce_time.unwrap_or(limit.map_or(REDUCE_TIME, |limit| limit / 3));
         let time_limit = limit.map(|limit| limit.saturating_sub(reduce_time));
-        let had_a_run = options.out.join(FILE).exists();
-        let mut result = runner::run(project, host, &Options { time_limit, ..options.clone() })?;
+        let search = Options { time_limit, is_continued: true, ..options.clone() };
+        let mut result = runner::run(project, host, &search)?;
+        let out = RunFolder::lock(&options.out)?;
         let run = &mut result.run;
         interrupt::withdraw();
         if self.seeds.is_open && interrupt::check().is_ok() {
             drop_unreached_seeds(run);
         }
-        if had_a_run {
-            investigate::clear(&options.out)?;
-        }
-        follow_up(result, Lab { project, host, options }, reduce_time)
+        follow_up(result, Lab { project, host, options }, reduce_time, out)
     }
 
     /// Searches no further, and follows up the failures of the run that is in the folder for results.
@@ -89,9 +97,10 @@ impl Search {
         }
         prepare(project);
         run.cells.iter_mut().for_each(|cell| project.expectations.judge_again(cell));
-        investigate::clear(&options.out)?;
+        let out = RunFolder::lock(&options.out)?;
+        out.keep_copy()?;
         let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
-        follow_up(RunResult { run, errors: Vec::new() }, Lab { project, host, options }, time)
+        follow_up(RunResult { run, errors: Vec::new() }, Lab { project, host, options }, time, out)
     }
 }
 
@@ -104,14 +113,25 @@ fn prepare(project: &mut Project) {
     guide(project, |name| Subject::named(name).map(Subject::listing));
 }
 
-fn follow_up(mut result: RunResult, mut lab: Lab, time: Duration) -> Result<RunResult> {
+fn follow_up(
+    mut result: RunResult,
+    mut lab: Lab,
+    time: Duration,
+    mut out: RunFolder,
+) -> Result<RunResult> {
     let (run, start) = (&mut result.run, Instant::now());
-    match lab.investigate(&run.cells, time) {
+    let investigated = lab.investigate(&run.cells, time, &mut out);
+    let is_investigated = investigated.is_ok();
+    match investigated {
         Ok(defects) => run.defects = Some(defects),
         Err(error) => result.errors.push(error),
     }
     run.seconds += support::seconds(start.elapsed());
-    run.save(&lab.options.out)?;
+    out.save(run, [])?;
+    // Reproducers that were cut short do not replace the last run's.
+    if is_investigated && interrupt::check().is_ok() {
+        out.finish(run, &result.errors)?;
+    }
     Ok(result)
 }
 

@@ -58,6 +58,14 @@ impl Journal {
         Ok(journal)
     }
 
+    /// Whether the file begins as a journal of any format does.
+    pub(super) fn has_header(path: &Utf8Path) -> bool {
+        let header = |file| {
+            Header::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(file)))
+        };
+        fs_err::File::open(path).is_ok_and(|file| header(file).is_ok())
+    }
+
     /// Starts the journal anew, and returns it open for [`Self::append`].
     pub fn start<'a>(
         folder: &Utf8Path,

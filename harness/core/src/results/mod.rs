@@ -2,7 +2,11 @@
 
 mod exit;
 mod file;
+mod folder;
 mod journal;
+mod ownership;
 
 pub use file::{FILE, folder, open_transcript};
+pub use folder::{RunFolder, not_started};
 pub use journal::{JOURNAL, Journal};
+pub use ownership::{MERGED_TRANSCRIPTS, PREVIOUS, TRIES};

@@ -5,11 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use tempfile::NamedTempFile;
 
 use super::{Error, Result};
 
 /// The size limit for a config, a scenario, a kernel's source or a baseline.
 const TEXT_LIMIT: u64 = 8 << 20;
+const TEMPORARY_PREFIX: &str = ".warpcheck-";
+const TEMPORARY_SUFFIX: &str = ".partial";
 
 /// Reads a text file that the user wrote. A byte order mark and CRLF line ends make no difference.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
@@ -34,24 +37,79 @@ pub fn replace_with(
     path: &Utf8Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
+    write_beside(path, write, |file| Ok(file.persist(path).map(drop)?))
+}
+
+pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(contents.as_ref()))
+}
+
+/// Like [`replace`], for a file that the user maintains and that has just been read, such as a
+/// baseline. A link to the file stays a link, and the file keeps its permissions.
+pub fn update(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    if is_absent(path) {
+        return replace(path, contents);
+    }
+    let real = path.canonicalize_utf8()?;
+    let persist = |file: NamedTempFile| {
+        file.as_file().set_permissions(real.metadata()?.permissions())?;
+        Ok(file.persist(&real).map(drop)?)
+    };
+    write_beside(&real, |file| file.write_all(contents.as_ref()), persist)
+}
+
+/// Makes a whole new file in one step. It fails if anything is at `path`.
+pub fn create(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let persist = |file: NamedTempFile| Ok(file.persist_noclobber(path).map(drop)?);
+    write_beside(path, |file| file.write_all(contents.as_ref()), persist)
+}
+
+/// Refuses a `path` that holds something of the user's: anything but a plain file that is empty, or
+/// that `is_own` recognises as `what`.
+pub fn check_replaceable(
+    path: &Utf8Path,
+    what: &str,
+    is_own: impl FnOnce(&Utf8Path) -> bool,
+) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if !(found.is_file() && (found.len() == 0 || is_own(path))) => {
+            Err(Error::input(format!(
+                "{path} already exists, and is not {what} as warpcheck wrote it; move it away first"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn write_beside(
+    path: &Utf8Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    persist: impl FnOnce(NamedTempFile) -> io::Result<()>,
+) -> io::Result<()> {
     let folder = path.parent().filter(|parent| *parent != "").unwrap_or(".".into());
     fs_err::create_dir_all(folder)?;
     let attempt = || {
         let mode = std::fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        let mut file = temporary().permissions(mode).tempfile_in(folder)?;
         let mut writer = BufWriter::new(file.as_file_mut());
         write(&mut writer)?;
         writer.into_inner()?;
-        file.persist(path)?;
-        Ok(())
+        persist(file)
     };
     attempt().map_err(|error: io::Error| {
         io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
     })
 }
 
-pub fn replace(path: &Utf8Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    replace_with(path, |file| file.write_all(contents.as_ref()))
+/// Makes a file or folder among the user's own, under a name that [`is_temporary`] knows.
+pub fn temporary() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
+    builder
+}
+
+pub fn is_temporary(name: &str) -> bool {
+    name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX)
 }
 
 /// A temporary folder, which is removed when this value is dropped.

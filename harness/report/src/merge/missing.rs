@@ -34,6 +34,7 @@ pub fn cells(runs: &[&Run]) -> Vec<CellKey> {
             })
         };
         missing.extend(undelivered::cells(run).filter(|key| !is_supplied(key)).cloned());
+        missing.extend(undelivered::never_planned(run));
     }
     missing
 }

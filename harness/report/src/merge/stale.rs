@@ -50,6 +50,7 @@ pub fn discard_stale<'a>(
             humantime::format_duration(max_age)
         );
         let cells = planned(run).into_iter().filter(|key| !current.contains(key));
+        let cells = cells.chain(undelivered::never_planned(run));
         let run = Run {
             started: humantime::format_rfc3339_seconds(newest).to_string(),
             notes: vec![note],

@@ -1,20 +1,19 @@
 //! The folder of a run that is under way.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+use std::collections::BTreeMap;
 use std::mem::take;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use itertools::{Itertools, chain};
 use serde_json::Value;
 use warpcheck_core::model::{Cell, CellKey, Run};
-use warpcheck_core::results::{FILE, JOURNAL, Journal};
+use warpcheck_core::results::{JOURNAL, Journal, RunFolder, not_started};
 use warpcheck_core::support::{Error, Result, files};
 
 use super::setup::Setup;
 
 pub struct Store {
-    folder: Utf8PathBuf,
+    folder: RunFolder,
     /// The run without its cells, which are in `cells` until it is saved.
     run: Run,
     /// Every planned cell, in the plan's order.
@@ -23,49 +22,27 @@ pub struct Store {
     /// The results of the run that this one resumes, until their cells have been tested again or
     /// taken over.
     earlier: BTreeMap<CellKey, Cell>,
-    /// A folder that held no run may hold files of the user's, which must stay.
-    replaces_a_run: bool,
     setup: Value,
     journal: fs_err::File,
-    _lock: File,
 }
 
 impl Store {
     pub fn open(
-        folder: &Utf8Path,
+        folder: RunFolder,
         mut run: Run,
         planned: Vec<CellKey>,
         setup: Setup,
         resumes: bool,
     ) -> Result<Self> {
-        fs_err::create_dir_all(folder)?;
-        let lock = File::from(fs_err::File::open(folder)?);
-        if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::input(format!(
-                "another run is writing to {folder}; give this one its own --out"
-            )));
-        }
-        let replaces_a_run = folder.join(FILE).exists();
-        let earlier = if resumes && replaces_a_run {
-            earlier_results(folder, &mut run, &planned, &setup)?
+        let earlier = if resumes && folder.has_run() {
+            earlier_results(folder.path(), &mut run, &planned, &setup)?
         } else {
             BTreeMap::new()
         };
         let setup = serde_json::json!(setup);
-        let journal = Journal::start(folder, &setup, earlier.values())?;
-        Run { missing: planned.clone(), ..run.clone() }.save(folder)?;
-        let (folder, cells) = (folder.to_owned(), BTreeMap::new());
-        Ok(Self {
-            folder,
-            run,
-            planned,
-            cells,
-            earlier,
-            replaces_a_run,
-            setup,
-            journal,
-            _lock: lock,
-        })
+        let journal = Journal::start(folder.path(), &setup, earlier.values())?;
+        Run { missing: planned.clone(), ..run.clone() }.save(folder.path())?;
+        Ok(Self { folder, run, planned, cells: BTreeMap::new(), earlier, setup, journal })
     }
 
     pub fn earlier(&self) -> &BTreeMap<CellKey, Cell> {
@@ -76,7 +53,7 @@ impl Store {
     pub fn add(&mut self, mut cell: Cell, transcripts: &[(String, String)]) -> Result<()> {
         let written = transcripts
             .iter()
-            .try_for_each(|(path, text)| files::replace(&self.folder.join(path), text));
+            .try_for_each(|(path, text)| files::replace(&self.folder.path().join(path), text));
         if written.is_err() {
             cell.transcript = None;
         }
@@ -96,31 +73,13 @@ impl Store {
         Run { cells, missing: missing.into_iter().map(|key| *key).collect(), ..take(&mut self.run) }
     }
 
-    pub fn finish(self, run: &Run) -> Result<()> {
-        run.save(&self.folder)?;
-        if self.replaces_a_run {
-            remove_other_transcripts(&self.folder, chain(&run.cells, self.earlier.values()))?;
-        }
-        Ok(Journal::start(&self.folder, &self.setup, self.earlier.values()).map(drop)?)
+    /// The transcripts of an unfinished run that this one replaces go only now, since `--reuse` may
+    /// name the same folder.
+    pub fn save(self, run: &Run) -> Result<RunFolder> {
+        self.folder.save(run, self.earlier.values())?;
+        Journal::start(self.folder.path(), &self.setup, self.earlier.values())?;
+        Ok(self.folder)
     }
-}
-
-/// Removes the transcripts of the run that this one has replaced. That waits for the end, since
-/// `--reuse` may name the same folder.
-fn remove_other_transcripts<'a>(
-    folder: &Utf8Path,
-    cells: impl Iterator<Item = &'a Cell>,
-) -> Result<()> {
-    let paths = |cell: &'a Cell| {
-        chain(&cell.tries, &cell.shared_try).flat_map(|one| &one.transcript).chain(&cell.transcript)
-    };
-    let kept: BTreeSet<_> = cells.flat_map(paths).map(|path| folder.join(path)).collect();
-    for entry in folder.join("transcripts").read_dir_utf8().into_iter().flatten().flatten() {
-        if entry.file_name().ends_with(".mi") && !kept.contains(entry.path()) {
-            fs_err::remove_file(entry.path())?;
-        }
-    }
-    Ok(())
 }
 
 /// The cells of the run in `folder` that tested something.
@@ -133,7 +92,11 @@ fn earlier_results(
     let refuse = |what: &str| {
         Error::input(format!("cannot resume {folder}: {what} since that run; run without --resume"))
     };
-    let earlier = Run::load(folder)?;
+    let mut earlier = Run::load(folder)?;
+    earlier.missing.retain(|key| *key != not_started());
+    if earlier.cells.is_empty() && earlier.missing.is_empty() {
+        return Ok(BTreeMap::new());
+    }
     let keys = chain(earlier.cells.iter().map(Cell::key), earlier.missing.clone());
     if earlier.shards != run.shards || !keys.sorted().eq(planned.iter().cloned().sorted()) {
         return Err(refuse("the plan has changed"));
@@ -147,6 +110,8 @@ fn earlier_results(
     }
     run.notes.push(format!("this resumes the run that began at {}", earlier.started));
     (run.started, run.seconds) = (earlier.started, earlier.seconds);
+    // The reproducers stay until `explore` has made new ones.
+    run.defects = earlier.defects;
     let tested = chain(journal.earlier, earlier.cells).filter(|cell| cell.outcome.is_tested());
     Ok(tested.map(|cell| (cell.key(), cell)).collect())
 }

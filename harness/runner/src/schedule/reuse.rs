@@ -12,10 +12,11 @@ use warpcheck_core::support::Result;
 
 use super::policy::{self, Finished};
 
+type Results = BTreeMap<CellKey, (Cell, PathBuf)>;
+
 pub struct Reusable {
-    folder: PathBuf,
-    /// In each of these, `reused` says when it really ran.
-    cells: BTreeMap<CellKey, Cell>,
+    /// Each with the real path of its run's folder. In each cell, `reused` says when it really ran.
+    cells: Results,
     max_age: Duration,
 }
 
@@ -29,40 +30,43 @@ pub enum Trust {
 }
 
 impl Reusable {
-    /// `None` if there is no run at `path`, as on the first night. Given a `node`, it keeps only
-    /// that machine's results.
+    /// The results at `path`, and those of the finished run that is kept beside an unfinished one.
+    /// `None` if there is no run, as on the first night. Given a `node`, it keeps only that machine's
+    /// results.
     pub fn load(path: &Utf8Path, max_age: Duration, node: Option<&str>) -> Result<Option<Self>> {
-        if !path.is_file() && !path.join(results::FILE).try_exists()? {
+        let latest = read(path, node)?;
+        let is_whole_folder = !path.is_file() || path.file_name() == Some(results::FILE);
+        let previous = results::folder(path).join(results::PREVIOUS);
+        let kept = if is_whole_folder && previous.is_dir() { read(&previous, node)? } else { None };
+        if latest.is_none() && kept.is_none() {
             return Ok(None);
         }
-        let Run { mut cells, started, .. } = Run::load(path)?;
-        cells.retain(|cell| node.is_none() || cell.node_name() == node);
-        let dated = |mut cell: Cell| {
-            cell.reused.get_or_insert_with(|| started.clone());
-            (cell.key(), Cell { shared_try: None, ..cell })
-        };
-        let folder = Utf8Path::new(".").join(results::folder(path)).canonicalize()?;
-        Ok(Some(Self { folder, cells: cells.into_iter().map(dated).collect(), max_age }))
+        let cells = overlay(kept.unwrap_or_default(), latest.unwrap_or_default());
+        Ok(Some(Self { cells, max_age }))
     }
 
     /// The earlier result of a cell, if it is of a kind that may be reused.
     pub fn candidate(&self, key: &CellKey) -> Option<&Cell> {
-        self.cells.get(key).filter(|cell| may_reuse(cell, SystemTime::now(), self.max_age))
+        self.earlier(key).filter(|cell| may_reuse(cell, SystemTime::now(), self.max_age))
     }
 
     pub fn trust(&self, smoke: &Cell) -> Trust {
-        trust(self.cells.get(&smoke.key()), smoke)
+        trust(self.earlier(&smoke.key()), smoke)
+    }
+
+    fn earlier(&self, key: &CellKey) -> Option<&Cell> {
+        self.cells.get(key).map(|(cell, _)| cell)
     }
 
     /// The cell with its transcripts. `None` if one of those is lost, so that the cell is run.
     pub fn take(&self, mut cell: Cell) -> Option<Finished> {
         let key = cell.key();
+        let (_, folder) = self.cells.get(&key)?;
         let of_tries = cell.tries.iter_mut().map(|one| &mut one.transcript);
         let paths = of_tries.chain([&mut cell.transcript]).flatten().collect_vec();
         let old = paths.iter().map(|path| path.to_string()).unique().collect_vec();
         let read = |(path, number): (&String, usize)| {
-            let text =
-                std::io::read_to_string(results::open_transcript(&self.folder, path)?).ok()?;
+            let text = std::io::read_to_string(results::open_transcript(folder, path)?).ok()?;
             Some((policy::transcript_path(&key, number), text))
         };
         let transcripts: Vec<_> = old.iter().zip(1..).map(read).collect::<Option<_>>()?;
@@ -71,6 +75,33 @@ impl Reusable {
         }
         Some(Finished { cell, transcripts, error: None, is_taken_over: true })
     }
+}
+
+fn read(path: &Utf8Path, node: Option<&str>) -> Result<Option<Results>> {
+    if !path.is_file() && !path.join(results::FILE).try_exists()? {
+        return Ok(None);
+    }
+    let Run { mut cells, started, .. } = Run::load(path)?;
+    cells.retain(|cell| node.is_none() || cell.node_name() == node);
+    let folder = Utf8Path::new(".").join(results::folder(path)).canonicalize()?;
+    let dated = |mut cell: Cell| {
+        cell.reused.get_or_insert_with(|| started.clone());
+        (cell.key(), (Cell { shared_try: None, ..cell }, folder.clone()))
+    };
+    Ok(Some(cells.into_iter().map(dated).collect()))
+}
+
+/// The `latest` results, and the `kept` ones for the cells that those did not test. A stack on which
+/// the two runs disagree has changed between them, so none of its kept results hold.
+fn overlay(mut kept: Results, mut latest: Results) -> Results {
+    latest.retain(|key, (cell, _)| cell.outcome.is_tested() || !kept.contains_key(key));
+    let disagrees = |(key, (cell, _)): &(&CellKey, &(Cell, PathBuf))| {
+        kept.get(key).is_some_and(|(before, _)| !shows_the_same(before, cell))
+    };
+    let changed = latest.iter().filter(disagrees).map(|(key, _)| &key.stack).unique().collect_vec();
+    kept.retain(|key, _| !changed.contains(&&key.stack));
+    kept.extend(latest);
+    kept
 }
 
 impl Trust {
@@ -90,14 +121,18 @@ fn may_reuse(cell: &Cell, now: SystemTime, max_age: Duration) -> bool {
     is_steady(cell) && age.is_some_and(|age| age <= max_age)
 }
 
-fn trust(earlier: Option<&Cell>, smoke: &Cell) -> Trust {
+fn shows_the_same(one: &Cell, other: &Cell) -> bool {
     let shown = |cell: &Cell| {
         let libraries = (cell.facts.libcuda_sha256.clone(), cell.facts.backend_sha256.clone());
         (cell.outcome, cell.cause(), cell.failed_checks.clone(), cell.snapshot.clone(), libraries)
     };
+    shown(one) == shown(other)
+}
+
+fn trust(earlier: Option<&Cell>, smoke: &Cell) -> Trust {
     match earlier {
         _ if !is_steady(smoke) => Trust::Nothing,
-        Some(earlier) if is_steady(earlier) && shown(earlier) == shown(smoke) => Trust::All,
+        Some(earlier) if is_steady(earlier) && shows_the_same(earlier, smoke) => Trust::All,
         None if smoke.outcome == Outcome::Pass => Trust::Passes,
         _ => Trust::Nothing,
     }
@@ -141,6 +176,21 @@ mod tests {
     fn only_a_steady_and_recent_result_is_reused(#[case] earlier: Cell, #[case] is_reused: bool) {
         let (now, week) = (humantime::parse_rfc3339(NOW).unwrap(), Duration::from_secs(7 * 86400));
         assert_eq!(may_reuse(&earlier, now, week), is_reused);
+    }
+
+    #[rstest]
+    #[case::not_reached(Error, &["kept", "kept"])]
+    #[case::the_same(Pass, &["kept", "latest"])]
+    #[case::changed(Fail, &["latest"])]
+    fn the_kept_run_fills_in_only_while_the_stack_is_the_same(
+        #[case] smoke: Outcome,
+        #[case] folders: &[&str],
+    ) {
+        let in_folder = |cell: Cell, folder: &str| (cell.key(), (cell, PathBuf::from(folder)));
+        let other = Cell { scenario: "other".into(), ..cell(Pass) };
+        let kept = [in_folder(other, "kept"), in_folder(cell(Pass), "kept")];
+        let results = overlay(kept.into(), [in_folder(cell(smoke), "latest")].into());
+        assert_eq!(results.values().map(|(_, folder)| folder).collect_vec(), folders);
     }
 
     #[rstest]
