@@ -1,5 +1,6 @@
 //! What the dynamic loader reads from an ELF file.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -16,6 +17,21 @@ pub struct Elf {
     pub needed: Vec<String>,
     /// The folders of `DT_RUNPATH` or `DT_RPATH`, with `$ORIGIN` as written.
     pub run_path: Vec<String>,
+}
+
+/// Visits `start` and each library that is loaded with it, as the loader does: a soname is looked
+/// for only once. `find` gets a file with its sonames that are new, and returns the files that it
+/// finds for them.
+pub fn follow_needed<File>(
+    start: File,
+    elf_of: impl Fn(&File) -> &Elf,
+    mut find: impl FnMut(&File, Vec<&String>) -> Vec<File>,
+) {
+    let (mut seen, mut unread) = (BTreeSet::new(), vec![start]);
+    while let Some(file) = unread.pop() {
+        let new = elf_of(&file).needed.iter().filter(|soname| seen.insert(soname.to_string()));
+        unread.extend(find(&file, new.collect()));
+    }
 }
 
 impl Elf {
@@ -35,6 +51,13 @@ impl Elf {
     /// Whether both files are for the same processor, so that one process can load both.
     pub fn fits(&self, other: &Elf) -> bool {
         (self.is_64_bit, self.machine) == (other.is_64_bit, other.machine)
+    }
+
+    /// The folders of the run path, for a file that lies in the folder `origin`.
+    pub fn run_path_from<'a>(&'a self, origin: &'a str) -> impl Iterator<Item = String> + 'a {
+        self.run_path
+            .iter()
+            .map(move |it| it.replace("${ORIGIN}", origin).replace("$ORIGIN", origin))
     }
 
     fn parse<'a, Header: FileHeader<Endian = Endianness>>(

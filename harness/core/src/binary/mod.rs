@@ -6,4 +6,4 @@ mod elf;
 pub mod fatbin;
 
 pub use arch::Arch;
-pub use elf::Elf;
+pub use elf::{Elf, follow_needed};

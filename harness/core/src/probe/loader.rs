@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::binary::Elf;
+use crate::binary::{Elf, follow_needed};
 
 pub struct Loader {
     /// `LD_LIBRARY_PATH`.
@@ -61,7 +61,7 @@ impl Loader {
 
     /// The file that `dlopen(soname)` would open, with its links unresolved.
     pub fn find(&self, soname: &str) -> Option<Utf8PathBuf> {
-        self.find_from(soname, &[])
+        Some(self.find_from(soname, &[])?.0)
     }
 
     /// Every library that is loaded with `file`. This reads the files, and does not run `ldd`.
@@ -76,36 +76,36 @@ impl Loader {
         mut inherited: Vec<Utf8PathBuf>,
     ) -> io::Result<Closure> {
         let mut closure = Closure::default();
-        let mut unread = vec![file.canonicalize_utf8()?];
-        while let Some(path) = unread.pop() {
-            let elf = Elf::read(&path)?;
-            let origin = path.parent().map_or("/", Utf8Path::as_str);
-            let expand = |dir: &String| dir.replace("${ORIGIN}", origin).replace("$ORIGIN", origin);
-            inherited.extend(elf.run_path.iter().map(expand).map(Utf8PathBuf::from));
-            for soname in elf.needed {
-                if closure.found.contains_key(&soname) || closure.missing.contains(&soname) {
-                    continue;
-                }
-                match self.find_from(&soname, &inherited) {
+        let start = (file.canonicalize_utf8()?, Elf::read(file)?);
+        let find = |(path, elf): &(Utf8PathBuf, Elf), sonames: Vec<&String>| {
+            inherited.extend(
+                elf.run_path_from(path.parent().map_or("/", Utf8Path::as_str)).map(Into::into),
+            );
+            let mut libraries = Vec::new();
+            for soname in sonames {
+                match self.find_from(soname, &inherited) {
                     Some(library) => {
-                        unread.push(library.clone());
-                        closure.found.insert(soname, library);
+                        closure.found.insert(soname.clone(), library.0.clone());
+                        libraries.push(library);
                     }
-                    None => closure.missing.push(soname),
+                    None => closure.missing.push(soname.clone()),
                 }
             }
-        }
+            libraries
+        };
+        follow_needed(start, |(_, elf)| elf, find);
         Ok(closure)
     }
 
-    fn find_from(&self, soname: &str, run_path: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+    fn find_from(&self, soname: &str, run_path: &[Utf8PathBuf]) -> Option<(Utf8PathBuf, Elf)> {
         let inside = |folder: &Utf8PathBuf| folder.join(soname);
         let cached = self.cached.iter().filter(|path| path.file_name() == Some(soname)).cloned();
         let first = run_path.iter().chain(&self.library_path).map(inside);
         first
             .chain(cached)
             .chain(self.default_folders.iter().map(inside))
-            .find(|path| Elf::read(path).is_ok_and(|elf| elf.fits(&self.own)))
+            .filter_map(|path| Elf::read(&path).ok().map(|elf| (path, elf)))
+            .find(|(_, elf)| elf.fits(&self.own))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use warpcheck_core::binary::driver::{LIBCUDA, version_in_name};
+use warpcheck_core::binary::follow_needed;
 use warpcheck_core::catalogue::Distro;
 use warpcheck_core::support::{Error, Result, Version};
 
@@ -224,19 +225,17 @@ impl<'a> Driver<'a> {
 /// The real paths of the folders in a library's run path, which the loader searches first.
 pub fn run_path(tree: &Tree, library: &Library) -> Vec<String> {
     let origin = format!("{}/", library.node.folder());
-    let expand = |it: &String| it.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
-    let folders = library.elf.run_path.iter().map(expand).filter(|it| it.starts_with('/'));
+    let folders = library.elf.run_path_from(&origin).filter(|it| it.starts_with('/'));
     folders.filter_map(|folder| tree.real_path(&folder)).collect()
 }
 
 /// `find` gives the file that the loader opens when a library asks for a soname.
 pub fn closure(start: &Library, find: impl Fn(&Library, &str) -> Option<Found>) -> Closure {
     let mut closure = Closure::default();
-    let mut seen = BTreeSet::new();
-    let mut unread = vec![start.clone()];
-    while let Some(library) = unread.pop() {
-        for soname in library.elf.needed.iter().filter(|it| seen.insert(it.to_string())) {
-            let found = find(&library, soname).filter(|_| !soname.contains('/'));
+    let find_all = |library: &Library, sonames: Vec<&String>| {
+        let mut unread = Vec::new();
+        for soname in sonames {
+            let found = find(library, soname).filter(|_| !soname.contains('/'));
             match found {
                 Some(_) if names::is_c_library(soname) => {
                     closure.c_library.insert(soname.clone());
@@ -251,7 +250,9 @@ pub fn closure(start: &Library, find: impl Fn(&Library, &str) -> Option<Found>) 
                 None => _ = closure.others.insert(soname.clone(), library.node.clone()),
             }
         }
-    }
+        unread
+    };
+    follow_needed(start.clone(), |library| &library.elf, find_all);
     closure
 }
 

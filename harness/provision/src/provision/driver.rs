@@ -8,7 +8,7 @@ use itertools::Itertools;
 use warpcheck_core::binary::driver::{BACKEND, LIBCUDA, accepted_modules, libcuda_version};
 use warpcheck_core::config::Wanted;
 use warpcheck_core::progress;
-use warpcheck_core::support::{Error, Result, digest};
+use warpcheck_core::support::{Error, Result, Stamp, digest};
 use warpcheck_package::package::lay_out_driver;
 
 use super::cache::manifest::{self, OPEN};
@@ -62,7 +62,7 @@ fn key_of(cache: &Cache, files: &[Utf8PathBuf]) -> Result<String> {
 }
 
 /// The folder may be all of `/usr/lib`, so only NVIDIA's files are hashed. The other files count by
-/// their size and modification time.
+/// their stamps.
 fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
     let mut content = Vec::new();
     for (count, found) in manifest::walk(folder).enumerate() {
@@ -71,8 +71,7 @@ fn key_of_folder(cache: &Cache, folder: &Utf8Path) -> Result<String> {
         let file = folder.join(&path);
         let is_nvidias = ["cuda", "nvidia"].iter().any(|word| path.as_str().contains(word));
         let hash = (is_nvidias && file.is_file()).then(|| cache.hash(&file)).transpose()?;
-        let stamp = (hash.is_none() && metadata.is_file())
-            .then(|| (metadata.size(), metadata.mtime(), metadata.mtime_nsec()));
+        let stamp = (hash.is_none() && metadata.is_file()).then(|| Stamp::of(&metadata));
         content.push((path, metadata.mode(), file.read_link_utf8().ok(), hash, stamp));
     }
     Ok(digest::of_value(&content))

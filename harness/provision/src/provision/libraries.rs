@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use warpcheck_core::binary::Elf;
+use warpcheck_core::binary::{Elf, follow_needed};
 use warpcheck_core::catalogue::libraries::is_c_library;
 use warpcheck_core::probe::Loader;
+use warpcheck_core::support::project_files::inside;
 
 /// In a tree: the libraries that were brought along from outside the project.
 pub const CARRIED: &str = ".warpcheck-libraries";
@@ -46,31 +47,33 @@ impl OwnLibraries {
     /// lies elsewhere. So each folder of the run path is matched to the tree's by its end.
     pub fn of(root: &Utf8Path, program: &Utf8Path) -> Self {
         let mut own = Self::default();
-        let mut unread = vec![program.to_owned()];
-        while let Some(file) = unread.pop() {
-            let Ok(elf) = Elf::read(root.join(&file)) else { continue };
-            let origin = file.parent().unwrap_or("".into()).as_str();
-            for entry in &elf.run_path {
-                let folder = match entry.replace("${ORIGIN}", "$ORIGIN").strip_prefix("$ORIGIN") {
-                    Some(rest) => {
-                        warpcheck_core::support::project_files::inside(&format!("./{origin}{rest}"))
-                    }
-                    None => same_end(root, entry.as_ref(), &elf.needed),
-                };
-                own.folders.extend(folder.filter(|it| !own.folders.contains(it)));
-            }
-            for soname in &elf.needed {
+        let read = |file: Utf8PathBuf| Elf::read(root.join(&file)).ok().map(|elf| (file, elf));
+        let find = |(file, elf): &(Utf8PathBuf, Elf), sonames: Vec<&String>| {
+            own.add_folders(root, file, elf);
+            let place = |soname: &String| {
                 let places = own.folders.iter().map(|folder| folder.join(soname));
-                let mut places = places.chain([soname.into()]);
-                let found = places.find(|place| root.join(place).is_file());
-                if let Some(library) = found.filter(|it| !own.files.contains(it)) {
-                    own.files.push(library.clone());
-                    unread.push(library);
-                }
-            }
+                places.chain([soname.into()]).find(|place| root.join(place).is_file())
+            };
+            let found = sonames.into_iter().filter_map(place).collect_vec();
+            own.files.extend(found.clone());
+            found.into_iter().filter_map(read).collect()
+        };
+        if let Some(start) = read(program.to_owned()) {
+            follow_needed(start, |(_, elf)| elf, find);
         }
         own.folders.extend(root.join(CARRIED).is_dir().then(|| CARRIED.into()));
         own
+    }
+
+    fn add_folders(&mut self, root: &Utf8Path, file: &Utf8Path, elf: &Elf) {
+        let origin = format!("./{}", file.parent().unwrap_or("".into()));
+        for (written, expanded) in elf.run_path.iter().zip(elf.run_path_from(&origin)) {
+            let folder = match written.starts_with('$') {
+                true => inside(&expanded),
+                false => same_end(root, written.as_ref(), &elf.needed),
+            };
+            self.folders.extend(folder.filter(|it| !self.folders.contains(it)));
+        }
     }
 }
 
@@ -79,8 +82,7 @@ impl OwnLibraries {
 fn same_end(root: &Utf8Path, folder: &Utf8Path, needed: &[String]) -> Option<Utf8PathBuf> {
     let names = folder.iter().filter(|name| *name != "/").collect_vec();
     let ends = (0..names.len()).map(|start| names[start..].join("/"));
-    let ends =
-        ends.filter_map(|end| warpcheck_core::support::project_files::inside(&end)).collect_vec();
+    let ends = ends.filter_map(|end| inside(&end)).collect_vec();
     let holds = |end: &Utf8Path, is_it: &dyn Fn(&str) -> bool| {
         let entries = root.join(end).read_dir_utf8();
         entries.into_iter().flatten().flatten().any(|entry| is_it(entry.file_name()))

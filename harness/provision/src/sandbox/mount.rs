@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use warpcheck_core::support::{Result, digest};
+use warpcheck_core::support::{Result, Stamp, Walk, digest};
 
 use crate::provision::Tree;
 
@@ -28,22 +28,22 @@ impl Mount {
     }
 }
 
-/// A name for installed files, which change only by being replaced.
+/// A name for installed files, which changes when one of them does.
 pub fn identity(files: &[Utf8PathBuf]) -> Result<Utf8PathBuf> {
     let mut stamps = Vec::new();
     for file in files {
-        let metadata = fs_err::metadata(file)?;
-        stamps.push((file, metadata.len(), metadata.modified()?));
+        stamps.push((file, Stamp::of_path(file)?));
     }
     Ok(digest::short(&digest::of_value(&stamps)).into())
 }
 
 /// Lets every user into `folder` and the folders in it, whatever the umask was.
 pub fn open_to_all(folder: &Utf8Path) -> std::io::Result<()> {
-    for entry in walkdir::WalkDir::new(folder).max_depth(1) {
-        let entry = entry?;
-        if entry.file_type().is_dir() {
-            fs_err::set_permissions(entry.path(), std::fs::Permissions::from_mode(0o755))?;
+    for found in Walk::new(folder).to_depth(1).entries() {
+        let found = found?;
+        if found.metadata.is_dir() {
+            let path = folder.as_std_path().join(found.path);
+            fs_err::set_permissions(path, std::fs::Permissions::from_mode(0o755))?;
         }
     }
     Ok(())

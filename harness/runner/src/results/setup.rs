@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::config::{Labelled, Spec};
-use warpcheck_core::support::digest;
+use warpcheck_core::support::{Stamp, digest};
 use warpcheck_session::scenario::Target;
 
 use crate::{Project, RunHost};
@@ -46,13 +46,14 @@ fn summarise(project: &Project, host: &RunHost) -> String {
         &machine.nvcc,
         &machine.cuda_gdb,
     );
-    let stamp = |path: Utf8PathBuf| {
-        let file = path.metadata().ok()?;
-        Some((file.len(), file.modified().ok()?))
+    // A file counts by its content, because a run may be resumed on another node.
+    let state = |path: Utf8PathBuf| match project.provisioner.hash_of(&path) {
+        Ok(hash) => (Some(hash), None),
+        Err(_) => (None, Stamp::of_path(path).ok()),
     };
-    let stamps = files.cloned().chain(prebuilt).map(stamp).collect_vec();
+    let states = files.cloned().chain(prebuilt).map(state).collect_vec();
     let baseline = project.expectations.baseline.document.as_ref().map(|document| &document.text);
-    digest::of_value(&(&machine.module, &machine.driver, baseline, project.is_bundled, stamps))
+    digest::of_value(&(&machine.module, &machine.driver, baseline, states))
 }
 
 fn paths<T: Spec>(axis: &[Labelled<T>]) -> impl Iterator<Item = &Utf8PathBuf> {

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use nix::sys::statvfs::{FsFlags, statvfs};
 use tempfile::TempDir;
 use warpcheck_core::binary::fatbin;
-use warpcheck_core::support::digest;
+use warpcheck_core::support::{Stamp, digest};
 
 use super::{Change, DeviceCode, Inside, Library};
 
@@ -104,13 +104,14 @@ pub fn lock(folder: &Utf8Path) -> io::Result<File> {
 
 /// Each file is read once: a libcuda has a hundred megabytes.
 pub fn hash(path: Utf8PathBuf) -> Library {
-    type Identity = (u64, u64, u64, i64, i64);
+    /// The device, and the stamp.
+    type Identity = (u64, Stamp);
     type Digest = Arc<OnceLock<Option<String>>>;
     static KNOWN: Mutex<BTreeMap<Identity, Digest>> = Mutex::new(BTreeMap::new());
 
     let real = path.canonicalize_utf8().unwrap_or_else(|_| path.clone());
     let sha256 = real.metadata().ok().and_then(|file| {
-        let identity = (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec());
+        let identity = (file.dev(), Stamp::of(&file));
         let known = Arc::clone(KNOWN.lock().ok()?.entry(identity).or_default());
         known.get_or_init(|| digest::of_file(&real).ok()).clone()
     });

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{Metadata, Permissions};
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
-use warpcheck_core::support::{Error, Result, digest, interrupt};
+use warpcheck_core::support::{Error, Result, Stamp, Walk, digest, interrupt};
 
 /// The mode of every folder and program.
 pub const OPEN: u32 = 0o755;
@@ -26,27 +24,6 @@ pub enum Node {
 
 /// The nodes of a tree, by their paths relative to its root. A folder comes before its contents.
 pub type Nodes = BTreeMap<Utf8PathBuf, Node>;
-
-/// The metadata that changes whenever a file is written. A program can reset the modification time,
-/// but not the change time.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self {
-            inode: file.ino(),
-            size: file.size(),
-            modified: (file.mtime(), file.mtime_nsec()),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -84,7 +61,7 @@ impl Manifest {
     }
 
     pub fn size(&self) -> u64 {
-        self.stamps.values().map(|stamp| stamp.size).sum()
+        self.stamps.values().map(Stamp::size).sum()
     }
 
     fn scan(&self, root: &Utf8Path) -> Result<Self> {
@@ -100,7 +77,7 @@ impl Manifest {
             } else if metadata.is_file() {
                 let stamp = Stamp::of(&metadata);
                 now.stamps.insert(path.clone(), stamp);
-                Node::File { mode, size: stamp.size, sha256: self.hash(root, &path, stamp)? }
+                Node::File { mode, size: stamp.size(), sha256: self.hash(root, &path, stamp)? }
             } else {
                 return Err(io::Error::other(format!("{root}/{path} is not a plain file")).into());
             };
@@ -120,45 +97,25 @@ impl Manifest {
 }
 
 /// A digest that changes whenever the tree does, and that takes only a `stat` of each file.
-pub fn digest_of_stamps(root: &Utf8Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    for entry in WalkDir::new(root).into_iter().filter_entry(|it| it.file_name() != BYTECODE) {
-        let entry = entry?;
-        let file = entry.path().symlink_metadata()?;
-        bytes.extend_from_slice(&entry.path().as_os_str().as_bytes()[root.as_str().len()..]);
-        write!(bytes, "\0{}\0", file.mode())?;
-        if !file.is_dir() {
-            let Stamp { inode, size, modified, changed } = Stamp::of(&file);
-            write!(bytes, "{inode} {size} {modified:?} {changed:?}\0")?;
-        }
-    }
-    Ok(digest::of_bytes(bytes))
+pub fn digest_of_stamps(root: &Utf8Path) -> Result<String> {
+    fs_err::symlink_metadata(root)?;
+    without_bytecode(root).digest_of_stamps()
 }
 
 /// The root (as the empty path) and everything under it, by relative path. No link is followed.
 pub fn walk(root: &Utf8Path) -> impl Iterator<Item = io::Result<(Utf8PathBuf, Metadata)>> {
-    walk_with(root, false)
+    without_bytecode(root).entries().map(|found| found?.into_utf8())
 }
 
 /// Like [`walk`], but follows every link.
 pub fn walk_through_links(
     root: &Utf8Path,
 ) -> impl Iterator<Item = io::Result<(Utf8PathBuf, Metadata)>> {
-    walk_with(root, true)
+    without_bytecode(root).through_links().entries().map(|found| found?.into_utf8())
 }
 
-fn walk_with(
-    root: &Utf8Path,
-    follow: bool,
-) -> impl Iterator<Item = io::Result<(Utf8PathBuf, Metadata)>> {
-    let found = WalkDir::new(root).follow_links(follow).sort_by_file_name().into_iter();
-    found.filter_entry(|entry| entry.file_name() != BYTECODE).map(move |entry| {
-        let entry = entry?;
-        let path = entry.path().strip_prefix(root).map_err(io::Error::other)?;
-        let path = Utf8PathBuf::try_from(path.to_owned()).map_err(io::Error::other)?;
-        let read = if follow { fs_err::metadata } else { fs_err::symlink_metadata };
-        Ok((path, read(entry.path())?))
-    })
+fn without_bytecode(root: &Utf8Path) -> Walk<'static> {
+    Walk::new(root).skipping(|path| path.ends_with(BYTECODE))
 }
 
 pub fn set_mode(path: &Utf8Path, mode: u32) -> io::Result<()> {

@@ -3,20 +3,14 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use warpcheck_core::support::{Error, Result, digest, interrupt};
+use warpcheck_core::support::{Error, Result, Stamp, digest, interrupt};
 
 use super::checksummed::{read, write};
-use super::manifest::Stamp;
 use super::store::{Cache, NOTES};
-
-/// The coarsest timestamp resolution of any file system. Within this time, a file can change and
-/// keep its stamp.
-const TICK: Duration = Duration::from_secs(2);
 
 impl Cache {
     pub(in crate::provision) fn recall<T: DeserializeOwned>(
@@ -49,7 +43,7 @@ impl Cache {
         {
             return Ok(hash);
         }
-        let is_stable = is_stable(&metadata);
+        let is_stable = stamp.is_stable();
         let hash = digest::of_file(path).map_err(Error::input_from)?;
         if is_stable {
             self.remember(&key, &(stamp, &hash))?;
@@ -69,7 +63,8 @@ impl Cache {
         for (place, file) in files {
             interrupt::check()?;
             let metadata = fs_err::metadata(file).map_err(Error::input_from)?;
-            let (stamp, is_stable) = (Stamp::of(&metadata), is_stable(&metadata));
+            let stamp = Stamp::of(&metadata);
+            let is_stable = stamp.is_stable();
             let hash = match known.get(place) {
                 Some((then, hash)) if *then == stamp => hash.clone(),
                 _ => digest::of_file(file).map_err(Error::input_from)?,
@@ -87,8 +82,4 @@ impl Cache {
     fn note(&self, key: &impl Serialize) -> Utf8PathBuf {
         self.root.join(NOTES).join(digest::of_value(key))
     }
-}
-
-fn is_stable(file: &std::fs::Metadata) -> bool {
-    SystemTime::now() > UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs()) + TICK
 }

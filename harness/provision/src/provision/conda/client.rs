@@ -26,12 +26,7 @@ const ABSENCE_LASTS: Duration = Duration::from_secs(24 * 3600);
 #[derive(Serialize, Deserialize)]
 enum Answer {
     Found(Release),
-    #[serde(rename = "Lacking")]
-    Unavailable {
-        #[serde(rename = "lack")]
-        reason: Unavailable,
-        until: SystemTime,
-    },
+    Unavailable { reason: Unavailable, until: SystemTime },
 }
 
 pub struct Conda {
@@ -103,7 +98,7 @@ impl Conda {
                 }
             };
             self.lock_file.iter().try_for_each(|lock_file| lock_file.add(cache, &release))?;
-            Ok(release)
+            Ok(Release { further: names.iter().map(ToString::to_string).collect(), ..release })
         })
     }
 

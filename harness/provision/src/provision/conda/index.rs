@@ -82,7 +82,14 @@ impl Index {
                     }
                     let (wanted, platform, version) =
                         (wanted.to_string(), platform(), version.clone());
-                    return Ok(Release { component, wanted, platform, version, packages });
+                    return Ok(Release {
+                        component,
+                        wanted,
+                        platform,
+                        version,
+                        packages,
+                        further: Vec::new(),
+                    });
                 }
                 Err(ProvisionError::Unavailable(reason)) => {
                     first_failure = first_failure.or(Some(reason))
@@ -120,6 +127,7 @@ impl Index {
             platform: platform(),
             version,
             packages,
+            further: Vec::new(),
         })
     }
 

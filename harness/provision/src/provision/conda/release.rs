@@ -16,6 +16,9 @@ pub struct Release {
     pub version: Version,
     /// The component's main package, followed by the packages that it needs.
     pub packages: Vec<Package>,
+    /// The names that a project's build has asked for, if this is not the component itself.
+    #[serde(skip)]
+    pub(super) further: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,9 +63,9 @@ impl Package {
 
 impl Release {
     pub fn title(&self) -> String {
-        match self.wanted.split_once(" packages ") {
-            Some((_, names)) => format!("{names} for toolkit {}", self.version),
-            None => format!("{} {}", self.component, self.version),
+        match &self.further[..] {
+            [] => format!("{} {}", self.component, self.version),
+            names => format!("{} for toolkit {}", names.join(", "), self.version),
         }
     }
 }
