@@ -14,8 +14,8 @@ pub fn is_unexpected(cell: &Cell) -> bool {
 /// Whether the cell took over the failure of another cell on its stack, and never ran.
 pub fn is_blocked(cell: &Cell) -> bool {
     // A run of the first release says so only in the reason.
-    let says_so = |reason: &String| reason.starts_with("not run: blocked by");
-    cell.blocked_by.is_some() || cell.reason.as_ref().is_some_and(says_so)
+    let says_so = |reason: &str| reason.starts_with("not run: blocked by");
+    cell.blocked_by().is_some() || cell.reason().is_some_and(says_so)
 }
 
 /// Whether the user built the cell's program. The cell then says nothing about its stack's toolkit.
@@ -30,16 +30,18 @@ pub fn is_reportable(cell: &Cell) -> bool {
         Some(cause) if cause.blames_user() => false,
         // The user's own flags decide what their program holds.
         Some(Cause::NoDeviceDebugInfo | Cause::WrongArchitecture) if is_own => false,
-        _ if cell.outcome.is_failure() => true,
+        _ if cell.outcome().is_failure() => true,
         // Any edit can change a snapshot.
-        _ => is_unexpected(cell) && (!is_own || cell.changed_since_pass == Some(SincePass::Tools)),
+        _ => {
+            is_unexpected(cell) && (!is_own || cell.changed_since_pass() == Some(SincePass::Tools))
+        }
     }
 }
 
 /// The cell's failed checks as one line, if it lists any.
 pub fn failed_checks(cell: &Cell) -> Option<String> {
-    (!cell.failed_checks.is_empty())
-        .then(|| format!("failed checks: {}", cell.failed_checks.join("; ")))
+    (!cell.failed_checks().is_empty())
+        .then(|| format!("failed checks: {}", cell.failed_checks().join("; ")))
 }
 
 /// Each mismatch in the cell's steps, with the check or step that it belongs to.
@@ -64,27 +66,27 @@ pub fn beyond_defects(cell: &Cell) -> Vec<String> {
 
 /// What is wrong with the cell, in a few words: its cause's id and detail, if it has a cause.
 pub fn problem(cell: &Cell) -> String {
-    match cell.findings.first() {
+    match cell.findings().first() {
         Some(finding) => match serde_json::json!(finding.detail).as_str() {
             Some(detail) => format!("{} ({detail})", finding.cause),
             None => finding.cause.to_string(),
         },
-        None if cell.verdict == Verdict::Flaky => "tries disagree".into(),
-        None if cell.outcome != Outcome::Pass => cell.outcome.to_string(),
-        None if cell.snapshot_diff.is_some() => "another snapshot".into(),
+        None if cell.verdict() == Verdict::Flaky => "tries disagree".into(),
+        None if cell.outcome() != Outcome::Pass => cell.outcome().to_string(),
+        None if cell.snapshot_diff().is_some() => "another snapshot".into(),
         None => "passes in another way".into(),
     }
 }
 
 /// The cell's [`problem`], and the known defect behind it if there is one.
 pub fn named_problem(cell: &Cell) -> String {
-    problem(cell) + &cell.defect.iter().map(|id| format!(", defect {id}")).join("")
+    problem(cell) + &cell.defect().into_iter().map(|id| format!(", defect {id}")).join("")
 }
 
 /// The outcome of each try, if the cell is flaky.
 pub fn flaky_tries(cell: &Cell) -> Option<String> {
     let outcomes = cell.tries.iter().map(|attempt| attempt.outcome);
-    (cell.verdict == Verdict::Flaky).then(|| format!("tries: {}", text::some_of(outcomes, 8)))
+    (cell.verdict() == Verdict::Flaky).then(|| format!("tries: {}", text::some_of(outcomes, 8)))
 }
 
 /// When the cell really ran, if it is reused.

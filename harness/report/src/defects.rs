@@ -19,10 +19,10 @@ pub(super) fn find(id: &str) -> Option<&'static Defect> {
 /// The ids of the defects that a cell shows. The cell itself names only the first. A failed check is
 /// evidence of one defect, though several may fit it.
 pub(super) fn shown_in(cell: &Cell) -> Vec<&str> {
-    let Some(first) = &cell.defect else { return Vec::new() };
+    let Some(first) = cell.defect() else { return Vec::new() };
     let matches = defects::best_matches(&defects::all().iter().collect_vec(), cell);
     let others = matches.into_iter().flatten().filter(|(_, coverage)| coverage.is_covered());
-    chain!([first.as_str()], others.map(|(defect, _)| defect.id.as_str())).unique().collect()
+    chain!([first], others.map(|(defect, _)| defect.id.as_str())).unique().collect()
 }
 
 /// The defect's id and its sentence.
@@ -32,7 +32,7 @@ pub(super) fn describe(id: &str) -> String {
 
 fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
     let symptoms = defect.shown_by.iter().filter(|symptom| symptom.scenario == cell.scenario);
-    symptoms.flat_map(|symptom| &symptom.checks).any(|check| cell.failed_checks.contains(check))
+    symptoms.flat_map(|symptom| &symptom.checks).any(|check| cell.failed_checks().contains(check))
 }
 
 /// What one release's cells say about one defect. A later variant overrides an earlier one.
@@ -69,12 +69,12 @@ pub fn render(run: &Run) -> String {
 }
 
 fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
-    let ran = run.cells.iter().filter(|cell| cell.outcome.is_tested() && !is_blocked(cell));
+    let ran = run.cells.iter().filter(|cell| cell.outcome().is_tested() && !is_blocked(cell));
     // A planted fault, or a user's scenario of the same name, says nothing about a release.
     let ran = ran.filter(|cell| cell.stack.condition.is_empty() && !cell.is_users_scenario);
     let seen = ran.filter_map(|cell| {
         let has_scenario = defect.shown_by.iter().any(|symptom| symptom.scenario == cell.scenario);
-        let evidence = match cell.outcome {
+        let evidence = match cell.outcome() {
             _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,
             _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,
             _ if fails_check_of(defect, cell) => Evidence::Unexplained,

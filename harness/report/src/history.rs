@@ -36,7 +36,7 @@ impl History {
             self.facts.insert(Rc::clone(&facts));
             let past = PastResult {
                 run: self.started.len(),
-                outcome: cell.outcome,
+                outcome: cell.outcome(),
                 reused: cell.reused.clone(),
                 facts,
                 node: cell.node_name().map(str::to_owned),
@@ -118,7 +118,7 @@ impl History {
     /// For a failing cell: when it last passed, when it first failed, and what changed in between.
     pub fn first_failure(&self, cell: &Cell) -> Option<String> {
         let results = self.of(cell);
-        if !cell.outcome.is_failure() || results.len() < 2 {
+        if !cell.outcome().is_failure() || results.len() < 2 {
             return None;
         }
         let last_good = results.iter().rposition(|past| past.outcome == Outcome::Pass);

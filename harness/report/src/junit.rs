@@ -68,13 +68,13 @@ fn case(cell: &Cell) -> TestCase {
     let mut status = match cell.exit(true) {
         Exit::Found => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Exit::Trouble | Exit::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
-        _ if cell.outcome == Outcome::Pass => TestCaseStatus::success(),
+        _ if cell.outcome() == Outcome::Pass => TestCaseStatus::success(),
         // JUnit has no status for an expected failure, and it must not count as a pass.
         _ => TestCaseStatus::skipped(),
     };
     if !matches!(status, TestCaseStatus::Success { .. }) {
-        let reason = cell.reason.iter().map(|reason| format!(": {reason}")).join("");
-        status.set_message(line(&format!("{}, {}{reason}", cell.verdict, named_problem(cell))));
+        let reason = cell.reason().into_iter().map(|reason| format!(": {reason}")).join("");
+        status.set_message(line(&format!("{}, {}{reason}", cell.verdict(), named_problem(cell))));
         status.set_type(problem(cell)).set_description(details(cell));
     }
     let mut case = TestCase::new(line(&cell.scenario), status);
@@ -96,8 +96,13 @@ fn details(cell: &Cell) -> String {
     let steps = mismatches(cell).map(|(check, mismatch)| {
         format!("{check}\n  expected: {}\n  seen: {}", mismatch.expected, mismatch.seen)
     });
-    let findings = cell.findings.iter().map(ToString::to_string);
-    let rest = cell.notes.iter().chain(&cell.snapshot_diff).cloned().chain(flaky_tries(cell));
+    let findings = cell.findings().iter().map(ToString::to_string);
+    let rest = cell
+        .notes
+        .iter()
+        .cloned()
+        .chain(cell.snapshot_diff().map(str::to_owned))
+        .chain(flaky_tries(cell));
     let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
     plain(
         &beyond_defects(cell)

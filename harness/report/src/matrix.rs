@@ -38,7 +38,7 @@ impl Row<'_> {
 
     /// How many of the planned cells passed, such as `41/43`.
     pub fn passes(&self) -> String {
-        let passed = self.slots.values().flatten().filter(|cell| cell.outcome == Outcome::Pass);
+        let passed = self.slots.values().flatten().filter(|cell| cell.outcome() == Outcome::Pass);
         format!("{}/{}", passed.count(), self.slots.len())
     }
 

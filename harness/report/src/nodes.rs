@@ -39,7 +39,7 @@ struct Difference<'a> {
 pub fn odd<'a>(matrix: &Matrix<'a>) -> Vec<OddNode<'a>> {
     let named = matrix.cells().filter(|placed| placed.cell.node.is_some()).collect_vec();
     // A cell that is known to come and go says nothing about its machine.
-    let steady = named.iter().copied().filter(|placed| !placed.cell.known_flaky);
+    let steady = named.iter().copied().filter(|placed| !placed.cell.known_flaky());
     let by_key = steady.into_group_map_by(|placed| (&placed.cell.stack, &placed.cell.scenario));
     let by_key = by_key.into_values().flat_map(split_by_revision);
     let differences = chain!(by_key.flat_map(among_peers), lost_gpus(&named));
@@ -68,12 +68,12 @@ fn among_peers(results: Vec<CellInRow>) -> Vec<Difference> {
         return Vec::new();
     }
     let alike = results.into_iter().into_group_map_by(|&CellInRow { cell, .. }| {
-        let is_flaky = cell.verdict == Verdict::Flaky;
-        (cell.outcome, cell.cause(), &cell.failed_checks, &cell.snapshot, is_flaky)
+        let is_flaky = cell.verdict() == Verdict::Flaky;
+        (cell.outcome(), cell.cause(), cell.failed_checks(), cell.snapshot(), is_flaky)
     });
     let rank = |set: &Vec<CellInRow>| {
         let cell = set[0].cell;
-        (cell.exit(false) == Exit::Ok, set.len(), cell.outcome == Outcome::Pass)
+        (cell.exit(false) == Exit::Ok, set.len(), cell.outcome() == Outcome::Pass)
     };
     let sets = alike.into_values().sorted_by_key(|set| (std::cmp::Reverse(rank(set)), set[0].row));
     let sets = sets.collect_vec();
@@ -88,14 +88,14 @@ fn among_peers(results: Vec<CellInRow>) -> Vec<Difference> {
 
 fn difference<'a>(placed: CellInRow<'a>, peers: &[CellInRow<'a>]) -> Difference<'a> {
     let (cell, peer) = (placed.cell, peers[0].cell);
-    let result = |cell: &Cell| match cell.verdict {
+    let result = |cell: &Cell| match cell.verdict() {
         Verdict::Flaky => "flaky".to_owned(),
-        _ if cell.findings.is_empty() => cell.outcome.to_string(),
-        _ => format!("{} ({})", cell.outcome, problem(cell)),
+        _ if cell.findings().is_empty() => cell.outcome().to_string(),
+        _ => format!("{} ({})", cell.outcome(), problem(cell)),
     };
     let detail = match result(cell) == result(peer) {
         false => "",
-        true if cell.failed_checks != peer.failed_checks => " in other checks",
+        true if cell.failed_checks() != peer.failed_checks() => " in other checks",
         true => " with another snapshot",
     };
     let others = text::count(peers.len(), "peer");

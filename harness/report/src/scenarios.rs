@@ -28,7 +28,7 @@ pub struct ScenarioRow<'a> {
 pub fn in_order<'a>(run: &'a Run, matrix: &Matrix<'a>) -> Vec<ScenarioRow<'a>> {
     // A stack that ran nothing, and a cell that was blocked, would make every scenario differ.
     let is_idle = matrix.rows.iter().map(|row| {
-        row.slots.values().all(|slot| slot.is_some_and(|cell| !cell.outcome.is_tested()))
+        row.slots.values().all(|slot| slot.is_some_and(|cell| !cell.outcome().is_tested()))
     });
     let is_idle = is_idle.collect_vec();
     let row = |(column, &name): (usize, &&'a str)| {

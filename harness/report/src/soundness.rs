@@ -118,7 +118,7 @@ fn merged(runs: impl Iterator<Item = Run>, expected: &[String]) -> Run {
 }
 
 fn passes(run: &Run) -> HashSet<CellKey> {
-    run.cells.iter().filter(|cell| cell.outcome == Outcome::Pass).map(Cell::key).collect()
+    run.cells.iter().filter(|cell| cell.outcome() == Outcome::Pass).map(Cell::key).collect()
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn exit_0_means_that_every_pass_of_the_baseline_was_proven() {
             fleet.accept(&fleet.run("a", "1/1", loss), &folder);
             prop_assert_eq!(fleet.run("a", "1/1", loss).exit(false), Exit::Ok);
             let other = fleet.run("b", "1/1", &Loss::Nothing);
-            prop_assert!(other.cells.iter().all(|cell| cell.baseline == Some(cell.outcome)));
+            prop_assert!(other.cells.iter().all(|cell| cell.baseline() == Some(cell.outcome())));
         }
         Ok(())
     };

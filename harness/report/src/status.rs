@@ -42,7 +42,7 @@ impl Status {
 
     /// `None` stands for a cell that was planned and has no result.
     pub fn of(slot: Option<&Cell>) -> Self {
-        let word = match slot.map(|cell| (cell.outcome, cell.verdict)) {
+        let word = match slot.map(|cell| (cell.outcome(), cell.verdict())) {
             None => Word::Missing,
             Some((_, Verdict::Fixed)) => Word::Fixed,
             Some((_, Verdict::Flaky)) => Word::Flaky,

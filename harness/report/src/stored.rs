@@ -53,7 +53,7 @@ impl StoredRun {
         for cell in cells {
             let tags = scenarios.get(&cell.scenario).map(|scenario| &scenario.tags);
             let is_smoke = tags.is_some_and(|tags| tags.iter().any(|tag| tag == SMOKE));
-            if (cell.outcome, cell.verdict) == (Outcome::Pass, Verdict::Ok) && !is_smoke {
+            if (cell.outcome(), cell.verdict()) == (Outcome::Pass, Verdict::Ok) && !is_smoke {
                 dropped += usize::from(cell.transcript.take().is_some());
                 let passes = cell.tries.iter_mut().filter(|it| it.outcome == Outcome::Pass);
                 passes.for_each(|attempt| attempt.transcript = None);

@@ -66,25 +66,27 @@ impl<'a> Summary<'a> {
             groups.sorted_by_key(|group| std::cmp::Reverse(group.cells.len())).collect_vec()
         };
         let expected = |cell: &Cell| {
-            !is_unexpected(cell) && (cell.outcome.is_failure() || cell.verdict == Verdict::Flaky)
+            !is_unexpected(cell)
+                && (cell.outcome().is_failure() || cell.verdict() == Verdict::Flaky)
         };
         let mut untested = group_by(&|cell| {
-            let reason = cell.reason.as_deref().unwrap_or("no reason was given");
-            (!cell.outcome.is_tested()).then(|| format!("{}: {reason}", cell.outcome))
+            let reason = cell.reason().unwrap_or("no reason was given");
+            (!cell.outcome().is_tested()).then(|| format!("{}: {reason}", cell.outcome()))
         });
-        untested.sort_by_key(|group| std::cmp::Reverse(group.first().outcome));
-        let snapshots =
-            group_by(&|cell| cell.snapshot_diff.clone()).into_iter().filter_map(|group| {
+        untested.sort_by_key(|group| std::cmp::Reverse(group.first().outcome()));
+        let snapshots = group_by(&|cell| cell.snapshot_diff().map(str::to_owned))
+            .into_iter()
+            .filter_map(|group| {
                 let title = group.scenarios();
-                Some((group.first().snapshot_diff.as_deref()?, Group { title, ..group }))
+                Some((group.first().snapshot_diff()?, Group { title, ..group }))
             });
         Self {
             unexpected: group_by(&|cell| is_unexpected(cell).then(|| named_problem(cell))),
             known: group_by(&|cell| {
-                (expected(cell) && cell.defect.is_none()).then(|| problem(cell))
+                (expected(cell) && cell.defect().is_none()).then(|| problem(cell))
             }),
             defects: defect_groups(&matrix),
-            fixed: group_by(&|cell| (cell.verdict == Verdict::Fixed).then(|| "fixed".into())),
+            fixed: group_by(&|cell| (cell.verdict() == Verdict::Fixed).then(|| "fixed".into())),
             snapshots: snapshots.collect(),
             untested,
             reused: group_by(&|cell| reuse_date(cell).map(|date| format!("ran on {date}"))),
@@ -109,7 +111,7 @@ impl<'a> Summary<'a> {
             Exit::Improved => "Improved",
             Exit::Ok => "As expected",
         };
-        let verdicts = self.run.cells.iter().counts_by(|cell| cell.verdict);
+        let verdicts = self.run.cells.iter().counts_by(|cell| cell.verdict());
         let counted = [Regressed, New, Changed, Flaky, Untested, Fixed, Known, Ok]
             .into_iter()
             .filter_map(|verdict| Some(format!("{} {verdict}", verdicts.get(&verdict)?)));
@@ -152,7 +154,7 @@ impl<'a> Summary<'a> {
     }
 
     pub fn ran_on_gpu(&self) -> bool {
-        self.run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome.is_tested())
+        self.run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested())
     }
 
     /// Such as `24 cells: 6 stacks by 4 scenarios, in 31 s`.
@@ -182,7 +184,8 @@ impl<'a> Summary<'a> {
 
     /// The run's own notes, one on its nodes if it names any, and one on prebuilt programs.
     pub fn notes(&self) -> Vec<String> {
-        let prebuilt = self.run.cells.iter().filter(|it| is_prebuilt(it) && it.outcome.is_tested());
+        let prebuilt =
+            self.run.cells.iter().filter(|it| is_prebuilt(it) && it.outcome().is_tested());
         let scenarios = text::some_of(prebuilt.map(|cell| &cell.scenario).sorted().dedup(), 6);
         let note = format!(
             "a prebuilt program proves nothing about its stack's toolkit, so its passes are marked \
@@ -216,7 +219,7 @@ impl<'a> Group<'a> {
     }
 
     pub fn finding(&self) -> Option<&'a Finding> {
-        self.first().findings.first()
+        self.first().findings().first()
     }
 
     pub fn scenarios(&self) -> String {
@@ -225,20 +228,21 @@ impl<'a> Group<'a> {
 
     /// Such as `regressed, new`.
     pub fn verdicts(&self) -> String {
-        self.cells.iter().map(|placed| placed.cell.verdict).unique().sorted().join(", ")
+        self.cells.iter().map(|placed| placed.cell.verdict()).unique().sorted().join(", ")
     }
 
     /// Each distinct reason, with the scenarios that gave it.
     pub fn reasons(&self) -> Vec<String> {
         let reasons = self.cells.iter().flat_map(|CellInRow { cell, .. }| {
             // A cell that passes and still turns the run red has no reason, so its notes explain it.
-            let notes = cell.notes.iter().filter(|_| is_unexpected(cell) && cell.reason.is_none());
-            let reasons = cell.reason.iter().chain(notes).cloned();
+            let notes =
+                cell.notes.iter().filter(|_| is_unexpected(cell) && cell.reason().is_none());
+            let reasons = cell.reason().map(str::to_owned).into_iter().chain(notes.cloned());
             // The reason already describes the first mismatch.
             let others = mismatches(cell).skip(1).map(|(check, mismatch)| {
                 format!("{check}: expected {}, but saw {}", mismatch.expected, mismatch.seen)
             });
-            let checks = failed_checks(cell).filter(|_| cell.failed_checks.len() > 1);
+            let checks = failed_checks(cell).filter(|_| cell.failed_checks().len() > 1);
             let reused = reuse_date(cell).map(|date| format!("reused, ran on {date}"));
             let mut lines = beyond_defects(cell);
             if lines.is_empty() {

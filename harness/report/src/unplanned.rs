@@ -37,7 +37,7 @@ pub fn after_merge(runs: &[&Run]) -> Vec<Unplanned> {
     }
     // A cell that was skipped or is missing keeps the merged run from being green by itself.
     let cells = runs.iter().flat_map(|run| &run.cells);
-    let cells = cells.filter(|it| it.outcome.is_tested() || it.baseline == Some(Outcome::Pass));
+    let cells = cells.filter(|it| it.outcome().is_tested() || it.baseline() == Some(Outcome::Pass));
     let missing = runs.iter().flat_map(|run| &run.missing).map(|it| (&it.stack, &it.scenario));
     let planned: HashSet<_> = cells.map(|it| (&it.stack, &it.scenario)).chain(missing).collect();
     let is_planned = |CellKey { stack, scenario }: &CellKey| {

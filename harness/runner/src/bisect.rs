@@ -210,14 +210,14 @@ fn test(
 }
 
 fn mark(cells: &[Cell]) -> Mark {
-    let is_steady = |cell: &Cell| cell.verdict != Verdict::Flaky;
-    if cells.iter().any(|cell| cell.outcome.is_failure() && is_steady(cell)) {
+    let is_steady = |cell: &Cell| cell.verdict() != Verdict::Flaky;
+    if cells.iter().any(|cell| cell.outcome().is_failure() && is_steady(cell)) {
         return Mark::Bad;
     }
-    match cells.iter().find(|cell| cell.outcome != Outcome::Pass) {
+    match cells.iter().find(|cell| cell.outcome() != Outcome::Pass) {
         None => Mark::Good,
         Some(cell) if is_steady(cell) => {
-            Mark::Skipped(format!("not tested: {}", cell.reason.as_deref().unwrap_or_default()))
+            Mark::Skipped(format!("not tested: {}", cell.reason().unwrap_or_default()))
         }
         Some(_) => Mark::Skipped("not tested: its tries disagree".into()),
     }

@@ -23,12 +23,10 @@ fn the_reproducer_shows_the_failure_with_plain_nvcc_and_cuda_gdb() {
         --scenario-path wrong.toml --scenario wrong";
     let run = project.command(&Vec::from_iter(run.split(' ')));
     let run = run.env("WARPCHECK_CACHE", cache());
-    // The debugger is blamed only for a scenario that has passed before.
-    project.write("wrong.toml", WRONG.replace("71", "70"));
-    Ran::of(&run).exits(4);
-    project.warpcheck(&["accept", "warpcheck-out"]).exits(0);
+    // With no control, only the user's own word puts the blame on the debugger.
+    project.write("warpcheck-baseline.toml", "[[entry]]\noutcome = 'fail'\ncause = 'wrong-value'");
     project.write("wrong.toml", WRONG);
-    Ran::of(&run).exits(1);
+    Ran::of(&run).exits(4);
     let report = project.warpcheck(&["report", "warpcheck-out", "--format", "issue"]);
     let report = report.exits(0).says("expected: 71\nseen:     70").stdout;
     assert!(!report.contains("node-17"), "{report}");

@@ -13,7 +13,7 @@ fn a_run_is_red_only_when_something_has_changed() {
     project.run(&[ACCEPT]).exits(0).says("1 outcome changed");
 
     project.behaving("mine", "well", 41);
-    project.run(&[RUN]).exits(1).says("wrong-value");
+    project.run(&[RUN]).exits(1).says("scenario-mismatch");
     let cell = &project.cells()[0];
     assert_eq!(
         (&cell["verdict"], cell["tries"].as_array().unwrap().len()),

@@ -67,11 +67,11 @@ pub fn main(args: Args) -> Result<Exit> {
 /// What was taken, under a heading for each kind of change. Regressions come first.
 fn listing(accepted: &Accepted) -> String {
     use Verdict::*;
-    let is_plain = |cell: &&&Cell| cell.verdict == Ok && cell.outcome == Outcome::Pass;
+    let is_plain = |cell: &&&Cell| cell.verdict() == Ok && cell.outcome() == Outcome::Pass;
     let (passes, changes): (Vec<&Cell>, Vec<&Cell>) = accepted.outcomes.iter().partition(is_plain);
     let changes = changes.into_iter().map(|cell| {
         let cause = cell.cause().map(|cause| format!(" ({cause})")).unwrap_or_default();
-        (cell.verdict, format!("{}{cause}", cell.outcome), &cell.stack, &cell.scenario)
+        (cell.verdict(), format!("{}{cause}", cell.outcome()), &cell.stack, &cell.scenario)
     });
     let snapshots = accepted.new_snapshots.iter();
     let snapshots =
@@ -100,7 +100,7 @@ fn listing(accepted: &Accepted) -> String {
 }
 
 fn unknown_causes(accepted: &Accepted) -> Option<String> {
-    let failures = accepted.outcomes.iter().filter(|cell| cell.outcome.is_failure());
+    let failures = accepted.outcomes.iter().filter(|cell| cell.outcome().is_failure());
     let unknown = failures.filter(|cell| cell.cause().is_none_or(|it| it == Cause::Unknown));
     let scenarios = text::some_of(unknown.map(|cell| &cell.scenario).unique(), 6);
     let warning = format!(

@@ -81,7 +81,7 @@ pub fn main(args: Args) -> Result<Exit> {
             &format!("The change may be in {}, which could not be tested.\n", skipped.join(" or "));
     }
     let is_bad =
-        |cell: &&Cell| cell.outcome.is_failure() && cell.stack.labels().contains(&(name, bad));
+        |cell: &&Cell| cell.outcome().is_failure() && cell.stack.labels().contains(&(name, bad));
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
     let report = bad_cell.map(|cell| issue::render(&stored, cell)).unwrap_or_default();

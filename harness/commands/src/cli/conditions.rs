@@ -66,11 +66,12 @@ pub fn main(args: Args) -> Result<Exit> {
         let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
         let (exit, remark) = check(condition, cell);
         let cause = cell.cause().map(|cause| cause.to_string()).unwrap_or_default();
-        page +=
-            &format!("{condition:20}{:9}{cause:28}{:7.1}  {remark}\n", cell.outcome, cell.seconds);
-        page.extend(
-            cell.reason.as_ref().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)),
+        page += &format!(
+            "{condition:20}{:9}{cause:28}{:7.1}  {remark}\n",
+            cell.outcome(),
+            cell.seconds
         );
+        page.extend(cell.reason().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)));
         exits.push(exit);
     }
     if lacks_backend {
@@ -81,7 +82,7 @@ pub fn main(args: Args) -> Result<Exit> {
 }
 
 fn check(condition: Condition, cell: &Cell) -> (Exit, &'static str) {
-    match cell.outcome {
+    match cell.outcome() {
         Outcome::Error => (Exit::Trouble, "untested"),
         Outcome::Skipped | Outcome::Unsupported => (Exit::Incomplete, "untested"),
         _ if cell.cause() == condition.cause() => (Exit::Ok, "right"),

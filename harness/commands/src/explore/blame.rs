@@ -79,10 +79,10 @@ fn fools_every_debugger(signature: &Signature, failed: &Cell, crossed: &[&Cell])
 /// stack could not be read or, if it `needs_value`, one in which a wrong value has become unavailable.
 fn is_cured(signature: &Signature, failed: &Cell, cell: &Cell, needs_value: bool) -> bool {
     let Some(explored) = &cell.explored else { return false };
-    let is_whole = cell.outcome == Outcome::Pass
-        || cell.outcome == Outcome::Fail
+    let is_whole = cell.outcome() == Outcome::Pass
+        || cell.outcome() == Outcome::Fail
             && !explored.faults.is_empty()
-            && explored.faults.len() == cell.failed_checks.len();
+            && explored.faults.len() == cell.failed_checks().len();
     let value = signature.fault_in(failed).and_then(|fault| fault.expression.as_ref());
     let is_read = |value| {
         let spares = |fault: &Fault| match &fault.expression {

@@ -122,8 +122,12 @@ impl<'a> Case<'a> {
             (self.listing, self.failed) =
                 (candidates[best].1.clone(), own[best].expect("it has run").clone());
         }
-        if own.iter().all(|cell| cell.is_some_and(|it| !it.outcome.is_tested())) {
-            let why = own.iter().flatten().find_map(|cell| cell.reason.clone()).unwrap_or_default();
+        if own.iter().all(|cell| cell.is_some_and(|it| !it.outcome().is_tested())) {
+            let why = own
+                .iter()
+                .flatten()
+                .find_map(|cell| cell.reason().map(str::to_owned))
+                .unwrap_or_default();
             self.shortfall = Some(format!("no smaller program could be built and run here: {why}"));
             self.reducer = None;
         } else if self.lines() * 2 <= lines_before {

@@ -38,16 +38,16 @@ impl Signature {
                 None if NOT_THE_DEBUGGERS.contains(&check.as_str()) || check == START => {
                     return None;
                 }
-                None if cell.outcome == Outcome::Fail && !explored.faults.is_empty() => {
+                None if cell.outcome() == Outcome::Fail && !explored.faults.is_empty() => {
                     (Cause::Unknown, Outcome::Fail)
                 }
-                None => (cause, cell.outcome),
+                None => (cause, cell.outcome()),
             };
             Some(Self { check: check.clone(), kind, outcome })
         };
         let is_of_session =
-            cell.outcome == Outcome::Crash || defects::SESSION_CAUSES.contains(&cause);
-        cell.failed_checks.iter().filter(|_| is_of_session).filter_map(of_check).collect()
+            cell.outcome() == Outcome::Crash || defects::SESSION_CAUSES.contains(&cause);
+        cell.failed_checks().iter().filter(|_| is_of_session).filter_map(of_check).collect()
     }
 
     /// A value that is missing misleads nobody.

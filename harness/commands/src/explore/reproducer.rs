@@ -59,8 +59,8 @@ pub fn shows(signature: &Signature, cell: &Cell) -> bool {
     let is_of_stack =
         |check: &String| check.starts_with("frame ") || check.starts_with("backtrace");
     let is_in_stack =
-        signature.kind == Cause::WrongStop && cell.failed_checks.first().is_some_and(is_of_stack);
-    cell.outcome == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_stack)
+        signature.kind == Cause::WrongStop && cell.failed_checks().first().is_some_and(is_of_stack);
+    cell.outcome() == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_stack)
 }
 
 fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
@@ -117,7 +117,7 @@ pub fn files(
             "text",
             &format!("{fault}\nexpected  {}\nseen      {}", fault.expected, fault.seen),
         ),
-        None => fenced("text", failed.reason.as_deref().unwrap_or_default()),
+        None => fenced("text", failed.reason().unwrap_or_default()),
     };
     issue += "What is expected comes from the program's own output with no debugger.\n\n";
     issue.extend(defect.remarks().iter().map(|remark| format!("- {remark}\n")));
@@ -131,7 +131,7 @@ pub fn files(
         files.push((name.to_owned(), text.clone()));
     }
     let row = |cell: &&Cell| {
-        let result = match cell.outcome {
+        let result = match cell.outcome() {
             _ if signature.is_in(cell) => "shows it".into(),
             outcome if outcome.is_failure() => "fails in another way".into(),
             outcome => outcome.to_string(),

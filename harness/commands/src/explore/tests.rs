@@ -301,7 +301,7 @@ fn a_program_that_fails_alone_is_not_the_debuggers_defect() {
     let (seen, _) = recording.replay(&recording.1.replacen(" | end", " | ", 1));
     let failed = Cell { failed_checks: seen.failed_checks, ..cell("13.2", "13.2", &[]) };
     let findings = vec![Finding::new(Cause::Unknown, Distro::Other)];
-    assert_eq!(failed.failed_checks, ["run with no debugger"]);
+    assert_eq!(failed.failed_checks(), ["run with no debugger"]);
     assert!(groups(&[Cell { outcome: Outcome::Fail, findings, ..failed }]).is_empty());
 }
 

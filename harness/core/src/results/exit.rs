@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Cell, Outcome, Run, Shard, Verdict};
+use crate::catalogue::Finding;
+use crate::model::{Cell, Outcome, Run, Shard, SincePass, Verdict};
 use crate::support::Exit;
 
 impl Run {
     /// `allow_skips` waives skipped cells, except those that the baseline holds as passes.
     pub fn exit(&self, allow_skips: bool) -> Exit {
-        let ran_on_gpu = self.cells.iter().any(|cell| cell.needs_gpu && cell.outcome.is_tested());
+        let ran_on_gpu = self.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested());
         let lacks_cells = !self.missing.is_empty() || !self.unplanned.is_empty();
         let incomplete = lacks_cells || !ran_on_gpu && !allow_skips;
         let cells = self.cells.iter().map(|cell| cell.exit(allow_skips));
@@ -32,12 +33,12 @@ impl Run {
 
 impl Cell {
     pub fn exit(&self, allow_skips: bool) -> Exit {
-        match self.verdict {
+        match self.verdict() {
             Verdict::Ok | Verdict::Known => Exit::Ok,
-            Verdict::Flaky if self.known_flaky && self.has_passed() => Exit::Ok,
+            Verdict::Flaky if self.known_flaky() && self.has_passed() => Exit::Ok,
             Verdict::New | Verdict::Regressed | Verdict::Changed | Verdict::Flaky => Exit::Found,
-            Verdict::Untested if self.outcome == Outcome::Error => Exit::Trouble,
-            Verdict::Untested if allow_skips && self.baseline != Some(Outcome::Pass) => Exit::Ok,
+            Verdict::Untested if self.outcome() == Outcome::Error => Exit::Trouble,
+            Verdict::Untested if allow_skips && self.baseline() != Some(Outcome::Pass) => Exit::Ok,
             Verdict::Untested => Exit::Incomplete,
             Verdict::Fixed => Exit::Improved,
         }
@@ -45,6 +46,56 @@ impl Cell {
 
     /// Whether any try passed. A cell that only fails, in different ways, is broken and not flaky.
     pub fn has_passed(&self) -> bool {
-        self.outcome == Outcome::Pass || self.tries.iter().any(|it| it.outcome == Outcome::Pass)
+        self.outcome() == Outcome::Pass || self.tries.iter().any(|it| it.outcome == Outcome::Pass)
+    }
+}
+
+impl Cell {
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub fn failed_checks(&self) -> &[String] {
+        &self.failed_checks
+    }
+
+    pub fn baseline(&self) -> Option<Outcome> {
+        self.baseline
+    }
+
+    pub fn known_flaky(&self) -> bool {
+        self.known_flaky
+    }
+
+    pub fn changed_since_pass(&self) -> Option<SincePass> {
+        self.changed_since_pass
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    pub fn defect(&self) -> Option<&str> {
+        self.defect.as_deref()
+    }
+
+    pub fn blocked_by(&self) -> Option<&str> {
+        self.blocked_by.as_deref()
+    }
+
+    pub fn snapshot(&self) -> Option<&str> {
+        self.snapshot.as_deref()
+    }
+
+    pub fn snapshot_diff(&self) -> Option<&str> {
+        self.snapshot_diff.as_deref()
     }
 }

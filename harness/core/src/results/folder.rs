@@ -224,8 +224,9 @@ impl RunFolder {
     /// Removes the kept run if `run`, which met these `errors`, can take its place.
     pub fn finish(&self, run: &Run, errors: &[Error]) -> Result<()> {
         let previous = self.path.join(PREVIOUS);
-        let tested = |run: &Run| run.cells.iter().filter(|cell| cell.outcome.is_tested()).count();
-        let failed_to_run = run.cells.iter().filter(|cell| cell.outcome == Outcome::Error).count();
+        let tested = |run: &Run| run.cells.iter().filter(|cell| cell.outcome().is_tested()).count();
+        let failed_to_run =
+            run.cells.iter().filter(|cell| cell.outcome() == Outcome::Error).count();
         let has_bad_input = errors.iter().any(|error| matches!(error, Error::Input { .. }));
         let is_finished = run.missing.is_empty() && !has_bad_input && failed_to_run <= tested(run);
         let loses_all = || tested(run) == 0 && Run::load(&previous).is_ok_and(|it| tested(&it) > 0);

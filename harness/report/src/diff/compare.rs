@@ -100,7 +100,7 @@ impl<'a> Diff<'a> {
         let (before, after) = (old.and_then(|slot| slot.1), new.and_then(|slot| slot.1));
         let mut environment = Vec::new();
         if let (Some(a), Some(b)) = (before, after) {
-            let tested = a.outcome.is_tested() && b.outcome.is_tested();
+            let tested = a.outcome().is_tested() && b.outcome().is_tested();
             self.compared += usize::from(tested);
             self.reused += usize::from(tested && b.reused.is_some());
             let facts = change::of_facts(&a.facts, &b.facts).into_iter();
@@ -126,11 +126,11 @@ impl<'a> Diff<'a> {
                 change,
                 stack,
                 scenario,
-                before: before.map(|cell| cell.outcome),
-                after: after.map(|cell| cell.outcome),
+                before: before.map(|cell| cell.outcome()),
+                after: after.map(|cell| cell.outcome()),
                 cause: after.and_then(Cell::cause).or(before.and_then(Cell::cause)),
                 what,
-                reason: after.and_then(|cell| cell.reason.as_deref()),
+                reason: after.and_then(|cell| cell.reason()),
                 reused: after.and_then(|cell| cell.reused.as_deref()),
                 snapshot_diff: before
                     .zip(after)
@@ -165,27 +165,27 @@ fn slots<'a>(matrix: &Matrix<'a>, row: Option<usize>) -> BTreeMap<&'a str, Slot<
 
 /// The kind of change, and a few words for it. `planned` is whether the later run planned the cell.
 fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Option<(Kind, String)> {
-    let tested = |cell: &&Cell| cell.outcome.is_tested();
-    let flaky = |cell: &Cell| cell.verdict == Verdict::Flaky;
+    let tested = |cell: &&Cell| cell.outcome().is_tested();
+    let flaky = |cell: &Cell| cell.verdict() == Verdict::Flaky;
     let (a, b) = match (before.filter(tested), after) {
         (Some(a), Some(b)) if tested(&b) => (a, b),
         (_, None) if planned => return Some((Kind::Untested, "missing".into())),
         (Some(_), None) => return Some((Kind::Untested, "not in the later run".into())),
-        (Some(_), Some(b)) => return Some((Kind::Untested, b.outcome.to_string())),
-        (None, Some(b)) if b.outcome.is_failure() || flaky(b) => {
+        (Some(_), Some(b)) => return Some((Kind::Untested, b.outcome().to_string())),
+        (None, Some(b)) if b.outcome().is_failure() || flaky(b) => {
             return Some((Kind::New, named_problem(b)));
         }
         (None, Some(b)) if tested(&b) => return Some((Kind::Added, "pass".into())),
         // An error, or a pass of the baseline that was not tested, is never "no change".
         (None, Some(b)) if b.exit(true) != Exit::Ok => {
-            return Some((Kind::Untested, b.outcome.to_string()));
+            return Some((Kind::Untested, b.outcome().to_string()));
         }
         (None, _) => return None,
     };
-    let failure = |cell: &Cell| format!("{}, {}", cell.outcome, problem(cell));
-    let checks = |cell: &Cell| Some(cell.failed_checks.clone()).filter(|ids| !ids.is_empty());
+    let failure = |cell: &Cell| format!("{}, {}", cell.outcome(), problem(cell));
+    let checks = |cell: &Cell| Some(cell.failed_checks().to_vec()).filter(|ids| !ids.is_empty());
     let ways = a.facts.gpu_way.as_ref().zip(b.facts.gpu_way.as_ref());
-    match (a.outcome.is_failure(), b.outcome.is_failure()) {
+    match (a.outcome().is_failure(), b.outcome().is_failure()) {
         (false, true) => Some((Kind::Regressed, named_problem(b))),
         (true, false) if !flaky(b) => Some((Kind::Fixed, named_problem(a))),
         _ if flaky(b) && !flaky(a) => Some((Kind::Changed, "tries disagree".into())),
@@ -208,7 +208,7 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
 
 /// Both snapshots, if they differ. A snapshot that the later cell lacks counts as empty.
 fn snapshots<'a>((a, b): (&'a Cell, &'a Cell)) -> Option<(&'a str, &'a str)> {
-    a.snapshot.as_deref().zip(b.snapshot.as_deref().or(Some(""))).filter(|(old, new)| old != new)
+    a.snapshot().zip(b.snapshot().or(Some(""))).filter(|(old, new)| old != new)
 }
 
 fn snapshot_diff(cells: (&Cell, &Cell)) -> Option<String> {

@@ -86,7 +86,7 @@ impl<'a> Page<'a> {
         let full = |tone, group: &Group<'a>| Card {
             lines: reasons(group),
             finding: group.finding(),
-            diff: group.first().snapshot_diff.as_deref(),
+            diff: group.first().snapshot_diff(),
             ..brief(tone, group)
         };
         let remark = |badge: &str, group: &Group<'a>| Card {

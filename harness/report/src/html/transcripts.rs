@@ -21,9 +21,9 @@ pub struct Transcripts<'a> {
 impl<'a> Transcripts<'a> {
     pub fn offer(&mut self, id: &str, cell: &'a Cell) {
         let rank =
-            self.offered.entry((is_unexpected(cell), cell.outcome, cell.cause())).or_default();
+            self.offered.entry((is_unexpected(cell), cell.outcome(), cell.cause())).or_default();
         *rank += 1;
-        let uneventful = cell.outcome == Outcome::Pass && !is_unexpected(cell);
+        let uneventful = cell.outcome() == Outcome::Pass && !is_unexpected(cell);
         self.queue.insert((uneventful, *rank, id.to_owned()), cell);
     }
 

@@ -41,14 +41,14 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     let best = matching().filter(|cell| is_reportable(cell)).min_by_key(|cell| {
         (
             !is_unexpected(cell),
-            !cell.outcome.is_failure(),
+            !cell.outcome().is_failure(),
             is_blocked(cell),
             Reverse(release(cell)),
             length(cell),
         )
     });
     let Some(best) = best else {
-        let own = matching().find(|cell| cell.outcome.is_failure() || is_unexpected(cell));
+        let own = matching().find(|cell| cell.outcome().is_failure() || is_unexpected(cell));
         return Err(Error::input(match own {
             Some(cell) => format!(
                 "nothing shows a fault outside your own program or scenario ({}), so there is no \
@@ -64,7 +64,7 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     if !is_blocked(best) {
         // A vendor fixes its newest release, even if the baseline already knows the fault there.
         let alike = matching().filter(|it| {
-            it.outcome.is_failure() && !is_blocked(it) && symptom(it) == symptom(best)
+            it.outcome().is_failure() && !is_blocked(it) && symptom(it) == symptom(best)
         });
         let newer = alike.filter(|cell| release(cell) > release(best));
         return Ok(newer.max_by_key(|cell| release(cell)).unwrap_or(best));
@@ -84,7 +84,7 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
 }
 
 fn symptom(cell: &Cell) -> impl PartialEq {
-    (cell.scenario_identity(), cell.cause(), cell.failed_checks.first())
+    (cell.scenario_identity(), cell.cause(), cell.failed_checks().first())
 }
 
 fn release(cell: &Cell) -> [Option<Version>; 3] {

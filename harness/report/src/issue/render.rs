@@ -19,7 +19,7 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
     let log = stored.transcript(cell).unwrap_or_default();
     let end = transcript::end(&log);
     let backtrace =
-        if cell.outcome == Outcome::Crash { transcript::backtrace(&log) } else { Vec::new() };
+        if cell.outcome() == Outcome::Crash { transcript::backtrace(&log) } else { Vec::new() };
     let mut cell = cell.clone();
     cell.findings.retain(|finding| !finding.cause.blames_user());
     let (passing, reproducer) = (nearest_pass(run, &cell), run.reproducer(&cell));
@@ -50,7 +50,7 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
 fn nearest_pass<'a>(run: &'a Run, cell: &Cell) -> Option<&'a Cell> {
     let passes = run.cells.iter().filter(|other| {
         other.scenario_identity() == cell.scenario_identity()
-            && other.outcome == Outcome::Pass
+            && other.outcome() == Outcome::Pass
             && !is_unexpected(other)
     });
     passes.min_by_key(|other| {
@@ -76,8 +76,8 @@ fn version_number(version: Option<&str>) -> u64 {
 
 /// The cause `debugger-crash` stands for both cuda-gdb and its server.
 fn server_died(cell: &Cell) -> bool {
-    let says_so = |reason: &String| reason.contains("saw cuda-gdbserver end");
-    cell.cause() == Some(Cause::DebuggerCrash) && cell.reason.as_ref().is_some_and(says_so)
+    let says_so = |reason: &str| reason.contains("saw cuda-gdbserver end");
+    cell.cause() == Some(Cause::DebuggerCrash) && cell.reason().is_some_and(says_so)
 }
 
 struct Report<'a> {
@@ -122,21 +122,23 @@ impl Report<'_> {
     /// What the problem is, and how many scenarios and stacks show it.
     fn scope(&self) -> String {
         let Self { run, cell, .. } = self;
-        let mut lines = Vec::from_iter(cell.findings.first().map(|it| match server_died(cell) {
+        let mut lines = Vec::from_iter(cell.findings().first().map(|it| match server_died(cell) {
             true => "cuda-gdbserver crashed.".to_owned(),
             false => it.summary.clone(),
         }));
         // A blocked cell never ran, and one that failed by the user's own fault tested nothing.
         let tested = run.cells.iter().filter(|it| {
-            it.outcome.is_tested() && !is_blocked(it) && !it.cause().is_some_and(Cause::blames_user)
+            it.outcome().is_tested()
+                && !is_blocked(it)
+                && !it.cause().is_some_and(Cause::blames_user)
         });
-        let alike = |other: &&Cell| other.outcome.is_failure() && other.cause() == cell.cause();
+        let alike = |other: &&Cell| other.outcome().is_failure() && other.cause() == cell.cause();
         let stacks = tested.clone().filter(alike).map(|other| &other.stack).unique().count();
         let here = tested.filter(|other| other.stack == cell.stack);
         // Several nodes can have run each scenario.
         let failed = here.clone().filter(alike).unique_by(|it| &it.scenario).count();
         let all = here.unique_by(|it| &it.scenario).count();
-        if cell.outcome.is_failure() && failed > 0 {
+        if cell.outcome().is_failure() && failed > 0 {
             lines.push(format!(
                 "It fails {failed} of the {} tested on this stack, and occurs on {} in this run.",
                 text::count(all, "scenario"),
@@ -169,15 +171,15 @@ impl Report<'_> {
         }
         lines.extend(failed_checks(cell));
         lines.extend(beyond_defects(cell));
-        let reason = cell.reason.iter().map(|reason| format!(" ({reason})")).join("");
-        lines.push(format!("outcome:  {}{reason}", cell.outcome));
+        let reason = cell.reason().into_iter().map(|reason| format!(" ({reason})")).join("");
+        lines.push(format!("outcome:  {}{reason}", cell.outcome()));
         let mut out = self.block("text", &lines.join("\n"));
         let evidence =
-            cell.findings.iter().flat_map(|finding| &finding.evidence).unique().join("\n");
+            cell.findings().iter().flat_map(|finding| &finding.evidence).unique().join("\n");
         if !evidence.is_empty() {
             out += &format!("Evidence:\n\n{}", self.block("text", &evidence));
         }
-        if let Some(diff) = &cell.snapshot_diff {
+        if let Some(diff) = cell.snapshot_diff() {
             out +=
                 &format!("Differences from the accepted snapshot:\n\n{}", self.block("diff", diff));
         }

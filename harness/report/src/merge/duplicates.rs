@@ -18,7 +18,7 @@ pub struct StoredCell {
 
 /// Returns one cell for each distinct node, revision and set of facts, and whether its duplicates agreed.
 pub fn deduplicate(mut results: Vec<StoredCell>) -> Vec<(StoredCell, bool)> {
-    results.sort_by_key(|stored| !stored.cell.outcome.is_tested());
+    results.sort_by_key(|stored| !stored.cell.outcome().is_tested());
     let mut sets: Vec<Vec<StoredCell>> = Vec::new();
     for stored in results {
         match sets.iter_mut().find(|set| is_duplicate(&set[0].cell, &stored.cell)) {
@@ -41,13 +41,13 @@ fn is_duplicate(first: &Cell, other: &Cell) -> bool {
         return false;
     }
     let changes = change::of_facts(&first.facts, &other.facts);
-    changes.iter().all(|change| !other.outcome.is_tested() && !change.has_both_values())
+    changes.iter().all(|change| !other.outcome().is_tested() && !change.has_both_values())
 }
 
 /// A tested result wins over an error or a skip. Tested results that disagree make a flaky cell.
 fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
     // A result from an earlier run must neither hide nor excuse what happened in this one.
-    let has_run = |cell: &Cell| cell.outcome.is_tested() || cell.outcome == Outcome::Error;
+    let has_run = |cell: &Cell| cell.outcome().is_tested() || cell.outcome() == Outcome::Error;
     if set.iter().any(|it| it.cell.reused.is_none() && has_run(&it.cell)) {
         set.retain(|it| it.cell.reused.is_none() || it.cell.exit(true) == Exit::Found);
     }
@@ -56,12 +56,12 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
     }
     let cells = set.iter().map(|stored| &stored.cell);
     let flaky = verdict::is_flaky(cells.clone());
-    let agreed = !flaky && cells.clone().map(|cell| cell.outcome).all_equal();
+    let agreed = !flaky && cells.clone().map(|cell| cell.outcome()).all_equal();
     // The baseline excuses a flaky cell only if it passes some of the time.
     let has_passed = |cell: &Cell| {
-        cell.tries.iter().map(|it| it.outcome).chain([cell.outcome]).contains(&Outcome::Pass)
+        cell.tries.iter().map(|it| it.outcome).chain([cell.outcome()]).contains(&Outcome::Pass)
     };
-    let known_flaky = cells.clone().all(|cell| cell.known_flaky) && cells.clone().any(has_passed);
+    let known_flaky = cells.clone().all(|cell| cell.known_flaky()) && cells.clone().any(has_passed);
     let (tries, folders): (Vec<_>, Vec<_>) = set.iter().flat_map(tries).unzip();
 
     let shared =
@@ -71,10 +71,10 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
         let worst_first = [Exit::Found, Exit::Trouble, Exit::Incomplete, Exit::Improved];
         let severity = worst_first.map(|exit| cell.exit(true) != exit);
         (
-            !cell.outcome.is_tested(),
+            !cell.outcome().is_tested(),
             severity,
             cell.exit(false) == Exit::Ok,
-            !cell.outcome.is_failure(),
+            !cell.outcome().is_failure(),
             cell.reused.clone().map(Reverse),
         )
     };
@@ -98,9 +98,9 @@ fn tries(StoredCell { cell, folders }: &StoredCell) -> Vec<(Try, PathBuf)> {
     if !cell.tries.is_empty() {
         return cell.tries.iter().cloned().zip(folders[2..].iter().cloned()).collect();
     }
-    let (reason, transcript) = (cell.reason.clone(), cell.transcript.clone());
+    let (reason, transcript) = (cell.reason().map(str::to_owned), cell.transcript.clone());
     vec![(
-        Try { outcome: cell.outcome, cause: cell.cause(), reason, transcript },
+        Try { outcome: cell.outcome(), cause: cell.cause(), reason, transcript },
         folders[0].clone(),
     )]
 }

@@ -15,7 +15,7 @@ pub fn cells(runs: &[&Run]) -> Vec<CellKey> {
     }
     let results = runs.iter().flat_map(|run| run.cells.iter().map(|cell| (&run.started, cell)));
     // `--allow-skips` waives a skipped cell and never a missing one, so a skip replaces nothing.
-    let results = results.filter(|(_, cell)| cell.outcome != Outcome::Skipped);
+    let results = results.filter(|(_, cell)| cell.outcome() != Outcome::Skipped);
     let results = results.into_group_map_by(|(_, cell)| (&cell.stack, &cell.scenario));
     let mut missing = Vec::new();
     for run in runs {
@@ -60,7 +60,7 @@ pub fn on_other_gpus(runs: &[&Run]) -> (Vec<String>, Vec<CellKey>) {
         let cells = shards.iter().flat_map(|run| &run.cells);
         let present: HashSet<_> = cells.clone().map(Cell::key).collect();
         let expected =
-            cells.filter(|it| it.baseline == Some(Outcome::Pass) && it.outcome.is_tested());
+            cells.filter(|it| it.baseline() == Some(Outcome::Pass) && it.outcome().is_tested());
         let expected = expected.map(|cell| &cell.stack.arch).unique().collect_vec();
         let keys = iproduct!(&present, expected).map(|(key, arch)| CellKey {
             stack: StackKey { arch: arch.clone(), ..key.stack.clone() },

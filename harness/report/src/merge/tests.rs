@@ -72,7 +72,7 @@ fn only_the_same_kind_of_host_completes_an_interrupted_run() {
 #[test]
 fn one_key_with_other_facts_is_two_cells() {
     let run = merged([one(cell()), one(on("595.4", crashed(cell())))]);
-    let verdicts = run.cells.iter().map(|cell| cell.verdict).collect_vec();
+    let verdicts = run.cells.iter().map(|cell| cell.verdict()).collect_vec();
     assert_eq!(verdicts, [Verdict::Ok, Verdict::Regressed]);
 }
 
@@ -82,7 +82,7 @@ fn duplicates_that_disagree_are_a_flake_in_either_order() {
     for cells in [cell(), known].into_iter().permutations(2) {
         let run = merged(cells.into_iter().map(one));
         let [only] = &run.cells[..] else { panic!("{:?}", run.cells) };
-        assert_eq!((only.outcome, only.verdict), (Outcome::Crash, Verdict::Flaky));
+        assert_eq!((only.outcome(), only.verdict()), (Outcome::Crash, Verdict::Flaky));
         assert_eq!((only.tries.len(), run.exit(false)), (2, Exit::Found));
         assert!(run.notes[0].contains("duplicates disagree in 1 cell"));
     }
@@ -91,8 +91,8 @@ fn duplicates_that_disagree_are_a_flake_in_either_order() {
 #[test]
 fn duplicates_that_fail_different_checks_are_flaky() {
     let failing = |check: &str| one(Cell { failed_checks: vec![check.into()], ..crashed(cell()) });
-    assert_eq!(merged([failing("a"), failing("a")]).cells[0].verdict, Verdict::Regressed);
-    assert_eq!(merged([failing("a"), failing("b")]).cells[0].verdict, Verdict::Flaky);
+    assert_eq!(merged([failing("a"), failing("a")]).cells[0].verdict(), Verdict::Regressed);
+    assert_eq!(merged([failing("a"), failing("b")]).cells[0].verdict(), Verdict::Flaky);
 }
 
 #[test]
@@ -178,9 +178,9 @@ fn a_defect_excuses_nothing_on_a_stack_that_another_shard_found_dead() {
     let on_stack = |scenario| Cell { outcome: Outcome::Crash, ..pass("host", "13.2", scenario) };
     let defect = Some("gdbserver-crashes-at-start".into());
     let excused = Cell { defect, verdict: Verdict::Known, baseline: None, ..on_stack("gdbserver") };
-    assert_eq!(merged([one(excused.clone())]).cells[0].verdict, Verdict::Known);
+    assert_eq!(merged([one(excused.clone())]).cells[0].verdict(), Verdict::Known);
     let run = merged([one(excused), one(on_stack(warpcheck_session::scenario::CONTROL))]);
-    assert_eq!((&*run.cells[1].scenario, run.cells[1].verdict), ("gdbserver", Verdict::New));
+    assert_eq!((&*run.cells[1].scenario, run.cells[1].verdict()), ("gdbserver", Verdict::New));
 }
 
 fn of_node(name: &str, cells: Vec<Cell>) -> Run {
@@ -196,14 +196,15 @@ fn each_node_and_each_gpu_keeps_its_own_result() {
     let runs = [("c", error), ("b", crashed(cell())), ("a", cell()), ("a", cell())];
     let runs = runs.map(|(name, cell)| of_node(name, vec![cell]));
     let run = merged([merged(runs), other_gpu]);
-    let results = run.cells.iter().map(|it| format!("{} {}", it.node_name().unwrap(), it.verdict));
+    let results =
+        run.cells.iter().map(|it| format!("{} {}", it.node_name().unwrap(), it.verdict()));
     assert_eq!(results.collect_vec(), ["a ok", "a regressed", "b regressed", "c untested"]);
 }
 
 #[test]
 fn one_node_that_disagrees_with_itself_is_flaky() {
     let run = merged([of_node("a", vec![cell()]), of_node("a", vec![crashed(cell())])]);
-    assert_eq!(run.cells.iter().map(|it| it.verdict).collect_vec(), [Verdict::Flaky]);
+    assert_eq!(run.cells.iter().map(|it| it.verdict()).collect_vec(), [Verdict::Flaky]);
 }
 
 #[test]
@@ -248,6 +249,6 @@ fn a_dead_node_takes_back_only_its_own_excuses() {
         of_node("a", vec![control(), excused.clone()]),
         of_node("b", vec![crashed(control()), excused]),
     ]);
-    let verdicts = run.cells.iter().filter(|it| it.scenario == "break").map(|it| it.verdict);
+    let verdicts = run.cells.iter().filter(|it| it.scenario == "break").map(|it| it.verdict());
     assert_eq!(verdicts.collect_vec(), [Verdict::Known, Verdict::New]);
 }

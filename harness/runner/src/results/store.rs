@@ -57,7 +57,7 @@ impl Store {
         if written.is_err() {
             cell.transcript = None;
         }
-        if cell.outcome.is_tested() || !transcripts.is_empty() {
+        if cell.outcome().is_tested() || !transcripts.is_empty() {
             self.earlier.remove(&cell.key());
         }
         let appended = Journal::append(&mut self.journal, &cell);
@@ -112,6 +112,6 @@ fn earlier_results(
     (run.started, run.seconds) = (earlier.started, earlier.seconds);
     // The reproducers stay until `explore` has made new ones.
     run.defects = earlier.defects;
-    let tested = chain(journal.earlier, earlier.cells).filter(|cell| cell.outcome.is_tested());
+    let tested = chain(journal.earlier, earlier.cells).filter(|cell| cell.outcome().is_tested());
     Ok(tested.map(|cell| (cell.key(), cell)).collect())
 }

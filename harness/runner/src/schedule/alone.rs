@@ -75,7 +75,7 @@ impl<'a> Alone<'a> {
     /// Finds out whether the GPU has outlived a try that hung or left a process behind.
     pub fn check_gpu(&mut self, scenario: &Scenario, tried: &CellTry) -> Result<()> {
         let stack = self.batch.gatherer.stack;
-        let has_hung = tried.cell.outcome == Outcome::Hang && stack.condition == Condition::None;
+        let has_hung = tried.cell.outcome() == Outcome::Hang && stack.condition == Condition::None;
         let is_open = scenario.needs_gpu && self.gpu_loss.is_none();
         if is_open && (tried.left_process || has_hung && self.has_lost_gpu()?) {
             let (name, stack) = (&scenario.name, &stack.key);

@@ -152,7 +152,7 @@ impl<'a> Lane<'a> {
                 .and_then(|mut it| it.pop_front());
             let Ok(tried) = cell_try::run(open, scenario, next) else { break };
             self.tries += 1;
-            let has_hung = tried.cell.outcome == Outcome::Hang;
+            let has_hung = tried.cell.outcome() == Outcome::Hang;
             round.hangs.fetch_add(has_hung.into(), Relaxed);
             let mut is_gpu_in_doubt = false;
             if tried.spoils_sandbox {
@@ -180,10 +180,10 @@ impl<'a> Lane<'a> {
 /// host in place of one on the device, or a lack of memory. So of the failures only a crash, one that
 /// was expected, and a bad answer with no stray stop after it count.
 pub fn counts(tried: &CellTry) -> bool {
-    match tried.cell.outcome {
+    match tried.cell.outcome() {
         Outcome::Hang | Outcome::Error => false,
         Outcome::Fail => {
-            tried.cell.verdict == Verdict::Known || has_bad_answer(tried) && !tried.has_stray_stop
+            tried.cell.verdict() == Verdict::Known || has_bad_answer(tried) && !tried.has_stray_stop
         }
         _ => true,
     }
@@ -198,7 +198,7 @@ fn has_bad_answer(CellTry { cell, has_wrong_stack, .. }: &CellTry) -> bool {
         )
     };
     let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
-    cell.findings.first().is_some_and(is_bad_value)
+    cell.findings().first().is_some_and(is_bad_value)
         || *has_wrong_stack
         || faults.next().is_some_and(Fault::is_in_answer)
 }
@@ -206,9 +206,9 @@ fn has_bad_answer(CellTry { cell, has_wrong_stack, .. }: &CellTry) -> bool {
 /// The cell of a `shared` try that did not count, from its tries `alone`. If those have no failure, a
 /// bad answer in company still makes it flaky.
 pub fn conclude(shared: CellTry, mut alone: Vec<CellTry>) -> Finished {
-    let is_only_witness = shared.cell.outcome == Outcome::Fail
+    let is_only_witness = shared.cell.outcome() == Outcome::Fail
         && has_bad_answer(&shared)
-        && alone.iter().all(|tried| !tried.cell.outcome.is_failure());
+        && alone.iter().all(|tried| !tried.cell.outcome().is_failure());
     if is_only_witness {
         alone.insert(0, shared);
         return policy::combine(alone);

@@ -35,29 +35,29 @@ pub struct Finished {
 /// Whether a try that has been judged is worth repeating. That is so if its session differs from
 /// the baseline, or if trouble with the sandbox kept it from a result.
 pub fn deserves_another_try(tried: &CellTry) -> bool {
-    match tried.cell.verdict {
+    match tried.cell.verdict() {
         Verdict::New | Verdict::Regressed | Verdict::Changed | Verdict::Fixed => {
             tried.transcript.is_some()
         }
-        _ => tried.spoils_sandbox && tried.cell.outcome == Outcome::Error,
+        _ => tried.spoils_sandbox && tried.cell.outcome() == Outcome::Error,
     }
 }
 
 /// Whether `cell` failed for a cause that could hold for its whole stack.
 pub fn may_block_stack(cell: &Cell, keeps_going: bool) -> bool {
     let is_stack_wide = cell.cause().is_some_and(|cause| STACK_WIDE.contains(&cause));
-    is_stack_wide && cell.needs_gpu && cell.verdict != Verdict::Flaky && !keeps_going
+    is_stack_wide && cell.needs_gpu && cell.verdict() != Verdict::Flaky && !keeps_going
 }
 
 /// Whether such a failure keeps the stack's other GPU scenarios from being run. A scenario may have
 /// brought it on itself, so `control`, the cell of the plain kernel, must have failed alike.
 pub fn blocks_stack(cell: &Cell, control: &Cell) -> bool {
-    control.outcome.is_failure() && control.cause() == cell.cause()
+    control.outcome().is_failure() && control.cause() == cell.cause()
 }
 
 /// Whether the result of another run holds for a cell that now has this `fingerprint`.
 pub fn still_holds(earlier: &Cell, fingerprint: &str) -> bool {
-    earlier.outcome.is_tested() && earlier.fingerprint.as_deref() == Some(fingerprint)
+    earlier.outcome().is_tested() && earlier.fingerprint.as_deref() == Some(fingerprint)
 }
 
 /// The cell of a scenario that is not run, because the failure of `blocker` holds for it too.
@@ -66,9 +66,9 @@ pub fn blocked(blocker: &Cell, scenario: &Scenario) -> Cell {
     Cell {
         reason: Some(format!("not run: blocked by the failure of {}", blocker.scenario)),
         blocked_by: Some(blocker.scenario.clone()),
-        findings: blocker.findings.clone(),
+        findings: blocker.findings().to_vec(),
         facts: blocker.facts.clone(),
-        ..Cell::new(key, blocker.outcome, true)
+        ..Cell::new(key, blocker.outcome(), true)
     }
 }
 
@@ -86,7 +86,7 @@ pub fn combine(mut tries: Vec<CellTry>) -> Finished {
     let summaries = if tries.len() > 1 { tries.iter().map(summary).collect() } else { Vec::new() };
     let is_flaky = verdict::is_flaky(tries.iter().map(|tried| &tried.cell));
 
-    let rank = |one: &CellTry| (!one.cell.outcome.is_failure(), !one.cell.outcome.is_tested());
+    let rank = |one: &CellTry| (!one.cell.outcome().is_failure(), !one.cell.outcome().is_tested());
     let CellTry { mut cell, error, .. } =
         tries.into_iter().min_by_key(rank).expect("a cell has a try");
     cell.tries = summaries;
@@ -105,7 +105,7 @@ impl Finished {
             self.transcripts.push((path, text));
         }
         let is_of_note =
-            shared.cell.transcript.is_some() || shared.cell.outcome != self.cell.outcome;
+            shared.cell.transcript.is_some() || shared.cell.outcome() != self.cell.outcome();
         self.cell.shared_try = is_of_note.then(|| summary(&shared));
         self
     }
@@ -119,9 +119,9 @@ pub fn transcript_path(cell: &CellKey, number: usize) -> String {
 
 fn summary(CellTry { cell, .. }: &CellTry) -> Try {
     Try {
-        outcome: cell.outcome,
+        outcome: cell.outcome(),
         cause: cell.cause(),
-        reason: cell.reason.clone(),
+        reason: cell.reason().map(str::to_owned),
         transcript: cell.transcript.clone(),
     }
 }
@@ -222,8 +222,8 @@ mod tests {
     fn a_blocked_cell_fails_as_its_blocker_did_and_says_that_it_never_ran() {
         let findings = vec![Finding::new(Cause::NoDevice, Distro::Other)];
         let blocked = blocked(&Cell { findings, ..cell(Hang, Verdict::New) }, &scenario());
-        assert_eq!((blocked.outcome, blocked.cause()), (Hang, Some(Cause::NoDevice)));
-        assert_eq!((&*blocked.scenario, blocked.blocked_by.as_deref()), ("second", Some("first")));
+        assert_eq!((blocked.outcome(), blocked.cause()), (Hang, Some(Cause::NoDevice)));
+        assert_eq!((&*blocked.scenario, blocked.blocked_by()), ("second", Some("first")));
     }
 
     #[rstest]
@@ -242,7 +242,10 @@ mod tests {
             ..cell(*outcome, Verdict::Untested).into()
         };
         let done = combine(tries.iter().map(tried).collect());
-        assert_eq!((done.cell.outcome, done.cell.verdict == Verdict::Flaky), (outcome, is_flaky));
+        assert_eq!(
+            (done.cell.outcome(), done.cell.verdict() == Verdict::Flaky),
+            (outcome, is_flaky)
+        );
         assert_eq!((done.cell.tries.len(), done.transcripts.len()), (2, 2));
     }
 }

@@ -94,7 +94,7 @@ fn read(path: &Utf8Path, node: Option<&str>) -> Result<Option<Results>> {
 /// The `latest` results, and the `kept` ones for the cells that those did not test. A stack on which
 /// the two runs disagree has changed between them, so none of its kept results hold.
 fn overlay(mut kept: Results, mut latest: Results) -> Results {
-    latest.retain(|key, (cell, _)| cell.outcome.is_tested() || !kept.contains_key(key));
+    latest.retain(|key, (cell, _)| cell.outcome().is_tested() || !kept.contains_key(key));
     let disagrees = |(key, (cell, _)): &(&CellKey, &(Cell, PathBuf))| {
         kept.get(key).is_some_and(|(before, _)| !shows_the_same(before, cell))
     };
@@ -106,12 +106,12 @@ fn overlay(mut kept: Results, mut latest: Results) -> Results {
 
 impl Trust {
     pub fn covers(self, earlier: &Cell) -> bool {
-        self == Self::All || self == Self::Passes && earlier.outcome == Outcome::Pass
+        self == Self::All || self == Self::Passes && earlier.outcome() == Outcome::Pass
     }
 }
 
 fn is_steady(cell: &Cell) -> bool {
-    cell.outcome.is_tested() && cell.verdict != Verdict::Flaky && !cell.known_flaky
+    cell.outcome().is_tested() && cell.verdict() != Verdict::Flaky && !cell.known_flaky()
 }
 
 /// A result whose time cannot be read, or lies in the future, has no known age.
@@ -124,7 +124,13 @@ fn may_reuse(cell: &Cell, now: SystemTime, max_age: Duration) -> bool {
 fn shows_the_same(one: &Cell, other: &Cell) -> bool {
     let shown = |cell: &Cell| {
         let libraries = (cell.facts.libcuda_sha256.clone(), cell.facts.backend_sha256.clone());
-        (cell.outcome, cell.cause(), cell.failed_checks.clone(), cell.snapshot.clone(), libraries)
+        (
+            cell.outcome(),
+            cell.cause(),
+            cell.failed_checks().to_vec(),
+            cell.snapshot().map(str::to_owned),
+            libraries,
+        )
     };
     shown(one) == shown(other)
 }
@@ -133,7 +139,7 @@ fn trust(earlier: Option<&Cell>, smoke: &Cell) -> Trust {
     match earlier {
         _ if !is_steady(smoke) => Trust::Nothing,
         Some(earlier) if is_steady(earlier) && shows_the_same(earlier, smoke) => Trust::All,
-        None if smoke.outcome == Outcome::Pass => Trust::Passes,
+        None if smoke.outcome() == Outcome::Pass => Trust::Passes,
         _ => Trust::Nothing,
     }
 }

@@ -111,10 +111,7 @@ fn defects_excuse_exactly_their_own_failures(
 ) {
     let crash = "{ scenario = 's', checks = ['c'], outcome = 'crash', cause = 'debugger-crash' }";
     let defects = [defect(""), defect(&format!("id = 'second'\nshown-by = [{crash}]"))];
-    assert_eq!(
-        marked(&defects, cell("12.9.79", outcome, cause, checks)).defect.as_deref(),
-        expected
-    );
+    assert_eq!(marked(&defects, cell("12.9.79", outcome, cause, checks)).defect(), expected);
 }
 
 #[rstest]
@@ -136,7 +133,7 @@ fn a_defect_goes_by_the_release_of_its_own_part(
 ) {
     let mut cell = wrong_value("12.9.79");
     change(&mut cell);
-    assert_eq!(marked(&[defect(keys)], cell).defect.is_some(), is_excused);
+    assert_eq!(marked(&[defect(keys)], cell).defect().is_some(), is_excused);
 }
 
 #[rstest]
@@ -154,7 +151,7 @@ fn a_defect_goes_by_the_release_of_its_own_part(
 #[case(cell("13.0", Pass, Unknown, &[]), "")]
 fn a_cell_says_once_how_it_relates_to_a_defect(#[case] cell: Cell, #[case] expected: &str) {
     let cell = marked(&[defect("")], marked(&[defect("")], cell));
-    let evidence = cell.findings.iter().flat_map(|finding| &finding.evidence);
+    let evidence = cell.findings().iter().flat_map(|finding| &finding.evidence);
     assert_eq!(cell.notes.iter().chain(evidence).join("\n"), expected);
 }
 

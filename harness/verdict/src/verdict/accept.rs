@@ -31,7 +31,7 @@ impl Choice {
     }
 
     fn has_cell(&self, cell: &Cell) -> bool {
-        self.has(&cell.stack, &cell.scenario, cell.verdict)
+        self.has(&cell.stack, &cell.scenario, cell.verdict())
     }
 
     fn is_everything(&self) -> bool {
@@ -66,7 +66,8 @@ pub fn accept<'a>(
     if chosen.is_empty() && dropped.is_empty() && !choice.is_everything() {
         return Err(Error::input("no cell of the run matches --scenario, --stack and --verdict"));
     }
-    let is_acceptable = |cell: &&Cell| cell.outcome.is_tested() && cell.verdict != Verdict::Flaky;
+    let is_acceptable =
+        |cell: &&Cell| cell.outcome().is_tested() && cell.verdict() != Verdict::Flaky;
     let cells = chosen.iter().copied().filter(is_acceptable).collect_vec();
     refuse_disagreement(&cells)?;
     let (recorded, outcomes): (Vec<_>, Vec<_>) =
@@ -86,7 +87,7 @@ pub fn accept<'a>(
     let snapshot_files = save_snapshots(&accepted, &cells, &others, is_shared, folder)?;
     files::replace(path, document.text)?;
     let differs = |cell: &&Cell| {
-        let both = accepted.find(cell).zip(cell.snapshot.as_ref());
+        let both = accepted.find(cell).zip(cell.snapshot());
         both.is_some_and(|((_, before), now)| before != now.trim())
     };
     Ok(Accepted {
@@ -104,7 +105,7 @@ fn passes_to_drop(run: &Run, choice: &Choice, baseline: &Baseline) -> Vec<usize>
     let is_asked_for = choice.verdicts.contains(&Verdict::Untested);
     let unplanned = run.unplanned.iter().filter(|it| it.is_retired || is_asked_for);
     let untested = run.cells.iter().filter(|cell| {
-        cell.outcome == Outcome::Unsupported || cell.outcome == Outcome::Skipped && is_asked_for
+        cell.outcome() == Outcome::Unsupported || cell.outcome() == Outcome::Skipped && is_asked_for
     });
     // A rule with a wildcard is about other cells too.
     let is_exact = |key: &CellKey| {
@@ -135,7 +136,7 @@ fn save_snapshots(
     is_shared: bool,
     folder: &Utf8Path,
 ) -> Result<usize> {
-    let passes = cells.iter().filter_map(|cell| Some((*cell, cell.snapshot.as_ref()?.trim())));
+    let passes = cells.iter().filter_map(|cell| Some((*cell, cell.snapshot()?.trim())));
     let mut by_scenario = passes.into_group_map_by(|(cell, _)| &cell.scenario);
     for cell in others {
         if let Some(wanted) = by_scenario.get_mut(&cell.scenario) {

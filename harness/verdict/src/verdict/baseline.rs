@@ -157,7 +157,7 @@ impl Baseline {
         let positions = self.possible_rules(&cell.stack, &cell.scenario);
         let possible = positions.iter().map(|position| &self.rules[*position]);
         let counts = |rule: &&Rule| is_certain(rule) || self.entry(rule).outcome == Outcome::Pass;
-        if cell.outcome.is_tested() {
+        if cell.outcome().is_tested() {
             possible.filter(is_certain).max_by_key(|rule| rule.rank())
         } else {
             possible.max_by_key(|rule| (counts(rule), rule.rank()))

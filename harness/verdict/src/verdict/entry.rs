@@ -59,10 +59,10 @@ impl Entry {
     pub fn describes(&self, cell: &Cell) -> bool {
         let cause = cell.cause().unwrap_or(Cause::Unknown);
         // An edit of a user's scenario takes the blame off the debugger, but the failure is the same.
-        let first = cell.findings.first().filter(|it| it.cause == Cause::ScenarioMismatch);
+        let first = cell.findings().first().filter(|it| it.cause == Cause::ScenarioMismatch);
         let suspected = first.and_then(|finding| finding.suspected);
         let fits = |known| known == cause || cause.is_split_from(known) || suspected == Some(known);
-        self.outcome == cell.outcome
+        self.outcome == cell.outcome()
             && self.cause.is_none_or(fits)
             && self.new_failures(cell).is_empty()
     }
@@ -70,19 +70,19 @@ impl Entry {
     /// Whether this is a known failure of the check that gave `cell` its cause.
     pub fn holds_first_failure(&self, cell: &Cell, cause: Cause) -> bool {
         let is_listed = |id| self.checks.as_ref().is_none_or(|known| known.0.contains(id));
-        self.cause == Some(cause) && cell.failed_checks.first().is_none_or(is_listed)
+        self.cause == Some(cause) && cell.failed_checks().first().is_none_or(is_listed)
     }
 
     /// Whether `cell` may differ from its other tries. A flaky known failure excuses only itself.
     pub fn allows_flake(&self, cell: &Cell) -> bool {
-        let are_both_failures = self.outcome.is_failure() && cell.outcome.is_failure();
+        let are_both_failures = self.outcome.is_failure() && cell.outcome().is_failure();
         self.flaky && (!are_both_failures || self.describes(cell))
     }
 
     /// The checks that `cell` failed and that this entry does not list, if it lists any.
     fn new_failures<'a>(&self, cell: &'a Cell) -> Vec<&'a str> {
         let is_new = |id: &&String| self.checks.as_ref().is_some_and(|known| !known.0.contains(id));
-        cell.failed_checks.iter().filter(is_new).map(String::as_str).collect()
+        cell.failed_checks().iter().filter(is_new).map(String::as_str).collect()
     }
 
     /// The entry's way to the GPU and the cell's, if both are known and they differ.
@@ -97,7 +97,7 @@ impl Entry {
         let expected = format!("it has {}{cause}", self.outcome);
         let new_failures = self.new_failures(cell).join(", ");
         let parts = [
-            (cell.verdict != Verdict::Known).then_some(expected),
+            (cell.verdict() != Verdict::Known).then_some(expected),
             (!new_failures.is_empty()).then(|| format!("its `checks` do not list {new_failures}")),
             self.note.clone(),
             self.link.clone(),

@@ -6,8 +6,8 @@ use warpcheck_core::model::Cell;
 /// Whether several results of the same cell disagree. An error or a skip says nothing about the
 /// stack, so it disagrees with no other result.
 pub fn is_flaky<'a>(results: impl IntoIterator<Item = &'a Cell>) -> bool {
-    let tested = results.into_iter().filter(|cell| cell.outcome.is_tested());
+    let tested = results.into_iter().filter(|cell| cell.outcome().is_tested());
     !tested
-        .map(|cell| (cell.outcome, cell.cause(), &cell.failed_checks, &cell.snapshot))
+        .map(|cell| (cell.outcome(), cell.cause(), cell.failed_checks(), cell.snapshot()))
         .all_equal()
 }

@@ -24,11 +24,16 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     pub fn of(cell: &'a Cell) -> Self {
-        let is_failure = cell.outcome.is_failure();
+        let is_failure = cell.outcome().is_failure();
         Self {
-            outcome: cell.outcome,
+            outcome: cell.outcome(),
             cause: is_failure.then(|| cell.cause().unwrap_or(Cause::Unknown)),
-            checks: cell.failed_checks.iter().filter(|_| is_failure).map(String::as_str).collect(),
+            checks: cell
+                .failed_checks()
+                .iter()
+                .filter(|_| is_failure)
+                .map(String::as_str)
+                .collect(),
             way: cell.facts.gpu_way.as_deref(),
         }
     }
@@ -62,14 +67,14 @@ impl<'a> Record<'a> {
 /// Whether the baseline already says what `cell` did, or a known defect does. An entry would hide
 /// that a defect has outlived its releases, and a recorded pass would trip over one that comes and goes.
 pub fn is_recorded(baseline: &Baseline, cell: &Cell) -> bool {
-    let is_of_defect = cell.defect.is_some() || cell.known_flaky && cell.baseline.is_none();
+    let is_of_defect = cell.defect().is_some() || cell.known_flaky() && cell.baseline().is_none();
     baseline.entry_for(cell).map_or(is_of_defect, |entry| {
         // A check that passes again must leave the list, or its next failure would be excused.
         // An entry that the user wrote for several stacks may list the checks of all of them.
         let lists_too_many = entry.checks.is_some()
             && Record::of_entry(entry).checks != Record::of(cell).checks
             && is_for_one_stack(entry, &cell.stack);
-        let is_lucky = entry.flaky && cell.outcome == Outcome::Pass;
+        let is_lucky = entry.flaky && cell.outcome() == Outcome::Pass;
         (is_lucky || entry.describes(cell) && !lists_too_many) && entry.changed_way(cell).is_none()
     })
 }

@@ -22,7 +22,7 @@ impl AcceptedRevision {
         let revision = cell.revision.clone()?;
         Some(Self {
             cell: cell.key().id(),
-            outcome: cell.outcome,
+            outcome: cell.outcome(),
             scenario: revision.scenario,
             tools: revision.tools?,
         })

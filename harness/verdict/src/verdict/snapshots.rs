@@ -138,11 +138,11 @@ impl Snapshots {
 
     /// Leaves a `.snap.new` beside each file that a cell differs from, for `cargo insta review`.
     pub fn propose(&self, cells: &[Cell], folder: &Utf8Path) -> Result<()> {
-        let differing = cells.iter().filter(|cell| cell.snapshot_diff.is_some());
+        let differing = cells.iter().filter(|cell| cell.snapshot_diff().is_some());
         let by_file: BTreeMap<_, _> =
             differing.filter_map(|cell| Some((self.find(cell)?.0, cell))).collect();
         for (name, cell) in by_file {
-            let text = file_text(&cell.scenario, cell.snapshot.as_deref().unwrap_or_default());
+            let text = file_text(&cell.scenario, cell.snapshot().unwrap_or_default());
             files::replace(&folder.join(format!("{name}.new")), text)?;
         }
         Ok(())

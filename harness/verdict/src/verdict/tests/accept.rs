@@ -28,10 +28,10 @@ impl Folder {
         let baseline = Baseline::load(&self.path().join("b.toml")).unwrap();
         let accepted = Snapshots::load(self.path()).unwrap();
         let expected = Expectations { baseline, accepted, ..Expectations::default() };
-        for mut cell in cells.iter().filter(|cell| cell.outcome.is_tested()).cloned() {
+        for mut cell in cells.iter().filter(|cell| cell.outcome().is_tested()).cloned() {
             expected.judge(&mut cell);
             assert!(
-                matches!(cell.verdict, Verdict::Ok | Verdict::Known) && cell.baseline.is_some(),
+                matches!(cell.verdict(), Verdict::Ok | Verdict::Known) && cell.baseline().is_some(),
                 "{cell:?}"
             );
         }

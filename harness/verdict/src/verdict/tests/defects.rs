@@ -30,7 +30,7 @@ fn a_defect_is_known_with_no_entry_and_accept_writes_none(
     #[case] needs_no_entry: bool,
 ) {
     let cell = moved_focus(debugger, entries);
-    assert_eq!((cell.verdict, cell.defect.is_some()), (verdict, debugger == "12.9.79"));
+    assert_eq!((cell.verdict(), cell.defect().is_some()), (verdict, debugger == "12.9.79"));
     assert_eq!(is_recorded(&expecting(entries).baseline, &cell), needs_no_entry);
 }
 
@@ -45,5 +45,8 @@ fn a_defect_excuses_nothing_where_the_plain_kernel_fails(
 ) {
     let mut cells = [moved_focus("12.9.79", ""), cell(debugger, plain)];
     withdraw_excuses(&mut cells, "s");
-    assert_eq!((cells[0].verdict, cells[0].defect.is_some()), (verdict, verdict == Verdict::Known));
+    assert_eq!(
+        (cells[0].verdict(), cells[0].defect().is_some()),
+        (verdict, verdict == Verdict::Known)
+    );
 }

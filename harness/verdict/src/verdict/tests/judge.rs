@@ -54,7 +54,7 @@ fn follows_the_table(
 ) {
     let mut cell = cell("12.4", outcome);
     expecting(entries).judge(&mut cell);
-    assert_eq!((cell.verdict, cell.exit(false) as u8), (verdict, exit));
+    assert_eq!((cell.verdict(), cell.exit(false) as u8), (verdict, exit));
 }
 
 #[test]
@@ -75,12 +75,12 @@ fn another_snapshot_counts_only_against_one_that_the_user_accepted() {
     };
     let mut first = cell("12.4", Pass);
     Expectations { shipped: other(), ..expecting("") }.judge(&mut first);
-    assert_eq!((first.verdict, first.notes.len()), (Verdict::Ok, 1));
+    assert_eq!((first.verdict(), first.notes.len()), (Verdict::Ok, 1));
 
     let mut second = cell("12.4", Pass);
     Expectations { accepted: other(), ..expecting("") }.judge(&mut second);
-    assert_eq!(second.verdict, Verdict::Changed);
-    assert!(second.snapshot_diff.unwrap().contains(" 1. print i\n-   value: 7\n+   value: 70"));
+    assert_eq!(second.verdict(), Verdict::Changed);
+    assert!(second.snapshot_diff().unwrap().contains(" 1. print i\n-   value: 7\n+   value: 70"));
 }
 
 fn failing(checks: &[&str]) -> Cell {
@@ -102,7 +102,7 @@ fn a_known_failure_excuses_only_its_own_checks(
 ) {
     let mut cell = failing(failed);
     expecting(&format!("{{outcome='fail', cause='no-device'{key}}}")).judge(&mut cell);
-    assert_eq!(cell.verdict, verdict);
+    assert_eq!(cell.verdict(), verdict);
     assert_eq!(cell.notes.concat().ends_with("do not list b"), verdict == Verdict::Changed);
 }
 
@@ -150,7 +150,7 @@ fn a_stored_cause_matches_the_ids_split_from_it(
 ) {
     let mut cell = with_cause(cause);
     expecting(&format!("{{outcome='fail', cause='{stored}'}}")).judge(&mut cell);
-    assert_eq!(cell.verdict, verdict);
+    assert_eq!(cell.verdict(), verdict);
 }
 
 #[rstest]
@@ -167,7 +167,7 @@ fn a_flaky_entry_excuses_only_a_cell_that_also_passes(
     cell.tries =
         tries.map(|outcome| Try { outcome, cause: None, reason: None, transcript: None }).into();
     expecting(&format!("{{{keys}, flaky=true}}")).judge_again(&mut cell);
-    assert_eq!((cell.verdict, cell.exit(false)), (Verdict::Flaky, exit));
+    assert_eq!((cell.verdict(), cell.exit(false)), (Verdict::Flaky, exit));
 }
 
 #[test]
