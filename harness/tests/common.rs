@@ -41,6 +41,16 @@ impl Project {
         path
     }
 
+    /// The file is replaced, so a program of that name may still be running.
+    pub fn write_program(&self, name: &str, contents: impl AsRef<[u8]>) -> Utf8PathBuf {
+        let (text, path) = (self.write(&format!("{name}.new"), contents), self.root.join(name));
+        // A child that another test forks meanwhile would keep a file of this process open for
+        // writing, and such a file cannot be run.
+        duct::cmd!("install", &text, &path).run().unwrap();
+        fs_err::remove_file(text).unwrap();
+        path
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs_err::read_to_string(self.root.join(name)).unwrap()
     }

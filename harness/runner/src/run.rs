@@ -8,13 +8,15 @@ use std::time::{Duration, Instant, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::config::{DriverSpec, Labelled};
-use warpcheck_core::model::{Cell, FORMAT, Run};
+use warpcheck_core::model::{Cell, FORMAT, Outcome, Run};
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
-use warpcheck_session::scenario;
-use warpcheck_verdict::plan::{Filter, Plan};
+use warpcheck_session::diagnose::Conclusion;
+use warpcheck_session::scenario::{self, Scenario};
+use warpcheck_verdict::plan::{Excluded, Filter, Plan, Stack};
 
+use crate::project::build_only;
 use crate::results::collector::Collector;
 use crate::results::setup::Setup;
 use crate::results::store::Store;
@@ -24,6 +26,7 @@ use crate::schedule::reuse::Reusable;
 use crate::schedule::worker;
 use crate::stack::artifacts::{Gatherer, Purpose};
 use crate::stack::fingerprint;
+use crate::stack::not_run::NotRun;
 use crate::{Project, RunHost};
 
 /// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
@@ -82,20 +85,18 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
         );
     }
     let mut store = Store::open(folder, header, keys, setup, options.resumes)?;
-    for (key, planned) in plan.cells().take_while(|_| interrupt::check().is_ok()) {
-        if let Some(excluded) = planned.bar.clone() {
-            let mut cell = Cell::new(key, excluded.outcome, planned.scenario.needs_gpu);
-            cell.reason = Some(excluded.reason);
-            cell.node = host.node(None);
-            cell.fingerprint =
-                Some(fingerprint::of_plan(project, host, &cell.stack, planned.scenario));
-            project.expectations.judge(&mut cell);
+    let mut errors = Vec::new();
+    for row in &plan.rows {
+        for planned in row.cells.iter().take_while(|_| interrupt::check().is_ok()) {
+            let Some(excluded) = planned.bar.clone() else { continue };
+            let (cell, error) = not_run(project, host, &row.stack, planned.scenario, excluded);
             store.add(cell, &[])?;
+            errors.extend(error);
         }
     }
     let batches = batches(project, host, &plan);
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
-    let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors: Vec::new() };
+    let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors };
     work(host, &batches, options, reusable.as_ref(), &mut collector);
 
     let mut run = collector.store.take_run();
@@ -108,6 +109,34 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
         Err(error) => errors.push(error),
     }
     Ok(RunResult { run, errors: errors.into_iter().unique_by(Error::to_string).collect() })
+}
+
+/// The cell of a scenario that the plan excludes. One that only lacks a GPU is still built.
+fn not_run(
+    project: &Project,
+    host: &RunHost,
+    stack: &Stack,
+    scenario: &Scenario,
+    excluded: Excluded,
+) -> (Cell, Option<Error>) {
+    let lacks_gpu = excluded.outcome == Outcome::Skipped;
+    let failure = lacks_gpu.then(|| build_only::failure(project, host, stack, scenario)).flatten();
+    let is_users_scenario = failure.is_some();
+    let Conclusion { outcome, findings, reason, error } =
+        failure.unwrap_or(NotRun::Excluded(excluded)).into();
+    let mut cell = Cell {
+        findings,
+        reason,
+        is_users_scenario,
+        node: host.node(None),
+        fingerprint: Some(fingerprint::of_plan(project, host, &stack.key, scenario)),
+        ..Cell::new(stack.cell(scenario), outcome, scenario.needs_gpu)
+    };
+    project.expectations.judge(&mut cell);
+    if is_users_scenario {
+        host.scrubber.scrub_cell(&mut cell);
+    }
+    (cell, error)
 }
 
 fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {

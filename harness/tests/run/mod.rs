@@ -4,9 +4,11 @@
 mod apptainer;
 mod baseline;
 mod blame;
+mod builds;
 mod changes;
 mod engines;
 mod faults;
+mod fingerprints;
 mod folder;
 mod gpu;
 mod hostile;

@@ -39,11 +39,11 @@ pub fn main(args: Args) -> Result<Exit> {
     if let Some(seeds) = args.seeds {
         Search { seeds, builds: vec![Build::Debug], reduce_time: None }.add_to(&mut project)?;
     }
-    runner::bundle(&project, &args.selection.axes, &args.archs, &args.out)?;
+    let exit = runner::bundle(&project, &args.selection.axes, &args.archs, &args.out)?;
     super::print(format_args!(
         "{} ({})\n",
         args.out,
         HumanBytes(fs_err::metadata(&args.out)?.len())
     ))?;
-    Ok(Exit::Ok)
+    Ok(exit)
 }

@@ -31,6 +31,10 @@ pub struct Cell {
     /// the GPU's model, the image and the limits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// Outside a container: the programs and libraries of the machine that the session loaded, whose
+    /// contents are part of the fingerprint. `~` is the home folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loaded_files: Vec<String>,
     /// Present if a user's scenario got as far as a session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
@@ -96,6 +100,7 @@ impl Cell {
             defect: None,
             reason: None,
             fingerprint: None,
+            loaded_files: Vec::new(),
             revision: None,
             changed_since_pass: None,
             blocked_by: None,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::binary::Arch;
 use warpcheck_core::catalogue::version_in_banner;
@@ -14,6 +14,20 @@ use super::{Command, Executor};
 
 /// The folder that a build runs in, under a name that is the same for every build.
 pub const HERE: &str = "/proc/self/cwd";
+
+/// What shapes a program, relative to the folder of the real nvcc.
+const PARTS: [&str; 10] = [
+    "nvcc",
+    "nvcc.profile",
+    "cudafe++",
+    "ptxas",
+    "nvlink",
+    "fatbinary",
+    "crt/link.stub",
+    "../nvvm/bin/cicc",
+    "../nvvm/libdevice/libdevice.10.bc",
+    "../lib64/libcudart_static.a",
+];
 
 /// How to start one nvcc.
 #[derive(Clone, Debug)]
@@ -50,6 +64,38 @@ impl Compiler {
         let listed = named_in(self.ask(executor, "--list-gpu-code")?);
         // The first releases of CUDA 11 have no such option.
         Ok(if listed.is_empty() { named_in(self.ask(executor, "--help")?) } else { listed })
+    }
+
+    /// Where the real nvcc and its parts may lie, by its own account. The program that is started
+    /// can be a wrapper, as Debian's and ccache are.
+    pub fn programs_of_nvcc(&self, executor: &mut impl Executor) -> Result<Vec<Utf8PathBuf>> {
+        let command = self.command(&["--dryrun", "-E", "-x", "cu", "/dev/null"]);
+        let said = executor.run(&command, QUESTION_TIME)?.output;
+        let setting = |name: &str| {
+            let value = said.lines().find_map(|line| line.strip_prefix(&format!("#$ {name}=")));
+            value.map(|value| Utf8PathBuf::from(value.trim()))
+        };
+        let beside = Utf8Path::new(&self.argv[0]).parent().map(Utf8Path::to_owned);
+        let folders = setting("_HERE_").or(beside).into_iter();
+        let parts = folders.flat_map(|folder| PARTS.map(|part| folder.join(part)));
+        let cicc = setting("CICC_PATH").map(|folder| folder.join("cicc"));
+        let device_library = setting("NVVMIR_LIBRARY_DIR").map(|it| it.join("libdevice.10.bc"));
+        Ok(parts.chain(cicc).chain(device_library).collect())
+    }
+
+    /// The same for a g++. A name with no folder is one that it looks for on `PATH`.
+    pub fn programs_of_host_compiler(
+        &self,
+        executor: &mut impl Executor,
+    ) -> Result<Vec<Utf8PathBuf>> {
+        let command = self.command(&["-###", "-x", "c++", "/dev/null"]);
+        let said = executor.run(&command, QUESTION_TIME)?.output;
+        let program_of = |line: &str| match line.strip_prefix("COLLECT_GCC=") {
+            Some(driver) => Some(driver.to_owned()),
+            None => shlex::Shlex::new(line.strip_prefix(' ')?).next(),
+        };
+        let linker = self.ask(executor, "-print-prog-name=ld")?.trim().to_owned();
+        Ok(said.lines().filter_map(program_of).chain([linker]).map_into().collect())
     }
 
     pub fn commands(&self, recipe: &Recipe, targets: &[Arch], out: &Utf8Path) -> Vec<Command> {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
-use warpcheck_core::support::{Error, Result, tool};
+use warpcheck_core::support::{Result, tool};
 use warpcheck_session::scenario::Source;
+
+use super::machine::Machine;
 
 const BUILD_TIME: Duration = Duration::from_secs(3600);
 
@@ -26,34 +28,26 @@ pub struct Completed {
 pub trait Executor {
     fn write(&mut self, source: &Source) -> Result<()>;
 
+    /// The text of a file in the folder, or `None` if it cannot be read.
+    fn read(&mut self, name: &str) -> Result<Option<String>>;
+
     fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed>;
 
     /// Runs `commands` until one fails. Returns what they printed, or else what the failed one did.
+    /// A full disk or a killed compiler says nothing about the toolkit or the sources, so that is
+    /// an error.
     fn execute(&mut self, commands: &[Command]) -> Result<Result<String, String>> {
+        let machine = Machine::before_build(self)?;
         let mut output = String::new();
         for command in commands {
             let completed = self.run(command, BUILD_TIME)?;
             if completed.exit_code != Some(0) {
-                return completed.refusal().map(Err);
+                machine.check(self, &completed)?;
+                return Ok(Err(completed.output.trim().to_owned()));
             }
             output += &completed.output;
         }
         Ok(Ok(output))
-    }
-}
-
-impl Completed {
-    /// A full disk or a killed compiler says nothing about the toolkit or the sources.
-    fn refusal(self) -> Result<String> {
-        let output = self.output.trim();
-        let of_the_machine =
-            ["No space left on device", "Disk quota exceeded", "died due to signal 9", "Killed"];
-        if self.exit_code.is_none() || of_the_machine.iter().any(|sign| output.contains(sign)) {
-            let advice = "Check the free memory, and the free space of the cache (WARPCHECK_CACHE) \
-                          or of the sandbox.";
-            return Err(Error::trouble(format!("a build could not finish\n{output}"), advice));
-        }
-        Ok(output.to_owned())
     }
 }
 
@@ -63,6 +57,11 @@ pub struct Local<'a>(pub &'a Utf8Path);
 impl Executor for Local<'_> {
     fn write(&mut self, source: &Source) -> Result<()> {
         Ok(fs_err::write(self.0.join(&source.name), &source.text)?)
+    }
+
+    fn read(&mut self, name: &str) -> Result<Option<String>> {
+        let bytes = fs_err::read(self.0.join(name)).ok();
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     fn run(&mut self, Command { argv, env }: &Command, limit: Duration) -> Result<Completed> {
@@ -76,6 +75,7 @@ impl Executor for Local<'_> {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
+    use warpcheck_core::support::files::Scratch;
 
     use super::*;
 
@@ -83,13 +83,20 @@ mod tests {
     #[case::built("true", Some(Ok(String::new())))]
     #[case::refused("echo no such header; exit 1", Some(Err("no such header".into())))]
     #[case::killed("kill -9 $$", None)]
-    #[case::disk_full("echo No space left on device; exit 1", None)]
+    #[case::child_killed("sh -c 'kill -9 $$'; exit $?", None)]
+    #[case::disk_full("ln -s /dev/full .room; exit 1", None)]
+    #[case::quotes_a_kill("echo onKilled; exit 1", Some(Err("onKilled".into())))]
+    #[case::quotes_a_full_disk(
+        "echo No space left on device; exit 1",
+        Some(Err("No space left on device".into()))
+    )]
     fn trouble_with_the_machine_is_no_refusal(
         #[case] script: &str,
         #[case] expected: Option<Result<String, String>>,
     ) {
         let argv = ["/bin/sh", "-c", script].map(String::from).into();
         let command = Command { argv, env: BTreeMap::new() };
-        assert_eq!(Local("/".into()).execute(&[command]).ok(), expected);
+        let folder = Scratch::new().unwrap();
+        assert_eq!(Local(&folder.path).execute(&[command]).ok(), expected);
     }
 }

@@ -20,33 +20,59 @@ pub struct Inputs {
     pub searched: BTreeSet<Utf8PathBuf>,
 }
 
+/// What one run of a compiler says that it read.
+pub struct Account<'a> {
+    /// The folder that it ran in.
+    pub folder: &'a Utf8Path,
+    pub arguments: &'a [String],
+    /// The preprocessor's make rules.
+    pub rules: &'a str,
+    /// The linker's list, with a file on each line.
+    pub trace: &'a str,
+}
+
 impl Inputs {
-    /// `rules` and `trace` are what the preprocessor and the linker wrote in a build that ran in
-    /// `folder` with these `arguments`.
-    pub fn gather(folder: &Utf8Path, arguments: &[String], rules: &str, trace: &str) -> Self {
+    /// Adds each path that `account` could mean. [`Self::keep`] then sorts them out, so that a
+    /// header is looked at once however many sources include it.
+    pub fn add(&mut self, Account { folder, arguments, rules, trace }: &Account) {
         // The linker shows a member of an archive as `(libx.a)x.o`, or as `libx.a(x.o)`.
         let linked = trace.lines().flat_map(|line| line.split(['(', ')']).chain([line]));
         let named = arguments.iter().flat_map(|argument| paths_in(argument)).collect_vec();
-        let all = chain!(prerequisites(rules), linked.map(str::to_owned), named.clone());
-        let files: BTreeSet<_> =
-            all.map(|name| folder.join(name)).filter(|it| it.is_file()).collect();
-        let named = named.iter().map(|name| folder.join(name)).filter(|path| !path.is_file());
-        let own = files.iter().filter(|file| file.starts_with(folder)).filter_map(|it| it.parent());
-        Self { searched: chain(named, own.map(Utf8Path::to_owned)).collect(), files }
+        self.searched.extend(named.iter().map(|name| folder.join(name)));
+        let all = chain!(prerequisites(rules), linked.map(str::to_owned), named);
+        self.files.extend(all.map(|name| folder.join(name)));
+    }
+
+    /// Keeps the real files and the possible folders, each under the name that `name_of` gives it.
+    /// A path that it gives no name is one that the build's key already stands for.
+    pub fn keep(self, name_of: impl Fn(Utf8PathBuf) -> Option<Utf8PathBuf>) -> Self {
+        let files = self.files.into_iter().filter(|path| path.is_file());
+        let searched = self.searched.into_iter().filter(|path| !path.is_file());
+        Self {
+            files: files.filter_map(&name_of).collect(),
+            searched: searched.filter_map(&name_of).collect(),
+        }
+    }
+
+    /// A source under `folder` finds the headers beside it before any other.
+    pub fn search_beside_sources(&mut self, folder: &Utf8Path) {
+        let own = self.files.iter().filter(|file| file.starts_with(folder));
+        self.searched.extend(own.filter_map(|file| file.parent()).map(Utf8Path::to_owned));
     }
 
     /// The files in the searched folders that could be found in the place of an input.
-    pub fn rivals(&self) -> Vec<Utf8PathBuf> {
+    pub fn shadowing(&self) -> Vec<Utf8PathBuf> {
         let stems: BTreeSet<_> = self.files.iter().flat_map(|file| file.iter().map(stem)).collect();
-        let is_rival = |entry: &walkdir::DirEntry| {
+        let may_shadow = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || stems.contains(stem(&entry.file_name().to_string_lossy()))
         };
         let walk = |folder| walkdir::WalkDir::new(folder).max_depth(8).sort_by_file_name();
         let entries =
-            self.searched.iter().flat_map(|it| walk(it).into_iter().filter_entry(is_rival));
+            self.searched.iter().flat_map(|it| walk(it).into_iter().filter_entry(may_shadow));
         let paths = entries.flatten().filter_map(|entry| entry.into_path().try_into().ok());
-        let is_read = |name: &str| self.files.iter().any(|file| file.file_name() == Some(name));
-        let competes = |name: &str| is_read(name) || name.ends_with(".so") || name.ends_with(".a");
+        let read: BTreeSet<_> = self.files.iter().filter_map(|file| file.file_name()).collect();
+        let competes =
+            |name: &str| read.contains(name) || name.ends_with(".so") || name.ends_with(".a");
         paths.filter(|path: &Utf8PathBuf| path.file_name().is_some_and(competes)).collect()
     }
 }
@@ -57,8 +83,8 @@ fn stem(name: &str) -> &str {
 }
 
 /// Each part of a command-line argument that could be a path.
-fn paths_in(argument: &str) -> Vec<String> {
-    let parts = argument.split([',', '=']).chain([argument]);
+pub fn paths_in(argument: &str) -> Vec<String> {
+    let parts = argument.split([',', '=', ':']).chain([argument]);
     let bare = parts.map(|part| {
         let prefixes = ["-I", "-L", "-isystem", "-iquote", "-idirafter", "@"];
         prefixes.iter().find_map(|prefix| part.strip_prefix(prefix)).unwrap_or(part)
@@ -88,15 +114,19 @@ mod tests {
         }
         let arguments = ["k.cu", "-Ia", "-I", "b", "-Llib", "--options-file=options.txt"];
         let rules = "k.o: \\\n b/it's\\ a.h\n";
-        let inputs = Inputs::gather(folder, &arguments.map(String::from), rules, "(lib/libx.a)x.o");
+        let arguments = &arguments.map(String::from);
+        let mut inputs = Inputs::default();
+        inputs.add(&Account { folder, arguments, rules, trace: "(lib/libx.a)x.o" });
+        let mut inputs = inputs.keep(Some);
+        inputs.search_beside_sources(folder);
         assert_eq!(inputs.files, read.map(|name| folder.join(name)).into());
 
-        let before = inputs.rivals();
+        let before = inputs.shadowing();
         for (name, hides) in
             [("b/new.h", false), ("k.toml", false), ("a/it's a.h", true), ("lib/libx.so", true)]
         {
             files::replace(&folder.join(name), "").unwrap();
-            assert_eq!(inputs.rivals() != before, hides, "{name}");
+            assert_eq!(inputs.shadowing() != before, hides, "{name}");
             fs_err::remove_file(folder.join(name)).unwrap();
         }
     }

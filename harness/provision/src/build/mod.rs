@@ -2,15 +2,18 @@
 //! [`Executor`] runs them, on this machine or inside a sandbox.
 
 mod compiler;
+mod excerpt;
 mod executor;
 mod inputs;
+mod machine;
 mod nvcc;
 mod project;
 mod source_folder;
 
 pub use compiler::Compiler;
+pub use excerpt::first_error;
 pub use executor::{Command, Completed, Executor, Local};
 pub use inputs::Inputs;
 pub use nvcc::{HostCompiler, Nvcc, installed_host_compilers};
-pub use project::{BUILT, FailedBuild, ProjectJob, Toolchain};
+pub use project::{BUILT, FailedBuild, ProjectJob, Toolchain, named_by_command};
 pub use source_folder::SourceFolder;

@@ -13,7 +13,7 @@ use warpcheck_session::scenario::{Recipe, Source};
 use super::SourceFolder;
 use super::compiler::{Compiler, HERE};
 use super::executor::{Executor, Local};
-use super::inputs::{Inputs, LINKER_TRACE, RULES_VARIABLE};
+use super::inputs::{Account, Inputs, LINKER_TRACE, RULES_VARIABLE};
 use super::project::Toolchain;
 
 /// In a build's folder: a link to the toolkit, nvcc's temporary files, and the list of what it read.
@@ -54,6 +54,24 @@ impl Nvcc {
 
     pub fn architectures(&self) -> Result<Vec<Arch>> {
         bare(&self.path).architectures(&mut Local("/".into()))
+    }
+
+    /// The programs that this nvcc and each of the host `compilers` really run.
+    pub fn programs(&self, compilers: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
+        let executor = &mut Local("/".into());
+        let mut programs = vec![self.path.clone()];
+        for compiler in compilers {
+            programs.push(compiler.clone());
+            programs.extend(bare(compiler).programs_of_host_compiler(executor)?);
+        }
+        let mut nvcc = bare(&self.path);
+        nvcc.argv.extend(compilers.first().map(|compiler| format!("-ccbin={compiler}")));
+        programs.extend(nvcc.programs_of_nvcc(executor)?);
+        let find = |program: Utf8PathBuf| match program.is_absolute() {
+            true => program.is_file().then_some(program),
+            false => find_tool(program.as_str()),
+        };
+        Ok(programs.into_iter().filter_map(find).unique().collect())
     }
 
     /// The first candidate that nvcc's headers accept. If they accept none, it is the first of all,
@@ -128,14 +146,14 @@ impl Nvcc {
             ));
         };
         let names = located.files().map(|source| source.name.clone()).chain(located.flags.clone());
-        let rules = String::from_utf8_lossy(&rules);
-        let mut inputs = Inputs::gather(folder, &names.collect_vec(), &rules, &trace);
+        let (arguments, rules) = (&names.collect_vec(), &String::from_utf8_lossy(&rules));
+        let mut inputs = Inputs::default();
+        inputs.add(&Account { folder, arguments, rules, trace: &trace });
         // The recipe and the toolkit's own key stand for all that is in `out` or reached through it.
-        let is_outside = |path: &Utf8PathBuf| !path.starts_with(here) && !path.starts_with(out);
-        let is_cached =
-            |path: &Utf8PathBuf| self.cached_in.iter().any(|root| path.starts_with(root));
-        inputs.files.retain(|path| is_outside(path) && !is_cached(path));
-        inputs.searched.retain(is_outside);
+        let known = [here, out].into_iter().chain(self.cached_in.as_deref()).collect_vec();
+        let is_known = |path: &Utf8Path| known.iter().any(|root| path.starts_with(root));
+        let mut inputs = inputs.keep(|path| (!is_known(&path)).then_some(path));
+        inputs.search_beside_sources(folder);
         Ok(Ok(inputs))
     }
 

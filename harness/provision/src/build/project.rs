@@ -7,11 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
-use warpcheck_core::support::tool::QUESTION_TIME;
-use warpcheck_core::support::{Result, project_files, shell_line};
+use warpcheck_core::probe::find_tool;
+use warpcheck_core::progress;
+use warpcheck_core::support::{Error, Result, files, project_files, shell_line, variable};
 use warpcheck_session::scenario::{ProjectBuild, Source};
 
-use super::{Command, Executor};
+use super::inputs::{Account, paths_in};
+use super::{Command, Executor, Inputs, Local, excerpt};
 
 /// In the executor's folder: the copy that is built in.
 pub const BUILT: &str = "project";
@@ -33,6 +35,9 @@ pub struct Toolchain {
 pub struct FailedBuild {
     pub output: String,
     pub builds_without_device_debug: bool,
+    /// A project's whole log, on the machine that warpcheck runs on.
+    #[serde(skip)]
+    pub log: Option<Utf8PathBuf>,
 }
 
 pub struct ProjectJob<'a> {
@@ -41,6 +46,8 @@ pub struct ProjectJob<'a> {
     pub targets: &'a [Arch],
     /// The project's files on this machine, and as the executor sees them.
     pub sources: (&'a Utf8Path, &'a Utf8Path),
+    /// Where to keep the log if the build fails.
+    pub log: Utf8PathBuf,
 }
 
 impl ProjectJob<'_> {
@@ -55,13 +62,48 @@ impl ProjectJob<'_> {
         for (name, text) in files {
             executor.write(&Source { name: name.into(), text: text.into() })?;
         }
-        let Err(output) = self.attempt(executor, self.build.device_debug)? else {
-            let asked = executor.run(&self.shell("[ -e toolkit-was-used ]"), QUESTION_TIME)?;
-            return Ok(Ok(asked.exit_code == Some(0)));
+        let Err(preparation) = self.attempt(executor, self.build.device_debug)? else {
+            return Ok(Ok(executor.read("toolkit-was-used")?.is_some()));
         };
+        let Some(log) = executor.read("log")? else {
+            let what = format!("cannot prepare a project's build\n{preparation}");
+            return Err(Error::trouble(
+                what,
+                "Check that nvcc, g++ and the usual tools run there.",
+            ));
+        };
+        files::replace(&self.log, &log)?;
+        progress::notice(format_args!("A build failed. Its whole log is {}", self.log));
+        let built_in = executor.read("built-in")?.unwrap_or_default();
+        let output = excerpt::of_log(&log).replace(built_in.trim_end(), "");
         let builds_without_device_debug =
             self.build.device_debug && self.attempt(executor, false)?.is_ok();
-        Ok(Err(FailedBuild { output, builds_without_device_debug }))
+        Ok(Err(FailedBuild { output, builds_without_device_debug, log: Some(self.log.clone()) }))
+    }
+
+    /// What a build in this machine's `folder` read outside that folder and outside the `cache`.
+    pub fn inputs(folder: &Utf8Path, cache: &Utf8Path) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        for entry in folder.join("read").read_dir_utf8()? {
+            let path = entry?.into_path();
+            if path.extension().is_some() {
+                continue;
+            }
+            let read = |part: &str| Local(folder).read(path.with_extension(part).as_str());
+            let [call, rules, trace] = [read("")?, read("rules")?, read("trace")?];
+            let [call, rules, trace] = &[call, rules, trace].map(Option::unwrap_or_default);
+            let mut lines = call.lines().map(str::to_owned);
+            let start = Utf8PathBuf::from(lines.next().unwrap_or_default());
+            inputs.add(&Account { folder: &start, arguments: &lines.collect_vec(), rules, trace });
+        }
+        let cache = cache.canonicalize_utf8()?;
+        let is_own = |path: &Utf8Path| path.starts_with(folder) || path.starts_with(&cache);
+        Ok(inputs.keep(|path| match path.canonicalize_utf8() {
+            Ok(real) if is_own(&real) => None,
+            // The build's folder goes, with its links to an installed toolkit.
+            Ok(real) if is_own(&path) => Some(real),
+            _ => (!is_own(&path)).then_some(path),
+        }))
     }
 
     fn attempt(
@@ -87,13 +129,33 @@ impl ProjectJob<'_> {
         ];
         let lines = settings.map(|(name, value)| format!("{name}={}\n", shell_line([value])));
         executor.write(&Source { name: "settings.sh".into(), text: lines.concat() })?;
-        executor.execute(&[self.shell("rm -rf cuda project tmp && . ./project.sh")])
+        let argv = ["/bin/sh", "./project.sh"].map(String::from).into();
+        executor.execute(&[Command { argv, env: self.toolchain.env.clone() }])
     }
+}
 
-    fn shell(&self, script: &str) -> Command {
-        let argv = ["/bin/sh", "-c", script].map(String::from).into();
-        Command { argv, env: self.toolchain.env.clone() }
-    }
+/// The files of this machine that a build command names: by a full path, or as programs on `PATH`.
+/// No compiler lists these, though they shape the build.
+pub fn named_by_command(command: &str) -> Vec<Utf8PathBuf> {
+    /// These are started by other tools, so a command seldom names them.
+    const USUAL_TOOLS: [&str; 4] = ["make", "ninja", "pkg-config", "python3"];
+    let words = shlex::Shlex::new(command).collect_vec();
+    let with_previous = [String::new()].into_iter().chain(words.clone()).zip(words);
+    let is_output = |(previous, word): &(String, String)| {
+        previous.ends_with('>') || previous == "tee" || word.contains('>')
+    };
+    let read = with_previous.filter(|pair| !is_output(pair)).map(|(_, word)| word);
+    let names = read.flat_map(|word| paths_in(word.trim_matches(['(', ')', ';', '<'])));
+    let find = |name: String| match name.split_once('/') {
+        None => find_tool(&name),
+        Some(("", _)) => Some(Utf8PathBuf::from(name)),
+        Some(("~" | "$HOME" | "${HOME}", rest)) => {
+            Some(Utf8PathBuf::from(variable("HOME")?).join(rest))
+        }
+        Some(_) => None,
+    };
+    let files = names.chain(USUAL_TOOLS.map(String::from)).filter_map(find);
+    files.filter(|file| file.is_file()).unique().collect()
 }
 
 /// The files among the sources that a compiler made, one on each line.

@@ -3,6 +3,7 @@
 # shellcheck shell=sh disable=SC1091,SC2154
 set -e
 here=$(pwd)
+rm -rf cuda killed log project read tmp
 . ./settings.sh
 nvcc=$(command -v "$nvcc")
 cxx=$(command -v "$cxx")
@@ -10,7 +11,7 @@ cc=$(command -v "$cc" || echo "$cxx")
 echo "$nvcc" >nvcc-path
 
 # ./cuda looks like an installed toolkit, and its compilers are wrappers that add our flags.
-mkdir -p cuda/bin cuda/runtime project tmp
+mkdir -p cuda/bin cuda/runtime project read tmp
 export TMPDIR="$here/tmp"
 top=$("$nvcc" -ccbin "$cxx" --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
 [ -d "$top/include" ] || top=${nvcc%/*}/..
@@ -26,6 +27,9 @@ for tool in nvcc ptxas cc gcc c++ g++; do
   cp wrapper.sh "cuda/bin/$tool"
   chmod +x "cuda/bin/$tool"
 done
+# A wrapper that cannot run would be passed over for another compiler on PATH.
+[ -x cuda/bin/nvcc ]
+printf '*link:\n+ --trace\n\n' >trace.specs
 echo "$cxx" >cxx-path
 echo "$cc" >cc-path
 
@@ -67,13 +71,28 @@ cd project
 find . -type f -exec touch -t 202001010000 {} +
 while IFS= read -r file; do touch -t 200001010000 "./$file"; done <../products
 
+echo "$PWD/" >../built-in
+
+# ../read gets the tools' own lists of what they read. The wrappers write most of it, and these
+# variables reach the rest: another gcc, clang, and make, which expands GPATH once it has read
+# all its makefiles.
+echo "$PWD" >../read/others
+export SUNPRO_DEPENDENCIES="$here/read/others.rules"
+export CC_PRINT_HEADERS=1 CC_PRINT_HEADERS_FILE="$here/read/others.trace"
+export GPATH="\$(file >>$here/read/others.rules,\$(abspath \$(MAKEFILE_LIST)))"
+
 status=0
 /bin/sh -c "$command" >../log 2>&1 || status=$?
 if [ $status != 0 ]; then
-  signs='error( #[0-9A-Z-]+)? *:|CMake Error|ERROR:|fatal *:|undefined reference|not found|No space left'
-  grep -E -A 2 "$signs" ../log | grep -v -e '^--$' -e '^ *$' | head -n 12 | grep . || tail -n 12 ../log
+  # make turns every failure into its own exit code, so a wrapper has noted a compiler's SIGKILL.
+  [ ! -e ../killed ] || status=137
+  tail -n 12 ../log
   exit $status
 fi
+{
+  find . -name Makefile.cmake -type f -exec sed -n 's|^ *"\(/.*\)"$|\1|p' {} +
+  find . -name build.ninja -type f -exec cat {} + | tr ' ' '\n' | sed -n '\|^/|p'
+} >>../read/others.trace
 # A program that this build did not make cannot be run, so that no toolkit gets credit for it.
 while IFS= read -r file; do
   [ ! -f "./$file" ] || [ -n "$(find "./$file" -newer ../settings.sh)" ] || chmod a-x "./$file"

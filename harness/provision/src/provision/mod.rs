@@ -2,6 +2,7 @@
 //! [`Provisioner`]. `docs/provisioning.md` describes the cache, the lock file and bundles.
 
 mod artifacts;
+mod build_cache;
 mod bundle;
 pub mod cache;
 mod conda;

@@ -6,19 +6,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
-use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Result, project_files};
+use warpcheck_core::support::{Result, digest, project_files};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild};
 
-use super::cache::{Cache, Kind};
+use super::build_cache::Cached;
+use super::cache::Cache;
 use super::conda::{Conda, Release};
 use super::layout::Layout;
 use super::libraries::{self, CARRIED, OwnLibraries};
-use super::programs::Built;
+use super::programs::{Builder, Built};
 use super::toolkit::{self, Compilers, Toolkit};
-use super::{Origin, Program, ProvisionError, ProvisionResult, Tree, Unavailable};
-use crate::build::{BUILT, Local, ProjectJob};
+use super::{Origin, Program, ProvisionResult, Tree, Unavailable};
+use crate::build::{BUILT, Inputs, Local, ProjectJob, named_by_command};
 
 /// What to bring along although it is ignored: what the build needs, or else what is run.
 pub fn also_needed(own: &OwnCode) -> Vec<Utf8PathBuf> {
@@ -66,30 +66,26 @@ struct Record {
     targets: Vec<Arch>,
     built_in: Utf8PathBuf,
     used_toolkit: bool,
+    /// A digest of the user's headers that lie outside the project.
+    outside_headers: Option<String>,
 }
 
 impl Job<'_> {
-    pub fn build(
-        &self,
-        cache: &Cache,
-        conda: &Conda,
-        compilers: impl FnOnce() -> ProvisionResult<Compilers>,
-    ) -> ProvisionResult<Built> {
+    pub fn build(&self, cache: &Cache, conda: &Conda, builder: &Builder) -> ProvisionResult<Built> {
         // The folder does not exist if the project came in a bundle.
         let folder = self.name.canonicalize_utf8().unwrap_or_else(|_| self.name.to_owned());
         let title =
             format!("{} by {}", folder.file_name().unwrap_or("the project"), self.toolkit.name());
         let packages = self.packages.map(|release| &release.packages);
-        let key = (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted);
-        let make = |root: &Utf8Path| {
-            let compilers = compilers()?;
-            let packages =
-                self.packages.map(|it| toolkit::install(cache, conda, it)).transpose()?;
-            let _task = progress::task(format!("Building {title}"));
-            self.make(cache, &compilers, packages, root)
-        };
-        let (tree, record) = cache.entry::<_, ProvisionError>(Kind::Program, &key, &title, make)?;
-        let Record { host_compiler, targets, built_in, used_toolkit } = record;
+        let named = named_by_command(self.build.command.get_ref());
+        let named = named.iter().map(|file| builder.builds.hash(cache, file)).collect_vec();
+        let request =
+            (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted, named);
+        let log = cache.log_file(&request);
+        let build = |root: &Utf8Path| self.make(cache, conda, builder, log, root);
+        let Cached { tree, record, .. } =
+            builder.builds.get_or_build(cache, &request, &title, build)?;
+        let Record { host_compiler, targets, built_in, used_toolkit, outside_headers } = record;
         let unused =
             Origin { version: None, source: "a build that ran no nvcc of the stack".into() };
         let origin = if used_toolkit { self.toolkit.origin.clone() } else { unused };
@@ -98,7 +94,7 @@ impl Job<'_> {
             origin,
             host_compiler,
             inputs: None,
-            own_files: Some(self.sources.digest.clone()),
+            own_files: Some(digest::of_value(&(&self.sources.digest, outside_headers))),
             built_in: Some(built_in),
         };
         Ok(Built { program, targets })
@@ -107,10 +103,13 @@ impl Job<'_> {
     fn make(
         &self,
         cache: &Cache,
-        Compilers { nvcc, host, knows }: &Compilers,
-        packages: Option<Utf8PathBuf>,
+        conda: &Conda,
+        builder: &Builder,
+        log: Utf8PathBuf,
         root: &Utf8Path,
-    ) -> ProvisionResult<Record> {
+    ) -> ProvisionResult<(Inputs, Record)> {
+        let Compilers { nvcc, host, knows } = &builder.compilers(cache, conda, self.toolkit)?;
+        let packages = self.packages.map(|it| toolkit::install(cache, conda, it)).transpose()?;
         let targets = Arch::best_targets(self.wanted, knows);
         if targets.is_empty() {
             let (name, wanted) = (self.toolkit.name(), self.wanted.iter().join(", "));
@@ -127,16 +126,24 @@ impl Job<'_> {
         let toolchain = nvcc.toolchain(host, packages.as_deref(), &folder)?;
         let sources = (self.sources.root.as_path(), self.sources.root.as_path());
         let built_in = folder.join(BUILT);
-        let job = ProjectJob { build: self.build, toolchain, targets: &targets, sources };
-        let used_toolkit = job.run(&mut Local(&folder))?.map_err(|mut failed| {
-            failed.output = failed.output.replace(&format!("{built_in}/"), "");
-            Unavailable::Build(failed)
-        })?;
+        let job = ProjectJob { build: self.build, toolchain, targets: &targets, sources, log };
+        let used_toolkit = job.run(&mut Local(&folder))?.map_err(Unavailable::Build)?;
+
+        let inputs = ProjectJob::inputs(&folder, cache.root())?;
+        let toolkit_headers = folder.join("cuda/include").canonicalize_utf8().ok();
+        let is_of_tools = |file: &Utf8Path| {
+            let real = file.canonicalize_utf8().unwrap_or_default();
+            toolkit_headers.iter().any(|folder| real.starts_with(folder))
+                || file.file_name().is_some_and(|name| name.starts_with("lib"))
+                || file.extension() == Some("o")
+        };
+        let outside_headers = builder.builds.digest_of_own_files(cache, &inputs, is_of_tools);
 
         let of_packages = packages.map(|prefix| prefix.join("lib"));
         let searched = chain!(of_packages, job.toolchain.runtime, [folder.join("cuda/lib64")]);
         with_libraries(&built_in, &searched.collect_vec())?.copy_to(root)?;
-        Ok(Record { host_compiler: host.name.clone(), targets, built_in, used_toolkit })
+        let host_compiler = host.name.clone();
+        Ok((inputs, Record { host_compiler, targets, built_in, used_toolkit, outside_headers }))
     }
 }
 

@@ -245,7 +245,7 @@ impl Provisioner {
                 let name = if own.embedded.is_empty() { &own.folder } else { own.entry.get_ref() };
                 let packages = packages.as_ref();
                 let job = projects::Job { name, sources, build, toolkit, packages, wanted };
-                job.build(cache, conda, || self.builder.compilers(cache, conda, toolkit))
+                job.build(cache, conda, &self.builder)
             }
         };
         provided(self.programs.get_or_make(&request, get).map(|built| built.program))
@@ -277,6 +277,10 @@ impl Provisioner {
         let version =
             toolkit.origin.version.iter().find(|_| !names.is_empty() && self.bundle.is_none());
         version.map(|version| self.conda.packages(&self.cache, version, &names)).transpose()
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     /// The SHA-256 of a file of this machine, which is read again only when it has changed.

@@ -9,18 +9,8 @@ use warpcheck_core::support::{Error, Result, digest};
 
 use super::cache::{Cache, Kind};
 use super::conda::{Conda, Release};
-use super::{Component, Origin, ProvisionResult, absent};
+use super::{Component, Origin, ProvisionResult, absent, libraries};
 use crate::build::{HostCompiler, Nvcc, installed_host_compilers};
-
-/// What shapes a program besides nvcc itself, relative to a toolkit's folder.
-const PARTS: [&str; 6] = [
-    "bin/ptxas",
-    "bin/nvlink",
-    "bin/cudafe++",
-    "bin/nvcc.profile",
-    "nvvm/bin/cicc",
-    "lib64/libcudart_static.a",
-];
 
 /// Files of conda's toolkit that are left out. `specs` would give each program a run path into
 /// the folder where gcc was built. The others are large, and no build reads them.
@@ -60,9 +50,9 @@ impl Toolkit {
         let nvcc = installed_nvcc(folder)?;
         let no_answer = || absent(format!("{} does not answer --version as nvcc does", nvcc.path));
         let version = nvcc.version()?.ok_or_else(no_answer)?;
-        let home = nvcc.path.with_file_name("..");
-        let parts = PARTS.map(|part| home.join(part)).into_iter().filter(|part| part.is_file());
-        let files = parts.chain(installed_host_compilers(&nvcc.path)).chain([nvcc.path.clone()]);
+        let programs = nvcc.programs(&installed_host_compilers(&nvcc.path))?;
+        let libraries = libraries::needed_by(programs.clone(), &[]).into_values();
+        let files = programs.into_iter().chain(libraries);
         let hashes: Vec<_> = files.map(|file| cache.hash(&file)).try_collect()?;
         let source = if folder.is_some() { "folder" } else { "host" }.to_owned();
         Ok(Self {
@@ -81,6 +71,9 @@ impl Toolkit {
                 Nvcc { path: root.join("bin/nvcc"), cached_in: Some(root) }
             }
         };
+        if nvcc.cached_in.is_some() && cache.is_noexec() {
+            return Err(cache.noexec_error().into());
+        }
         let mut candidates = installed_host_compilers(&nvcc.path);
         if let Some(root) = &nvcc.cached_in {
             candidates.retain(|compiler| compiler.starts_with(root));

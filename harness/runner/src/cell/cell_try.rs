@@ -14,7 +14,7 @@ use warpcheck_verdict::plan::{self, Excluded};
 use super::controls;
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
-use crate::stack::{facts, fingerprint, revision};
+use crate::stack::{facts, fingerprint, loaded_code, revision};
 
 pub struct CellTry {
     pub cell: Cell,
@@ -80,10 +80,15 @@ pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -
     Ok(tried)
 }
 
-/// The fingerprint that `scenario` would have if it were run now.
-pub fn fingerprint(open: &mut OpenStack, scenario: &Scenario) -> Result<String, NotRun> {
+/// The fingerprint that `scenario` would have if it were run now, and loaded what `earlier` did.
+pub fn fingerprint(
+    open: &mut OpenStack,
+    scenario: &Scenario,
+    earlier: &Cell,
+) -> Result<String, NotRun> {
     let launch = prepare(open, scenario)?;
-    Ok(fingerprint::of(open, scenario, &launch)?)
+    let before = fingerprint::of(open, scenario, &launch)?;
+    Ok(fingerprint::with_loaded(open, &before, &earlier.loaded_files)?)
 }
 
 fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> {
@@ -129,6 +134,11 @@ fn debug(
     let guided = guide.and_then(|guide| guide(scenario, agent, launch, open.limits));
     let mut seen =
         guided.unwrap_or_else(|| session::run(agent, launch, &scenario.steps, open.limits))?;
+    if !matches!(seen.ending, Ending::Disturbed(_)) {
+        cell.loaded_files = loaded_code::of_session(open, &seen.libraries)?;
+        let complete = |before: String| fingerprint::with_loaded(open, &before, &cell.loaded_files);
+        cell.fingerprint = cell.fingerprint.take().map(complete).transpose()?;
+    }
     let intact =
         if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
     let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {

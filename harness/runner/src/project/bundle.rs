@@ -6,8 +6,8 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{Axes, SandboxKind};
 use warpcheck_core::probe::Machine;
 use warpcheck_core::progress;
-use warpcheck_core::support::Result;
 use warpcheck_core::support::files::Scratch;
+use warpcheck_core::support::{Exit, Result};
 use warpcheck_verdict::plan::Filter;
 
 use crate::Project;
@@ -15,8 +15,10 @@ use crate::stack::artifacts::{Gatherer, Purpose};
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 
-/// With no `archs`, programs get code for every architecture that their nvcc knows.
-pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<()> {
+/// With no `archs`, programs get code for every architecture that their nvcc knows. A build that
+/// fails shows in the exit code, and the bundle is still written for the other scenarios.
+pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<Exit> {
+    let mut exit = Exit::Ok;
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
     project.check_packages(&plan)?;
     for row in &plan.rows {
@@ -36,6 +38,7 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
                 // The bundle holds the failure, and a run from it gives that as the cell's result.
                 NotRun::Broken(finding) if NotRun::is_failed_build(&finding) => {
                     reasons.push(finding.to_string());
+                    exit = Exit::Found;
                 }
                 other => return Err(other.into_error()),
             }
@@ -49,5 +52,6 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
     }
     let folder = Scratch::new()?;
     project.pack_files(axes, &folder.path)?;
-    project.provisioner.pack(out, &folder.path)
+    project.provisioner.pack(out, &folder.path)?;
+    Ok(exit)
 }

@@ -1,5 +1,6 @@
 //! What a user brings to a run: the config, the scenarios, the baseline, and where tools come from.
 
+pub mod build_only;
 pub mod bundle;
 pub mod own_code;
 

@@ -91,7 +91,10 @@ impl<'a> BatchRun<'a> {
         for scenario in take(&mut self.waiting) {
             let holds = |earlier: &&Cell| {
                 // Whatever keeps the fingerprint from being known is reported when the cell is run.
-                let now = self.alone.open().and_then(|open| cell_try::fingerprint(open, scenario));
+                let now = self
+                    .alone
+                    .open()
+                    .and_then(|open| cell_try::fingerprint(open, scenario, earlier));
                 now.is_ok_and(|fingerprint| policy::still_holds(earlier, &fingerprint))
             };
             // A run that names its node and GPU must not answer with another's result.

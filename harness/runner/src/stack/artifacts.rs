@@ -66,6 +66,8 @@ impl StackArtifacts {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Run(Capabilities),
+    /// Only to see whether programs build for this architecture.
+    Check(Capabilities, Arch),
     /// Holds the architectures to build for. `host` values are left to the machine that runs it.
     Bundle(&'a [Arch]),
 }
@@ -93,7 +95,7 @@ impl Gatherer<'_> {
 
     /// Whether the label `host` means this machine.
     fn is_on_host(&self) -> bool {
-        matches!(self.purpose, Purpose::Run(sandbox) if sandbox.is_on_this_machine)
+        matches!(self.purpose, Purpose::Run(sandbox) | Purpose::Check(sandbox, _) if sandbox.is_on_this_machine)
     }
 
     pub fn compiles_in_sandbox(&self) -> bool {
@@ -223,10 +225,14 @@ impl Gatherer<'_> {
     }
 
     pub fn binary(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
-        interrupt::check()?;
         if scenario.needs_sanitizer() {
             self.sanitizer()?;
         }
+        self.build(scenario)
+    }
+
+    pub fn build(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
+        interrupt::check()?;
         match &scenario.target {
             Target::Compiled(recipe) => {
                 let folder =
@@ -281,6 +287,7 @@ impl Gatherer<'_> {
         let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
         match (self.purpose, self.stack.gpus.first()) {
             (Purpose::Bundle(archs), _) => archs.to_vec(),
+            (Purpose::Check(_, arch), _) => vec![arch],
             // A GPU of unknown architecture gets code for all of them.
             (_, Some(gpu)) => gpu.arch.into_iter().collect(),
             (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),

@@ -9,14 +9,15 @@ use serde_json::{Value, json};
 use warpcheck_core::config::{DriverSpec, Spec};
 use warpcheck_core::model::StackKey;
 use warpcheck_core::probe::Loader;
-use warpcheck_core::support::{Error, Result, digest};
+use warpcheck_core::support::tool::own_command;
+use warpcheck_core::support::{Error, Result, Walk, digest};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
 
 use super::artifacts::Binary;
 use super::driver_identity::DriverLayout;
-use super::facts;
 use super::open_stack::OpenStack;
+use super::{facts, loaded_code};
 use crate::{Project, RunHost};
 
 /// The most files that are looked at in a folder that an argument or a variable names.
@@ -26,14 +27,13 @@ const FOLDER_LIMIT: usize = 100_000;
 pub fn of_plan(project: &Project, host: &RunHost, stack: &StackKey, scenario: &Scenario) -> String {
     let limits = &project.config.limits;
     digest::of_value(&(
-        env!("CARGO_PKG_VERSION"),
         (&scenario.name, &scenario.files.document.text, &scenario.files.sources),
         (stack, &host.machine.module),
         (limits.step, limits.hard, limits.tries),
     ))
 }
 
-/// The fingerprint of `scenario`, as `launch` starts it on an open stack.
+/// The fingerprint of `scenario`, as far as it is known before `launch` starts it on an open stack.
 pub fn of(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<String> {
     let subject = open.subject;
     let tools = match open.tools_digest.take() {
@@ -47,34 +47,49 @@ pub fn of(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<
         of_driver(open, scenario)?,
         of_program(open, scenario, launch)?,
         of_named_files(open, scenario)?,
+        of_sanitizer(open, launch)?,
         launch.needed_library.as_ref().map(|library| hash(open, library)).transpose()?,
     ]);
     Ok(digest::of_value(&parts))
 }
 
-/// The debugger, and what the sandbox hands on to every process.
+/// Completes the fingerprint `before` a session with the files that the session `loaded`.
+pub fn with_loaded(open: &mut OpenStack, before: &str, loaded: &[String]) -> Result<String> {
+    Ok(digest::of_value(&(before, loaded_code::hashes(open, loaded)?)))
+}
+
+/// warpcheck itself, the debugger, and what the sandbox hands on to every process.
 fn of_tools(open: &mut OpenStack) -> Result<String> {
     let (host, debugger) = (open.subject.host, open.subject.artifacts.debugger.as_ref());
     let mut env = open.sandbox.inside.env.clone();
-    let mut files = Vec::new();
     if host.capabilities.shares_files {
-        files.extend(debugger.and_then(|debugger| debugger.installed.clone()));
         let steers = |name: &str| ["CUDA_", "CUDBG_", "LD_"].iter().any(|it| name.starts_with(it));
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
         env.extend(variables.filter(|(name, _)| steers(name)));
     }
-    if !host.capabilities.is_on_this_machine {
-        files.extend(host.machine.cuda_gdb.clone().filter(|_| debugger.is_none()));
-        files.extend(
-            host.machine.nvcc.clone().filter(|_| open.subject.gatherer.compiles_in_sandbox()),
-        );
+    let mut started = None;
+    if !host.capabilities.runs_images && debugger.is_none_or(|it| it.installed.is_some()) {
+        started = Some(loaded_code::of_tool(open, &open.tools.debugger.clone())?);
+    }
+    let mut compiler = None;
+    if !host.capabilities.runs_images && open.subject.gatherer.compiles_in_sandbox() {
+        compiler = Some(open.own_tools.compiler_digest(&mut open.sandbox)?);
     }
     // These differ from job to job, and each session gets values of its own.
     env.retain(|name, _| !["TMPDIR", "CUDA_VISIBLE_DEVICES"].contains(&name.as_str()));
-    let hashes: Vec<_> = files.iter().map(|file| hash(open, file)).try_collect()?;
     let tree = debugger.map(|debugger| &debugger.tree.digest);
-    Ok(digest::of_value(&(tree, hashes, env, &open.sandbox.inside.os_release)))
+    let own_program = own_command()?.pop().unwrap_or_default();
+    let warpcheck = open.subject.gatherer.project.provisioner.hash_of(own_program.as_ref())?;
+    let system = &open.sandbox.inside.os_release;
+    Ok(digest::of_value(&(warpcheck, tree, started, compiler, env, system)))
+}
+
+fn of_sanitizer(open: &mut OpenStack, launch: &Launch) -> Result<Value> {
+    if launch.sanitizer.is_empty() || open.subject.host.capabilities.runs_images {
+        return Ok(Value::Null);
+    }
+    Ok(json!(loaded_code::of_tool(open, &launch.sanitizer)?))
 }
 
 fn of_driver(open: &mut OpenStack, scenario: &Scenario) -> Result<Value> {
@@ -104,10 +119,6 @@ fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Res
         // nvcc's output differs from build to build, so its inputs count where they are known.
         Binary::Compiled(program) => program.inputs.unwrap_or(program.tree.digest),
         Binary::Prebuilt(tree) => tree.digest,
-        // Outside an image, flags can lead the sandbox's nvcc to files of which nothing is known.
-        Binary::Uncompiled(recipe) if !capabilities.runs_images && !scenario.is_built_in() => {
-            digest::of_value(&(recipe, hash(open, &launch.program)?))
-        }
         Binary::Uncompiled(recipe) => digest::of_value(&recipe),
         Binary::Project(trees) => {
             let digests = trees.all().map(|tree| &tree.digest).collect_vec();
@@ -118,6 +129,13 @@ fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Res
             digest::of_value(&(digests, program, python.map(|python| &python.digest)))
         }
     };
+    // Outside an image, a user's flags and commands can lead the sandbox's compiler to files of which
+    // nothing is known. Such a build stands for itself alone, and each sandbox has another home.
+    let is_built_unseen = !capabilities.runs_images
+        && open.subject.gatherer.compiles_in_sandbox()
+        && scenario.is_built_by_toolkit()
+        && !scenario.is_built_in();
+    let built = (built, is_built_unseen.then(|| open.sandbox.inside.home.clone()));
     // A script has no libraries.
     let closure = capabilities.shares_files.then(|| Loader::of_host().closure(&launch.program));
     let libraries = closure.and_then(Result::ok).unwrap_or_default().found;
@@ -142,27 +160,13 @@ pub fn of_named_files(open: &mut OpenStack, scenario: &Scenario) -> Result<Value
 /// The hash of a file of the machine that has the GPUs.
 pub fn hash(open: &mut OpenStack, path: &Utf8Path) -> Result<String> {
     let advice = "Check that the file is there, and that you may read it.";
-    let unreadable =
-        || Error::trouble(format!("cannot read {path}, on which results rest"), advice);
-    if open.subject.host.capabilities.is_on_this_machine {
-        let hash = open.subject.gatherer.project.provisioner.hash_of(path);
-        return hash.map_err(|error| match error {
-            Error::Input { .. } => unreadable().caused_by(error),
-            other => other,
-        });
-    }
-    open.sandbox.agent.hash(path)?.sha256.ok_or_else(unreadable)
+    let what = || format!("cannot read {path}, which the fingerprint needs");
+    loaded_code::hash(open, path)?.ok_or_else(|| Error::trouble(what(), advice))
 }
 
-/// The name, size and time of each file at or under `path`, which need not exist.
+/// A digest of the stamps of the files at or under `path`, which need not exist.
 fn stamps(path: &Utf8Path) -> Result<Value> {
-    let entries = walkdir::WalkDir::new(path).same_file_system(true).sort_by_file_name();
-    let stamp = |entry: walkdir::DirEntry| {
-        let file = entry.path().metadata().ok().filter(std::fs::Metadata::is_file)?;
-        Some((entry.path().to_string_lossy().into_owned(), file.len(), file.modified().ok()))
-    };
-    let stamps = entries.into_iter().flatten().take(FOLDER_LIMIT + 1).map(stamp).collect_vec();
+    let stamps = Walk::new(path).on_one_file_system().digest_of_stamps_within(FOLDER_LIMIT)?;
     // A folder past the limit may have changed unseen, so its digest is never the same twice.
-    let nonce = (stamps.len() > FOLDER_LIMIT).then(std::time::SystemTime::now);
-    Ok(digest::of_value(&(stamps, nonce)).into())
+    Ok(stamps.map_or_else(|| json!(std::time::SystemTime::now()), Value::from))
 }

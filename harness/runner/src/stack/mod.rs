@@ -7,6 +7,7 @@ pub mod facts;
 pub mod fingerprint;
 pub mod gpu_access;
 pub mod launch;
+pub mod loaded_code;
 pub mod not_run;
 pub mod open_stack;
 pub(crate) mod revision;

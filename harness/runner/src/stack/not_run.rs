@@ -4,10 +4,18 @@ use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::logs;
 use warpcheck_core::model::Outcome;
 use warpcheck_core::support::{Error, text};
-use warpcheck_provision::build::FailedBuild;
+use warpcheck_provision::build::{FailedBuild, first_error};
 use warpcheck_provision::provision::{Provided, Unavailable};
 use warpcheck_session::diagnose::Conclusion;
 use warpcheck_verdict::plan::Excluded;
+
+/// The causes that a compiler's refusal can have.
+const BUILD_CAUSES: [Cause; 4] = [
+    Cause::DebugBuildExceedsLimits,
+    Cause::DeviceDebugBuildFails,
+    Cause::HostCompilerUnsupported,
+    Cause::WrongArchitecture,
+];
 
 #[derive(Clone, Debug)]
 pub enum NotRun {
@@ -28,7 +36,9 @@ impl From<NotRun> for Conclusion {
         match not_run {
             NotRun::Excluded(Excluded { outcome, reason }) => Self::new(outcome, Some(reason)),
             NotRun::Broken(finding) => {
-                let reason = finding.evidence.first().cloned();
+                let error =
+                    first_error(&finding.evidence).filter(|_| NotRun::is_failed_build(&finding));
+                let reason = finding.evidence.get(error.unwrap_or(0)).cloned();
                 Self { findings: vec![*finding], ..Self::new(Outcome::Fail, reason) }
             }
             NotRun::Error(error) => error.into(),
@@ -84,7 +94,8 @@ impl NotRun {
         } else {
             &failed.output
         };
-        Self::Broken(finding.because_of_all(said.lines().take(12).map(text::line)).into())
+        let log = failed.log.iter().map(|log| format!("the whole log is {log}"));
+        Self::Broken(finding.because_of_all(said.lines().map(text::line).chain(log)).into())
     }
 
     pub fn is_failed_build(finding: &Finding) -> bool {
@@ -92,7 +103,10 @@ impl NotRun {
     }
 
     pub fn compiler_refused(output: &str) -> Self {
-        match logs::messages(output.lines(), Distro::Other).findings.into_iter().next() {
+        // The output quotes the user's sources, which may hold the words of any other fault.
+        let is_about_builds = |finding: &Finding| BUILD_CAUSES.contains(&finding.cause);
+        let findings = logs::messages(output.lines(), Distro::Other).findings;
+        match findings.into_iter().find(is_about_builds) {
             Some(finding) => Self::Broken(finding.into()),
             None => {
                 let lines: Vec<_> = output.lines().take(20).map(text::line).collect();

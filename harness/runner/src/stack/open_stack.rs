@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use camino::Utf8PathBuf;
 use itertools::Itertools;
-use warpcheck_core::catalogue::{Distro, Finding};
+use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::config::{DriverSpec, Way};
 use warpcheck_core::support::tool::QUESTION_TIME;
 use warpcheck_core::support::{Error, Result};
@@ -129,12 +129,25 @@ impl<'a> OpenStack<'a> {
             }
             _ => {}
         }
+        self.check_cache_runs_programs(&launch)?;
         // Outside an image, root's cache may be closed to other users, which is no stack's fault.
         let is_out_of_reach = launch.user.is_some()
             && !subject.host.capabilities.runs_images
             && !self.closed_to(&launch, "-x", std::slice::from_ref(&launch.program))?.is_empty();
         let why = "other users cannot read root's cache; move it, or use a container";
         if is_out_of_reach { Err(NotRun::skipped(why)) } else { Ok(launch) }
+    }
+
+    /// Some engines mount a folder anew without its `noexec`, so the sandbox itself is asked.
+    fn check_cache_runs_programs(&mut self, launch: &Launch) -> Result<()> {
+        let cache = self.subject.gatherer.project.provisioner.cache();
+        if !self.subject.host.capabilities.is_on_this_machine || !cache.is_noexec() {
+            return Ok(());
+        }
+        let programs = [&launch.debugger, &launch.sanitizer, launch.program.as_str()];
+        let programs = programs.map(Utf8PathBuf::from).into_iter().filter(|it| it.is_absolute());
+        let refused = self.closed_to(&Launch::default(), "-x", &programs.collect_vec())?;
+        if refused.is_empty() { Ok(()) } else { Err(cache.noexec_error()) }
     }
 
     /// Those of `paths` that fail the shell's `test` for the launch's user.
@@ -155,6 +168,7 @@ impl<'a> OpenStack<'a> {
     /// Fails if files that warpcheck put into the sandbox have since been lost or damaged, as by a
     /// cleaner of caches. A session that failed then says nothing about the stack.
     pub fn check_own_files(&mut self) -> Result<()> {
+        self.check_hosts_tmpdir()?;
         let (artifacts, provisioner) =
             (self.subject.artifacts, &self.subject.gatherer.project.provisioner);
         let trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
@@ -165,6 +179,16 @@ impl<'a> OpenStack<'a> {
             Ok(())
         } else {
             Err(Error::trouble("warpcheck's files on the remote host have been changed", advice))
+        }
+    }
+
+    /// An image brings its own temporary folder, but a host's is no part of any stack.
+    fn check_hosts_tmpdir(&self) -> Result<()> {
+        match &self.sandbox.inside.tmpdir_flaw {
+            Some(flaw) if !self.subject.host.capabilities.runs_images => {
+                Err(Error::trouble(flaw, Finding::new(Cause::TmpdirUnusable, self.distro()).fix))
+            }
+            _ => Ok(()),
         }
     }
 

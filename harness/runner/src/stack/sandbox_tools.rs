@@ -1,6 +1,6 @@
 //! The tools that a sandbox brings itself, such as an image's or a remote host's nvcc.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -22,6 +22,11 @@ use super::sanitizer::SandboxSanitizer;
 use super::subject::Subject;
 use crate::project::own_code::{self, ProjectTrees, SandboxPython};
 
+/// The most bytes of a build's log that are fetched from a sandbox.
+const LOG_LIMIT: u64 = 64 << 20;
+
+const COMPILER_STATE_TIME: Duration = Duration::from_secs(300);
+
 pub struct SandboxTools {
     pub toolkit: Option<Version>,
     pub debugger: Option<Version>,
@@ -31,6 +36,8 @@ pub struct SandboxTools {
     pub python: Option<Option<SandboxPython>>,
     /// The stack's compute-sanitizer, once a scenario has asked for it.
     pub sanitizer: Option<SandboxSanitizer>,
+    /// For each tool that has been asked: the hashes of all that runs when it is started.
+    pub started: BTreeMap<String, BTreeSet<String>>,
     nvcc: Compiler,
     /// The architectures that this nvcc knows.
     architectures: Vec<Arch>,
@@ -68,10 +75,24 @@ impl SandboxTools {
             libcuda,
             python: None,
             sanitizer: None,
+            started: BTreeMap::new(),
             nvcc,
             architectures,
             compiled: BTreeMap::new(),
         })
+    }
+
+    /// A digest of what the sandbox's nvcc really runs, and of the headers and macros that its
+    /// variables lead it to.
+    pub fn compiler_digest(&self, sandbox: &mut Sandbox) -> Result<String> {
+        let executor = &mut InSandbox { folder: &sandbox.inside.home, agent: &mut sandbox.agent };
+        let host_compiler = Compiler { argv: vec!["g++".into()], ..self.nvcc.clone() };
+        let mut programs = self.nvcc.programs_of_nvcc(executor)?;
+        programs.extend(host_compiler.programs_of_host_compiler(executor)?);
+        let script = include_str!("compiler_state.sh");
+        let shell = ["/bin/sh", "-c", script, "sh"].map(String::from).into();
+        let command = Compiler { argv: shell, ..self.nvcc.clone() }.command(&programs);
+        Ok(digest::of_bytes(executor.run(&command, COMPILER_STATE_TIME)?.output))
     }
 
     /// Builds with the sandbox's nvcc, and returns the program's folder.
@@ -127,6 +148,7 @@ impl SandboxTools {
             toolchain,
             targets: &targets,
             sources: (&trees.files.root, &files),
+            log: subject.gatherer.project.provisioner.cache().log_file(&(&key, &subject.stack.key)),
         };
         let run = || {
             let built = job.run(&mut InSandbox { agent: &mut sandbox.agent, folder: &folder })?;
@@ -160,6 +182,10 @@ impl Executor for InSandbox<'_> {
     fn write(&mut self, source: &Source) -> Result<()> {
         let (path, text) = (self.folder.join(&source.name), source.text.clone());
         self.agent.arrange(vec![Change::Write { path, text }])
+    }
+
+    fn read(&mut self, name: &str) -> Result<Option<String>> {
+        self.agent.read(&self.folder.join(name), LOG_LIMIT)
     }
 
     fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed> {

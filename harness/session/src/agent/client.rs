@@ -134,6 +134,16 @@ impl Agent {
         ask!(self, Request::Hash(path.to_owned()), Event::Hashed(library) => library)
     }
 
+    /// The start of a file, or `None` if it is no plain file that can be read.
+    pub fn read(&mut self, path: &Utf8Path, limit: u64) -> Result<Option<String>> {
+        ask!(self, Request::Read(path.to_owned(), limit), Event::Text(text) => text)
+    }
+
+    /// The programs and libraries that sessions have mapped since the last call.
+    pub fn take_code(&mut self) -> Result<Vec<Utf8PathBuf>> {
+        ask!(self, Request::TakeCode, Event::Code(paths) => paths)
+    }
+
     pub fn device_code(&mut self, paths: &[Utf8PathBuf]) -> Result<Option<DeviceCode>> {
         ask!(self, Request::DeviceCode(paths.to_vec()), Event::DeviceCode(code) => code.ok())
     }

@@ -113,6 +113,17 @@ pub fn driver_libraries(pid: u32) -> Vec<Utf8PathBuf> {
     paths.filter(|path| is_libcuda(path) || is_backend(path)).map(Into::into).collect()
 }
 
+/// The files whose code is mapped by any process but `spared` and its descendants.
+pub fn mapped_code(spared: Option<u32>) -> Vec<Utf8PathBuf> {
+    let of_process = |process: &Task| {
+        let maps = read(&format!("/proc/{}/maps", process.id));
+        let is_code = |line: &&str| line.split(' ').nth(1).is_some_and(|it| it.contains('x'));
+        let paths = maps.lines().filter(is_code).filter_map(|line| Some(&line[line.find('/')?..]));
+        paths.map(Utf8PathBuf::from).collect_vec()
+    };
+    descendants(spared).iter().flat_map(of_process).collect()
+}
+
 /// The driver's libraries in the descendants of `pid`.
 pub fn libraries_below(pid: u32) -> Vec<Utf8PathBuf> {
     descendants_of(pid, None).iter().flat_map(|it| driver_libraries(it.id)).unique().collect()

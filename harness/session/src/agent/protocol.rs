@@ -37,6 +37,12 @@ pub enum Request {
     Maps(u32),
     /// As `Maps`, for all that a process has started, such as the program of a sanitizer.
     MapsBelow(u32),
+    /// Notes the programs and libraries that the session's processes have mapped by now.
+    NoteCode,
+    /// Answered by [`Event::Code`], with all that was noted since the last such request.
+    TakeCode,
+    /// Answered by [`Event::Text`], with at most this many bytes of a plain file.
+    Read(Utf8PathBuf, u64),
     /// Answered by [`Event::Hashed`], from a thread of its own.
     Hash(Utf8PathBuf),
     /// Answered by [`Event::DeviceCode`].
@@ -63,6 +69,8 @@ pub enum Event {
     Done(Option<String>),
     /// The driver libraries that a process has mapped.
     Mapped(Vec<Utf8PathBuf>),
+    Code(Vec<Utf8PathBuf>),
+    Text(Option<String>),
     Hashed(Library),
     DeviceCode(Result<DeviceCode, String>),
     /// The processor time of the debugger and the back end so far, in hundredths of a second.

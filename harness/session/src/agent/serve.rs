@@ -1,10 +1,11 @@
 //! The agent's loop: one request at a time, until its input closes.
 
-use std::io::{self, BufRead};
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, Read};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use nix::sys::prctl;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use warpcheck_core::probe::Machine;
@@ -25,16 +26,24 @@ pub fn serve() -> Result<()> {
     }
     let home = files::new_folder(&files::usable_tmpdir())?;
     let mut sessions = Sessions::default();
+    let mut code = BTreeSet::new();
     let lock = Arc::new(Mutex::new(None));
     for line in io::stdin().lock().lines().map_while(io::Result::ok) {
         let Ok(request) = serde_json::from_str(&line) else { break };
         let home = Utf8Path::from_path(home.path()).unwrap_or("/".into());
-        if let Some(answer) = answer(request, home, &mut sessions, &lock) {
+        if let Some(answer) = answer(request, home, &mut sessions, &mut code, &lock) {
             emit(&answer);
         }
     }
     sessions.current.end(None);
     Ok(())
+}
+
+fn read_start(path: &Utf8Path, limit: u64) -> Option<String> {
+    let file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 type HeldLock = Arc<Mutex<Option<std::fs::File>>>;
@@ -43,6 +52,7 @@ fn answer(
     request: Request,
     home: &Utf8Path,
     sessions: &mut Sessions,
+    code: &mut BTreeSet<Utf8PathBuf>,
     lock: &HeldLock,
 ) -> Option<Event> {
     let done = |result: io::Result<()>| Event::Done(result.err().map(|error| error.to_string()));
@@ -56,6 +66,9 @@ fn answer(
         Request::Interrupt(pid) => processes::interrupt(pid),
         Request::Maps(pid) => return Some(Event::Mapped(processes::driver_libraries(pid))),
         Request::MapsBelow(pid) => return Some(Event::Mapped(processes::libraries_below(pid))),
+        Request::NoteCode => code.extend(processes::mapped_code(sessions.waiting())),
+        Request::TakeCode => return Some(Event::Code(Vec::from_iter(std::mem::take(code)))),
+        Request::Read(path, limit) => return Some(Event::Text(read_start(&path, limit))),
         Request::DeviceCode(paths) => return Some(Event::DeviceCode(files::device_code(&paths))),
         Request::Busy(program) => {
             return Some(Event::Busy(processes::debugging_time(

@@ -70,6 +70,15 @@ impl Scenario {
         self.area.is_some()
     }
 
+    /// Whether the stack's toolkit builds its program.
+    pub fn is_built_by_toolkit(&self) -> bool {
+        match &self.target {
+            Target::Compiled(_) => true,
+            Target::Prebuilt { .. } => false,
+            Target::Project(own) => own.build.is_some(),
+        }
+    }
+
     pub fn needs_sanitizer(&self) -> bool {
         self.steps.iter().any(|step| step.action.as_sanitize().is_some())
     }

@@ -198,6 +198,7 @@ impl<'a> Connection<'a> {
     }
 
     fn end_processes(&mut self, ending: &Ending) -> Result<()> {
+        self.request(Request::NoteCode)?;
         if ending.is_responsive() && !self.state.is_running && !self.state.debugger_ended {
             self.request(Request::Send("-gdb-exit".into()))?;
             self.drain(EXIT_LIMIT, |state| state.debugger_ended)?;

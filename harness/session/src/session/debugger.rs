@@ -165,6 +165,7 @@ impl<'a> Debugger<'a> {
             if !state.has_loaded(is_libcuda) || !state.has_loaded(is_backend) {
                 self.connection.request(maps(pid))?;
             }
+            self.connection.request(Request::NoteCode)?;
             let pause = MAPS_POLL.max((self.connection.now() - start) / 10);
             self.connection.wait_at_most(pause, |state| state.program_status.is_some())?;
             if let Some(status) = self.connection.state.program_status {

@@ -138,6 +138,7 @@ impl Wire for LateBackend {
             Request::Hash(path) => {
                 Event::Hashed(Library { real: path.clone(), path, sha256: None })
             }
+            Request::NoteCode => return Ok(()),
             Request::End => Event::Ended(Vec::new()),
             _ => Event::Exited(Role::Program, Status::Code(0)),
         };

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use warpcheck_core::support::Result;
 
 use super::lease::{self, children};
-use super::store::{Cache, ENTRIES, INDEX, Kind, LOCKS, NOTES, RECORD, Record};
+use super::store::{Cache, ENTRIES, INDEX, Kind, LOCKS, LOGS, NOTES, RECORD, Record};
 use super::{checksummed, manifest};
 
 pub struct EntryInfo {
@@ -68,7 +68,7 @@ impl Cache {
             }
             if lease.is_only_run()? {
                 let everything = idle.is_none().then_some([NOTES, INDEX]).into_iter().flatten();
-                for folder in everything.chain([LOCKS]) {
+                for folder in everything.chain([LOCKS, LOGS]) {
                     move_if_there(&self.root, folder, &trash.path)?;
                 }
             }

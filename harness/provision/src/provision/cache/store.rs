@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use nix::sys::statvfs::{FsFlags, statvfs};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::progress;
@@ -23,6 +24,7 @@ const LAYOUT: &str = "v1";
 pub const ENTRIES: &str = "entries";
 pub const LOCKS: &str = "locks";
 pub const NOTES: &str = "notes";
+pub const LOGS: &str = "logs";
 pub const INDEX: &str = "index";
 /// The parts of an entry.
 const TREE: &str = "tree";
@@ -177,6 +179,36 @@ impl Cache {
     /// A temporary folder on the cache's disk. If this run is killed, the next run removes it.
     pub fn scratch(&self) -> Result<Scratch> {
         self.lease()?.scratch()
+    }
+
+    /// Where to keep the log of the failed build that has this `key`.
+    pub fn log_file(&self, key: &impl Serialize) -> Utf8PathBuf {
+        self.root.join(LOGS).join(format!("{}.log", digest::short(&digest::of_value(key))))
+    }
+
+    pub fn is_noexec(&self) -> bool {
+        statvfs(self.root.as_std_path()).is_ok_and(|it| it.flags().contains(FsFlags::ST_NOEXEC))
+    }
+
+    pub fn noexec_error(&self) -> Error {
+        Error::trouble(
+            format!("the cache {} is mounted noexec, so its programs cannot run", self.root),
+            "Point WARPCHECK_CACHE at a folder on another mount.",
+        )
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// Keeps other threads and runs from working on `key`, until the file is dropped.
+    pub(in crate::provision) fn lock(
+        &self,
+        key: &impl Serialize,
+        title: &dyn Display,
+    ) -> Result<std::fs::File> {
+        self.lease()?;
+        lease::lock(&self.root.join(LOCKS).join(digest::of_value(key)), Some(title))
     }
 
     /// Where the conda client keeps a channel's index.

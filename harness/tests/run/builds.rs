@@ -1,0 +1,171 @@
+//! When a build is made again, and how one that fails is reported.
+
+use rstest::rstest;
+
+use crate::common::{Project, Ran};
+
+const RUN: &[&str] = &["run", "--allow-skips", "--sandbox", "host"];
+
+const MAIN: &str = "#include <value.h>\nint main() {\n  int v = VALUE;\n  return 0;  // @end\n}\n";
+const STEPS: &str =
+    "steps = [{ break = '@end' }, { run = true, stops.at = '@end' }, { print = 'v', is = 1 }]";
+const GPU_STEPS: &str = "steps = [{ run = true, stops.on = 'device' }, { print = 'v', is = 1 }]";
+
+impl Project {
+    /// A project in `app`, whose scenario passes while `VALUE` is 1. In `command`, `OUT` stands for
+    /// a folder outside the project.
+    fn built_by(command: &str) -> Self {
+        let project = Self::with_own_scenarios("tries = 1");
+        project.write("app/m.cpp", MAIN);
+        let command = command.replace("OUT", project.root.join("outside").as_str());
+        let keys = "project = '../app'\ntags = ['own']\nneeds.gpu = false\nprogram = 'm'";
+        project.write("own/a.toml", format!("{keys}\nbuild.command = '''{command}'''\n{STEPS}"));
+        project
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        serde_json::from_value(self.cells()[0]["findings"][0]["evidence"].clone()).unwrap()
+    }
+}
+
+#[rstest]
+#[case::header("g++ -IOUT m.cpp -o m", "value.h")]
+#[case::header_of_nvcc("nvcc -IOUT m.cpp -o m", "value.h")]
+#[case::own_rules("g++ -MMD -MF r -isystem OUT -c m.cpp && rm r && g++ m.o -o m", "value.h")]
+#[case::variable("cd .. && CPATH=OUT g++ project/m.cpp -o project/m", "value.h")]
+#[case::shadowing_header("g++ -IOUT/first -IOUT m.cpp -o m", "first/value.h")]
+#[case::copied_file("cp OUT/value.h . && g++ -I. m.cpp -o m", "value.h")]
+fn a_project_is_built_again_when_a_header_outside_it_changes(
+    #[case] command: &str,
+    #[case] changed: &str,
+) {
+    let project = Project::built_by(command);
+    project.write("outside/value.h", "#define VALUE 1\n");
+    project.run(&[RUN]).exits(0).says("Building");
+    assert!(!project.run(&[RUN]).exits(0).stderr.contains("Building"));
+    project.write(&format!("outside/{changed}"), "#define VALUE 2\n");
+    project.run(&[RUN, &["--resume"]]).exits(1).says("saw 2");
+}
+
+#[test]
+fn a_project_is_built_again_when_a_static_library_or_a_makefile_outside_it_changes() {
+    let project = Project::built_by("make -s FROM=OUT >/dev/null");
+    let rule = "m:\n\t$(CXX) -I. $(FLAGS) m.cpp -L$(FROM) -lvalue -o m\n";
+    project.write("app/Makefile", format!("include $(FROM)/flags.mk\n{rule}"));
+    project.write("app/value.h", "int value();\n#define VALUE value() + MORE\n");
+    let library = |value: u32| {
+        project.write("outside/v.cpp", format!("int value() {{ return {value}; }}"));
+        let build = duct::cmd!("sh", "-c", "g++ -c v.cpp && ar r libvalue.a v.o");
+        build.dir(project.root.join("outside")).stderr_null().run().unwrap();
+    };
+    library(1);
+    project.write("outside/flags.mk", "FLAGS = -DMORE=0\n");
+    project.run(&[RUN]).exits(0);
+    library(2);
+    project.run(&[RUN]).exits(1).says("saw 2");
+    project.write("outside/flags.mk", "FLAGS = -DMORE=5\n");
+    project.run(&[RUN]).exits(1).says("saw 7");
+}
+
+#[test]
+fn a_failed_build_shows_its_error_keeps_its_log_and_fails_a_bundle() {
+    let project = Project::built_by("seq 1000; g++ -I. m.cpp -o m");
+    project.write("app/value.h", "#define VALUE onKilled(\"No space left on device\")\n");
+    let ran = project.run(&[RUN]).exits(1);
+    assert_eq!(project.causes(), ["program-failed"]);
+    assert!(project.each("reason")[0].contains("error: 'onKilled' was not declared"));
+    assert!(!project.evidence().contains(&"1000".to_owned()));
+    let log = ran.stderr.lines().find_map(|line| line.split_once("Its whole log is ")).unwrap().1;
+    let log = fs_err::read_to_string(log).unwrap();
+    assert!(log.starts_with("1\n2\n") && log.contains("onKilled"), "{log}");
+
+    project.run(&[&["bundle", "--arch=sm_80", "--out=b.bundle"]]).exits(1).says("onKilled");
+    project.run(&[RUN, &["--bundle=b.bundle"]]).exits(1).says("onKilled");
+}
+
+#[test]
+fn a_compiler_that_is_killed_is_trouble_with_the_machine_also_under_make() {
+    let project = Project::built_by("make");
+    project.write("app/Makefile", "m:\n\t$(CXX) -wrapper /bin/sh,kill.sh m.cpp -o m\n");
+    project.write("app/kill.sh", "kill -9 $PPID\n");
+    project.run(&[RUN]).exits(3).says("was killed");
+}
+
+#[rstest]
+#[case::debug("")]
+#[case::optimised("build.optimised = true")]
+fn a_project_with_link_time_optimisation_builds(#[case] keys: &str) {
+    let project = Project::with_own_scenarios("tries = 1");
+    let main = "__device__ int f();\n__global__ void k(int *p) { *p = f(); }\nint main() {}\n";
+    project.write("app/a.cu", main);
+    project.write("app/b.cu", "__device__ int f() { return 1; }\n");
+    let build = "build.command = 'nvcc -dlto -arch=sm_80 a.cu b.cu'\nprogram = 'a.out'";
+    let steps = "steps = [{ break = 'main' }, { run = true, stops.in = 'main' }]";
+    let common = "project = '../app'\ntags = ['own']\nneeds.gpu = false";
+    project.write("own/a.toml", format!("{common}\n{build}\n{keys}\n{steps}"));
+    project.run(&[RUN]).exits(0);
+}
+
+#[test]
+fn with_no_gpu_a_users_scenario_is_built_and_a_built_in_one_is_not() {
+    let project = Project::with_own_scenarios("");
+    let built_in = Project::new().run(&[RUN, &["--scenario=break-in-kernel"]]).exits(0);
+    assert!(!built_in.stderr.contains("Building"), "{}", built_in.stderr);
+
+    let keys = "project = '../app'\nprogram = 'a.out'\nbuild.command = 'nvcc k.cu'";
+    project.write("own/a.toml", format!("tags = ['own']\n{keys}\n{GPU_STEPS}"));
+    let needs_hopper = "#if __CUDA_ARCH__ && __CUDA_ARCH__ < 900\n#error too old\n#endif\n";
+    project.write("app/k.cu", format!("{needs_hopper}int main() {{}}\n"));
+    project.run(&[RUN]).exits(0);
+    assert_eq!(project.each("outcome"), ["skipped"]);
+
+    project.write("app/k.cu", "int main() { return missing; }\n");
+    project.run(&[RUN]).exits(1).says("missing");
+    assert_eq!(project.causes(), ["program-failed"]);
+    project.write("own/a.toml", format!("tags = ['own']\nkernel = '../app/k.cu'\n{GPU_STEPS}"));
+    project.run(&[RUN]).exits(2).says("missing");
+}
+
+#[test]
+fn a_program_is_built_again_when_the_compiler_behind_a_wrapper_changes() {
+    let project = Project::with_own_scenarios("tries = 1");
+    project.behaving("mine", "well", 42);
+    let installed = crate::doctor::machine::compiler();
+    let real = project.root.join("real");
+    duct::cmd!("cp", "-as", &installed, &real).run().unwrap();
+    let replace = |name: &str, more: &[u8]| {
+        let content = fs_err::read(format!("{installed}/{name}")).unwrap();
+        fs_err::remove_file(real.join(name)).unwrap();
+        project.write_program(&format!("real/{name}"), [&content, more].concat());
+    };
+    replace("bin/nvcc", b"");
+    project.write_program("cuda/bin/nvcc", format!("#!/bin/sh\nexec {real}/bin/nvcc \"$@\"\n"));
+    let run = || project.run(&[RUN, &["--toolkit=./cuda", "--debugger=12.4"]]).exits(0);
+    run();
+    assert!(!run().stderr.contains("Building"));
+    replace("bin/ptxas", project.root.as_str().as_bytes());
+    run().says("Building");
+}
+
+/// The mount is made in a user namespace of the test's own.
+#[rstest]
+#[case::cache("WARPCHECK_CACHE", "noexec", "is mounted noexec")]
+#[case::read_only_cache("WARPCHECK_CACHE", "ro", "Read-only file system")]
+#[case::full_cache("WARPCHECK_CACHE", "size=16k", "No space left")]
+#[case::tmpdir("TMPDIR", "noexec", "is mounted noexec")]
+fn a_mount_of_the_machine_is_not_held_against_a_stack(
+    #[case] variable: &str,
+    #[case] options: &str,
+    #[case] message: &str,
+) {
+    let project = Project::with_own_scenarios("tries = 1");
+    fs_err::copy("/bin/true", project.root.join("own/p")).unwrap();
+    let keys = "program = 'p'\ntags = ['own']\nneeds.gpu = false";
+    project.write("own/a.toml", format!("{keys}\nsteps = [{{ run = true, stops.in = 'main' }}]"));
+    project.write_program("bin/cuda-gdb", "#!/bin/sh\nexit 1\n");
+    let mount = project.write("mount/.keep", "").with_file_name("");
+    let script = format!("mount -t tmpfs -o {options} none {mount} && exec \"$@\"");
+    let start = ["-rm", "sh", "-c", &script, "sh", crate::common::PROGRAM];
+    let command = project.start("unshare", &[&start, RUN, &["--debugger=./bin"]].concat());
+    Ran::of(&command.env(variable, mount).env("CUDA_VISIBLE_DEVICES", "")).exits(3).says(message);
+}
