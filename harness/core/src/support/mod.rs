@@ -7,6 +7,7 @@ mod error;
 mod exit;
 pub mod files;
 pub mod interrupt;
+pub mod namespace;
 pub mod project_files;
 pub mod redact;
 mod stamp;

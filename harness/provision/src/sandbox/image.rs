@@ -48,7 +48,7 @@ impl Images {
             ImageSpec::Reference(reference) => self.pull(reference),
             ImageSpec::Dockerfile(path) => self.build(path),
             ImageSpec::Local(_) | ImageSpec::Address(_) => {
-                Err(Error::input("that takes Apptainer"))
+                Err(Error::input("this image needs `--sandbox apptainer`"))
             }
         };
         let mut obtained = self.obtained.lock().expect("no holder panics");

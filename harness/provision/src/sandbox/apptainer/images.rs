@@ -88,12 +88,13 @@ fn assemble(path: Utf8PathBuf, omitted_library: Option<&str>) -> Result<Image> {
 fn pull(program: &Program, address: &str, folder: &Utf8Path) -> Result<Image> {
     let _task = progress::task(format_args!("Pulling {address}"));
     let path = folder.join("image.sif");
-    let words = ["--silent", "pull", "--", path.as_str(), address];
+    let words =
+        [&["--silent", "pull"], &program.pull_flags[..], &["--", path.as_str(), address]].concat();
     let mut command = duct::cmd(program.path.as_std_path(), words);
     // A pull that is cut short leaves its unpacked layers behind.
     let layers = Scratch::new()?;
     if !program::is_set("TMPDIR") {
-        command = command.env("APPTAINER_TMPDIR", &layers.path);
+        command = command.env(&program.tmpdir_variable, &layers.path);
     }
     let pulled = tool::run(&command.full_env(program::environment()), PULL_LIMIT)?;
     if !pulled.status.is_some_and(|status| status.success()) {

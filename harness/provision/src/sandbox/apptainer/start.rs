@@ -8,10 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use nix::mount::MsFlags;
 use nix::sched::{CloneFlags, unshare};
-use nix::unistd::{getegid, geteuid};
+use nix::unistd::geteuid;
 use warpcheck_core::config::Way;
 use warpcheck_core::probe::{Gpu, device_nodes, make_uvm_node};
 use warpcheck_core::support::files::Scratch;
+use warpcheck_core::support::namespace::UserNamespace;
 use warpcheck_core::support::{Error, Result};
 use warpcheck_session::agent::{Agent, Change, prepare_lock};
 
@@ -153,12 +154,9 @@ impl Apptainer {
         command.env_clear().envs(variables.filter(|it| !is_handed_on(&it.0.to_string_lossy())));
         // Where Apptainer cannot mount a SIF file it unpacks it there, by way of a `--bind`.
         if !program::is_set("TMPDIR") && !scratch.path.as_str().contains([',', ':']) {
-            command.env("APPTAINER_TMPDIR", &scratch.path);
+            command.env(&self.program.tmpdir_variable, &scratch.path);
         }
-        command.args(["--quiet", "exec"]).args(FLAGS);
-        if !self.program.can_mount_sif {
-            command.arg("--unsquash");
-        }
+        command.args(["--quiet", "exec"]).args(FLAGS).args(&self.program.exec_flags);
         // Many sites allow user namespaces only with network namespaces turned off.
         let limit = std::fs::read_to_string("/proc/sys/user/max_net_namespaces");
         if !limit.is_ok_and(|limit| limit.trim() == "0") {
@@ -227,17 +225,9 @@ fn grant(command: &mut Command, gpu: &Gpu, way: Way) {
 /// in which `folder` is such a file system.
 fn mount_noexec_for(command: &mut Command, folder: Utf8PathBuf) {
     const NONE: Option<&str> = None;
-    let (user, group) = (geteuid(), getegid());
-    let maps = [
-        ("/proc/self/setgroups", "deny".to_owned()),
-        ("/proc/self/uid_map", format!("{user} {user} 1")),
-        ("/proc/self/gid_map", format!("{group} {group} 1")),
-    ];
+    let namespace = (!geteuid().is_root()).then(UserNamespace::for_this_user);
     let enter = move || {
-        if !user.is_root() {
-            unshare(CloneFlags::CLONE_NEWUSER)?;
-            maps.iter().try_for_each(|(file, text)| std::fs::write(file, text))?;
-        }
+        namespace.iter().try_for_each(UserNamespace::enter)?;
         unshare(CloneFlags::CLONE_NEWNS)?;
         nix::mount::mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE)?;
         let tmpfs = Some("tmpfs");
