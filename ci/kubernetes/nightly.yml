@@ -91,6 +91,9 @@ spec:
                 - --image
                 - registry.example/warpcheck
                 - --every-node
+                # Where NVIDIA's runtime is not the nodes' default, as on k3s, the pods need its class.
+                # - --runtime-class
+                # - nvidia
               env: [{ name: HOME, value: /tmp }]
               securityContext:
                 allowPrivilegeEscalation: false

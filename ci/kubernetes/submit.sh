@@ -13,10 +13,14 @@ Usage: submit.sh --bundle FILE --image IMAGE --out DIR [OPTION]... [-- RUN-ARGUM
                     With no label, any node will do, and the runner name is `kubernetes`
   --shards N        Pods in each Job (default 1)
   --every-node      Run the whole bundle once on each GPU node that has one of the labels
+  --except NODE     With --every-node: do not expect this node, such as one under repair
   --record-node     As in `warpcheck run`; --every-node implies it
-  --resource NAME   What each pod asks for one of (default nvidia.com/gpu)
+  --resource NAME   What each pod asks for one of (default nvidia.com/gpu, or with --every-node
+                    the MIG instances or shared GPUs of a node that offers only those)
+  --runtime-class NAME
+                    The class that gives a pod the driver, where NVIDIA's runtime is not the default
   --deadline TIME   When the Jobs end at the latest, such as 90s, 30m or 2h (default 2h)
-  --patch FILE      A patch for each Job, as for `kubectl patch`: a runtime class, tolerations, memory
+  --patch FILE      A patch for each Job, as for `kubectl patch`: tolerations, pull secrets, memory
   --context NAME, --namespace NAME
                     As in kubectl
   --allow-skips     As in `warpcheck run`
@@ -24,7 +28,7 @@ Usage: submit.sh --bundle FILE --image IMAGE --out DIR [OPTION]... [-- RUN-ARGUM
   --max-age TIME    With --only: as in `warpcheck merge`
 
 It needs Kubernetes 1.29, kubectl, and warpcheck ($WARPCHECK, or the one on PATH).
-It exits as `warpcheck merge` does: 4 if a pod was lost or never ran.
+It exits as `warpcheck merge` does: 4 if a pod was lost or never ran, or a GPU node could not be tested.
 
 Examples:
   submit.sh --bundle night.bundle --image "$IMAGE" --out night --label hopper:pool=h100 --shards 4
@@ -42,11 +46,17 @@ trap 'exit 143' TERM INT
 await() {
   seconds=0
   until [ -e "$1" ]; do
+    if rm /work/asked 2>/dev/null; then seconds=0; fi
     [ $((seconds += 1)) -le 1200 ] || { echo "gave up waiting for $1" >&2; exit 1; }
     sleep 1
   done
 }
 shard() { shift "$JOB_COMPLETION_INDEX"; echo "$1"; }
+if [ -e "${CUDA_MPS_PIPE_DIRECTORY:-/tmp/nvidia-mps}/control" ]; then
+  echo "its GPU is shared by MPS, under which a debugged program waits for every other client" |
+    tee /dev/termination-log >&2
+  exit 1
+fi
 mkdir -p "$HOME" /work/out
 await /work/bundle
 warpcheck run --bundle /work/bundle --sandbox host --out /work/out --shard "$(shard $SHARDS)" "$@" &
@@ -74,7 +84,9 @@ parse() {
       --out) out=${2-} ;;
       --label) labels+=("${2-}") ;;
       --shards) shards=${2-} ;;
-      --resource) resource=${2-} ;;
+      --resource) resource=${2-} has_resource=1 ;;
+      --runtime-class) runtime_class=${2-} ;;
+      --except) excepted+=("${2-}") ;;
       --deadline) deadline=${2-} ;;
       --patch) patches+=("${2-}") ;;
       --context | --namespace) kubectl_options+=("$1=${2-}") ;;
@@ -95,6 +107,8 @@ validate() {
   [[ $shards =~ ^[1-9][0-9]{0,3}$ ]] || refuse "--shards needs a number from 1 to 9999"
   ((!every_node || shards == 1)) || refuse "--every-node runs the whole bundle, so it takes no --shards"
   [[ $resource =~ ^$word/$word$ ]] || refuse "--resource needs a name such as nvidia.com/gpu"
+  ((every_node || ${#excepted[@]} == 0)) || refuse "--except needs --every-node"
+  [[ ! $runtime_class || $runtime_class =~ ^$word$ ]] || refuse "--runtime-class needs a name such as nvidia"
   [[ $deadline =~ ^([1-9][0-9]{0,4})([smh])$ ]] || refuse "--deadline needs a time such as 90s, 30m or 2h"
   deadline=$((BASH_REMATCH[1] * ${unit[${BASH_REMATCH[2]}]}))
   for label in "${labels[@]}"; do
@@ -118,36 +132,74 @@ kube() {
   timeout --foreground "$1" kubectl "${kubectl_options[@]}" "${@:2}"
 }
 
-# A node whose GPUs have all failed still lists the resource, with a count of 0, and is expected too.
-gpu_nodes() {
-  local runner=$1 listing node is_cordoned
-  listing=$(kube 60 get nodes --selector="${selector[$runner]-}" --output=go-template="
-    {{- range .items}}{{if .status.capacity}}{{if index .status.capacity \"$resource\"}}
-    {{- .metadata.name}} {{if .spec.unschedulable}}yes{{end}}{{\"\\n\"}}{{end}}{{end}}{{end}}") || return
-  while read -r node is_cordoned; do
-    if [[ $is_cordoned ]]; then echo "$node is cordoned, and is left out" >&2; else echo "$node"; fi
+# A line for each node: its name, and words for whether it is cordoned, its labels, taints and resources.
+# shellcheck disable=SC2016 # These are the variables of a Go template.
+readonly NODES='{{range .items}}{{.metadata.name}}{{if .spec.unschedulable}} cordoned{{end}}
+  {{- range $key, $value := .metadata.labels}} label:{{$key}}={{$value}}{{end}}
+  {{- range .spec.taints}} taint:{{.key}}{{end}}
+  {{- range $name, $count := .status.capacity}} has:{{$name}}={{$count}}{{end}} {{"\n"}}{{end}}'
+
+# What shows that a node has a GPU even if its device plugin never came up: the labels of the GPU
+# Operator, of Node Feature Discovery and of the clouds, the usual taint, or a resource that it once had.
+readonly GPU_RESOURCE='nvidia\.com/(gpu|mig-)[^=]*'
+GPU_SIGNS=" (has:$GPU_RESOURCE=|taint:nvidia\.com/gpu |label:nvidia\.com/gpu\.(present=true|product=)"
+GPU_SIGNS+='|label:feature\.node\.kubernetes\.io/pci-(030[02]_)?10de[^=]*\.present=true'
+GPU_SIGNS+='|label:(cloud\.google\.com/gke-accelerator|k8s\.amazonaws\.com/accelerator)=nvidia'
+GPU_SIGNS+='|label:kubernetes\.azure\.com/accelerator=nvidia)'
+readonly GPU_SIGNS
+
+# Decides what the node of the task $1 is asked for, or why it cannot be tested. Fails if the node
+# was not asked for. $2 is the node's line.
+survey() {
+  local task=$1 words=" $2 " node=${1#*/} is_labelled=${selector[${1%/*}]+1} other=""
+  [[ $words =~ \ has:($GPU_RESOURCE)=[1-9] ]] && other=${BASH_REMATCH[1]}
+  [[ $is_labelled || $words == *" has:$resource="* || $words =~ $GPU_SIGNS ]] || return 1
+  if [[ " ${excepted[*]} " == *" $node "* ]]; then
+    echo "$node is left out, as --except asks" >&2
+    return 1
+  elif [[ $words == *" has:$resource="[1-9]* ]]; then
+    resource_of[$task]=$resource
+  elif [[ ! $other ]]; then
+    obstacle[$task]="it offers no $resource, so its driver, its device plugin or its GPUs have failed"
+  elif ((!has_resource)); then
+    echo "$node offers no $resource, so its pod asks for $other" >&2
+    resource_of[$task]=$other
+  elif [[ $is_labelled ]]; then
+    obstacle[$task]="it offers $other, and not $resource"
+  else
+    echo "$node offers $other, and is left out since --resource asks for $resource" >&2
+    return 1
+  fi
+  [[ $words != *" cordoned "* ]] || obstacle[$task]="$node is cordoned"
+}
+
+plan_nodes() {
+  local runner=$1 listing node words folder count=${#tasks[@]}
+  listing=$(kube 60 get nodes --selector="${selector[$runner]-}" --output=go-template="$NODES") || exit 3
+  while read -r node words; do
+    [[ $node && ! ${is_planned[$node]-} ]] || continue
+    survey "$runner/$node" "$words" || continue
+    tasks+=("$runner/$node") is_planned[$node]=1
   done <<<"$listing"
+  # A node that has left the cluster since the first command is still missing.
+  for folder in "$out/tasks/$runner"/*/; do
+    node=$(basename -- "$folder")
+    ((${#only[@]})) && [[ -d $folder && ! ${is_planned[$node]-} ]] || continue
+    [[ " ${excepted[*]} " != *" $node "* ]] || continue
+    tasks+=("$runner/$node") is_planned[$node]=1 obstacle[$runner/$node]="it is no longer among the GPU nodes"
+  done
+  ((${#tasks[@]} > count)) || echo "$runner: no node offers $resource" >&2
 }
 
 # A task is RUNNER/SHARD or RUNNER/NODE, which is also its folder under DIR/tasks.
 plan() {
-  local runner listing part task
-  local -A seen=()
+  local runner shard task
   for runner in "${runners[@]}"; do
-    if ((!every_node)); then
-      listing=$(seq "$shards")
-    elif ((${#only[@]})); then
-      # A node that has left the cluster since the first command is still missing.
-      listing=$(cd "$out/tasks/$runner" 2>/dev/null && ls) || true
+    if ((every_node)); then
+      plan_nodes "$runner"
     else
-      listing=$(gpu_nodes "$runner") || exit 3
-      [[ $listing ]] || echo "$runner: no node offers $resource" >&2
+      for ((shard = 1; shard <= shards; shard++)); do tasks+=("$runner/$shard"); done
     fi
-    while read -r part; do
-      [[ $part && ! ${seen[$part]-} ]] || continue
-      tasks+=("$runner/$part")
-      ((!every_node)) || seen[$part]=1
-    done <<<"$listing"
   done
   for task in "${only[@]}"; do
     [[ $task != *" "* && " ${tasks[*]} " == *" ${task/://} "* ]] || refuse "--only $task is not a task of this command"
@@ -167,16 +219,29 @@ quoted() {
   printf '"%s"' "$text"
 }
 
+toleration() {
+  echo "{\"key\": \"$1\", \"operator\": \"Exists\", \"effect\": \"NoSchedule\"}"
+}
+
 # Prints a Job whose pods run the given shards, on one node if $3 names one.
 manifest() {
-  local name=$1 runner=$2 node=$3 pods=("${@:4}") label=${selector[$2]-} placement="" command="" word
+  local name=$1 runner=$2 node=$3 pods=("${@:4}") label=${selector[$2]-} command="" word
+  local resource=${resource_of[$runner/$node]-$resource} placement tolerations
+  tolerations=$(toleration nvidia.com/gpu)
+  [[ $resource == nvidia.com/gpu ]] || tolerations+=", $(toleration "$resource")"
+  # Where there is a choice, a pod goes to a GPU that it has to itself.
+  placement='"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100,
+    "preference": {"matchExpressions": [
+      {"key": "nvidia.com/gpu.sharing-strategy", "operator": "NotIn", "values": ["mps", "time-slicing"]},
+      {"key": "cloud.google.com/gke-gpu-sharing-strategy", "operator": "DoesNotExist"}]}}]}},'
   if [[ $node ]]; then
     # With `nodeName`, a pod would fail on a busy node and not wait for its GPU.
     placement='"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms":
       [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ['$(quoted "$node")']}]}]}}},'
   elif [[ $label ]]; then
-    placement="\"nodeSelector\": {$(quoted "${label%=*}"): $(quoted "${label#*=}")},"
+    placement+="\"nodeSelector\": {$(quoted "${label%=*}"): $(quoted "${label#*=}")},"
   fi
+  [[ ! $runtime_class ]] || placement+="\"runtimeClassName\": \"$runtime_class\","
   for word in sh -c "$POD_SCRIPT" sh --runner "$runner" "${allow_skips[@]}" "${record_node[@]}" "${run_arguments[@]}"; do
     # Kubernetes expands $(NAME) in a command, and reads $$ as $.
     command+=,$(quoted "${word//\$/\$\$}")
@@ -192,7 +257,7 @@ manifest() {
       "metadata": {"labels": {"app.kubernetes.io/name": "warpcheck", "$OWNER": "$id"}},
       "spec": {
         $placement
-        "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}],
+        "tolerations": [$tolerations],
         "restartPolicy": "Never", "terminationGracePeriodSeconds": 10,
         "automountServiceAccountToken": false, "enableServiceLinks": false,
         "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
@@ -222,18 +287,31 @@ manifest() {
 JOB
 }
 
+# Applies the user's patches to the Job $1, whose pods ask for $2.
+patched() {
+  local job=$1 patch key add='{"op": "add", "path": "/spec/template/spec/tolerations/-", "value":'
+  for patch in "${patches[@]}"; do
+    job=$(kube 60 patch --local --filename=- --patch-file="$patch" --output=json <<<"$job") ||
+      refuse "kubectl cannot apply $patch to a Job"
+  done
+  # A patch that has tolerations replaces the whole list, so those for the GPU are added again.
+  for key in nvidia.com/gpu "$2"; do
+    [[ $job == *'"tolerations"'* && $job != *"\"key\": \"$key\""* ]] || continue
+    job=$(kube 60 patch --local --filename=- --type=json --output=json \
+      --patch="[$add $(toleration "$key")}]" <<<"$job") || refuse "kubectl cannot add a toleration to a Job"
+  done
+  echo "$job"
+}
+
 # Makes one Job, with a pod for each of the given tasks.
 create_job() {
-  local runner=${1%/*} name=warpcheck-$id-$((++job_count)) node="" pods=() index=0 task job patch
+  local runner=${1%/*} name=warpcheck-$id-$((++job_count)) node="" pods=() index=0 task job
   for task; do
     task_of[$name/$((index++))]=$task
     if ((every_node)); then node=${task#*/} pods=(1/1); else pods+=("${task#*/}/$shards"); fi
   done
   job=$(manifest "$name" "$runner" "$node" "${pods[@]}")
-  for patch in "${patches[@]}"; do
-    job=$(kube 60 patch --local --filename=- --patch-file="$patch" --output=json <<<"$job") ||
-      refuse "kubectl cannot apply $patch to a Job"
-  done
+  job=$(patched "$job" "${resource_of[$1]-$resource}") || exit
   # A request that seems to fail may still have made its Job.
   has_sent=1
   if kube 60 create --filename=- <<<"$job" >/dev/null; then
@@ -256,7 +334,7 @@ submit() {
       ((${#only[@]} == 0)) || [[ " ${only[*]/://} " == *" $task "* ]] || continue
       rm -rf -- "$out/tasks/$task"
       mkdir -p -- "$out/tasks/$task" || exit 3
-      chosen+=("$task")
+      [[ ${obstacle[$task]-} ]] || chosen+=("$task")
     done
     if ((every_node)); then
       for task in "${chosen[@]}"; do create_job "$task"; done
@@ -264,6 +342,37 @@ submit() {
       create_job "${chosen[@]}"
     fi
   done
+}
+
+# Notes which GPU a pod has, by its node and its device files, and tells the pod to go on waiting.
+# shellcheck disable=SC2016 # The pod's shell expands these words.
+identify() {
+  kube 60 exec "$1" --container=warpcheck -- sh -c ': >/work/asked
+    for file in /dev/nvidia[0-9]* /dev/nvidia-caps/*; do
+      [ ! -e "$file" ] || printf "%s " "$WARPCHECK_NODE:$file"
+    done' >"$scratch/$1.gpu"
+}
+
+# With time-slicing, several pods can be given one GPU, and no lock reaches from one pod to another.
+# Debuggers that share a GPU hang and lose stops, so such pods get the bundle one after another.
+# $3 lists the pods that still run.
+offer_bundle() {
+  local pod=$1 task=$2 running=$3 gpu holder
+  if [[ ! -f $scratch/$pod.identify ]]; then
+    transfer identify "$pod"
+    asked_at[$pod]=$SECONDS
+    return
+  fi
+  gpu=$(<"$scratch/$pod.gpu")
+  holder=${holder_of[${gpu:-$pod}]-$pod}
+  if [[ $holder == "$pod" || $running != *" $holder "* ]]; then
+    holder_of[${gpu:-$pod}]=$pod
+    transfer send_bundle "$pod"
+    return
+  fi
+  [[ ${is_waiting[$pod]-} ]] || echo "${task/\//:}: it shares its GPU with $holder, and waits for its turn" >&2
+  is_waiting[$pod]=1
+  ((SECONDS < ${asked_at[$pod]} + 300)) || rm -f -- "$scratch/$pod.identify"
 }
 
 # A stream can be cut with no error, so the bundle gets its name only if it has its size.
@@ -324,10 +433,13 @@ transfer() {
 # Serves the pods until every Job is over. A node that is cut off reports nothing, so the deadline is
 # kept here too. If the API server does not answer, it is asked again up to 30 times.
 serve_pods() {
-  local end=$((SECONDS + deadline)) pause=1 failures=0 is_over listing pod place wants words task
+  local end=$((SECONDS + deadline)) pause=1 failures=0 is_over listing running pod place wants words task
   while ((has_jobs && SECONDS < end && failures < 30)); do
     if listing=$(kube 60 get jobs,pods --selector="$OWNER=$id" --output=go-template="$STATUS"); then
-      failures=0 is_over=1
+      failures=0 is_over=1 running=" "
+      while read -r pod place wants words; do
+        [[ $wants != bundle && $words != "being deleted"* ]] || running+="$pod "
+      done <<<"$listing"
       while read -r pod place wants words; do
         [[ $wants != job ]] || is_over=0
         task=${task_of[${place:--}]-}
@@ -339,7 +451,7 @@ serve_pods() {
         if [[ $wants == results ]]; then
           transfer collect "$pod" "$task"
         elif [[ $wants == bundle ]]; then
-          transfer send_bundle "$pod"
+          offer_bundle "$pod" "$task" "$running"
         fi
       done <<<"$listing"
       ((!is_over)) || return 0
@@ -378,7 +490,9 @@ merge() {
     name=${task/\//:} folder=$out/tasks/$task
     ((!every_node)) || arguments+=(--expect-node "${task#*/}")
     [[ -f $folder/run.json ]] && arguments+=("$folder")
-    if [[ ! -f $folder/exit ]]; then
+    if [[ ! -f $folder/exit && ${obstacle[$task]-} ]]; then
+      echo "$name was not tested (${obstacle[$task]}); add --only $name once that is mended, or --except ${task#*/}" >&2
+    elif [[ ! -f $folder/exit ]]; then
       echo "$name did not finish (last seen: ${state[$task]-by an earlier command}); to send it again, add --only $name" >&2
     elif [[ ! -f $folder/run.json ]] || grep -qxvE '[0145]' "$folder/exit"; then
       echo "$name ended with an error (see $folder/pod.log)" >&2
@@ -395,11 +509,12 @@ merge() {
 ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) || refuse "this script needs bash 4.4"
 readonly OWNER=warpcheck/submission
 id=$(od -An -N6 -tx1 /dev/urandom | tr -d ' ')
-bundle="" image="" out="" shards=1 every_node=0 resource=nvidia.com/gpu deadline=2h
+bundle="" image="" out="" shards=1 every_node=0 resource=nvidia.com/gpu has_resource=0 runtime_class="" deadline=2h
 job_count=0 has_sent=0 has_jobs=0
-labels=() runners=() tasks=() only=() patches=() kubectl_options=()
+labels=() runners=() tasks=() only=() excepted=() patches=() kubectl_options=()
 max_age=() allow_skips=() record_node=() run_arguments=()
-declare -A selector=() task_of=() transfer_of=() state=()
+declare -A selector=() task_of=() transfer_of=() state=() is_planned=() resource_of=() obstacle=()
+declare -A holder_of=() asked_at=() is_waiting=()
 parse "$@"
 validate
 ((${#only[@]})) || rm -f -- "$out/run.json"

@@ -102,19 +102,25 @@ submit() {
     --gres="$gres" --output="${folder//%/%%}/%a.log" ${sbatch_options[@]+"${sbatch_options[@]}"} \
     "$0" task "$warpcheck" "$folder" "$shards" --bundle "$bundle" --runner "$runner" \
     ${allow_skips[@]+"${allow_skips[@]}"} ${run_arguments[@]+"${run_arguments[@]}"}); then
-    submitted+=("${job%%;*}")
+    # With --clusters, the number is followed by the cluster's name, and means nothing elsewhere.
+    submitted+=("$job")
     echo "$runner: job ${job%%;*}, tasks ${array#,}" >&2
   else
     echo "$runner: Slurm refused the job" >&2
   fi
 }
 
+# Runs a command of Slurm's on the cluster that has the job $1.
+on_cluster_of() {
+  if [[ $1 == *";"* ]]; then "$2" --clusters="${1#*;}" "${@:3}"; else "${@:2}"; fi
+}
+
 # If the controller does not answer, it is asked again up to 30 times.
-wait_for_jobs() {
+wait_for_job() {
   local queue pause=1 failures=0
-  while ((${#submitted[@]})); do
-    if queue=$(squeue --all --noheader --user="$(id -u)" --format=%F); then
-      grep -qxFf <(printf '%s\n' "${submitted[@]}") <<<"$queue" || return 0
+  while true; do
+    if queue=$(on_cluster_of "$1" squeue --all --noheader --user="$(id -u)" --format=%F); then
+      grep -qxF -- "${1%%;*}" <<<"$queue" || return 0
       failures=0
     elif ((++failures == 30)); then
       return 0
@@ -125,7 +131,10 @@ wait_for_jobs() {
 }
 
 cancel() {
-  ((${#submitted[@]} == 0)) || scancel "${submitted[@]}"
+  local job
+  for job in ${submitted[@]+"${submitted[@]}"}; do
+    on_cluster_of "$job" scancel "${job%%;*}" || true
+  done
   exit 4
 }
 
@@ -165,5 +174,7 @@ trap cancel INT TERM
 for at in "${!runners[@]}"; do
   submit "${runners[at]}" "${placements[at]}"
 done
-wait_for_jobs
+for job in ${submitted[@]+"${submitted[@]}"}; do
+  wait_for_job "$job"
+done
 merge

@@ -80,6 +80,19 @@ fn a_cancelled_task_is_missing_until_it_is_sent_again() {
     Ran::of(&refused).exits(4).says("every result from runner absent");
 }
 
+#[test]
+fn a_job_on_another_cluster_is_awaited_there() {
+    let project = Project::new();
+    project.write("night.bundle", "");
+    for name in ["sbatch", "squeue"] {
+        let stand_in = checkout("harness/tests/report/slurm_stand_in.sh");
+        std::os::unix::fs::symlink(stand_in, project.root.join(name)).unwrap();
+    }
+    let script = submit(&project, &["--partition", "a", "--sbatch", "--clusters=gpu"]);
+    Ran::of(&script.env("PATH", format!("{}:/usr/bin:/bin", project.root))).exits(4);
+    assert_eq!(project.read("asked"), "gpu\ngpu\n");
+}
+
 #[rstest]
 #[case(&[], "name a --partition")]
 #[case(&["--partition", "../up"], "not one partition")]

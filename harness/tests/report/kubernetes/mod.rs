@@ -1,6 +1,7 @@
 //! `ci/kubernetes` and its images on a real Kubernetes, with a real bundle.
 
 mod cluster;
+mod stand_in;
 
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
@@ -248,30 +249,56 @@ fn the_cronjob_tests_every_node(fleet: &Fleet) {
 /// The other nodes have no kubelet, as if they were cut off.
 fn a_node_that_runs_nothing_is_missing(fleet: &Fleet) {
     let cluster = &fleet.cluster;
-    for name in ["node-b", "cordoned", "no-gpu"] {
+    for name in ["node-b", "cordoned", "no-gpu", "no-plugin", "failed", "mig", "in-repair"] {
         let spec = json!({ "unschedulable": name == "cordoned" });
         let metadata = json!({ "name": name });
         cluster.create(
             &json!({ "apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec }),
         );
     }
-    cluster.advertise("node-b", 0);
+    cluster.advertise("node-b", 1);
+    ["failed", "mig", "in-repair"].iter().for_each(|node| cluster.advertise(node, 0));
+    let instances = json!({ "status": { "capacity": { "nvidia.com/mig-1g.10gb": "7" } } });
+    cluster.kubectl(&format!("patch node mig --subresource=status --patch={instances}"));
+    cluster.kubectl("label node no-plugin nvidia.com/gpu.present=true");
     cluster.advertise("cordoned", 8);
     fleet.namespace("nodes", "privileged");
-    let line = "--patch patch.yml --every-node";
+    let line = "--patch patch.yml --every-node --except in-repair";
 
     // The deadline ends the wait for one node, and cuts the other's pod off.
     let first = fleet.submit("nodes", &format!("{line} --deadline 3s"), &[]);
     let first = first.finish().exits(4).says("cordoned is cordoned").says("node node-b");
     assert!(!first.stdout.contains("no-gpu"), "{}", first.stdout);
-    first.says("--only kubernetes:node-b");
+    first.says("--only kubernetes:node-b").says("its pod asks for nvidia.com/mig-1g.10gb");
     assert_eq!(fleet.left("nodes"), [""; 0]);
 
     fleet.submit("nodes", line, &["--only", "kubernetes:node-a"]).finish().exits(4).says("4 ok");
     let run = runs::load(&fleet.project, "the nodes");
     assert_eq!(run["cells"][0]["node"]["name"], "node-a");
-    let missing = run["missing"].as_array().unwrap().iter().map(|key| &key["scenario"]);
-    assert_eq!(missing.collect_vec(), ["results from node node-b"]);
+    let missing =
+        run["missing"].as_array().unwrap().iter().map(|key| key["scenario"].as_str().unwrap());
+    let expected = ["cordoned", "failed", "mig", "no-plugin", "node-b"];
+    assert_eq!(
+        missing.sorted().collect_vec(),
+        expected.map(|node| format!("results from node {node}"))
+    );
+
+    // This file is what shows that the device plugin has put a pod under MPS.
+    let mps = json!([
+        { "name": "CUDA_MPS_PIPE_DIRECTORY", "value": "/mps" },
+    ]);
+    fleet.project.write("mps/control", "");
+    let spec = json!({
+        "volumes": [{ "name": "mps", "hostPath": { "path": fleet.project.root.join("mps") } }],
+        "containers": [
+            { "name": "warpcheck", "env": mps, "volumeMounts": [{ "name": "mps", "mountPath": "/mps" }] },
+        ],
+    });
+    fleet
+        .project
+        .write("mps.json", json!({ "spec": { "template": { "spec": spec } } }).to_string());
+    let line = "--patch patch.yml --patch mps.json --label example.com/pool=hopper";
+    fleet.submit("nodes", line, &[]).finish().exits(4).says("shared by MPS");
 }
 
 #[rstest]
@@ -280,6 +307,8 @@ fn a_node_that_runs_nothing_is_missing(fleet: &Fleet) {
 #[case("--label a=x --label b=x", "named twice")]
 #[case("--shards 0", "--shards needs a number")]
 #[case("--every-node --shards 2", "takes no --shards")]
+#[case("--except node-a", "needs --every-node")]
+#[case("--runtime-class a\"b", "--runtime-class needs a name")]
 #[case("--deadline soon", "--deadline needs a time")]
 #[case("--resource gpu\"", "--resource needs a name")]
 #[case("--patch absent.yml", "there is no absent.yml")]
