@@ -23,14 +23,14 @@ jobs:
     outputs:
       runners: ${{ steps.runners.outputs.list }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: runners
         run: jq -rn '"list=\(env.RUNNERS | [scan("[^ ]+")])"' >>"$GITHUB_OUTPUT"
       - name: Get warpcheck
         env:
           WARPCHECK_URL: ${{ vars.WARPCHECK_URL }}
         run: curl --fail --location --output warpcheck "$WARPCHECK_URL" && chmod +x warpcheck
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: program
           path: warpcheck
@@ -38,7 +38,7 @@ jobs:
           retention-days: 4
       - run: ./warpcheck bundle --update --out night.bundle
       # A bundle holds NVIDIA's files: keep this repository's artifacts private.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: bundle
           path: night.bundle
@@ -60,16 +60,16 @@ jobs:
       SHARD: ${{ matrix.shard }}/2
     steps:
       # The runner's own temporary folder is emptied for each job; its workspace is not.
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
           path: ${{ runner.temp }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: bundle
           path: ${{ runner.temp }}
       # Last night's merged run, for --reuse. If there is none, every cell runs.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         with:
           path: site/run
           key: warpcheck-run-${{ github.run_id }}-${{ github.run_attempt }}
@@ -83,7 +83,7 @@ jobs:
           # Drop --jobs to give each session the GPU alone, and --reuse to run every cell every night.
           ./warpcheck run --bundle night.bundle --runner "$NAME" --shard "$SHARD" --time-limit 50m \
             --jobs 4 --reuse "$GITHUB_WORKSPACE/site/run"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: run-${{ matrix.runner }}-${{ matrix.shard }}
@@ -104,8 +104,8 @@ jobs:
     env:
       NAME: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: program
       - name: Explore
@@ -113,7 +113,7 @@ jobs:
           chmod +x warpcheck
           ./warpcheck explore --runner "$NAME" --seeds "$((GITHUB_RUN_NUMBER * 1000)).." \
             --jobs 4 --time-limit 30m
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: explore-${{ matrix.runner }}
@@ -126,15 +126,15 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: program
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: run-*
           path: runs
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         with:
           path: history
           key: warpcheck-history-${{ github.run_id }}-${{ github.run_attempt }}
@@ -147,18 +147,18 @@ jobs:
       - name: Job summary
         if: ${{ !cancelled() }}
         run: cat site/summary.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
           path: site
           overwrite: true
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() }}
         with:
           path: history
           key: warpcheck-history-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() }}
         with:
           path: site/run

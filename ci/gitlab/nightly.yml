@@ -7,9 +7,21 @@ workflow:
 
 stages: [bundle, run, publish]
 
-variables:
-  # Each kind of GPU runner, by its tag. Keep it the same as RUNNER below.
-  RUNNERS: ampere hopper
+# Each kind of GPU runner, by its tag. The tag is its runner name in the results too.
+.runners: &runners [ampere, hopper]
+
+# Tells `publish` which runners to expect, from a machine that does not depend on them.
+expect:
+  stage: bundle
+  image: buildpack-deps:bookworm-curl
+  parallel:
+    matrix:
+      - RUNNER: *runners
+  script:
+    - mkdir -p expected && touch "expected/$RUNNER"
+  artifacts:
+    paths: [expected]
+    expire_in: 2 days
 
 bundle:
   stage: bundle
@@ -29,7 +41,7 @@ run:
   stage: run
   parallel:
     matrix:
-      - RUNNER: [ampere, hopper]
+      - RUNNER: *runners
         SHARD: ["1", "2"]
   tags: [$RUNNER]
   timeout: 1h
@@ -55,7 +67,7 @@ explore:
   stage: publish
   parallel:
     matrix:
-      - RUNNER: [ampere, hopper]
+      - RUNNER: *runners
   tags: [$RUNNER]
   dependencies: [bundle]
   timeout: 45m
@@ -71,7 +83,7 @@ publish:
   stage: publish
   image: buildpack-deps:bookworm-curl
   script:
-    - WARPCHECK=./warpcheck ci/publish.sh "runs/$CI_PIPELINE_ID" site history $RUNNERS
+    - WARPCHECK=./warpcheck ci/publish.sh "runs/$CI_PIPELINE_ID" site history $(ls expected)
   cache:
     - key: warpcheck-history
       paths: [history]
