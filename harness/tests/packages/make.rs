@@ -34,15 +34,18 @@ impl Format {
 pub struct Recipe<'a> {
     pub name: &'a str,
     pub requires: &'a [&'a str],
-    /// Extra lines for the control file or the spec's preamble.
+    /// Extra lines for the control file, the spec's preamble or `.PKGINFO`; or conda's `constrains`.
     pub fields: &'a str,
     /// What runs after installation.
     pub script: &'a str,
     /// Extra arguments for the packaging tool.
     pub flags: &'a str,
+    /// For all formats but RPM, whose tool takes it as a flag.
+    pub architecture: &'a str,
 }
 
-pub const PLAIN: Recipe = Recipe { name: "libs", requires: &[], fields: "", script: "", flags: "" };
+pub const PLAIN: Recipe =
+    Recipe { name: "libs", requires: &[], fields: "", script: "", flags: "", architecture: "all" };
 
 impl Stage {
     pub fn pack(&self, format: Format) -> Utf8PathBuf {
@@ -64,10 +67,13 @@ impl Stage {
         self.project.root.join(recipe.name)
     }
 
-    fn deb(&self, Recipe { name, requires, fields, script, flags }: Recipe) -> String {
+    fn deb(
+        &self,
+        Recipe { name, requires, fields, script, flags, architecture }: Recipe,
+    ) -> String {
         let depends = [&["libc6"], requires].concat().join(",\n ");
         let control = format!(
-            "Package: {name}\nVersion: {VERSION}-1\nArchitecture: all\nMaintainer: none\n\
+            "Package: {name}\nVersion: {VERSION}-1\nArchitecture: {architecture}\nMaintainer: none\n\
              Description: a test\nDepends: {depends}\n{fields}\n"
         );
         self.project.write("root/DEBIAN/control", control);
@@ -75,7 +81,7 @@ impl Stage {
         format!("chmod -R 755 root/DEBIAN; dpkg-deb {flags} -b root $OUT; rm -r root/DEBIAN")
     }
 
-    fn rpm(&self, Recipe { name, requires, fields, script, flags }: Recipe) -> String {
+    fn rpm(&self, Recipe { name, requires, fields, script, flags, .. }: Recipe) -> String {
         let requires: String = requires.iter().map(|it| format!("Requires: {it}\n")).collect();
         let spec = format!(
             "Name: {name}\nVersion: {VERSION}\nRelease: 1\nSummary: a test\nLicense: none\n\
@@ -91,15 +97,17 @@ impl Stage {
     }
 
     /// Packs as makepkg does. makepkg itself refuses to run as root.
-    fn pacman(&self, Recipe { name, requires, .. }: Recipe) -> String {
+    fn pacman(&self, Recipe { name, requires, fields, architecture, .. }: Recipe) -> String {
         let depends: String = requires.iter().map(|it| format!("depend = {it}\n")).collect();
-        let info = format!("pkgname = {name}\npkgver = {VERSION}-1\narch = any\n{depends}");
+        let info = format!(
+            "pkgname = {name}\npkgver = {VERSION}-1\narch = {architecture}\n{depends}{fields}"
+        );
         self.project.write("root/.PKGINFO", info);
         "cd root; bsdtar -cf - .PKGINFO * | zstd -qfo $OUT; rm .PKGINFO".into()
     }
 
-    fn conda(&self, Recipe { name, requires, .. }: Recipe) -> String {
-        let index = serde_json::json!({ "name": name, "version": VERSION, "depends": requires });
+    fn conda(&self, Recipe { name, requires, fields, architecture, .. }: Recipe) -> String {
+        let index = serde_json::json!({ "name": name, "version": VERSION, "depends": requires, "subdir": architecture, "constrains": fields.lines().collect::<Vec<_>>() });
         self.project.write("info/index.json", index.to_string());
         self.project.write("metadata.json", r#"{"conda_pkg_format_version": 2}"#);
         "tar --zstd -cf info-a.tar.zst info; tar -C root --zstd -cf pkg-a.tar.zst .

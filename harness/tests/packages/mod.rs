@@ -12,6 +12,7 @@ mod real;
 mod relations;
 mod stage;
 mod waivers;
+mod wrappers;
 
 use camino::Utf8Path;
 

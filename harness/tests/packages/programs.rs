@@ -6,9 +6,6 @@ use super::check;
 use super::make::{Format, Format::*, PLAIN, Recipe};
 use super::stage::Stage;
 
-/// What a cuda-gdb with no Python prints when it stops a program.
-const STOPS: &str =
-    r#"puts("Breakpoint 1, _exit ()\nPython scripting is not supported\nexited normally");"#;
 const WRAPPER: &str = r#"#!/bin/sh
 # Picks a build, as in cuda-gdb-python2-tui.
 here=$(dirname "$0")
@@ -20,14 +17,26 @@ impl Stage {
     fn with_program(self, name: &str, statements: &str, flags: &str) -> Self {
         let source =
             format!("#include <stdio.h>\n#include <stdlib.h>\nint main() {{ {statements} }}");
-        let source = self.project.write("program.c", source);
-        self.then(&format!("cc -w {source} -Wl,--no-as-needed {flags} -o {name}"))
+        self.project.write("program.c", source);
+        self.rebuilt(name, flags)
+    }
+
+    /// Adds a stand-in for cuda-gdb that runs `first` at its start, and `last` at its exit.
+    pub fn with_debugger(self, name: &str, first: &str, last: &str) -> Self {
+        self.project.write("statements.h", format!("#define FIRST {first}\n#define LAST {last}\n"));
+        self.project.write("program.c", include_str!("debugger.c"));
+        self.rebuilt(name, "")
+    }
+
+    /// Links the last program again, with `flags`.
+    fn rebuilt(self, name: &str, flags: &str) -> Self {
+        self.then(&format!("cc -w $WORK/program.c -Wl,--no-as-needed {flags} -o {name}"))
     }
 }
 
 #[rstest]
 fn a_wrappers_choices_must_exist(#[values(Deb, Rpm, Conda, Folder)] format: Format) {
-    let stage = Stage::empty("usr/bin").with_program("cuda-gdb-minimal", STOPS, "");
+    let stage = Stage::empty("usr/bin").with_debugger("cuda-gdb-minimal", "", "");
     stage.project.write("root/usr/bin/cuda-gdb", WRAPPER);
     let stage = stage.then("chmod 755 cuda-gdb; cp cuda-gdb-minimal cuda-gdb-python3.12-tui");
     let ran = check(&[&stage.pack(format)], &["--strict"]).finds(&[]);
@@ -42,7 +51,7 @@ fn a_wrappers_choices_must_exist(#[values(Deb, Rpm, Conda, Folder)] format: Form
 #[test]
 fn a_programs_libraries_are_shipped_or_declared() {
     let stage = Stage::empty("usr/bin").with("libhelper", "1.0", "int helper;", "");
-    let stage = stage.with_program("cuda-gdb", STOPS, "./libhelper.so.1");
+    let stage = stage.with_debugger("cuda-gdb", "", "").rebuilt("cuda-gdb", "./libhelper.so.1");
     let stage = stage.then("mkdir ../lib; mv libhelper* ../lib");
     check(&[&stage.pack(Deb)], &["--strict"]).finds(&[]);
 
@@ -54,9 +63,19 @@ fn a_programs_libraries_are_shipped_or_declared() {
 
 #[rstest]
 #[case::aborts("abort();", "debugger-crash", "SIGABRT")]
-#[case::does_nothing("", "debugger-crash", "exit code 0 before it had done its job")]
+#[case::aborts_in_its_code_for_ptrace(
+    r#"fputs("linux-ptrace.c: ptrace: Operation not permitted\n", stderr); abort();"#,
+    "debugger-crash",
+    "linux-ptrace.c"
+)]
+#[case::aborts_with_the_loaders_words(
+    r#"fputs("version `GLIBC_2.99' not found\n", stderr); abort();"#,
+    "debugger-crash",
+    "GLIBC_2.99"
+)]
+#[case::does_nothing("exit(0);", "debugger-crash", "exit code 0 before it had done its job")]
 #[case::has_no_modules(
-    r#"puts("Could not load the Python gdb module from `/x'.\nBreakpoint 1, \nexited normally");"#,
+    r#"puts("Could not load the Python gdb module from `/x'.");"#,
     "debugger-python",
     "Could not load"
 )]
@@ -65,7 +84,7 @@ fn a_debugger_must_stop_a_program(
     #[case] cause: &str,
     #[case] says: &str,
 ) {
-    let stage = Stage::healthy(Deb.lib()).with_program("cuda-gdb", statements, "");
+    let stage = Stage::healthy(Deb.lib()).with_debugger("cuda-gdb", statements, "");
     let package = stage.then("mkdir $ROOT/usr/bin; mv cuda-gdb $ROOT/usr/bin");
     let package = package.pack(Deb);
     let ran = check(&[&package], &[]).finds(&[cause]).says(says);
@@ -74,10 +93,52 @@ fn a_debugger_must_stop_a_program(
 }
 
 #[test]
+fn a_debugger_must_not_crash_as_it_exits() {
+    let stage = Stage::empty("bin").with_debugger("cuda-gdb", "", "abort();");
+    check(&[&stage.pack(Conda)], &[]).finds(&["debugger-crash"]).says("SIGABRT");
+}
+
+#[test]
+fn a_program_with_the_loader_of_its_build_machine_cannot_start() {
+    let stage = Stage::empty("usr/bin").with_debugger("cuda-gdb", "", "");
+    let stage = stage.rebuilt("cuda-gdb", "-Wl,--dynamic-linker=/build/lib/ld.so");
+    check(&[&stage.pack(Deb)], &[]).finds(&["debugger-not-found"]).says("/build/lib/ld.so");
+}
+
+#[test]
+fn a_shipped_library_that_is_too_old_is_not_this_machines_fault() {
+    let stage = Stage::empty("usr/bin");
+    let library = |stage: Stage, version: &str| {
+        stage.project.write("versions", format!("{version} {{ *; }};"));
+        stage.with("libhelper", "1.0", "void help(void) {}", "-Wl,--version-script=$WORK/versions")
+    };
+    let stage = library(stage, "GLIBCXX_3.4.30").with_program(
+        "cuda-gdb",
+        "void help(); help();",
+        "./libhelper.so.1",
+    );
+    let stage = library(stage, "GLIBCXX_3.4").then("mkdir ../lib; mv libhelper* ../lib");
+    check(&[&stage.pack(Deb)], &[]).exits(1).says("GLIBCXX_3.4.30");
+}
+
+#[test]
+fn a_programs_package_must_be_installable() {
+    let stage = Stage::empty("usr/bin").with_debugger("cuda-gdb", "", "");
+    let foreign = stage.pack_as(Deb, Recipe { architecture: "s390x", ..PLAIN });
+    check(&[&foreign], &[]).finds(&["package-broken"]).says("in a package for s390x");
+    let data = Stage::empty("usr/share");
+    let files = [
+        stage.pack_as(Deb, Recipe { requires: &["data (<< 500)"], ..PLAIN }),
+        data.pack_as(Deb, Recipe { name: "data", ..PLAIN }),
+    ];
+    check(&[&files[0], &files[1]], &[]).finds(&["package-broken"]).says("requires data (<< 500)");
+}
+
+#[test]
 fn a_program_cannot_write_to_this_machine() {
     let stage = Stage::empty("bin");
     let mark = stage.project.root.join("mark");
-    let stage = stage.with_program("cuda-gdb", &format!(r#"fopen("{mark}", "w"); {STOPS}"#), "");
+    let stage = stage.with_debugger("cuda-gdb", &format!(r#"fopen("{mark}", "w");"#), "");
     let ran = check(&[&stage.pack(Conda)], &[]).finds(&[]);
     assert_eq!(mark.exists(), ran.stdout.contains("with no sandbox"));
 }

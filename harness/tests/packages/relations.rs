@@ -9,15 +9,20 @@ use crate::common::Ran;
 
 const NOT_PULLED_IN: &str = "backend-missing/not-pulled-in";
 const DRIVER: Recipe = Recipe { name: "nvidia-driver", ..PLAIN };
+const BACKEND: Recipe = Recipe { name: "backend", requires: &["libcuda1"], ..PLAIN };
 
 /// Checks `libcuda1` and `backend` together with packages that have no files.
 fn check_split(format: Format, others: &[Recipe]) -> Ran {
+    check_with_backend(format, BACKEND, others)
+}
+
+fn check_with_backend(format: Format, recipe: Recipe, others: &[Recipe]) -> Ran {
     let libcuda = Stage::empty(format.lib()).with_libcuda(VERSION);
     let backend = Stage::empty(format.lib()).with_backend(VERSION, ENTRY_POINTS, "");
     let empty = Stage::empty("usr/share");
     let mut files = vec![
         libcuda.pack_as(format, Recipe { name: "libcuda1", ..PLAIN }),
-        backend.pack_as(format, Recipe { name: "backend", requires: &["libcuda1"], ..PLAIN }),
+        backend.pack_as(format, recipe),
     ];
     files.extend(others.iter().map(|recipe| empty.pack_as(format, *recipe)));
     check(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &[])
@@ -35,6 +40,7 @@ fn a_metapackage_must_bring_the_back_end(#[values(Deb, Rpm, Pacman, Conda)] form
 #[case::exact(Deb, "Pre-Depends: backend (= 580.65.06-1)", true)]
 #[case::another_version(Deb, "Pre-Depends: backend (= 535.261.03-1)", false)]
 #[case::recommended(Deb, "Recommends: backend", true)]
+#[case::older_one_recommended(Deb, "Recommends: backend (<< 580)", false)]
 #[case::suggested(Deb, "Suggests: backend", false)]
 #[case::second_choice(Deb, "Pre-Depends: libcuda1 | backend", false)]
 #[case::as_debian_has_it(Deb, "Pre-Depends: nvidia-driver-libs, nvidia-support", false)]
@@ -61,6 +67,44 @@ fn a_relation_counts_if_it_installs(
     } else {
         &[NOT_PULLED_IN]
     });
+}
+
+#[rstest]
+#[case::deb_architecture(Deb, Recipe { architecture: "s390x", ..BACKEND }, "package for s390x")]
+#[case::rpm_architecture(Rpm, Recipe { flags: "--target s390x", ..BACKEND }, "package for s390x")]
+#[case::pacman_architecture(Pacman, Recipe { architecture: "armv7h", ..BACKEND }, "for armv7h")]
+#[case::conda_architecture(Conda, Recipe { architecture: "osx-64", ..BACKEND }, "for osx-64")]
+#[case::deb_conflict(Deb, Recipe { fields: "Conflicts: libcuda1", ..BACKEND }, "conflicts with")]
+#[case::rpm_conflict(Rpm, Recipe { fields: "Conflicts: (libcuda1 or other)", ..BACKEND }, "conflicts with")]
+#[case::rpm_obsoletes(Rpm, Recipe { fields: "Obsoletes: libcuda1 < 590", ..BACKEND }, "obsoletes")]
+#[case::pacman_conflict(Pacman, Recipe { fields: "conflict = libcuda1>=580", ..BACKEND }, "conflicts with")]
+#[case::conda_constraint(Conda, Recipe { fields: "libcuda1 <580", ..BACKEND }, "allows only")]
+#[case::deb_revision(Deb, Recipe { requires: &["libcuda1 (= 580.65.06)"], ..BACKEND }, "requires")]
+#[case::deb_choices(Deb, Recipe { requires: &["libcuda1 (<< 500) | libcuda1 (>> 600)"], ..BACKEND }, "requires")]
+#[case::rpm_epoch(Rpm, Recipe { requires: &["libcuda1 = 3:580.65.06"], ..BACKEND }, "requires")]
+#[case::rpm_range(Rpm, Recipe { requires: &["(libcuda1 >= 500 with libcuda1 < 580)"], ..BACKEND }, "requires")]
+#[case::pacman_version(Pacman, Recipe { requires: &["libcuda1=580"], ..BACKEND }, "requires")]
+#[case::conda_range(Conda, Recipe { requires: &["libcuda1 >=535,<580"], ..BACKEND }, "requires")]
+fn a_back_end_must_be_installable_beside_libcuda(
+    #[case] format: Format,
+    #[case] backend: Recipe,
+    #[case] why: &str,
+) {
+    check_with_backend(format, backend, &[]).finds(&[NOT_PULLED_IN]).says(why);
+}
+
+#[rstest]
+#[case::architecture(Recipe { architecture: "s390x", ..PLAIN }, true)]
+#[case::conflict(Recipe { fields: "Breaks: nvidia-driver (>= 580)", ..PLAIN }, true)]
+#[case::version(Recipe { fields: "Pre-Depends: libcuda1 (<< 580)", ..PLAIN }, true)]
+#[case::another_choice(Recipe { fields: "Pre-Depends: libcuda1 (<< 580) | other", ..PLAIN }, false)]
+#[case::own_name(Recipe { fields: "Provides: any\nConflicts: any", ..PLAIN }, false)]
+fn all_that_the_metapackage_requires_must_be_installable(
+    #[case] middle: Recipe,
+    #[case] is_fault: bool,
+) {
+    let driver = Recipe { requires: &["libs", "backend"], ..DRIVER };
+    check_split(Deb, &[driver, middle]).finds(if is_fault { &[NOT_PULLED_IN] } else { &[] });
 }
 
 #[test]

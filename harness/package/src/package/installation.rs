@@ -6,24 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 use itertools::Itertools;
 
 use super::relations::{Dependency, DependencyKind::*, Requirement};
-use super::set::{Format, Package, PackageSet};
-
-impl Requirement {
-    pub fn names(&self, package: &Package) -> bool {
-        self.name == package.name
-    }
-
-    pub fn is_met_by(&self, package: &Package) -> bool {
-        // Only RPM lets a name that is provided with no version stand for every version.
-        let provides = |provided: &Requirement| match provided.version.as_str() {
-            _ if provided.name != self.name => false,
-            "" => self.version.is_empty() || package.format == Format::Rpm,
-            version => self.accepts(version),
-        };
-        self.names(package) && self.accepts(&package.version)
-            || package.relations.provides.iter().any(provides)
-    }
-}
+use super::set::PackageSet;
 
 /// The packages that get installed when the user installs one package.
 #[derive(Debug, Default)]
@@ -38,6 +21,8 @@ pub struct Installation {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Follow {
+    /// Only the requirements that leave the package manager no choice.
+    Certain,
     Required,
     /// Also follows recommendations, as apt, dnf and zypper do by default.
     Recommended,
@@ -60,6 +45,8 @@ impl Installation {
         loop {
             if let Some(dependency) = solver.unread.pop() {
                 solver.read(dependency);
+            } else if follow == Follow::Certain {
+                return solver.installed;
             } else if let Some(choice) = solver.choices.pop_front() {
                 solver.choose(choice);
             } else if follow == Follow::Required || !solver.add_supplements() {
@@ -169,46 +156,6 @@ impl<'a> Solver<'a> {
     }
 
     fn is_met(&self, dependency: &Dependency) -> bool {
-        match &dependency.kind {
-            One(requirement) => self.has(requirement),
-            All(parts) => parts.iter().all(|part| self.is_met(part)),
-            FirstOf(parts) | AnyOf(parts) => parts.iter().any(|part| self.is_met(part)),
-            If(parts) => self.is_met(&parts[if self.is_met(&parts[0]) { 1 } else { 2 }]),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case("libx", true)]
-    #[case("libx:any (= 550.163.01-2)", true)]
-    #[case("libx(=550.163.01-2)", true)]
-    #[case("libx (= 535.261.03-1)", false)]
-    #[case("libx (= 550.163.01-1)", false)]
-    #[case("libx (>= 550.163.01-2~)", true)]
-    #[case("libx (<< 550.1)", false)]
-    #[case("libx (<< 550.163.01)", false)]
-    #[case("libx (>> 550.163.01-2)", false)]
-    #[case("libx:i386", false)]
-    #[case("libx(x86-64) = 3:550.163.01", true)]
-    #[case("libx(x86-32) = 3:550.163.01", false)]
-    #[case("libx>=535", true)]
-    #[case("libx>=560", false)]
-    #[case("libx 550.*", true)]
-    #[case("libx 535.261.03 h123_0", false)]
-    #[case("libxy", false)]
-    #[case("any-libx", true)]
-    #[case("any-libx (>= 550)", false)]
-    fn a_requirement_is_read_in_every_format(#[case] text: &str, #[case] met: bool) {
-        let (name, version) = ("libx".into(), "1:550.163.01-2".into());
-        let mut package = Package { name, version, ..Package::default() };
-        package.relations.provides =
-            ["libx(x86-64) = 1:550.163.01-2", "any-libx"].map(Requirement::parse).into();
-        assert_eq!(Requirement::parse(text).is_met_by(&package), met);
+        dependency.is_met(&|requirement| self.has(requirement))
     }
 }

@@ -59,6 +59,13 @@ pub fn cpu_arch(elf: &Elf) -> Option<&'static CpuArch> {
     CPU_ARCHS.iter().find(|arch| arch.number == elf.machine)
 }
 
+/// Whether a package with this `declared` architecture can be installed where `elf` runs.
+pub fn is_for(declared: &str, elf: &Elf) -> bool {
+    // A name can go on with a level of the instruction set, as `x86_64_v3` does.
+    let is_named = |arch: &CpuArch| arch.names.iter().any(|name| declared.starts_with(name));
+    ["", "all", "any", "noarch"].contains(&declared) || cpu_arch(elf).is_none_or(is_named)
+}
+
 pub fn architecture(elf: &Elf) -> String {
     cpu_arch(elf).map_or_else(|| format!("machine {}", elf.machine), |it| it.names[0].to_owned())
 }

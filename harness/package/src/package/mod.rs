@@ -17,6 +17,9 @@ pub mod relations;
 pub mod scripts;
 pub mod set;
 mod shell;
+pub mod symbol_versions;
 pub mod tree;
+mod version_order;
+pub mod wrapper;
 
 pub use layout::{for_live_run, lay_out_driver};

@@ -9,6 +9,7 @@ use super::library::Library;
 use super::loader_path;
 use super::set::PackageSet;
 use super::tree::{Kind, Node, split};
+use super::wrapper;
 
 /// NVIDIA's wrapper falls back to this build, which needs neither Python nor curses.
 pub const MINIMAL_BUILD: &str = "cuda-gdb-minimal";
@@ -62,10 +63,8 @@ pub fn script(file: &Node) -> Option<String> {
     (!is_binary).then(|| file.entry.text())?.filter(|text| text.starts_with("#!"))
 }
 
-/// The builds of the program `name` that the script in `wrapper` names. The script is not run.
+/// The builds of the program `name` that the script in `wrapper` names.
 pub fn choices(set: &PackageSet, wrapper: &Node, text: &str, name: &str) -> Vec<Choice> {
-    let code = text.lines().filter(|line| !line.trim_start().starts_with('#')).join("\n");
-    let code = code.replace(['"', '\'', '{', '}'], "");
     let is_build = |word: &&str| {
         let Some(rest) = split(word).1.trim_start_matches('.').strip_prefix(name) else {
             return false;
@@ -73,8 +72,8 @@ pub fn choices(set: &PackageSet, wrapper: &Node, text: &str, name: &str) -> Vec<
         let variants = ["-minimal", "-python", "-tui", "-wrapped", "-$", ".real", ".bin"];
         rest.is_empty() && word.contains('/') || variants.iter().any(|it| rest.starts_with(it))
     };
-    let words = code.split(|c: char| c.is_whitespace() || "();=|&,:".contains(c));
-    let words = words.map(|word| word.trim_end_matches('.')).filter(is_build).unique();
+    let words = wrapper::words(text);
+    let words = words.iter().map(String::as_str).filter(is_build);
     let choice =
         |word: &str| Choice { text: word.to_owned(), files: files_for(set, wrapper, word) };
     // A script can name itself in a message, or to find its folder.

@@ -43,6 +43,8 @@ pub struct Package {
     /// The package's name. In a format with no metadata, this is the name of the file or folder.
     pub name: String,
     pub version: String,
+    /// conda's build string.
+    pub build: String,
     /// The CPU architecture as the format spells it, or empty.
     pub architecture: String,
     pub relations: Relations,

@@ -45,8 +45,8 @@ pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
     for driver in &drivers.usable {
         check_driver(driver, options, &mut report)?;
     }
-    let binaries = rules::programs::check(&set, &commands, &mut report);
-    load::programs::check(&set, &binaries, options.load, &mut report)?;
+    let programs = rules::programs::check(&set, &commands, &mut report);
+    load::programs::check(&set, &programs, options.load, &mut report)?;
     if !options.against.is_empty() {
         let reference = read::set(&options.against, keep)?;
         let theirs = if drivers.usable.is_empty() { Drivers::if_any } else { Drivers::of };

@@ -149,7 +149,8 @@ fn packagers_fix(finding: &Finding) -> Option<&'static str> {
         }
         (_, Some(Detail::NotPulledIn)) => {
             "Make the driver's package depend on the one that has libcudadebugger, at its exact \
-             version. No dependency generator does that, since libcuda opens it by name."
+             version. No dependency generator does that, since libcuda opens it by name. \
+             The packages must agree in architecture and versions, and must not conflict."
         }
         (_, Some(Detail::NotOnLoaderPath)) => {
             "Ship the link libcudadebugger.so.1 beside libcuda.so.1, and register it wherever that \
@@ -166,10 +167,12 @@ fn packagers_fix(finding: &Finding) -> Option<&'static str> {
         }
         (Cause::PackageBroken, _) => {
             "Install each library unchanged from one driver release, readable by all, with its \
-             soname link, in a folder that the loader searches."
+             soname link, in a folder that the loader searches. Give each package the architecture \
+             of its files, and relations that the others meet."
         }
         (Cause::DebuggerNotFound, _) => {
-            "Ship cuda-gdb whole, so that all can run it, with every build that its wrapper can start."
+            "Ship cuda-gdb whole, so that all can run it. Its wrapper needs Unix line ends, an \
+             interpreter that its users have, and every build that it can start."
         }
         (Cause::DebuggerMissingLibrary, _) => {
             "Declare or ship the libraries that the program needs."

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::sink::{ReadResult, Sink, bad, corrupt};
 use super::stream::{CHUNK, Input};
 use super::tar;
-use crate::package::relations::Dependency;
+use crate::package::relations::{Dependency, Requirement};
 use crate::package::set::Format;
 
 #[derive(Default, Deserialize)]
@@ -16,7 +16,9 @@ struct Index {
     name: String,
     version: String,
     subdir: String,
+    build: String,
     depends: Vec<String>,
+    constrains: Vec<String>,
 }
 
 pub fn read(input: Input, sink: &mut Sink) -> ReadResult {
@@ -44,6 +46,9 @@ pub fn take_metadata(sink: &mut Sink) -> ReadResult {
     let package = &mut sink.package;
     package.format = Format::Conda;
     package.relations.requires = index.depends.iter().map(|it| Dependency::plain(it)).collect();
+    package.relations.constrains =
+        index.constrains.iter().map(|it| Requirement::parse(it)).collect();
+    package.build = index.build;
     (package.name, package.version, package.architecture) =
         (index.name, index.version, index.subdir);
     Ok(())

@@ -69,7 +69,7 @@ fn describe(control: &str, package: &mut Package) {
             "recommends" => package.relations.recommends.extend(listed.map(Dependency::of_deb)),
             "provides" => package.relations.provides.extend(listed.map(Requirement::parse)),
             "conflicts" | "breaks" => {
-                package.relations.conflicts.extend(listed.map(Requirement::parse))
+                package.relations.conflicts.extend(listed.map(Dependency::plain))
             }
             _ => {}
         }

@@ -22,7 +22,7 @@ pub fn take_metadata(sink: &mut Sink) -> ReadResult {
             "arch" => package.architecture = value.to_owned(),
             "depend" => package.relations.requires.push(Dependency::plain(value)),
             "provides" => package.relations.provides.push(Requirement::parse(value)),
-            "conflict" => package.relations.conflicts.push(Requirement::parse(value)),
+            "conflict" => package.relations.conflicts.push(Dependency::plain(value)),
             _ => {}
         }
     }

@@ -81,13 +81,15 @@ fn describe(metadata: &PackageMetadata, package: &mut Package) -> Result<(), rpm
     let plain = |listed: Vec<_>| texts(listed).map(|text| Requirement::parse(&text)).collect();
     package.format = Format::Rpm;
     package.name = metadata.get_name()?.to_owned();
-    package.version = format!("{}-{}", metadata.get_version()?, metadata.get_release()?);
+    let epoch = metadata.get_epoch().map(|epoch| format!("{epoch}:")).unwrap_or_default();
+    package.version = format!("{epoch}{}-{}", metadata.get_version()?, metadata.get_release()?);
     package.architecture = metadata.get_arch()?.to_owned();
     package.relations.requires = all(metadata.get_requires()?);
     package.relations.recommends = all(metadata.get_recommends()?);
     package.relations.supplements = all(metadata.get_supplements()?);
     package.relations.provides = plain(metadata.get_provides()?);
-    package.relations.conflicts = plain(metadata.get_conflicts()?);
+    package.relations.conflicts = all(metadata.get_conflicts()?);
+    package.relations.obsoletes = plain(metadata.get_obsoletes()?);
     let scripts = [metadata.get_post_install_script(), metadata.get_post_trans_script()];
     package.scripts =
         scripts.into_iter().flatten().map(|it| Script { text: it.script, argument: "1" }).collect();

@@ -19,8 +19,9 @@ const NAMES_LIMIT: usize = 24 << 20;
 /// The size limit for a control file, a script, a manifest or a header.
 pub const METADATA_LIMIT: u64 = 16 << 20;
 
-/// Files that describe a package or the loader's path.
-const METADATA: [&str; 5] = [".PKGINFO", ".INSTALL", ".manifest", "info/index.json", ".conf"];
+/// Files that describe a package or the loader's path, or that a wrapper script may read.
+const METADATA: [&str; 6] =
+    [".PKGINFO", ".INSTALL", ".manifest", "info/index.json", ".conf", ".sh"];
 
 /// Parts of the paths of the files that are needed to run a debugger or a sanitizer.
 const OF_PROGRAMS: [&str; 6] =

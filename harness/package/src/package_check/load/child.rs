@@ -1,12 +1,8 @@
-//! The hidden command that loads the libraries, or runs a program. It starts in `tmp`, in the
+//! The hidden command that loads the libraries, or serves as the agent that runs the programs.
+//! It starts in `tmp`, in the
 //! folder that holds them.
 
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixListener;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use nix::sys::resource::{Resource, setrlimit};
@@ -16,16 +12,6 @@ use warpcheck_core::binary::driver::{BACKEND, LIBCUDA};
 /// The name of the folder that contains the libraries.
 pub const LIBRARIES: &str = "lib";
 
-/// What a program needs, at paths that no package has.
-pub const PROGRAM_LIBRARIES: &str = "warpcheck/lib";
-pub const PYTHON_HOME: &str = "warpcheck/python";
-/// The host program that is debugged.
-pub const TARGET: &str = "warpcheck/true";
-/// Where the debugger finds its server. A pipe would need a shell, and a port a network.
-pub const SOCKET: &str = "tmp/server";
-
-pub const ENDED: &str = "warpcheck saw the program end with ";
-pub const SERVER_ENDED: &str = "warpcheck saw the server end with ";
 pub const NO_SANDBOX: &str = "\nwarpcheck has no sandbox: ";
 pub const LOADING: &str = "warpcheck loads: ";
 pub const FAILED: &str = "warpcheck cannot load it: ";
@@ -38,24 +24,22 @@ const OUTPUT_LIMIT: u64 = 16 << 20;
 pub struct Request {
     #[arg(long)]
     isolate: bool,
-    /// Run this program, and load nothing.
+    /// Serve as an agent, and load nothing.
     #[arg(long)]
-    program: Option<String>,
-    /// The cuda-gdbserver that the program connects to.
-    #[arg(long)]
-    server: Option<String>,
-    /// The program's arguments, or else the symbols that the back end must export.
-    arguments: Vec<String>,
+    agent: bool,
+    /// The symbols that the back end must export.
+    symbols: Vec<String>,
 }
 
 pub fn serve(request: &Request) -> ! {
     // These calls fail only if a lower limit is already set, which is just as good.
     setrlimit(Resource::RLIMIT_CORE, 0, 0).ok();
     setrlimit(Resource::RLIMIT_FSIZE, OUTPUT_LIMIT, OUTPUT_LIMIT).ok();
-    match (enter(request), &request.program) {
+    match (enter(request), request.agent) {
         (Err(why), _) => print_line(&format!("{}{why}", NO_SANDBOX.trim_start())),
-        (Ok(()), Some(program)) => print_line(&format!("{ENDED}{}", ending(run(program, request)))),
-        (Ok(()), None) => match load(&request.arguments) {
+        // The harness notices an agent that fails, since its output closes.
+        (Ok(()), true) => drop(warpcheck_session::agent::serve()),
+        (Ok(()), false) => match load(&request.symbols) {
             Ok(()) => print_line(LOADED),
             Err(why) => print_line(&format!("{FAILED}{why}")),
         },
@@ -68,51 +52,9 @@ fn enter(request: &Request) -> io::Result<()> {
     std::env::set_current_dir("..")?;
     nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
     if request.isolate {
-        super::sandbox::enter(request.program.is_some())?;
+        super::sandbox::enter(request.agent)?;
     }
     Ok(())
-}
-
-fn run(program: &str, request: &Request) -> io::Result<ExitStatus> {
-    let root = std::env::current_dir()?;
-    let command = |program: &str| {
-        let folders = [
-            ("LD_LIBRARY_PATH", PROGRAM_LIBRARIES),
-            ("PYTHONHOME", PYTHON_HOME),
-            ("TMPDIR", "tmp"),
-            ("HOME", "tmp"),
-        ];
-        let mut command = Command::new(program);
-        command.envs(folders.map(|(name, folder)| (name, root.join(folder))));
-        command
-    };
-    let Some(server) = &request.server else {
-        return command(program).args(&request.arguments).status();
-    };
-    let (listener, mut server) = (UnixListener::bind(SOCKET)?, command(server));
-    let (ended, end) = std::sync::mpsc::channel::<()>();
-    std::thread::spawn(move || {
-        let status = listener.accept().and_then(|(stream, _)| {
-            server.stdin(OwnedFd::from(stream.try_clone()?)).stdout(OwnedFd::from(stream));
-            server.args(["--no-startup-with-shell", "-", TARGET]).status()
-        });
-        print_line(&format!("{SERVER_ENDED}{}", ending(status)));
-        // The debugger notices a server's death only once this end of the socket is closed too.
-        drop((server, ended));
-    });
-    let status = command(program).args(&request.arguments).status();
-    end.recv_timeout(Duration::from_secs(1)).ok();
-    status
-}
-
-fn ending(status: io::Result<ExitStatus>) -> String {
-    match status {
-        Err(error) => format!("an error at its start ({error})"),
-        Ok(status) => match status.signal().and_then(|number| Signal::try_from(number).ok()) {
-            Some(signal) => signal.to_string(),
-            None => format!("exit code {}", status.code().unwrap_or(-1)),
-        },
-    }
 }
 
 fn load(symbols: &[String]) -> Result<(), libloading::Error> {

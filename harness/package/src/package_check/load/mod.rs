@@ -3,8 +3,10 @@
 pub mod child;
 mod process;
 pub mod programs;
+mod runner;
 mod sandbox;
 mod stage;
+mod wrappers;
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
@@ -19,7 +21,7 @@ use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::{DriverEvidence, LibraryEvidence};
 
 use self::child::{FAILED, LIBRARIES, LOADED, LOADING};
-use self::process::{LoadProcess, add_of_host, can_run, can_run_in, is_for_a_newer_system};
+use self::process::{LoadProcess, add_of_host, can_run, can_run_in, check_age};
 use super::report::Report;
 use crate::package::driver::Driver;
 use crate::package::library::Library;
@@ -44,8 +46,7 @@ pub fn check(
     };
     populate(folder.path(), &libraries, driver.set.work.path())?;
     let symbols: Vec<_> = driver.text.entry_points.iter().copied().collect();
-    let process =
-        LoadProcess::run(folder.path(), &symbols, deadline, "the back end was loaded", report)?;
+    let process = LoadProcess::run(folder.path(), &symbols, deadline, report)?;
     Ok(process.evaluate(driver, backend, deadline, report))
 }
 
@@ -56,16 +57,18 @@ fn libraries_to_load(
     backend: &Library,
 ) -> Result<BTreeMap<String, PathBuf>, String> {
     can_run(&backend.elf)?;
-    let mut libraries = BTreeMap::new();
+    let (mut libraries, mut shipped) = (BTreeMap::new(), Vec::new());
     for (soname, library) in [(LIBCUDA, &driver.libcuda), (BACKEND, backend)] {
         let closure = driver.closure(library);
         libraries.insert(soname.to_owned(), library.content.clone());
-        let shipped = closure.shipped.iter();
-        libraries.extend(shipped.map(|(name, library)| (name.clone(), library.content.clone())));
+        let own = closure.shipped.iter();
+        libraries.extend(own.map(|(name, library)| (name.clone(), library.content.clone())));
+        shipped.extend(closure.shipped.values().chain([library]).map(|it| it.content.clone()));
         for name in closure.others.keys().chain(&closure.c_library) {
             add_of_host(name, &mut libraries)?;
         }
     }
+    check_age(driver.set, &shipped, &libraries)?;
     for soname in COMPANIONS {
         let library = driver.find(soname).and_then(|found| found.library.ok());
         libraries.extend(library.map(|library| (soname.to_owned(), library.content)));
@@ -110,10 +113,6 @@ impl LoadProcess {
             return false;
         };
         let load = match self.last_line_after(FAILED) {
-            Some(why) if is_for_a_newer_system(why) => {
-                report.skip(format!("whether the back end loads: this machine is too old ({why})"));
-                return false;
-            }
             Some(why) => Load::Refused(why.to_owned()),
             None => Load::Crashed(self.library_output().chain([self.ending(deadline)]).collect()),
         };

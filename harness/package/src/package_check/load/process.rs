@@ -1,4 +1,4 @@
-//! Starts the child process that runs the packages' code, and says what this machine can run.
+//! Starts the child process that loads the back end, and says what this machine can run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,8 @@ use warpcheck_core::support::{Result, tool};
 use super::child::{LIBRARIES, NO_SANDBOX};
 use crate::package::library::architecture;
 use crate::package::names;
+use crate::package::set::PackageSet;
+use crate::package::symbol_versions::SymbolVersions;
 use crate::package_check::report::Report;
 
 /// How the child ended, and what it and the packages' code wrote.
@@ -23,18 +25,20 @@ pub struct LoadProcess {
 }
 
 impl LoadProcess {
-    /// Runs the child in `folder`. Where there is no sandbox, a note says that `what` had none.
+    /// Runs the child in `folder`. Where there is no sandbox, a note says so.
     pub fn run(
         folder: &Path,
         arguments: &[&str],
         deadline: Duration,
-        what: &str,
         report: &mut Report,
     ) -> Result<Self> {
         let process = Self::run_once(folder, &[&["--isolate"], arguments].concat(), deadline)?;
         // Only the first line is sure to be the child's own, and not a library's.
         let Some(why) = process.output.strip_prefix(NO_SANDBOX) else { return Ok(process) };
-        report.note(format!("{what} with no sandbox, because none is available ({})", why.trim()));
+        report.note(format!(
+            "the back end was loaded with no sandbox, because none is available ({})",
+            why.trim()
+        ));
         Self::run_once(folder, arguments, deadline)
     }
 
@@ -84,7 +88,29 @@ pub fn add_of_host(name: &str, libraries: &mut BTreeMap<String, PathBuf>) -> Res
     Ok(())
 }
 
-pub fn is_for_a_newer_system(error: &str) -> bool {
-    let runtimes = ["`GLIBC_", "`GLIBCXX_", "`GCC_", "`CXXABI_"];
-    error.contains("not found") && runtimes.iter().any(|version| error.contains(version))
+/// Fails if one of the `shipped` files needs a symbol version that a library from this machine
+/// lacks, or the reverse. Where both files are the set's, the fault is too, and the run shows it.
+pub fn check_age(
+    set: &PackageSet,
+    shipped: &[PathBuf],
+    libraries: &BTreeMap<String, PathBuf>,
+) -> Result<(), String> {
+    if set.packages.iter().any(|package| package.source == "/") {
+        return Ok(());
+    }
+    let files = shipped.iter().chain(libraries.values());
+    let versions: BTreeMap<_, _> = files.map(|file| (file, SymbolVersions::of(file))).collect();
+    for (file, own) in &versions {
+        for (soname, version) in &own.needed {
+            let Some(library) = libraries.get(soname) else { continue };
+            if shipped.contains(file) != shipped.contains(library)
+                && versions[library].lacks(version)
+            {
+                return Err(format!(
+                    "this machine's libraries do not fit ({soname} lacks {version})"
+                ));
+            }
+        }
+    }
+    Ok(())
 }

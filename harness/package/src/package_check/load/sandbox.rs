@@ -2,32 +2,47 @@
 //! network, and no other process is visible.
 
 use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixDatagram;
 
+use nix::libc;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, fork, getgid, getuid, pivot_root};
+use nix::unistd::{ForkResult, fork, pivot_root};
+use warpcheck_core::support::namespace::UserNamespace;
 
 const NONE: Option<&str> = None;
 
 /// Returns in a descendant of this process, which must have one thread.
 pub fn enter(is_for_debugger: bool) -> io::Result<()> {
-    let (user, group) = (getuid(), getgid());
+    UserNamespace::for_this_user().enter()?;
     let others = CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
-    unshare(
-        CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | others,
-    )?;
-    fs_err::write("/proc/self/setgroups", "deny")?;
-    fs_err::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    fs_err::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | others)?;
+    if is_for_debugger {
+        start_loopback()?;
+    }
     continue_in_child()?;
     change_root(is_for_debugger)?;
     // The first process of a namespace ignores SIGABRT, so the load happens in the second.
     continue_in_child()?;
     // A nested user namespace takes away the right to undo the mounts.
     Ok(unshare(CloneFlags::CLONE_NEWUSER)?)
+}
+
+/// A debugger reaches its server through the namespace's own loopback interface, which starts down.
+fn start_loopback() -> io::Result<()> {
+    let socket = UnixDatagram::unbound()?;
+    // SAFETY: all zeros are a valid request, and it outlives the call that reads it.
+    let result = unsafe {
+        let mut request: libc::ifreq = std::mem::zeroed();
+        request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS, &request)
+    };
+    Ok(nix::errno::Errno::result(result).map(drop)?)
 }
 
 fn change_root(is_for_debugger: bool) -> io::Result<()> {
@@ -46,6 +61,11 @@ fn change_root(is_for_debugger: bool) -> io::Result<()> {
     if is_for_debugger {
         // A debugger writes to /proc/PID/mem. The kernel's settings are left out, so it cannot write those.
         mount(Some("proc"), "proc", Some("proc"), flags, Some("subset=pid"))?;
+        // Each session gives its program a terminal.
+        fs_err::create_dir_all("dev/pts")?;
+        let options = Some("newinstance,ptmxmode=0666");
+        mount(Some("devpts"), "dev/pts", Some("devpts"), MsFlags::MS_NOSUID, options)?;
+        fs_err::os::unix::fs::symlink("pts/ptmx", "dev/ptmx")?;
     } else {
         mount(Some("proc"), "proc", Some("proc"), flags | MsFlags::MS_RDONLY, NONE).ok();
     }

@@ -1,23 +1,41 @@
 //! The folder that becomes the whole file system when a set's programs are run.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use tempfile::TempDir;
 use warpcheck_core::binary::Elf;
 use warpcheck_core::probe::{Loader, find_tool};
 use warpcheck_core::support::Result;
 
-use super::child::{PROGRAM_LIBRARIES, PYTHON_HOME, TARGET};
-use super::process::{add_of_host, can_run, can_run_in};
+use super::process::{add_of_host, can_run, can_run_in, check_age};
 use crate::package::program_layout::{DATA_FOLDERS, python_library, write_file, write_folder};
 use crate::package::programs::Program;
 use crate::package::set::{Format, PackageSet};
-use crate::package::tree::{LazyFolder, Tree};
+use crate::package::tree::{LazyFolder, Node, Tree};
+
+/// What a program needs, at places that no package has.
+pub const PROGRAM_LIBRARIES: &str = "/warpcheck/lib";
+pub const PYTHON_HOME: &str = "/warpcheck/python";
+/// The host program that is debugged.
+pub const TARGET: &str = "/warpcheck/true";
 
 pub struct Stage {
     pub folder: TempDir,
-    /// The path of each program, relative to the folder.
-    pub programs: Vec<String>,
+}
+
+/// Each file's place in the stage, and its content.
+type Files = Vec<(String, PathBuf)>;
+
+/// What a wrapper script needs besides its program.
+#[derive(Default)]
+pub struct ScriptFiles {
+    /// Programs of this machine, whose libraries are added.
+    pub of_host: Files,
+    pub of_set: Files,
+    /// Folders that need only exist.
+    pub folders: Vec<String>,
 }
 
 /// A folder to copy: the tree that has it, its path there, and its place in the stage.
@@ -26,12 +44,18 @@ type Folder<'a> = (&'a Tree, String, String);
 impl Stage {
     /// Stages `programs`, and a program of this machine for them to debug. The inner error says why
     /// they cannot be run here.
-    pub fn new(set: &PackageSet, programs: &[&Program]) -> Result<Result<Self, String>> {
+    pub fn new(
+        set: &PackageSet,
+        programs: &[&Program],
+        script: Option<&ScriptFiles>,
+    ) -> Result<Result<Self, String>> {
         let folder = tempfile::tempdir_in(set.work.path())?;
         let mut host = Tree::default();
         host.lazy = Some(LazyFolder { root: "/".into(), within: "", package: 0 });
-        let contents = can_run_in(folder.path())
-            .and_then(|()| Ok((files(set, programs)?, folders(set, &host, programs[0])?)));
+        let contents = can_run_in(folder.path()).and_then(|()| {
+            let folders = programs.first().map(|program| folders(set, &host, program));
+            Ok((files(set, programs, script)?, folders.transpose()?.unwrap_or_default()))
+        });
         let (files, folders) = match contents {
             Ok(contents) => contents,
             Err(why) => return Ok(Err(why)),
@@ -42,39 +66,48 @@ impl Stage {
         folders
             .iter()
             .try_for_each(|(tree, path, place)| write_folder(tree, path, &inside(place)))?;
-        let programs =
-            programs.iter().map(|it| format!(".{}", place(set, it, it.path()))).collect();
-        Ok(Ok(Self { folder, programs }))
+        for place in script.iter().flat_map(|script| &script.folders) {
+            fs_err::create_dir_all(inside(place))?;
+        }
+        Ok(Ok(Self { folder }))
     }
+}
+
+/// A program of this machine. That of the system is preferred to one on `PATH`.
+pub fn host_program(name: &str) -> Option<PathBuf> {
+    let paths = ["/usr/bin", "/bin"].map(|folder| Path::new(folder).join(name));
+    paths.into_iter().find(|path| path.is_file()).or_else(|| find_tool(name).map(Into::into))
 }
 
 /// Where a `path` of the set lies once it is installed. A prefix is used where it stands, and its
 /// programs may have that place compiled in.
-fn place(set: &PackageSet, program: &Program, path: &str) -> String {
-    let package = set.owner(&program.binary.node.entry);
-    let is_staged = ["/usr/", "/opt/"].iter().any(|top| program.path().starts_with(top));
+pub fn place(set: &PackageSet, program: &Node, path: &str) -> String {
+    let package = set.owner(&program.entry);
+    let is_staged = ["/usr/", "/opt/"].iter().any(|top| program.path.starts_with(top));
     let is_prefix = package.format == Format::Plain && package.source.is_dir() && !is_staged;
     let root = package.source.canonicalize_utf8().ok().filter(|_| is_prefix);
     format!("{}{path}", root.unwrap_or_default())
 }
 
-/// Each file's place in the stage, and its content.
-fn files(set: &PackageSet, programs: &[&Program]) -> Result<Vec<(String, PathBuf)>, String> {
-    let target = find_tool("true").ok_or("this machine has no program `true` to debug")?;
-    let elf = Elf::read(&target).map_err(|_| format!("{target} is not a binary to debug"))?;
-    let mut libraries = std::collections::BTreeMap::new();
-    for program in programs {
-        can_run(&program.binary.elf)?;
-        let shipped = program.closure.shipped.iter();
-        libraries.extend(shipped.map(|(name, library)| (name.clone(), library.content.clone())));
-    }
-    let others =
-        programs.iter().flat_map(|it| it.closure.others.keys().chain(&it.closure.c_library));
-    others.chain(&elf.needed).try_for_each(|name| add_of_host(name, &mut libraries))?;
-    let libraries =
-        libraries.into_iter().map(|(name, it)| (format!("{PROGRAM_LIBRARIES}/{name}"), it));
-    let mut files: Vec<_> = libraries.collect();
+fn files(
+    set: &PackageSet,
+    programs: &[&Program],
+    script: Option<&ScriptFiles>,
+) -> Result<Files, String> {
+    let target = host_program("true").ok_or("this machine has no program `true` to debug")?;
+    let elf = Elf::read(&target).map_err(|_| "this machine's `true` is not a binary to debug")?;
+    let mut of_host = vec![(TARGET.to_owned(), target)];
+    // cuda-gdbserver starts its program through a shell.
+    of_host.extend(host_program("sh").map(|shell| ("/bin/sh".to_owned(), shell)));
+    of_host.extend(script.iter().flat_map(|script| script.of_host.clone()));
 
+    let mut files = Vec::new();
+    for (name, content) in libraries(set, programs, &of_host)? {
+        files.push((format!("{PROGRAM_LIBRARIES}/{name}"), content.clone()));
+        // A script may replace LD_LIBRARY_PATH, so they are also where the loader looks by itself.
+        let libc = script.and_then(|_| Loader::of_host().find("libc.so.6"));
+        files.extend(libc.map(|libc| (libc.with_file_name(name).into(), content)));
+    }
     // This machine's C library works only with this machine's loader.
     let real = |loader: &Option<String>| Path::new(loader.as_ref()?).canonicalize().ok();
     for loader in programs.iter().map(|it| &it.binary.elf.interpreter).chain([&elf.interpreter]) {
@@ -83,9 +116,35 @@ fn files(set: &PackageSet, programs: &[&Program]) -> Result<Vec<(String, PathBuf
         let same = real(loader).filter(|_| is_plain && real(loader) == real(&elf.interpreter));
         files.push((path.clone(), same.ok_or(format!("it needs another loader, {path}"))?));
     }
-    files.push((TARGET.into(), target.into()));
-    files.extend(programs.iter().map(|it| (place(set, it, it.path()), it.binary.content.clone())));
+    files.extend(of_host);
+    let binaries = programs.iter().map(|program| &program.binary);
+    files.extend(binaries.map(|it| (place(set, &it.node, &it.node.path), it.content.clone())));
+    files.extend(script.iter().flat_map(|script| script.of_set.clone()));
     Ok(files)
+}
+
+/// The libraries of the set's `programs` and of those `of_host`, by soname.
+fn libraries(
+    set: &PackageSet,
+    programs: &[&Program],
+    of_host: &Files,
+) -> Result<BTreeMap<String, PathBuf>, String> {
+    let mut libraries = BTreeMap::new();
+    for program in programs {
+        can_run(&program.binary.elf)?;
+        let shipped = program.closure.shipped.iter();
+        libraries.extend(shipped.map(|(name, library)| (name.clone(), library.content.clone())));
+    }
+    let binaries = programs.iter().map(|program| &program.binary.content);
+    let shipped: Vec<_> = binaries.chain(libraries.values()).cloned().collect();
+    let others =
+        programs.iter().flat_map(|it| it.closure.others.keys().chain(&it.closure.c_library));
+    let hosts_own = of_host.iter().flat_map(|(_, it)| Elf::read(it).unwrap_or_default().needed);
+    for name in others.cloned().chain(hosts_own).unique() {
+        add_of_host(&name, &mut libraries)?;
+    }
+    check_age(set, &shipped, &libraries)?;
+    Ok(libraries)
 }
 
 /// GDB's data, and the standard library of the Python that `program` is linked with.
@@ -95,8 +154,9 @@ fn folders<'a>(
     program: &Program,
 ) -> Result<Vec<Folder<'a>>, String> {
     let data = DATA_FOLDERS.map(|folder| format!("{}/{folder}", program.prefix()));
-    let mut folders =
-        Vec::from(data.map(|path| (&set.tree, path.clone(), place(set, program, &path))));
+    let mut folders = Vec::from(
+        data.map(|path| (&set.tree, path.clone(), place(set, &program.binary.node, &path))),
+    );
     let Some((soname, name)) = program.python() else { return Ok(folders) };
     let (tree, library) = match program.closure.shipped.get(soname) {
         Some(library) => (&set.tree, library.node.path.clone()),

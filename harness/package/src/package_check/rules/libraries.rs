@@ -7,7 +7,7 @@ use super::dependencies;
 use super::files::{broken, check_file, check_found, check_version, leads_nowhere, why_not_found};
 use crate::package::driver::Driver;
 use crate::package::installation::{Follow, Installation};
-use crate::package::library::{self, CPU_ARCHS, Library, architecture};
+use crate::package::library::{self, Library, architecture};
 use crate::package::names::{self, COMPANIONS};
 use crate::package::tree::Node;
 use crate::package_check::report::Report;
@@ -21,10 +21,8 @@ pub fn check_libcuda(driver: &Driver, report: &mut Report) {
         report.fault(Cause::StubLibcuda, driver.distro(), evidence);
     }
     let package = driver.package();
-    let declared = CPU_ARCHS.iter().find(|it| it.names.contains(&package.architecture.as_str()));
-    let actual = library::cpu_arch(&libcuda.elf).map(|arch| arch.triplet);
     // A 64-bit package may carry the 32-bit libraries.
-    if libcuda.elf.is_64_bit && declared.is_some_and(|it| Some(it.triplet) != actual) {
+    if libcuda.elf.is_64_bit && !library::is_for(&package.architecture, &libcuda.elf) {
         let (actual, declared) = (architecture(&libcuda.elf), &package.architecture);
         broken(driver, report, format!("{path} is for {actual}, in a package for {declared}"));
     }

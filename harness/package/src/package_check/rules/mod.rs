@@ -3,6 +3,8 @@
 pub mod backend;
 mod dependencies;
 mod files;
+mod installable;
+pub mod interpreter;
 pub mod libraries;
 pub mod programs;
 pub mod pull_in;

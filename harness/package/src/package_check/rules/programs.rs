@@ -1,16 +1,18 @@
-//! Checks that the debugger, its server and the sanitizer are whole: that a wrapper's choices exist,
-//! and that each binary's libraries are shipped or declared.
+//! Checks that the debugger, its server and the sanitizer are whole: that each can be installed and
+//! started, that a wrapper's choices exist, and that each binary's libraries are shipped or declared.
 
 use std::collections::BTreeSet;
 
 use warpcheck_core::catalogue::Cause;
 
-use super::{dependencies, files};
+use super::{dependencies, files, installable, interpreter};
 use crate::package::installation::{Follow, Installation};
+use crate::package::library::{self, architecture};
 use crate::package::names;
 use crate::package::programs::{self, Choice, MINIMAL_BUILD, Program, Tool};
 use crate::package::set::{Format, PackageSet};
 use crate::package::tree::Node;
+use crate::package::wrapper::Wrapper;
 use crate::package_check::report::Report;
 
 /// The library that the sanitizer injects into the program. It is opened by name.
@@ -26,22 +28,31 @@ pub struct Examined {
     pub is_sound: bool,
 }
 
+#[derive(Default)]
+pub struct Programs {
+    /// The debuggers come first.
+    pub binaries: Vec<Examined>,
+    /// The wrapper scripts that Linux can start.
+    pub wrappers: Vec<Wrapper>,
+}
+
 struct Examiner<'a> {
     set: &'a PackageSet,
     report: &'a mut Report,
     seen: BTreeSet<String>,
-    binaries: Vec<Examined>,
+    found: Programs,
 }
 
-pub fn check(set: &PackageSet, commands: &[(Tool, Node)], report: &mut Report) -> Vec<Examined> {
-    let mut examiner = Examiner { set, report, seen: BTreeSet::new(), binaries: Vec::new() };
+pub fn check(set: &PackageSet, commands: &[(Tool, Node)], report: &mut Report) -> Programs {
+    let mut examiner = Examiner { set, report, seen: BTreeSet::new(), found: Programs::default() };
     for (tool, command) in commands {
         match set.tree.file(&command.path) {
             Some(file) => examiner.check_file(*tool, &file, command.name()),
             None => examiner.absent(*tool, command, files::leads_nowhere(command)),
         }
     }
-    examiner.binaries
+    examiner.check_packages();
+    examiner.found
 }
 
 impl Examiner<'_> {
@@ -81,11 +92,17 @@ impl Examiner<'_> {
         }
         match Program::read(self.set, file) {
             Ok(program) => {
-                let is_sound = self.check_libraries(tool, &program);
+                let loader = program.binary.elf.interpreter.as_ref();
+                let obstacle =
+                    loader.and_then(|it| interpreter::of_binary(self.set, file, it, self.report));
+                let is_sound = self.check_libraries(tool, &program) && obstacle.is_none();
+                if let Some(why) = obstacle {
+                    self.broken(tool, file, format!("{} {why}", file.path));
+                }
                 if tool == Tool::Sanitizer {
                     self.check_injected(file);
                 }
-                self.binaries.push(Examined { tool, program, is_sound });
+                self.found.binaries.push(Examined { tool, program, is_sound });
             }
             Err(why) => self.broken(tool, file, format!("{} {why}", file.path)),
         }
@@ -93,6 +110,15 @@ impl Examiner<'_> {
 
     fn check_wrapper(&mut self, tool: Tool, wrapper: &Node, script: &str, name: &str) {
         let (path, choices) = (&wrapper.path, programs::choices(self.set, wrapper, script, name));
+        match interpreter::of_script(self.set, wrapper, script, self.report) {
+            Some(why) => self.broken(tool, wrapper, format!("{path} {why}")),
+            // A choice that does not exist is reported below, and a run would only repeat that.
+            None if !choices.is_empty() && choices.iter().all(|it| it.files.is_empty()) => {}
+            None => {
+                let builds = choices.iter().flat_map(|choice| choice.files.clone()).collect();
+                self.found.wrappers.push(Wrapper::new(self.set, tool, wrapper, script, builds));
+            }
+        }
         if choices.is_empty() {
             self.report.skip(format!("what {path} starts: the script names no build of {name}"));
         }
@@ -109,6 +135,33 @@ impl Examiner<'_> {
                 self.report.skip(format!("whether every {text} that {path} computes exists"));
             }
             files.iter().for_each(|file| self.check_file(tool, file, name));
+        }
+    }
+
+    /// Checks that each program's package can be installed on a machine that runs the program.
+    fn check_packages(&mut self) {
+        let (set, binaries) = (self.set, &self.found.binaries);
+        for Examined { tool, program, .. } in binaries {
+            let (node, elf) = (&program.binary.node, &program.binary.elf);
+            let package = set.owner(&node.entry);
+            // A package can carry builds for other machines beside its own, such as a remote server.
+            let is_own_build = |other: &Examined| {
+                let other_binary = &other.program.binary;
+                other.tool == *tool
+                    && other_binary.node.entry.package == node.entry.package
+                    && library::is_for(&package.architecture, &other_binary.elf)
+            };
+            let obstacle = if library::is_for(&package.architecture, elf) {
+                installable::obstacle(set, node.entry.package.as_slice(), elf)
+            } else {
+                let (path, declared) = (&node.path, &package.architecture);
+                let evidence =
+                    format!("{path} is for {}, in a package for {declared}", architecture(elf));
+                (!binaries.iter().any(is_own_build)).then_some(evidence)
+            };
+            if let Some(evidence) = obstacle {
+                self.report.fault(Cause::PackageBroken, package.distro(), evidence);
+            }
         }
     }
 

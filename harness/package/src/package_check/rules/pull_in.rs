@@ -1,15 +1,16 @@
 //! Checks that installing the driver's metapackage also installs the back end.
 
 use itertools::Itertools;
+use warpcheck_core::binary::driver::LIBCUDA;
 use warpcheck_core::catalogue::{Detail, Distro};
 
 use super::backend::Backend;
+use super::installable;
 use crate::package::driver::Driver;
 use crate::package::installation::{Follow, Installation};
-use crate::package::names;
-use crate::package::relations::DependencyKind;
 use crate::package::set::PackageSet;
 use crate::package::tree::Kind;
+use crate::package::{library, names};
 use crate::package_check::report::Report;
 
 /// The words, besides numbers, in the names of packages that stand for a whole driver.
@@ -55,33 +56,24 @@ impl Part<'_> {
 
     /// Why this package cannot be installed beside libcuda's, or beside a metapackage.
     fn obstacle(&self) -> Option<String> {
-        let packages = &self.driver.set.packages;
-        let (own, libcuda) = (&packages[self.index], &packages[self.libcuda]);
-        let plain =
-            own.relations.requires.iter().filter(|it| matches!(it.kind, DependencyKind::One(_)));
-        for dependency in plain.filter(|_| self.index != self.libcuda) {
-            if dependency
-                .requirements()
-                .iter()
-                .all(|it| it.names(libcuda) && !it.is_met_by(libcuda))
-            {
-                let (name, text, version) = (&own.name, &dependency.text, &libcuda.version);
-                return Some(format!("{name} requires {text}, and the set has version {version}"));
-            }
+        let (set, binary) = (self.driver.set, &self.driver.libcuda.elf);
+        // A libcuda in the wrong package has a finding of its own.
+        if !library::is_for(&self.driver.package().architecture, binary) {
+            return None;
         }
-        let others = self.metapackages.iter().chain([&self.libcuda]);
-        let others =
-            others.flat_map(|it| Installation::of(self.driver.set, *it, Follow::Required).packages);
-        let others = others.map(|index| &packages[index]).filter(|other| other.name != own.name);
-        others.flat_map(|other| [(own, other), (other, own)]).find_map(|(one, other)| {
-            let conflicts = one.relations.conflicts.iter().any(|it| it.is_met_by(other));
-            conflicts.then(|| {
-                format!(
-                    "{} conflicts with {}, so they are never installed together",
-                    one.name, other.name
-                )
-            })
-        })
+        let beside =
+            |other: &usize| installable::obstacle(set, &[self.index, self.libcuda, *other], binary);
+        // A set can hold the metapackages of several flavours or architectures, each with its own
+        // libcuda. Those of the others rule this libcuda out by design.
+        let is_for_another_libcuda = |metapackage: &&usize| {
+            let installed = Installation::of(set, **metapackage, Follow::Required).packages;
+            let libcudas = set.tree.named(|name| names::is_of(name, LIBCUDA));
+            let files = libcudas.iter().filter(|node| node.entry.is_file());
+            let mut owners = files.filter_map(|node| node.entry.package);
+            !installed.contains(&self.libcuda) && owners.any(|owner| installed.contains(&owner))
+        };
+        let metapackages = self.metapackages.iter().filter(|it| !is_for_another_libcuda(it));
+        [&self.libcuda].into_iter().chain(metapackages).find_map(beside)
     }
 
     fn check_metapackage(&self, metapackage: usize, report: &mut Report) {
