@@ -8,5 +8,6 @@ pub mod mi;
 pub mod model;
 pub mod probe;
 pub mod progress;
+pub mod project;
 pub mod results;
 pub mod support;

@@ -4,7 +4,7 @@ mod exit;
 mod file;
 mod folder;
 mod journal;
-mod ownership;
+pub(crate) mod ownership;
 
 pub use file::{FILE, folder, open_transcript};
 pub use folder::{RunFolder, not_started};

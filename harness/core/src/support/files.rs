@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use super::{Error, Result};
 
 /// The size limit for a config, a scenario, a kernel's source or a baseline.
-const TEXT_LIMIT: u64 = 8 << 20;
+pub const TEXT_LIMIT: u64 = 8 << 20;
 const TEMPORARY_PREFIX: &str = ".warpcheck-";
 const TEMPORARY_SUFFIX: &str = ".partial";
 
