@@ -14,7 +14,8 @@ Examples:
   warpcheck bundle --config nightly.toml --out nightly.bundle
   warpcheck bundle --arch sm_90 --tag smoke
 Then, on the GPU host:
-  warpcheck run --bundle nightly.bundle";
+  warpcheck run --bundle nightly.bundle
+It exits 1 if a scenario does not build.";
 
 /// Pack all that a run needs, for a runner with no network and no compiler
 #[derive(clap::Args)]
