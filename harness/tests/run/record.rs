@@ -46,6 +46,21 @@ fn a_script_recorded_on_one_debugger_passes_on_another_until_the_arithmetic_chan
 }
 
 #[test]
+fn a_second_run_is_recorded_unless_its_arguments_differ() {
+    let project = Project::new();
+    compile(&project, SOURCE);
+    let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "./app"];
+    project.write("check.gdb", "b app.cpp:6\nrun one\np n\nrun one two\np n\n");
+    project.run(&[&record]).exits(2).says("check.gdb:4: `run one two`");
+
+    project.write("check.gdb", "b app.cpp:6\nrun one\np n\nkill\nrun\np product\nkill\n");
+    assert!(!project.run(&[&record]).exits(0).stdout.contains("Left out"));
+    assert!(project.read("scenarios/mine.toml").contains(r#"print = "product", is = "42""#));
+    let run = ["run", "--allow-skips", "--sandbox=host", "--toolkit=12.4", "--scenario=mine"];
+    project.run(&[&run, &["--scenario-path=scenarios"]]).exits(0);
+}
+
+#[test]
 fn a_script_that_checks_nothing_gives_no_scenario() {
     let project = Project::new();
     project.write("check.gdb", "break nowhere\nrun\n");

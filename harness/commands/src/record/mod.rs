@@ -1,6 +1,8 @@
 //! Turns a gdb script into a scenario. `script` reads the commands, `take` runs them, `steps` keeps
 //! what two runs agree on, and `scenario` writes the file's text.
 
+mod blocks;
+mod invocation;
 mod scenario;
 mod script;
 mod steps;
@@ -25,10 +27,10 @@ pub struct Recording {
 /// `launch` has the debugger and the program. The scenario is meant for the file `path`.
 pub fn record(script: &Utf8Path, mut launch: Launch, path: &Utf8Path) -> Result<Recording> {
     let name = script;
-    let script = Script::read(name)?;
-    launch.args = script.args.clone().unwrap_or(launch.args);
+    let script = Script::read(name, launch.args)?;
+    launch.args = script.invocation.args.clone();
     launch.program_env.insert("PYTHONHOME".into(), String::new());
-    launch.program_env.extend(script.env.clone());
+    launch.program_env.extend(script.invocation.env.clone());
     launch.folder = Some(camino::absolute_utf8(".")?);
 
     let _task = progress::task(format!("Running {name}"));

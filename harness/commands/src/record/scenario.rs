@@ -25,7 +25,8 @@ pub fn text(
     let from = here.join(path);
     let mut keys = program_keys(&here, from.parent().unwrap_or(&here), launch, libraries);
     keys.extend(
-        (!script.env.is_empty()).then(|| ("env", InlineTable::from_iter(&script.env).into())),
+        (!script.invocation.env.is_empty())
+            .then(|| ("env", InlineTable::from_iter(&script.invocation.env).into())),
     );
     keys.extend((!needs_gpu).then(|| ("needs.gpu", false.into())));
     let keys = keys.iter().map(|(key, value)| format!("{key} = {value}\n")).join("");

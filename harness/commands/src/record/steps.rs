@@ -187,7 +187,7 @@ mod tests {
             [Seen::Stop(Stop { focus, ..Stop::default() }.into()), Seen::Value(value.into())]
         };
         let lines = [Command::Resume(Resume::Run), Command::Print("i".into())]
-            .map(|command| Line { number: 1, text: String::new(), command });
+            .map(|command| Line { number: 1, text: "".into(), command });
         let (steps, left_out) = agreed(&lines, &run(0, "7"), &run(second_thread, second_value));
         assert_eq!((steps.len(), left_out.len()), (count, usize::from(count == 1)));
         assert_eq!(steps[0].to_string(), r#"{ run = true, stops = { on = "device" } }"#);
