@@ -26,15 +26,24 @@ if ! [[ $keep =~ ^[1-9][0-9]*$ && $hours =~ ^[1-9][0-9]*$ ]]; then
   exit 2
 fi
 mkdir -p -- "$site" "$history"
-nights=("$history"/night-*.json)
+nights=("$history"/night-[0-9]*T[0-9]*.[0-9]*.json)
+reports=(index.html summary.md junit.xml diff.txt)
+for name in "${reports[@]}"; do
+  if [[ -L $site/$name || (-e $site/$name && ! -f $site/run/run.json) ]]; then
+    echo "error: this script did not write $site/$name; move it, or name another SITE" >&2
+    exit 2
+  fi
+done
+staged=$(mktemp -d -- "$site/.publishing-XXXXXX")
+trap 'rm -rf -- "$staged" "$history/.night-$$"' EXIT
 
 # Merges the given runs, sets `code`, and exits if no merged run was written.
 merge() {
   # If this night fails, the site must not go on showing the last one.
-  rm -f -- "$site"/{run/run.json,index.html,summary.md,junit.xml,diff.txt}
+  (cd -- "$site" && rm -f -- "${reports[@]}")
   code=0
   printed=$("$warpcheck" merge --out "$site/run" --max-age "${hours}h" "${expect[@]}" -- "$@") || code=$?
-  [[ -f $site/run/run.json ]] || exit $((code ? code : 3))
+  [[ $printed ]] || exit $((code ? code : 3))
 }
 
 merge "$runs"/**/run.json
@@ -52,15 +61,17 @@ for night in "${nights[@]}"; do
 done
 echo "$printed"
 
-"$warpcheck" report --format html --history "${nights[@]}" -- "$site/run" >"$site/index.html"
-"$warpcheck" report --format markdown --history "${nights[@]}" -- "$site/run" >"$site/summary.md"
-"$warpcheck" report --format junit -- "$site/run" >"$site/junit.xml"
+"$warpcheck" report --format html --history "${nights[@]}" -- "$site/run" >"$staged/index.html"
+"$warpcheck" report --format markdown --history "${nights[@]}" -- "$site/run" >"$staged/summary.md"
+"$warpcheck" report --format junit -- "$site/run" >"$staged/junit.xml"
 if ((${#nights[@]})); then
   # The baseline decides the exit code, not last night. Only bad input stops the script.
-  "$warpcheck" diff -- "${nights[-1]}" "$site/run" >"$site/diff.txt" || (($? != 2))
+  "$warpcheck" diff -- "${nights[-1]}" "$site/run" >"$staged/diff.txt" || (($? != 2))
 fi
+mv -- "$staged"/* "$site"
 
-cp -- "$site/run/run.json" "$history/night-$(date -u +%Y%m%dT%H%M%S.%N).json"
+cp -- "$site/run/run.json" "$history/.night-$$"
+mv -- "$history/.night-$$" "$history/night-$(date -u +%Y%m%dT%H%M%S.%N).json"
 for ((old = 0; old <= ${#nights[@]} - keep; old++)); do
   rm -- "${nights[old]}"
 done

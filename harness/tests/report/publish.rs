@@ -16,6 +16,10 @@ fn each_night_is_published_with_its_own_results() {
         );
         Ran::of(&script.dir(&project.root).env("WARPCHECK", PROGRAM).env("NIGHTS", "2"))
     };
+    let mine = project.write("the site/index.html", "mine");
+    publish("first").exits(2).says("did not write the site/index.html");
+    fs_err::remove_file(mine).unwrap();
+
     save(&project, "first/run-hopper-1", run(1, vec![pass("host", "a")]));
     publish("first").exits(0);
     assert!(project.read("the site/summary.md").contains("As expected"));
@@ -36,4 +40,6 @@ fn each_night_is_published_with_its_own_results() {
     project.write("damaged/run.json", "{");
     publish("damaged").exits(2);
     assert!(!project.root.join("the site/summary.md").exists());
+    project.warpcheck(&["merge", "the site/run", "--out", "again"]).exits(4);
+    assert!(project.read("the site/run/previous/run.json").contains(r#""outcome""#));
 }

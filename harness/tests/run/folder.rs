@@ -153,3 +153,22 @@ fn emit_replaces_only_the_programs_that_it_wrote() {
     assert_eq!(project.read("kernels/7.cu"), edited);
     assert!(!project.has("kernels/6.cu"));
 }
+
+#[rstest]
+#[case("man --dir .", "warpcheck-run.1")]
+#[case("new-scenario NAME --dir .", "scenario.schema.json")]
+#[case("bundle --toolkit 12.4 --scenario host-stop --out night", "night")]
+fn a_command_replaces_its_own_file_and_no_other(#[case] line: &str, #[case] name: &str) {
+    let project = Project::new();
+    let path = project.write(name, "mine");
+    project.line(line).exits(2).says(name);
+    fs_err::rename(&path, project.root.join("target")).unwrap();
+    std::os::unix::fs::symlink("target", &path).unwrap();
+    project.line(line).exits(2).says(name);
+    assert_eq!(project.read(name), "mine");
+
+    fs_err::remove_file(path).unwrap();
+    for scenario in ["first", "second"] {
+        project.line(&line.replace("NAME", scenario)).exits(0);
+    }
+}

@@ -1,7 +1,5 @@
 //! `warpcheck init`.
 
-use std::io::Write;
-
 use camino::Utf8Path;
 use warpcheck_core::support::{Error, Exit, Result, files};
 use warpcheck_session::scenario;
@@ -28,7 +26,7 @@ pub fn main(Args {}: Args) -> Result<Exit> {
     let folder = Utf8Path::new("scenarios");
     let has_own = folder.is_dir() && scenario::from_paths(&[folder.into()]).is_ok();
     let paths = format!("{}scenario-paths = [\"{folder}\"]\n", if has_own { "" } else { "# " });
-    fs_err::File::create_new(FILE)?.write_all((paths + MATRIX).as_bytes())?;
+    files::create(FILE.into(), paths + MATRIX)?;
     super::print(format_args!(
         "Wrote {FILE}. Next:\n\n  \
          warpcheck plan                                Show what will run\n  \

@@ -1,6 +1,6 @@
 //! `warpcheck new-scenario`.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use warpcheck_core::support::{Error, Exit, Result, files};
 use warpcheck_session::scenario;
 
@@ -29,14 +29,18 @@ pub fn check_name(name: &str) -> Result<()> {
 pub fn main(Args { name, dir }: Args) -> Result<Exit> {
     check_name(&name)?;
     let template = scenario::template(&name).map(|(file, text)| (dir.join(file), text));
-    if let Some((path, _)) = template.iter().find(|(path, _)| path.exists()) {
+    if let Some((path, _)) = template.iter().find(|(path, _)| !files::is_absent(path)) {
         return Err(Error::input(format!("{path} already exists")));
     }
-    template.iter().try_for_each(|(path, text)| files::replace(path, text))?;
-    files::replace(
-        &dir.join("scenario.schema.json"),
-        format!("{:#}\n", scenario::schema().as_value()),
-    )?;
+    let (schema_file, schema) = (dir.join("scenario.schema.json"), scenario::schema());
+    let has_same_title = |path: &Utf8Path| {
+        let text = files::read_text(path).unwrap_or_default();
+        let found = serde_json::from_str::<serde_json::Value>(&text);
+        found.is_ok_and(|found| found.get("title") == schema.get("title"))
+    };
+    files::check_replaceable(&schema_file, "the schema", has_same_title)?;
+    files::replace(&schema_file, format!("{:#}\n", schema.as_value()))?;
+    template.iter().try_for_each(|(path, text)| files::create(path, text))?;
     super::print(format_args!(
         "Wrote {} and {}. To run them:\n\n  warpcheck run --scenario-path {dir} --scenario {name}\n\n\
          or put `scenario-paths = [{:?}]` at the top of warpcheck.toml.\n",

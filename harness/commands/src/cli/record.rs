@@ -1,7 +1,5 @@
 //! `warpcheck record`.
 
-use std::io::Write;
-
 use camino::Utf8PathBuf;
 use warpcheck_core::probe::find_tool;
 use warpcheck_core::support::{Error, Exit, Result, files, interrupt};
@@ -55,8 +53,7 @@ pub fn main(Args { name, script, debugger, dir, command }: Args) -> Result<Exit>
         let debugger = find_tool("cuda-gdb").ok_or_else(|| Error::input(why))?.into();
         record(&Launch { debugger, ..Launch::default() })
     }?;
-    fs_err::create_dir_all(&dir)?;
-    fs_err::File::create_new(&path)?.write_all(recording.text.as_bytes())?;
+    files::create(&path, &recording.text)?;
 
     let left_out: String =
         recording.left_out.iter().map(|it| format!("Left out: {it}\n")).collect();

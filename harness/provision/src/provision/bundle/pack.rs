@@ -27,6 +27,9 @@ struct Content {
 }
 
 pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
+    files::check_replaceable(bundle, "a bundle", |path| {
+        begins_with_index(path).is_ok_and(|it| it)
+    })?;
     let mut trees = BTreeMap::new();
     let mut members = Vec::new();
     for tree in contents.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
@@ -51,6 +54,13 @@ pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
     let written = files::replace_with(bundle, |file| write(file, &index, &members, &bar));
     interrupt::check()?;
     Ok(written?)
+}
+
+/// Whether `path` begins as a bundle of any format does.
+fn begins_with_index(path: &Utf8Path) -> io::Result<bool> {
+    let mut name = [0; INDEX.len()];
+    zstd::Decoder::new(fs_err::File::open(path)?)?.read_exact(&mut name)?;
+    Ok(name == INDEX.as_bytes())
 }
 
 fn write(

@@ -36,7 +36,8 @@ impl Lease {
         let lease = Self { cache: cache.to_owned(), folder, list };
         let trash = lease.scratch()?;
         for (name, run) in children(&cache.join(RUNS))? {
-            if !is_alive(&run) {
+            // A folder with no list may be the user's, since WARPCHECK_CACHE can name any folder.
+            if run.join(LIST).exists() && !is_alive(&run) {
                 // This fails for another user's files, which that user's next run removes.
                 fs_err::rename(&run, trash.path.join(name)).ok();
             }

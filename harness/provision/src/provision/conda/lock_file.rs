@@ -62,7 +62,7 @@ impl LockFile {
             releases.sort_by(|a, b| key(a).cmp(&key(b)));
             let text = toml::to_string(&Contents { format: FORMAT, releases });
             let text = text.map_err(std::io::Error::other)?;
-            files::replace(&self.path, format!("{HEADING}{text}")).map_err(|error| {
+            files::update(&self.path, format!("{HEADING}{text}")).map_err(|error| {
                 Error::trouble(&error, "The lock file needs a folder that you can write to.")
                     .caused_by(error)
             })
@@ -78,8 +78,14 @@ fn read(path: &Utf8Path, update: bool) -> Result<Vec<Release>> {
     if files::is_absent(path) {
         return Ok(Vec::new());
     }
-    match parse(&files::read_text(path)?) {
+    let text = files::read_text(path)?;
+    // Another tool's lock file can have the same name, as `pixi.lock` has beside `pixi.toml`.
+    let is_own = text.contains(HEADING.trim_end()) || text.contains("[[release]]");
+    match parse(&text) {
         Ok(releases) => Ok(releases),
+        Err(Fault::Damaged(_)) if !is_own => Err(Error::input(format!(
+            "{path} is damaged, or is not warpcheck's lock file; remove it, or rename the config"
+        ))),
         Err(Fault::Damaged(_)) if update => Ok(Vec::new()),
         Err(Fault::Damaged(why)) => Err(Error::input(format!(
             "the lock file {path} is damaged: {}\nRestore it, or replace it with --update.",

@@ -105,6 +105,19 @@ fn a_bad_lock_file_is_named(#[case] from: &str, #[case] to: &str, #[case] why: &
 }
 
 #[test]
+fn an_update_keeps_a_link_to_the_lock_file_and_replaces_no_other_file() {
+    let mock = Mock::with_drivers(&["600.1"]);
+    let [link, real] = ["warpcheck.lock", "real.lock"].map(|name| mock.folder.path.join(name));
+    fs_err::os::unix::fs::symlink(&real, &link).unwrap();
+    fs_err::write(&real, "version: 6\n").unwrap();
+    assert!(failure(mock.locked(Some(&link), true), Exit::BadInput).contains("not warpcheck's"));
+
+    fs_err::write(&real, "format = 1\n").unwrap();
+    version(&mock.locked(Some(&link), true).unwrap(), "compat:600");
+    assert!(link.is_symlink() && fs_err::read_to_string(real).unwrap().contains("[[release]]"));
+}
+
+#[test]
 fn a_channel_that_is_not_there_is_trouble_and_not_a_missing_release() {
     let mock = Mock::with_drivers(&[]);
     let conda = Conda::new(mock.folder.path.join("nowhere").into(), None, false).unwrap();
