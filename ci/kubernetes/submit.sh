@@ -323,16 +323,34 @@ create_job() {
   fi
 }
 
+# Leaves a run with no results in the folder $1. warpcheck keeps the last finished run in previous/,
+# and refuses a folder in which the user's files have a run's names.
+mark_incomplete() {
+  local code=0
+  "${WARPCHECK:-warpcheck}" merge --out "$1" --expect "${2:-any}" >/dev/null || code=$?
+  ((code == 4)) || exit "$code"
+}
+
+# Removes the folder of a task, which `collect` has filled if it holds a pod's log or a run.
+remove_task() {
+  if [[ ! -L $1 && (-f $1/pod.log || -f $1/run.json) ]]; then
+    rm -rf -- "$1"
+  else
+    rmdir -- "$1" 2>/dev/null || true
+  fi
+}
+
 submit() {
-  local runner task chosen
+  local runner task chosen old
   for runner in "${runners[@]}"; do
     chosen=()
     # An earlier night's results must never be merged in place of a pod that is lost.
-    ((${#only[@]})) || rm -rf -- "$out/tasks/$runner"
+    ((${#only[@]})) || for old in "$out/tasks/$runner"/*; do remove_task "$old"; done
     for task in "${tasks[@]}"; do
       [[ $task == "$runner"/* ]] || continue
       ((${#only[@]} == 0)) || [[ " ${only[*]/://} " == *" $task "* ]] || continue
-      rm -rf -- "$out/tasks/$task"
+      remove_task "$out/tasks/$task"
+      [[ ! -e $out/tasks/$task ]] || refuse "this script did not write $out/tasks/$task; move it away"
       mkdir -p -- "$out/tasks/$task" || exit 3
       [[ ${obstacle[$task]-} ]] || chosen+=("$task")
     done
@@ -516,11 +534,11 @@ max_age=() allow_skips=() record_node=() run_arguments=()
 declare -A selector=() task_of=() transfer_of=() state=() is_planned=() resource_of=() obstacle=()
 declare -A holder_of=() asked_at=() is_waiting=()
 parse "$@"
+# If this command is refused or cancelled, the last merged run must not pass for its result.
+if [[ -e $out/run.json ]] && ((${#only[@]} == 0)); then mark_incomplete "$out" "${runners[0]-}"; fi
 validate
-((${#only[@]})) || rm -f -- "$out/run.json"
 plan
-# If this command is cancelled, the last merged run must not pass for its result.
-rm -f -- "$out/run.json"
+if [[ -e $out/run.json ]] && ((${#only[@]})); then mark_incomplete "$out" "${runners[0]}"; fi
 mkdir -p -- "$out" && scratch=$(mktemp -d -- "$out/.submitting-XXXXXX") || exit 3
 trap clean_up EXIT
 trap 'exit 4' INT TERM HUP

@@ -87,12 +87,21 @@ validate() {
   warpcheck=$(realpath -s -- "$warpcheck") bundle=$(realpath -s -- "$bundle") out=$(realpath -s -- "$out")
 }
 
+# Leaves a run with no results in the folder $1. warpcheck keeps the last finished run in previous/,
+# and refuses a folder in which the user's files have a run's names.
+mark_incomplete() {
+  local code=0
+  "${WARPCHECK:-warpcheck}" merge --out "$1" --expect "${2:-any}" >/dev/null || code=$?
+  ((code == 4)) || exit "$code"
+}
+
 submit() {
   local runner=$1 placement=$2 folder=$out/tasks/$1 array="" index job
   for ((index = 1; index <= shards; index++)); do
     if ((${#only[@]} == 0)) || [[ " ${only[*]} " == *" $runner:$index "* ]]; then
       # An earlier night's results must never be merged in place of a task that is lost.
-      rm -rf -- "${folder:?}/$index" "$folder/$index.exit"
+      [[ ! -e $folder/$index ]] || mark_incomplete "$folder/$index" "$runner"
+      rm -f -- "$folder/$index.exit"
       array+=,$index
     fi
   done
@@ -167,9 +176,10 @@ merge() {
 bundle="" out="" shards=1 gres=gpu:1
 runners=() placements=() only=() max_age=() sbatch_options=() allow_skips=() run_arguments=() submitted=()
 parse "$@"
+# If this command is refused or cancelled, the last merged run must not pass for its result.
+if [[ -e $out/run.json ]] && ((${#only[@]} == 0)); then mark_incomplete "$out" "${runners[0]-}"; fi
 validate
-# If this command is cancelled, the last merged run must not pass for its result.
-rm -f -- "$out/run.json"
+if [[ -e $out/run.json ]] && ((${#only[@]})); then mark_incomplete "$out" "${runners[0]}"; fi
 trap cancel INT TERM
 for at in "${!runners[@]}"; do
   submit "${runners[at]}" "${placements[at]}"

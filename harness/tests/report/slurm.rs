@@ -93,6 +93,15 @@ fn a_job_on_another_cluster_is_awaited_there() {
     assert_eq!(project.read("asked"), "gpu\ngpu\n");
 }
 
+#[test]
+fn a_refused_command_keeps_the_last_night_and_does_not_pass_for_it() {
+    let project = Project::new();
+    runs::save(&project, "the night", runs::run(1, vec![runs::pass("host", "old")]));
+    Ran::of(&submit(&project, &["--partition", "a"])).exits(2);
+    project.warpcheck(&["merge", "the night", "--out", "again"]).exits(4);
+    assert_eq!(runs::load(&project, "the night/previous")["cells"][0]["scenario"], "old");
+}
+
 #[rstest]
 #[case(&[], "name a --partition")]
 #[case(&["--partition", "../up"], "not one partition")]
