@@ -65,9 +65,10 @@ pub fn examine(request: &Request) -> Result<Report> {
         let system = System::of_host(&request.root, loader);
         let mut checks = machine_checks(&system, &TestRuns::run(&system)?);
         let debugger = debugger.join().expect("a test run does not panic")?;
-        let mut check = toolkit::debugger(&system, debugger.as_ref());
-        check.notes.retain(|note| !is_named || !note.contains(" PATH"));
-        checks.push(check);
+        // PATH is of no concern to a user who has named the debugger's file.
+        let searched = debugger.as_ref().filter(|tool| !is_named && tool.ran.succeeded());
+        let path_note = searched.and_then(|tool| toolkit::path_note(&system, &tool.path));
+        checks.push(toolkit::debugger(&system, debugger.as_ref()).notes(path_note));
 
         let usable = debugger.as_ref().filter(|_| !checks.iter().any(Check::blocks));
         let live = usable.map(|tool| LiveDebugger {
@@ -98,7 +99,8 @@ pub fn examine(request: &Request) -> Result<Report> {
         checks.push(toolkit::compiler(&system, compiler.as_ref()));
         let sanitizer = sanitizer.join().expect("a test run does not panic")?;
         checks.push(sanitizer::check(&system, sanitizer.as_ref(), request.limits)?);
-        Ok(Report { proven: is_proven, ..Report::new(checks, proof) })
+        let has_program = request.program.is_some();
+        Ok(Report { proven: is_proven, has_program, ..Report::new(checks, proof) })
     })
 }
 

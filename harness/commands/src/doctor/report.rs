@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use console::style;
 use serde::{Deserialize, Serialize};
-use warpcheck_core::catalogue::{Cause, Diagnosis, Finding};
+use warpcheck_core::catalogue::{Cause, Diagnosis, Finding, Rank};
 use warpcheck_core::support::Exit;
 
 use super::check::{Check, Severity};
@@ -24,6 +24,9 @@ pub struct Report {
     /// Whether cuda-gdb stopped in a kernel and read a right value there. With a program, also
     /// whether it read a variable in that program's kernel.
     pub proven: bool,
+    /// Whether a program of the user's was checked too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_program: bool,
     pub checks: Vec<Row>,
 }
 
@@ -69,9 +72,9 @@ impl Report {
             rows.push(Row { name: name.into(), status, detail: detail.unwrap_or_default() });
             notes.into_iter().for_each(|note| diagnosis.note(note));
         }
-        findings.sort_by_key(|(severity, finding)| rank(*severity, finding));
-        findings.into_iter().for_each(|(_, finding)| diagnosis.add(finding));
-        Self { diagnosis, proven: proof == LiveStop::Stopped, checks: rows }
+        let ranked = findings.into_iter().map(|(severity, it)| (rank(severity, &it), it));
+        diagnosis.add_ranked(ranked.collect());
+        Self { diagnosis, proven: proof == LiveStop::Stopped, has_program: false, checks: rows }
     }
 
     pub fn exit(&self) -> Exit {
@@ -83,17 +86,18 @@ impl Report {
     }
 }
 
-/// Sorts certain causes first, then likely ones, then those that are only possible.
-fn rank(severity: Severity, finding: &Finding) -> u8 {
+fn rank(severity: Severity, finding: &Finding) -> Rank {
     match severity {
-        Severity::Blocking if finding.cause == Cause::Unknown => 4,
+        Severity::Blocking if finding.cause == Cause::Unknown => Rank::Unexplained,
         // The live stop gives these causes for any GPU that it cannot reach. A check may know why.
-        Severity::Blocking if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => 2,
-        Severity::Blocking if finding.check.is_none() => 0,
-        Severity::UnlessStopWorks => 1,
-        Severity::Blocking => 2,
-        Severity::IfStopFails => 3,
-        Severity::Always => 5,
+        Severity::Blocking if matches!(finding.cause, Cause::NoDevice | Cause::GpuUnusable) => {
+            Rank::Ambiguous
+        }
+        Severity::Blocking if finding.check.is_none() => Rank::Measured,
+        Severity::UnlessStopWorks => Rank::Likely,
+        Severity::Blocking => Rank::Ambiguous,
+        Severity::IfStopFails => Rank::Possible,
+        Severity::Always => Rank::Unrelated,
     }
 }
 
@@ -115,7 +119,7 @@ impl Display for Report {
         write!(f, "\n{}", self.diagnosis)?;
         let gap = if self.diagnosis.notes.is_empty() { "" } else { "\n" };
         let verdict = match self.exit() {
-            Exit::Ok if self.checks.iter().any(|row| row.name == "first kernel") => {
+            Exit::Ok if self.has_program => {
                 "Debugging works: cuda-gdb stopped in your program's kernel and read its variables."
             }
             Exit::Ok => "Debugging works: cuda-gdb stopped in a kernel and read the right value.",

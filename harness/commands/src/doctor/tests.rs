@@ -367,7 +367,7 @@ fn sudo_has_its_own_path() {
         .write("/opt/cuda/bin/cuda-gdb", "")
         .write("/usr/bin/sudo", "");
     let tool = ToolRun { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, "python 42") };
-    let notes = |tree: &Tree| toolkit::debugger(&tree.system, Some(&tool)).notes.concat();
+    let notes = |tree: &Tree| toolkit::path_note(&tree.system, &tool.path).unwrap_or_default();
     assert!(notes(&tree).contains("type `sudo /opt/cuda/bin/cuda-gdb`"));
     assert_eq!(
         notes(tree.write("/etc/sudoers", "Defaults\tsecure_path=\"/bin:/opt/cuda/bin\"")),

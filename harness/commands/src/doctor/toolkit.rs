@@ -44,7 +44,7 @@ pub fn debugger(system: &System, tool: Option<&ToolRun>) -> Check {
             check = check.problem(IfStopFails, system.finding(Cause::DriverTooOld, versions));
         }
     }
-    check.notes(path_note(system, path)).defects(Part::Debugger, version.as_ref())
+    check.defects(Part::Debugger, version.as_ref())
 }
 
 fn start_failure(system: &System, path: &Utf8Path, ran: &Ran) -> Finding {
@@ -61,7 +61,7 @@ fn start_failure(system: &System, path: &Utf8Path, ran: &Ran) -> Finding {
 }
 
 /// A note if a shell, or sudo, would not find the debugger by its name.
-fn path_note(system: &System, debugger: &Utf8Path) -> Option<String> {
+pub fn path_note(system: &System, debugger: &Utf8Path) -> Option<String> {
     let on = |path: &str| path.split(':').any(|folder| system.has(format!("{folder}/cuda-gdb")));
     if !on(system.variable("PATH").unwrap_or_default()) {
         return Some(format!("cuda-gdb is not on PATH: start it as {debugger}."));

@@ -26,6 +26,9 @@ pub struct Finding {
     /// the cause that applies once it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspected: Option<Cause>,
+    /// For `debugger-crash`: whether it was cuda-gdbserver that died, and not cuda-gdb.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_server: bool,
 }
 
 impl Finding {
@@ -38,6 +41,7 @@ impl Finding {
             fix: fixes::of_cause(cause, distro),
             check: None,
             suspected: None,
+            is_of_server: false,
         }
     }
 

@@ -14,6 +14,7 @@ mod packages;
 #[cfg(test)]
 mod page;
 mod place;
+mod rank;
 pub mod releases;
 pub mod search;
 mod setting;
@@ -24,4 +25,5 @@ pub use distro::Distro;
 pub use fatal::fatal;
 pub use finding::{Diagnosis, Finding};
 pub use place::Place;
+pub use rank::Rank;
 pub use setting::Setting;

@@ -8,7 +8,7 @@ use super::occurrence::Occurrence;
 use super::reader::Log;
 use crate::catalogue::Cause::{self, *};
 use crate::catalogue::messages::{Indicator, Meaning, Relevance};
-use crate::catalogue::{Diagnosis, Distro, Finding};
+use crate::catalogue::{Diagnosis, Distro, Finding, Rank};
 
 /// A message that shows a fault, with the causes that fit it.
 struct Symptom {
@@ -29,26 +29,28 @@ pub fn diagnose(log: &Log, distro: Distro) -> Diagnosis {
     symptoms.extend(session_symptoms(log));
     symptoms.sort_by_key(|symptom| symptom.at);
 
-    let mut alternatives = Vec::new();
+    let mut ranked: Vec<(Rank, Finding)> = Vec::new();
     for symptom in &symptoms {
         let finding =
             |cause| Finding { evidence: symptom.evidence.clone(), ..Finding::new(cause, distro) };
         if let Some(cause) = explanation(symptom, &symptoms) {
-            alternatives.push(finding(cause).among_others());
+            ranked.push((Rank::Possible, finding(cause).among_others()));
             continue;
         }
         let mut likeliest = finding(symptom.causes[0]);
         if let Some(fix) = symptom.fix {
             likeliest = likeliest.fixed_by(fix);
             // The more specific message may come second.
-            let earlier = diagnosis.findings.iter_mut().find(|it| it.cause == likeliest.cause);
-            earlier.into_iter().for_each(|earlier| earlier.fix = fix.to_owned());
+            for (_, earlier) in ranked.iter_mut().filter(|(_, it)| it.cause == likeliest.cause) {
+                earlier.fix = fix.to_owned();
+            }
         }
         let is_certain = symptom.is_certain && symptom.causes.len() == 1;
-        diagnosis.add(if is_certain { likeliest } else { likeliest.among_others() });
-        alternatives.extend(symptom.causes[1..].iter().map(|c| finding(*c).among_others()));
+        ranked.push((Rank::Likely, if is_certain { likeliest } else { likeliest.among_others() }));
+        let others = symptom.causes[1..].iter().map(|cause| finding(*cause).among_others());
+        ranked.extend(others.map(|other| (Rank::Possible, other)));
     }
-    alternatives.into_iter().for_each(|finding| diagnosis.add(finding));
+    diagnosis.add_ranked(ranked);
     add_notes(log, &mut diagnosis);
     diagnosis
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use warpcheck_core::binary::driver::{BACKEND, LIBCUDA, is_backend, is_libcuda};
-use warpcheck_core::catalogue::{Cause, Detail, Diagnosis, Finding, releases};
+use warpcheck_core::catalogue::{Cause, Detail, Diagnosis, Finding, Rank, releases};
 use warpcheck_core::logs;
 use warpcheck_core::model::Outcome;
 
@@ -25,6 +25,8 @@ pub fn failure(script: Script, seen: &Observation, controls: &Controls) -> (Outc
     }
     let circumstances = failed.circumstances(&findings[0]);
     findings[0].evidence.extend(circumstances);
+    findings[0].is_of_server = findings[0].cause == Cause::DebuggerCrash
+        && matches!(seen.ending, Ending::Died(Role::Server, _));
     (failed.outcome(findings[0].cause), findings)
 }
 
@@ -37,7 +39,6 @@ pub fn is_explained_by_stack(seen: &Observation, controls: &Controls) -> bool {
 /// What a control measured ranks before what cuda-gdb said, because its messages often mislead.
 fn of_stack(failed: &Failure) -> Vec<Finding> {
     let Failure { seen, controls } = failed;
-    let mut diagnosis = Diagnosis::default();
     // The sanitizer loads the back end only to write a core. Otherwise that library is not to blame.
     let sanitized = seen.failed_action.as_ref().and_then(Action::as_sanitize);
     let driver = sanitized.is_none_or(|run| run.core.is_some()).then(|| failed.driver());
@@ -54,16 +55,19 @@ fn of_stack(failed: &Failure) -> Vec<Finding> {
         driver.and_then(DriverEvidence::version_skew).and_then(if_likely),
     ];
     let foreign = controls.under_test.foreign(&seen.loaded, controls.distro);
-    let measured = foreign.into_iter().chain(measured.into_iter().flatten());
-    measured.for_each(|finding| diagnosis.add(finding));
+    let measured = foreign.into_iter().chain(measured.into_iter().flatten()).collect_vec();
 
-    let is_measured = !diagnosis.findings.is_empty();
-    for said in logs::messages(seen.messages.iter().map(String::as_str), controls.distro).findings {
-        let is_new = !diagnosis.has(said.cause);
-        if !is_new || !is_measured && !failed.refutes(said.cause) {
-            diagnosis.add(said);
-        }
-    }
+    // Beside a measured cause, a message can only add to the evidence.
+    let counts = |said: &Finding| match measured.is_empty() {
+        true => !failed.refutes(said.cause),
+        false => measured.iter().any(|finding| finding.cause == said.cause),
+    };
+    let messages = logs::messages(seen.messages.iter().map(String::as_str), controls.distro);
+    let said = messages.findings.into_iter().filter(counts);
+    let mut ranked = said.map(|finding| (Rank::Likely, finding)).collect_vec();
+    ranked.extend(measured.into_iter().map(|finding| (Rank::Measured, finding)));
+    let mut diagnosis = Diagnosis::default();
+    diagnosis.add_ranked(ranked);
     diagnosis.findings
 }
 

@@ -17,7 +17,6 @@ pub struct Controls {
     pub distro: Distro,
     pub arch: Option<Arch>,
     /// warpcheck's own plain kernel, with no debugger.
-    #[serde(alias = "alone")]
     pub control: Option<Ran>,
     /// The scenario's program, with no debugger.
     pub program_alone: Option<Ran>,
