@@ -4,6 +4,7 @@
 mod banner;
 mod cause;
 pub mod codes;
+mod data;
 mod distro;
 mod fatal;
 mod finding;

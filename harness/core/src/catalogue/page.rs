@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::codes::{CUDA_ERRORS, DebuggerError};
+use super::codes::{CudaError, DebuggerError};
 use super::messages::{self, CodeForm, Meaning, Message};
 use super::{Cause, Detail, Distro, Finding};
 
@@ -57,7 +57,7 @@ fn likeliest(message: &Message) -> Option<Cause> {
 
 fn codes() -> String {
     let ids = |causes: &[Cause]| causes.iter().map(|cause| format!("`{cause}`")).join(", ");
-    let cuda = CUDA_ERRORS.iter().map(|error| {
+    let cuda = CudaError::all().iter().map(|error| {
         format!("| `{}` ({1}, {1:#x}) | {2} |\n", error.texts[0], error.code, ids(error.causes))
     });
     let has_cause = |error: &DebuggerError| !matches!(error.causes(), [] | [Cause::Unknown]);

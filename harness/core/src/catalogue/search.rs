@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::codes::{CUDA_ERRORS, CudaError, DebuggerError};
+use super::codes::{CudaError, DebuggerError};
 use super::messages::{self, CodeForm, Guard, Meaning, Message, Source};
 
 /// How many normalized bytes on either side of a phrase can affect its meaning.
@@ -55,7 +55,7 @@ impl Phrases {
             message.phrases.iter().map(move |text| Phrase { text, message, named_error: None })
         });
         let message = &messages::NAMED_CUDA_ERROR;
-        let named = CUDA_ERRORS.iter().flat_map(|error| {
+        let named = CudaError::all().iter().flat_map(|error| {
             error.texts.iter().map(move |text| Phrase { text, message, named_error: Some(error) })
         });
         let owners: Vec<_> = listed.chain(named).collect();

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::place::{self, Place};
-use super::{Cause, Distro, Finding, fixes, packages};
+use super::fixes::{FIXES, InPlace};
+use super::{Cause, Distro, Finding, Place, fixes, packages};
 
 #[derive(Default)]
 pub struct Setting {
@@ -40,10 +40,8 @@ impl Setting {
             let has_root = self.is_in(Place::Root) || !self.is_in(Place::NoSudo);
             return packages::fix_for_library(&finding.evidence.join("\n"), self.distro, has_root);
         }
-        let fits = |(causes, place, _): &&(&[Cause], Place, &str)| {
-            causes.contains(&finding.cause) && self.is_in(*place)
-        };
-        place::FIXES.iter().find(fits).map(|(.., fix)| (*fix).to_owned())
+        let fits = |it: &&InPlace| it.causes.contains(&finding.cause) && self.is_in(it.place);
+        FIXES.in_place.iter().find(fits).map(|it| it.fix.clone())
     }
 
     fn is_in(&self, place: Place) -> bool {
@@ -63,7 +61,7 @@ mod tests {
     fn whatever_can_be_tried_is_advised_by_some_fix() {
         let general = Cause::iter().map(|cause| fixes::of_cause(cause, Distro::Debian)).join(" ");
         let special = messages::all().filter_map(|message| message.fix);
-        let all = general + &special.chain(place::FIXES.iter().map(|row| row.2)).join(" ");
+        let all = general + &special.chain(FIXES.in_place.iter().map(|it| &*it.fix)).join(" ");
         for message in messages::all() {
             if let Meaning::Shows(Indicator::Tried(words)) = message.meaning {
                 assert!(all.contains(words), "{words}");

@@ -1,8 +1,12 @@
 //! What a line can show about a session, other than the cause of a failure.
 
+use serde::Deserialize;
+
+use crate::catalogue::data::{self, Text};
 use crate::catalogue::{Distro, Place};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Indicator {
     /// A word which shows that the text is about CUDA or a debugger.
     Topic,
@@ -104,7 +108,7 @@ pub enum Indicator {
 
     Place(Place),
     /// The user has done what the fixes advise in these words.
-    Tried(&'static str),
+    Tried(#[serde(deserialize_with = "data::text")] Text),
 }
 
 impl Indicator {

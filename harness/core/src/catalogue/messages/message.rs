@@ -1,25 +1,37 @@
-//! A known message, and the constructors with which the tables list them.
+//! A known message, as a `[[message]]` of the TOML files beside this one gives it.
+
+use serde::Deserialize;
 
 use super::Indicator;
 use crate::catalogue::Cause;
+use crate::catalogue::data::{self, List, Text};
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Message {
     /// Its wording in each release.
-    pub phrases: &'static [&'static str],
+    #[serde(deserialize_with = "data::texts")]
+    pub phrases: List<Text>,
+    #[serde(rename = "means")]
     pub meaning: Meaning,
     /// Conditions on the surrounding text, which must all be met.
-    pub guards: &'static [Guard],
+    #[serde(default, deserialize_with = "data::list")]
+    pub guards: List<Guard>,
     /// Who prints it, if no session can continue after it.
     pub ends_session: Option<PrintedBy>,
     /// A note for the user whenever it is seen.
-    pub note: Option<&'static str>,
+    #[serde(default, deserialize_with = "data::some_text")]
+    pub note: Option<Text>,
     /// The fix, where the message tells more than its cause does.
-    pub fix: Option<&'static str>,
+    #[serde(default, deserialize_with = "data::some_text")]
+    pub fix: Option<Text>,
     /// If there are any, it counts only in a log that shows one of them.
-    pub given: &'static [Indicator],
+    #[serde(default, deserialize_with = "data::list")]
+    pub given: List<Indicator>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(from = "Means")]
 pub enum Meaning {
     /// It points to one of these causes, the likeliest first.
     PointsTo(Relevance, &'static [Cause]),
@@ -33,6 +45,38 @@ pub enum Meaning {
     Harmless,
 }
 
+/// A [`Meaning`] as the files write it, with a key for each [`Relevance`].
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Means {
+    Always(Vec<Cause>),
+    UnlessKernelFollows(Vec<Cause>),
+    UnlessProgramStarts(Vec<Cause>),
+    Vague(Vec<Cause>),
+    Hints(Cause),
+    DebuggerError(CodeForm),
+    CudaError,
+    Shows(Indicator),
+    Harmless,
+}
+
+impl From<Means> for Meaning {
+    fn from(means: Means) -> Self {
+        let points_to = |relevance, causes: Vec<_>| Self::PointsTo(relevance, causes.leak());
+        match means {
+            Means::Always(causes) => points_to(Relevance::Always, causes),
+            Means::UnlessKernelFollows(causes) => points_to(Relevance::UnlessKernelFollows, causes),
+            Means::UnlessProgramStarts(causes) => points_to(Relevance::UnlessProgramStarts, causes),
+            Means::Vague(causes) => points_to(Relevance::Vague, causes),
+            Means::Hints(cause) => Self::Hints(cause),
+            Means::DebuggerError(form) => Self::DebuggerError(form),
+            Means::CudaError => Self::CudaError,
+            Means::Shows(indicator) => Self::Shows(indicator),
+            Means::Harmless => Self::Harmless,
+        }
+    }
+}
+
 /// When a message counts as a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relevance {
@@ -44,7 +88,8 @@ pub enum Relevance {
 }
 
 /// The form in which a message gives a debugger error's code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum CodeForm {
     /// The rest of its name follows the phrase.
     Name,
@@ -56,11 +101,13 @@ pub enum CodeForm {
 
 /// A condition on a phrase. The first four say that it comes, or does not come, within so many bytes
 /// after or before one of these words, which are written in normalized form.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Guard {
-    After(usize, &'static [&'static str]),
-    NotAfter(usize, &'static [&'static str]),
-    Before(usize, &'static [&'static str]),
-    NotBefore(usize, &'static [&'static str]),
+    After(usize, #[serde(deserialize_with = "data::texts")] List<Text>),
+    NotAfter(usize, #[serde(deserialize_with = "data::texts")] List<Text>),
+    Before(usize, #[serde(deserialize_with = "data::texts")] List<Text>),
+    NotBefore(usize, #[serde(deserialize_with = "data::texts")] List<Text>),
     /// Its letters have the case in which the table writes them.
     Cased,
     /// It is not a part of a longer word, flag or path.
@@ -72,68 +119,9 @@ pub enum Guard {
     NumberBelow(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum PrintedBy {
     Debugger,
     Driver,
-}
-
-type Phrases = &'static [&'static str];
-
-pub(super) const fn means(meaning: Meaning, phrases: Phrases) -> Message {
-    Message { phrases, meaning, guards: &[], ends_session: None, note: None, fix: None, given: &[] }
-}
-
-pub(super) const fn always(causes: &'static [Cause], phrases: Phrases) -> Message {
-    means(Meaning::PointsTo(Relevance::Always, causes), phrases)
-}
-
-pub(super) const fn unless_kernel(causes: &'static [Cause], phrases: Phrases) -> Message {
-    means(Meaning::PointsTo(Relevance::UnlessKernelFollows, causes), phrases)
-}
-
-pub(super) const fn unless_started(causes: &'static [Cause], phrases: Phrases) -> Message {
-    means(Meaning::PointsTo(Relevance::UnlessProgramStarts, causes), phrases)
-}
-
-pub(super) const fn vague(causes: &'static [Cause], phrases: Phrases) -> Message {
-    means(Meaning::PointsTo(Relevance::Vague, causes), phrases)
-}
-
-pub(super) const fn hints(cause: Cause, phrases: Phrases) -> Message {
-    means(Meaning::Hints(cause), phrases)
-}
-
-pub(super) const fn harmless(phrases: Phrases, note: &'static str) -> Message {
-    means(Meaning::Harmless, phrases).note(note)
-}
-
-pub(super) const fn shows(indicator: Indicator, phrases: Phrases) -> Message {
-    means(Meaning::Shows(indicator), phrases)
-}
-
-impl Message {
-    pub(super) const fn given(self, given: &'static [Indicator]) -> Self {
-        Self { given, ..self }
-    }
-
-    pub(super) const fn fix(self, fix: &'static str) -> Self {
-        Self { fix: Some(fix), ..self }
-    }
-
-    pub(super) const fn only(self, guards: &'static [Guard]) -> Self {
-        Self { guards, ..self }
-    }
-
-    pub(super) const fn fatal(self) -> Self {
-        Self { ends_session: Some(PrintedBy::Debugger), ..self }
-    }
-
-    pub(super) const fn fatal_from_driver(self) -> Self {
-        Self { ends_session: Some(PrintedBy::Driver), ..self }
-    }
-
-    pub(super) const fn note(self, note: &'static str) -> Self {
-        Self { note: Some(note), ..self }
-    }
 }
