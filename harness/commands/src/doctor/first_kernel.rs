@@ -125,7 +125,7 @@ mod tests {
     ) {
         let at = has_line.then(|| SourceLine { file: "k.cu".into(), line: 3 });
         let readable = Vec::from_iter(has_variables.then(|| "n".to_owned()));
-        let frame = Frame { function: "scale".into(), at };
+        let frame = Frame { function: "scale".into(), at, path: None };
         let kernel = Kernel { frame, readable, has_variables, front_end };
         let (check, is_proven) = kernel.judge(Check::new("first kernel"), Distro::Other);
         assert!(check.detail.unwrap().starts_with("scale "));

@@ -6,6 +6,7 @@ mod explored;
 mod outcome;
 mod revision;
 mod run;
+mod snapshot;
 mod stack;
 mod step;
 
@@ -14,5 +15,6 @@ pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use outcome::{Outcome, Verdict};
 pub use revision::{Revision, SincePass};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
+pub use snapshot::SnapshotAlias;
 pub use stack::{CellKey, Facts, StackKey};
 pub use step::{Mismatch, StepResult};

@@ -337,7 +337,7 @@ mod tests {
 
     #[test]
     fn a_program_at_work_on_the_host_is_told_which_limit_to_raise() {
-        let busy_on_host = Some(Frame { function: "prepare".into(), at: None });
+        let busy_on_host = Some(Frame { function: "prepare".into(), at: None, path: None });
         let seen = Observation { busy_on_host, ..Observation::new(Ending::Hung(Vec::new())) };
         assert!(!needs_program_alone(Script::of(&scenario(PLAIN)), &seen));
         let finding = &conclude(&scenario(PLAIN), &seen, &Controls::default()).findings[0];

@@ -43,6 +43,12 @@ impl Markers {
         self.0.keys()
     }
 
+    /// The markers that stand on `line` and on no other. This is for the markers of a single file.
+    pub fn on(&self, line: u32) -> impl Iterator<Item = &String> {
+        let is_there = move |lines: &[SourceLine]| matches!(lines, [only] if only.line == line);
+        self.0.iter().filter(move |(_, lines)| is_there(lines)).map(|(name, _)| name)
+    }
+
     /// Resolves `@marker` or `file:line`.
     pub fn line(&self, text: &str) -> Result<SourceLine, String> {
         if !text.starts_with('@') {
@@ -78,7 +84,7 @@ impl Markers {
         let at = (!marker.is_empty()).then(|| self.line(marker.trim())).transpose()?;
         match function.trim() {
             "" => Err(format!("the frame `{text}` needs a function's name")),
-            function => Ok(Frame { function: function.to_owned(), at }),
+            function => Ok(Frame { function: function.to_owned(), at, path: None }),
         }
     }
 }

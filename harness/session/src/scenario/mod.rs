@@ -26,6 +26,7 @@ pub use embedded::{built_in_source, shipped_snapshots, template};
 pub use expression::{BUILT_IN, names_read};
 pub use file::schema;
 pub use library::{built_in, from_paths, names_on_request};
+pub(crate) use markers::Markers;
 pub use own_code::{Interpreter, OwnCode, ProjectBuild};
 pub use recipe::{Code, Recipe, Source};
 pub use releases::{ReleaseRange, Releases};

@@ -212,6 +212,8 @@ impl fmt::Display for SourceLine {
 pub struct Frame {
     pub function: String,
     pub at: Option<SourceLine>,
+    /// The whole path of the source file, in a frame that the debugger has shown.
+    pub path: Option<String>,
 }
 
 impl Frame {

@@ -115,6 +115,7 @@ pub fn read_frame(fields: &Fields) -> Frame {
     Frame {
         function: without_abi_tags(&function[..parameters.unwrap_or(function.len())]),
         at: at(),
+        path: fields.text("fullname").or(fields.text("file")).map(str::to_owned),
     }
 }
 

@@ -261,6 +261,7 @@ mod tests {
         let frame = |(name, at): &(&str, Option<u32>)| Frame {
             function: name.to_string(),
             at: at.and_then(line),
+            path: None,
         };
         let seen = Answer::Frames([("f", Some(1)), ("g", Some(2))].iter().map(frame).collect());
         let expected = expected.iter().map(frame).collect_vec();

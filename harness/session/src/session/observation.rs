@@ -5,6 +5,7 @@ use warpcheck_core::model::{Explored, Mismatch, StepResult};
 use warpcheck_core::support::Error;
 
 use super::answer::Stop;
+use super::line_names::Place;
 use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
 use crate::scenario::{Action, Frame};
@@ -15,8 +16,10 @@ pub struct Observation {
     pub steps: Vec<StepResult>,
     /// The id of each check that failed, in the order of the steps.
     pub failed_checks: Vec<String>,
-    /// What each step saw, without the details that vary between healthy runs.
+    /// What each step saw, without the details that vary between healthy runs. Its lines of
+    /// source are numbered, until [`Self::named_snapshot`] names them.
     pub snapshot: String,
+    pub snapshot_places: Vec<Place>,
     pub transcript: Transcript,
     /// The messages of the debugger and the driver, as plain lines.
     pub messages: Vec<String>,
@@ -88,6 +91,7 @@ impl Observation {
             steps: Vec::new(),
             failed_checks: Vec::new(),
             snapshot: String::new(),
+            snapshot_places: Vec::new(),
             transcript: Transcript::default(),
             messages: Vec::new(),
             loaded: Vec::new(),

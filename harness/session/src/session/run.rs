@@ -109,7 +109,7 @@ impl Session<'_> {
         }
         let failed = self.check(step, checks, &answer);
         if let (Ok(answer), []) = (&answer, failed.as_slice()) {
-            self.seen.snapshot += &snapshot::of_step(number, step, answer);
+            snapshot::add_step(&mut self.seen, number, step, answer);
         }
         let goes_on = failed.iter().all(|failed| !failed.ends_session).then_some(failed.is_empty());
         self.record(&step.title, Some(&step.action), failed);

@@ -2,34 +2,82 @@
 
 use itertools::Itertools;
 
+use super::Observation;
 use super::answer::{Answer, Stop};
+use super::line_names::Place;
 use crate::agent::Status;
-use crate::scenario::{Action, Expectation, ExpectedStop, Step};
+use crate::scenario::{Action, Expectation, ExpectedStop, Frame, SourceLine, Step};
+
+/// A line of the snapshot, and the lines of source that its text gives.
+struct Row {
+    text: String,
+    places: Vec<Place>,
+}
+
+impl From<String> for Row {
+    fn from(text: String) -> Self {
+        Self { text, places: Vec::new() }
+    }
+}
+
+impl Row {
+    /// Notes the last mention of `at` before those that are noted already.
+    fn with_place(mut self, at: &SourceLine, path: Option<&String>, is_checked: bool) -> Self {
+        let (numbered, path) = (at.to_string(), path.unwrap_or(&at.file).clone());
+        let end = self.places.first().map_or(self.text.len(), |place| place.span.start);
+        if let Some(start) = self.text[..end].rfind(&numbered) {
+            let span = start..start + numbered.len();
+            self.places.insert(0, Place { span, at: at.clone(), path, is_checked });
+        }
+        self
+    }
+
+    fn with_frame(self, frame: &Frame, is_checked: bool) -> Self {
+        match &frame.at {
+            Some(at) => self.with_place(at, frame.path.as_ref(), is_checked),
+            None => self,
+        }
+    }
+}
 
 /// `number` counts the steps from 1.
-pub fn of_step(number: usize, step: &Step, answer: &Answer) -> String {
-    let mut lines: Vec<_> = step.expectations().flat_map(|one| lines(one, answer)).collect();
+pub fn add_step(seen: &mut Observation, number: usize, step: &Step, answer: &Answer) {
+    let mut rows: Vec<_> = step.expectations().flat_map(|one| rows(one, answer)).collect();
     // Variables that the step does not name may be unassigned, so only their names are shown.
     if let (Action::Variables(expected), Answer::Variables(seen)) = (&step.action, answer) {
         let names = seen.iter().map(|variable| &variable.name).sorted().join(", ");
-        lines.insert(expected.len(), format!("in scope: {names}"));
+        rows.insert(expected.len(), format!("in scope: {names}").into());
     }
-    let lines = lines.iter().map(|line| format!("   {line}\n")).join("");
-    format!("{number}. {}\n{lines}", step.title)
+    seen.snapshot += &format!("{number}. {}\n", step.title);
+    for Row { text, places } in rows {
+        seen.snapshot += "   ";
+        let offset = seen.snapshot.len();
+        for place in places {
+            let span = place.span.start + offset..place.span.end + offset;
+            seen.snapshot_places.push(Place { span, ..place });
+        }
+        seen.snapshot += &format!("{text}\n");
+    }
 }
 
-fn lines(expectation: Expectation, answer: &Answer) -> Vec<String> {
+fn rows(expectation: Expectation, answer: &Answer) -> Vec<Row> {
     let line = match (expectation, answer) {
-        (Expectation::Stop(expected), Answer::Stop(stop)) => return stop_lines(expected, stop),
-        (Expectation::Backtrace(_), Answer::Frames(frames)) => {
-            return frames
-                .iter()
-                .zip(0..)
-                .map(|(frame, level)| format!("#{level} {frame}"))
-                .collect();
+        (Expectation::Stop(expected), Answer::Stop(stop)) => return stop_rows(expected, stop),
+        (Expectation::Backtrace(expected), Answer::Frames(frames)) => {
+            let row = |(level, (frame, expected)): (usize, (&Frame, &Frame))| {
+                Row::from(format!("#{level} {frame}")).with_frame(frame, expected.at.is_some())
+            };
+            return frames.iter().zip(expected).enumerate().map(row).collect();
         }
         (Expectation::Frame(expected), Answer::Frames(frames)) => {
-            format!("frame: {}", frames.iter().find(|it| expected.matches(it)).unwrap_or(expected))
+            let frame = frames.iter().find(|it| expected.matches(it)).unwrap_or(expected);
+            let row = Row::from(format!("frame: {frame}"));
+            return vec![row.with_frame(frame, expected.at.is_some())];
+        }
+        (Expectation::Report(report), _) => {
+            let lines = report.iter().flat_map(|report| &report.at);
+            let row = Row::from(expectation.to_string());
+            return vec![lines.rev().fold(row, |row, at| row.with_place(at, None, true))];
         }
         (Expectation::ExitCode(code), Answer::Exit(_)) => Status::Code(code).to_string(),
         (Expectation::ExitCode(code), _) => format!("exit code: {code}"),
@@ -48,15 +96,14 @@ fn lines(expectation: Expectation, answer: &Answer) -> Vec<String> {
         (Expectation::WellFormed, _) => "well-formed".to_owned(),
         (Expectation::DeviceDebugInfo, _) => "device code with debug information".to_owned(),
         (Expectation::Output(text), _) => format!("output: {text}"),
-        (Expectation::Report(_), _) => expectation.to_string(),
         _ => return Vec::new(),
     };
-    vec![line]
+    vec![line.into()]
 }
 
 /// Which warp stops first varies, so the block and the thread are shown only if `expected` names
 /// them. A frame with no source is in the driver or the C library, varies with those, and is left out.
-fn stop_lines(expected: &ExpectedStop, stop: &Stop) -> Vec<String> {
+fn stop_rows(expected: &ExpectedStop, stop: &Stop) -> Vec<Row> {
     let seen = stop.in_full();
     let in_source = stop.frame.as_ref().filter(|frame| frame.at.is_some());
     let arguments = stop.arguments.join(", ");
@@ -69,7 +116,14 @@ fn stop_lines(expected: &ExpectedStop, stop: &Stop) -> Vec<String> {
         ("block", expected.block.and(seen.block).map(|block| block.to_string())),
         ("thread", expected.thread.and(seen.thread).map(|thread| thread.to_string())),
     ];
-    lines.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect()
+    let row = |(name, value): (&str, Option<String>)| {
+        let row = Row::from(format!("{name}: {}", value?));
+        Some(match in_source.filter(|_| name == "at") {
+            Some(frame) => row.with_frame(frame, expected.at.is_some()),
+            None => row,
+        })
+    };
+    lines.into_iter().filter_map(row).collect()
 }
 
 #[cfg(test)]
@@ -100,7 +154,7 @@ mod tests {
         };
         let pinned =
             ExpectedStop { thread: Some(Coordinates::default()), ..ExpectedStop::default() };
-        stop_lines(&pinned, &Stop::read(&fields)).join("\n")
+        stop_rows(&pinned, &Stop::read(&fields)).iter().map(|row| &row.text).join("\n")
     }
 
     proptest! {

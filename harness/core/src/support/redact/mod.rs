@@ -14,4 +14,4 @@ mod variables;
 
 pub use anonymizer::Anonymizer;
 pub use files::{SecretFile, is_secret_path, secret_in_file};
-pub use redactor::{Redactor, label};
+pub use redactor::{Redactor, could_be_same, label};

@@ -16,6 +16,9 @@ use crate::support::{shell_line, variable};
 /// gdb and reports cut long texts short, so this much of a random secret is recognised by itself.
 const PART_LENGTH: usize = 12;
 
+/// The one placeholder in a text that is compared with others.
+const UNKNOWN: &str = "<redacted>";
+
 /// What a private text is replaced with. Of two that start at the same place, the first wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Placeholder {
@@ -94,6 +97,19 @@ pub fn label(text: &str) -> String {
         redactor
     });
     HOME.label(text)
+}
+
+/// Whether two texts are equal, or one is the other after [`Redactor::comparable`]. An earlier
+/// release, or a run with another home folder, has left in place what this run removes.
+pub fn could_be_same(one: &str, other: &str) -> bool {
+    let is_redacted_from = |redacted: &str, whole: &str| {
+        let (start, rest) = redacted.split_once(UNKNOWN)?;
+        let (middle, end) = rest.rsplit_once(UNKNOWN).unwrap_or(("", rest));
+        let between = whole.strip_prefix(start)?.strip_suffix(end)?;
+        middle.split(UNKNOWN).try_fold(between, |rest, part| Some(rest.split_once(part)?.1))?;
+        Some(())
+    };
+    one == other || is_redacted_from(one, other).or_else(|| is_redacted_from(other, one)).is_some()
 }
 
 impl Redactor {
@@ -276,10 +292,9 @@ impl Redactor {
         replace(text, self.all_spans(text), Placeholder::in_command).into_owned()
     }
 
-    /// Replaces only the texts that this redactor was given. Two texts that differ anywhere else
-    /// still differ afterwards, as snapshots and the ids of checks must.
-    pub fn known_only<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        replace(text, self.known_spans(text).collect(), Placeholder::in_text)
+    /// For snapshots and the ids of checks, which [`could_be_same`] compares with those of other runs.
+    pub fn comparable(&self, text: &str) -> String {
+        replace(text, self.all_spans(text), |_| UNKNOWN).into_owned()
     }
 
     pub fn label(&self, text: &str) -> String {

@@ -115,7 +115,7 @@ fn value(expected: &mut ExpectedValue) -> Value<'_> {
     }
 }
 
-fn frame(Frame { function, at }: &mut Frame) -> Vec<Value<'_>> {
+fn frame(Frame { function, at, path: _ }: &mut Frame) -> Vec<Value<'_>> {
     [Value::Text(function)].into_iter().chain(at.iter_mut().flat_map(source_line)).collect()
 }
 

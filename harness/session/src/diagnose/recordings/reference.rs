@@ -5,7 +5,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, Outcome, Run};
+use warpcheck_core::model::{Cell, Outcome, Run, SnapshotAlias};
 
 use super::mutations;
 use super::recording::{CellResult, Recording, checkout};
@@ -48,8 +48,24 @@ fn staleness(recording: &Recording) -> Option<String> {
     if recording.expected.failed_checks.is_empty() {
         result.failed_checks.clear();
     }
+    // A run may name the lines of its snapshot, or number them.
+    let named = seen.named_snapshot(&|path| recording.scenario.source_at(path));
+    if let Some(stored) = recording.expected.snapshot.as_ref().filter(|_| result.snapshot.is_some())
+        && SnapshotAlias::restate(stored, &named.text, &named.aliases) == named.text.trim()
+    {
+        result.snapshot = Some(stored.clone());
+    }
     let why = seen.reason().unwrap_or_else(|| format!("it replays to {result:?}"));
     (result != recording.expected).then(|| format!("{} is stale: {why}", recording.name))
+}
+
+/// Says so if no snapshot that warpcheck ships is that of this pass, to the letter.
+fn unshipped_snapshot(pass: &Recording) -> Option<String> {
+    let named = pass.replay().0.named_snapshot(&|path| pass.scenario.source_at(path));
+    let shipped = scenario::shipped_snapshots();
+    let body = format!("\n---\n{}", named.text);
+    let is_shipped = shipped.values().any(|file| file.ends_with(&body));
+    (!is_shipped).then(|| format!("{} has a snapshot that is not shipped:{body}", pass.name))
 }
 
 #[test]
@@ -75,6 +91,7 @@ fn the_reference_run_is_of_the_scenarios_in_the_checkout() {
             problems.push(format!("{} has other sources or commands now", scenario.name));
         } else if stale.is_empty() {
             let pass = recordings.iter().find(|one| one.expected.outcome == Outcome::Pass);
+            problems.extend(pass.and_then(unshipped_snapshot));
             let unnoticed = pass.into_iter().flat_map(mutations::unnoticed);
             problems.extend(unnoticed.map(|step| format!("a changed value passes in {step}")));
         }
