@@ -4,9 +4,10 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::support::Version;
+use crate::support::{Version, redact};
 
-/// One value of an axis. The label is the text as configured, and is part of a stack's key.
+/// One value of an axis. The label is part of a stack's key. It is the text as configured, with `~`
+/// for the home folder and with no credentials.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Labelled<T> {
     pub label: String,
@@ -17,7 +18,9 @@ impl<T: Spec> Labelled<T> {
     /// Paths in `label` are relative to `base`, the config's folder.
     pub fn parse(label: &str, base: &Utf8Path) -> Result<Self, String> {
         let label = label.trim();
-        let spec = T::parse(label, base).ok_or_else(|| {
+        let spec = T::parse(redact::with_home(label).as_deref().unwrap_or(label), base);
+        let label = &redact::label(label);
+        let spec = spec.ok_or_else(|| {
             format!("`{label}` is not a valid {}; the choices are {}", T::AXIS, T::CHOICES)
         })?;
         let label = if is_path(label) || is_sif(label) || label.contains(':') && !is_compat(label) {

@@ -6,13 +6,19 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::model::{Facts, StackKey};
-use crate::support::unknown;
+use crate::support::{redact, unknown};
 
 pub const WILDCARDS: [char; 2] = ['*', '?'];
 
 /// Matches in any letter case. `*` stands for any text, slashes included, and `?` for one
-/// character. Every other character stands for itself.
+/// character. Every other character stands for itself. A glob may spell out the home folder that
+/// a label gives as `~`.
 pub fn glob_matches(glob: &str, text: &str) -> bool {
+    matches_as_written(glob, text)
+        || redact::with_home(text).is_some_and(|whole| matches_as_written(glob, &whole))
+}
+
+fn matches_as_written(glob: &str, text: &str) -> bool {
     if glob == "*" {
         return true;
     }
@@ -49,7 +55,7 @@ impl TryFrom<BTreeMap<String, String>> for Pattern {
             .chain(facts.all().into_iter().map(|(name, _)| name))
             .collect();
         let checked = |(name, glob): (String, String)| match name.to_lowercase().replace('-', "_") {
-            name if names.contains(&name.as_str()) => Ok((name, glob)),
+            name if names.contains(&name.as_str()) => Ok((name, redact::label(&glob))),
             _ => Err(unknown("label or fact", &name, &names)),
         };
         written.into_iter().map(checked).collect::<Result<_, _>>().map(Self)

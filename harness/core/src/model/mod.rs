@@ -4,6 +4,7 @@
 mod cell;
 mod explored;
 mod outcome;
+mod redact;
 mod revision;
 mod run;
 mod snapshot;
@@ -13,6 +14,7 @@ mod step;
 pub use cell::{Cell, Node, Try};
 pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use outcome::{Outcome, Verdict};
+pub use redact::Secrets;
 pub use revision::{Revision, SincePass};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use snapshot::SnapshotAlias;

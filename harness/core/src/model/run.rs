@@ -1,11 +1,12 @@
 //! A run as a whole: the top level of `run.json`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, CellKey, FoundDefect, Tally};
+use super::{Cell, CellKey, FoundDefect, Secrets, Tally};
 
 /// The version of `run.json` that this program writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -51,6 +52,13 @@ pub struct Run {
     /// What `explore` has found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub defects: Option<Vec<FoundDefect>>,
+    /// Whether variables, credentials and the home folder were kept out of the run and its
+    /// transcripts. A run without this key is redacted as it is read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_redacted: bool,
+    /// What the transcripts on disk still hold, if the run was redacted only as it was read.
+    #[serde(skip)]
+    pub secrets_in_transcripts: Option<Arc<Secrets>>,
 }
 
 impl Run {

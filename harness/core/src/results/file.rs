@@ -71,6 +71,7 @@ impl Run {
                 Err(error) => run.notes.push(format!("finished cells may be missing: {error}")),
             }
         }
+        run.redact_if_unredacted();
         Ok(run)
     }
 

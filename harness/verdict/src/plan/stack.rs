@@ -5,6 +5,7 @@ use warpcheck_core::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageS
 use warpcheck_core::config::{SandboxKind, ToolkitSpec, Wanted, Way};
 use warpcheck_core::model::{CellKey, StackKey};
 use warpcheck_core::probe::{Gpu, Machine};
+use warpcheck_core::support::redact;
 use warpcheck_session::scenario::Scenario;
 
 use super::rules::{DriverKind, Versions};
@@ -50,7 +51,7 @@ pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stac
     );
     let stacks = product.map(|(arch, driver, toolkit, debugger, image, way, condition)| Stack {
         key: StackKey {
-            runner: config.runner.clone(),
+            runner: redact::label(&config.runner),
             arch: arch.clone(),
             driver: driver.label.clone(),
             toolkit: toolkit.label.clone(),

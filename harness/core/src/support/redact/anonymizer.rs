@@ -11,8 +11,8 @@ use itertools::{Itertools, chain};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::Redactor;
 use super::variables::is_common_word;
+use super::{Redactor, source};
 use crate::support::{text, variable};
 
 /// Matches that are no secret: the system's own folders, and NVIDIA's addresses.
@@ -55,11 +55,6 @@ const RULES: [(&str, &str); 10] = [
 static PATTERNS: LazyLock<Vec<(Regex, &str)>> =
     LazyLock::new(|| RULES.map(|(pattern, word)| (regex(pattern), word)).to_vec());
 
-/// The parts of a source file that can be changed without breaking its build: strings, comments and
-/// the paths of headers.
-static FREE_TEXT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r#""(?:\\.|[^"\\\n])*"|//.*|(?s:/\*.*?\*/)|#\s*include\s*</.*"#));
-
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant, or has one short escaped name")
 }
@@ -74,11 +69,7 @@ impl Anonymizer {
     /// `known` holds names to remove. More are found on this machine, and in the texts of `quoted`.
     pub fn new(secrets: Redactor, known: &[&str], quoted: &Value, sources: &[&str]) -> Self {
         // A word that the sources use as code must stay, or the reproducer would break.
-        let code = sources
-            .iter()
-            .map(|source| FREE_TEXT.replace_all(source, " "))
-            .join(" ")
-            .to_lowercase();
+        let code = sources.iter().map(|text| source::code_only(text)).join(" ").to_lowercase();
         let needed: HashSet<_> = code.split(|c: char| !c.is_alphanumeric()).collect();
         let is_private =
             |word: &str| !needed.contains(word.to_lowercase().as_str()) && !is_common_word(word);
@@ -120,8 +111,7 @@ impl Anonymizer {
 
     /// For a source file, which must still compile and keep its line numbers.
     pub fn source(&self, text: &str) -> String {
-        let redact = |found: &Captures| found[0].split('\n').map(|it| self.command(it)).join("\n");
-        FREE_TEXT.replace_all(text, redact).into_owned()
+        source::in_free_text(text, |text| self.command(text))
     }
 
     fn anonymize(&self, text: &str, patterns: &[(Regex, &str)]) -> String {

@@ -12,7 +12,7 @@ const WORD: &str =
     r#"(?:'(?<a>[^'\n]*)'|\\*"(?<b>[^"\n]*[^"\n\\])\\*"|(?<c>[^\s'"\\;&|=][^\s'"\\;&|]*))"#;
 
 /// The tokens whose issuers give them a prefix.
-const ISSUED_TOKEN: &str = r"(?x) \b (?<a>
+const ISSUED_TOKEN: &str = r"(?x) (?: \b | \\[nt] ) (?<a>
       (?:gh[pousr]|github_pat|npm|dckr_pat|[sr]k_live)_\w{20,} | hf_[A-Za-z0-9]{30,}
     | (?:glpat|glrt|nvapi|pypi|sk|xox[abprs])-[\w-]{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b
     | AIza[\w-]{35} | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+ )";
@@ -21,14 +21,16 @@ const ISSUED_TOKEN: &str = r"(?x) \b (?<a>
 const LOGIN: &str =
     r#"(?:^|[\s='":])(?<a>[\w.-]+:[^\s@'"/:]+)@[a-zA-Z][\w-]*(?:[./]|:\d{2,5}\b|\s|$)"#;
 
+const QUERY: &str = r#"://[^\s"'?]*\?(?<a>[^\s"'\\]*[^\s"'\\).,:;])"#;
+/// conda's servers take a token in the path.
+const TOKEN_IN_PATH: &str = r#"://[^\s"']*?/t/(?<a>[^\s"'\\/]+)"#;
+
 /// The patterns that hold in any text, a program's output included.
 static IN_TEXT: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     compile(&[
         ISSUED_TOKEN,
         r#"://(?<a>[^\s/"\\]+|[^\s/:"]+:[^\s"\d][^\s"]*)@"#,
-        r#"://[^\s"'?]*\?(?<a>[^\s"'\\]*[^\s"'\\).,:;])"#,
-        // conda's servers take a token in the path.
-        r#"://[^\s"']*?/t/(?<a>[^\s"'\\/]+)"#,
+        r#"(?i)://[^\s"']*?[?&][\w-]*(?:sig|signature|key|auth|credential)=(?<a>[^\s"'\\]+)"#,
         r"(?i)(?:\bBearer|Authorization: *(?:Basic|token)) +(?<a>[\w.~+/=-]+)",
         r"(?i)(?<name>(?:token|secret|passw(?:or)?d|api[_-]?key)\w*)={WORD}",
         r"(?i)(?<name>--[\w-]*(?:token|secret|passw(?:or)?d|api[_-]?key)) +{WORD}",
@@ -51,6 +53,8 @@ static IN_COMMAND: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"\b(?:(?:un)?zip(?: [^;&|\n]*?)?? -P|redis-cli(?: [^;&|\n]*?)?? -a) ?{WORD}",
         r"\b(?:echo|printf)(?: -n| '?%s'?)? +{WORD} *\|[^;&|\n]*(?:login|stdin|sudo -S|kinit|passwd)",
         LOGIN,
+        QUERY,
+        TOKEN_IN_PATH,
     ])
 });
 
@@ -100,13 +104,37 @@ fn find(patterns: &[Regex], text: &str) -> Vec<Credential> {
     found.filter(is_secret).map(|(_, credential)| credential).collect()
 }
 
+/// Most texts hold nothing that a pattern for texts or labels needs, and one search tells so.
+pub fn may_be_in(text: &str) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x) :// | :[^\s@'/:]+@ | (?i: token | secret | passw | api.?key | bearer | authoriz )
+            | PRIVATE\ KEY | (?: \b | \\[nt] ) (?: gh[pousr]_ | github_pat | npm_ | dckr_ | [sr]k_live | hf_ | glpat
+            | glrt- | nvapi- | pypi- | sk- | xox | AKIA | ASIA | AIza | eyJ )",
+        )
+    });
+    SIGNS.is_match(text.as_bytes())
+}
+
 pub fn in_text(text: &str) -> Vec<Credential> {
-    find(&IN_TEXT, text)
+    if may_be_in(text) { find(&IN_TEXT, text) } else { Vec::new() }
+}
+
+/// The strings that source code assigns to a name such as `password`.
+pub fn in_source(source: &str) -> Vec<Credential> {
+    static IN_SOURCE: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        compile(&[r#"(?<name>\w+)(?:\[\d*\])?(?: *= *| +)"(?<a>[^\s"\\%]{6,})""#])
+    });
+    find(&IN_SOURCE, source)
 }
 
 /// A label often holds a hash, which must stay to tell it from others.
 pub fn in_label(label: &str) -> Vec<Credential> {
-    static IN_LABEL: LazyLock<Vec<Regex>> = LazyLock::new(|| compile(&[LOGIN]));
+    static IN_LABEL: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| compile(&[LOGIN, QUERY, TOKEN_IN_PATH]));
+    if !may_be_in(label) {
+        return Vec::new();
+    }
     in_text(label).into_iter().chain(find(&IN_LABEL, label)).collect()
 }
 

@@ -7,11 +7,15 @@
 mod anonymizer;
 mod credentials;
 mod files;
+mod labels;
 mod redactor;
+mod source;
 #[cfg(test)]
 mod tests;
 mod variables;
 
 pub use anonymizer::Anonymizer;
 pub use files::{SecretFile, is_secret_path, secret_in_file};
-pub use redactor::{Redactor, could_be_same, label};
+pub use labels::{homes_in, label, with_home};
+pub use redactor::{Redactor, could_be_same};
+pub use source::in_free_text;

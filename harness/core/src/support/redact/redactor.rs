@@ -10,6 +10,7 @@ use itertools::{Itertools, chain};
 use regex::bytes::Regex;
 
 use super::credentials::{self, Credential, pattern};
+use super::source;
 use super::variables::{self, is_common_word, is_number, is_secret_name, is_trivial};
 use crate::support::{shell_line, variable};
 
@@ -88,17 +89,6 @@ pub struct Redactor {
     searcher: OnceLock<AhoCorasick>,
 }
 
-/// A label of the matrix as results and baselines hold it: with `~` for the home folder, and with
-/// no credentials.
-pub fn label(text: &str) -> String {
-    static HOME: LazyLock<Redactor> = LazyLock::new(|| {
-        let mut redactor = Redactor::default();
-        redactor.add_own_home();
-        redactor
-    });
-    HOME.label(text)
-}
-
 /// Whether two texts are equal, or one is the other after [`Redactor::comparable`]. An earlier
 /// release, or a run with another home folder, has left in place what this run removes.
 pub fn could_be_same(one: &str, other: &str) -> bool {
@@ -115,8 +105,7 @@ pub fn could_be_same(one: &str, other: &str) -> bool {
 impl Redactor {
     /// Knows this user's home folder, and the secrets in the environment that programs inherit.
     pub fn of_this_process() -> Self {
-        let mut redactor = Self::default();
-        redactor.add_own_home();
+        let mut redactor = Self::of_own_home();
         for (name, value) in std::env::vars_os() {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if value.len() >= 8 && !value.starts_with('/') && is_secret_name(&name) {
@@ -126,25 +115,23 @@ impl Redactor {
         redactor
     }
 
-    fn add_own_home(&mut self) {
-        let Some(home) = variable("HOME") else { return };
-        self.add_home(&home);
-        if let Ok(real) = camino::Utf8Path::new(&home).canonicalize_utf8() {
-            self.add_home(real.as_str());
+    pub(super) fn of_own_home() -> Self {
+        let mut redactor = Self::default();
+        if let Some(home) = variable("HOME") {
+            redactor.add_home(&home);
+            let real = camino::Utf8Path::new(&home).canonicalize_utf8();
+            real.iter().for_each(|real| redactor.add_home(real.as_str()));
         }
+        redactor
+    }
+
+    /// Whether anything has been added since this was cloned from `original`.
+    pub fn knows_more_than(&self, original: &Self) -> bool {
+        self.literals.len() > original.literals.len()
     }
 
     pub fn add_home(&mut self, folder: &str) {
         self.add_folder(folder, Placeholder::Home);
-    }
-
-    /// For a text from another machine, whose home folders are known only by where they lie.
-    pub fn add_homes_in(&mut self, text: &str) {
-        static HOME: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(?:/[\w.-]+)*?/(?:homes?\d*|[Uu]sers|people)/\w[\w.@-]*|/root\b")
-        });
-        let homes = HOME.find_iter(text.as_bytes()).map(|found| &text[found.range()]);
-        homes.unique().for_each(|home| self.add_home(home));
     }
 
     pub fn add_cache(&mut self, folder: &str) {
@@ -176,6 +163,7 @@ impl Redactor {
 
     /// Notes the words of `code`. It must come before the variables whose values it may use.
     pub fn add_code(&mut self, code: &str) {
+        let code = source::code_only(code);
         let words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         self.code_words.extend(words.map(str::to_owned));
     }
@@ -189,10 +177,9 @@ impl Redactor {
         }
         self.add(&format!("{name}="), value, Bounds::Both, Placeholder::Value);
         self.add_credentials(value, credentials::in_command(value));
-        let is_word = value.chars().all(|c| c.is_ascii_alphabetic());
         let is_ordinary = value.len() < 6
             || is_number(value)
-            || is_word && self.code_words.contains(value)
+            || self.code_words.contains(value)
             || value.split(':').all(variables::is_system_folder);
         if is_secret || !is_ordinary {
             self.add_secret(value, Placeholder::Value);
@@ -222,6 +209,11 @@ impl Redactor {
                 }
             }
         }
+    }
+
+    /// Finds the credentials that a source file spells out.
+    pub fn add_source(&mut self, source: &str) {
+        self.add_credentials(source, credentials::in_source(source));
     }
 
     fn add_credentials(&mut self, text: &str, found: Vec<Credential>) {
@@ -268,7 +260,8 @@ impl Redactor {
             });
         }
         // A string that gdb prints is escaped once by gdb, and once more in the record.
-        for _ in 0..2 {
+        // JSON escapes it a third time.
+        for _ in 0..3 {
             let again = forms.iter().flat_map(|(context, private)| {
                 [false, true].map(|octal| (escape(context, octal), escape(private, octal)))
             });
@@ -281,6 +274,14 @@ impl Redactor {
             placeholder,
         }));
         self.searcher.take();
+    }
+
+    /// A quick test, which also works on JSON. If it is false, nothing in `text` would be replaced.
+    pub fn may_find_in(&self, text: &str) -> bool {
+        self.searcher().is_match(text)
+            || text.contains("GPU-")
+            || text.contains("MIG-")
+            || credentials::may_be_in(text)
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -301,7 +302,12 @@ impl Redactor {
         if !text.contains(['/', '@', '=']) {
             return text.to_owned();
         }
-        let homes = self.known_spans(text).filter(|(_, it)| *it == Placeholder::Home);
+        // `~` means the home folder only at the start of a path.
+        let begins_path = |at: usize| at == 0 || text[..at].ends_with([':', ',', ' ', '=']);
+        let homes = self.known_spans(text).filter_map(|(span, placeholder)| match placeholder {
+            Placeholder::Home => begins_path(span.start).then_some((span, placeholder)),
+            _ => None,
+        });
         let secrets = credentials::in_label(text).into_iter();
         let spans = homes.chain(secrets.map(|found| (found.secret, Placeholder::Secret)));
         replace(text, spans.collect(), Placeholder::in_label).into_owned()
@@ -316,14 +322,17 @@ impl Redactor {
         chain!(self.known_spans(text), gpus, secrets).collect()
     }
 
-    fn known_spans(&self, text: &str) -> impl Iterator<Item = Span> {
-        let searcher = self.searcher.get_or_init(|| {
+    fn searcher(&self) -> &AhoCorasick {
+        self.searcher.get_or_init(|| {
             let texts = self.literals.iter().map(|literal| &literal.text);
             let mut builder = AhoCorasick::builder();
             builder.kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA));
             builder.build(texts).expect("a scenario is far smaller than the searcher's limits")
-        });
-        searcher.find_overlapping_iter(text).filter_map(move |found| {
+        })
+    }
+
+    fn known_spans(&self, text: &str) -> impl Iterator<Item = Span> {
+        self.searcher().find_overlapping_iter(text).filter_map(move |found| {
             let literal = &self.literals[found.pattern()];
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             let follows_escape = before.ends_with("\\n") || before.ends_with("\\t");
