@@ -67,15 +67,22 @@ fn among_peers(results: Vec<CellInRow>) -> Vec<Difference> {
     if results.iter().map(|placed| &placed.cell.node).all_equal() {
         return Vec::new();
     }
-    let alike = results.into_iter().into_group_map_by(|&CellInRow { cell, .. }| {
-        let is_flaky = cell.verdict() == Verdict::Flaky;
-        (cell.outcome(), cell.cause(), cell.failed_checks(), cell.snapshot(), is_flaky)
-    });
+    let mut alike: Vec<Vec<CellInRow>> = Vec::new();
+    let is_flaky = |cell: &Cell| cell.verdict() == Verdict::Flaky;
+    for placed in results {
+        let is_alike = |peer: &Cell| {
+            peer.has_same_result(placed.cell) && is_flaky(peer) == is_flaky(placed.cell)
+        };
+        match alike.iter_mut().find(|set| is_alike(set[0].cell)) {
+            Some(set) => set.push(placed),
+            None => alike.push(vec![placed]),
+        }
+    }
     let rank = |set: &Vec<CellInRow>| {
         let cell = set[0].cell;
         (cell.exit(false) == Exit::Ok, set.len(), cell.outcome() == Outcome::Pass)
     };
-    let sets = alike.into_values().sorted_by_key(|set| (std::cmp::Reverse(rank(set)), set[0].row));
+    let sets = alike.into_iter().sorted_by_key(|set| (std::cmp::Reverse(rank(set)), set[0].row));
     let sets = sets.collect_vec();
     let [usual, next, ..] = &sets[..] else { return Vec::new() };
     let with_peers = chain!(

@@ -7,11 +7,15 @@ use camino::Utf8Path;
 use fs_err::File;
 use warpcheck_core::model::{Cell, FoundDefect, Outcome, Run, Verdict};
 use warpcheck_core::results::{self, MERGED_TRANSCRIPTS, RunFolder};
+use warpcheck_core::support::redact::Redactor;
 use warpcheck_core::support::{Error, Result, files, text};
 use warpcheck_session::scenario::SMOKE;
 
 /// A report holds this much from the start and from the end of a long transcript.
 const END_BYTES: u64 = 64 << 10;
+
+/// A transcript is redacted in parts of this size, which is more than warpcheck ever writes.
+const REDACTED_BYTES: u64 = 8 << 20;
 
 pub struct StoredRun {
     pub run: Run,
@@ -43,7 +47,11 @@ impl StoredRun {
     /// The transcript of one of this run's cells.
     pub(super) fn transcript(&self, cell: &Cell) -> Option<String> {
         let folder = &self.folders[self.run.cells.element_offset(cell)?][0];
-        read_ends(results::open_transcript(folder, cell.transcript.as_ref()?)?).ok()
+        let text = read_ends(results::open_transcript(folder, cell.transcript.as_ref()?)?).ok()?;
+        Some(match self.run.secrets_in_transcripts.get(folder) {
+            Some(secrets) => secrets.of_scenario(&cell.scenario).text(&text),
+            None => text,
+        })
     }
 
     /// Forgets the transcript of each cell that passed as expected, unless it is a smoke cell.
@@ -74,6 +82,7 @@ impl StoredRun {
         for (number, (cell, folders)) in self.run.cells.iter_mut().zip(&self.folders).enumerate() {
             // The number is needed because hosts that share a key also share its id.
             let id = format!("{}-{number}", cell.key().id());
+            let scenario = cell.scenario.clone();
             for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
                 let Some(path) = path else { continue };
                 let Some(old) = path.take() else { continue };
@@ -86,7 +95,9 @@ impl StoredRun {
                     1 => format!("{id}.shared.mi"),
                     _ => format!("{id}.try{}.mi", at - 1),
                 };
-                io::copy(source.file_mut(), File::create(staged.join(&name))?.file_mut())?;
+                let secrets = self.run.secrets_in_transcripts.get(folder);
+                let redactor = secrets.map(|secrets| secrets.of_scenario(&scenario));
+                copy(&mut source, File::create(staged.join(&name))?, redactor)?;
                 *path = Some(format!("{MERGED_TRANSCRIPTS}/{name}"));
             }
         }
@@ -123,6 +134,18 @@ impl StoredRun {
         };
         self.run.defects.iter().flatten().zip(&self.defect_folders).map(read).collect()
     }
+}
+
+fn copy(from: &mut File, mut to: File, redactor: Option<&Redactor>) -> io::Result<()> {
+    let Some(redactor) = redactor else {
+        return io::copy(from.file_mut(), to.file_mut()).map(drop);
+    };
+    let mut part = Vec::new();
+    while from.by_ref().take(REDACTED_BYTES).read_to_end(&mut part)? > 0 {
+        io::Write::write_all(&mut to, redactor.text(&String::from_utf8_lossy(&part)).as_bytes())?;
+        part.clear();
+    }
+    Ok(())
 }
 
 /// The path of the cell's own transcript, that of its shared try, and then that of each other try.

@@ -2,13 +2,13 @@
 
 use std::thread;
 
-use warpcheck_core::config::{Config, SandboxKind};
+use warpcheck_core::config::{Config, ImageSpec, SandboxKind};
 use warpcheck_core::model::Node;
 use warpcheck_core::probe::{Gpu, Machine};
+use warpcheck_core::support::redact::Redactor;
 use warpcheck_core::support::{Result, variable};
+use warpcheck_provision::provision::cache_folder;
 use warpcheck_provision::sandbox::{Capabilities, Provider};
-
-use crate::results::privacy::Scrubber;
 
 pub struct RunHost {
     pub machine: Machine,
@@ -17,7 +17,8 @@ pub struct RunHost {
     pub provider: Provider,
     /// Whether the host sandbox is used only because there is no engine.
     pub fell_back: bool,
-    pub scrubber: Scrubber,
+    /// Knows the names of the machines, and the credentials in the config.
+    pub redactor: Redactor,
     /// The machine's name in results, if they are to have it.
     pub node_name: Option<String>,
 }
@@ -38,7 +39,7 @@ impl RunHost {
         Ok(Self {
             node_name: config.records_node.then_some(name),
             capabilities: Capabilities::of(kind),
-            scrubber: Scrubber::new([&local].into_iter().chain(&remote), config),
+            redactor: redactor([&local].into_iter().chain(&remote), config),
             machine: remote.unwrap_or(local),
             fell_back: kind == SandboxKind::Host && config.sandbox.is_none(),
             kind,
@@ -55,4 +56,31 @@ impl RunHost {
     pub fn node(&self, gpu: Option<&Gpu>) -> Option<Node> {
         Some(Node { name: self.node_name.clone()?, gpu: gpu.map(Gpu::name) })
     }
+}
+
+fn redactor<'a>(machines: impl Iterator<Item = &'a Machine>, config: &Config) -> Redactor {
+    let mut redactor = Redactor::of_this_process();
+    if let Ok(cache) = cache_folder() {
+        redactor.add_cache(cache.as_str());
+    }
+    for machine in machines {
+        redactor.add_home(&machine.home);
+        redactor.add_host(&machine.host_name);
+        redactor.add_user(&machine.user_name);
+    }
+    if let Some(target) = &config.ssh.host {
+        redactor.add_command(target);
+        redactor.add_command(&config.ssh.options.join(" "));
+        redactor.add_host(target);
+        redactor.add_host(target.rsplit('@').next().unwrap_or(target));
+    }
+    for image in &config.matrix.images {
+        if let ImageSpec::Reference(address) | ImageSpec::Address(address) = &image.spec {
+            redactor.add_command(address);
+        }
+    }
+    for (name, value) in &config.build_args {
+        redactor.add_variable(name, value);
+    }
+    redactor
 }

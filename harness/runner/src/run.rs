@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::config::{DriverSpec, Labelled};
-use warpcheck_core::model::{Cell, FORMAT, Outcome, Run};
+use warpcheck_core::model::{Cell, FORMAT, Outcome, Run, Secrets};
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
@@ -84,31 +84,36 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
             reusable.is_none().then(|| "there is no run to reuse, so every cell was run".into()),
         );
     }
+    let secrets = Secrets::new(host.redactor.clone(), &header);
+    secrets.redact_header(&mut header);
     let mut store = Store::open(folder, header, keys, setup, options.resumes)?;
     let mut errors = Vec::new();
     for row in &plan.rows {
         for planned in row.cells.iter().take_while(|_| interrupt::check().is_ok()) {
             let Some(excluded) = planned.bar.clone() else { continue };
-            let (cell, error) = not_run(project, host, &row.stack, planned.scenario, excluded);
+            let (mut cell, error) = not_run(project, host, &row.stack, planned.scenario, excluded);
+            secrets.redact_cell(&mut cell);
             store.add(cell, &[])?;
             errors.extend(error);
         }
     }
     let batches = batches(project, host, &plan);
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
-    let mut collector = Collector { scrubber: &host.scrubber, deadline, store, errors };
+    let mut collector = Collector { secrets: &secrets, deadline, store, errors };
     work(host, &batches, options, reusable.as_ref(), &mut collector);
 
     let mut run = collector.store.take_run();
     run.seconds += support::seconds(start.elapsed());
     wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
+    secrets.redact_notes(&mut run);
     let Collector { store, mut errors, .. } = collector;
     match store.save(&run) {
         Ok(_) if options.is_continued => {}
         Ok(folder) => errors.extend(folder.finish(&run, &errors).err()),
         Err(error) => errors.push(error),
     }
-    Ok(RunResult { run, errors: errors.into_iter().unique_by(Error::to_string).collect() })
+    let errors = errors.into_iter().unique_by(Error::to_string);
+    Ok(RunResult { run, errors: errors.map(|error| secrets.redact_error(error)).collect() })
 }
 
 /// The cell of a scenario that the plan excludes. One that only lacks a GPU is still built.
@@ -133,9 +138,6 @@ fn not_run(
         ..Cell::new(stack.cell(scenario), outcome, scenario.needs_gpu)
     };
     project.expectations.judge(&mut cell);
-    if is_users_scenario {
-        host.scrubber.scrub_cell(&mut cell);
-    }
     (cell, error)
 }
 

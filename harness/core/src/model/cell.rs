@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CellKey, Explored, Facts, Outcome, Revision, SincePass, StackKey, StepResult, Verdict,
+    CellKey, Explored, Facts, Outcome, Revision, SincePass, SnapshotAlias, StackKey, StepResult,
+    Verdict,
 };
 use crate::catalogue::{Cause, Finding};
 
@@ -67,6 +68,9 @@ pub struct Cell {
     /// The normalised observation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<String>,
+    /// The other ways to write those lines of the snapshot that name a line of source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshot_aliases: Vec<SnapshotAlias>,
     /// A unified diff from the accepted snapshot, where they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot_diff: Option<String>,
@@ -114,6 +118,7 @@ impl Cell {
             failed_checks: Vec::new(),
             explored: None,
             snapshot: None,
+            snapshot_aliases: Vec::new(),
             snapshot_diff: None,
             transcript: None,
             tries: Vec::new(),

@@ -1,7 +1,6 @@
 //! Which parts of a run can hold private text.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::{Itertools, chain};
 use serde::Serialize;
@@ -9,15 +8,16 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Cell, Reproducer, Run};
-use crate::support::digest;
 use crate::support::redact::{self, Redactor};
+use crate::support::{Error, digest};
 
 /// The keys whose values warpcheck makes up or looks up, or that the user has asked to publish.
-const NOT_FREE_TEXT: [&str; 8] = [
+const NOT_FREE_TEXT: [&str; 9] = [
     "scenario",
     "blocked_by",
     "transcript",
     "fingerprint",
+    "loaded_files",
     "revision",
     "reused",
     "node",
@@ -59,6 +59,20 @@ impl Secrets {
         redactors.fold(text.to_owned(), |text, redactor| redactor.text(&text))
     }
 
+    /// The log of a CI job is published too.
+    pub fn redact_error(&self, error: Error) -> Error {
+        let report = error.report();
+        let redacted = self.text(&report);
+        match error {
+            _ if redacted == report => error,
+            Error::Input { .. } => Error::input(redacted),
+            Error::Trouble { what, advice, .. } => {
+                Error::trouble(self.text(&what), self.text(&advice))
+            }
+            Error::Interrupted => error,
+        }
+    }
+
     pub fn redact_cell(&self, cell: &mut Cell) {
         let redactor = self.of_scenario(&cell.scenario);
         redact_value(cell, redactor, &|text| self.common.label(text));
@@ -69,18 +83,19 @@ impl Secrets {
         for (name, reproducer) in run.scenarios.iter_mut().filter(|(_, it)| it.area.is_none()) {
             reproducer.redact(self.of_scenario(name));
         }
-        run.notes.iter_mut().for_each(|note| *note = self.text(note));
+        self.redact_notes(run);
         run.is_redacted = true;
+    }
+
+    pub fn redact_notes(&self, run: &mut Run) {
+        run.notes.iter_mut().for_each(|note| *note = self.text(note));
     }
 }
 
 impl Run {
     /// Earlier releases stored variables, credentials and home folders. The run may come from
     /// another machine, so its home folders are told by their paths.
-    pub fn redact_if_unredacted(&mut self) {
-        if self.is_redacted {
-            return;
-        }
+    pub(crate) fn redact_earlier(&mut self) -> Secrets {
         let mut common = Redactor::of_this_process();
         let keys = chain(&self.missing, self.unplanned.iter().map(|lost| &lost.cell));
         let stacks = chain(self.cells.iter().map(|cell| &cell.stack), keys.map(|key| &key.stack));
@@ -104,7 +119,7 @@ impl Run {
         redact_value(&mut self.missing, &secrets.common, &label);
         redact_value(&mut self.unplanned, &secrets.common, &label);
         secrets.redact_header(self);
-        self.secrets_in_transcripts = Some(Arc::new(secrets));
+        secrets
     }
 }
 

@@ -1,6 +1,7 @@
 //! A run as a whole: the top level of `run.json`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -56,9 +57,10 @@ pub struct Run {
     /// transcripts. A run without this key is redacted as it is read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_redacted: bool,
-    /// What the transcripts on disk still hold, if the run was redacted only as it was read.
+    /// What the transcripts on disk still hold, by the real path of each folder whose run was
+    /// redacted only as it was read.
     #[serde(skip)]
-    pub secrets_in_transcripts: Option<Arc<Secrets>>,
+    pub secrets_in_transcripts: BTreeMap<PathBuf, Arc<Secrets>>,
 }
 
 impl Run {

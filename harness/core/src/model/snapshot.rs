@@ -4,6 +4,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Cell;
 use crate::support::redact;
 
 /// Other texts that say the same as one line of a snapshot.
@@ -41,6 +42,35 @@ impl SnapshotAlias {
             seen_lines.next().filter(is_same).unwrap_or(stored)
         });
         restated.collect_vec().join("\n")
+    }
+}
+
+impl Cell {
+    /// `stored` in this cell's words, so that a diff from its snapshot shows only real changes.
+    pub fn restate_snapshot(&self, stored: &str) -> String {
+        SnapshotAlias::restate(stored, self.snapshot().unwrap_or_default(), &self.snapshot_aliases)
+    }
+
+    pub fn has_snapshot(&self, stored: &str) -> bool {
+        self.snapshot()
+            .is_some_and(|own| own == stored || self.restate_snapshot(stored) == own.trim())
+    }
+
+    /// Either cell may come from an earlier release, or from before an edit that marked a line.
+    pub fn has_same_snapshot(&self, other: &Self) -> bool {
+        match (self.snapshot(), other.snapshot()) {
+            (Some(own), Some(others)) => self.has_snapshot(others) || other.has_snapshot(own),
+            (own, others) => own == others,
+        }
+    }
+
+    /// Whether both have the same outcome, cause, failed checks and snapshot.
+    pub fn has_same_result(&self, other: &Self) -> bool {
+        let (checks, other_checks) = (self.failed_checks(), other.failed_checks());
+        (self.outcome(), self.cause()) == (other.outcome(), other.cause())
+            && checks.len() == other_checks.len()
+            && checks.iter().zip(other_checks).all(|(one, other)| redact::could_be_same(one, other))
+            && self.has_same_snapshot(other)
     }
 }
 

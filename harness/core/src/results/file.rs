@@ -71,7 +71,11 @@ impl Run {
                 Err(error) => run.notes.push(format!("finished cells may be missing: {error}")),
             }
         }
-        run.redact_if_unredacted();
+        if !run.is_redacted {
+            let secrets = run.redact_earlier();
+            let real = fs_err::canonicalize(Utf8Path::new(".").join(folder(&path)))?;
+            run.secrets_in_transcripts.insert(real, secrets.into());
+        }
         Ok(run)
     }
 

@@ -207,11 +207,17 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
 }
 
 /// Both snapshots, if they differ. A snapshot that the later cell lacks counts as empty.
-fn snapshots<'a>((a, b): (&'a Cell, &'a Cell)) -> Option<(&'a str, &'a str)> {
-    a.snapshot().zip(b.snapshot().or(Some(""))).filter(|(old, new)| old != new)
+fn snapshots<'a>((a, b): (&Cell, &'a Cell)) -> Option<(String, &'a str)> {
+    let before = a.snapshot().filter(|_| !a.has_same_snapshot(b))?;
+    Some((b.restate_snapshot(before) + "\n", b.snapshot().unwrap_or_default()))
 }
 
 fn snapshot_diff(cells: (&Cell, &Cell)) -> Option<String> {
     let (old, new) = snapshots(cells)?;
-    Some(similar::TextDiff::from_lines(old, new).unified_diff().context_radius(2).to_string())
+    Some(
+        similar::TextDiff::from_lines(old.as_str(), new)
+            .unified_diff()
+            .context_radius(2)
+            .to_string(),
+    )
 }

@@ -1,7 +1,6 @@
 //! A bug report on one cell, in Markdown, for someone who has never heard of warpcheck.
 
 mod choose;
-mod redact;
 mod render;
 #[cfg(test)]
 mod tests;

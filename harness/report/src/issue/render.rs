@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Outcome, Reproducer, Run};
+use warpcheck_core::support::redact::{Anonymizer, Redactor};
 use warpcheck_core::support::text;
 
-use super::redact::Redactor;
 use super::transcript;
 use crate::cell::{
     beyond_defects, failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
@@ -25,8 +25,14 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
     let (passing, reproducer) = (nearest_pass(run, &cell), run.reproducer(&cell));
     let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str());
     let names = runners.chain(run.cells.iter().filter_map(Cell::node_name)).unique().collect_vec();
-    let redactor =
-        Redactor::new(&names, &serde_json::json!([cell, passing, end, backtrace]), reproducer);
+    let mut secrets = Redactor::of_this_process();
+    if let Some(reproducer) = reproducer.filter(|it| it.area.is_none()) {
+        reproducer.add_secrets_to(&mut secrets);
+    }
+    let sources = reproducer.iter().flat_map(|it| it.sources.values());
+    let sources = sources.map(String::as_str).collect_vec();
+    let quoted = serde_json::json!([cell, passing, end, backtrace, reproducer]);
+    let redactor = Anonymizer::new(secrets, &names, &quoted, &sources);
     let report = Report { run, cell: &cell, passing, redactor };
     let reproducer = match reproducer {
         Some(reproducer) => report.reproducer(reproducer),
@@ -84,7 +90,7 @@ struct Report<'a> {
     run: &'a Run,
     cell: &'a Cell,
     passing: Option<&'a Cell>,
-    redactor: Redactor,
+    redactor: Anonymizer,
 }
 
 impl Report<'_> {

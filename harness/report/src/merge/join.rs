@@ -111,6 +111,11 @@ fn header(runs: &[&Run]) -> Run {
         notes,
         scenarios,
         other_revisions,
+        is_redacted: true,
+        secrets_in_transcripts: runs
+            .iter()
+            .flat_map(|run| run.secrets_in_transcripts.clone())
+            .collect(),
         ..Run::default()
     }
 }

@@ -11,7 +11,7 @@ use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{self, Ending, Launch};
 use warpcheck_verdict::plan::{self, Excluded};
 
-use super::controls;
+use super::{controls, sources};
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::{facts, fingerprint, loaded_code, revision};
@@ -156,7 +156,10 @@ fn debug(
         seen.loaded.iter().find(|library| is_library(library.path.as_str()))?.sha256.clone()
     };
     (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
-    cell.snapshot = (conclusion.outcome == Outcome::Pass).then_some(seen.snapshot);
+    if conclusion.outcome == Outcome::Pass {
+        let named = sources::named_snapshot(open, scenario, &seen);
+        (cell.snapshot, cell.snapshot_aliases) = (Some(named.text), named.aliases);
+    }
     (cell.steps, cell.failed_checks, cell.notes) = (seen.steps, seen.failed_checks, seen.notes);
     cell.explored = seen.explored;
     cell.seconds = support::seconds(start.elapsed());

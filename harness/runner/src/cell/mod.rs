@@ -2,3 +2,4 @@
 
 pub mod cell_try;
 pub mod controls;
+mod sources;

@@ -3,15 +3,15 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Instant;
 
+use warpcheck_core::model::Secrets;
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::support::{Error, interrupt};
 
-use super::privacy::Scrubber;
 use super::store::Store;
 use crate::schedule::policy::Finished;
 
 pub struct Collector<'a> {
-    pub scrubber: &'a Scrubber,
+    pub secrets: &'a Secrets,
     /// When the run is to be stopped.
     pub deadline: Option<Instant>,
     pub store: Store,
@@ -38,13 +38,14 @@ impl Collector<'_> {
     }
 
     fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
+        self.secrets.redact_cell(&mut cell);
+        let redactor = self.secrets.of_scenario(&cell.scenario);
+        transcripts.iter_mut().for_each(|(_, text)| *text = redactor.text(text));
         progress::emit(if is_taken_over {
             Event::CellTakenOver
         } else {
             Event::CellFinished(&cell)
         });
-        self.scrubber.scrub_cell(&mut cell);
-        transcripts.iter_mut().for_each(|(_, text)| self.scrubber.scrub(text));
         self.errors.extend(error);
         // With nowhere to keep them, more results would only cost GPU time.
         if let Err(error) = self.store.add(cell, &transcripts) {

@@ -122,17 +122,9 @@ fn may_reuse(cell: &Cell, now: SystemTime, max_age: Duration) -> bool {
 }
 
 fn shows_the_same(one: &Cell, other: &Cell) -> bool {
-    let shown = |cell: &Cell| {
-        let libraries = (cell.facts.libcuda_sha256.clone(), cell.facts.backend_sha256.clone());
-        (
-            cell.outcome(),
-            cell.cause(),
-            cell.failed_checks().to_vec(),
-            cell.snapshot().map(str::to_owned),
-            libraries,
-        )
-    };
-    shown(one) == shown(other)
+    one.has_same_result(other)
+        && one.facts.libcuda_sha256 == other.facts.libcuda_sha256
+        && one.facts.backend_sha256 == other.facts.backend_sha256
 }
 
 fn trust(earlier: Option<&Cell>, smoke: &Cell) -> Trust {

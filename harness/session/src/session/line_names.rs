@@ -64,9 +64,9 @@ impl Observation {
             named.text.extend([forms[0].as_str(), rest]);
             let others = forms[1..].iter().map(|form| format!("{form}{}", rest.trim_end()));
             let texts = others.collect_vec();
-            named
-                .aliases
-                .extend((!texts.is_empty()).then(|| SnapshotAlias { line: number, texts }));
+            if !texts.is_empty() {
+                named.aliases.push(SnapshotAlias { line: number, texts });
+            }
             start = end;
         }
         named

@@ -87,8 +87,8 @@ pub fn accept<'a>(
     let snapshot_files = save_snapshots(&accepted, &cells, &others, is_shared, folder)?;
     files::replace(path, document.text)?;
     let differs = |cell: &&Cell| {
-        let both = accepted.find(cell).zip(cell.snapshot());
-        both.is_some_and(|((_, before), now)| before != now.trim())
+        cell.snapshot().is_some()
+            && accepted.find(cell).is_some_and(|(_, before)| !cell.has_snapshot(before))
     };
     Ok(Accepted {
         new_snapshots: recorded.into_iter().filter(differs).collect(),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::config::{Pattern, WILDCARDS};
 use warpcheck_core::model::{Cell, Outcome, Verdict};
-use warpcheck_core::support::OneOrMany;
+use warpcheck_core::support::{OneOrMany, redact};
 
 /// How a cell's note about its entry begins.
 pub const ENTRY_NOTE: &str = "baseline: ";
@@ -69,8 +69,13 @@ impl Entry {
 
     /// Whether this is a known failure of the check that gave `cell` its cause.
     pub fn holds_first_failure(&self, cell: &Cell, cause: Cause) -> bool {
-        let is_listed = |id| self.checks.as_ref().is_none_or(|known| known.0.contains(id));
-        self.cause == Some(cause) && cell.failed_checks().first().is_none_or(is_listed)
+        self.cause == Some(cause)
+            && cell.failed_checks().first().is_none_or(|id| self.allows_check(id))
+    }
+
+    fn allows_check(&self, id: &str) -> bool {
+        let is_same = |known: &String| redact::could_be_same(known, id);
+        self.checks.as_ref().is_none_or(|known| known.0.iter().any(is_same))
     }
 
     /// Whether `cell` may differ from its other tries. A flaky known failure excuses only itself.
@@ -81,8 +86,11 @@ impl Entry {
 
     /// The checks that `cell` failed and that this entry does not list, if it lists any.
     fn new_failures<'a>(&self, cell: &'a Cell) -> Vec<&'a str> {
-        let is_new = |id: &&String| self.checks.as_ref().is_some_and(|known| !known.0.contains(id));
-        cell.failed_checks().iter().filter(is_new).map(String::as_str).collect()
+        cell.failed_checks()
+            .iter()
+            .map(String::as_str)
+            .filter(|id| !self.allows_check(id))
+            .collect()
     }
 
     /// The entry's way to the GPU and the cell's, if both are known and they differ.

@@ -93,7 +93,7 @@ impl Expectations {
         // A pass that recorded nothing does not agree with a snapshot that the user accepted.
         let seen = cell.snapshot.as_deref().or(own.map(|_| ""));
         let Some(((_, expected), seen)) = expected.zip(seen) else { return false };
-        cell.snapshot_diff = snapshots::diff(expected, seen);
+        cell.snapshot_diff = snapshots::diff(&cell.restate_snapshot(expected), seen);
         if cell.snapshot_diff.is_some() && own.is_none() {
             cell.notes.push(SHIPPED_NOTE.into());
         }

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::model::Cell;
-use warpcheck_core::support::{Error, Result, files};
+use warpcheck_core::support::{Error, Result, files, redact};
 
 /// The text of each file, by its name.
 type Files = BTreeMap<String, String>;
@@ -100,7 +100,13 @@ impl Snapshots {
         let matching = self.axis_lists.iter().filter_map(|axes| {
             let label = |axis: &String| labels.into_iter().find(|(name, _)| name == axis);
             let terms: Vec<_> = axes.iter().map(label).collect::<Option<_>>()?;
-            self.files.get_key_value(&name_from(cell, terms.into_iter()))
+            self.files.get_key_value(&name_from(cell, terms.iter().copied())).or_else(|| {
+                // Earlier releases spelled out the home folder in a label, and so in a file's name.
+                let whole = |label: &str| redact::with_home(label).unwrap_or(label.to_owned());
+                let terms = terms.iter().map(|(axis, label)| (*axis, whole(label))).collect_vec();
+                let terms = terms.iter().map(|(axis, label)| (*axis, label.as_str()));
+                self.files.get_key_value(&name_from(cell, terms))
+            })
         });
         matching.max_by_key(|(name, _)| rank(name)).map(|(name, text)| (name.as_str(), body(text)))
     }

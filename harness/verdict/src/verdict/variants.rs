@@ -48,7 +48,7 @@ fn remove_outdated(files: &mut Snapshots, wanted: &[Wanted], is_shared: bool) {
         let mut is_right = HashMap::new();
         for (cell, body) in wanted {
             if let Some((name, stored)) = files.find(cell) {
-                *is_right.entry(name.to_owned()).or_insert(false) |= stored == *body;
+                *is_right.entry(name.to_owned()).or_insert(false) |= says(stored, &(cell, body));
             }
         }
         is_right.retain(|name, is_right| !*is_right && (!is_shared || name.contains("runner=")));
@@ -74,8 +74,13 @@ fn add_variants(files: &mut Snapshots, wanted: &[Wanted], pending: &[Wanted], ax
     }
 }
 
-fn agrees(files: &Snapshots, (cell, body): &Wanted) -> bool {
-    files.find(cell).is_some_and(|(_, stored)| stored == *body)
+fn agrees(files: &Snapshots, wanted: &Wanted) -> bool {
+    files.find(wanted.0).is_some_and(|(_, stored)| says(stored, wanted))
+}
+
+/// A file that names the same lines in other words is right, and is left as it is.
+fn says(stored: &str, (cell, body): &Wanted) -> bool {
+    stored == *body || cell.has_snapshot(stored) && cell.has_snapshot(body)
 }
 
 fn label<'a>(stack: &'a StackKey, axis: &str) -> Option<&'a str> {
