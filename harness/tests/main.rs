@@ -1,6 +1,7 @@
 //! Tests that run the real program as a user would, with real compilers, debuggers and packages.
 #![allow(clippy::unwrap_used)]
 
+mod bench;
 mod common;
 mod compat;
 mod defects;
