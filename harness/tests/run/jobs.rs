@@ -27,21 +27,22 @@ int main(int argc, char **argv) {
   char mark[999];
   snprintf(mark, sizeof mark, "%s/%s", getenv("ROOM"), argv[2]);
   fclose(fopen(mark, "w"));
-  int has_company = 0;
-  for (int turn = 0; turn < 30; ++turn, usleep(50000)) has_company |= count(getenv("ROOM")) > 1;
+  int is_shared = 0;
+  for (int turn = 0; turn < 30; ++turn, usleep(50000)) is_shared |= count(getenv("ROOM")) > 1;
   unlink(mark);
-  while (has_company && !strcmp(argv[1], "hangs")) pause();
-  int answer = has_company && strstr(argv[1], "lies") || strstr(argv[1], "wrong") ? 41 : 42;
-  if (has_company && strstr(argv[1], "strays")) raise(SIGUSR1);  // @answered
-  return has_company && strstr(argv[1], "detours") ? detour(answer) : leave(answer);
+  while (is_shared && !strcmp(argv[1], "hangs")) pause();
+  int answer = is_shared && strstr(argv[1], "lies") || strstr(argv[1], "wrong") ? 41 : 42;
+  if (is_shared && strstr(argv[1], "strays")) raise(SIGUSR1);  // @answered
+  while (is_shared && strstr(argv[1], "then-hangs")) pause();
+  return is_shared && strstr(argv[1], "detours") ? detour(answer) : leave(answer);
 }
 "#;
 
-/// A scenario for each behaviour in company, in this order. All but `wrong` ones pass alone.
+/// A scenario for each behaviour on a shared GPU, in this order. All but `wrong` ones pass alone.
 fn project(behaviours: &[&str]) -> Project {
     let project = Project::with_own_scenarios("");
-    project.write("own/company.c", PROGRAM);
-    duct::cmd!("gcc", "-g", "company.c", "-o", "company")
+    project.write("own/sharing.c", PROGRAM);
+    duct::cmd!("gcc", "-g", "sharing.c", "-o", "sharing")
         .dir(project.root.join("own"))
         .run()
         .unwrap();
@@ -49,7 +50,7 @@ fn project(behaviours: &[&str]) -> Project {
     for (number, behaviour) in behaviours.iter().enumerate() {
         let (behaviour, keys) = behaviour.split_once(' ').unwrap_or((behaviour, ""));
         let text = format!(
-            "program = 'company'\nkernel = 'company.c'\ntags = ['own']\nneeds.gpu = false\n{keys}\n\
+            "program = 'sharing'\nkernel = 'sharing.c'\ntags = ['own']\nneeds.gpu = false\n{keys}\n\
              args = ['{behaviour}', '{number}']\nenv.ROOM = '{}/room'\n\
              steps = [{{ break = '@answered' }}, {{ run = true, stops = {{ at = '@answered' }} }}, \
              {{ print = 'answer', is = 42 }}, \
@@ -65,7 +66,7 @@ fn project(behaviours: &[&str]) -> Project {
 const SHARED: &[&str] = &["run", "--allow-skips", "--sandbox", "host", "--jobs", "3"];
 
 #[test]
-fn a_hang_in_company_is_kept_and_only_the_try_alone_counts() {
+fn a_hang_beside_others_is_kept_and_only_the_try_alone_counts() {
     let project = project(&["well", "hangs", "well", "well"]);
     project.run(&[SHARED]).exits(0);
     assert_eq!(project.each("verdict"), ["ok"; 4]);
@@ -79,7 +80,7 @@ fn a_hang_in_company_is_kept_and_only_the_try_alone_counts() {
 }
 
 #[test]
-fn a_stray_stop_in_company_is_not_added_to_a_wrong_value() {
+fn a_stray_stop_beside_others_is_not_added_to_a_wrong_value() {
     let project = project(&["well", "wrong-and-strays", "well", "well"]);
     project.run(&[SHARED]);
     let cell = &project.cells()[1];
@@ -90,8 +91,9 @@ fn a_stray_stop_in_company_is_not_added_to_a_wrong_value() {
 #[rstest]
 #[case("lies", "wrong-value")]
 #[case("lies-and-strays", "wrong-value")]
+#[case("lies-then-hangs", "wrong-value")]
 #[case("detours", "wrong-stop")]
-fn a_wrong_answer_in_company_counts_though_the_cell_passes_alone(
+fn a_wrong_answer_beside_others_counts_though_the_cell_passes_alone(
     #[case] behaviour: &str,
     #[case] cause: &str,
 ) {
@@ -103,11 +105,11 @@ fn a_wrong_answer_in_company_counts_though_the_cell_passes_alone(
 }
 
 #[test]
-fn a_wrong_value_in_company_outlives_a_stop_before_its_second_try() {
+fn a_wrong_value_beside_others_outlives_a_stop_before_its_second_try() {
     use super::{Running, eventually, signal};
     let project = project(&["well", "lies", "lies", "well"]);
     let running = Running::start(&project.without_gpu(&[&SHARED[..5], &["2"]].concat()));
-    eventually("a lane is free for the last cell", || project.root.join("room/3").exists());
+    eventually("a job is free for the last cell", || project.root.join("room/3").exists());
     signal(running.pid(), nix::sys::signal::Signal::SIGINT);
     running.finish().says("the run was stopped");
     assert_eq!(project.each("outcome")[..2], ["pass", "fail"]);
@@ -120,19 +122,39 @@ fn the_first_cell_and_an_exclusive_one_run_alone() {
     assert_eq!(project.each("outcome"), ["pass"; 4]);
 }
 
+/// Each program reads the file that its own `setup` has written, a while after it has started.
+#[rstest]
+fn a_setup_runs_only_in_its_own_scenarios_turn(#[values("1", "3")] jobs: &str) {
+    let project = Project::with_own_scenarios("tries = 1");
+    let input = project.root.join("input");
+    project.write("own/reads.c", include_str!("reads.c"));
+    duct::cmd!("gcc", "-g", "reads.c", "-o", "reads").dir(project.root.join("own")).run().unwrap();
+    for number in 1..=3 {
+        let text = format!(
+            "program = 'reads'\nkernel = 'reads.c'\ntags = ['own']\nneeds.gpu = false\n\
+             setup = 'echo {number} > {input}'\nargs = ['{input}']\n\
+             steps = [{{ break = '@read' }}, {{ run = true, stops = {{ at = '@read' }} }}, \
+             {{ print = 'number', is = {number} }}]"
+        );
+        project.write(&format!("own/cell-{number}.toml"), text);
+    }
+    project.run(&[&SHARED[..5], &[jobs]]).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"; 3]);
+}
+
 #[test]
 fn a_stack_that_keeps_hanging_goes_back_to_one_cell_at_a_time() {
     let project = project(&["hangs"; 8]);
     project.run(&[SHARED]).exits(0).says("its other cells run alone");
     assert_eq!(project.each("outcome"), ["pass"; 8]);
     let shared = project.cells().iter().filter(|cell| cell["shared_try"].is_object()).count();
-    assert!((3..=5).contains(&shared), "two lanes can start again before the third hang: {shared}");
+    assert!((3..=5).contains(&shared), "two jobs can start again before the third hang: {shared}");
 }
 
 #[rstest]
 #[case::interrupted(true)]
 #[case::finished(false)]
-fn no_lane_leaves_its_container(#[case] is_interrupted: bool) {
+fn no_job_leaves_its_container(#[case] is_interrupted: bool) {
     use super::{Running, containers, eventually, programs, signal, unique};
     let project = Project::with_own_scenarios("");
     let behaviour = unique(if is_interrupted { "stubborn" } else { "slow" }, &project);

@@ -7,10 +7,10 @@ use camino::Utf8Path;
 use warpcheck_core::catalogue::{Cause, Finding};
 use warpcheck_core::progress;
 use warpcheck_core::support::Result;
-use warpcheck_session::agent::{self, Agent};
+use warpcheck_session::agent::{self, Ran};
 use warpcheck_session::diagnose::{self, Controls, Script};
 use warpcheck_session::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
-use warpcheck_session::session::{self, Debugger, Ending, LOCK_LIMIT, Launch, Limits, Observation};
+use warpcheck_session::session::{self, Debugger, Ending, Launch, Limits, Observation};
 
 use super::check::{Check, Severity};
 use super::program::Program;
@@ -18,7 +18,7 @@ use super::report::LiveStop;
 use super::system::System;
 use super::{first_kernel, kernel};
 
-pub const CONTROL_LIMIT: Duration = Duration::from_secs(30);
+const CONTROL_LIMIT: Duration = Duration::from_secs(30);
 /// How many child processes are tried, each in a new run of the program.
 const CHILD_LIMIT: usize = 8;
 
@@ -53,7 +53,7 @@ pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check
         return Ok((check.found(detail).notes(seen.notes), LiveStop::Stopped));
     }
     // If the GPU cannot run the kernel at all, the debugger is not at fault.
-    let control = Some(Agent::local()?.run(launch.program(), CONTROL_LIMIT)?);
+    let control = Some(run_without_debugger(system, &launch)?);
     let script = Script { steps: &steps, is_built_in: true };
     let findings = live.causes(script, &seen, Controls { control, ..Controls::default() });
     let findings = findings.into_iter().map(with_machine_advice);
@@ -61,6 +61,11 @@ pub fn own_kernel(system: &System, live: Option<&LiveDebugger>) -> Result<(Check
         check.found(seen.reason().unwrap_or_default()).problems(Severity::Blocking, findings),
         LiveStop::Failed,
     ))
+}
+
+/// The program uses the GPU, so it takes the GPU's lock as a session does.
+pub fn run_without_debugger(system: &System, launch: &Launch) -> Result<Ran> {
+    session::local_agent(system.gpus.granted.first())?.run(launch.program(), CONTROL_LIMIT)
 }
 
 /// warpcheck itself, as the program that launches the embedded kernel.
@@ -131,7 +136,7 @@ pub fn first_kernel(
     // A program that hung is not run again, because that would double the wait.
     let has_hung = matches!(seen.ending, Ending::Hung(_));
     let program_alone = (!has_hung && diagnose::needs_program_alone(script, &seen))
-        .then(|| Agent::local()?.run(launch.program(), CONTROL_LIMIT))
+        .then(|| run_without_debugger(live.system, &launch))
         .transpose()?;
     let findings = live.causes(script, &seen, Controls { program_alone, ..Controls::default() });
     let may_have_no_kernel = (!has_code || name.is_some())
@@ -211,23 +216,20 @@ impl LiveDebugger<'_> {
         route: &[usize],
     ) -> Result<(Option<first_kernel::Kernel>, Observation)> {
         let _task = progress::task("Waiting for a stop in the program's kernel");
-        let mut agent = Agent::local()?;
-        if let Some(gpu) = self.system.gpus.granted.first() {
-            agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
-        }
+        let mut agent = session::local_agent(self.system.gpus.granted.first())?;
         let reach = |debugger: &mut Debugger, seen: &mut _| {
             first_kernel::reach(debugger, seen, name, route)
         };
-        session::converse(&mut agent, (launch, self.limits), first_kernel::GOAL, reach)
+        let (kernel, seen) =
+            session::converse(&mut agent, (launch, self.limits), first_kernel::GOAL, reach)?;
+        // A debugger that then crashes as it exits has proven nothing.
+        let kernel = kernel.filter(|_| matches!(seen.ending, Ending::Passed));
+        Ok((kernel, seen.undisturbed()?))
     }
 
     fn session(&self, launch: &Launch, steps: &[Step]) -> Result<Observation> {
         let _task = progress::task("Waiting for a stop in a kernel");
-        let seen = session::local(self.system.gpus.granted.first(), launch, steps, self.limits)?;
-        match seen.ending {
-            Ending::Disturbed(error) => Err(error),
-            _ => Ok(seen),
-        }
+        session::local(self.system.gpus.granted.first(), launch, steps, self.limits)?.undisturbed()
     }
 
     /// doctor has no scenario to blame, and a first stop that never comes can have any cause.

@@ -4,7 +4,6 @@ use camino::Utf8Path;
 use warpcheck_core::catalogue::{Cause, sanitizer_version};
 use warpcheck_core::progress;
 use warpcheck_core::support::Result;
-use warpcheck_session::agent::Agent;
 use warpcheck_session::diagnose::{self, Controls, Script};
 use warpcheck_session::scenario::{
     Action, ExpectedReport, Sanitize, SanitizerTool, SourceLine, Step,
@@ -35,7 +34,7 @@ pub fn check(system: &System, tool: Option<&ToolRun>, limits: Limits) -> Result<
         return Ok(untried(check));
     }
     let _task = progress::task("Waiting for the sanitizer to find a planted fault");
-    let (launch, steps) = (launch(path)?, steps());
+    let (launch, steps) = (launch(system, path)?, steps());
     let seen = session::local(system.gpus.granted.first(), &launch, &steps, limits)?;
     match seen.ending {
         Ending::Passed => {
@@ -45,7 +44,7 @@ pub fn check(system: &System, tool: Option<&ToolRun>, limits: Limits) -> Result<
         _ => {}
     }
     // If the GPU cannot run the kernel at all, the sanitizer is not at fault.
-    let control = Agent::local()?.run(launch.program(), live::CONTROL_LIMIT)?;
+    let control = live::run_without_debugger(system, &launch)?;
     if !control.succeeded() {
         return Ok(untried(check));
     }
@@ -56,10 +55,19 @@ pub fn check(system: &System, tool: Option<&ToolRun>, limits: Limits) -> Result<
     Ok(check.found(format!("{version}, {path}")).problems(Severity::Always, findings))
 }
 
-fn launch(sanitizer: &Utf8Path) -> Result<Launch> {
+fn launch(system: &System, sanitizer: &Utf8Path) -> Result<Launch> {
     let program = live::own_program()?;
     let sanitizer = sanitizer.to_string();
-    Ok(Launch { sanitizer, program: program.path, args: program.args, ..Launch::default() })
+    // The GPU that is used must be the one whose lock is held.
+    let pinned = system.gpus.pinned().map(|gpus| ("CUDA_VISIBLE_DEVICES".into(), gpus));
+    let program_env = pinned.into_iter().collect();
+    Ok(Launch {
+        sanitizer,
+        program: program.path,
+        args: program.args,
+        program_env,
+        ..Launch::default()
+    })
 }
 
 fn steps() -> [Step; 2] {

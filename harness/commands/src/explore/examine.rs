@@ -4,7 +4,7 @@ use itertools::{Itertools, izip};
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Explored, Fault, Moment};
 use warpcheck_session::scenario::{Coordinates, Frame};
-use warpcheck_session::session::{Debugger, Ending, Failure, Focus, SessionResult, Stop, Value};
+use warpcheck_session::session::{Debugger, Failure, Focus, SessionResult, Stop, Value};
 
 use super::judge::{self, Verdict};
 use super::listing::{Build, Listing, WARP};
@@ -13,6 +13,10 @@ use super::truth::{TrueFrame, Truth};
 
 /// How many threads of the other warps are read at a stop, beside all of the warp that stopped.
 const FAR_LANES: usize = 16;
+/// The expression for the number of the thread that a `host` build is working on.
+const OWN_THREAD: &str = "blockIdx.x * blockDim.x + threadIdx.x";
+/// The signature of a probe that ran, and was never reported.
+pub const LOST_STOP: &str = "lost stop";
 
 pub struct Examiner<'a> {
     listing: &'a Listing,
@@ -48,22 +52,21 @@ impl<'a> Examiner<'a> {
     ) -> SessionResult<()> {
         let threads = self.listing.threads;
         let stopped = match (stop.focus, self.listing.build) {
-            (Some(focus), _) => Some(focus.block.0[0] * threads + focus.thread.0[0]),
-            (None, Build::Host) => {
-                number(&debugger.evaluate("blockIdx.x * blockDim.x + threadIdx.x")?)
-            }
-            (None, _) => None,
+            (Some(focus), _) => focus.block.0[0] * threads + focus.thread.0[0],
+            (None, Build::Host) => number(OWN_THREAD, &debugger.evaluate(OWN_THREAD)?)?,
+            (None, _) => return Err(Failure::wrong_stop(stop, true)),
         };
-        let stopped = stopped.ok_or_else(|| Failure::new(Ending::WrongStop, stop))?;
         if self.listing.build == Build::Lines {
             self.optimised_stack(&debugger.frames()?, truth, stopped, line);
             return Ok(());
         }
         let (address, visit) = (debugger.evaluate("$pc")?, debugger.evaluate(&visits_of(stopped))?);
-        if let Some(visit) = number(&visit) {
-            self.thread(debugger, truth, self.moment(stopped, visit as usize, line), true)?;
+        let visit = number(&visits_of(stopped), &visit)?;
+        self.thread(debugger, truth, self.moment(stopped, visit as usize, line), true)?;
+        let Some(focus) = stop.focus else { return Ok(()) };
+        if !address.is_available() {
+            return Err(unreadable("$pc", &address));
         }
-        let Some(focus) = stop.focus.filter(|_| address.is_available()) else { return Ok(()) };
         for thread in self.neighbours(truth, stopped, line) {
             if self.has_answer() {
                 break;
@@ -76,8 +79,9 @@ impl<'a> Examiner<'a> {
             };
             if let Some([own_address, visit]) =
                 debugger.evaluate_at(to, &["$pc", &visits_of(thread)])?.as_deref()
-                && let Some(visit) = number(visit).filter(|_| *own_address == address)
+                && *own_address == address
             {
+                let visit = number(&visits_of(thread), visit)?;
                 self.thread(debugger, truth, self.moment(thread, visit as usize, line), false)?;
             }
         }
@@ -156,9 +160,8 @@ impl<'a> Examiner<'a> {
                 Verdict::Wrong => (&mut tally.wrong, Some(Cause::WrongValue)),
             };
             *count += 1;
-            let (Some(kind), Value::Printed(seen) | Value::Refused(seen)) = (kind, seen) else {
-                continue;
-            };
+            let Some(kind) = kind else { continue };
+            let seen = text_of(&seen).to_owned();
             self.note(Fault {
                 signature: signature::of_value(verdict, probed, &seen, &stack[..at.frame]),
                 kind,
@@ -197,7 +200,7 @@ impl<'a> Examiner<'a> {
 
     pub fn note_lost_stop(&mut self, thread: u32, visit: usize, line: u32) {
         let at = self.moment(thread, visit, line);
-        self.note_stop("lost stop", at, "a stop".into(), "none before the program ended".into());
+        self.note_stop(LOST_STOP, at, "a stop".into(), "none before the program ended".into());
     }
 
     fn moment(&self, thread: u32, visit: usize, line: u32) -> Moment {
@@ -227,9 +230,18 @@ fn visits_of(thread: u32) -> String {
     format!("seen[{thread}]")
 }
 
-fn number(value: &Value) -> Option<u32> {
-    match value {
-        Value::Printed(text) => text.parse().ok(),
-        _ => None,
+/// Without these numbers nothing at a stop can be judged, so the session fails if one is unreadable.
+fn number(expression: &str, answer: &Value) -> SessionResult<u32> {
+    text_of(answer).parse().map_err(|_| unreadable(expression, answer))
+}
+
+fn unreadable(expression: &str, answer: &Value) -> Box<Failure> {
+    Failure::mismatch(format!("`{}` for `{expression}`", text_of(answer)))
+}
+
+fn text_of(answer: &Value) -> &str {
+    match answer {
+        Value::Printed(text) | Value::Refused(text) => text,
+        Value::Absent => "no value",
     }
 }

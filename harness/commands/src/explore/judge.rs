@@ -1,4 +1,4 @@
-//! Holds one answer of the debugger against the truth. Where there is doubt there is no verdict.
+//! Holds one answer of the debugger against the truth.
 
 use itertools::Itertools;
 use warpcheck_session::scenario::Frame;
@@ -15,35 +15,41 @@ pub enum Verdict {
     Wrong,
 }
 
-/// `truth` is the value as the program printed it.
+/// `truth` is the value as the program printed it. An answer that is no value of the type is wrong.
 pub fn value(scalar: Scalar, truth: &str, seen: &Value) -> Option<Verdict> {
     let text = match seen {
-        Value::Absent => return None,
-        Value::Printed(text) if seen.is_available() => text,
+        // A debugger says in angle brackets why it shows no value.
+        Value::Printed(text) if seen.is_available() && !text.starts_with('<') => text,
         _ => return Some(Verdict::Unavailable),
     };
     // With these words the debugger itself says that the value may be out of date.
-    if text.contains("(cached)") || text.contains("(possibly)") {
+    let is_doubted = text.contains("(cached)") || text.contains("(possibly)");
+    // GDB/MI shows only the address of a reference to a small float.
+    let is_reference = scalar.is_small_float() && text.starts_with("@0x");
+    if is_doubted || is_reference {
         return None;
     }
+    Some(if is_equal(scalar, truth, text) == Some(true) { Verdict::Right } else { Verdict::Wrong })
+}
+
+/// `None` means that `text` is no value of this type.
+fn is_equal(scalar: Scalar, truth: &str, text: &str) -> Option<bool> {
     // Some debuggers show a small float as the struct that holds its bits.
     let bits = text.strip_prefix("{__x = ").and_then(|rest| rest.strip_suffix('}'));
+    // A character is followed by its glyph.
     let word = bits.unwrap_or(text).split_whitespace().next()?;
-    let is_right = match scalar {
-        _ if word.contains("nan") => false,
+    Some(match scalar {
         Scalar::Half | Scalar::Bfloat if bits.is_none() => {
             let (number, margin) = scalar.small_float(truth)?;
             (word.parse::<f64>().ok()? - number).abs() <= margin
         }
         Scalar::Float => word.parse::<f32>().ok()? == truth.parse::<f32>().ok()?,
         Scalar::Double => word.parse::<f64>().ok()? == truth.parse::<f64>().ok()?,
-        Scalar::Enum if text.contains("unknown: ") || text.contains(" | ") => false,
         _ => {
             let named = names(scalar).iter().position(|name| *name == word);
             named.map(|at| at as i128).or(word.parse().ok())? == truth.parse::<i128>().ok()?
         }
-    };
-    Some(if is_right { Verdict::Right } else { Verdict::Wrong })
+    })
 }
 
 /// `truth` as a debugger prints it.
@@ -109,8 +115,12 @@ mod tests {
     #[case(Scalar::I32, "5", "<optimized out>", Some(Unavailable))]
     #[case(Scalar::I32, "5", "(cached) 6", None)]
     #[case(Scalar::I32, "5", "6 (possibly)", None)]
-    #[case(Scalar::I32, "5", "{a form that is not known}", None)]
-    fn a_value_is_wrong_only_if_it_can_be_read_and_differs(
+    #[case(Scalar::I32, "5", "{a form that is not known}", Some(Wrong))]
+    #[case(Scalar::I32, "5", "0xbad0bad", Some(Wrong))]
+    #[case(Scalar::I32, "5", "@0x7ffd", Some(Wrong))]
+    #[case(Scalar::Float, "5.00", "", Some(Wrong))]
+    #[case(Scalar::I32, "5", "<synthetic pointer>", Some(Unavailable))]
+    fn an_answer_is_right_only_if_it_can_be_read_and_is_equal(
         #[case] scalar: Scalar,
         #[case] truth: &str,
         #[case] seen: &str,

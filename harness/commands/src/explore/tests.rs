@@ -9,7 +9,7 @@ use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::model::{Cell, CellKey, Explored, Fault, Moment, Outcome, StackKey, Tally};
 use warpcheck_core::support::digest;
 use warpcheck_session::session::replay::Replay;
-use warpcheck_session::session::{Ending, Launch, Limits, Observation};
+use warpcheck_session::session::{Ending, FailureKind, Launch, Limits, Observation};
 use warpcheck_verdict::defects::Part;
 
 use super::blame::blame;
@@ -236,7 +236,32 @@ fn a_lie_about_a_stop_or_the_output_is_caught(
         let (seen, _) =
             recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
         assert!(seen.failed_checks.iter().any(|it| it == check), "{:?}", seen.failed_checks);
-        assert_eq!(seen.has_stray_stop, ["wrong thread", "lost stop"].contains(&check));
+        let failed = seen.failures.iter().find(|it| it.id == check).unwrap();
+        assert_eq!(failed.failure.kind.may_come_from_sharing(), check == "lost stop");
+    }
+}
+
+#[rstest]
+#[case::garbage("value=\"0xbad\"", "wrong ")]
+#[case::no_value("other=\"1\"", "unavailable ")]
+fn an_answer_that_cannot_be_parsed_is_a_fault(#[case] answer: &str, #[case] verdict: &str) {
+    let long_number = Regex::new(r#"done,value="-?\d{4,}[.\d]*""#).unwrap();
+    for recording in Recording::with_values() {
+        let (_, honest) = recording.replay(&recording.1);
+        let (seen, lied) =
+            recording.replay(&long_number.replace_all(&recording.1, format!("done,{answer}")));
+        let count = |it: Tally| it.right + it.wrong + it.unavailable;
+        assert!(lied.right < honest.right && count(lied) == count(honest), "{lied:?}");
+        assert!(seen.failed_checks[0].starts_with(verdict), "{:?}", seen.failed_checks);
+    }
+}
+
+#[test]
+fn a_stop_at_which_the_count_of_probes_is_unreadable_is_not_passed_over() {
+    let count = Regex::new(r#"(seen\[\d+\]"?\n(?:.*\n)*?.*\^done,value=")"#).unwrap();
+    for recording in Recording::with_values() {
+        let (seen, _) = recording.replay(&count.replace(&recording.1, "${1}x"));
+        assert_eq!(seen.failed_checks, ["read"]);
     }
 }
 
@@ -249,7 +274,7 @@ fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
     let lie = r#"${1},frame={level="1",func="kernel",file="kernel.cu",line="2"}]"#;
     let (seen, _) = recording.replay(&stack.replace_all(&recording.1, lie));
     assert_eq!(seen.failed_checks, ["wrong optimised stack"]);
-    assert!(!seen.has_stray_stop, "a try on a shared GPU would not count");
+    assert_eq!(seen.failure_kinds(), [FailureKind::WrongAnswer]);
 
     let failed =
         Cell { explored: seen.explored, ..cell("13.2", "13.2", &["wrong optimised stack"]) };

@@ -6,26 +6,30 @@ use std::mem::take;
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Mismatch, StepResult};
+use warpcheck_core::model::{Explored, Fault, StepResult};
 use warpcheck_core::support::{self, Result};
 use warpcheck_session::agent::{Status, Wire};
 use warpcheck_session::scenario::Resume;
 use warpcheck_session::session::{
-    Debugger, Ending, Failure, Launch, Limits, Observation, Output, SessionResult, Stop,
+    self, Debugger, Ending, FailedCheck, Failure, FailureKind, Launch, Limits, Observation, Output,
+    SessionResult, Stop,
 };
 
-use super::examine::Examiner;
+use super::examine::{Examiner, LOST_STOP};
 use super::judge;
 use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing, WARP};
 use super::truth::Truth;
 
-pub const START: &str = "start cuda-gdb";
+pub use warpcheck_session::session::START;
+
 const RUN_ALONE: &str = "run with no debugger";
 const JUDGE: &str = "judge";
 /// The checks whose failure lies with warpcheck's program, the compiler or the driver.
 pub const NOT_THE_DEBUGGERS: [&str; 2] = [RUN_ALONE, JUDGE];
 /// The line that a program prints last.
 const END: &str = "end";
+/// What the session is after, where no probe says more.
+const GOAL: &str = "no error";
 
 /// More stops than this at one probe cannot be put down to warps that had already trapped.
 const LATE_STOPS: usize = 8;
@@ -41,7 +45,7 @@ fn planned_stops(listing: &Listing, truth: &Truth) -> BTreeMap<u32, usize> {
     if let Some(question) = &listing.question {
         return lines.filter(|line| question.lines.contains(line)).map(|line| (line, 4)).collect();
     }
-    // What follows a call is read from within the call as well. The product scatters the others.
+    // What follows a call is read from within the call as well. The other probes are ordered by a hash.
     let rank = |line: &u32| {
         let probe = &listing.probes[line];
         (probe.follows_call_of.is_some(), probe.statement.wrapping_mul(0x9e37_79b9), *line)
@@ -54,8 +58,8 @@ fn planned_stops(listing: &Listing, truth: &Truth) -> BTreeMap<u32, usize> {
     lines.sorted_by_key(rank).take(MOST_PROBES).map(|line| (line, stops(line))).collect()
 }
 
-struct Walk<'a> {
-    debugger: Debugger<'a>,
+struct Walk<'a, 'd> {
+    debugger: &'a mut Debugger<'d>,
     listing: &'a Listing,
     file: &'a str,
     /// What is under way, which is the check that fails if the session breaks down.
@@ -73,48 +77,50 @@ pub fn walk(
     launch: &Launch,
     limits: Limits,
 ) -> Result<Observation> {
-    let (debugger, examiner) = (Debugger::new(wire, launch, limits), Examiner::new(listing));
-    let mut walk = Walk { debugger, listing, file, activity: START, examiner, last_stop: None };
-    let broken = walk.run().err();
-    let Walk { debugger, examiner: Examiner { mut explored, .. }, activity, last_stop, .. } = walk;
-
-    explored.faults.sort_by_key(|fault| fault.kind == Cause::ValueUnavailable);
-    let mut seen = Observation::new(match explored.faults.first().map(|fault| fault.kind) {
-        None => Ending::Passed,
-        Some(Cause::WrongValue) => Ending::WrongValue,
-        Some(Cause::ValueUnavailable) => Ending::ValueUnavailable,
-        Some(_) => Ending::WrongStop,
-    });
-    let failed = |step: String, check: &str, expected: &str, seen: &str| {
-        let failure =
-            Mismatch { check: check.into(), expected: expected.into(), seen: seen.into() };
-        StepResult { step, seconds: 0.0, failure: Some(failure) }
+    let talk = |debugger: &mut Debugger, seen: &mut Observation| {
+        let examiner = Examiner::new(listing);
+        let mut walk = Walk { debugger, listing, file, activity: START, examiner, last_stop: None };
+        let result = walk.run();
+        walk.record(result, seen);
+        Ok(())
     };
-    for fault in &explored.faults {
-        seen.steps.push(failed(fault.to_string(), &fault.signature, &fault.expected, &fault.seen));
-    }
-    seen.has_stray_stop = explored.faults.iter().any(|fault| !fault.is_in_answer());
-    if let Some(failure) = broken {
-        seen.has_stray_stop |= matches!(failure.ending, Ending::WrongStop);
-        seen.steps.push(failed(activity.into(), activity, "that it goes well", &failure.seen));
-        if seen.steps.len() == 1 || failure.ending.is_breakdown() {
-            seen.ending = failure.ending;
-        }
-    }
-    seen.failed_checks =
-        seen.steps.iter().flat_map(|it| &it.failure).map(|it| it.check.clone()).collect();
-    let seconds = support::seconds(debugger.connection.now());
-    seen.steps.insert(0, StepResult { step: "explore".into(), seconds, failure: None });
-    (seen.explored, seen.last_stop) = (Some(explored), last_stop);
-    debugger.connection.close(seen)
+    let (_, mut seen) = session::converse(wire, (launch, limits), GOAL, talk)?;
+    seen.explored.get_or_insert_with(Explored::default);
+    Ok(seen)
 }
 
-impl Walk<'_> {
+fn failed_check(fault: &Fault) -> FailedCheck {
+    let ending = match fault.kind {
+        Cause::WrongValue => Ending::WrongValue,
+        Cause::ValueUnavailable => Ending::ValueUnavailable,
+        _ => Ending::WrongStop,
+    };
+    let is_lost = fault.signature == LOST_STOP;
+    let kind = if is_lost { FailureKind::LostStop } else { FailureKind::WrongAnswer };
+    let failure = Failure::new(ending, &fault.seen).of_kind(kind);
+    FailedCheck::new(&fault.signature, &fault.expected, *failure)
+}
+
+impl Walk<'_, '_> {
+    /// Adds the faults to `seen`, the mildest last, and then the failure that ended the walk early.
+    fn record(self, result: SessionResult<()>, seen: &mut Observation) {
+        let seconds = support::seconds(self.debugger.connection.now());
+        seen.steps.push(StepResult { step: "explore".into(), seconds, failure: None });
+        let mut explored = self.examiner.explored;
+        explored.faults.sort_by_key(|fault| fault.kind == Cause::ValueUnavailable);
+        for fault in &explored.faults {
+            seen.add_failure(&fault.to_string(), 0.0, failed_check(fault));
+        }
+        if let Err(failure) = result {
+            seen.add_failure(self.activity, 0.0, FailedCheck::new(self.activity, GOAL, *failure));
+        }
+        (seen.explored, seen.last_stop) = (Some(explored), self.last_stop);
+    }
+
     fn run(&mut self) -> SessionResult<()> {
-        self.debugger.start()?;
         let truth = self.run_alone().map_err(|failure| match failure.ending {
             Ending::Disturbed(_) => failure,
-            _ => Failure::mismatch(failure.seen),
+            _ => Failure::mismatch(failure.seen).of_kind(FailureKind::ProgramFailed),
         })?;
         let planned = planned_stops(self.listing, &truth);
         let mut lines = self.enter_kernel(planned.keys().copied())?;
@@ -148,9 +154,9 @@ impl Walk<'_> {
                 *count += 1;
                 continue;
             }
-            let (number, line) = hit.ok_or_else(|| Failure::new(Ending::WrongStop, &stop))?;
+            let (number, line) = hit.ok_or_else(|| self.wrong_stop(&stop))?;
             self.begin("read");
-            self.examiner.stop(&mut self.debugger, &truth, &stop, line)?;
+            self.examiner.stop(self.debugger, &truth, &stop, line)?;
             let count = stops.entry(line).or_default();
             *count += 1;
             if *count == planned[&line] || self.examiner.has_answer() {
@@ -169,6 +175,10 @@ impl Walk<'_> {
             true => Err(Failure::mismatch("nothing that could be judged")),
             false => Ok(()),
         }
+    }
+
+    fn wrong_stop(&self, stop: &Stop) -> Box<Failure> {
+        Failure::wrong_stop(stop, self.listing.build != Build::Host)
     }
 
     fn begin(&mut self, activity: &'static str) {
@@ -225,7 +235,7 @@ impl Walk<'_> {
         let is_on_its_side = stop.focus.is_some() != (self.listing.build == Build::Host);
         let is_asked_for = stop.breakpoint.is_some() || stops_on_launch && stop.signal.is_none();
         let Some(entry) = stop.frame.as_ref().filter(|_| is_on_its_side && is_asked_for) else {
-            return Err(Failure::new(Ending::WrongStop, stop));
+            return Err(self.wrong_stop(&stop));
         };
         self.begin("break");
         if stops_on_launch {

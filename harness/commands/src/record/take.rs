@@ -50,6 +50,7 @@ pub fn all(agent: &mut Agent, launch: &Launch, lines: &[Line]) -> Result<(Vec<Se
         lines.iter().map(take).collect()
     };
     let (taken, seen) = session::converse(agent, (launch, Limits::default()), "an answer", talk)?;
+    let seen = seen.undisturbed()?;
     let taken = taken.ok_or_else(|| {
         let what = format!("the session broke down: {}", seen.reason().unwrap_or_default());
         Error::trouble(what, "`warpcheck doctor -- PROGRAM` looks for the cause.")

@@ -68,14 +68,6 @@ impl Sum for Tally {
     }
 }
 
-impl Fault {
-    /// Whether the stop itself was right, and the fault is in an answer that was given there. Only at
-    /// such a stop is a stack compared.
-    pub fn is_in_answer(&self) -> bool {
-        !self.at.stack.is_empty() || !self.wrong_lines.is_empty()
-    }
-}
-
 /// Such as `v3 in frame 1 at line 20, block 0 thread 5`.
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -8,7 +8,7 @@ use warpcheck_core::support::{self, Error, Result};
 use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::{self, Conclusion};
 use warpcheck_session::scenario::Scenario;
-use warpcheck_session::session::{self, Ending, Launch};
+use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch};
 use warpcheck_verdict::plan::{self, Excluded};
 
 use super::{controls, sources};
@@ -26,29 +26,29 @@ pub struct CellTry {
     pub spoils_sandbox: bool,
     /// Whether a process could not be ended, and so still holds the GPU.
     pub left_process: bool,
-    /// Whether a stop was missed or came in the wrong place, be it after another failure.
-    pub has_stray_stop: bool,
-    /// Whether the first failure is a wrong backtrace, which shares its cause with a stray stop.
-    pub has_wrong_stack: bool,
+    /// Every check at which its session failed. A shared try's cell may list only the wrong answers.
+    pub failures: Vec<FailedCheck>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum GpuUse {
+    Exclusive,
+    /// Other sessions run meanwhile.
+    Shared,
 }
 
 impl From<Cell> for CellTry {
     fn from(cell: Cell) -> Self {
-        let (transcript, error, spoils_sandbox, left_process) = Default::default();
-        let (has_stray_stop, has_wrong_stack) = Default::default();
-        Self {
-            cell,
-            transcript,
-            error,
-            spoils_sandbox,
-            left_process,
-            has_stray_stop,
-            has_wrong_stack,
-        }
+        let (transcript, error, spoils_sandbox, left_process, failures) = Default::default();
+        Self { cell, transcript, error, spoils_sandbox, left_process, failures }
     }
 }
 
 impl CellTry {
+    pub fn has_hung(&self) -> bool {
+        self.failures.iter().any(|failed| failed.failure.kind == FailureKind::Hang)
+    }
+
     /// An interruption gives a cell no outcome, so it is passed on as the error that it is.
     pub fn concluded(cell: Cell, conclusion: Conclusion) -> Result<Self> {
         let Conclusion { outcome, findings, reason, error } = conclusion;
@@ -62,7 +62,12 @@ impl CellTry {
 }
 
 /// Runs any scenario on a stack that is open. The debugger of `next` loads its symbols meanwhile.
-pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -> Result<CellTry> {
+pub fn run(
+    open: &mut OpenStack,
+    scenario: &Scenario,
+    next: Option<&Scenario>,
+    gpu_use: GpuUse,
+) -> Result<CellTry> {
     let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
     let prepared = prepare(open, scenario);
     cell.facts = facts::of(open, scenario);
@@ -71,7 +76,7 @@ pub fn run(open: &mut OpenStack, scenario: &Scenario, next: Option<&Scenario>) -
         cell.fingerprint = Some(fingerprint::of(open, scenario, &launch)?);
         cell.revision = revision::of(open, scenario, &launch, &cell.facts)?;
         launch.next = next.and_then(|next| prepare(open, next).ok()).map(Box::new);
-        let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch);
+        let debug = |open: &mut OpenStack| debug(open, cell.clone(), scenario, &launch, gpu_use);
         Ok(if scenario.needs_gpu { open.with_gpu_locked(debug) } else { debug(open) }?)
     });
     let mut tried = tried.or_else(|not_run| CellTry::concluded(cell, not_run.into()))?;
@@ -124,6 +129,7 @@ fn debug(
     mut cell: Cell,
     scenario: &Scenario,
     launch: &Launch,
+    gpu_use: GpuUse,
 ) -> Result<CellTry> {
     let start = Instant::now();
     let scenario = &match scenario.for_releases(&facts::versions(open, scenario).releases()) {
@@ -132,12 +138,16 @@ fn debug(
     };
     let (agent, guide) = (&mut open.sandbox.agent, open.subject.gatherer.project.guide.as_ref());
     let guided = guide.and_then(|guide| guide(scenario, agent, launch, open.limits));
-    let mut seen =
-        guided.unwrap_or_else(|| session::run(agent, launch, &scenario.steps, open.limits))?;
+    let mut seen = guided
+        .unwrap_or_else(|| scenario.session.run(agent, launch, &scenario.steps, open.limits))?;
     if !matches!(seen.ending, Ending::Disturbed(_)) {
         cell.loaded_files = loaded_code::of_session(open, &seen.libraries)?;
         let complete = |before: String| fingerprint::with_loaded(open, &before, &cell.loaded_files);
         cell.fingerprint = cell.fingerprint.take().map(complete).transpose()?;
+    }
+    let failures = seen.failures.clone();
+    if gpu_use == GpuUse::Shared {
+        seen.keep_only_wrong_answers();
     }
     let intact =
         if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
@@ -165,9 +175,8 @@ fn debug(
     cell.seconds = support::seconds(start.elapsed());
 
     let mut tried = CellTry::concluded(cell, conclusion)?;
-    tried.spoils_sandbox |= matches!(seen.ending, Ending::Hung(_));
-    tried.has_stray_stop = seen.has_stray_stop;
-    tried.has_wrong_stack = matches!(seen.ending, Ending::WrongStack);
+    tried.failures = failures;
+    tried.spoils_sandbox |= tried.has_hung();
     tried.transcript = Some(seen.transcript.to_string());
     Ok(tried)
 }

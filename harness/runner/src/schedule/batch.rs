@@ -6,12 +6,14 @@ use std::sync::mpsc::SyncSender;
 
 use warpcheck_core::model::{Cell, CellKey, Node};
 use warpcheck_core::probe::Gpu;
+use warpcheck_core::support::{Error, Result};
 use warpcheck_session::scenario::Scenario;
 
 use super::policy::Finished;
 use super::reuse::Reusable;
 use crate::RunHost;
 use crate::stack::artifacts::{Gatherer, StackArtifacts};
+use crate::stack::fingerprint;
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::subject::Subject;
@@ -39,6 +41,24 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn node(&self, scenario: &Scenario) -> Option<Node> {
         self.host.node(self.gpu.filter(|_| scenario.needs_gpu))
+    }
+
+    /// Outside a container, the `setup` of a user's scenario may write a file that others read.
+    pub fn may_share(&self, scenario: &Scenario) -> bool {
+        let may_collide = scenario.setup.is_some()
+            && !scenario.is_built_in()
+            && !self.host.capabilities.runs_images;
+        !scenario.is_exclusive && !may_collide
+    }
+
+    /// Hands a finished cell to the collector.
+    pub fn send(&self, batch: &Batch, scenario: &Scenario, mut done: Finished) -> Result<()> {
+        done.cell.node = self.node(scenario);
+        let Cell { fingerprint, stack, .. } = &mut done.cell;
+        fingerprint.get_or_insert_with(|| {
+            fingerprint::of_plan(batch.gatherer.project, self.host, stack, scenario)
+        });
+        self.finished.send(done).map_err(|_| Error::Interrupted)
     }
 }
 

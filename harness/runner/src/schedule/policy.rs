@@ -97,7 +97,7 @@ pub fn combine(mut tries: Vec<CellTry>) -> Finished {
 }
 
 impl Finished {
-    /// Keeps a try in company that did not count, unless it got no further than a try alone would.
+    /// Keeps a try on a shared GPU that did not count, unless it got no further than a try alone would.
     pub fn after_shared_try(mut self, mut shared: CellTry) -> Self {
         if let Some(text) = shared.transcript.take() {
             let path = format!("transcripts/{}.shared.mi", shared.cell.key().id());

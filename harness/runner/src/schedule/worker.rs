@@ -1,5 +1,5 @@
-//! The work of one GPU: its stacks in turn. Each cell is taken over from another run, or runs in
-//! company, or runs alone.
+//! The work of one GPU: its stacks in turn. Each cell is taken over from another run, or
+//! goes through one loop, however many jobs there are.
 
 use std::collections::VecDeque;
 use std::mem::take;
@@ -8,16 +8,16 @@ use std::thread;
 
 use warpcheck_core::model::{Cell, Outcome, Verdict};
 use warpcheck_core::progress;
-use warpcheck_core::support::{Error, Result, interrupt};
+use warpcheck_core::support::{Result, interrupt};
 use warpcheck_session::scenario::{SMOKE, Scenario};
 
-use super::alone::Alone;
 use super::batch::{Batch, Context};
-use super::company::{self, Company, HandedBack};
+use super::exclusive_run::ExclusiveRun;
 use super::policy::{self, Finished};
 use super::reuse::{Reusable, Trust};
+use super::shared_gpu::{SharedGpu, SharedTry};
+use super::sharing;
 use crate::cell::cell_try::{self, CellTry};
-use crate::stack::fingerprint;
 use crate::stack::open_stack::OpenStack;
 
 /// A batch under way.
@@ -27,8 +27,19 @@ struct BatchRun<'a> {
     waiting: VecDeque<&'a Scenario>,
     /// What the smoke cell showed, once it has run.
     smoke: Option<Cell>,
-    alone: Alone<'a>,
-    company: Company<'a>,
+    exclusive: ExclusiveRun<'a>,
+    /// The sandboxes of the jobs, if there are several.
+    shared: Option<SharedGpu<'a>>,
+    /// Whether first tries still run side by side.
+    is_sharing: bool,
+    /// How many shared tries hung, or ended otherwise when they ran alone.
+    set_aside: usize,
+}
+
+/// A cell whose turn with the whole GPU has come.
+struct Turn<'a> {
+    scenario: &'a Scenario,
+    shared_try: Option<CellTry>,
 }
 
 /// Ends when `queue` is empty, or when the run is stopped.
@@ -43,23 +54,31 @@ pub fn work<'a>(context: &Context<'a>, queue: &Mutex<VecDeque<&'a Batch<'a>>>) {
         });
         let mut gpu_loss = None;
         for mut batch_run in batch_runs {
-            batch_run.alone.gpu_loss = gpu_loss;
+            batch_run.exclusive.gpu_loss = gpu_loss;
             if batch_run.run().is_err() {
                 return;
             }
-            gpu_loss = batch_run.alone.gpu_loss.take();
+            gpu_loss = batch_run.exclusive.gpu_loss.take();
             // The removal of containers need not hold up the GPU.
-            let BatchRun { alone, company, .. } = batch_run;
-            scope.spawn(|| drop(alone));
-            scope.spawn(|| drop(company));
+            let BatchRun { exclusive, shared, .. } = batch_run;
+            scope.spawn(|| drop(exclusive));
+            scope.spawn(|| drop(shared));
         }
     });
 }
 
 impl<'a> BatchRun<'a> {
     fn start(context: &'a Context<'a>, batch: &'a Batch<'a>) -> Self {
-        let (waiting, alone) = (batch.scenarios.clone().into(), Alone::start(context, batch));
-        Self { context, batch, waiting, smoke: None, alone, company: Company::default() }
+        Self {
+            context,
+            batch,
+            waiting: batch.scenarios.clone().into(),
+            smoke: None,
+            exclusive: ExclusiveRun::start(context, batch),
+            shared: None,
+            is_sharing: false,
+            set_aside: 0,
+        }
     }
 
     fn run(&mut self) -> Result<()> {
@@ -71,13 +90,12 @@ impl<'a> BatchRun<'a> {
         if let Some(reusable) = self.context.reusable {
             self.reuse(reusable)?;
         }
-        if self.context.jobs > 1 && self.waiting.iter().filter(|one| !one.is_exclusive).count() > 1
-        {
-            self.share()?;
-        }
-        while let Some(scenario) = self.waiting.pop_front() {
-            let tries = self.alone.complete(scenario, self.waiting.front().copied(), Vec::new())?;
-            self.finish(scenario, policy::combine(tries))?;
+        self.begin_sharing()?;
+        while !self.waiting.is_empty() {
+            for turn in self.next_turns() {
+                self.complete(turn)?;
+            }
+            interrupt::check()?;
         }
         Ok(())
     }
@@ -92,7 +110,8 @@ impl<'a> BatchRun<'a> {
             let holds = |earlier: &&Cell| {
                 // Whatever keeps the fingerprint from being known is reported when the cell is run.
                 let now = self
-                    .alone
+                    .exclusive
+                    .slot
                     .open()
                     .and_then(|open| cell_try::fingerprint(open, scenario, earlier));
                 now.is_ok_and(|fingerprint| policy::still_holds(earlier, &fingerprint))
@@ -144,7 +163,7 @@ impl<'a> BatchRun<'a> {
         let place = self.waiting.iter().position(is_smoke).or((!needs_gpu).then_some(0));
         let planned = place.and_then(|place| self.waiting.remove(place));
         let scenario = planned.unwrap_or(OpenStack::control_scenario());
-        let done = policy::combine(self.alone.complete(scenario, None, Vec::new())?);
+        let done = policy::combine(self.exclusive.complete(scenario, None, Vec::new())?);
         let cell = done.cell.clone();
         if planned.is_some() {
             self.finish(scenario, done)?;
@@ -152,94 +171,96 @@ impl<'a> BatchRun<'a> {
         Ok(self.smoke.insert(cell))
     }
 
-    /// Runs cells in company for as long as that goes well. The rest stay waiting.
-    fn share(&mut self) -> Result<()> {
+    /// A stack is shared only if that can gain time, and a smoke cell has passed on it alone.
+    fn begin_sharing(&mut self) -> Result<()> {
         let (context, batch) = (self.context, self.batch);
-        let (opener, jobs) = (|| batch.open(context).ok(), context.jobs.min(self.waiting.len()));
-        let (is_sound, company) = thread::scope(|scope| {
-            let opening = scope.spawn(|| Company::open(jobs, &opener));
-            let passed =
-                |smoke: &Cell| smoke.outcome == Outcome::Pass && smoke.verdict != Verdict::Flaky;
-            (self.smoke().map(passed), opening.join().expect("opening does not panic"))
-        });
-        self.company = company;
-        if !is_sound? {
+        let sharable = self.waiting.iter().filter(|one| context.may_share(one)).count();
+        let jobs = context.jobs.min(sharable);
+        if jobs < 2 {
             return Ok(());
         }
-        let (exclusive, shared): (VecDeque<_>, _) =
-            take(&mut self.waiting).into_iter().partition(|one| one.is_exclusive);
-        self.waiting = shared;
-        let mut set_aside = 0;
-        while !self.waiting.is_empty() && self.alone.gpu_loss.is_none() {
-            let before = self.waiting.len();
-            set_aside += self.share_one_round()?;
-            let is_futile = company::is_futile(set_aside, self.company.tries());
-            if self.waiting.len() == before || is_futile && !self.waiting.is_empty() {
-                let stack = &batch.gatherer.stack.key;
-                progress::notice(format_args!(
-                    "Sharing does not work on {stack}, so its other cells run alone"
-                ));
-                break;
-            }
+        let has_passed =
+            |smoke: &Cell| smoke.outcome() == Outcome::Pass && smoke.verdict() != Verdict::Flaky;
+        let (is_sound, shared) = thread::scope(|scope| {
+            let opening = scope.spawn(|| SharedGpu::open(context, batch, jobs));
+            (self.smoke().map(has_passed), opening.join().expect("opening does not panic"))
+        });
+        self.shared = Some(shared);
+        self.is_sharing = is_sound?;
+        if self.is_sharing {
+            self.waiting.make_contiguous().sort_by_key(|one| !context.may_share(one));
         }
-        self.waiting.extend(exclusive);
         Ok(())
     }
 
-    /// Returns how many of the round's tries hung, or ended otherwise when they ran alone.
-    fn share_one_round(&mut self) -> Result<usize> {
-        let (context, batch) = (self.context, self.batch);
-        let settler = |scenario: &Scenario, mut tried: CellTry| {
-            let project = batch.gatherer.project;
-            project.expectations.judge(&mut tried.cell);
-            let is_repeated =
-                project.config.limits.tries.get() > 1 && policy::deserves_another_try(&tried);
-            if !company::counts(&tried) || is_repeated || tried.spoils_sandbox {
-                return Ok(Some(tried));
+    /// The next cell, or what a round on the shared GPU has left unfinished.
+    fn next_turns(&mut self) -> Vec<Turn<'a>> {
+        let sharable = self.waiting.iter().take_while(|one| self.context.may_share(one));
+        if self.is_sharing
+            && self.exclusive.gpu_loss.is_none()
+            && let count @ 1.. = sharable.count()
+        {
+            if let Some(turns) = self.shared_round(count) {
+                return turns;
             }
-            send(context, batch, scenario, policy::combine(vec![tried])).map(|()| None)
-        };
-        let Ok(holder) = self.alone.open() else { return Ok(0) };
-        let round = |_: &mut OpenStack| {
-            Ok(self.company.round(&mut self.waiting, &|| batch.open(context).ok(), &settler))
-        };
-        let Ok(mut handed_back) = holder.with_gpu_locked(round) else {
+            self.is_sharing = false;
+            let stack = &self.batch.gatherer.stack.key;
+            progress::notice(format_args!(
+                "Sharing does not work on {stack}, so its other cells run alone"
+            ));
+        }
+        let next = self.waiting.pop_front();
+        Vec::from_iter(next.map(|scenario| Turn { scenario, shared_try: None }))
+    }
+
+    /// Offers the first `count` waiting cells to the jobs. `None` means that sharing does not work.
+    fn shared_round(&mut self, count: usize) -> Option<Vec<Turn<'a>>> {
+        let shared = self.shared.as_mut()?;
+        if sharing::is_futile(self.set_aside, shared.tries) {
+            return None;
+        }
+        let holder = self.exclusive.slot.open().ok()?;
+        let mut last = self.waiting.split_off(count);
+        let round = holder.with_gpu_locked(|_| Ok(shared.round(&mut self.waiting)));
+        let is_stuck = self.waiting.len() == count && interrupt::check().is_ok();
+        self.waiting.append(&mut last);
+        if round.is_err() {
             // If the lock cannot be had, the cells that then run alone say so.
-            self.alone.discard_sandbox();
-            return interrupt::check().map(|()| 0);
-        };
-        // A check fails only if the run is stopped, and the tries that count are kept even then.
-        for one in handed_back.iter().filter(|one| one.is_gpu_in_doubt) {
-            self.alone.check_gpu(one.scenario, &one.tried).ok();
+            self.exclusive.slot.discard_sandbox();
         }
-        handed_back.sort_by_key(|one| !company::counts(&one.tried));
-        let mut set_aside = 0;
-        for HandedBack { scenario, tried, .. } in handed_back {
-            let done = if company::counts(&tried) {
-                policy::combine(self.alone.complete(scenario, None, vec![tried])?)
-            } else {
-                let outcome = tried.cell.outcome;
-                let done =
-                    company::conclude(tried, self.alone.complete(scenario, None, Vec::new())?);
-                set_aside += usize::from(outcome == Outcome::Hang || done.cell.outcome != outcome);
+        if is_stuck {
+            return None;
+        }
+        let mut unfinished = round.unwrap_or_default();
+        // A check fails only if the run is stopped. The tries that count come first, and are kept then.
+        for (scenario, one) in unfinished.iter().filter(|(_, one)| one.is_gpu_in_doubt) {
+            self.exclusive.check_gpu(scenario, &one.tried).ok();
+        }
+        unfinished.sort_by_key(|(_, one)| !sharing::counts(&one.tried));
+        let turn = |(scenario, one): (_, SharedTry)| Turn { scenario, shared_try: Some(one.tried) };
+        Some(unfinished.into_iter().map(turn).collect())
+    }
+
+    /// Gives a cell the tries that it still needs, with the GPU to itself.
+    fn complete(&mut self, Turn { scenario, shared_try }: Turn) -> Result<()> {
+        let next = self.waiting.front().copied().filter(|_| shared_try.is_none());
+        let done = match shared_try {
+            Some(shared) if !sharing::counts(&shared) => {
+                let (has_hung, outcome) = (shared.has_hung(), shared.cell.outcome());
+                let alone = self.exclusive.complete(scenario, next, Vec::new())?;
+                let done = sharing::conclude(shared, alone);
+                self.set_aside += usize::from(has_hung || done.cell.outcome() != outcome);
                 done
-            };
-            self.finish(scenario, done)?;
-        }
-        interrupt::check().map(|()| set_aside)
+            }
+            first => {
+                policy::combine(self.exclusive.complete(scenario, next, Vec::from_iter(first))?)
+            }
+        };
+        self.finish(scenario, done)
     }
 
     fn finish(&mut self, scenario: &Scenario, done: Finished) -> Result<()> {
-        self.alone.note_result(scenario, &done.cell);
-        send(self.context, self.batch, scenario, done)
+        self.exclusive.note_result(scenario, &done.cell);
+        self.context.send(self.batch, scenario, done)
     }
-}
-
-fn send(context: &Context, batch: &Batch, scenario: &Scenario, mut done: Finished) -> Result<()> {
-    done.cell.node = context.node(scenario);
-    let Cell { fingerprint, stack, .. } = &mut done.cell;
-    fingerprint.get_or_insert_with(|| {
-        fingerprint::of_plan(batch.gatherer.project, context.host, stack, scenario)
-    });
-    context.finished.send(done).map_err(|_| Error::Interrupted)
 }

@@ -16,11 +16,15 @@ use nix::unistd::{self, Gid, Uid};
 use tempfile::TempDir;
 
 use super::emit::emit;
-use super::{Channel, Event, Role, Spawn, TERMINAL, User, files, processes, working_folder};
+use super::{
+    Channel, Event, Role, Spawn, Status, TERMINAL, User, files, processes, working_folder,
+};
 
 /// Longer lines are passed on in parts.
 const RECORD_LIMIT: u64 = 4 << 20;
 const OUTPUT_LIMIT: u64 = 4 << 10;
+/// How a shell ends if the file that it was to run is there, and cannot be run.
+const CANNOT_EXECUTE: Status = Status::Code(126);
 
 /// The debugger, its server and the program of one session.
 #[derive(Default)]
@@ -57,7 +61,13 @@ impl Sessions {
                 unwanted.into_iter().for_each(|(_, mut session)| drop(session.end(None)));
                 if let Err(error) = self.current.try_spawn(role, spawn) {
                     let program = spawn.argv.first().map_or("", String::as_str);
-                    return emit(&Event::NotStarted(role, format!("{program}: {error}")));
+                    let why = format!("{program}: {error}");
+                    // A debugger may come with no server, but one that is there has to start.
+                    if role == Role::Server && is_present(program, spawn) {
+                        emit(&Event::Line(Channel::Errors, why));
+                        return emit(&Event::Exited(role, CANNOT_EXECUTE));
+                    }
+                    return emit(&Event::NotStarted(role, why));
                 }
             }
         }
@@ -74,6 +84,13 @@ impl Sessions {
     pub fn end_current(&mut self) -> Vec<u32> {
         self.current.end(self.waiting())
     }
+}
+
+/// The error of a failed start does not tell, since a missing loader gives that of a missing file.
+fn is_present(program: &str, spawn: &Spawn) -> bool {
+    let path = spawn.env.get("PATH").cloned().or_else(|| std::env::var("PATH").ok());
+    let mut folders = std::env::split_paths(path.as_deref().unwrap_or_default());
+    folders.any(|folder| folder.join(program).exists())
 }
 
 /// What the processes of a session share.

@@ -96,6 +96,7 @@ impl Failure<'_> {
         match (&self.seen.ending, cause) {
             (_, Cause::GpuBusy) => Outcome::Error,
             (Ending::Hung(_), _) => Outcome::Hang,
+            (Ending::Died(Role::Program, _), _) => Outcome::Crash,
             (_, Cause::BackendCrash | Cause::DebuggerCrash) => Outcome::Crash,
             _ => Outcome::Fail,
         }
@@ -184,6 +185,7 @@ impl Failure<'_> {
     fn by_ending(&self) -> Finding {
         let is_attach = self.seen.ended_in_attach();
         let cause = match &self.seen.ending {
+            Ending::Died(Role::Program, _) => Cause::SanitizerBroken,
             Ending::Died(_, Status::Signal(_)) => Cause::DebuggerCrash,
             Ending::Fatal(cause, _) if !self.refutes(*cause) => *cause,
             _ if self.seen.ended_in_sanitizer() => Cause::SanitizerBroken,

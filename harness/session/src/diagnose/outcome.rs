@@ -57,7 +57,7 @@ pub fn conclude(scenario: &Scenario, seen: &Observation, controls: &Controls) ->
 /// The conclusion of a session that says nothing about the stack.
 fn untested(scenario: &Scenario, seen: &Observation) -> Option<Conclusion> {
     let unhashed = seen.loaded.iter().find(|one| scenario.needs_gpu && one.sha256.is_none());
-    let is_full = seen.messages.iter().any(|line| line.contains("No space left on device"));
+    let is_full = seen.messages.iter().any(|line| says_disk_is_full(line));
     match &seen.ending {
         Ending::Disturbed(error) => Some(error.clone().into()),
         Ending::NotStarted(Role::Server, _) => {
@@ -68,11 +68,20 @@ fn untested(scenario: &Scenario, seen: &Observation) -> Option<Conclusion> {
             Some(Conclusion::new(Outcome::Unsupported, Some(rule.clone())))
         }
         _ if unhashed.is_some() => unhashed.map(|one| identity::unhashable(&one.real).into()),
-        Ending::Passed => None,
+        // A full disk makes a debugger fail, but not give wrong answers.
+        Ending::Passed | Ending::WrongValue | Ending::WrongStack => None,
         _ => {
             is_full.then(|| Error::trouble("the sandbox's disk is full", "Free some space.").into())
         }
     }
+}
+
+/// The debugger also shows the program's own text: a source line after its number, and a string
+/// in quotes.
+fn says_disk_is_full(line: &str) -> bool {
+    let is_source = line.split_once('\t').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+    let is_unquoted = |(before, _): (&str, _)| before.matches('"').count().is_multiple_of(2);
+    !is_source && line.split_once("No space left on device").is_some_and(is_unquoted)
 }
 
 /// Steps that passed count only if the program ran on the driver that the stack's label names.
@@ -177,6 +186,9 @@ mod tests {
     #[case(Ending::WrongValue, "", Outcome::Fail)]
     #[case(Ending::Hung(Vec::new()), "", Outcome::Hang)]
     #[case(Ending::Mismatch, "write: No space left on device", Outcome::Error)]
+    #[case(Ending::Mismatch, "$1 = 0x4006 \"write: No space left on device\"", Outcome::Fail)]
+    #[case(Ending::WrongStop, "12\t  return 28;  // No space left on device", Outcome::Fail)]
+    #[case(Ending::WrongValue, "write: No space left on device", Outcome::Fail)]
     #[case(Ending::Disturbed(Error::trouble("lost", "")), "", Outcome::Error)]
     #[case(Ending::NotStarted(Role::Server, String::new()), "", Outcome::Skipped)]
     fn trouble_with_the_machine_is_not_held_against_the_stack(

@@ -1,6 +1,7 @@
 //! A scenario that has been loaded and can run.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::support::Document;
 
 use super::{Action, BUILT_IN, OwnCode, Proof, Recipe, Releases, Step, names_read, proof};
+use crate::session::SessionKind;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -35,6 +37,7 @@ pub struct Scenario {
     pub unprivileged: bool,
     /// Whether no other session may use the GPU while this one runs.
     pub is_exclusive: bool,
+    pub session: Arc<dyn SessionKind>,
     pub steps: Vec<Step>,
     pub files: Files,
 }

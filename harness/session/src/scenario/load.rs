@@ -14,6 +14,7 @@ use super::markers::Markers;
 use super::own_code::{OwnCode, marked_sources};
 use super::resolve::resolve;
 use super::{Action, Code, Files, Recipe, Releases, Scenario, Source, Step, Target, proof};
+use crate::session::Scripted;
 
 const FORMAT: u32 = 1;
 
@@ -100,6 +101,7 @@ impl Scenario {
             args: file.args.into_iter().map(Spanned::into_inner).collect(),
             unprivileged: file.unprivileged,
             is_exclusive: file.exclusive,
+            session: Arc::new(Scripted),
             files: Files { document, sources: texts },
             needs_gpu,
             target,

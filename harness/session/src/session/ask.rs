@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::answer::{Answer, Focus};
 use super::debugger::Debugger;
 use super::failure::SessionResult;
+use super::sanitize;
 use crate::scenario::{Action, Expectation, Resume, Side, Step};
 
 /// How long after a step's result the text that it wrote to stderr may still arrive.
@@ -32,7 +33,8 @@ pub fn action(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
         }
         Action::WaitProgram { .. } => return debugger.wait_for_exit().map(Answer::Exit),
         Action::Sanitize(run) => {
-            return debugger.sanitize(run).map(|(log, end)| Answer::Sanitized(log.into(), end));
+            let (log, end) = sanitize::run(&mut debugger.connection, debugger.launch, run)?;
+            return Ok(Answer::Sanitized(log.into(), end));
         }
         Action::Attach => {
             let side = step.stops.as_ref().and_then(|expected| expected.side);

@@ -79,7 +79,8 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
             require(*is_found, if seen.is_empty() { "no output" } else { &seen })
         }
         (Expectation::Report(Some(expected)), Answer::Sanitized(log, end)) => {
-            require(log.has_report(expected), log.describe(*end))
+            require(log.has_report(expected), log.describe(*end))?;
+            require(log.has_ended_well(*end), log.describe_end(*end))
         }
         (Expectation::Report(None), Answer::Sanitized(log, end)) if log.has_fault() => {
             Err(Failure::new(Ending::FaultReported, log.describe(*end)))

@@ -12,13 +12,15 @@ use super::failure::{Failure, SessionResult};
 use super::reply::Reply;
 use super::state::State;
 use super::transcript::Transcript;
-use super::{Ending, Limits, Observation};
-use crate::agent::{Channel, Event, Request, Wire};
+use super::{Ending, FailedCheck, Limits, Observation};
+use crate::agent::{Channel, Event, Request, Role, Status, Wire};
 
 /// How long to wait for the lines that follow a fatal message and explain it.
 const TRAILING_LINES: Duration = Duration::from_millis(30);
-/// How long the debugger may take to exit, and the agent to describe the processes.
-const EXIT_LIMIT: Duration = Duration::from_secs(5);
+/// The title and the check's id for the end of the debugger, which comes after the last step.
+const EXIT: &str = "exit cuda-gdb";
+/// How long the agent may take to describe the processes.
+const DESCRIBE_LIMIT: Duration = Duration::from_secs(5);
 /// How long the agent may take to kill every process and to hash the driver's libraries.
 const END_LIMIT: Duration = Duration::from_secs(60);
 
@@ -147,7 +149,7 @@ impl<'a> Connection<'a> {
     fn check_deadline(&mut self, now: Duration) -> SessionResult<()> {
         if let Some(why) = self.deadline.expired(now) {
             self.request(Request::Processes)?;
-            self.drain(EXIT_LIMIT, |state| state.processes.is_some())?;
+            self.drain(DESCRIBE_LIMIT, |state| state.processes.is_some())?;
             let processes = self.state.processes.get_or_insert_default().clone();
             let evidence = [processes, self.transcript.last_records(4)].concat();
             return Err(Failure::new(Ending::Hung(evidence), why));
@@ -174,6 +176,15 @@ impl<'a> Connection<'a> {
     /// Ends every process, and adds the transcript, the messages and the libraries to `seen`. If
     /// the sandbox is lost meanwhile, the session has proven nothing and ends as disturbed.
     pub fn close(mut self, mut seen: Observation) -> Result<Observation> {
+        // Once the program is gone, its maps no longer show which code it had loaded.
+        self.request(Request::NoteCode).ok();
+        if seen.ending.is_responsive()
+            && self.state.has_debugger
+            && !self.state.is_running
+            && let Err(failure) = self.exit_debugger()
+        {
+            seen.add_failure(EXIT, 0.0, FailedCheck::new(EXIT, "exit code 0", *failure));
+        }
         let ended = match &seen.ending {
             Ending::Disturbed(Error::Interrupted) => Err(Error::Interrupted),
             ending => self.end_processes(ending),
@@ -197,15 +208,26 @@ impl<'a> Connection<'a> {
         })
     }
 
-    fn end_processes(&mut self, ending: &Ending) -> Result<()> {
-        self.request(Request::NoteCode)?;
-        if ending.is_responsive() && !self.state.is_running && !self.state.debugger_ended {
-            self.request(Request::Send("-gdb-exit".into()))?;
-            self.drain(EXIT_LIMIT, |state| state.debugger_ended)?;
-            if !self.state.debugger_ended {
-                self.notes.push("cuda-gdb did not exit when asked to, and was killed".into());
+    /// A debugger that crashes or hangs as it exits has failed, whatever it answered before. What
+    /// becomes of the program meanwhile is no failure, since the debugger ends it.
+    fn exit_debugger(&mut self) -> SessionResult<()> {
+        self.deadline = Deadline::new(self.now(), self.limits);
+        self.request(Request::Send("-gdb-exit".into()))?;
+        loop {
+            self.check_deadline(self.now())?;
+            match self.wire.receive(interrupt::POLL)? {
+                Some(event @ Event::Exited(Role::Debugger, status)) => {
+                    let handled = self.handle(event);
+                    return if status == Status::Code(0) { Ok(()) } else { handled };
+                }
+                Some(event) => drop(self.handle(event)),
+                None => {}
             }
-        } else {
+        }
+    }
+
+    fn end_processes(&mut self, ending: &Ending) -> Result<()> {
+        if self.state.has_debugger || !ending.is_responsive() {
             self.drain(TRAILING_LINES, |_| false)?;
         }
         // What a live debugger prints as it is killed is not evidence. The last messages of a

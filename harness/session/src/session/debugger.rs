@@ -4,33 +4,28 @@
 use std::time::Duration;
 
 use itertools::{Itertools, chain};
-use warpcheck_core::binary::driver::{is_backend, is_libcuda};
 use warpcheck_core::mi::{self, Fields, quote};
 
 use super::answer::{Focus, Row, Stop, Value, Variable, read_frame};
 use super::connection::Connection;
 use super::failure::{Failure, SessionResult};
 use super::launch::SETUP_FAILED;
-use super::sanitizer::SanitizerLog;
+use super::program::OUTPUT_GRACE;
 use super::state::State;
-use super::{Ending, Launch, Limits};
-use crate::agent::{DeviceCode, Request, Role, Spawn, Status, Wire};
-use crate::scenario::{Frame, Resume, Sanitize, Step, Table};
+use super::{Ending, FailureKind, Launch, Limits};
+use crate::agent::{DeviceCode, Request, Role, Status, Wire};
+use crate::scenario::{Frame, Resume, Table};
 
 /// How long a debugger that is back at its prompt may still take to report a stop.
 const PROMPT_GRACE: Duration = Duration::from_millis(300);
 /// How long an attach may stay stopped on the host before it goes on into the kernel.
 const ATTACH_GRACE: Duration = Duration::from_secs(3);
-/// How long after a stop the output that was written before it may still arrive.
-const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 /// How long the debugger may take to stop a program that kept a step waiting.
 const INTERRUPT_LIMIT: Duration = Duration::from_secs(2);
 /// How long the debugger may take over a question that is asked only to explain a failure.
 const QUESTION_LIMIT: Duration = Duration::from_secs(2);
 /// How long a program that still runs after the last step is watched for a signal.
 const LAST_WATCH: Duration = Duration::from_millis(500);
-/// The shortest time between two looks at a launched program's libraries.
-const MAPS_POLL: Duration = Duration::from_millis(10);
 /// What cuda-gdb says if it is built without Python, and what 12.4 says if there is none to load.
 const NO_PYTHON: [&str; 2] = ["Python scripting is not supported", "Python integration disabled"];
 /// The signals with which the releases of cuda-gdb stop a program as they attach to it.
@@ -42,7 +37,7 @@ const LIST_FRAMES: &str = "-stack-list-frames";
 /// One cuda-gdb process. Its `connection` sets the deadlines, and must be closed at the end.
 pub struct Debugger<'a> {
     pub connection: Connection<'a>,
-    launch: &'a Launch,
+    pub(super) launch: &'a Launch,
 }
 
 /// Controlling the program.
@@ -51,15 +46,15 @@ impl<'a> Debugger<'a> {
         Self { connection: Connection::new(wire, limits), launch }
     }
 
-    /// Whether `steps` need cuda-gdb. If they do not, a broken one must not fail them.
-    pub fn is_needed_for(&self, steps: &[Step]) -> bool {
-        self.launch.setup.is_some() || steps.iter().any(|step| step.action.as_sanitize().is_none())
-    }
-
     /// Starts cuda-gdb, and waits for its prompt.
     pub fn start(&mut self) -> SessionResult<()> {
         self.connection.request(Request::Spawn(Role::Debugger, self.launch.debugger()))?;
-        if let Some(next) = &self.launch.next {
+        self.connection.state.has_debugger = true;
+        // A `setup` may change any file. So it runs in its own turn, and no debugger starts beside it.
+        if let Some(next) = &self.launch.next
+            && next.setup.is_none()
+            && self.launch.setup.is_none()
+        {
             self.connection.request(Request::Prepare(next.debugger()))?;
         }
         self.connection.wait(|state, _| (state.prompts > 0).then_some(())).map_err(|failure| {
@@ -76,6 +71,7 @@ impl<'a> Debugger<'a> {
         self.connection.wait_at_most(PROMPT_GRACE, |_| false).ok();
         let last_words = self.connection.state.messages.back().map_or("no message", String::as_str);
         Failure::mismatch(format!("the scenario's `setup` fail: {last_words}"))
+            .of_kind(FailureKind::Aborted)
     }
 
     /// Sends an MI command whose result is not needed.
@@ -116,7 +112,8 @@ impl<'a> Debugger<'a> {
             let is_idle = !state.is_running || state.prompts > 1;
             let gave_up = (is_idle && now > state.last_record + PROMPT_GRACE).then(|| {
                 let error = state.last_error.as_deref().unwrap_or("it gave no reason");
-                Err(Failure::mismatch(format!("cuda-gdb give up with no stop: {error}")))
+                let seen = format!("cuda-gdb return to its prompt without a stop: {error}");
+                Err(Failure::mismatch(seen).of_kind(FailureKind::LostStop))
             });
             let stop = state.stop.take();
             stop.map(|stop| Ok(Stop { last_output: state.output.last_lines().pop(), ..stop }))
@@ -126,52 +123,12 @@ impl<'a> Debugger<'a> {
 
     /// Starts the program with no debugger.
     pub fn launch_program(&mut self) -> SessionResult<()> {
-        self.spawn_program(self.launch.program())
-    }
-
-    fn spawn_program(&mut self, spawn: Spawn) -> SessionResult<()> {
-        let state = &mut self.connection.state;
-        (state.program_pid, state.program_status) = (None, None);
-        self.connection.request(Request::Spawn(Role::Program, spawn))?;
-        self.connection.wait(|state, _| state.program_pid).map(drop)
-    }
-
-    /// Runs the program to its end under compute-sanitizer, with no debugger.
-    pub fn sanitize(&mut self, run: &Sanitize) -> SessionResult<(SanitizerLog, Status)> {
-        self.connection.state.sanitizer = Some(SanitizerLog::default());
-        self.spawn_program(self.launch.sanitizer(run))?;
-        let status = self.poll_until_exit(Request::MapsBelow)?;
-        let is_complete = |state: &State| state.sanitizer.iter().all(SanitizerLog::is_complete);
-        self.connection.wait_at_most(OUTPUT_GRACE, is_complete)?;
-        let state = &mut self.connection.state;
-        let log = state.sanitizer.take().unwrap_or_default();
-        log.messages().for_each(|line| state.keep_message(&line));
-        // The step itself judges this end, and no later step may take it for its program's.
-        (state.program_pid, state.program_status) = (None, None);
-        Ok((log, status))
+        self.connection.spawn_program(self.launch.program())
     }
 
     /// Waits for the launched program to end.
     pub fn wait_for_exit(&mut self) -> SessionResult<Status> {
-        self.poll_until_exit(Request::Maps)
-    }
-
-    /// No debugger reports which libraries the program loads, so its `maps` are polled, less often
-    /// as time passes.
-    fn poll_until_exit(&mut self, maps: fn(u32) -> Request) -> SessionResult<Status> {
-        let (pid, start) = (self.program_pid()?, self.connection.now());
-        loop {
-            let state = &self.connection.state;
-            if !state.has_loaded(is_libcuda) || !state.has_loaded(is_backend) {
-                self.connection.request(maps(pid))?;
-            }
-            self.connection.request(Request::NoteCode)?;
-            let pause = MAPS_POLL.max((self.connection.now() - start) / 10);
-            self.connection.wait_at_most(pause, |state| state.program_status.is_some())?;
-            if let Some(status) = self.connection.state.program_status {
-                return Ok(status);
-            }
-        }
+        self.connection.poll_until_exit(Request::Maps)
     }
 
     /// Gives a program that is still running the time to stop or to end.
@@ -197,16 +154,11 @@ impl<'a> Debugger<'a> {
         Ok(is_found)
     }
 
-    fn program_pid(&self) -> SessionResult<u32> {
-        let pid = self.connection.state.program_pid;
-        pid.ok_or_else(|| Failure::mismatch("that no program was started"))
-    }
-
     /// With `to_device`, a first stop on the host is passed over: cuda-gdb 12.4 stops there, and
     /// then resumes into the kernel by itself. cuda-gdb 13.2 on driver 590 stops in the kernel but
     /// leaves the focus out of its record, so the focus is queried.
     pub fn attach(&mut self, to_device: bool) -> SessionResult<Stop> {
-        self.execute(&format!("-target-attach {}", self.program_pid()?))?;
+        self.execute(&format!("-target-attach {}", self.connection.program_pid()?))?;
         let mut stop = self.connection.wait(|state, now| {
             let stays = !state.is_running && now > state.last_record + ATTACH_GRACE;
             state.stop.take_if(|stop| {
@@ -222,9 +174,10 @@ impl<'a> Debugger<'a> {
 
     pub fn interrupt(&mut self) -> SessionResult<Stop> {
         if !self.connection.state.is_running {
-            return Err(Failure::new(Ending::WrongStop, "that the program was not running"));
+            let failure = Failure::new(Ending::WrongStop, "that the program was not running");
+            return Err(failure.of_kind(FailureKind::LostStop));
         }
-        self.connection.request(Request::Interrupt(self.program_pid()?))?;
+        self.connection.request(Request::Interrupt(self.connection.program_pid()?))?;
         Ok(self.connection.wait(|state, _| state.stop.take())?.caused_by_us(&["SIGINT"]))
     }
 
@@ -372,16 +325,17 @@ impl Debugger<'_> {
     /// Fails as unsupported if the debugger says that it has no Python, and as a mismatch if the
     /// Python that it has does not work.
     pub fn require_python(&mut self) -> SessionResult<()> {
-        let printed = self.console("python print(6 * 7)");
+        let printed = match self.console("python print(6 * 7)") {
+            Ok(text) if text.trim() == "42" => return Ok(()),
+            Err(failure) if !failure.ending.is_responsive() => return Err(failure),
+            printed => printed,
+        };
         let mut messages = self.connection.state.messages.iter();
         if let Some(line) = messages.find(|line| NO_PYTHON.iter().any(|it| line.contains(it))) {
             let rule = format!("feature: it needs a debugger with Python ({})", line.trim());
             return Err(Failure::new(Ending::Unsupported(rule), line));
         }
-        match printed?.trim() {
-            "42" => Ok(()),
-            other => Err(Failure::mismatch(format!("`{other}` for `python print(6 * 7)`"))),
-        }
+        Err(Failure::mismatch(format!("`{}` for `python print(6 * 7)`", printed?.trim())))
     }
 
     /// The call stack, innermost frame first.

@@ -19,9 +19,14 @@ pub fn local(
     steps: &[Step],
     limits: Limits,
 ) -> Result<Observation> {
+    super::run(&mut local_agent(gpu)?, launch, steps, limits)
+}
+
+/// An agent on this machine, which holds the lock of `gpu` for as long as it lives.
+pub fn local_agent(gpu: Option<&Gpu>) -> Result<Agent> {
     let mut agent = Agent::local()?;
     if let Some(gpu) = gpu {
         agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
     }
-    super::run(&mut agent, launch, steps, limits)
+    Ok(agent)
 }

@@ -6,6 +6,7 @@
 //! - `state` adds up the agent's events, and `connection` sends commands and waits under a deadline.
 //! - `debugger` asks for stops, frames and values, and returns the types of `answer`. It knows
 //!   nothing of what a scenario expects.
+//! - `sanitize` runs compute-sanitizer on that connection, and `program` the program by itself.
 //! - `ask` turns a step into those requests.
 //! - `compare` and `snapshot` are pure functions of an expectation and an answer. `sanitizer` reads
 //!   the reports of compute-sanitizer.
@@ -20,16 +21,20 @@ mod converse;
 mod deadline;
 mod debugger;
 mod failure;
+mod failure_kind;
+mod kind;
 mod launch;
 mod line_names;
 mod local;
 mod observation;
 mod output;
+mod program;
 mod proof;
 #[cfg(any(test, feature = "replay"))]
 pub mod replay;
 mod reply;
 mod run;
+mod sanitize;
 mod sanitizer;
 mod snapshot;
 mod state;
@@ -39,14 +44,16 @@ mod transcript;
 mod unexpected;
 
 pub use answer::{Focus, Stop, Value};
-pub use converse::converse;
+pub use converse::{START, converse};
 pub use deadline::Limits;
 pub use debugger::Debugger;
 pub use failure::{Failure, SessionResult};
+pub use failure_kind::FailureKind;
+pub use kind::{Scripted, SessionKind};
 pub use launch::Launch;
 pub use line_names::NamedSnapshot;
-pub use local::{LOCK_LIMIT, local};
-pub use observation::{Ending, Observation};
+pub use local::{LOCK_LIMIT, local, local_agent};
+pub use observation::{Ending, FailedCheck, Observation};
 pub use output::Output;
 #[cfg(test)]
 pub use proof::PROOF;

@@ -5,6 +5,8 @@ use warpcheck_core::model::{Explored, Mismatch, StepResult};
 use warpcheck_core::support::Error;
 
 use super::answer::Stop;
+use super::failure::Failure;
+use super::failure_kind::FailureKind;
 use super::line_names::Place;
 use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
@@ -16,6 +18,8 @@ pub struct Observation {
     pub steps: Vec<StepResult>,
     /// The id of each check that failed, in the order of the steps.
     pub failed_checks: Vec<String>,
+    /// The same checks, with how each one failed.
+    pub failures: Vec<FailedCheck>,
     /// What each step saw, without the details that vary between healthy runs. Its lines of
     /// source are numbered, until [`Self::named_snapshot`] names them.
     pub snapshot: String,
@@ -36,10 +40,32 @@ pub struct Observation {
     /// The last stop that a step waited for, unless the program then ran to its end alone.
     pub last_stop: Option<Stop>,
     pub has_stopped_on_device: bool,
-    /// Whether a stop was missed or came in the wrong place, even if an earlier failure is the ending.
-    pub has_stray_stop: bool,
     /// Only the session with a generated program has this.
     pub explored: Option<Explored>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FailedCheck {
+    pub id: String,
+    /// The action of its step, if it belongs to one of a scenario's steps.
+    pub action: Option<Action>,
+    /// Completes the sentence "expected ...".
+    pub expected: String,
+    pub failure: Failure,
+}
+
+impl FailedCheck {
+    /// A check that no step of a scenario states.
+    pub fn new(id: &str, expected: &str, failure: Failure) -> Self {
+        Self { id: id.to_owned(), action: None, expected: expected.to_owned(), failure }
+    }
+
+    /// The wrong answers among a session's `failures`. What is read from a program that has failed
+    /// is no wrong answer.
+    pub fn wrong_answers(failures: &[Self]) -> impl Iterator<Item = &Self> {
+        let sound = failures.iter().take_while(|it| it.failure.kind != FailureKind::ProgramFailed);
+        sound.filter(|it| it.failure.kind == FailureKind::WrongAnswer)
+    }
 }
 
 /// How a session went. This is its first failure, unless a hang, a crash, a fatal message or a
@@ -66,6 +92,7 @@ pub enum Ending {
     /// The debugger lacks a feature that the scenario needs.
     Unsupported(String),
     NotStarted(Role, String),
+    /// Only compute-sanitizer dies in the role of the program. A program's own end is an answer.
     Died(Role, Status),
     /// The sandbox went away, or something outside the session killed one of its processes.
     Disturbed(Error),
@@ -90,6 +117,7 @@ impl Observation {
             ending,
             steps: Vec::new(),
             failed_checks: Vec::new(),
+            failures: Vec::new(),
             snapshot: String::new(),
             snapshot_places: Vec::new(),
             transcript: Transcript::default(),
@@ -101,8 +129,50 @@ impl Observation {
             busy_on_host: None,
             last_stop: None,
             has_stopped_on_device: false,
-            has_stray_stop: false,
             explored: None,
+        }
+    }
+
+    /// Records a check that failed in the step with this `title`.
+    pub fn add_failure(&mut self, title: &str, seconds: f64, failed: FailedCheck) {
+        let FailedCheck { id, action, expected, failure } = failed.clone();
+        if matches!(self.ending, Ending::Passed) || failure.ending.is_breakdown() {
+            (self.ending, self.failed_action) = (failure.ending, action);
+        }
+        self.failed_checks.push(id.clone());
+        let failure = Some(Mismatch { check: id, expected, seen: failure.seen });
+        self.steps.push(StepResult { step: title.to_owned(), seconds, failure });
+        self.failures.push(failed);
+    }
+
+    pub fn failure_kinds(&self) -> Vec<FailureKind> {
+        self.failures.iter().map(|failed| failed.failure.kind).collect()
+    }
+
+    /// Leaves only the wrong answers of a session that has also hung, lost a stop or lost its program.
+    /// They stand even where that other failure decides nothing.
+    pub fn keep_only_wrong_answers(&mut self) {
+        use FailureKind::{Aborted, Crash};
+        let wrong: Vec<_> = FailedCheck::wrong_answers(&self.failures).cloned().collect();
+        let has_broken = self.failures.iter().any(|it| matches!(it.failure.kind, Aborted | Crash))
+            || matches!(self.ending, Ending::Disturbed(_));
+        let Some(first) = wrong.first().filter(|_| !has_broken) else { return };
+        (self.ending, self.failed_action) = (first.failure.ending.clone(), first.action.clone());
+        self.busy_on_host = None;
+        let is_kept = |id: &String| wrong.iter().any(|it| it.id == *id);
+        self.failed_checks.retain(is_kept);
+        self.steps.retain(|step| step.failure.as_ref().is_none_or(|it| is_kept(&it.check)));
+        if let Some(explored) = &mut self.explored {
+            explored.faults.retain(|fault| is_kept(&fault.signature));
+        }
+        self.failures = wrong;
+    }
+
+    /// For a caller that has no cell in which to record trouble with the machine.
+    pub fn undisturbed(self) -> Result<Self, Error> {
+        match self.ending {
+            Ending::Disturbed(error) => Err(error),
+            _ => Ok(self),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use warpcheck_core::support::{Error, Result};
 
-use crate::agent::{Channel, Event, Request, Wire};
+use crate::agent::{Channel, Event, Request, Role, Status, Wire};
 
 enum Entry {
     Sent(String),
@@ -56,7 +56,11 @@ impl Wire for Replay {
                 match next.and_then(|index| self.entries.remove(index)) {
                     Some((_, Entry::Sent(recorded))) if recorded == line => {}
                     // This session ends sooner than the recorded one did.
-                    _ if line == "-gdb-exit" => self.skip_to_end(),
+                    _ if line == "-gdb-exit" => {
+                        self.skip_to_end();
+                        let exit = Event::Exited(Role::Debugger, Status::Code(0));
+                        self.entries.push_front((self.now, Entry::Event(exit)));
+                    }
                     _ => return Err(Error::input(format!("the recording lacks `{line}`"))),
                 }
             }

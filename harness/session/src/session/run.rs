@@ -1,6 +1,6 @@
 //! Takes the debugger through a scenario's steps, and collects the checks that fail.
 
-use warpcheck_core::model::{Mismatch, StepResult};
+use warpcheck_core::model::StepResult;
 use warpcheck_core::support::{self, Result};
 
 use super::answer::{Answer, Stop};
@@ -10,12 +10,9 @@ use super::failure::{Failure, SessionResult};
 use super::output::Output;
 use super::proof::{self, PROOF};
 use super::unexpected::{self, UNEXPECTED};
-use super::{Ending, Launch, Limits, Observation, ask, snapshot};
+use super::{Ending, FailedCheck, FailureKind, Launch, Limits, Observation, START, ask, snapshot};
 use crate::agent::Wire;
 use crate::scenario::{self, Action, Check, Expectation, Proof, Step};
-
-/// The title and the check's id for the start of the debugger, which comes before any step.
-const START: &str = "start cuda-gdb";
 
 /// Runs `steps` in a new debugger, and leaves no process behind. It fails only when interrupted.
 pub fn run(
@@ -27,8 +24,9 @@ pub fn run(
     let mut debugger = Debugger::new(wire, launch, limits);
     let texts = steps.iter().filter_map(|step| step.output.clone());
     debugger.connection.state.output = Output::expecting(texts.collect());
-    let mut session = Session { debugger, seen: Observation::new(Ending::Passed), unproven: None };
-    session.run_steps(steps);
+    let seen = Observation::new(Ending::Passed);
+    let mut session = Session { debugger, steps, seen, unproven: None };
+    session.run_steps();
     if matches!(session.seen.ending, Ending::WrongStop)
         && session.seen.last_stop.as_ref().is_some_and(Stop::is_breakpoint_with_no_frame)
     {
@@ -48,24 +46,20 @@ pub fn run(
 
 struct Session<'a> {
     debugger: Debugger<'a>,
+    steps: &'a [Step],
     seen: Observation,
     /// While a proof of device code is owed: why the steps so far have not given it.
     unproven: Option<String>,
 }
 
-struct FailedCheck {
-    id: String,
-    expected: String,
-    failure: Box<Failure>,
-    ends_session: bool,
-}
-
 impl Session<'_> {
-    fn run_steps(&mut self, steps: &[Step]) {
-        if !self.debugger.is_needed_for(steps) {
-            self.debugger.connection.state.debugger_ended = true;
-        } else if let Err(failure) = self.debugger.start() {
-            return self.fail(START, "its prompt", failure);
+    fn run_steps(&mut self) {
+        let steps = self.steps;
+        // A broken cuda-gdb must not fail steps that have no need of it. Its shell runs the `setup`.
+        let needs_debugger = self.debugger.launch.setup.is_some()
+            || steps.iter().any(|step| step.action.as_sanitize().is_none());
+        if needs_debugger && let Err(failure) = self.debugger.start() {
+            return self.fail(START, "its prompt", *failure);
         }
         self.unproven = steps.iter().find_map(|step| step.proves).map(|_| "no value".into());
         for (index, (step, checks)) in steps.iter().zip(scenario::checks(steps)).enumerate() {
@@ -74,15 +68,15 @@ impl Session<'_> {
                 return self.fail(
                     UNEXPECTED,
                     "no signal and no end that the steps do not name",
-                    failure,
+                    *failure,
                 );
             }
             if has_passed && let Err(failure) = self.seek_proof(step) {
-                return self.fail(PROOF, "an answer", failure);
+                return self.fail(PROOF, "an answer", *failure);
             }
         }
         if let (Some(why), Ending::Passed) = (self.unproven.take(), &self.seen.ending) {
-            self.fail(PROOF, "a value that comes from the device", Failure::mismatch(why));
+            self.fail(PROOF, "a value that comes from the device", *Failure::mismatch(why));
         }
     }
 
@@ -107,12 +101,12 @@ impl Session<'_> {
             Ok(Answer::Exit(_)) => self.seen.last_stop = None,
             _ => {}
         }
-        let failed = self.check(step, checks, &answer);
+        let (failed, must_end) = self.check(step, checks, &answer);
         if let (Ok(answer), []) = (&answer, failed.as_slice()) {
             snapshot::add_step(&mut self.seen, number, step, answer);
         }
-        let goes_on = failed.iter().all(|failed| !failed.ends_session).then_some(failed.is_empty());
-        self.record(&step.title, Some(&step.action), failed);
+        let goes_on = (!must_end).then_some(failed.is_empty());
+        self.record(&step.title, failed);
         goes_on
     }
 
@@ -148,69 +142,66 @@ impl Session<'_> {
     }
 
     /// Records the failure of a check that belongs to no step.
-    fn fail(&mut self, id: &str, expected: &str, failure: Box<Failure>) {
-        let (expected, ends_session) = (expected.to_owned(), true);
-        self.record(
-            id,
-            None,
-            vec![FailedCheck { id: id.to_owned(), expected, failure, ends_session }],
-        );
+    fn fail(&mut self, id: &str, expected: &str, failure: Failure) {
+        self.record(id, vec![FailedCheck::new(id, expected, failure)]);
     }
 
-    /// The checks of `step` that fail, up to the first one that ends the session.
+    /// The checks of `step` that fail, and whether the last of them ends the session.
     fn check(
         &mut self,
         step: &Step,
         checks: Vec<Check>,
         answer: &SessionResult<Answer>,
-    ) -> Vec<FailedCheck> {
+    ) -> (Vec<FailedCheck>, bool) {
         let mut failed = Vec::new();
         for Check { id, expectation } in checks {
-            let result = match (expectation, answer) {
-                (Expectation::Output(_), _) => ask::output(&mut self.debugger, step)
-                    .and_then(|output| compare(expectation, &output)),
-                (
-                    Expectation::Shows(_)
-                    | Expectation::Warns(_)
-                    | Expectation::Hides(_)
-                    | Expectation::Refused(_)
-                    | Expectation::WellFormed,
-                    Ok(_),
-                ) => ask::reply(&mut self.debugger, step, expectation)
-                    .and_then(|reply| compare(expectation, &reply)),
-                (_, Ok(answer)) => compare(expectation, answer),
-                (_, Err(failure)) => Err(failure.clone()),
-            };
-            let Err(failure) = result else { continue };
+            let Err(failure) = self.check_one(step, expectation, answer) else { continue };
             let ends_session = !failure.ending.is_responsive() || step.depends_on(expectation);
-            failed.push(FailedCheck {
-                id,
-                expected: expectation.to_string(),
-                failure,
-                ends_session,
-            });
+            let (action, expected) = (Some(step.action.clone()), expectation.to_string());
+            failed.push(FailedCheck { id, action, expected, failure: *failure });
             if ends_session {
-                break;
+                return (failed, true);
             }
         }
-        failed
+        (failed, false)
     }
 
-    fn record(&mut self, title: &str, action: Option<&Action>, failed: Vec<FailedCheck>) {
-        let seen = &mut self.seen;
+    fn check_one(
+        &mut self,
+        step: &Step,
+        expectation: Expectation,
+        answer: &SessionResult<Answer>,
+    ) -> SessionResult<()> {
+        match (expectation, answer) {
+            (Expectation::Output(_), _) => {
+                let compared = compare(expectation, &ask::output(&mut self.debugger, step)?);
+                match self.debugger.connection.state.has_program_failed() {
+                    true => compared.map_err(|it| it.of_kind(FailureKind::ProgramFailed)),
+                    false => compared,
+                }
+            }
+            (
+                Expectation::Shows(_)
+                | Expectation::Warns(_)
+                | Expectation::Hides(_)
+                | Expectation::Refused(_)
+                | Expectation::WellFormed,
+                Ok(_),
+            ) => compare(expectation, &ask::reply(&mut self.debugger, step, expectation)?),
+            (_, Ok(answer)) => compare(expectation, answer).map_err(|failure| {
+                failure.of_kind(FailureKind::of_answer(expectation, answer, self.steps))
+            }),
+            (_, Err(failure)) => Err(failure.clone()),
+        }
+    }
+
+    fn record(&mut self, title: &str, failed: Vec<FailedCheck>) {
         let mut seconds = support::seconds(self.debugger.connection.end_step(title));
         if failed.is_empty() {
-            seen.steps.push(StepResult { step: title.to_owned(), seconds, failure: None });
+            self.seen.steps.push(StepResult { step: title.to_owned(), seconds, failure: None });
         }
-        for FailedCheck { id, expected, failure, .. } in failed {
-            seen.has_stray_stop |= matches!(failure.ending, Ending::WrongStop);
-            if matches!(seen.ending, Ending::Passed) || failure.ending.is_breakdown() {
-                (seen.ending, seen.failed_action) = (failure.ending, action.cloned());
-            }
-            seen.failed_checks.push(id.clone());
-            let failure = Some(Mismatch { check: id, expected, seen: failure.seen });
-            let seconds = std::mem::take(&mut seconds);
-            seen.steps.push(StepResult { step: title.to_owned(), seconds, failure });
+        for check in failed {
+            self.seen.add_failure(title, std::mem::take(&mut seconds), check);
         }
     }
 }

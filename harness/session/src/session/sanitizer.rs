@@ -1,6 +1,7 @@
 //! Reads what compute-sanitizer writes: its reports, their places and its summary. Everything here is pure.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -8,18 +9,26 @@ use regex::Regex;
 
 use super::transcript::shorten;
 use crate::agent::Status;
-use crate::scenario::{Coordinates, ExpectedReport, SourceLine};
+use crate::scenario::{Coordinates, ExpectedReport, Sanitize, SourceLine};
 
 /// Begins each line of the sanitizer's, which shares a terminal with the program.
 const PREFIX: &str = "=========";
 const BANNER: &str = "COMPUTE-SANITIZER";
+/// How the sanitizer says that the exit code which it passes on is the program's.
+const PROGRAM_FAILED: [&str; 2] =
+    ["Target application returned an error", "Error: process didn't terminate successfully"];
+/// The exit codes with which a wrapper script reports that its child died of a signal.
+const SIGNAL_CODES: RangeInclusive<i32> = 129..=159;
 /// How many lines are kept. The sanitizer itself stops after 100 reports.
 const LINE_LIMIT: usize = 20_000;
 
 /// What one run of the sanitizer has written.
 #[derive(Clone, Debug, Default)]
 pub struct SanitizerLog {
+    /// Release 12.4 exits with 11 after it has written a core, and says nothing of it.
+    writes_core: bool,
     has_started: bool,
+    has_program_failed: bool,
     entries: Vec<Entry>,
     lines_kept: usize,
     /// The number of errors or hazards in the summary, which ends a run.
@@ -37,17 +46,21 @@ struct Entry {
 }
 
 impl SanitizerLog {
+    pub fn of(run: &Sanitize) -> Self {
+        Self { writes_core: run.core.is_some(), ..Self::default() }
+    }
+
     pub fn push(&mut self, line: &str) {
         static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^(?:ERROR|RACECHECK) SUMMARY: ([\d,]+) (?:errors?$|hazards? displayed)")
                 .expect("a constant pattern")
         });
-        // The program may have left a line unfinished.
-        let Some((_, text)) = line.split_once(PREFIX) else {
+        let Some(text) = sanitizers_text(line) else {
             self.last_output = Some(shorten(line));
             return;
         };
         let (is_detail, text) = (text.starts_with("   "), text.trim());
+        self.has_program_failed |= PROGRAM_FAILED.contains(&text);
         if text == BANNER {
             self.has_started = true;
         } else if let Some(found) = SUMMARY.captures(text) {
@@ -78,6 +91,20 @@ impl SanitizerLog {
         self.summary != Some(0) && self.entries.iter().any(|entry| entry.is(expected))
     }
 
+    /// Whether the sanitizer got to its summary, and then exited with 0 or with the program's code.
+    pub fn has_ended_well(&self, status: Status) -> bool {
+        let is_programs =
+            |code| (self.has_program_failed || self.writes_core) && !SIGNAL_CODES.contains(&code);
+        self.is_complete() && matches!(status, Status::Code(code) if code == 0 || is_programs(code))
+    }
+
+    /// Whether the run failed with no word on device code, as when the program gets no memory.
+    pub fn has_ended_before_any_fault(&self, status: Status) -> bool {
+        matches!(status, Status::Code(code) if code != 0 && !SIGNAL_CODES.contains(&code))
+            && (self.has_program_failed || !self.is_complete())
+            && !self.entries.iter().any(Entry::is_on_device)
+    }
+
     /// Whether the sanitizer ran from its banner to a summary of no errors, and said nothing else.
     pub fn is_clean(&self) -> bool {
         self.has_started && self.summary == Some(0) && self.entries.is_empty()
@@ -86,6 +113,12 @@ impl SanitizerLog {
     /// Whether an entry is about a place in the program, and not about the sanitizer itself.
     pub fn has_fault(&self) -> bool {
         self.entries.iter().any(|entry| entry.places().next().is_some())
+    }
+
+    /// The same as [`Self::describe`], for a run whose report is right and whose end is not.
+    pub fn describe_end(&self, status: Status) -> String {
+        let lack = if self.is_complete() { "" } else { " and no summary" };
+        format!("that report, and then compute-sanitizer end with {status}{lack}")
     }
 
     /// Completes the sentence "expected ..., but saw ...".
@@ -103,7 +136,27 @@ impl SanitizerLog {
     }
 }
 
+/// What follows the prefix, if `line` is the sanitizer's. The program may have left a line unfinished
+/// before it. Programs print rules and headings of `=` too, which are longer or end as they began.
+fn sanitizers_text(line: &str) -> Option<&str> {
+    let (_, text) = line.split_once(PREFIX)?;
+    let is_heading = text.trim_end().ends_with("==");
+    ((text.is_empty() || text.starts_with(' ')) && !is_heading).then_some(text)
+}
+
+fn is_device_place(line: &str) -> bool {
+    line.starts_with("at ") || line.starts_with("Device Frame") || line.contains(" access at ")
+}
+
 impl Entry {
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        [&self.heading].into_iter().chain(&self.details).map(String::as_str)
+    }
+
+    fn is_on_device(&self) -> bool {
+        self.lines().any(is_device_place)
+    }
+
     fn is(&self, expected: &ExpectedReport) -> bool {
         self.heading.contains(&expected.error)
             && expected.at.iter().all(|line| self.places().any(|place| is_line(place, line)))
@@ -113,18 +166,11 @@ impl Entry {
     /// The lines that say where the fault is. The host's frames count only where the device has
     /// none, as for a leak. Otherwise they lead to the launch, and not to the fault.
     fn places(&self) -> impl Iterator<Item = &str> {
-        let is_on_device = |line: &&String| {
-            line.starts_with("at ")
-                || line.starts_with("Device Frame")
-                || line.contains(" access at ")
-        };
-        let lines = || [&self.heading].into_iter().chain(&self.details);
-        let has_device = lines().any(|line| is_on_device(&line));
-        let counts = move |line: &&String| match has_device {
-            true => is_on_device(line),
+        let is_on_device = self.is_on_device();
+        self.lines().filter(move |line| match is_on_device {
+            true => is_device_place(line),
             false => line.starts_with("Host Frame"),
-        };
-        lines().filter(counts).map(String::as_str)
+        })
     }
 
     fn thread(&self) -> Option<Coordinates> {

@@ -52,7 +52,8 @@ pub struct State {
     pub prompts: u32,
     /// When the debugger last wrote to its stdout.
     pub last_record: Duration,
-    pub debugger_ended: bool,
+    /// Whether cuda-gdb has been started, and has not ended yet.
+    pub has_debugger: bool,
     pub program_pid: Option<u32>,
     /// How the program ended, if it was started with no debugger.
     pub program_status: Option<Status>,
@@ -106,6 +107,13 @@ impl State {
         self.unclaimed = self.unclaimed.take().or(stop);
     }
 
+    /// Whether the program has ended badly, or stands at a signal that no step has taken.
+    pub fn has_program_failed(&self) -> bool {
+        let mut stops = self.stop.iter().chain(&self.unclaimed);
+        self.program_status.is_some_and(|status| status != Status::Code(0))
+            || stops.any(|stop| stop.signal.is_some() || stop.exit_code.is_some_and(|it| it != 0))
+    }
+
     pub fn has_loaded(&self, is_library: fn(&str) -> bool) -> bool {
         self.loaded.keys().any(|path| is_library(path.as_str()))
     }
@@ -125,7 +133,7 @@ impl State {
             Event::Started(Role::Program, pid) => self.program_pid = Some(pid),
             Event::Exited(role, status) => self.on_exit(role, status)?,
             Event::NotStarted(role, why) => {
-                self.debugger_ended |= role == Role::Debugger;
+                self.has_debugger &= role != Role::Debugger;
                 return Err(Failure::new(Ending::NotStarted(role, why.clone()), why));
             }
             Event::Mapped(paths) => self.on_maps(&paths)?,
@@ -270,7 +278,7 @@ impl State {
     }
 
     fn on_exit(&mut self, role: Role, status: Status) -> SessionResult<()> {
-        self.debugger_ended |= role == Role::Debugger;
+        self.has_debugger &= role != Role::Debugger;
         match (role, status) {
             (_, Status::Signal(9)) => return Err(killed_from_outside(role)),
             (Role::Program, _) => self.program_status = Some(status),

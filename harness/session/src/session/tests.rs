@@ -10,7 +10,7 @@ use warpcheck_core::support::{Document, Result};
 
 use super::launch::SETUP_FAILED;
 use super::replay::Replay;
-use super::{Ending, Launch, Limits, Observation, run};
+use super::{Ending, FailureKind, Launch, Limits, Observation, run};
 use crate::agent::{Channel, Event, Library, Request, Role, Status, Wire};
 use crate::scenario::{Action, Scenario, Step, built_in_source};
 
@@ -140,6 +140,7 @@ impl Wire for LateBackend {
             }
             Request::NoteCode => return Ok(()),
             Request::End => Event::Ended(Vec::new()),
+            Request::Send(_) => Event::Exited(Role::Debugger, Status::Code(0)),
             _ => Event::Exited(Role::Program, Status::Code(0)),
         };
         self.events.push(event);
@@ -241,4 +242,62 @@ fn a_setup_runs_in_the_debuggers_shell(
     let ran =
         duct::cmd(&argv[0], &argv[1..]).stdout_capture().stderr_null().unchecked().run().unwrap();
     assert_eq!((ran.status.code(), String::from_utf8_lossy(&ran.stdout).trim()), (code, printed));
+}
+
+#[rstest]
+#[case(r#"# {"Exited":["Debugger",{"Code":0}]}"#, None)]
+#[case(r#"# {"Exited":["Debugger",{"Signal":11}]}"#, Some(FailureKind::Crash))]
+#[case(r#"# {"Exited":["Debugger",{"Code":139}]}"#, Some(FailureKind::Crash))]
+#[case(r#"# {"Processes":[]}"#, Some(FailureKind::Hang))]
+fn a_debugger_must_exit_well(#[case] end: &str, #[case] kind: Option<FailureKind>) {
+    let steps = "{ run = true, stops = { reason = 'exited-normally' }, output = 'hello' }";
+    let seen = on_host(steps, &[RUNNING, "| hello", EXITED, "> -gdb-exit", end]);
+    assert_eq!(seen.failure_kinds(), Vec::from_iter(kind));
+    assert_eq!(seen.ending.is_breakdown(), kind.is_some());
+}
+
+#[test]
+fn a_crash_is_not_taken_for_a_lack_of_python() {
+    let script = [
+        r#"> 1-interpreter-exec console "python print(6 * 7)""#,
+        "! Python integration disabled",
+        r#"# {"Exited":["Debugger",{"Signal":11}]}"#,
+    ];
+    let seen = session("needs = { gpu = false, python = true }", HELLO, &script);
+    assert!(matches!(seen.ending, Ending::Died(..)), "{:?}", seen.ending);
+}
+
+/// The step must stop on the device at line 5, and there is a breakpoint at line 9.
+#[rstest]
+#[case::past_the_end(r#"reason="exited-normally""#, FailureKind::LostStop)]
+#[case::on_the_host(r#"frame={func="main",file="a.cu",line="20"}"#, FailureKind::LostStop)]
+#[case::next_breakpoint(r#"bkptno="1",frame={file="a.cu",line="9"},DEVICE"#, FailureKind::LostStop)]
+#[case::fault(r#"signal-name="CUDA_EXCEPTION_14",DEVICE"#, FailureKind::ProgramFailed)]
+#[case::wrong_line(r#"frame={file="a.cu",line="6"},DEVICE"#, FailureKind::WrongAnswer)]
+#[case::no_breakpoint(
+    r#"bkptno="1",frame={file="a.cu",line="3"},DEVICE"#,
+    FailureKind::WrongAnswer
+)]
+fn a_lost_stop_is_told_from_a_wrong_one(#[case] stop: &str, #[case] kind: FailureKind) {
+    let steps = "{ break = 'a.cu:9' }, { step = true, stops = { on = 'device', at = 'a.cu:5' } }, \
+                 { print = 'n', is = 1 }";
+    let commands = format!(
+        "> 1-break-insert {}\n< 1^done\n> 2-exec-step\n< 2^running",
+        warpcheck_core::mi::quote("a.cu:9")
+    );
+    let stop = format!("< *stopped,{}", stop.replace("DEVICE", ON_DEVICE));
+    let seen = session("", steps, &[&commands, &stop]);
+    assert_eq!(seen.failure_kinds(), [kind], "{:?}", seen.reason());
+}
+
+#[test]
+fn a_wrong_value_is_kept_apart_from_the_hang_that_follows_it() {
+    let steps = "{ print = 'g', is = 1 }, { run = true, stops = { in = 'f' } }";
+    let print = "> 1-data-evaluate-expression g\n< 1^done,value=\"7\"";
+    let mut seen = on_host(steps, &[print, "> 2-exec-run\n< 2^running"]);
+    assert_eq!(seen.failure_kinds(), [FailureKind::WrongAnswer, FailureKind::Hang]);
+    seen.keep_only_wrong_answers();
+    assert!(matches!(seen.ending, Ending::WrongValue));
+    assert_eq!(seen.reason().unwrap(), "print g: expected 1, but saw 7");
+    assert_eq!(seen.failed_checks, ["print g"]);
 }

@@ -1,6 +1,6 @@
 //! Notices a signal, an exception or an end of the program that no step asked about.
 
-use super::Ending;
+use super::FailureKind;
 use super::answer::Stop;
 use super::failure::{Failure, SessionResult};
 use crate::agent::Status;
@@ -20,11 +20,12 @@ pub fn check(
     // A value that is read after the program's end comes from its file, and proves nothing.
     if let Some(stop) = stop.filter(|stop| stop.exit_code != Some(0) || reads_on(&steps[current..]))
     {
-        return Err(Failure::new(Ending::WrongStop, stop));
+        return Err(Failure::wrong_stop(&stop, false));
     }
     match status.filter(|status| *status != Status::Code(0)) {
         Some(status) if !steps.iter().any(accounts_for_the_end) => {
-            Err(Failure::mismatch(format!("the program's end, with {status}")))
+            let failure = Failure::mismatch(format!("the program's end, with {status}"));
+            Err(failure.of_kind(FailureKind::ProgramFailed))
         }
         _ => Ok(()),
     }

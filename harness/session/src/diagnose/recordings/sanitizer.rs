@@ -182,3 +182,28 @@ fn a_run_that_writes_a_core_passes_and_needs_the_back_end(
     assert_eq!(up_to_the_core(&output(&format!("core-{release}"))).outcome, Outcome::Pass);
     assert_eq!(up_to_the_core("").cause, Some(BackendMissing));
 }
+
+#[rstest]
+#[case::no_summary("========= ERROR SUMMARY: 2 errors", "", Outcome::Fail)]
+#[case::its_own_exit_code("Target application returned an error", "", Outcome::Fail)]
+#[case::dies_behind_a_wrapper(r#"{"Code":2}"#, r#"{"Code":139}"#, Outcome::Fail)]
+#[case::dies(r#"{"Code":2}"#, r#"{"Signal":11}"#, Outcome::Crash)]
+fn a_right_report_counts_only_if_the_sanitizer_then_ends_well(
+    #[case] from: &str,
+    #[case] to: &str,
+    #[case] outcome: Outcome,
+) {
+    let mut recording = memcheck();
+    recording.transcript = recording.transcript.replace(from, to);
+    let (_, result) = recording.replay();
+    assert_eq!((result.outcome, result.cause), (outcome, Some(SanitizerBroken)));
+}
+
+#[rstest]
+#[case("========= Results =========")]
+#[case("==================== step 2")]
+#[case("=========results")]
+fn a_heading_that_the_program_prints_is_no_report(#[case] heading: &str) {
+    let sound = CLEAN.replace("data", &format!("{heading}\ndata"));
+    assert_eq!(session("memcheck", [(&sound, 0), (OVERRUN, 2)]).replay().1.outcome, Outcome::Pass);
+}

@@ -1,22 +1,21 @@
 //! Runs one cell at a time with the GPU to itself: its tries, and what they mean for later cells.
 
 use warpcheck_core::config::Condition;
-use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::model::Cell;
 use warpcheck_core::support::{Error, Result, interrupt};
 use warpcheck_session::scenario::Scenario;
 
 use super::batch::{Batch, Context};
+use super::job_slot::JobSlot;
 use super::policy;
-use crate::cell::cell_try::{self, CellTry};
+use crate::cell::cell_try::{CellTry, GpuUse};
 use crate::cell::controls;
-use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 
-pub struct Alone<'a> {
+pub struct ExclusiveRun<'a> {
     context: &'a Context<'a>,
     batch: &'a Batch<'a>,
-    /// Absent once its sandbox has been discarded. The next cell opens a new one.
-    open: Option<Result<OpenStack<'a>, NotRun>>,
+    pub slot: JobSlot<'a>,
     /// A failure that blocks the rest of the stack if the plain kernel shares it.
     suspect: Option<Cell>,
     blocker: Option<Cell>,
@@ -24,19 +23,10 @@ pub struct Alone<'a> {
     pub gpu_loss: Option<String>,
 }
 
-impl<'a> Alone<'a> {
+impl<'a> ExclusiveRun<'a> {
     pub fn start(context: &'a Context<'a>, batch: &'a Batch<'a>) -> Self {
-        let open = Some(batch.open(context));
-        Self { context, batch, open, suspect: None, blocker: None, gpu_loss: None }
-    }
-
-    pub fn open(&mut self) -> Result<&mut OpenStack<'a>, NotRun> {
-        let open = self.open.get_or_insert_with(|| self.batch.open(self.context));
-        open.as_mut().map_err(|not_run| not_run.clone())
-    }
-
-    pub fn discard_sandbox(&mut self) {
-        self.open = None;
+        let slot = JobSlot::start(context, batch, GpuUse::Exclusive);
+        Self { context, batch, slot, suspect: None, blocker: None, gpu_loss: None }
     }
 
     /// Adds to `tries`, which have been judged, until the cell deserves no more. If the run is
@@ -49,7 +39,7 @@ impl<'a> Alone<'a> {
     ) -> Result<Vec<CellTry>> {
         let project = self.batch.gatherer.project;
         loop {
-            let can_run = self.gpu_loss.is_none() && !matches!(self.open, Some(Err(_)));
+            let can_run = self.gpu_loss.is_none() && !self.slot.has_failed_to_open();
             let has_more = can_run && tries.len() < project.config.limits.tries.get().into();
             if tries.last().is_some_and(|last| !(has_more && policy::deserves_another_try(last))) {
                 return Ok(tries);
@@ -75,7 +65,7 @@ impl<'a> Alone<'a> {
     /// Finds out whether the GPU has outlived a try that hung or left a process behind.
     pub fn check_gpu(&mut self, scenario: &Scenario, tried: &CellTry) -> Result<()> {
         let stack = self.batch.gatherer.stack;
-        let has_hung = tried.cell.outcome() == Outcome::Hang && stack.condition == Condition::None;
+        let has_hung = tried.has_hung() && stack.condition == Condition::None;
         let is_open = scenario.needs_gpu && self.gpu_loss.is_none();
         if is_open && (tried.left_process || has_hung && self.has_lost_gpu()?) {
             let (name, stack) = (&scenario.name, &stack.key);
@@ -92,32 +82,24 @@ impl<'a> Alone<'a> {
             let control = self.try_once(OpenStack::control_scenario(), Some(scenario))?;
             self.blocker = policy::blocks_stack(&suspect, &control.cell).then_some(suspect);
         }
-        let stack = self.batch.gatherer.stack;
-        let not_run = |why: NotRun| {
-            let cell = Cell::new(stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
-            CellTry::concluded(cell, why.into())
-        };
         match (&self.gpu_loss, &self.blocker) {
             _ if !scenario.needs_gpu => {}
             (Some(loss), _) => {
-                return not_run(Error::trouble(loss, "Look at the GPU with nvidia-smi").into());
+                return self.slot.not_run(
+                    scenario,
+                    Error::trouble(loss, "Look at the GPU with nvidia-smi").into(),
+                );
             }
             (_, Some(blocker)) => return Ok(policy::blocked(blocker, scenario).into()),
             _ => {}
         }
-        let tried = match self.open() {
-            Ok(open) => cell_try::run(open, scenario, next)?,
-            Err(why) => return not_run(why),
-        };
-        if tried.spoils_sandbox {
-            self.discard_sandbox();
-        }
+        let tried = self.slot.try_cell(scenario, next)?;
         self.check_gpu(scenario, &tried)?;
         Ok(tried)
     }
 
     fn has_lost_gpu(&mut self) -> Result<bool> {
-        let Ok(open) = self.open() else { return Ok(false) };
+        let Ok(open) = self.slot.open() else { return Ok(false) };
         // Trouble with the sandbox is for the next cell to report.
         controls::has_lost_gpu(open).or_else(|_| interrupt::check().map(|()| false))
     }
