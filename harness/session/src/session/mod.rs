@@ -55,6 +55,4 @@ pub use line_names::NamedSnapshot;
 pub use local::{LOCK_LIMIT, local, local_agent};
 pub use observation::{Ending, FailedCheck, Observation};
 pub use output::Output;
-#[cfg(test)]
-pub use proof::PROOF;
 pub use run::run;

@@ -137,3 +137,14 @@ fn an_error_after_a_stop_on_the_device_does_not_mean_that_debugging_is_disabled(
     let (_, result) = edited("interrupt", &[(r#"done,value="40""#, refusal)]).replay();
     assert_eq!(result.cause, Some(Cause::ValueUnavailable));
 }
+
+#[test]
+fn a_recording_that_has_lost_its_proof_of_device_code_is_no_pass() {
+    let mut recording = load("break-in-kernel");
+    let start = recording.transcript.find("# proof of device code").unwrap();
+    let length = recording.transcript[start..].find("# step ").unwrap();
+    recording.transcript.replace_range(start..start + length, "");
+    let (_, result) = recording.replay();
+    assert_ne!(result.outcome, Outcome::Pass);
+    assert_eq!(result.failed_checks, ["proof of device code"]);
+}

@@ -33,12 +33,8 @@ pub struct CellResult {
 
 impl Recording {
     pub fn replay(&self) -> (Observation, CellResult) {
-        let (mut wire, mut steps) = (Replay::new(&self.transcript), self.scenario.steps.clone());
-        // The first release asked no questions for the proof, so its recordings have no answers.
-        if !self.transcript.contains(session::PROOF) {
-            steps.iter_mut().for_each(|step| step.proves = None);
-        }
-        let seen = session::run(&mut wire, &Launch::default(), &steps, Limits::default()).unwrap();
+        let (mut wire, steps) = (Replay::new(&self.transcript), &self.scenario.steps);
+        let seen = session::run(&mut wire, &Launch::default(), steps, Limits::default()).unwrap();
         let conclusion = conclude(&self.scenario, &seen, &self.controls);
         let result = CellResult {
             outcome: conclusion.outcome,

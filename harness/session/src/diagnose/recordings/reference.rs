@@ -44,10 +44,6 @@ fn recording(run: &Utf8Path, cell: &Cell, scenario: &Scenario, transcript: &str)
 /// How the replay differs from the cell, if it does.
 fn staleness(recording: &Recording) -> Option<String> {
     let (seen, mut result) = recording.replay();
-    // A run of the first release lists no failed checks.
-    if recording.expected.failed_checks.is_empty() {
-        result.failed_checks.clear();
-    }
     // A run may name the lines of its snapshot, or number them.
     let named = seen.named_snapshot(&|path| recording.scenario.source_at(path));
     if let Some(stored) = recording.expected.snapshot.as_ref().filter(|_| result.snapshot.is_some())
