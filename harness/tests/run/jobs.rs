@@ -101,7 +101,7 @@ fn a_wrong_answer_beside_others_counts_though_the_cell_passes_alone(
     project.run(&[SHARED]);
     assert_eq!(project.each("outcome"), ["pass", "fail", "pass", "pass"]);
     let cell = &project.cells()[1];
-    assert_eq!([&cell["verdict"], &cell["findings"][0]["cause"]], ["flaky", cause]);
+    assert_eq!([&cell["verdict"], &cell["findings"][0]["suspected"]], ["flaky", cause]);
 }
 
 #[test]
