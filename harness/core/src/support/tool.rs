@@ -1,6 +1,6 @@
 //! Runs a compiler or another tool to its end, to a time limit, or until a stop is asked for.
 
-use std::io::{Read, Seek};
+use std::io::Seek;
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
@@ -9,17 +9,15 @@ use camino::Utf8PathBuf;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use super::{Error, Result, interrupt};
+use super::{Error, KeptOutput, Result, interrupt};
 
 /// Long enough for `--version` on a loaded machine.
 pub const QUESTION_TIME: Duration = Duration::from_secs(20);
-/// How much of a tool's output is kept.
-const OUTPUT_LIMIT: u64 = 64 << 10;
 
 pub struct Finished {
     /// `None` if the tool could not start, or ran out of time.
     pub status: Option<ExitStatus>,
-    /// stdout and stderr together.
+    /// stdout and stderr together, as [`KeptOutput`] keeps them.
     pub output: String,
 }
 
@@ -46,10 +44,10 @@ pub fn run(command: &duct::Expression, limit: Duration) -> Result<Finished> {
     killpg(Pid::from_raw(running.pids()[0].cast_signed()), Signal::SIGKILL).ok();
     running.wait()?;
     interrupt::check()?;
-    let mut output = Vec::new();
+    let mut output = KeptOutput::default();
     log.rewind()?;
-    log.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
-    Ok(Finished { status, output: String::from_utf8_lossy(&output).into_owned() })
+    std::io::copy(&mut log, &mut output)?;
+    Ok(Finished { status, output: output.into_text() })
 }
 
 /// The command that starts this program again. In a sandbox, its own loader may have started it.

@@ -8,7 +8,8 @@ use std::time::Duration;
 use nix::sys::statvfs::{FsFlags, statvfs};
 use warpcheck_core::binary::Elf;
 use warpcheck_core::probe::Loader;
-use warpcheck_core::support::{Result, tool};
+use warpcheck_core::support::Result;
+use warpcheck_core::support::tool::{self, Finished};
 
 use super::child::{LIBRARIES, NO_SANDBOX};
 use crate::package::library::architecture;
@@ -43,15 +44,12 @@ impl LoadProcess {
     }
 
     fn run_once(folder: &Path, arguments: &[&str], deadline: Duration) -> Result<Self> {
-        let log = tempfile::NamedTempFile::new_in(folder.parent().unwrap_or(folder))?;
         let command = duct::cmd(std::env::current_exe()?, [&["load-backend"], arguments].concat());
         // The path is relative and the child starts one level down, so that no library of the
         // packages is loaded before the sandbox is set up.
         let command = command.full_env([("LD_LIBRARY_PATH", LIBRARIES)]).dir(folder.join("tmp"));
-        // The child's result is its last line, and `tool::run` keeps only the start of an output.
-        let finished = tool::run(&command.stderr_to_stdout().stdout_path(log.path()), deadline)?;
-        let output = String::from_utf8_lossy(&fs_err::read(log.path())?).into_owned();
-        Ok(Self { status: finished.status, output: output + &finished.output })
+        let Finished { status, output } = tool::run(&command, deadline)?;
+        Ok(Self { status, output })
     }
 
     pub fn last_line_after(&self, prefix: &str) -> Option<&str> {

@@ -11,6 +11,7 @@ use warpcheck_core::support::{Error, Result};
 use warpcheck_session::agent::{Agent, Ran, Spawn};
 use warpcheck_session::session::Launch;
 
+use super::child::NO_SANDBOX;
 use super::stage::{PROGRAM_LIBRARIES, PYTHON_HOME, Stage, TARGET};
 use crate::package_check::report::Report;
 
@@ -35,7 +36,8 @@ impl Runner {
         let (agent, is_isolated) = match start(true) {
             Err(Error::Trouble { what, .. }) => {
                 let note = "the programs were run with no sandbox, because none is available";
-                report.note(format!("{note} ({what})"));
+                let why = what.rsplit(NO_SANDBOX.trim_start()).next().unwrap_or_default();
+                report.note(format!("{note} ({why})"));
                 (start(false)?, false)
             }
             isolated => (isolated?, true),
