@@ -1,5 +1,7 @@
 //! A run's folder: the last run is kept, never passes for a new one, and the user's files stay.
 
+use std::os::unix::fs::PermissionsExt;
+
 use rstest::rstest;
 
 use crate::common::{Project, Ran};
@@ -140,6 +142,19 @@ fn a_reproducer_that_the_user_has_touched_outlasts_its_run() {
     assert_eq!(project.read(&format!("{annotated}/issue.md")), "generated");
     assert_eq!(project.read(&format!("{edited}/issue.md")), "mine");
     assert!(!project.has(&untouched) && !project.has("out/previous"));
+}
+
+#[test]
+fn accept_keeps_a_link_to_the_baseline_and_takes_no_run_that_never_began() {
+    let project = Project::after_a_run();
+    let real = project.write("shared/baseline.toml", "format = 1\n");
+    fs_err::set_permissions(&real, PermissionsExt::from_mode(0o600)).unwrap();
+    std::os::unix::fs::symlink(&real, project.root.join("warpcheck-baseline.toml")).unwrap();
+    project.line("run --scenario nothing").exits(2);
+    project.line("accept warpcheck-out").exits(2).says("previous/");
+    project.line("accept warpcheck-out/previous").exits(0);
+    assert!(project.read("shared/baseline.toml").contains("mine"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use warpcheck_core::config::{WILDCARDS, glob_matches};
 use warpcheck_core::model::{Cell, CellKey, Outcome, Run, StackKey, Verdict};
+use warpcheck_core::results::{PREVIOUS, not_started};
 use warpcheck_core::support::{Document, Error, Result, files};
 
 use super::baseline::Baseline;
@@ -60,6 +61,12 @@ pub fn accept<'a>(
     path: &Utf8Path,
     folder: &Utf8Path,
 ) -> Result<Accepted<'a>> {
+    if run.cells.is_empty() && run.missing.contains(&not_started()) {
+        return Err(Error::input(format!(
+            "the last command in that folder ended before its first cell; the run before it is in \
+             its {PREVIOUS}/"
+        )));
+    }
     let before = Baseline::load(path)?;
     let (chosen, others): (Vec<_>, Vec<_>) = run.cells.iter().partition(|it| choice.has_cell(it));
     let dropped = passes_to_drop(run, choice, &before);
@@ -85,7 +92,7 @@ pub fn accept<'a>(
     let is_shared =
         before.has_other_runners(&cells.iter().map(|cell| cell.stack.runner.as_str()).collect());
     let snapshot_files = save_snapshots(&accepted, &cells, &others, is_shared, folder)?;
-    files::replace(path, document.text)?;
+    files::update(path, document.text)?;
     let differs = |cell: &&Cell| {
         cell.snapshot().is_some()
             && accepted.find(cell).is_some_and(|(_, before)| !cell.has_snapshot(before))
