@@ -20,7 +20,10 @@ fn an_absent_cache_is_empty_and_stays_absent() {
 #[test]
 fn a_prune_removes_old_entries_but_not_a_live_runs_or_the_users_files() {
     let project = Project::new();
-    project.write("cache/mine.txt", "mine");
+    let mine = ["cache/mine.txt", "cache/v1/entries/mine.txt", "cache/v1/runs/1/mine.txt"];
+    for path in mine {
+        project.write(path, "mine");
+    }
     for name in ["old", "new", "used"] {
         project.write(&format!("cache/v1/entries/{name}/record"), "damaged");
     }
@@ -37,7 +40,7 @@ fn a_prune_removes_old_entries_but_not_a_live_runs_or_the_users_files() {
 
     live_run.unlock().unwrap();
     cache(&project, &["prune", "--all"]).exits(0).says("kept 0 entries");
-    assert_eq!(project.read("cache/mine.txt"), "mine");
+    assert_eq!(mine.map(|path| project.read(path)), ["mine"; 3]);
 }
 
 #[test]

@@ -32,6 +32,13 @@ impl Cache {
         let in_use = lease::in_use(&self.root)?;
         let mut entries = Vec::new();
         for (name, place) in children(&self.root.join(ENTRIES))? {
+            // WARPCHECK_CACHE can name any folder, so anything else may be the user's.
+            let has_digest = name
+                .rsplit_once('-')
+                .is_some_and(|(_, it)| it.len() == 32 && u128::from_str_radix(it, 16).is_ok());
+            if !has_digest && !place.join(RECORD).is_file() {
+                continue;
+            }
             let (kind, title, bytes) =
                 match checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD)) {
                     Some(record) => (Some(record.kind), record.title, record.manifest.size()),
