@@ -18,7 +18,8 @@ impl<T: Spec> Labelled<T> {
     /// Paths in `label` are relative to `base`, the config's folder.
     pub fn parse(label: &str, base: &Utf8Path) -> Result<Self, String> {
         let label = label.trim();
-        let spec = T::parse(redact::with_home(label).as_deref().unwrap_or(label), base);
+        let text = redact::with_home(label);
+        let spec = T::parse(text.as_deref().unwrap_or(label), &label.to_lowercase(), base);
         let label = &redact::label(label);
         let spec = spec.ok_or_else(|| {
             format!("`{label}` is not a valid {}; the choices are {}", T::AXIS, T::CHOICES)
@@ -37,7 +38,8 @@ pub trait Spec: Sized {
     const AXIS: &str;
     const CHOICES: &str;
 
-    fn parse(text: &str, base: &Utf8Path) -> Option<Self>;
+    /// Keywords are matched in `folded`, which is in lower case, and paths are taken from `text`.
+    fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self>;
 
     /// The files and folders on this machine that the value refers to.
     fn paths(&self) -> &[Utf8PathBuf];
@@ -52,11 +54,11 @@ pub enum Wanted {
 }
 
 impl Wanted {
-    fn parse(text: &str) -> Option<Self> {
-        if text.eq_ignore_ascii_case("latest") {
+    fn parse(folded: &str) -> Option<Self> {
+        if folded == "latest" {
             return Some(Self::Latest);
         }
-        text.parse().ok().map(Self::Series)
+        folded.parse().ok().map(Self::Series)
     }
 }
 
@@ -85,14 +87,14 @@ impl Spec for DriverSpec {
     const CHOICES: &str =
         "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, or a ./folder";
 
-    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
-        if let Some(version) = without_prefix(text, "compat:") {
+    fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
+        if let Some(version) = without_prefix(folded, "compat:") {
             return Wanted::parse(version).map(Self::Compat);
         }
         if let Some(files) = packages(text, base) {
             return Some(Self::Packages(files));
         }
-        match text.to_lowercase().as_str() {
+        match folded {
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
             _ => is_path(text).then(|| Self::Folder(base.join(text))),
@@ -120,12 +122,12 @@ impl Spec for ToolkitSpec {
     const AXIS: &str = "toolkit";
     const CHOICES: &str = "host, a version such as 12.4, latest, image, or a ./folder";
 
-    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
-        match text.to_lowercase().as_str() {
+    fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
+        match folded {
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
             _ if is_path(text) => Some(Self::Folder(base.join(text))),
-            _ => Wanted::parse(text).map(Self::Release),
+            _ => Wanted::parse(folded).map(Self::Release),
         }
     }
 
@@ -168,16 +170,16 @@ impl Spec for DebuggerSpec {
     const CHOICES: &str =
         "toolkit, host, a version such as 12.4, latest, package:FILE[,FILE...], image, or a ./path";
 
-    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+    fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         if let Some(files) = packages(text, base) {
             return Some(Self::Packages(files));
         }
-        match text.to_lowercase().as_str() {
+        match folded {
             "toolkit" => Some(Self::Toolkit),
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
             _ if is_path(text) => Some(Self::Path(base.join(text))),
-            _ => Wanted::parse(text).map(Self::Release),
+            _ => Wanted::parse(folded).map(Self::Release),
         }
     }
 
@@ -213,12 +215,12 @@ impl Spec for ImageSpec {
     const CHOICES: &str = "minimal, a reference such as debian:12, dockerfile:PATH, or for \
                            Apptainer FILE.sif, a ./folder or docker://REFERENCE";
 
-    fn parse(text: &str, base: &Utf8Path) -> Option<Self> {
+    fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         let in_reference = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
         // `nvidia/cuda` is a reference even beside a folder of that name.
         let is_folder =
             text.ends_with('/') || text.starts_with(['.', '/']) && base.join(text).is_dir();
-        if text.eq_ignore_ascii_case("minimal") {
+        if folded == "minimal" {
             Some(Self::Minimal)
         } else if let Some(path) = without_prefix(text, "dockerfile:") {
             Some(Self::Dockerfile(base.join(path)))
