@@ -6,6 +6,7 @@ mod baseline;
 mod blame;
 mod builds;
 mod changes;
+mod copies;
 mod engines;
 mod faults;
 mod fingerprints;

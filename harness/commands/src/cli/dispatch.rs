@@ -59,6 +59,8 @@ enum Command {
     LoadBackend(warpcheck_package::package_check::LoadRequest),
     #[command(name = warpcheck_session::agent::COMMAND, hide = true)]
     Agent,
+    #[command(name = warpcheck_provision::build::WATCH_COMMAND, hide = true)]
+    WatchBuild,
     #[command(name = warpcheck_core::probe::LIST_COMMAND, hide = true)]
     ListCudaDevices,
 }
@@ -96,6 +98,9 @@ pub fn main() -> Exit {
         Command::Cache(args) => cache::main(args),
         Command::LoadBackend(request) => warpcheck_package::package_check::serve_load(&request),
         Command::Agent => warpcheck_session::agent::serve().map(|()| Exit::Ok),
+        Command::WatchBuild => {
+            warpcheck_provision::build::serve_watch().map(|code| std::process::exit(code))
+        }
         Command::ListCudaDevices => {
             let uuids = warpcheck_core::probe::visible_uuids().unwrap_or_default();
             super::print(format!("\n{}\n", uuids.join("\n"))).map(|()| Exit::Ok)

@@ -72,7 +72,7 @@ pub fn main(args: Args) -> Result<Exit> {
     };
     let mut result = runner::run(&project, &host, &options)?;
     // Under CI nothing is written beside the accepted snapshots.
-    if std::env::var_os("CI").is_none() && !project.is_bundled {
+    if std::env::var_os("CI").is_none() && !project.provisioner.is_bundled() {
         let folder = project.config.snapshot_folder();
         result
             .errors

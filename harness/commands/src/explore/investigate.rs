@@ -103,7 +103,7 @@ impl Lab<'_> {
             |group: &Group<'a>| group.cells.iter().map(|cell| &cell.stack).unique().collect_vec();
         let shown = groups.iter().flat_map(stacks_of).counts();
         let rank = |stack: &StackKey| {
-            let lacks_compiler = self.project.is_bundled && stack.toolkit != "host";
+            let lacks_compiler = !self.project.provisioner.can_compile(stack.toolkit == "host");
             (lacks_compiler, Reverse((shown[stack], stack.clone())))
         };
         groups

@@ -5,7 +5,8 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use glob::{MatchOptions, Pattern};
 use itertools::Itertools;
 
-use super::{Document, Result};
+use super::project_files::inside;
+use super::{Document, Result, files};
 
 pub struct BuildContext {
     pub folder: Utf8PathBuf,
@@ -39,6 +40,33 @@ impl BuildContext {
         };
         let rule = self.rules.iter().rfind(|(pattern, _)| covers(pattern));
         self.needed.iter().any(|needed| needed == path) || rule.is_none_or(|(_, keeps)| *keeps)
+    }
+
+    /// The files and folders of the context that the engine needs, or that a `COPY` or `ADD` names.
+    /// `.` and `*` name nothing.
+    pub fn named(&self, dockerfile: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        let text = files::read_text(dockerfile)?.replace("\\\n", " ");
+        let mut named = self.needed.clone();
+        for line in text.lines() {
+            let words = line.split([' ', '\t', '"', ',']).filter(|it| !["", "[", "]"].contains(it));
+            let words = words.collect_vec();
+            let [instruction, sources @ .., _] = &words[..] else { continue };
+            if ["COPY", "ADD"].iter().any(|it| it.eq_ignore_ascii_case(instruction)) {
+                named.extend(sources.iter().flat_map(|source| self.matches_of(source)));
+            }
+        }
+        Ok(named)
+    }
+
+    fn matches_of(&self, source: &str) -> Vec<Utf8PathBuf> {
+        let pattern = inside(source.trim_start_matches('/')).filter(|it| it != "" && it != "*");
+        let Some(pattern) = pattern else { return Vec::new() };
+        let folder = self.folder.canonicalize_utf8().unwrap_or_default();
+        let found = glob::glob(&format!("{}/{pattern}", Pattern::escape(folder.as_str())));
+        let inner = |path: std::path::PathBuf| {
+            Some(Utf8Path::from_path(path.strip_prefix(&folder).ok()?)?.into())
+        };
+        found.into_iter().flatten().flatten().filter_map(inner).collect()
     }
 
     /// Whether the context may include `path` or anything under it.

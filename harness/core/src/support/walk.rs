@@ -31,6 +31,7 @@ pub struct Walk<'a> {
     root: PathBuf,
     walker: WalkDir,
     is_skipped: Box<dyn FnMut(&Path) -> bool + 'a>,
+    counts_link_targets: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -38,7 +39,7 @@ impl<'a> Walk<'a> {
         let root = root.as_ref().to_owned();
         let walker =
             WalkDir::new(&root).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
-        Self { root, walker, is_skipped: Box::new(|_| false) }
+        Self { root, walker, is_skipped: Box::new(|_| false), counts_link_targets: true }
     }
 
     /// A link that dangles, or that leads to a folder above it, is then an error.
@@ -48,6 +49,11 @@ impl<'a> Walk<'a> {
 
     pub fn on_one_file_system(self) -> Self {
         Self { walker: self.walker.same_file_system(true), ..self }
+    }
+
+    /// For a root file system, whose absolute links mean nothing on this machine.
+    pub fn without_link_targets(self) -> Self {
+        Self { counts_link_targets: false, ..self }
     }
 
     /// The root's children have the depth 1.
@@ -61,7 +67,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn entries(self) -> impl Iterator<Item = io::Result<Found>> + 'a {
-        let Self { root, walker, mut is_skipped } = self;
+        let Self { root, walker, mut is_skipped, .. } = self;
         let start = root.clone();
         let is_wanted = move |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !is_skipped(relative(entry.path(), &start))
@@ -85,7 +91,7 @@ impl<'a> Walk<'a> {
 
     /// Like [`Self::digest_of_stamps`], but `None` for a tree of more than `limit` entries.
     pub fn digest_of_stamps_within(self, limit: usize) -> Result<Option<String>> {
-        let root = self.root.clone();
+        let root = self.counts_link_targets.then(|| self.root.clone());
         let mut listing = Vec::new();
         for (count, found) in self.entries().enumerate() {
             interrupt::check()?;
@@ -93,7 +99,7 @@ impl<'a> Walk<'a> {
                 return Ok(None);
             }
             match found {
-                Ok(found) => describe(&root, &found, &mut listing)?,
+                Ok(found) => describe(root.as_deref(), &found, &mut listing)?,
                 Err(error) => write!(listing, "\0{:?}\0", error.kind())?,
             }
         }
@@ -107,8 +113,9 @@ fn relative<'a>(path: &'a Path, root: &Path) -> &'a Path {
 }
 
 /// A folder's own times are left out: they change with files that are skipped or soon removed.
+/// The target of a link counts only if the `root` is given.
 fn describe(
-    root: &Path,
+    root: Option<&Path>,
     Found { path, metadata }: &Found,
     listing: &mut Vec<u8>,
 ) -> io::Result<()> {
@@ -117,7 +124,7 @@ fn describe(
     if metadata.is_file() || metadata.is_symlink() {
         write!(listing, "{:?}\0", Stamp::of(metadata))?;
     }
-    if metadata.is_symlink() {
+    if let Some(root) = root.filter(|_| metadata.is_symlink()) {
         let link = if path.as_os_str().is_empty() { root.to_owned() } else { root.join(path) };
         let target = link.metadata().ok().filter(Metadata::is_file);
         write!(listing, "{:?}\0", target.as_ref().map(Stamp::of))?;

@@ -1,10 +1,12 @@
 //! The files that a build read, by the compiler's and the linker's own account.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
+use warpcheck_core::support::Walk;
 
 /// With this variable set, every run of GCC's preprocessor appends a make rule to the file that it
 /// names. That covers nvcc's host and device passes, at no cost. System headers are listed too.
@@ -63,13 +65,13 @@ impl Inputs {
     /// The files in the searched folders that could be found in the place of an input.
     pub fn shadowing(&self) -> Vec<Utf8PathBuf> {
         let stems: BTreeSet<_> = self.files.iter().flat_map(|file| file.iter().map(stem)).collect();
-        let may_shadow = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || stems.contains(stem(&entry.file_name().to_string_lossy()))
+        let cannot_shadow = |path: &Path| {
+            !stems.contains(stem(&path.file_name().unwrap_or_default().to_string_lossy()))
         };
-        let walk = |folder| walkdir::WalkDir::new(folder).max_depth(8).sort_by_file_name();
-        let entries =
-            self.searched.iter().flat_map(|it| walk(it).into_iter().filter_entry(may_shadow));
-        let paths = entries.flatten().filter_map(|entry| entry.into_path().try_into().ok());
+        let paths = self.searched.iter().flat_map(|folder| {
+            let found = Walk::new(folder).to_depth(8).skipping(cannot_shadow).entries().skip(1);
+            found.filter_map(|found| Some(folder.join(found.ok()?.into_utf8().ok()?.0)))
+        });
         let read: BTreeSet<_> = self.files.iter().filter_map(|file| file.file_name()).collect();
         let competes =
             |name: &str| read.contains(name) || name.ends_with(".so") || name.ends_with(".a");

@@ -9,6 +9,7 @@ mod machine;
 mod nvcc;
 mod project;
 mod source_folder;
+mod watch;
 
 pub use compiler::Compiler;
 pub use excerpt::first_error;
@@ -17,3 +18,4 @@ pub use inputs::Inputs;
 pub use nvcc::{HostCompiler, Nvcc, installed_host_compilers};
 pub use project::{BUILT, FailedBuild, ProjectJob, Toolchain, named_by_command};
 pub use source_folder::SourceFolder;
+pub use watch::{WATCH_COMMAND, serve_watch};

@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::probe::find_tool;
 use warpcheck_core::progress;
-use warpcheck_core::support::{Error, Result, files, project_files, shell_line, variable};
+use warpcheck_core::project::{Listing, Omitted};
+use warpcheck_core::support::project_files::inside;
+use warpcheck_core::support::{Error, Result, files, shell_line, variable};
 use warpcheck_session::scenario::{ProjectBuild, Source};
 
 use super::inputs::{Account, paths_in};
+use super::watch::{self, Pass, WATCH_COMMAND};
 use super::{Command, Executor, Inputs, Local, excerpt};
 
 /// In the executor's folder: the copy that is built in.
@@ -46,6 +49,10 @@ pub struct ProjectJob<'a> {
     pub targets: &'a [Arch],
     /// The project's files on this machine, and as the executor sees them.
     pub sources: (&'a Utf8Path, &'a Utf8Path),
+    /// The folder that the sources are a copy of, if this machine has it.
+    pub original: Option<&'a Utf8Path>,
+    /// The command that starts warpcheck where the executor runs.
+    pub warpcheck: Vec<String>,
     /// Where to keep the log if the build fails.
     pub log: Utf8PathBuf,
 }
@@ -62,22 +69,26 @@ impl ProjectJob<'_> {
         for (name, text) in files {
             executor.write(&Source { name: name.into(), text: text.into() })?;
         }
-        let Err(preparation) = self.attempt(executor, self.build.device_debug)? else {
+        let Pass { result, report } =
+            watch::build_watched(Omitted::listed_in(self.sources.0)?, |placeholders| {
+                self.attempt(executor, self.build.device_debug, placeholders)
+            })?;
+        let refusal = (!report.read.is_empty())
+            .then(|| Omitted::refusal("the build", &report.read, "build.sources"));
+        if result.is_ok() {
+            if let Some(refusal) = refusal {
+                return Err(Error::input(refusal));
+            }
             return Ok(Ok(executor.read("toolkit-was-used")?.is_some()));
-        };
-        let Some(log) = executor.read("log")? else {
-            let what = format!("cannot prepare a project's build\n{preparation}");
-            return Err(Error::trouble(
-                what,
-                "Check that nvcc, g++ and the usual tools run there.",
-            ));
-        };
+        }
+        let log = executor.read("log")?.unwrap_or_default();
         files::replace(&self.log, &log)?;
         progress::notice(format_args!("A build failed. Its whole log is {}", self.log));
         let built_in = executor.read("built-in")?.unwrap_or_default();
         let output = excerpt::of_log(&log).replace(built_in.trim_end(), "");
+        let output = refusal.into_iter().chain([output]).join("\n");
         let builds_without_device_debug =
-            self.build.device_debug && self.attempt(executor, false)?.is_ok();
+            self.build.device_debug && self.attempt(executor, false, &[])?.result.is_ok();
         Ok(Err(FailedBuild { output, builds_without_device_debug, log: Some(self.log.clone()) }))
     }
 
@@ -110,7 +121,15 @@ impl ProjectJob<'_> {
         &self,
         executor: &mut impl Executor,
         device_debug: bool,
-    ) -> Result<Result<String, String>> {
+        placeholders: &[Omitted],
+    ) -> Result<Pass<String, String>> {
+        let request = watch::Request {
+            command: self.build.command.get_ref().clone(),
+            placeholders: placeholders.to_vec(),
+            originals: self.original.map(full_paths).unwrap_or_default(),
+        };
+        let text = serde_json::to_string(&request).expect("a request is plain data");
+        executor.write(&Source { name: watch::REQUEST.into(), text })?;
         let Toolchain { nvcc, host_compiler, runtime, packages, .. } = &self.toolchain;
         let text = |path: &Option<Utf8PathBuf>| path.iter().join("");
         let c_compiler = host_compiler.file_name().unwrap_or_default().replace("g++", "gcc");
@@ -121,7 +140,7 @@ impl ProjectJob<'_> {
             ("runtime", text(runtime)),
             ("packages", text(packages)),
             ("sources", self.sources.1.to_string()),
-            ("command", self.build.command.get_ref().clone()),
+            ("watch", format!("{} {WATCH_COMMAND}", shell_line(&self.warpcheck))),
             ("flags", shell_line(&self.build.flags)),
             ("architectures", self.targets.iter().map(|arch| arch.0).join(" ")),
             ("device_debug", if device_debug { "yes" } else { "" }.into()),
@@ -130,8 +149,30 @@ impl ProjectJob<'_> {
         let lines = settings.map(|(name, value)| format!("{name}={}\n", shell_line([value])));
         executor.write(&Source { name: "settings.sh".into(), text: lines.concat() })?;
         let argv = ["/bin/sh", "./project.sh"].map(String::from).into();
-        executor.execute(&[Command { argv, env: self.toolchain.env.clone() }])
+        let result = executor.execute(&[Command { argv, env: self.toolchain.env.clone() }])?;
+        let report =
+            executor.read(watch::REPORT)?.and_then(|json| serde_json::from_str(&json).ok());
+        let Some(report) = report else {
+            let what =
+                format!("cannot prepare a project's build\n{}", result.unwrap_or_else(|it| it));
+            return Err(Error::trouble(
+                what,
+                "Check that nvcc, g++ and the usual tools run there.",
+            ));
+        };
+        Ok(Pass { result, report })
     }
+}
+
+/// Tools write down a folder's real path, or the one by which the user's shell has reached it.
+fn full_paths(folder: &Utf8Path) -> Vec<String> {
+    let Ok(real) = folder.canonicalize_utf8() else { return Vec::new() };
+    let by_shell = variable("PWD").and_then(|start| {
+        let path = inside(&format!(".{}", Utf8Path::new(&start).join(folder)))?;
+        Some(Utf8Path::new("/").join(path))
+    });
+    let is_same = |path: &Utf8PathBuf| path.canonicalize_utf8().is_ok_and(|it| it == real);
+    by_shell.filter(is_same).into_iter().chain([real.clone()]).unique().map_into().collect()
 }
 
 /// The files of this machine that a build command names: by a full path, or as programs on `PATH`.
@@ -161,9 +202,9 @@ pub fn named_by_command(command: &str) -> Vec<Utf8PathBuf> {
 /// The files among the sources that a compiler made, one on each line.
 fn earlier_products(sources: &Utf8Path) -> Result<String> {
     let mut lines = String::new();
-    for file in project_files::all_under(sources, "".into())? {
+    for (file, source) in Listing::of_all(sources)?.files() {
         let mut start = Vec::new();
-        fs_err::File::open(sources.join(&file))?.take(7).read_to_end(&mut start)?;
+        fs_err::File::open(source)?.take(7).read_to_end(&mut start)?;
         let is_device_code = matches!(file.extension(), Some("ptx" | "fatbin"));
         if is_device_code || start.starts_with(b"\x7fELF") || start == b"!<arch>" {
             lines += &format!("{file}\n");

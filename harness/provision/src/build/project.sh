@@ -3,7 +3,7 @@
 # shellcheck shell=sh disable=SC1091,SC2154
 set -e
 here=$(pwd)
-rm -rf cuda killed log project read tmp
+rm -rf cuda killed log project read tmp watched.json
 . ./settings.sh
 nvcc=$(command -v "$nvcc")
 cxx=$(command -v "$cxx")
@@ -82,7 +82,8 @@ export CC_PRINT_HEADERS=1 CC_PRINT_HEADERS_FILE="$here/read/others.trace"
 export GPATH="\$(file >>$here/read/others.rules,\$(abspath \$(MAKEFILE_LIST)))"
 
 status=0
-/bin/sh -c "$command" >../log 2>&1 || status=$?
+# warpcheck starts the command, to see whether it reads a file that the copy omits.
+eval "$watch" >../log 2>&1 || status=$?
 if [ $status != 0 ]; then
   # make turns every failure into its own exit code, so a wrapper has noted a compiler's SIGKILL.
   [ ! -e ../killed ] || status=137

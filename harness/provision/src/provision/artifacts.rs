@@ -22,6 +22,17 @@ pub struct Tree {
     pub root: Utf8PathBuf,
     /// A digest of its content.
     pub digest: String,
+    /// For a copy of the user's files: a digest of its files and links alone. Empty folders and the
+    /// list of what it omits differ between two checkouts of one revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<String>,
+}
+
+impl Tree {
+    /// A digest that is the same for each checkout of one revision.
+    pub fn revision(&self) -> &str {
+        self.files.as_ref().unwrap_or(&self.digest)
+    }
 }
 
 /// cuda-gdb with everything that it needs except the C library. The tree has `bin/cuda-gdb` (never

@@ -1,9 +1,10 @@
 //! Collects files from anywhere on this machine into a tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use warpcheck_core::project::{Entry, Listing, Omitted};
 use warpcheck_core::support::{Error, Result, digest, interrupt};
 use warpcheck_session::scenario::Source;
 
@@ -14,13 +15,72 @@ use super::{ProvisionResult, Tree, absent};
 /// The most files that a folder of the user's may hold.
 const FILE_LIMIT: usize = 100_000;
 
-/// The source of each file, by its path in the tree. Strings compare much faster than paths.
+/// What a tree is to hold, by the paths in it. Strings compare much faster than paths.
 #[derive(Default)]
-pub struct Layout(BTreeMap<String, Utf8PathBuf>);
+pub struct Layout {
+    /// The source of each file that is copied.
+    files: BTreeMap<String, Utf8PathBuf>,
+    /// The content of each file that is written.
+    texts: BTreeMap<String, String>,
+    /// The target of each link.
+    links: BTreeMap<String, Utf8PathBuf>,
+    folders: BTreeSet<String>,
+}
+
+/// The tree says what it omits, so that any sandbox can put placeholders there.
+impl From<Listing> for Layout {
+    fn from(listing: Listing) -> Self {
+        let mut layout = Self::default();
+        let list = serde_json::to_string(&listing.omitted).expect("the list is plain data");
+        let omits_something = !listing.omitted.is_empty();
+        layout.add_listing("".into(), listing);
+        if omits_something {
+            layout.add_text(Omitted::LIST, list);
+        }
+        layout
+    }
+}
 
 impl Layout {
     pub fn add(&mut self, place: impl Into<Utf8PathBuf>, file: impl Into<Utf8PathBuf>) {
-        self.0.insert(place.into().into_string(), file.into());
+        let place = place.into();
+        self.remove(&place);
+        self.files.insert(place.into_string(), file.into());
+    }
+
+    pub fn add_text(&mut self, place: impl Into<Utf8PathBuf>, text: String) {
+        let place = place.into();
+        self.remove(&place);
+        self.texts.insert(place.into_string(), text);
+    }
+
+    /// Adds what is listed under the folder `place`.
+    pub fn add_listing(&mut self, place: &Utf8Path, listing: Listing) {
+        for (path, entry) in listing.entries {
+            let place = place.join(path);
+            match entry {
+                Entry::File(file) => self.add(place, file),
+                Entry::Folder => _ = self.folders.insert(place.into_string()),
+                Entry::Link(target) => {
+                    self.remove(&place);
+                    self.links.insert(place.into_string(), target);
+                }
+            }
+        }
+    }
+
+    /// Whether a file or a link is at `place`.
+    pub fn holds(&self, place: &Utf8Path) -> bool {
+        let place = place.as_str();
+        self.files.contains_key(place)
+            || self.texts.contains_key(place)
+            || self.links.contains_key(place)
+    }
+
+    pub fn remove(&mut self, place: &Utf8Path) {
+        self.files.remove(place.as_str());
+        self.texts.remove(place.as_str());
+        self.links.remove(place.as_str());
     }
 
     /// Adds the files under `folder` whose relative paths are `wanted`.
@@ -49,7 +109,7 @@ impl Layout {
     /// A digest of the files' paths in the tree, their contents and their modes.
     pub fn key(&self, cache: &Cache) -> Result<String> {
         let mut content = Vec::new();
-        for (place, file) in &self.0 {
+        for (place, file) in &self.files {
             content.push((place, cache.hash(file)?, mode_for_all(file)?));
         }
         Ok(digest::of_value(&content))
@@ -58,23 +118,34 @@ impl Layout {
     /// Copies the files into a tree in the cache, unless it has one. Their hashes are remembered
     /// together under `name`, so that many unchanged files cost little more than a `stat` each.
     pub fn store(&self, cache: &Cache, name: &str) -> Result<Tree> {
-        let key = || cache.key_of_files(name, &self.0);
+        let key = || cache.key_of_files(name, &self.files);
         let mut tries = 0;
         loop {
             let before = key()?;
             let make =
                 |root: &Utf8Path| self.copy_to(root).and_then(|()| unchanged(&before, &key()?));
+            let files = digest::of_value(&(&before, &self.links));
             tries += 1;
-            match cache.entry(Kind::Copy, &before, name, make) {
+            match cache.entry(Kind::Copy, &(&files, &self.texts, &self.folders), name, make) {
                 // An editor or a log may write to a project at any time.
                 Err(Error::Trouble { .. }) if tries < 3 => {}
-                stored => return Ok(stored?.0),
+                stored => return Ok(Tree { files: Some(files), ..stored?.0 }),
             }
         }
     }
 
     pub fn copy_to(&self, root: &Utf8Path) -> Result<()> {
-        self.0.iter().try_for_each(|(place, file)| copy_for_all(file, &root.join(place)))
+        self.folders.iter().try_for_each(|place| fs_err::create_dir_all(root.join(place)))?;
+        self.files.iter().try_for_each(|(place, file)| copy_for_all(file, &root.join(place)))?;
+        for (name, text) in &self.texts {
+            write_for_all(root, &Source { name: name.clone(), text: text.clone() })?;
+        }
+        // Links come last, so that nothing is written through one. A folder of that name stays.
+        for (place, target) in self.links.iter().filter(|(place, _)| !root.join(place).is_dir()) {
+            fs_err::create_dir_all(root.join(place).with_file_name(""))?;
+            fs_err::os::unix::fs::symlink(target, root.join(place))?;
+        }
+        Ok(())
     }
 
     /// Copies files that other programs may be writing to, and fails unless they still have this

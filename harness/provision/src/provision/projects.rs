@@ -1,4 +1,4 @@
-//! Takes a copy of a user's project, and builds it with a toolkit and further packages.
+//! Builds the copy of a user's project with a toolkit and further packages.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -6,52 +6,25 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
+use warpcheck_core::project::{Entry, Listing, Omitted};
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Result, digest, project_files};
-use warpcheck_session::scenario::{OwnCode, ProjectBuild};
+use warpcheck_core::support::{Result, digest, tool};
+use warpcheck_session::scenario::ProjectBuild;
 
 use super::build_cache::Cached;
 use super::cache::Cache;
 use super::conda::{Conda, Release};
 use super::layout::Layout;
-use super::libraries::{self, CARRIED, OwnLibraries};
+use super::libraries::{self, CARRIED};
 use super::programs::{Builder, Built};
 use super::toolkit::{self, Compilers, Toolkit};
 use super::{Origin, Program, ProvisionResult, Tree, Unavailable};
 use crate::build::{BUILT, Inputs, Local, ProjectJob, named_by_command};
 
-/// What to bring along although it is ignored: what the build needs, or else what is run.
-pub fn also_needed(own: &OwnCode) -> Vec<Utf8PathBuf> {
-    match &own.build {
-        Some(build) => build.sources.iter().map(|path| path.get_ref().clone()).collect(),
-        None => vec![own.entry.get_ref().clone()],
-    }
-}
-
-pub fn sources(own: &OwnCode) -> Result<Layout> {
-    let mut named = also_needed(own);
-    if own.build.is_none() {
-        named.extend(OwnLibraries::of(&own.folder, own.entry.get_ref()).files);
-    }
-    let mut layout = files_named(&own.folder, &named)?;
-    for file in project_files::sources(&own.folder)? {
-        layout.add(&file, own.folder.join(&file));
-    }
-    Ok(layout)
-}
-
-pub fn files_named(folder: &Utf8Path, named: &[Utf8PathBuf]) -> Result<Layout> {
-    let mut layout = Layout::default();
-    for part in named {
-        for file in project_files::all_under(folder, part)? {
-            layout.add(&file, folder.join(&file));
-        }
-    }
-    Ok(layout)
-}
-
 pub struct Job<'a> {
     pub name: &'a Utf8Path,
+    /// The folder that the sources are a copy of, unless they are built in.
+    pub original: Option<&'a Utf8Path>,
     pub sources: &'a Tree,
     pub build: &'a ProjectBuild,
     pub toolkit: &'a Toolkit,
@@ -66,12 +39,20 @@ struct Record {
     targets: Vec<Arch>,
     built_in: Utf8PathBuf,
     used_toolkit: bool,
+    /// The links that the build made to files outside it, which were copied in their place.
+    linked: Vec<Utf8PathBuf>,
     /// A digest of the user's headers that lie outside the project.
     outside_headers: Option<String>,
 }
 
 impl Job<'_> {
-    pub fn build(&self, cache: &Cache, conda: &Conda, builder: &Builder) -> ProvisionResult<Built> {
+    /// Also returns the paths in the built tree whose content came from outside it, through a link.
+    pub fn build(
+        &self,
+        cache: &Cache,
+        conda: &Conda,
+        builder: &Builder,
+    ) -> ProvisionResult<(Built, Vec<Utf8PathBuf>)> {
         // The folder does not exist if the project came in a bundle.
         let folder = self.name.canonicalize_utf8().unwrap_or_else(|_| self.name.to_owned());
         let title =
@@ -85,7 +66,8 @@ impl Job<'_> {
         let build = |root: &Utf8Path| self.make(cache, conda, builder, log, root);
         let Cached { tree, record, .. } =
             builder.builds.get_or_build(cache, &request, &title, build)?;
-        let Record { host_compiler, targets, built_in, used_toolkit, outside_headers } = record;
+        let Record { host_compiler, targets, built_in, used_toolkit, linked, outside_headers } =
+            record;
         let unused =
             Origin { version: None, source: "a build that ran no nvcc of the stack".into() };
         let origin = if used_toolkit { self.toolkit.origin.clone() } else { unused };
@@ -94,10 +76,10 @@ impl Job<'_> {
             origin,
             host_compiler,
             inputs: None,
-            own_files: Some(digest::of_value(&(&self.sources.digest, outside_headers))),
+            own_files: Some(digest::of_value(&(self.sources.revision(), outside_headers))),
             built_in: Some(built_in),
         };
-        Ok(Built { program, targets })
+        Ok((Built { program, targets }, linked))
     }
 
     fn make(
@@ -126,7 +108,15 @@ impl Job<'_> {
         let toolchain = nvcc.toolchain(host, packages.as_deref(), &folder)?;
         let sources = (self.sources.root.as_path(), self.sources.root.as_path());
         let built_in = folder.join(BUILT);
-        let job = ProjectJob { build: self.build, toolchain, targets: &targets, sources, log };
+        let job = ProjectJob {
+            build: self.build,
+            toolchain,
+            targets: &targets,
+            sources,
+            original: self.original,
+            warpcheck: tool::own_command()?,
+            log,
+        };
         let used_toolkit = job.run(&mut Local(&folder))?.map_err(Unavailable::Build)?;
 
         let inputs = ProjectJob::inputs(&folder, cache.root())?;
@@ -141,25 +131,31 @@ impl Job<'_> {
 
         let of_packages = packages.map(|prefix| prefix.join("lib"));
         let searched = chain!(of_packages, job.toolchain.runtime, [folder.join("cuda/lib64")]);
-        with_libraries(&built_in, &searched.collect_vec())?.copy_to(root)?;
+        let listing = Listing::of_all(&built_in)?;
+        let linked = listing.followed.clone();
+        with_libraries(&built_in, listing, &searched.collect_vec())?.copy_to(root)?;
         let host_compiler = host.name.clone();
-        Ok((inputs, Record { host_compiler, targets, built_in, used_toolkit, outside_headers }))
+        Ok((
+            inputs,
+            Record { host_compiler, targets, built_in, used_toolkit, linked, outside_headers },
+        ))
     }
 }
 
 /// The files of a built project, and the libraries from outside it that its programs need.
-fn with_libraries(built: &Utf8Path, searched: &[Utf8PathBuf]) -> Result<Layout> {
-    let mut files = project_files::all_under(built, "".into())?;
-    files.retain(|file| file.extension() != Some("o") && !file.iter().any(|it| it == "CMakeFiles"));
+fn with_libraries(
+    built: &Utf8Path,
+    mut listing: Listing,
+    searched: &[Utf8PathBuf],
+) -> Result<Layout> {
     let is_executable =
         |path: &Utf8PathBuf| path.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
-    let programs = files.iter().map(|file| built.join(file)).filter(is_executable);
-    let mut layout = Layout::default();
+    let programs = listing.files().map(|(_, file)| file.to_owned()).filter(is_executable);
     for (soname, path) in libraries::needed_by(programs, searched) {
         if !path.starts_with(built) {
-            layout.add(Utf8Path::new(CARRIED).join(soname), path);
+            listing.entries.insert(format!("{CARRIED}/{soname}"), Entry::File(path));
         }
     }
-    files.iter().for_each(|file| layout.add(file, built.join(file)));
-    Ok(layout)
+    listing.omitted.extend(Omitted::listed_in(built)?);
+    Ok(listing.into())
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec, Wanted};
 use warpcheck_core::probe::{HostDriver, Loader};
-use warpcheck_core::support::{Error, Result, Version, digest};
+use warpcheck_core::support::{BuildContext, Error, Result, Version, digest};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
 
 use super::bundle::{self, BundleContents};
@@ -18,6 +18,7 @@ use super::layout::Layout;
 use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
 use super::programs::{Builder, Built, Job};
+use super::project_copy::{self, ProjectCopier};
 use super::toolkit::{Toolkit, installed_nvcc};
 use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree, Unavailable};
 use super::{Sanitizer, absent, debugger, driver, layout, projects, provided, python, sanitizer};
@@ -33,6 +34,7 @@ pub struct Provisioner {
     conda: Conda,
     bundle: Option<BundleContents>,
     builder: Builder,
+    copier: ProjectCopier,
     toolkits: OncePerKey<Name, ProvisionResult<Toolkit>>,
     /// Versions that are costly to find, because a program must be run or many files must be read.
     versions: OncePerKey<(Component, Name), Option<Version>>,
@@ -62,6 +64,7 @@ impl Provisioner {
             conda,
             bundle: None,
             builder: Builder::default(),
+            copier: ProjectCopier::default(),
             toolkits: OncePerKey::default(),
             versions: OncePerKey::default(),
             debuggers: Memo::default(),
@@ -76,6 +79,21 @@ impl Provisioner {
         let contents = bundle::open(&self.cache, bundle)?;
         let attached = contents.attached.root.clone();
         Ok((Self { bundle: Some(contents), ..self }, attached))
+    }
+
+    /// Whether artifacts come from a bundle, which was checked and selected from when it was made.
+    pub fn is_bundled(&self) -> bool {
+        self.bundle.is_some()
+    }
+
+    /// Whether a new program can be compiled. A bundle holds no toolkit, but its host may have one.
+    pub fn can_compile(&self, is_hosts_toolkit: bool) -> bool {
+        !self.is_bundled() || is_hosts_toolkit
+    }
+
+    /// Whether a build gets its `packages`, or has had them. Nothing is fetched beside a bundle.
+    pub fn has_packages(&self, is_hosts_toolkit: bool) -> bool {
+        !self.is_bundled() || !is_hosts_toolkit
     }
 
     /// Digests of what pinned the versions when the run began: the bundle, or the lock file's
@@ -184,6 +202,17 @@ impl Provisioner {
         provided(self.programs.get_or_make(&request, get).map(|built| built.program))
     }
 
+    /// Keeps files that warpcheck has loaded, such as scenarios, out of the copies of projects.
+    pub fn leave_out(&mut self, loaded: impl IntoIterator<Item = Utf8PathBuf>) {
+        self.copier.loaded.extend(loaded);
+    }
+
+    /// From now on, copies of the user's files hold only what may be sent away. Call this before
+    /// asking for anything that is to be packed.
+    pub fn restrict_to_bundle(&self) {
+        self.copier.restrict_to_bundle();
+    }
+
     /// A copy of a project's files.
     pub fn project(&self, own: &OwnCode) -> Provided<Tree> {
         if !own.embedded.is_empty() {
@@ -192,19 +221,28 @@ impl Provisioner {
             };
             return Ok(Ok(self.cache.entry(cache::Kind::Copy, &own.embedded, "scripts", write)?.0));
         }
-        let named = projects::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
-        self.stored(format!("the project {}{named}", own.folder), || Ok(projects::sources(own)?))
+        let named =
+            project_copy::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
+        self.stored(format!("the project {}{named}", own.folder), || {
+            Ok(self.copier.sources(own)?)
+        })
     }
 
     /// A copy of the files that a scenario names for its program to read.
     pub fn inputs(&self, scenario: &str, own: &OwnCode) -> Provided<Tree> {
-        let layout = || Ok(projects::files_named(&own.folder, &own.named_inputs())?);
+        let layout = || Ok(self.copier.inputs(scenario, own)?);
         self.stored(format!("the inputs of {scenario}"), layout)
     }
 
-    /// A copy of the interpreter at `path`, with all its packages.
-    pub fn python(&self, path: &Utf8Path) -> Provided<Tree> {
-        self.stored(format!("the environment of {path}"), || python::layout(path))
+    /// A copy of the interpreter at `path` with all its packages, for the scripts of `project`.
+    pub fn python(&self, path: &Utf8Path, project: &Utf8Path) -> Provided<Tree> {
+        let name = format!("the environment of {path}");
+        // A bundle of an earlier release has one copy for all projects.
+        if let Some(Ok(tree)) = self.bundle.as_ref().map(|it| it.copy(&Name::Own(name.clone()))) {
+            return Ok(Ok(tree));
+        }
+        let layout = || python::layout(path, project, self.copier.is_for_bundle());
+        self.stored(format!("{name} for {project}"), layout)
     }
 
     fn stored(
@@ -244,8 +282,17 @@ impl Provisioner {
                 let (sources, wanted) = (&self.project(own)??, &request.architectures);
                 let name = if own.embedded.is_empty() { &own.folder } else { own.entry.get_ref() };
                 let packages = packages.as_ref();
-                let job = projects::Job { name, sources, build, toolkit, packages, wanted };
-                job.build(cache, conda, &self.builder)
+                let original = own.embedded.is_empty().then_some(own.folder.as_path());
+                let job =
+                    projects::Job { name, original, sources, build, toolkit, packages, wanted };
+                let (mut built, linked) = job.build(cache, conda, &self.builder)?;
+                if self.copier.is_for_bundle()
+                    && let Some(rest) =
+                        self.copier.without_secrets(own, &built.program.tree.root, &linked)?
+                {
+                    built.program.tree = rest.store(cache, &format!("the build of {name}"))?;
+                }
+                Ok(built)
             }
         };
         provided(self.programs.get_or_make(&request, get).map(|built| built.program))
@@ -257,7 +304,7 @@ impl Provisioner {
         toolkit: &Labelled<ToolkitSpec>,
         build: &ProjectBuild,
     ) -> Result<Option<String>> {
-        if build.packages.is_empty() {
+        if build.packages.is_empty() || self.is_bundled() {
             return Ok(None);
         }
         let Ok(toolkit) = provided(self.toolkit(toolkit))? else { return Ok(None) };
@@ -298,14 +345,58 @@ impl Provisioner {
     /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle
     /// finds the copy again by `name`. A single file keeps its file name inside the tree.
     pub fn copy(&self, name: &str, path: &Utf8Path) -> Provided<Tree> {
-        self.copy_part(name, path, |_| true)
+        self.copy_part(name, path, || Ok(vec!["".into()]), |_| true)
     }
 
-    /// Like [`Self::copy`], but copies only the files whose relative paths are `wanted`.
-    pub fn copy_part(
+    /// Where a stack finds its Dockerfile. That file and its context are copied only for a bundle.
+    pub fn dockerfile(&self, label: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+        if !self.carries_images() {
+            return Ok(Ok(path.to_owned()));
+        }
+        let context = BuildContext::of(path)?;
+        let copy = self.copy_part(
+            label,
+            &context.folder,
+            || context.named(path),
+            |file| context.holds(file),
+        );
+        Ok(copy?.map(|tree| tree.root.join(path.file_name().unwrap_or_default())))
+    }
+
+    /// Where a stack finds its SIF file or its root folder. A file is copied only for a bundle.
+    pub fn local_image(&self, label: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+        // Runners find a folder again only by an absolute path.
+        if path.is_dir() && self.copier.is_for_bundle() && !label.starts_with('/') {
+            return Err(Error::input(format!(
+                "a bundle cannot carry the folder {label}: name it by a full path that the runners \
+                 see, or convert it with `apptainer build NAME.sif {label}`"
+            )));
+        }
+        if path.is_dir() || !self.carries_images() {
+            return Ok(Ok(path.to_owned()));
+        }
+        Ok(self.copy(label, path)?.map(|tree| tree.root.join(path.file_name().unwrap_or_default())))
+    }
+
+    /// Where a stack finds a library that the config names. This machine's goes before a bundle's.
+    pub fn library(&self, name: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+        if self.is_bundled() && path.exists() {
+            return Ok(Ok(path.to_owned()));
+        }
+        Ok(self.copy(name, path)?.map(|tree| tree.root.join(name)))
+    }
+
+    fn carries_images(&self) -> bool {
+        self.is_bundled() || self.copier.is_for_bundle()
+    }
+
+    /// Copies the files whose relative paths are `wanted`. For a bundle, `named` gives those that are
+    /// taken even if they are ignored.
+    fn copy_part(
         &self,
         name: &str,
         path: &Utf8Path,
+        named: impl FnOnce() -> Result<Vec<Utf8PathBuf>>,
         wanted: impl Fn(&Utf8Path) -> bool,
     ) -> Provided<Tree> {
         let request = Request::from(Name::Own(name.to_owned()));
@@ -313,6 +404,9 @@ impl Provisioner {
             // A scenario of the user's own config may name a program that only this machine has.
             Some(bundle) if bundle.copy(&request.name).is_ok() || !path.exists() => {
                 bundle.copy(&request.name)
+            }
+            _ if self.copier.is_for_bundle() && path.is_dir() => {
+                Ok(self.copier.folder(name, path, named()?, wanted)?.store(&self.cache, name)?)
             }
             _ => layout::copy(&self.cache, name, path, wanted),
         };

@@ -11,7 +11,7 @@ use futures_util::{Stream, TryStreamExt};
 use warpcheck_core::config::ImageSpec;
 use warpcheck_core::probe::Loader;
 use warpcheck_core::progress;
-use warpcheck_core::support::{BuildContext, Error, Result, digest};
+use warpcheck_core::support::{BuildContext, Error, Found, Result, Walk, digest};
 
 use super::docker_config::{DockerConfig, registry_of, with_url_safe_logins};
 use super::engine_error::{refused, trouble};
@@ -161,16 +161,16 @@ impl Images {
 /// The context's paths, relative to its folder. Each folder comes before its contents.
 fn paths_in(context: &BuildContext) -> Result<Vec<Utf8PathBuf>> {
     let folder = &context.folder;
-    let relative = |entry: &walkdir::DirEntry| {
-        Some(Utf8Path::from_path(entry.path())?.strip_prefix(folder).ok()?.to_owned())
-    };
-    let entries = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let is_excluded =
+        |path: &std::path::Path| !Utf8Path::from_path(path).is_some_and(|it| context.may_hold(it));
     let (mut paths, mut size) = (Vec::new(), 0);
-    for entry in entries.filter_entry(|it| relative(it).is_some_and(|it| context.may_hold(&it))) {
-        let entry = entry.map_err(Error::input_from)?;
-        let Some(path) = relative(&entry).filter(|path| context.holds(path)) else { continue };
+    for found in Walk::new(folder).skipping(is_excluded).entries() {
+        let (path, metadata) = found.and_then(Found::into_utf8).map_err(Error::input_from)?;
+        if path == "" || !context.holds(&path) {
+            continue;
+        }
         paths.push(path);
-        size += entry.metadata().map_err(Error::input_from)?.len();
+        size += metadata.len();
         if size > CONTEXT_LIMIT {
             let why = "is past the limit of 8 GiB; list what is not needed in .dockerignore";
             return Err(Error::input(format!("the build context {folder} {why}")));

@@ -12,6 +12,7 @@ use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch};
 use warpcheck_verdict::plan::{self, Excluded};
 
 use super::{controls, sources};
+use crate::project::own_code;
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::{facts, fingerprint, loaded_code, revision};
@@ -132,6 +133,7 @@ fn debug(
     gpu_use: GpuUse,
 ) -> Result<CellTry> {
     let start = Instant::now();
+    open.sandbox.agent.read_omitted.clear();
     let scenario = &match scenario.for_releases(&facts::versions(open, scenario).releases()) {
         Ok(stated) => stated,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
@@ -151,7 +153,10 @@ fn debug(
     }
     let intact =
         if diagnose::needs_controls(scenario, &seen) { open.check_own_files() } else { Ok(()) };
-    let conclusion = match intact.and_then(|()| controls::gather(open, scenario, launch, &seen)) {
+    let controls = intact.and_then(|()| controls::gather(open, scenario, launch, &seen));
+    // A control runs the program to its end, so it may read what the session did not get to.
+    let had_its_files = own_code::check_reads(scenario, &open.sandbox.agent.read_omitted);
+    let conclusion = match had_its_files.and(controls) {
         Ok(controls) => {
             let conclusion = diagnose::conclude(scenario, &seen, &controls);
             if let Some(finding) = conclusion.findings.first() {

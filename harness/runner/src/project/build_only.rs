@@ -20,7 +20,8 @@ pub fn failure(
     stack: &Stack,
     scenario: &Scenario,
 ) -> Option<NotRun> {
-    if scenario.is_built_in() || project.is_bundled || !scenario.is_built_by_toolkit() {
+    if scenario.is_built_in() || project.provisioner.is_bundled() || !scenario.is_built_by_toolkit()
+    {
         return None;
     }
     let architectures = scenario.needs_arch.map_or(ARCHITECTURES.to_vec(), |arch| vec![arch]);

@@ -19,6 +19,7 @@ use crate::stack::open_stack::OpenStack;
 /// fails shows in the exit code, and the bundle is still written for the other scenarios.
 pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) -> Result<Exit> {
     let mut exit = Exit::Ok;
+    project.provisioner.restrict_to_bundle();
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
     project.check_packages(&plan)?;
     for row in &plan.rows {

@@ -30,7 +30,6 @@ pub struct Project {
     pub is_narrowed: bool,
     pub expectations: Expectations,
     pub provisioner: Provisioner,
-    pub is_bundled: bool,
     pub guide: Option<Guide>,
     /// The range of generated programs that is among the scenarios, or that the bundle holds.
     pub seeds: Option<String>,
@@ -101,7 +100,6 @@ impl Project {
             expectations: expectations(&config)?,
             provisioner: Provisioner::open(config.lock_file().as_deref(), update)?,
             is_narrowed: false,
-            is_bundled: false,
             guide: None,
             seeds: None,
             config,
@@ -140,7 +138,6 @@ impl Project {
             expectations: expected,
             provisioner,
             is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
-            is_bundled: true,
             guide: None,
             seeds: packed.seeds,
         })
@@ -153,12 +150,14 @@ impl Project {
 
     /// Keeps the scenarios that the config selects, and of those the ones that the user asks for.
     pub fn select(&mut self, globs: &[String], tags: &[String]) -> Result<()> {
+        self.provisioner.leave_out(self.loaded_files());
         let Config { document, matrix, .. } = &self.config;
         let texts = |values: &[Spanned<String>]| {
             values.iter().map(|one| one.get_ref().clone()).collect_vec()
         };
         // A bundle holds only what was asked for.
-        if !self.is_bundled {
+        let is_bundled = self.provisioner.is_bundled();
+        if !is_bundled {
             let all = |configured, given: &[String]| [&texts(configured), given].concat();
             let (globs, tags) = (all(&matrix.scenarios, globs), all(&matrix.tags, tags));
             drop_unrequested(&mut self.scenarios, &globs, &tags);
@@ -172,7 +171,7 @@ impl Project {
         }
         self.narrow(globs, tags)?;
         self.is_narrowed |= !globs.is_empty() || !tags.is_empty();
-        for Scenario { target, files, .. } in self.scenarios.iter().filter(|_| !self.is_bundled) {
+        for Scenario { target, files, .. } in self.scenarios.iter().filter(|_| !is_bundled) {
             if let Target::Project(own) = target {
                 own.check_paths(&files.document)?;
             }
@@ -187,6 +186,18 @@ impl Project {
             }
         }
         Ok(())
+    }
+
+    /// The user's files that warpcheck reads for itself, and that a project's copy does without.
+    fn loaded_files(&self) -> Vec<Utf8PathBuf> {
+        let config = &self.config;
+        let own = self.scenarios.iter().filter(|scenario| scenario.area.is_none());
+        let documents = own.map(|scenario| &scenario.files.document).chain([&config.document]);
+        let snapshots = config.snapshot_folder().read_dir_utf8().into_iter().flatten().flatten();
+        let snapshots =
+            snapshots.map(|it| it.into_path()).filter(|it| it.extension() == Some("snap"));
+        let named = documents.map(|document| Utf8PathBuf::from(&document.name));
+        named.chain(config.lock_file()).chain([config.baseline.clone()]).chain(snapshots).collect()
     }
 
     /// Whether `glob` names only scenarios that run on request, and that were not asked for.
@@ -244,7 +255,7 @@ impl Project {
 
     /// Refuses a plan in which a build needs a package that its toolkit lacks.
     pub fn check_packages(&self, plan: &Plan) -> Result<()> {
-        for row in plan.rows.iter().filter(|_| !self.is_bundled) {
+        for row in &plan.rows {
             for cell in row.cells.iter().filter(|cell| cell.bar.is_none()) {
                 own_code::check_packages(&self.provisioner, &row.stack.toolkit, cell.scenario)?;
             }

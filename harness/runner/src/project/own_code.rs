@@ -10,29 +10,19 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{Labelled, ToolkitSpec};
 use warpcheck_core::mi;
 use warpcheck_core::model::Outcome;
-use warpcheck_core::support::{Error, Result};
+use warpcheck_core::project::Omitted;
+use warpcheck_core::support::{Error, Result, digest, variable};
 use warpcheck_provision::provision::{
-    INTERPRETER, OwnLibraries, Program, Provided, Provisioner, Tree, Unavailable,
+    CONDA_META, INTERPRETER, OwnLibraries, Program, Provided, Provisioner, Tree, Unavailable,
 };
 use warpcheck_provision::sandbox::{Mount, Sandbox};
-use warpcheck_session::agent::Spawn;
+use warpcheck_session::agent::{Change, Spawn};
 use warpcheck_session::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, Target};
 use warpcheck_session::session::Launch;
 use warpcheck_verdict::plan::Excluded;
 
 use crate::stack::not_run::NotRun;
 
-/// Prints the real interpreter, which a launcher such as pyenv's hides, and a digest of its packages.
-const PYTHON_QUESTION: &str = "\
-import hashlib, os, sys
-digest = hashlib.sha256(sys.version.encode())
-for top in filter(None, sys.path):
-    for folder, inner, files in os.walk(top):
-        inner[:] = sorted(it for it in inner if it != '__pycache__')
-        for path in filter(os.path.exists, (os.path.join(folder, it) for it in sorted(files))):
-            file = os.stat(path)
-            digest.update(ascii((path, file.st_size, file.st_mtime_ns)).encode())
-print(digest.hexdigest(), sys.executable)";
 const PYTHON_TIME: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
@@ -74,13 +64,15 @@ impl ProjectTrees {
         if let Some(start) = own.working_folder.as_ref().filter(|_| is_complete)
             && !files.root.join(start.get_ref()).is_dir()
         {
-            let why = format!("the project's copy has no file in a folder {start}");
+            let why = format!("the project's copy has no folder {start}");
             return Err(scenario.files.document.error(start.span(), why).into());
         }
         let python = match &own.interpreter {
-            Some(Interpreter::Own(python)) => {
-                Some(at_line(scenario, python.span(), provisioner.python(python.get_ref()))?)
-            }
+            Some(Interpreter::Own(python)) => Some(at_line(
+                scenario,
+                python.span(),
+                provisioner.python(python.get_ref(), &own.folder),
+            )?),
             _ => None,
         };
         let inputs = NotRun::unless_provided(provisioner.inputs(&scenario.name, own), false)?;
@@ -127,11 +119,42 @@ impl ProjectTrees {
             env.extend(["PYTHONHOME", "PYTHONUSERBASE"].map(|name| (name, root.to_string())));
             find_libraries(launch, python, INTERPRETER.into(), &root);
             launch.libraries.clear();
+            if python.root.join(CONDA_META).is_dir() {
+                env.insert("CONDA_PREFIX", root.into());
+            }
+        } else if own.embedded.is_empty() && folder == self.files.root {
+            import_the_copy(launch, own, sandbox)?;
         }
         for (name, value) in env {
             launch.program_env.entry(name.into()).or_insert(value);
         }
         Ok(())
+    }
+}
+
+/// Outside an image, the sandbox's own Python may know the way to the original project.
+fn import_the_copy(launch: &mut Launch, own: &OwnCode, sandbox: &mut Sandbox) -> Result<()> {
+    let Ok(original) = own.folder.canonicalize_utf8() else { return Ok(()) };
+    let folder = sandbox.inside.home.join(digest::short(&digest::of_bytes(original.as_str())));
+    let files =
+        [("sitecustomize.py", include_str!("sitecustomize.py")), ("original", original.as_str())];
+    let write =
+        |(name, text): (&str, &str)| Change::Write { path: folder.join(name), text: text.into() };
+    sandbox.agent.arrange(files.map(write).into())?;
+    let given = launch.program_env.remove("PYTHONPATH").or_else(|| variable("PYTHONPATH"));
+    launch.program_env.insert("PYTHONPATH".into(), chain([folder.into_string()], given).join(":"));
+    Ok(())
+}
+
+/// Refuses a scenario whose program has read a placeholder, since it then ran on less than it has in
+/// the user's folder.
+pub fn check_reads(scenario: &Scenario, read: &[Omitted]) -> Result<()> {
+    match &scenario.target {
+        Target::Project(own) if !read.is_empty() => {
+            let why = Omitted::refusal(own.entry.get_ref().as_str(), read, "inputs");
+            Err(scenario.files.document.error(own.entry.span(), why))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -210,7 +233,9 @@ pub fn require_modules(sandbox: &mut Sandbox, modules: &[String]) -> Result<(), 
 
 impl SandboxPython {
     pub fn find(sandbox: &mut Sandbox) -> Result<Option<Self>> {
-        let argv = ["python3", "-Bc", PYTHON_QUESTION].map(String::from).into();
+        let question = ["python3", "-Bc", include_str!("sandbox_python.py")];
+        let in_image = sandbox.image_digest().map(|_| "in-image");
+        let argv = chain(question, in_image).map_into().collect();
         let ran = sandbox.agent.run(Spawn { argv, ..Spawn::default() }, PYTHON_TIME)?;
         let answer =
             ran.output.last().filter(|_| ran.succeeded()).and_then(|it| it.split_once(' '));

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::thread;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use itertools::chain;
 use warpcheck_core::binary::Arch;
 use warpcheck_core::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
 use warpcheck_core::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, ToolkitSpec};
 use warpcheck_core::model::Outcome;
-use warpcheck_core::support::{BuildContext, Error, interrupt};
+use warpcheck_core::support::{Error, interrupt};
 use warpcheck_provision::build::SourceFolder;
 use warpcheck_provision::provision::{Debugger, Driver, Program, Sanitizer, Tree};
 use warpcheck_provision::sandbox::Capabilities;
@@ -118,8 +118,8 @@ impl Gatherer<'_> {
     }
 
     fn can_fetch_packages(&self) -> bool {
-        let is_offline = self.project.is_bundled && self.stack.toolkit.spec == ToolkitSpec::Host;
-        !is_offline && !self.compiles_in_sandbox()
+        let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
+        self.project.provisioner.has_packages(is_hosts) && !self.compiles_in_sandbox()
     }
 
     fn debugger(&self) -> Result<Option<Debugger>, NotRun> {
@@ -160,12 +160,7 @@ impl Gatherer<'_> {
         let name = name.ok_or_else(|| {
             Error::input(format!("{path} needs a name such as libcudadebugger.so.550.163.01"))
         })?;
-        if self.project.is_bundled && path.exists() {
-            return Ok(path.clone());
-        }
-        Ok(NotRun::unless_provided(self.project.provisioner.copy(name, path), false)?
-            .root
-            .join(name))
+        NotRun::unless_provided(self.project.provisioner.library(name, path), false)
     }
 
     fn stub(&self) -> Result<Option<Utf8PathBuf>, NotRun> {
@@ -176,39 +171,18 @@ impl Gatherer<'_> {
         }
     }
 
-    /// A bundle carries a SIF file, or a Dockerfile's folder.
     fn image(&self) -> Result<ImageSpec, NotRun> {
-        let image = &self.stack.image;
-        let travels = self.project.is_bundled || matches!(self.purpose, Purpose::Bundle(_));
-        if let (ImageSpec::Local(path), true) = (&image.spec, travels) {
-            return self.local_image(path).map(ImageSpec::Local);
-        }
-        let (ImageSpec::Dockerfile(path), true) = (&image.spec, travels) else {
-            return Ok(image.spec.clone());
-        };
-        let context = BuildContext::of(path)?;
-        let wanted = |file: &Utf8Path| context.holds(file);
-        let copy = self.project.provisioner.copy_part(&image.label, &context.folder, wanted);
-        let folder = NotRun::unless_provided(copy, false)?.root;
-        Ok(ImageSpec::Dockerfile(folder.join(path.file_name().unwrap_or_default())))
-    }
-
-    /// A run from a bundle may also name an image that the runner has.
-    fn local_image(&self, path: &Utf8Path) -> Result<Utf8PathBuf, NotRun> {
-        let (label, is_bundled) = (&self.stack.image.label, self.project.is_bundled);
-        if path.is_dir() {
-            // Runners find a folder again only by an absolute path.
-            let why = format!(
-                "a bundle cannot carry the folder {label}: name it by a full path that the runners \
-                 see, or convert it with `apptainer build NAME.sif {label}`"
-            );
-            let is_found = is_bundled || label.starts_with('/');
-            return if is_found { Ok(path.to_owned()) } else { Err(Error::input(why).into()) };
-        }
-        match NotRun::unless_provided(self.project.provisioner.copy(label, path), false) {
-            Err(_) if is_bundled && path.is_file() => Ok(path.to_owned()),
-            copy => Ok(copy?.root.join(path.file_name().unwrap_or_default())),
-        }
+        let (image, provisioner) = (&self.stack.image, &self.project.provisioner);
+        let found = |path| NotRun::unless_provided(path, false);
+        Ok(match &image.spec {
+            ImageSpec::Local(path) => {
+                ImageSpec::Local(found(provisioner.local_image(&image.label, path))?)
+            }
+            ImageSpec::Dockerfile(path) => {
+                ImageSpec::Dockerfile(found(provisioner.dockerfile(&image.label, path))?)
+            }
+            other => other.clone(),
+        })
     }
 
     fn binaries(&self, scenarios: &[&Scenario]) -> Vec<Result<Binary, NotRun>> {
@@ -290,7 +264,7 @@ impl Gatherer<'_> {
             (Purpose::Check(_, arch), _) => vec![arch],
             // A GPU of unknown architecture gets code for all of them.
             (_, Some(gpu)) => gpu.arch.into_iter().collect(),
-            (_, None) if self.project.is_bundled && !is_hosts => Vec::new(),
+            (_, None) if !self.project.provisioner.can_compile(is_hosts) => Vec::new(),
             (_, None) => vec![SOME_ARCH],
         }
     }

@@ -46,8 +46,8 @@ fn of_program(open: &OpenStack, scenario: &Scenario, launch: &Launch) -> Result<
             let sandboxs =
                 open.own_tools.python.iter().flatten().find(|it| it.path == launch.program);
             json!([
-                sources.unwrap_or(trees.files.digest),
-                trees.inputs.digest,
+                sources.as_deref().unwrap_or(trees.files.revision()),
+                trees.inputs.revision(),
                 trees.python.map(|python| python.digest),
                 sandboxs.map(|python| &python.digest),
             ])

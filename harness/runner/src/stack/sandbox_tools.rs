@@ -148,6 +148,8 @@ impl SandboxTools {
             toolchain,
             targets: &targets,
             sources: (&trees.files.root, &files),
+            original: own.embedded.is_empty().then_some(&own.folder),
+            warpcheck: sandbox.own_command()?,
             log: subject.gatherer.project.provisioner.cache().log_file(&(&key, &subject.stack.key)),
         };
         let run = || {

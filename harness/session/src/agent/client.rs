@@ -11,6 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::progress;
+use warpcheck_core::project::Omitted;
 use warpcheck_core::support::tool::own_command;
 use warpcheck_core::support::{Error, Result, digest, interrupt};
 
@@ -39,6 +40,8 @@ pub struct Agent {
     started: Instant,
     /// Whether a process could not be ended, and so may still hold the GPU.
     pub has_stuck_process: bool,
+    /// What sessions have tried to read of the files that their project's copy omits.
+    pub read_omitted: Vec<Omitted>,
 }
 
 /// A command that ran with no debugger.
@@ -93,6 +96,7 @@ impl Agent {
             process: None,
             started,
             has_stuck_process: false,
+            read_omitted: Vec::new(),
         }
     }
 
@@ -253,6 +257,10 @@ impl Wire for Agent {
     fn receive(&mut self, wait: Duration) -> Result<Option<Event>> {
         interrupt::check()?;
         match self.events.recv_timeout(wait) {
+            Ok(Event::ReadOmitted(omitted)) => {
+                self.read_omitted.extend(omitted);
+                self.receive(wait)
+            }
             Ok(event) => {
                 self.has_stuck_process |= matches!(&event, Event::Ended(left) if !left.is_empty());
                 Ok(Some(event))

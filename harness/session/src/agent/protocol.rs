@@ -8,11 +8,14 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::probe::Machine;
+use warpcheck_core::project::Omitted;
 
 /// The hidden command that starts an agent.
 pub const COMMAND: &str = "__agent";
 /// In a [`Spawn`]'s arguments: the terminal whose output is the program's channel.
 pub const TERMINAL: &str = "{warpcheck:terminal}";
+/// The variable that names the copy of a [`Spawn`]'s working files.
+pub const PROJECT_VARIABLE: &str = "WARPCHECK_PROJECT";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -79,6 +82,8 @@ pub enum Event {
     Starved(u64),
     /// A description of each process and thread.
     Processes(Vec<String>),
+    /// Comes before `Ended` if the session has read a placeholder of what its working files omit.
+    ReadOmitted(Vec<Omitted>),
     /// Holds the processes that could not be ended.
     Ended(Vec<u32>),
 }

@@ -14,10 +14,12 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::termios::{self, SetArg};
 use nix::unistd::{self, Gid, Uid};
 use tempfile::TempDir;
+use warpcheck_core::project::Placeholders;
 
 use super::emit::emit;
 use super::{
-    Channel, Event, Role, Spawn, Status, TERMINAL, User, files, processes, working_folder,
+    Channel, Event, PROJECT_VARIABLE, Role, Spawn, Status, TERMINAL, User, files, processes,
+    working_folder,
 };
 
 /// Longer lines are passed on in parts.
@@ -97,6 +99,7 @@ fn is_present(program: &str, spawn: &Spawn) -> bool {
 struct Shared {
     /// Absent when `TMPDIR` cannot be written, which is then the debugger's to report.
     folder: Option<TempDir>,
+    placeholders: Option<Placeholders>,
     /// The program's side of a terminal, which makes its output arrive by lines, as it does for a user.
     terminal: File,
     terminal_path: PathBuf,
@@ -107,9 +110,9 @@ impl SessionProcesses {
         let shared = match self.shared.take() {
             Some(shared) => shared,
             None => {
-                let shared = self.new_shared(spawn.user.as_ref())?;
+                let mut shared = self.new_shared(spawn.user.as_ref())?;
                 if let Some(folder) = &shared.folder {
-                    working_folder::fill(folder.path(), spawn)?;
+                    shared.placeholders = working_folder::fill(folder.path(), spawn)?;
                 }
                 shared
             }
@@ -154,7 +157,7 @@ impl SessionProcesses {
         }
         let terminal_path = unistd::ttyname(&pty.slave)?;
         self.forward(Channel::Program, File::from(pty.master), OUTPUT_LIMIT);
-        Ok(Shared { folder, terminal: pty.slave.into(), terminal_path })
+        Ok(Shared { folder, placeholders: None, terminal: pty.slave.into(), terminal_path })
     }
 
     fn forward(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
@@ -191,7 +194,13 @@ impl SessionProcesses {
         let watched = children.iter().filter(|_| !threads.is_empty());
         let waited_for: Vec<_> = watched.map(|(_, pid)| *pid).collect();
         let stuck = processes::kill_all(&waited_for, spared);
-        *shared = None;
+        if let Some(mut shared) = shared.take() {
+            let read = shared.placeholders.take().map(Placeholders::finish).unwrap_or_default();
+            // A debugger that was prepared in vain has had no session.
+            if !read.is_empty() && !threads.is_empty() {
+                emit(&Event::ReadOmitted(read));
+            }
+        }
         if stuck.is_empty() {
             threads.drain(..).for_each(|thread| drop(thread.join()));
         }
@@ -201,12 +210,19 @@ impl SessionProcesses {
 
 impl Shared {
     fn command(&self, spawn: &Spawn) -> io::Result<Command> {
-        let (program, arguments) = spawn.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let in_copy = |word: &String| {
+            working_folder::in_copy(self.folder.as_ref().map(TempDir::path), spawn, word)
+        };
+        let argv: Vec<_> = spawn.argv.iter().map(in_copy).collect();
+        let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let terminal = self.terminal_path.to_string_lossy();
         let mut command = Command::new(program);
         command.args(arguments.iter().map(|argument| argument.replace(TERMINAL, &terminal)));
         if let Some(folder) = &self.folder {
             command.env("TMPDIR", folder.path()).current_dir(folder);
+            if !spawn.working_files.is_empty() {
+                command.env(PROJECT_VARIABLE, folder.path());
+            }
         }
         if let Some(folder) = &spawn.folder {
             let top = self.folder.as_ref().filter(|_| !spawn.working_files.is_empty());

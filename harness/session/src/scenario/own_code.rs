@@ -10,7 +10,8 @@ use itertools::{Itertools, chain};
 use regex::Regex;
 use serde::Serialize;
 use toml::Spanned;
-use warpcheck_core::support::{Document, Result, files, project_files};
+use warpcheck_core::project::{Listing, Scope};
+use warpcheck_core::support::{Document, Error, Result, files, project_files};
 
 use super::Source;
 use super::file::ScenarioFile;
@@ -37,7 +38,15 @@ pub struct OwnCode {
     /// The files of a built-in scenario, which take the place of the folder.
     pub embedded: Vec<Source>,
     /// Each word of the arguments and variables, since it may name a file.
-    words: Vec<Spanned<Utf8PathBuf>>,
+    words: Vec<Word>,
+}
+
+#[derive(Clone, Debug)]
+struct Word {
+    /// What it names if it is a path, relative to the project.
+    path: Spanned<Utf8PathBuf>,
+    has_slash: bool,
+    is_argument: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -126,9 +135,11 @@ impl OwnCode {
                 .as_ref()
                 .map(|_| python.map_or(Interpreter::Sandbox, Interpreter::Own)),
             inputs: all_within(&file.inputs)?,
-            words: chain(&file.args, file.env.values())
-                .flat_map(|it| words_of(it, &start))
-                .collect(),
+            words: chain(
+                file.args.iter().flat_map(|it| words_of(it, &start, true)),
+                file.env.values().flat_map(|it| words_of(it, &start, false)),
+            )
+            .collect(),
             modules: file.needs.modules.clone(),
             embedded: Vec::new(),
             folder,
@@ -159,7 +170,7 @@ impl OwnCode {
             project_files::inside(word.get_ref().as_str()).is_none()
                 && self.folder.join(word.get_ref()).exists()
         };
-        if let Some(word) = self.words.iter().find(escapes) {
+        if let Some(word) = self.words.iter().map(|word| &word.path).find(escapes) {
             return Err(leads_out(document, word.span(), word.get_ref().as_str()));
         }
         match &self.interpreter {
@@ -171,19 +182,22 @@ impl OwnCode {
         }
     }
 
-    /// The files and folders of the project that the scenario names for its program to read.
-    pub fn named_inputs(&self) -> Vec<Utf8PathBuf> {
-        let words = self.words.iter().filter_map(|it| project_files::inside(it.get_ref().as_str()));
-        let existing = words.filter(|path| *path != "" && self.folder.join(path).exists());
-        self.inputs.iter().map(|path| path.get_ref().clone()).chain(existing).collect()
+    /// The files and folders of the project that the scenario names for its program to read. A word
+    /// such as `private` may equal a folder's name by chance, so it is no reason to send that away.
+    pub fn named_inputs(&self, is_for_bundle: bool) -> Vec<Utf8PathBuf> {
+        let named = |word: &Word| {
+            let path = project_files::inside(word.path.get_ref().as_str())?;
+            let found = self.folder.join(&path).metadata().ok().filter(|_| path != "")?;
+            let has_dot = path.file_name().is_some_and(|name| name.contains('.'));
+            let is_meant = word.has_slash || found.is_file() && (word.is_argument || has_dot);
+            (is_meant || !is_for_bundle).then_some(path)
+        };
+        let inputs = self.inputs.iter().map(|path| path.get_ref().clone());
+        inputs.chain(self.words.iter().filter_map(named)).collect()
     }
 }
 
-fn leads_out(
-    document: &Document,
-    span: Range<usize>,
-    path: &str,
-) -> warpcheck_core::support::Error {
+fn leads_out(document: &Document, span: Range<usize>, path: &str) -> Error {
     let why = format!("`{path}` leads out of the project; set `project` to a folder that holds it");
     document.error(span, why)
 }
@@ -201,10 +215,15 @@ fn is_package(text: &str) -> bool {
 }
 
 /// An argument such as `--mesh=data/a.obj` names a file too.
-fn words_of(text: &Spanned<String>, start: &Utf8Path) -> Vec<Spanned<Utf8PathBuf>> {
+fn words_of(text: &Spanned<String>, start: &Utf8Path, is_argument: bool) -> Vec<Word> {
     let words = text.get_ref().split([':', '=', ',']).chain([text.get_ref().as_str()]);
     let relative = words.filter(|word| !word.is_empty() && !word.starts_with('/')).unique();
-    relative.map(|word| Spanned::new(text.span(), start.join(word))).collect()
+    let word = |word: &str| Word {
+        path: Spanned::new(text.span(), start.join(word)),
+        has_slash: word.contains('/'),
+        is_argument,
+    };
+    relative.map(word).collect()
 }
 
 /// The sources of a project that hold a marker, named by their paths in it. A project is read once,
@@ -216,19 +235,21 @@ pub(super) fn marked_sources(folder: &Utf8Path) -> Result<Arc<Vec<Source>>> {
         return Ok(Arc::clone(known));
     }
     let extensions = SOURCE_EXTENSIONS.split(' ').collect_vec();
-    let is_source = |path: &Utf8PathBuf| {
+    let is_source = |path: &Utf8Path| {
         let extension = path.extension().unwrap_or_default();
         extensions.iter().any(|it| it.eq_ignore_ascii_case(extension))
     };
     let mut marked = Vec::new();
-    for path in project_files::sources(folder)?.into_iter().filter(is_source) {
-        let bytes =
-            fs_err::read(folder.join(&path)).map_err(warpcheck_core::support::Error::input_from)?;
+    let listing = Listing::of(folder, &Scope { is_for_build: true, ..Scope::default() })?;
+    for (path, file) in listing.files().filter(|(path, _)| is_source(path)) {
+        // A file past the limit for a text is generated, and has no markers of the user's.
+        if fs_err::metadata(file).map_err(Error::input_from)?.len() > files::TEXT_LIMIT {
+            continue;
+        }
+        let bytes = fs_err::read(file).map_err(Error::input_from)?;
         let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         if is_utf16 || markers::starts(&bytes).next().is_some() {
-            // A file past the limit for a text is generated, and has no markers of the user's.
-            let text = files::read_text(&folder.join(&path)).unwrap_or_default();
-            marked.push(Source { name: path.into(), text });
+            marked.push(Source { name: path.to_string(), text: files::read_text(file)? });
         }
     }
     Ok(Arc::clone(read.entry(folder.to_owned()).or_insert(marked.into())))

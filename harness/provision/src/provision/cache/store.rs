@@ -109,7 +109,7 @@ impl Cache {
             // The record's modification time says when the entry was last used.
             let record = std::fs::File::open(&record_file);
             record.and_then(|it| it.set_modified(SystemTime::now())).map_err(Error::from)?;
-            return Ok((Tree { root, digest: summary.tree }, summary.facts));
+            return Ok((Tree { root, digest: summary.tree, files: None }, summary.facts));
         }
         let record = match self.reuse(&place, &title)? {
             Some(record) => record,
@@ -128,7 +128,7 @@ impl Cache {
         let record = digest::of_file(&record_file).map_err(Error::from)?;
         let summary = Summary { stamps, record, tree, facts };
         checksummed::write(&place.join(SUMMARY), &summary).map_err(Error::from)?;
-        Ok((Tree { root, digest: summary.tree }, summary.facts))
+        Ok((Tree { root, digest: summary.tree, files: None }, summary.facts))
     }
 
     fn reuse<T: Serialize + DeserializeOwned>(

@@ -3,6 +3,7 @@
 
 mod bundles;
 mod channel;
+mod copies;
 mod debuggers;
 mod faults;
 mod micromamba;

@@ -5,12 +5,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use walkdir::os::unix::MetadataExt;
 use warpcheck_core::config::ImageSpec;
 use warpcheck_core::probe::Loader;
 use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Error, Result, digest, interrupt, tool};
+use warpcheck_core::support::{Error, Result, Walk, digest, tool};
 
 use super::program::{self, Program};
 use crate::provision::cache::Cache;
@@ -107,16 +106,9 @@ fn pull(program: &Program, address: &str, folder: &Utf8Path) -> Result<Image> {
     Ok(Image { digest: format!("sha256:{}", digest::of_file(&path)?), path })
 }
 
-/// A root file system is too large to read for each run. No file can change and keep its ctime.
+/// A root file system is too large to read for each run, so it is known by its files' stamps.
 fn of_folder(folder: &Utf8Path) -> Result<Image> {
     let path = folder.canonicalize_utf8()?;
-    let entries = walkdir::WalkDir::new(&path).same_file_system(true).sort_by_file_name();
-    let mut listing = String::new();
-    // What this user may not list is closed to the container too.
-    for entry in entries.into_iter().flatten() {
-        interrupt::check()?;
-        let stamp = entry.metadata().ok().map(|it| (it.len(), it.ctime(), it.ctime_nsec()));
-        listing += &format!("{:?} {stamp:?}\n", entry.path().strip_prefix(&path).ok());
-    }
-    Ok(Image { path, digest: format!("listing:{}", digest::of_bytes(listing)) })
+    let stamps = Walk::new(&path).on_one_file_system().without_link_targets().digest_of_stamps()?;
+    Ok(Image { path, digest: format!("listing:{stamps}") })
 }
