@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use crate::support::files;
 use memchr::{memchr, memchr2_iter};
 
 /// A longer line is taken in pieces, as if it had been wrapped.
@@ -14,8 +14,7 @@ const ESCAPE: u8 = 0x1b;
 
 /// Calls `take` with each line of `input`. A carriage return ends one too.
 pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
-    let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input);
-    let mut input = BufReader::with_capacity(1 << 16, decoded);
+    let mut input = BufReader::with_capacity(1 << 16, files::decoded(input));
     let mut partial = Vec::new();
     loop {
         let chunk = input.fill_buf()?;

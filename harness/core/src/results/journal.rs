@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Cell, Run};
-use crate::support::files;
+use crate::support::{files, format};
 
 pub const JOURNAL: &str = "journal.jsonl";
 const FORMAT: u32 = 1;
@@ -43,9 +43,9 @@ impl Journal {
         let mut lines = BufReader::new(fs_err::File::open(&path)?).split(b'\n');
         let header =
             serde_json::from_slice::<Header>(&lines.next().transpose()?.unwrap_or_default());
-        let header = header.ok().filter(|header| header.format <= FORMAT).ok_or_else(|| {
-            io::Error::other(format!("{path} is damaged, or is of a newer warpcheck"))
-        })?;
+        let header = header.map_err(|_| io::Error::other(format!("{path} is damaged")))?;
+        format::check(header.format, FORMAT)
+            .map_err(|newer| io::Error::other(format!("{path}: {newer}")))?;
         let mut journal = Self { setup: header.setup, ..Self::default() };
         for line in lines {
             match serde_json::from_slice(&line?) {

@@ -11,12 +11,12 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Error, Result};
+use super::{Error, Result, format};
 
 /// Tables whose keys the user chooses. Their letter case is kept.
 const VERBATIM_TABLES: [&str; 5] = ["env", "variables", "row", "build-args", "when"];
 /// Keys whose values are warpcheck's own keywords, which match in any letter case.
-const KEYWORD_KEYS: [&str; 4] = ["outcome", "cause", "on", "proof"];
+const KEYWORD_KEYS: [&str; 7] = ["outcome", "cause", "on", "proof", "list", "sanitize", "tags"];
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 pub struct Document {
@@ -59,12 +59,8 @@ impl Document {
             format: Option<Spanned<u32>>,
         }
 
-        match self.parse::<Header>()?.format {
-            Some(format) if *format.get_ref() > newest => {
-                Err(self.error(format.span(), "this format is newer; upgrade warpcheck"))
-            }
-            _ => Ok(()),
-        }
+        let Some(found) = self.parse::<Header>()?.format else { return Ok(()) };
+        format::check(*found.get_ref(), newest).map_err(|newer| self.error(found.span(), newer))
     }
 
     /// An error that names and quotes the line where `span` begins.
@@ -86,10 +82,8 @@ impl Document {
             if !VERBATIM_TABLES.contains(&folded.as_str()) {
                 self.fold_value(value.get_mut())?;
             }
-            if let (DeValue::String(word), true) =
-                (value.get_mut(), KEYWORD_KEYS.contains(&&*folded))
-            {
-                *word = word.to_lowercase().into();
+            if KEYWORD_KEYS.contains(&folded.as_str()) {
+                fold_words(value.get_mut());
             }
             if table.insert(Spanned::new(key.span(), folded.clone().into()), value).is_some() {
                 return Err(self.error(key.span(), format_args!("`{folded}` is given twice")));
@@ -106,6 +100,14 @@ impl Document {
             }
             _ => Ok(()),
         }
+    }
+}
+
+fn fold_words(value: &mut DeValue) {
+    match value {
+        DeValue::String(word) => *word = word.to_lowercase().into(),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| fold_words(item.get_mut())),
+        _ => {}
     }
 }
 

@@ -14,12 +14,16 @@ pub const TEXT_LIMIT: u64 = 8 << 20;
 const TEMPORARY_PREFIX: &str = ".warpcheck-";
 const TEMPORARY_SUFFIX: &str = ".partial";
 
+/// `input` without its byte order mark, and as UTF-8 if the mark is that of UTF-16.
+pub fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(input)
+}
+
 /// Reads a text file that the user wrote. A byte order mark and CRLF line ends make no difference.
 pub fn read_text(path: &Utf8Path) -> Result<String> {
     let file = fs_err::File::open(path).map_err(Error::input_from)?;
     let mut bytes = Vec::new();
-    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-    decoder.take(TEXT_LIMIT + 1).read_to_end(&mut bytes).map_err(Error::input_from)?;
+    decoded(file).take(TEXT_LIMIT + 1).read_to_end(&mut bytes).map_err(Error::input_from)?;
     if bytes.len() as u64 > TEXT_LIMIT {
         return Err(Error::input(format!("{path} is larger than the limit of 8 MiB")));
     }

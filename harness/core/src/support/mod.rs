@@ -6,6 +6,7 @@ mod document;
 mod error;
 mod exit;
 pub mod files;
+pub mod format;
 pub mod interrupt;
 mod kept_output;
 pub mod namespace;

@@ -1,7 +1,7 @@
 //! The Docker CLI's own configuration: its contexts, and its logins to registries.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -11,6 +11,7 @@ use docker_credential::{CredentialRetrievalError, DockerCredential, get_credenti
 use serde_json::{Value, json};
 use warpcheck_core::progress;
 use warpcheck_core::support::digest;
+use warpcheck_core::support::files;
 
 /// The name under which a login to Docker Hub is stored.
 const DOCKER_HUB: &str = "https://index.docker.io/v1/";
@@ -36,8 +37,9 @@ impl DockerConfig {
         let usual = || dirs::home_dir().unwrap_or_default().join(".docker");
         let folder = named.map_or_else(usual, PathBuf::from);
         let path = folder.join("config.json");
-        let parse = |name: &str, text: std::io::Result<String>| {
-            let why = match text.as_ref().map(|text| text.trim_start_matches('\u{feff}').trim()) {
+        let parse = |name: &str, input: io::Result<Vec<u8>>| {
+            let text = input.and_then(|input| io::read_to_string(files::decoded(&input[..])));
+            let why = match text.as_ref().map(|text| text.trim()) {
                 Ok("") => return Value::Null,
                 Ok(text) => match serde_json::from_str(text) {
                     Ok(object @ Value::Object(_)) => return object,
@@ -51,8 +53,8 @@ impl DockerConfig {
         };
         let variable = std::env::var("DOCKER_AUTH_CONFIG").unwrap_or_default();
         Self {
-            file: parse(&path.to_string_lossy(), std::fs::read_to_string(&path)),
-            variable: parse("DOCKER_AUTH_CONFIG", Ok(variable)),
+            file: parse(&path.to_string_lossy(), std::fs::read(&path)),
+            variable: parse("DOCKER_AUTH_CONFIG", Ok(variable.into())),
             folder,
         }
     }

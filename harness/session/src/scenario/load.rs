@@ -87,7 +87,7 @@ impl Scenario {
             name: Utf8Path::new(&document.name).file_stem().unwrap_or_default().to_owned(),
             area: None,
             about: file.about,
-            tags: file.tags.iter().map(|tag| tag.to_lowercase()).collect(),
+            tags: file.tags,
             needs_arch: needs.arch,
             needs_library: needs.library,
             needs_releases: Releases {

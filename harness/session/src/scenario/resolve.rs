@@ -155,7 +155,7 @@ fn reading_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titl
         let frames = frames.iter().map(|frame| markers.frame(frame)).try_collect()?;
         actions.push(("backtrace".into(), Action::Backtrace(frames)));
     }
-    if let Some(table) = written.list.take().map(|table| table.to_lowercase()) {
+    if let Some(table) = written.list.take() {
         let table: Table = table.parse().map_err(|_| unknown("list", &table, Table::VARIANTS))?;
         if written.row.as_ref().is_some_and(|row| row.is_empty()) {
             return Err("an empty `row` checks nothing".into());

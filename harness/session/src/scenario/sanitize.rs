@@ -30,7 +30,7 @@ impl Sanitize {
         written: &mut StepFile,
         markers: &Markers,
     ) -> Result<Option<(String, Action)>, String> {
-        let Some(name) = written.sanitize.take().map(|name| name.to_lowercase()) else {
+        let Some(name) = written.sanitize.take() else {
             return Ok(None);
         };
         let tool = name.parse().map_err(|_| unknown("tool", &name, SanitizerTool::VARIANTS))?;

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
+use warpcheck_core::support::files;
 use warpcheck_core::support::{Error, interrupt};
 
 use crate::package::names::printable;
@@ -170,10 +171,12 @@ impl<'a> Sink<'a> {
 
 pub fn read_text(data: impl Read) -> ReadResult<String> {
     let mut bytes = Vec::new();
-    if data.take(METADATA_LIMIT + 1).read_to_end(&mut bytes)? as u64 > METADATA_LIMIT {
+    if files::decoded(data).take(METADATA_LIMIT + 1).read_to_end(&mut bytes)? as u64
+        > METADATA_LIMIT
+    {
         return Err(bad("its metadata is larger than the limit of 16 MiB"));
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn copy(mut data: impl BufRead, to: Option<&PathBuf>) -> ReadResult {

@@ -5,9 +5,8 @@ use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
 use warpcheck_core::progress;
-use warpcheck_core::support::{Error, Result, digest, interrupt};
+use warpcheck_core::support::{Error, Result, digest, format, interrupt};
 
 use super::check::check;
 use super::contents::BundleContents;
@@ -75,21 +74,10 @@ impl Unpacker<'_> {
     }
 
     fn read_index(&self, member: impl Read) -> Result<Index> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
-        }
-
         let mut json = Vec::new();
         member.take(INDEX_LIMIT).read_to_end(&mut json).map_err(|error| self.unreadable(error))?;
-        let Head { format } =
-            serde_json::from_slice(&json).map_err(|error| self.unreadable(error))?;
-        if format > FORMAT {
-            return Err(Error::input(format!(
-                "{} has format {format}, and this warpcheck reads {FORMAT}: upgrade warpcheck",
-                self.bundle
-            )));
-        }
+        format::check_json(&json, FORMAT)
+            .map_err(|newer| Error::input(format!("{}: {newer}", self.bundle)))?;
         let mut index: Index =
             serde_json::from_slice(&json).map_err(|error| self.unreadable(error))?;
         if index.platform != platform() {

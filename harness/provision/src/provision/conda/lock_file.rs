@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use warpcheck_core::support::{Error, Result, digest, files};
+use warpcheck_core::support::{Error, Result, digest, files, format};
 
 use super::release::{Release, platform};
 use crate::provision::Component;
@@ -30,7 +30,7 @@ pub struct LockFile {
 
 /// Why a lock file cannot be used.
 enum Fault {
-    Newer(u32),
+    Newer(format::Newer),
     Damaged(String),
 }
 
@@ -91,26 +91,17 @@ fn read(path: &Utf8Path, update: bool) -> Result<Vec<Release>> {
             "the lock file {path} is damaged: {}\nRestore it, or replace it with --update.",
             why.trim_end()
         ))),
-        Err(Fault::Newer(format)) => Err(Error::input(format!(
-            "{path} has format {format}, and this warpcheck reads {FORMAT}: upgrade warpcheck"
-        ))),
+        Err(Fault::Newer(newer)) => Err(Error::input(format!("{path}: {newer}"))),
     }
 }
 
 fn parse(text: &str) -> Result<Vec<Release>, Fault> {
-    #[derive(Deserialize)]
-    struct Head {
-        format: u32,
-    }
-
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
     let damaged = |error: toml::de::Error| Fault::Damaged(error.to_string());
-    let Head { format } = toml::from_str(text).map_err(damaged)?;
-    if format > FORMAT {
-        return Err(Fault::Newer(format));
-    }
+    let header: format::Header = toml::from_str(text).map_err(damaged)?;
+    format::check(header.format, FORMAT).map_err(Fault::Newer)?;
     let Contents { releases, .. } = toml::from_str(text).map_err(damaged)?;
     for release in &releases {
         if release.packages.is_empty() {
