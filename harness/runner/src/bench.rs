@@ -169,7 +169,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// A bare session has no deadline of its own, and one in company can hang. It is then run again, as
+/// A bare session has no deadline of its own, and one on a shared GPU can hang. It is then run again, as
 /// warpcheck would do, and its time counts.
 fn run_bare(scenario: &Scenario, command: &duct::Expression) -> Result<()> {
     for limit in [BARE_LIMIT, CELL_LIMIT] {

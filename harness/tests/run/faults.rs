@@ -270,3 +270,22 @@ fn a_gpus_lock_is_held_until_its_holder_is_gone() {
     assert_eq!(second_says.next().unwrap(), r#"{"Done":null}"#);
     second.wait().unwrap();
 }
+
+#[test]
+fn a_server_that_is_absent_is_skipped_and_one_that_cannot_start_fails() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let project = Project::new();
+    let debugger = crate::doctor::machine::installed(&["cuda-gdb=13.2.20"]).join("bin/cuda-gdb");
+    fs_err::create_dir(project.root.join("tools")).unwrap();
+    symlink(debugger, project.root.join("tools/cuda-gdb")).unwrap();
+    let flags = ["--sandbox=host", "--toolkit=13.2", "--debugger=./tools/cuda-gdb"];
+    let outcome = || {
+        project.run(&[RUN, &flags, &["--scenario=host-gdbserver"]]);
+        project.each("outcome")
+    };
+    assert_eq!(outcome(), ["skipped"]);
+    let server = project.write("tools/cuda-gdbserver", "#!/no/such/interpreter\n");
+    fs_err::set_permissions(server, PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(outcome(), ["fail"]);
+}
