@@ -14,6 +14,6 @@ mod stack;
 
 pub use host::RunHost;
 pub use project::bundle::bundle;
-pub use project::{Guide, Project, Sources};
+pub use project::{Project, Sources};
 pub use run::{Options, RunResult, prove_packages, run};
 pub use stack::visit::{Destination, visit};

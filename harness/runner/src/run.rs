@@ -29,10 +29,6 @@ use crate::stack::fingerprint;
 use crate::stack::not_run::NotRun;
 use crate::{Project, RunHost};
 
-/// Generated programs are many, so the stacks take turns with this many at a time. The next ones are
-/// built meanwhile, and a time limit falls evenly on all stacks.
-const GUIDED_BATCH: usize = 48;
-
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub out: Utf8PathBuf,
@@ -44,6 +40,9 @@ pub struct Options {
     pub reuse: Option<(Utf8PathBuf, Duration)>,
     /// How many sessions may share a GPU. They run one at a time if this is 0 or 1.
     pub jobs: usize,
+    /// With this, the stacks take turns with so many cells each. The next programs are built meanwhile,
+    /// and a time limit falls evenly on all stacks.
+    pub cells_per_turn: Option<usize>,
     pub keeps_going: bool,
     pub time_limit: Option<Duration>,
     /// Whether to leave out the line for each cell.
@@ -97,7 +96,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
             errors.extend(error);
         }
     }
-    let batches = batches(project, host, &plan);
+    let batches = batches(project, host, &plan, options.cells_per_turn);
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
     let mut collector = Collector { secrets: &secrets, deadline, store, errors };
     work(host, &batches, options, reusable.as_ref(), &mut collector);
@@ -173,8 +172,13 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
 }
 
 /// The cells that no rule excludes. A stack is spread over the GPUs of its architecture.
-fn batches<'a>(project: &'a Project, host: &RunHost, plan: &'a Plan) -> Vec<Batch<'a>> {
-    let most = if project.guide.is_some() { GUIDED_BATCH } else { usize::MAX };
+fn batches<'a>(
+    project: &'a Project,
+    host: &RunHost,
+    plan: &'a Plan,
+    cells_per_turn: Option<usize>,
+) -> Vec<Batch<'a>> {
+    let most = cells_per_turn.unwrap_or(usize::MAX);
     let mut batches = Vec::new();
     for row in &plan.rows {
         let gatherer =
@@ -187,7 +191,7 @@ fn batches<'a>(project: &'a Project, host: &RunHost, plan: &'a Plan) -> Vec<Batc
             batches.push((turn, Batch { gatherer, scenarios, artifacts: OnceLock::new() }));
         }
     }
-    if project.guide.is_some() {
+    if cells_per_turn.is_some() {
         batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.key.arch.clone(), *turn));
     }
     batches.into_iter().map(|(_, batch)| batch).collect()

@@ -82,7 +82,7 @@ impl<'a> Case<'a> {
         self.rounds * (1 + usize::from(self.group.signature.is_mild()))
     }
 
-    /// The steps that show its fault with no guide.
+    /// The steps that show its fault in a plain scenario.
     pub fn scenario(&self) -> Result<Scenario> {
         let (name, signature) = (format!("{}-scenario", self.name), &self.group.signature);
         reproducer::scenario(&name, &self.listing, signature, signature.fault_in(&self.failed))

@@ -22,19 +22,20 @@ use super::case::Case;
 use super::group::{Group, groups};
 use super::listing::Listing;
 use super::reproducer;
-use super::subject::{self, Subject, guide};
+use super::search::CELLS_PER_TURN;
+use super::subject::{self, Subject};
 
 /// How many of a group's whole programs are tried on every stack beside the reduced one.
 const WITNESSES: usize = 2;
 const CASES_PER_ROUND: usize = 8;
 
-pub struct Lab<'a> {
+pub struct Investigator<'a> {
     pub project: &'a mut Project,
     pub host: &'a RunHost,
     pub options: &'a Options,
 }
 
-impl Lab<'_> {
+impl Investigator<'_> {
     pub fn investigate(
         &mut self,
         cells: &[Cell],
@@ -50,7 +51,7 @@ impl Lab<'_> {
         let scenarios: Vec<_> = cases.iter().map(Case::scenario).try_collect()?;
         let start = Instant::now();
         let time_left = || left.saturating_sub(start.elapsed());
-        // A crossing that is cut short may blame nothing, so the short programs get one of their own.
+        // A timeout can leave no part blamed, so the short programs are tried on every stack first.
         let (short, long): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_short());
         // The search has run the whole programs on its own stacks already.
         let witnesses = if self.pair_each_debugger_with_each_toolkit() { WITNESSES } else { 0 };
@@ -207,11 +208,17 @@ impl Lab<'_> {
     ) -> Result<Vec<Cell>> {
         let walked = listings.iter().map(|(name, listing)| subject::scenario(name, listing));
         self.project.scenarios = walked.chain(plain.into_iter().map(Ok)).try_collect()?;
-        guide(self.project, move |name| listings.get(name).cloned());
         let scratch = Scratch::new()?;
         let (out, jobs, time_limit) = (scratch.path.clone(), self.options.jobs, Some(time));
-        let options =
-            Options { out, filter, jobs, time_limit, is_quiet: true, ..Options::default() };
+        let options = Options {
+            out,
+            filter,
+            jobs,
+            time_limit,
+            cells_per_turn: CELLS_PER_TURN,
+            is_quiet: true,
+            ..Options::default()
+        };
         let result = runner::run(self.project, self.host, &options);
         interrupt::withdraw();
         Ok(result?.run.cells)

@@ -12,12 +12,15 @@ use warpcheck_core::support::{self, Error, Result, files, interrupt};
 use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 
 use super::generate::VERSION;
-use super::investigate::Lab;
+use super::investigate::Investigator;
 use super::listing::Build;
-use super::subject::{self, Seeds, Subject, guide};
+use super::subject::{self, Seeds, Subject};
 
 /// The time for reducing and blaming, where there is no time limit to take a share of.
 const REDUCE_TIME: Duration = Duration::from_secs(20 * 60);
+
+/// Generated programs are many, so the stacks take turns with this many at a time.
+pub const CELLS_PER_TURN: Option<usize> = Some(48);
 
 pub struct Search {
     pub seeds: Seeds,
@@ -66,7 +69,12 @@ impl Search {
         let limit = options.time_limit;
         let reduce_time = self.reduce_time.unwrap_or(limit.map_or(REDUCE_TIME, |limit| limit / 3));
         let time_limit = limit.map(|limit| limit.saturating_sub(reduce_time));
-        let search = Options { time_limit, is_continued: true, ..options.clone() };
+        let search = Options {
+            time_limit,
+            cells_per_turn: CELLS_PER_TURN,
+            is_continued: true,
+            ..options.clone()
+        };
         let mut result = runner::run(project, host, &search)?;
         let out = RunFolder::lock(&options.out)?;
         let run = &mut result.run;
@@ -74,7 +82,7 @@ impl Search {
         if self.seeds.is_open && interrupt::check().is_ok() {
             drop_unreached_seeds(run);
         }
-        follow_up(result, Lab { project, host, options }, reduce_time, out)
+        follow_up(result, Investigator { project, host, options }, reduce_time, out)
     }
 
     /// Searches no further, and follows up the failures of the run that is in the folder for results.
@@ -100,7 +108,12 @@ impl Search {
         let out = RunFolder::lock(&options.out)?;
         out.keep_copy()?;
         let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
-        follow_up(RunResult { run, errors: Vec::new() }, Lab { project, host, options }, time, out)
+        follow_up(
+            RunResult { run, errors: Vec::new() },
+            Investigator { project, host, options },
+            time,
+            out,
+        )
     }
 }
 
@@ -110,17 +123,16 @@ fn prepare(project: &mut Project) {
     (project.expectations, project.is_narrowed) = (Default::default(), true);
     // A new program finds more than a second try does.
     project.config.limits.tries = std::num::NonZero::<u8>::MIN;
-    guide(project, |name| Subject::named(name).map(Subject::listing));
 }
 
 fn follow_up(
     mut result: RunResult,
-    mut lab: Lab,
+    mut investigator: Investigator,
     time: Duration,
     mut out: RunFolder,
 ) -> Result<RunResult> {
     let (run, start) = (&mut result.run, Instant::now());
-    let investigated = lab.investigate(&run.cells, time, &mut out);
+    let investigated = investigator.investigate(&run.cells, time, &mut out);
     let is_investigated = investigated.is_ok();
     match investigated {
         Ok(defects) => run.defects = Some(defects),

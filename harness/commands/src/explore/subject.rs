@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use warpcheck_core::support::{Document, Result};
-use warpcheck_runner::{Guide, Project};
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::agent::Wire;
+use warpcheck_session::scenario::{Scenario, Step};
+use warpcheck_session::session::{Launch, Limits, Observation, SessionKind};
 
 use super::generate::{VERSION, generate};
 use super::listing::{Build, KERNEL, Listing};
@@ -93,7 +95,8 @@ impl Subject {
     /// The seed stands for the program's text, which would be most of a run's file.
     pub fn scenario(self) -> Result<Scenario> {
         let source_command = Some(self.command_to_write());
-        Ok(Scenario { source_command, ..scenario(&self.name(), &self.listing())? })
+        let scenario = walked(&self.name(), &self.listing(), ProbeWalk::Seed(self))?;
+        Ok(Scenario { source_command, ..scenario })
     }
 }
 
@@ -128,24 +131,45 @@ pub fn about() -> String {
     format!("Read the values at the probes of a kernel from version {VERSION} of the generator")
 }
 
-/// A scenario's steps are not run, since [`guide`] drives its session. They are what a report
-/// offers for a first look by hand.
+/// The session with a generated program, which walks from probe to probe.
+enum ProbeWalk {
+    /// A search holds a thousand of these, so the listing is made again when it is needed.
+    Seed(Subject),
+    Listing(Listing),
+}
+
+impl std::fmt::Debug for ProbeWalk {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("ProbeWalk")
+    }
+}
+
+impl SessionKind for ProbeWalk {
+    fn run(
+        &self,
+        wire: &mut dyn Wire,
+        launch: &Launch,
+        _: &[Step],
+        limits: Limits,
+    ) -> Result<Observation> {
+        let listing = match self {
+            Self::Seed(subject) => &subject.listing(),
+            Self::Listing(listing) => listing,
+        };
+        walk(listing, &listing.file(), wire, launch, limits)
+    }
+}
+
+/// The scenario that walks through a program which no seed stands for.
 pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
+    walked(name, listing, ProbeWalk::Listing(listing.clone()))
+}
+
+/// The steps are what a report offers for a first look by hand. The walk has no use for them.
+fn walked(name: &str, listing: &Listing, session: ProbeWalk) -> Result<Scenario> {
     let last =
         [format!("print = 'blockDim.x', is = {}", listing.threads), "finish-program = true".into()];
     let steps = listing.build.steps_to_kernel().into_iter().chain(last).join(" }, { ");
     let keys = format!("about = '{}'\nsteps = [{{ {steps} }}]\n", about());
-    listing.scenario(name, &keys)
-}
-
-/// Makes `project` walk through each scenario that `listing_of` knows by its name.
-pub fn guide(
-    project: &mut Project,
-    listing_of: impl Fn(&str) -> Option<Listing> + Send + Sync + 'static,
-) {
-    let guide: Guide = Box::new(move |scenario, wire, launch, limits| {
-        let listing = listing_of(&scenario.name)?;
-        Some(walk(&listing, &listing.file(), wire, launch, limits))
-    });
-    project.guide = Some(guide);
+    Ok(Scenario { session: Arc::new(session), ..listing.scenario(name, &keys)? })
 }

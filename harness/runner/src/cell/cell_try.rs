@@ -138,10 +138,8 @@ fn debug(
         Ok(stated) => stated,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
-    let (agent, guide) = (&mut open.sandbox.agent, open.subject.gatherer.project.guide.as_ref());
-    let guided = guide.and_then(|guide| guide(scenario, agent, launch, open.limits));
-    let mut seen = guided
-        .unwrap_or_else(|| scenario.session.run(agent, launch, &scenario.steps, open.limits))?;
+    let mut seen =
+        scenario.session.run(&mut open.sandbox.agent, launch, &scenario.steps, open.limits)?;
     if !matches!(seen.ending, Ending::Disturbed(_)) {
         cell.loaded_files = loaded_code::of_session(open, &seen.libraries)?;
         let complete = |before: String| fingerprint::with_loaded(open, &before, &cell.loaded_files);

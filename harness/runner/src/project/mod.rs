@@ -13,9 +13,7 @@ use warpcheck_core::probe::Machine;
 use warpcheck_core::support::{Document, Error, Result, files, unknown, unknown_of_many};
 use warpcheck_provision::provision::{Driver, Provisioner};
 use warpcheck_provision::sandbox::Capabilities;
-use warpcheck_session::agent::Wire;
 use warpcheck_session::scenario::{self, Scenario, Target};
-use warpcheck_session::session::{Launch, Limits, Observation};
 use warpcheck_verdict::plan::rules::{DriverKind, Versions};
 use warpcheck_verdict::plan::{Filter, Plan};
 use warpcheck_verdict::verdict::{Baseline, Expectations, Snapshots};
@@ -30,15 +28,9 @@ pub struct Project {
     pub is_narrowed: bool,
     pub expectations: Expectations,
     pub provisioner: Provisioner,
-    pub guide: Option<Guide>,
     /// The range of generated programs that is among the scenarios, or that the bundle holds.
     pub seeds: Option<String>,
 }
-
-/// Drives a scenario's session in place of its steps. It returns `None` to leave it to the steps.
-pub type Guide = Box<
-    dyn Fn(&Scenario, &mut dyn Wire, &Launch, Limits) -> Option<Result<Observation>> + Send + Sync,
->;
 
 /// Where a project comes from.
 #[derive(Clone, Debug, Default)]
@@ -100,7 +92,6 @@ impl Project {
             expectations: expectations(&config)?,
             provisioner: Provisioner::open(config.lock_file().as_deref(), update)?,
             is_narrowed: false,
-            guide: None,
             seeds: None,
             config,
         })
@@ -138,7 +129,6 @@ impl Project {
             expectations: expected,
             provisioner,
             is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
-            guide: None,
             seeds: packed.seeds,
         })
     }
