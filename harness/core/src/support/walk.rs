@@ -108,8 +108,7 @@ impl<'a> Walk<'a> {
 }
 
 fn relative<'a>(path: &'a Path, root: &Path) -> &'a Path {
-    let rest = &path.as_os_str().as_bytes()[root.as_os_str().len()..];
-    Path::new(std::ffi::OsStr::from_bytes(rest.strip_prefix(b"/").unwrap_or(rest)))
+    path.strip_prefix(root).expect("a walk stays under its root")
 }
 
 /// A folder's own times are left out: they change with files that are skipped or soon removed.
@@ -146,7 +145,9 @@ mod tests {
             files::replace(&scratch.path.join(name), "").unwrap();
         }
         symlink("b", scratch.path.join("link")).unwrap();
-        for root in [scratch.path.to_string(), format!("{}/", scratch.path)] {
+        for root in
+            [scratch.path.to_string(), format!("{}/", scratch.path), format!("{}/.", scratch.path)]
+        {
             let walk = Walk::new(root).skipping(|path| path == Path::new("skipped"));
             let paths: Vec<_> =
                 walk.entries().map(|it| it.unwrap().into_utf8().unwrap().0).collect();

@@ -138,6 +138,7 @@ impl Layout {
         self.folders.iter().try_for_each(|place| fs_err::create_dir_all(root.join(place)))?;
         self.files.iter().try_for_each(|(place, file)| copy_for_all(file, &root.join(place)))?;
         for (name, text) in &self.texts {
+            fs_err::create_dir_all(root.join(name).with_file_name(""))?;
             write_for_all(root, &Source { name: name.clone(), text: text.clone() })?;
         }
         // Links come last, so that nothing is written through one. A folder of that name stays.
