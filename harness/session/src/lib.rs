@@ -4,3 +4,4 @@ pub mod agent;
 pub mod diagnose;
 pub mod scenario;
 pub mod session;
+pub mod stops;

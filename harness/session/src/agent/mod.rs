@@ -7,6 +7,7 @@
 //! closes it ends them all and exits, so a killed harness leaves nothing behind.
 
 mod client;
+mod cores;
 mod emit;
 mod files;
 mod load;

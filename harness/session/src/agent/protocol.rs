@@ -10,6 +10,9 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::probe::Machine;
 use warpcheck_core::project::Omitted;
 
+use crate::scenario::Source;
+use crate::stops::PackedCore;
+
 /// The hidden command that starts an agent.
 pub const COMMAND: &str = "__agent";
 /// In a [`Spawn`]'s arguments: the terminal whose output is the program's channel.
@@ -50,6 +53,13 @@ pub enum Request {
     Hash(Utf8PathBuf),
     /// Answered by [`Event::DeviceCode`].
     DeviceCode(Vec<Utf8PathBuf>),
+    /// Takes a core from the debugger's working folder. Answered by [`Event::PackedCore`].
+    PackCore {
+        file: String,
+        removes: bool,
+    },
+    /// Puts a core and its sources there. Answered by [`Event::UnpackedCore`].
+    UnpackCore(PackedCore, Vec<Source>),
     /// Answered by [`Event::Busy`]. Holds the program's process, whose time does not count.
     Busy(Option<u32>),
     /// Answered by [`Event::Starved`].
@@ -76,6 +86,8 @@ pub enum Event {
     Text(Option<String>),
     Hashed(Library),
     DeviceCode(Result<DeviceCode, String>),
+    PackedCore(Result<PackedCore, String>),
+    UnpackedCore(Result<(), String>),
     /// The processor time of the debugger and the back end so far, in hundredths of a second.
     Busy(u64),
     /// How long the debugger has so far waited for a processor, in milliseconds.

@@ -13,7 +13,7 @@ use warpcheck_core::support::Result;
 
 use super::emit::emit;
 use super::spawn::Sessions;
-use super::{Event, Request, files, processes};
+use super::{Event, Request, cores, files, processes};
 
 pub fn serve() -> Result<()> {
     // Orphans come to the agent, which can then find and end them.
@@ -70,6 +70,16 @@ fn answer(
         Request::TakeCode => return Some(Event::Code(Vec::from_iter(std::mem::take(code)))),
         Request::Read(path, limit) => return Some(Event::Text(read_start(&path, limit))),
         Request::DeviceCode(paths) => return Some(Event::DeviceCode(files::device_code(&paths))),
+        Request::PackCore { file, removes } => {
+            let folder = sessions.current.debuggers_folder();
+            let core = folder.and_then(|folder| cores::pack(folder, &file, removes));
+            return Some(Event::PackedCore(core.map_err(|error| error.to_string())));
+        }
+        Request::UnpackCore(core, sources) => {
+            let folder = sessions.current.debuggers_folder();
+            let result = folder.and_then(|folder| cores::unpack(folder, &core, &sources));
+            return Some(Event::UnpackedCore(result.map_err(|error| error.to_string())));
+        }
         Request::Busy(program) => {
             return Some(Event::Busy(processes::debugging_time(
                 &sessions.current.debuggers(),

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::{chown, fchown};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread::{self, JoinHandle};
 
@@ -33,6 +33,7 @@ const CANNOT_EXECUTE: Status = Status::Code(126);
 pub struct SessionProcesses {
     shared: Option<Shared>,
     debugger_input: Option<UnixStream>,
+    debuggers_folder: Option<PathBuf>,
     children: Vec<(Role, u32)>,
     threads: Vec<JoinHandle<()>>,
     /// The tasks that will report the processes' output and exits. They start when the session
@@ -127,6 +128,7 @@ impl SessionProcesses {
             command.stdin(OwnedFd::from(their_input));
             command.stdout(OwnedFd::from(their_records)).stderr(OwnedFd::from(their_errors));
             self.debugger_input = Some(input);
+            self.debuggers_folder = command.get_current_dir().map(Path::to_owned);
             self.forward(Channel::Records, records, RECORD_LIMIT);
             self.forward(Channel::Errors, errors, OUTPUT_LIMIT);
         } else {
@@ -181,6 +183,11 @@ impl SessionProcesses {
         if let Some(input) = &mut self.debugger_input {
             input.write_all(format!("{line}\n").as_bytes()).ok();
         }
+    }
+
+    pub fn debuggers_folder(&self) -> io::Result<&Path> {
+        let folder = self.debuggers_folder.as_deref();
+        folder.ok_or_else(|| io::Error::other("the temporary folder cannot be written"))
     }
 
     pub fn debuggers(&self) -> Vec<u32> {

@@ -63,7 +63,11 @@ pub fn checks(steps: &[Step]) -> Vec<Vec<Check<'_>>> {
     };
     let mut checks = Vec::new();
     for step in steps {
-        let check = |expectation| Check { id: unique(name(step, expectation)), expectation };
+        let mut given = step.check_ids.iter().cloned();
+        let check = |expectation| {
+            let id = given.next().unwrap_or_else(|| unique(name(step, expectation)));
+            Check { id, expectation }
+        };
         checks.push(step.expectations().map(check).collect());
     }
     checks

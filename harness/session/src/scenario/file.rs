@@ -219,6 +219,8 @@ pub struct StepFile {
     pub output: Option<String>,
     /// This step's time limit, in place of the usual one.
     pub seconds: Option<f64>,
+    /// Never judge this step from a stored stop, since a core rightly gives another answer.
+    pub live: bool,
     /// A regular expression that the step's console text must match, or the result of its `mi`.
     pub shows: Option<String>,
     /// A regular expression that the debugger's warnings during the step must match.

@@ -150,6 +150,18 @@ impl OwnCode {
         (self.embedded, self.words) = (files, Vec::new());
     }
 
+    /// Reads every source of the project, one at a time.
+    pub fn visit_sources(&self, mut visit: impl FnMut(&Source)) -> Result<()> {
+        if !self.embedded.is_empty() {
+            self.embedded.iter().for_each(visit);
+            return Ok(());
+        }
+        for (path, file) in source_files(&self.folder)? {
+            visit(&Source { name: path.into(), text: files::read_text(&file)? });
+        }
+        Ok(())
+    }
+
     /// Refuses paths that do not exist here. A scenario from a bundle needs none of them.
     pub fn check_paths(&self, document: &Document) -> Result<()> {
         if !self.embedded.is_empty() {
@@ -226,6 +238,24 @@ fn words_of(text: &Spanned<String>, start: &Utf8Path, is_argument: bool) -> Vec<
     relative.map(word).collect()
 }
 
+/// Each source of a project: its path in the project, and where it is read from.
+fn source_files(folder: &Utf8Path) -> Result<Vec<(Utf8PathBuf, Utf8PathBuf)>> {
+    let extensions = SOURCE_EXTENSIONS.split(' ').collect_vec();
+    let is_source = |path: &Utf8Path| {
+        let extension = path.extension().unwrap_or_default();
+        extensions.iter().any(|it| it.eq_ignore_ascii_case(extension))
+    };
+    let mut sources = Vec::new();
+    let listing = Listing::of(folder, &Scope { is_for_build: true, ..Scope::default() })?;
+    for (path, file) in listing.files().filter(|(path, _)| is_source(path)) {
+        // A file past the limit for a text is generated, and is not the user's own code.
+        if fs_err::metadata(file).map_err(Error::input_from)?.len() <= files::TEXT_LIMIT {
+            sources.push((path.to_owned(), file.to_owned()));
+        }
+    }
+    Ok(sources)
+}
+
 /// The sources of a project that hold a marker, named by their paths in it. A project is read once,
 /// however many scenarios it has.
 pub(super) fn marked_sources(folder: &Utf8Path) -> Result<Arc<Vec<Source>>> {
@@ -234,18 +264,8 @@ pub(super) fn marked_sources(folder: &Utf8Path) -> Result<Arc<Vec<Source>>> {
     if let Some(known) = read.get(folder) {
         return Ok(Arc::clone(known));
     }
-    let extensions = SOURCE_EXTENSIONS.split(' ').collect_vec();
-    let is_source = |path: &Utf8Path| {
-        let extension = path.extension().unwrap_or_default();
-        extensions.iter().any(|it| it.eq_ignore_ascii_case(extension))
-    };
     let mut marked = Vec::new();
-    let listing = Listing::of(folder, &Scope { is_for_build: true, ..Scope::default() })?;
-    for (path, file) in listing.files().filter(|(path, _)| is_source(path)) {
-        // A file past the limit for a text is generated, and has no markers of the user's.
-        if fs_err::metadata(file).map_err(Error::input_from)?.len() > files::TEXT_LIMIT {
-            continue;
-        }
+    for (path, file) in &source_files(folder)? {
         let bytes = fs_err::read(file).map_err(Error::input_from)?;
         let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         if is_utf16 || markers::starts(&bytes).next().is_some() {

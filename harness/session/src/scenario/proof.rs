@@ -86,7 +86,7 @@ fn is_on_device_after(step: &Step, was_on_device: bool) -> bool {
 fn compares(step: &Step) -> bool {
     let by_action = match &step.action {
         Action::List { rows, .. } => *rows != Some(0),
-        Action::DeviceDebugInfo | Action::Sanitize(_) => true,
+        Action::DeviceDebugInfo | Action::Sanitize(_) | Action::SaveStop(_) => true,
         other => other.reads_program(),
     };
     let reply = &step.reply;

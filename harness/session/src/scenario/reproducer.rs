@@ -6,6 +6,7 @@ use warpcheck_core::model::Reproducer;
 use warpcheck_core::support::shell_line;
 
 use super::{Action, Expectation, Resume, Scenario, Step, Target};
+use crate::stops::CORE_FILE;
 
 const PORT: u16 = 23456;
 
@@ -138,12 +139,13 @@ fn commands(step: &Step, program: &str) -> Vec<String> {
         Action::WaitProgram { .. } => "shell sleep 2".into(),
         Action::Attach => "source attach.gdb".into(),
         Action::Detach => "detach".into(),
-        Action::Interrupt | Action::RequirePython => String::new(),
+        Action::Interrupt | Action::RequirePython | Action::SaveStop(_) => String::new(),
         Action::Serve => format!(
             "shell cuda-gdbserver 127.0.0.1:{PORT} {program} & sleep 2\n\
              set sysroot /\ntarget remote 127.0.0.1:{PORT}"
         ),
         Action::OpenCore(file) => format!("target cudacore {file}"),
+        Action::OpenStop(_) => format!("target cudacore {CORE_FILE}"),
         Action::Sanitize(run) => {
             let args = run.args.iter().map(|argument| format!(" {}", word_on_one_line(argument)));
             let (options, args) = (shell_line(run.options()), args.format(""));

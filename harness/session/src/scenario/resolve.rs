@@ -51,6 +51,8 @@ pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, St
         reply: expected::reply(&mut written)?,
         releases: release_range(written.since, written.before)?,
         proves: None,
+        needs_live_program: written.live,
+        check_ids: Vec::new(),
         stops: written.stops.map(|stop| resolve_stop(stop, markers)).transpose()?,
         output: written.output,
         deadline: written.seconds.map(seconds).transpose()?,

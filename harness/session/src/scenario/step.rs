@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{ExpectedValue, ReleaseRange};
+use crate::stops::{OpenStop, SaveStop};
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -24,6 +25,10 @@ pub struct Step {
     pub releases: ReleaseRange,
     /// The proof of device code that this step can give. One such step must give it.
     pub proves: Option<Proof>,
+    /// Whether the scenario says that no stored stop can judge this step.
+    pub needs_live_program: bool,
+    /// The ids of its checks, if it was taken out of a longer scenario that numbered them.
+    pub check_ids: Vec<String>,
 }
 
 /// What a pass of a scenario that needs a GPU proves about device code.
@@ -59,6 +64,8 @@ impl Step {
             reply: ExpectedReply::default(),
             releases: ReleaseRange::default(),
             proves: None,
+            needs_live_program: false,
+            check_ids: Vec::new(),
         }
     }
 }
@@ -88,6 +95,9 @@ pub enum Action {
     Sanitize(Sanitize),
     DeviceDebugInfo,
     RequirePython,
+    // No scenario file has these two. They are added to its steps for stored stops.
+    OpenStop(OpenStop),
+    SaveStop(SaveStop),
 }
 
 impl Action {

@@ -9,6 +9,7 @@ use super::reply::Reply;
 use super::sanitizer::SanitizerLog;
 use crate::agent::{DeviceCode, Status};
 use crate::scenario::{Coordinates, ExpectedStop, Frame, Side, SourceLine, without_abi_tags};
+use crate::stops::StoredStop;
 
 /// The answer to one step.
 #[derive(Clone, Debug)]
@@ -29,6 +30,8 @@ pub enum Answer {
     /// What compute-sanitizer wrote, and how it ended.
     Sanitized(Box<SanitizerLog>, Status),
     DeviceCode(Result<DeviceCode, String>),
+    /// The key of a stop, and its core.
+    Saved(Box<(String, StoredStop)>),
     Output {
         is_found: bool,
         last_lines: Vec<String>,

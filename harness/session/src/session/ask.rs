@@ -42,6 +42,10 @@ pub fn action(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
         }
         Action::Interrupt => return debugger.interrupt().map(stop),
         Action::OpenCore(file) => return debugger.open_core(file).map(stop),
+        Action::OpenStop(stored) => return debugger.open_stop(stored).map(stop),
+        Action::SaveStop(wanted) => {
+            return Ok(Answer::Saved((wanted.key.clone(), debugger.save_stop(wanted)?).into()));
+        }
         &Action::Focus { kernel, block, thread } => {
             return debugger.switch_focus(Focus { kernel, block, thread }).map(Answer::Focus);
         }

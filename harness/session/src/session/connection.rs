@@ -134,6 +134,7 @@ impl<'a> Connection<'a> {
             Event::Line(Channel::Records, line) => self.transcript.push(now, '<', line),
             Event::Line(Channel::Errors, line) => self.transcript.push(now, '!', line),
             Event::Line(Channel::Program, line) => self.transcript.push(now, '|', line),
+            Event::PackedCore(Ok(_)) => self.transcript.push(now, '#', "the core is packed"),
             other => self.transcript.push(now, '#', &serde_json::json!(other).to_string()),
         }
         match event {
@@ -206,6 +207,15 @@ impl<'a> Connection<'a> {
             notes: self.notes,
             ..seen
         })
+    }
+
+    /// Ends the debugger and every other process, so that the session can start another debugger.
+    pub fn restart(&mut self) -> SessionResult<()> {
+        self.exit_debugger()?;
+        self.end_processes(&Ending::Passed)?;
+        self.state = State::with_messages(take(&mut self.state.messages));
+        self.deadline = Deadline::new(self.now(), self.limits);
+        Ok(())
     }
 
     /// A debugger that crashes or hangs as it exits has failed, whatever it answered before. What

@@ -239,6 +239,10 @@ impl<'a> Debugger<'a> {
     /// Opening a core dump gives no `*stopped` record, so the stop is put together from queries.
     pub fn open_core(&mut self, file: &str) -> SessionResult<Stop> {
         self.console(&format!("target cudacore {file}"))?;
+        self.present_stop()
+    }
+
+    pub(super) fn present_stop(&mut self) -> SessionResult<Stop> {
         let focus = self.focus()?;
         Ok(Stop { focus, ..Stop::read(&self.connection.command("-stack-info-frame")?) })
     }

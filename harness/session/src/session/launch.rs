@@ -19,6 +19,7 @@ pub struct Launch {
     /// compute-sanitizer, if a step needs it.
     pub sanitizer: String,
     pub debugger_env: BTreeMap<String, String>,
+    /// It is empty for a session that only opens stored stops.
     pub program: Utf8PathBuf,
     /// The program's libraries that hold device code.
     pub libraries: Vec<Utf8PathBuf>,
@@ -56,8 +57,10 @@ impl Launch {
         }));
         settings.extend(self.settings.clone());
         argv.extend(settings.into_iter().flat_map(|setting| ["-iex".to_owned(), setting]));
-        argv.push("--args".into());
-        argv.extend(self.program().argv);
+        if self.has_program() {
+            argv.push("--args".into());
+            argv.extend(self.program().argv);
+        }
         if let Some(setup) = &self.setup {
             // The commands must not read the debugger's input, or write among its records.
             let script = format!(
@@ -88,6 +91,10 @@ impl Launch {
         spawn.argv.splice(..0, [self.sanitizer.clone()].into_iter().chain(run.options()));
         spawn.argv.extend(run.args.clone());
         spawn
+    }
+
+    pub fn has_program(&self) -> bool {
+        self.program != ""
     }
 
     /// The program on its own, with no debugger.

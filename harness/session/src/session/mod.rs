@@ -38,6 +38,7 @@ mod sanitize;
 mod sanitizer;
 mod snapshot;
 mod state;
+mod stops;
 #[cfg(test)]
 mod tests;
 mod transcript;

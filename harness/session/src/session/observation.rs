@@ -11,6 +11,7 @@ use super::line_names::Place;
 use super::transcript::Transcript;
 use crate::agent::{Library, Role, Status};
 use crate::scenario::{Action, Frame};
+use crate::stops::StoredStop;
 
 #[derive(Clone, Debug)]
 pub struct Observation {
@@ -42,6 +43,10 @@ pub struct Observation {
     pub has_stopped_on_device: bool,
     /// Only the session with a generated program has this.
     pub explored: Option<Explored>,
+    /// On stored stops: the ids of the checks that were left out, since they need a live program.
+    pub live_checks: Vec<String>,
+    /// Each stop that a step has saved, with its key.
+    pub saved_stops: Vec<(String, StoredStop)>,
 }
 
 #[derive(Clone, Debug)]
@@ -130,6 +135,8 @@ impl Observation {
             last_stop: None,
             has_stopped_on_device: false,
             explored: None,
+            live_checks: Vec::new(),
+            saved_stops: Vec::new(),
         }
     }
 

@@ -98,6 +98,7 @@ impl Session<'_> {
                 self.seen.has_stopped_on_device |= stop.focus.is_some();
                 self.seen.last_stop = Some(*stop.clone());
             }
+            Ok(Answer::Saved(stop)) => self.seen.saved_stops.push(*stop.clone()),
             Ok(Answer::Exit(_)) => self.seen.last_stop = None,
             _ => {}
         }

@@ -17,6 +17,7 @@ use super::output::Output;
 use super::reply::Reply;
 use super::sanitizer::SanitizerLog;
 use crate::agent::{Channel, DeviceCode, Event, Library, Request, Role, Status};
+use crate::stops::PackedCore;
 
 /// How many of the latest messages are kept.
 const MESSAGE_LIMIT: usize = 2000;
@@ -59,6 +60,9 @@ pub struct State {
     pub program_status: Option<Status>,
     pub server_port: Option<u16>,
     pub device_code: Option<Result<DeviceCode, String>>,
+    /// The agent's answers about cores, until they are taken.
+    pub packed_core: Option<Result<PackedCore, String>>,
+    pub unpacked_core: Option<Result<(), String>>,
     pub output: Output,
     /// What compute-sanitizer has written, while it runs.
     pub sanitizer: Option<SanitizerLog>,
@@ -81,6 +85,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn with_messages(messages: VecDeque<String>) -> Self {
+        Self { messages, ..Self::default() }
+    }
+
     /// Forgets what belonged to the last commands, and returns the tokens of the next `count`.
     pub fn begin_commands(&mut self, count: usize) -> Range<u64> {
         self.set_stop_aside();
@@ -139,6 +147,8 @@ impl State {
             Event::Mapped(paths) => self.on_maps(&paths)?,
             Event::Hashed(library) => drop(self.loaded.insert(library.path.clone(), Some(library))),
             Event::DeviceCode(code) => self.device_code = Some(code),
+            Event::PackedCore(core) => self.packed_core = Some(core),
+            Event::UnpackedCore(result) => self.unpacked_core = Some(result),
             Event::Processes(lines) => self.processes = Some(lines),
             Event::Ended(stuck) => self.stuck = Some(stuck),
             _ => {}

@@ -48,7 +48,7 @@ fn accounts_for_the_end(step: &Step) -> bool {
     let reason = step.stops.as_ref().and_then(|stop| stop.reason.as_deref());
     match &step.action {
         Action::WaitProgram { exit_code } => exit_code.is_some(),
-        Action::FinishProgram { .. } | Action::OpenCore(_) => true,
+        Action::FinishProgram { .. } | Action::OpenCore(_) | Action::SaveStop(_) => true,
         Action::Console(command) if command.starts_with("target ") => true,
         _ => reason.is_some_and(|reason| reason.starts_with("exited")),
     }

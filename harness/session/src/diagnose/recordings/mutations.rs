@@ -77,6 +77,7 @@ fn values(step: &mut Step) -> Vec<Value<'_>> {
         // The values of these actions go into their commands, which a recording fixes.
         Action::Break { .. } | Action::Focus { .. } | Action::OpenCore(_) => Vec::new(),
         Action::Console(_) | Action::RequirePython => Vec::new(),
+        Action::OpenStop(_) | Action::SaveStop(_) => Vec::new(),
         Action::Set(_) | Action::Mi(_) | Action::Resume(_) => Vec::new(),
         Action::DeleteBreakpoints | Action::DeviceDebugInfo | Action::Serve => Vec::new(),
         Action::Launch | Action::Attach | Action::Detach | Action::Interrupt => Vec::new(),

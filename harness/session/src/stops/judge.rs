@@ -1,0 +1,177 @@
+//! The session that opens a scenario's stored stops, and takes the steps that read them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use itertools::Itertools;
+use warpcheck_core::support::Result;
+
+use super::key::StopKeys;
+use super::plan::{CoreWriter, PlannedStop, planned_stops};
+use super::{StopSet, StoredStop};
+use crate::agent::Wire;
+use crate::scenario::{self, Action, Coordinates, ExpectedStop, Scenario, Source, Step};
+use crate::session::{self, Ending, Launch, Limits, Observation, SessionKind};
+
+/// The name of a stop's core in the debugger's working folder.
+pub const CORE_FILE: &str = "stop.core";
+const OPEN_TITLE: &str = "open the stored stop";
+
+/// Opens a stop in a debugger that has opened no other. cuda-gdb 12.4 dies of a second core.
+#[derive(Clone, Debug)]
+pub struct OpenStop {
+    set: Arc<StopSet>,
+    scenario: String,
+    key: String,
+    /// The scenario's sources, which the debugger lists from.
+    pub sources: Arc<[Source]>,
+    /// Whether an earlier step has used the session's debugger.
+    pub needs_new_debugger: bool,
+}
+
+impl OpenStop {
+    pub fn read(&self) -> Result<StoredStop> {
+        self.set.stop(&self.scenario, &self.key)
+    }
+}
+
+/// Judges one scenario from the stops in one set.
+#[derive(Debug)]
+pub struct StoredSession {
+    set: Arc<StopSet>,
+    scenario: String,
+    keys: StopKeys,
+    sources: Arc<[Source]>,
+}
+
+/// A scenario's steps, as they are taken on stored stops.
+#[derive(Clone, Debug)]
+pub struct StoredSteps {
+    /// Each check keeps the id that it has in a live session.
+    pub steps: Vec<Step>,
+    /// The ids of the checks that are left out, since they need a live program.
+    pub live_checks: Vec<String>,
+}
+
+/// Why a set cannot judge a scenario.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum NotStored {
+    #[strum(to_string = "stored stops: its checks need a live program")]
+    NeedsLiveProgram,
+    #[strum(to_string = "stored stops: none were saved for it")]
+    NeverSaved,
+    #[strum(to_string = "stored stops: they are stale, since the kernel, its build or the steps \
+                         that lead to them have changed")]
+    Stale,
+}
+
+impl StoredSession {
+    pub fn new(scenario: &Scenario, set: &Arc<StopSet>) -> Result<Arc<Self>> {
+        // The debugger finds a source in its working folder by the file's name alone.
+        let source = |(path, text): (&String, &String)| {
+            Some(Source { name: Utf8Path::new(path).file_name()?.to_owned(), text: text.clone() })
+        };
+        Ok(Arc::new(Self {
+            set: Arc::clone(set),
+            scenario: scenario.name.clone(),
+            keys: StopKeys::new(scenario)?,
+            sources: scenario.files.sources.iter().filter_map(source).collect(),
+        }))
+    }
+
+    /// `live` with this session in the place of its own. It then needs nothing but a debugger.
+    pub fn scenario(self: Arc<Self>, live: &Scenario) -> Scenario {
+        Scenario {
+            session: self,
+            needs_gpu: false,
+            needs_library: None,
+            setup: None,
+            unprivileged: false,
+            is_exclusive: false,
+            ..live.clone()
+        }
+    }
+
+    /// `live` holds those of the scenario's steps that are for the releases of the judging stack.
+    pub fn steps(&self, live: &[Step]) -> Result<StoredSteps, NotStored> {
+        let Self { set, scenario, .. } = self;
+        let planned = planned_stops(&self.keys, live);
+        let stored = planned.iter().filter(|stop| set.has_stop(scenario, &stop.key)).collect_vec();
+        // A stop that was never saved only leaves its checks to a live program. It is another
+        // matter if the set has a stop in its place that the scenario no longer reaches.
+        let is_left_over = |key: &str| planned.iter().all(|stop| stop.key != key);
+        if planned.is_empty() {
+            Err(NotStored::NeedsLiveProgram)
+        } else if stored.len() < planned.len() && set.keys_of(scenario).any(is_left_over) {
+            Err(NotStored::Stale)
+        } else if !stored.iter().any(|stop| stop.proves_device_code(live)) {
+            Err(NotStored::NeverSaved)
+        } else {
+            Ok(self.steps_at(&stored, live))
+        }
+    }
+
+    fn steps_at(&self, stops: &[&PlannedStop], live: &[Step]) -> StoredSteps {
+        let ids = scenario::checks(live).into_iter();
+        let ids = ids.map(|checks| checks.into_iter().map(|it| it.id).collect_vec()).collect_vec();
+        // The program's output is not in a core. Its check is the last of a step's.
+        let without_output = |index: usize| {
+            let step = Step { output: None, ..live[index].clone() };
+            let check_ids = ids[index][..step.expectations().count()].to_vec();
+            Step { check_ids, ..step }
+        };
+        let mut steps = Vec::new();
+        for stop in stops {
+            let open = Action::OpenStop(OpenStop {
+                set: Arc::clone(&self.set),
+                scenario: self.scenario.clone(),
+                key: stop.key.clone(),
+                sources: Arc::clone(&self.sources),
+                needs_new_debugger: !steps.is_empty(),
+            });
+            let arrival = without_output(stop.arrival);
+            steps.push(match stop.writer {
+                CoreWriter::Scenario(_) => Step { action: open, ..arrival },
+                _ => {
+                    let place = arrival.stops.map(|live| self.place_of(stop, live));
+                    Step { proves: arrival.proves, ..Step::new(OPEN_TITLE, open, place) }
+                }
+            });
+            steps.extend(stop.settings.iter().chain(&stop.steps).copied().map(without_output));
+        }
+        let judged: BTreeSet<_> = steps.iter().flat_map(|step| &step.check_ids).collect();
+        let live_checks = ids.iter().flatten().filter(|id| !judged.contains(id)).cloned().collect();
+        StoredSteps { steps, live_checks }
+    }
+
+    /// A core knows where the program is, but not why it stopped there.
+    fn place_of(&self, stop: &PlannedStop, live: ExpectedStop) -> ExpectedStop {
+        let focus = self.set.focus_of(&self.scenario, &stop.key);
+        ExpectedStop {
+            function: live.function,
+            at: live.at,
+            side: live.side,
+            block: live.block.or(focus.map(|focus| Coordinates(focus.block))),
+            thread: live.thread.or(focus.map(|focus| Coordinates(focus.thread))),
+            ..ExpectedStop::default()
+        }
+    }
+}
+
+impl SessionKind for StoredSession {
+    fn run(
+        &self,
+        wire: &mut dyn Wire,
+        launch: &Launch,
+        steps: &[Step],
+        limits: Limits,
+    ) -> Result<Observation> {
+        match self.steps(steps) {
+            Ok(StoredSteps { steps, live_checks }) => {
+                Ok(Observation { live_checks, ..session::run(wire, launch, &steps, limits)? })
+            }
+            Err(why) => Ok(Observation::new(Ending::Unsupported(why.to_string()))),
+        }
+    }
+}
