@@ -83,6 +83,10 @@ impl Launch {
         let paths: Vec<_> = paths.filter(|path| !path.is_empty()).collect();
         spawn.env.extend((!paths.is_empty()).then(|| ("LD_LIBRARY_PATH".into(), paths.join(":"))));
         spawn.env.insert("SHELL".into(), "/bin/sh".into());
+        // The server lies beside the debugger, so it is looked for on the debugger's path.
+        if let Some(path) = self.debugger_env.get("PATH") {
+            spawn.env.entry("PATH".into()).or_insert_with(|| path.clone());
+        }
         spawn
     }
 
