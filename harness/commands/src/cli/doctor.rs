@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use warpcheck_core::support::{Error, Exit, Result, interrupt};
+use itertools::chain;
+use warpcheck_core::support::redact::Redactor;
+use warpcheck_core::support::{Error, Exit, Result, interrupt, shell_line};
 use warpcheck_runner::{self as runner, Destination};
 use warpcheck_session::session::Limits;
 
@@ -96,6 +98,11 @@ pub fn main(args: Args) -> Result<Exit> {
             doctor::examine_in(sandbox, tools, &words)
         }),
     }?;
+    let mut redactor = Redactor::of_this_process();
+    for command in chain!([shell_line(&args.command)], args.image, args.ssh) {
+        redactor.add_command(&command);
+    }
+    let report = report.redacted(&redactor);
     if args.json { super::print_json(&report) } else { super::print(&report) }?;
     Ok(report.exit())
 }

@@ -3,9 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::catalogue::{Cause, Diagnosis, Finding, Rank};
 use warpcheck_core::support::Exit;
+use warpcheck_core::support::redact::Redactor;
 
 use super::check::{Check, Severity};
 
@@ -103,6 +105,21 @@ fn rank(severity: Severity, finding: &Finding) -> Rank {
 
 fn sentence(finding: &Finding) -> String {
     format!("{}.", finding.evidence.join(" ").trim_end_matches('.'))
+}
+
+impl Report {
+    /// People paste this report into a request for help.
+    pub fn redacted(mut self, redactor: &Redactor) -> Self {
+        let in_findings = self.diagnosis.findings.iter_mut().flat_map(|finding| {
+            let Finding { summary, evidence, fix, check, .. } = finding;
+            chain!([summary, fix], evidence, check)
+        });
+        let details = self.checks.iter_mut().map(|row| &mut row.detail);
+        for text in chain!(in_findings, &mut self.diagnosis.notes, details) {
+            *text = redactor.for_reader(text);
+        }
+        self
+    }
 }
 
 impl Display for Report {

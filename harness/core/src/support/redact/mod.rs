@@ -17,5 +17,5 @@ mod variables;
 pub use anonymizer::Anonymizer;
 pub use files::{SecretFile, is_secret_path, secret_in_file};
 pub use labels::{homes_in, label, with_home};
-pub use redactor::{Redactor, could_be_same};
+pub use redactor::{Redactor, could_be_same, holds_credential};
 pub use source::in_free_text;

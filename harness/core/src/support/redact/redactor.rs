@@ -102,6 +102,10 @@ pub fn could_be_same(one: &str, other: &str) -> bool {
     one == other || is_redacted_from(one, other).or_else(|| is_redacted_from(other, one)).is_some()
 }
 
+pub fn holds_credential(command: &str) -> bool {
+    !credentials::in_command(command).is_empty()
+}
+
 impl Redactor {
     /// Knows this user's home folder, and the secrets in the environment that programs inherit.
     pub fn of_this_process() -> Self {
@@ -291,6 +295,13 @@ impl Redactor {
     /// For shell lines and gdb scripts, which must stay well formed.
     pub fn command(&self, text: &str) -> String {
         replace(text, self.all_spans(text), Placeholder::in_command).into_owned()
+    }
+
+    /// For advice that its reader may type in on the same machine, so the home folder becomes `~`.
+    pub fn for_reader(&self, text: &str) -> String {
+        let mut spans = self.all_spans(text);
+        spans.retain(|(_, placeholder)| *placeholder != Placeholder::Gpu);
+        replace(text, spans, Placeholder::in_label).into_owned()
     }
 
     /// For snapshots and the ids of checks, which [`could_be_same`] compares with those of other runs.

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::support::Version;
+use warpcheck_core::support::redact::{self, Redactor};
 use warpcheck_session::scenario::Recipe;
 
 use crate::provision::conda::same_toolkit;
@@ -101,6 +102,27 @@ impl BundleContents {
         }
     }
 
+    /// Takes the home folder and any credentials out of the names, and out of the stored refusals.
+    pub(super) fn redact(&mut self) {
+        fn each<T>(answers: &mut [Answered<T>], redactor: &Redactor) {
+            for Answered { request, answer } in answers {
+                request.name = portable(&request.name);
+                let text = match answer {
+                    Ok(_) => continue,
+                    Err(Unavailable::Build(failed)) => &mut failed.output,
+                    Err(Unavailable::Absent(text) | Unavailable::Architecture(text) | Unavailable::Compiler(text)) => text,
+                };
+                *text = redactor.text(text);
+            }
+        }
+        let redactor = Redactor::of_this_process();
+        each(&mut self.debuggers, &redactor);
+        each(&mut self.sanitizers, &redactor);
+        each(&mut self.drivers, &redactor);
+        each(&mut self.programs, &redactor);
+        each(&mut self.copies, &redactor);
+    }
+
     pub(super) fn trees(&mut self) -> Vec<&mut Tree> {
         fn of<T: Artifact>(answers: &mut [Answered<T>]) -> impl Iterator<Item = &mut Tree> {
             answers.iter_mut().flat_map(|packed| &mut packed.answer).map(Artifact::tree)
@@ -111,9 +133,19 @@ impl BundleContents {
     }
 }
 
+/// `name` with `~` for the home folder. A bundle of an earlier release has it spelled out.
+fn portable(name: &Name) -> Name {
+    match name {
+        Name::Own(text) => Name::Own(redact::label(text)),
+        other => other.clone(),
+    }
+}
+
 /// The answers that were packed under `name`, and those for the same release under other names.
 fn matching<'a, T: Artifact>(answers: &'a [Answered<T>], name: &Name) -> Vec<&'a Answered<T>> {
-    let mut found = answers.iter().filter(|packed| packed.request.name == *name).collect_vec();
+    let wanted = portable(name);
+    let is_wanted = |packed: &&Answered<T>| portable(&packed.request.name) == wanted;
+    let mut found = answers.iter().filter(is_wanted).collect_vec();
     if matches!(name, Name::Release(_)) {
         let series = version_in(name);
         let fits = |version: &Version| series.as_ref().is_none_or(|series| version.is_in(series));

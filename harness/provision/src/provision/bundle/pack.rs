@@ -48,6 +48,7 @@ pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
     // Different releases of one file compress well together, so files are sorted by name.
     members.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
     let members = members.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
+    contents.redact();
     let index = Index { format: FORMAT, platform: platform(), contents, trees };
     let bar =
         progress::transfer(format!("Packing {bundle}"), members.iter().map(|it| it.size).sum());
