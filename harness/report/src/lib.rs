@@ -21,6 +21,7 @@ mod sample;
 mod scenarios;
 #[cfg(test)]
 mod schema;
+mod sections;
 #[cfg(test)]
 mod soundness;
 mod status;

@@ -37,7 +37,7 @@ pub fn table_head<T: AsRef<str>>(titles: impl IntoIterator<Item = T>) -> String 
 }
 
 pub fn table_row<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
-    format!("| {} |\n", texts.into_iter().map(|text| escaped(text.as_ref())).join(" | "))
+    text::table::markdown_row(texts.into_iter().map(|text| escaped(text.as_ref())))
 }
 
 #[cfg(test)]

@@ -103,7 +103,7 @@ fn assert_clean_folder(folder: &Utf8Path) {
 }
 
 fn assert_clean_reports(planted: &Planted, run: &str) {
-    for format in ["terminal", "markdown", "html", "junit", "json"] {
+    for format in ["text", "markdown", "html", "junit", "json"] {
         let report = planted.warpcheck(&["report", run, "--format", format]);
         assert!(report.stdout.contains("fails"), "{format}: {report:?}");
         assert_clean(format, &report.stdout);

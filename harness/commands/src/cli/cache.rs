@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanDuration};
 use serde_json::json;
+use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::{Exit, Result};
 use warpcheck_provision::provision::cache::{Cache, EntryInfo};
 use warpcheck_provision::provision::cache_folder;
@@ -71,16 +72,14 @@ fn prune(cache: &Cache, idle: Option<Duration>) -> Result<()> {
 }
 
 fn table(entries: &[EntryInfo]) -> String {
-    let row = |kind: &str, size: &str, used: &str, title: &str| {
-        format!("{kind:<8}  {size:>11}  {used:<14}  {title}\n")
-    };
-    let heading = entries.first().map(|_| row("KIND", "SIZE", "LAST USED", "WHAT"));
+    let heading = entries.first().map(|_| ["KIND", "SIZE", "LAST USED", "WHAT"].map(String::from));
     let rows = entries.iter().map(|entry| {
         let ago = format!("{} ago", HumanDuration(entry.idle()));
-        let used = if entry.in_use { "in use" } else { &ago };
-        row(&kind(entry), &HumanBytes(entry.bytes).to_string(), used, &entry.title)
+        let used = if entry.in_use { "in use".to_owned() } else { ago };
+        [kind(entry), HumanBytes(entry.bytes).to_string(), used, entry.title.clone()]
     });
-    heading.into_iter().chain(rows).collect()
+    let rows: Vec<_> = heading.into_iter().chain(rows).map(Vec::from).collect();
+    Table::new(&rows).right_aligned(1).text()
 }
 
 fn total(entries: &[EntryInfo]) -> String {

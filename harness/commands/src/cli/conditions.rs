@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 use warpcheck_core::config::{Axes, Condition, SandboxKind};
 use warpcheck_core::model::{Cell, Outcome};
 use warpcheck_core::results::RunFolder;
+use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::{Exit, Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, RunHost};
 
@@ -56,23 +57,23 @@ pub fn main(args: Args) -> Result<Exit> {
     let options = Options { out: args.out, keeps_going: true, ..Options::default() };
     let result = runner::run(&project, &host, &options)?;
 
-    let mut page = format!(
-        "{:20}{:9}{:28}{:>7}  diagnosis\n",
-        "condition", "outcome", "first cause", "seconds"
-    );
+    let head = ["condition", "outcome", "first cause", "seconds", "diagnosis"];
+    // Each row of the table is followed by its reason, if the diagnosis is not right.
+    let (mut rows, mut reasons) = (vec![head.map(String::from).to_vec()], vec![None]);
     let mut exits: Vec<_> = result.errors.iter().map(|error| error.exit()).collect();
     exits.extend((!result.run.missing.is_empty()).then_some(Exit::Incomplete));
     for cell in &result.run.cells {
         let condition = cell.stack.condition.parse().unwrap_or(Condition::None);
         let (exit, remark) = check(condition, cell);
         let cause = cell.cause().map(|cause| cause.to_string()).unwrap_or_default();
-        page += &format!(
-            "{condition:20}{:9}{cause:28}{:7.1}  {remark}\n",
-            cell.outcome(),
-            cell.seconds
-        );
-        page.extend(cell.reason().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)));
+        let (outcome, seconds) = (cell.outcome().to_string(), format!("{:.1}", cell.seconds));
+        rows.push(vec![condition.to_string(), outcome, cause, seconds, remark.into()]);
+        reasons.push(cell.reason().filter(|_| exit != Exit::Ok).map(|why| text::wrap("    ", why)));
         exits.push(exit);
+    }
+    let mut page = String::new();
+    for (line, reason) in Table::new(&rows).right_aligned(3).lines().zip(reasons) {
+        page.extend([line].into_iter().chain(reason));
     }
     if lacks_backend {
         page += "Not tried: other-backend, which needs --other-backend FILE.\n";

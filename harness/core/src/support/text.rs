@@ -1,7 +1,12 @@
 //! Cleans and formats text for display, including text that programs, packages and users wrote.
 
+pub mod table;
+
 use console::measure_text_width as width;
 use itertools::Itertools;
+
+/// The columns of a terminal.
+pub const WIDTH: usize = 80;
 
 /// `text` without the characters that could control a terminal, reorder a line or break an XML
 /// parser.
@@ -44,21 +49,17 @@ fn fit(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
 
 /// `text` in lines of 80 columns. The first begins with `lead`, and the others line up after it.
 pub fn wrap(lead: &str, text: &str) -> String {
-    let indent = width(lead);
-    let mut out = lead.to_owned();
-    let mut column = indent;
-    for word in plain(text).split_whitespace() {
-        if column > indent && column + 1 + width(word) > 80 {
-            out += &format!("\n{:indent$}", "");
-            column = indent;
-        } else if column > indent {
-            out.push(' ');
-            column += 1;
-        }
-        out += word;
-        column += width(word);
+    let (text, indent) = (line(text), " ".repeat(width(lead)));
+    if text.is_empty() {
+        return format!("{lead}\n");
     }
-    out + "\n"
+    // A path or an option stays in one piece, so that it can be copied.
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&text, options) + "\n"
 }
 
 /// `1 cell`, `2 cells`.
@@ -105,6 +106,13 @@ mod tests {
     fn clipping_keeps_both_ends_and_counts_columns() {
         assert_eq!(clip("package:out/nvidia-590.deb", 15), "package…590.deb");
         assert_eq!(clip("驱动驱动驱动驱动", 9), "驱动…驱动");
+    }
+
+    #[test]
+    fn wrapped_lines_line_up_and_no_word_is_split() {
+        let path = "a-b/".repeat(25);
+        assert_eq!(wrap("- ", &format!("{path} is\n  long")), format!("- {path}\n  is long\n"));
+        assert_eq!(wrap("- ", ""), "- \n");
     }
 
     #[test]

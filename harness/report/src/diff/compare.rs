@@ -214,10 +214,7 @@ fn snapshots<'a>((a, b): (&Cell, &'a Cell)) -> Option<(String, &'a str)> {
 
 fn snapshot_diff(cells: (&Cell, &Cell)) -> Option<String> {
     let (old, new) = snapshots(cells)?;
-    Some(
-        similar::TextDiff::from_lines(old.as_str(), new)
-            .unified_diff()
-            .context_radius(2)
-            .to_string(),
-    )
+    let patch = diffy::DiffOptions::new().set_context_len(2).create_patch(&old, new).to_string();
+    // The first two lines name files, and there are none.
+    Some(patch.split_inclusive('\n').skip(2).collect())
 }

@@ -3,9 +3,9 @@
 
 use console::{Alignment, Style, measure_text_width as width, pad_str};
 use itertools::{Itertools, chain, iproduct};
-use warpcheck_core::support::text::{clip, count, line, ranges, wrap};
+use warpcheck_core::support::text::table::Table;
+use warpcheck_core::support::text::{WIDTH, clip, count, line, ranges, wrap};
 
-use super::table::{Table, WIDTH, if_it_fits, narrowed};
 use crate::matrix::{Matrix, Row};
 use crate::scenarios::ScenarioRow;
 use crate::status::{Status, Word};
@@ -14,6 +14,9 @@ use crate::versions::Label;
 
 /// The room that is left for a scenario's name beside forty symbols in groups of five.
 const NAME_WIDTH: usize = 31;
+
+/// The rows of a table.
+type Texts = Vec<Vec<String>>;
 
 /// The largest matrix to draw. Merged runs that share few stacks and scenarios make a matrix that
 /// has far more positions than cells.
@@ -100,14 +103,16 @@ fn count_left_out(scenarios: &[ScenarioRow]) -> String {
 
 /// The numbered stacks. If their versions do not fit beside their labels, they follow the table.
 fn stacks(matrix: &Matrix) -> String {
-    let with_passes = |table: Table| -> Table {
+    let with_passes = |table: Texts| -> Texts {
         let passes = chain!(["passes".to_owned()], matrix.rows.iter().map(Row::passes));
         table.into_iter().zip(passes).map(|(row, passes)| chain!(row, [passes]).collect()).collect()
     };
     if let Some(table) = if_it_fits(&with_passes(stack_table(matrix, |label| label.to_string()))) {
         return table;
     }
-    let mut out = narrowed(with_passes(stack_table(matrix, |label| label.text.to_owned())));
+    let mut out = Table::new(&with_passes(stack_table(matrix, |label| label.text.to_owned())))
+        .narrowed()
+        .text();
     for (at, axis) in matrix.axes.iter().enumerate() {
         let versions = matrix.rows.iter().zip(1..);
         let versions = versions.filter_map(|(row, n)| Some((row.labels[at].version.as_ref()?, n)));
@@ -119,8 +124,13 @@ fn stacks(matrix: &Matrix) -> String {
     out
 }
 
+fn if_it_fits(texts: &Texts) -> Option<String> {
+    let table = Table::new(texts);
+    table.fits_terminal().then(|| table.text())
+}
+
 /// Each stack's number and the labels that differ between stacks, under a heading.
-fn stack_table(matrix: &Matrix, show: fn(&Label) -> String) -> Table {
+fn stack_table(matrix: &Matrix, show: fn(&Label) -> String) -> Texts {
     let hosts = matrix.rows.iter().any(|row| !row.host.is_empty());
     let texts = |first: String, labels: Vec<String>, host: &str| {
         let labels = labels.iter().map(String::as_str).chain(hosts.then_some(host));

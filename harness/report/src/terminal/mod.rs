@@ -2,7 +2,6 @@
 
 mod grid;
 mod sections;
-mod table;
 
 pub use grid::Rows;
 pub(super) use sections::{diff_lines, section};

@@ -3,13 +3,13 @@
 use console::{Style, style};
 use warpcheck_core::model::Run;
 use warpcheck_core::support::Exit;
+use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::{self, wrap};
 
 use super::grid::{self, Rows};
-use super::table::narrowed;
-use crate::nodes::{self, OddNode};
+use crate::nodes::OddNode;
+use crate::sections::{self, Body, Brief, Section};
 use crate::summary::{Group, Summary};
-use crate::{defects, explored};
 
 /// The most groups and diff lines to print. The rest are counted; the HTML page has them.
 const GROUPS: usize = 20;
@@ -22,47 +22,11 @@ pub fn render(run: &Run, allow_skips: bool) -> String {
 
 pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
     let summary = Summary::of(run);
-    let brief = |group: &Group| {
-        let scope = summary.scope(group);
-        wrap("  ", &group.title) + &wrap("    ", &format!("{scope}: {}", group.scenarios()))
-    };
-    let snapshot = |(diff, group): &(&str, Group)| {
-        wrap("  ", &format!("{}: {}", group.title, summary.scope(group))) + &diff_lines(diff)
-    };
-
     let mut out = grid::render(&summary, rows);
-    let node = |node: &OddNode| {
-        let lines = node.lines.iter().map(|line| wrap("  - ", line));
-        wrap("  ", &node.title) + &lines.collect::<String>()
-    };
-    out += &section(nodes::TITLE, summary.odd_nodes.iter().map(node));
-    out += &section(
-        "What changed",
-        summary.unexpected.iter().map(|group| unexpected_group(&summary, group)),
-    );
-    out += &section("Snapshots that differ", summary.snapshots.iter().map(snapshot));
-    out +=
-        &section("Fixed: `warpcheck accept` updates the baseline", summary.fixed.iter().map(brief));
-    let defect = |group: &Group| {
-        let place = format!("{}: {}", summary.scope(group), group.scenarios());
-        wrap("  ", &defects::describe(&group.title)) + &wrap("    ", &place)
-    };
-    // As one item, so that every defect is named however many there are.
-    let all_defects: String = summary.defects.iter().map(defect).collect();
-    out += &section(
-        "Known defects: `warpcheck defects` has their workarounds",
-        [all_defects].into_iter(),
-    );
-    for table in explored::tables(run) {
-        let text = narrowed([vec![table.head], table.rows].concat());
-        out += &section(table.title, [text].into_iter());
+    for Section { title, hint, body } in sections::of(&summary) {
+        let title = hint.map_or(title.to_owned(), |hint| format!("{title}: {hint}"));
+        out += &section(&title, items(&summary, body).into_iter());
     }
-    out += &section("Known failures", summary.known.iter().map(brief));
-    out += &section("Not tested", summary.untested.iter().map(brief));
-    out += &section("Reused (^)", summary.reused.iter().map(brief));
-    out += &section("Shared tries", summary.run_again.iter().map(brief));
-    out += &section("Missing", summary.missing().iter().map(|what| wrap("  ", what)));
-    out += &section("Notes", summary.notes().iter().map(|note| wrap("  - ", note)));
 
     let colour = match run.exit(allow_skips) {
         Exit::Ok | Exit::Improved => Style::new().green(),
@@ -73,6 +37,30 @@ pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
     let out =
         format!("{out}\n{}\n{}\n", summary.size(), colour.bold().apply_to(headline.trim_end()));
     out.trim_start_matches('\n').to_owned()
+}
+
+fn items(summary: &Summary, body: Body) -> Vec<String> {
+    let brief = |brief: &Brief| wrap("  ", &brief.what) + &wrap("    ", &brief.cells);
+    let node = |node: &OddNode| {
+        let lines = node.lines.iter().map(|line| wrap("  - ", line));
+        wrap("  ", &node.title) + &lines.collect::<String>()
+    };
+    match body {
+        Body::Nodes(nodes) => nodes.iter().map(node).collect(),
+        Body::Unexpected(groups) => groups.iter().map(|it| unexpected_group(summary, it)).collect(),
+        Body::Diffs(diffs) => {
+            diffs.iter().map(|(heading, diff)| wrap("  ", heading) + &diff_lines(diff)).collect()
+        }
+        Body::Matrix => Vec::new(),
+        Body::Table(table) => {
+            vec![Table::new(&[vec![table.head], table.rows].concat()).narrowed().text()]
+        }
+        // As one item, so that every defect is named however many there are.
+        Body::Defects(defects) => vec![defects.iter().map(brief).collect()],
+        Body::Groups(groups) => groups.iter().map(brief).collect(),
+        Body::Missing(parts) => parts.iter().map(|part| wrap("  ", part)).collect(),
+        Body::Notes(notes) => notes.iter().map(|note| wrap("  - ", note)).collect(),
+    }
 }
 
 /// A titled list. It is empty if there are no items.

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 use warpcheck_core::support::Version;
+use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::wrap;
 
 use super::defect::{Coverage, Defect, Part, Symptom};
@@ -89,14 +90,7 @@ fn table(part: Part, defects: &[&Defect]) -> String {
             .collect()
     };
     let head = [part.to_string()].into_iter().chain(releases.iter().map(Version::to_string));
-    let mut rows: Vec<Vec<String>> =
+    let rows: Vec<Vec<String>> =
         [head.collect()].into_iter().chain(defects.iter().map(row)).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or_default();
-    let widths = (0..=releases.len()).map(width).collect_vec();
-    rows.insert(1, widths.iter().map(|width| "-".repeat(*width)).collect());
-    let line = |row: &Vec<String>| {
-        let mut cells = row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}"));
-        format!("| {} |\n", cells.join(" | "))
-    };
-    rows.iter().map(line).join("")
+    Table::new(&rows).markdown()
 }

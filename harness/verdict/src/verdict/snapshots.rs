@@ -73,9 +73,10 @@ fn body(text: &str) -> &str {
 pub fn diff(expected: &str, seen: &str) -> Option<String> {
     (expected.trim() != seen.trim()).then(|| {
         let [expected, seen] = [expected, seen].map(|text| format!("{}\n", text.trim()));
-        let diff = similar::TextDiff::from_lines(&expected, &seen);
+        let mut options = diffy::DiffOptions::new();
+        options.set_original_filename("accepted").set_modified_filename("seen");
         // Eight lines of context reach the title of the step.
-        diff.unified_diff().context_radius(8).header("accepted", "seen").to_string()
+        options.set_context_len(8).create_patch(&expected, &seen).to_string()
     })
 }
 

@@ -110,7 +110,11 @@ impl BundleContents {
                 let text = match answer {
                     Ok(_) => continue,
                     Err(Unavailable::Build(failed)) => &mut failed.output,
-                    Err(Unavailable::Absent(text) | Unavailable::Architecture(text) | Unavailable::Compiler(text)) => text,
+                    Err(
+                        Unavailable::Absent(text)
+                        | Unavailable::Architecture(text)
+                        | Unavailable::Compiler(text),
+                    ) => text,
                 };
                 *text = redactor.text(text);
             }
