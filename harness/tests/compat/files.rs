@@ -71,10 +71,14 @@ fn with_transcripts(project: &Project, folder: &str) -> Value {
 fn a_run_survives_report_and_merge(#[case] release: &str, #[case] folder: &str) {
     let project = fixtures(release);
     let printed = warpcheck(&project, &format!("report {folder} --format json")).exits(0).json();
-    assert_keeps(&stored(&project, folder), &printed, "");
+    // The one change is that a variable's value is no longer published.
+    let redacted = |run: serde_json::Value| -> serde_json::Value {
+        serde_json::from_str(&run.to_string().replace("GREETING=hello", "GREETING=VALUE")).unwrap()
+    };
+    assert_keeps(&redacted(stored(&project, folder)), &printed, "");
 
     warpcheck(&project, &format!("merge {folder} --out merged"));
-    let mut original = with_transcripts(&project, folder);
+    let mut original = redacted(with_transcripts(&project, folder));
     original["warpcheck"] = env!("CARGO_PKG_VERSION").into();
     assert_keeps(&original, &with_transcripts(&project, "merged"), "");
     assert_unchanged(release, &project, folder);

@@ -259,7 +259,7 @@ fn the_bug_report_leaves_out_the_home_folder_wherever_it_lies() {
     save(&project, "night", night);
     let report =
         project.command(&["report", "night", "--format", "issue"]).env("HOME", "/x/kbrandt");
-    Ran::of(&report).exits(0).says("./a /HOME/in.bin /x/NAME --user NAME\n");
+    Ran::of(&report).exits(0).says("./a /HOME/in.bin /HOME --user NAME\n");
 }
 
 #[test]

@@ -22,6 +22,8 @@ mod record;
 mod reuse;
 mod sandboxes;
 mod sanitizer;
+mod secrets;
+mod snapshots;
 mod ssh;
 
 use std::time::{Duration, Instant};

@@ -59,12 +59,15 @@ impl Planted {
         let scenario = |name: &str, target: &str, answer: &str| {
             let text = SCENARIO.replace("HOME", home.as_str()).replace("ANSWER", answer);
             let is_project = target.starts_with("project");
-            let text = if is_project { text.replace("PLANTED_source", "PLANTED_token") } else { text };
+            let text =
+                if is_project { text.replace("PLANTED_source", "PLANTED_token") } else { text };
             write(&format!("own/{name}.toml"), &format!("{target}\n{text}"));
         };
         let kernel = "kernel = 'm.cu'\nbuild.flags = ['-DAPI_KEY=PLANTED_flag']";
         let built = |end: &str| {
-            let command = format!("set -x; true -u bob:PLANTED_build; SEAT=PLANTED_seat gcc -g m.c -o m{end}");
+            let command = format!(
+                "set -x; true -u bob:PLANTED_build; SEAT=PLANTED_seat gcc -g m.c -o m{end}"
+            );
             format!("project = '../p'\nprogram = 'm'\nbuild.command = '{command}'")
         };
         scenario("fails", kernel, "2");
@@ -74,9 +77,14 @@ impl Planted {
     }
 
     fn warpcheck(&self, args: &[&str]) -> Ran {
+        Ran::of(&self.command(args))
+    }
+
+    fn command(&self, args: &[&str]) -> duct::Expression {
         let home = self.0.root.join(HOME);
-        let command = self.0.without_gpu(args).env("HOME", &home).env("CI_JOB_TOKEN", "PLANTED_job");
-        Ran::of(&command.env("WARPCHECK_CACHE", common::cache()))
+        let command =
+            self.0.without_gpu(args).env("HOME", &home).env("CI_JOB_TOKEN", "PLANTED_job");
+        command.env("WARPCHECK_CACHE", common::cache())
     }
 
     fn run(&self, more: &[&str]) -> Ran {
@@ -158,8 +166,9 @@ fn labels_and_doctors_report_hold_no_home_folder_and_no_login() {
 
     for format in [&["--json"][..], &[]] {
         let program = ["--", debugger.as_str(), "--password", "PLANTED_doctor"];
-        let report = planted.warpcheck(&[&["doctor"], format, &program].concat());
-        assert_clean("doctor's report", &report.says("~/bin/cuda-gdb").stdout);
+        let doctor = planted.command(&[&["doctor"], format, &program].concat());
+        let report = Ran::of(&doctor.env("TMPDIR", debugger.parent().unwrap()));
+        assert_clean("doctor's report", &report.says("~/bin").stdout);
     }
 }
 
@@ -170,7 +179,8 @@ fn a_run_of_an_earlier_release_is_redacted_in_reports_and_merges() {
     let mut run = planted.0.result();
     run.as_object_mut().unwrap().remove("is_redacted");
     run["cells"][0]["stack"]["debugger"] = "/home/PLANTED_other/bin/cuda-gdb".into();
-    let unredact = |text: String| text.replace("VALUE", "PLANTED_old").replace("SECRET", "PLANTED_key");
+    let unredact =
+        |text: String| text.replace("VALUE", "PLANTED_old").replace("SECRET", "PLANTED_key");
     let transcript = format!("warpcheck-out/{}", run["cells"][0]["transcript"].as_str().unwrap());
     planted.0.write(&transcript, unredact(planted.0.read(&transcript)));
     run["scenarios"]["fails"]["sources"] = serde_json::json!({});
@@ -188,7 +198,7 @@ fn a_bundle_takes_only_what_its_scenarios_spell_out_and_says_so() {
     planted.warpcheck(&bundle).exits(0).says(said).says("build argument REGISTRY_TOKEN");
     let unpack = "mkdir b && zstd -dc --long=27 b.bundle | tar -xC b";
     planted.0.start("sh", &["-c", unpack]).run().unwrap();
-    assert_clean("the index", &planted.0.read("b/warpcheck-bundle.json"));
+    assert_clean("the index", &planted.0.read("b/warpcheck-bundle.json").replace(',', "\n"));
     let packed = planted.0.start("grep", &["-rlF", "\"is_narrowed\"", "b/content"]).read().unwrap();
     let mut packed: Value = serde_json::from_str(&planted.0.read(&packed)).unwrap();
     assert!(packed["scenarios"][0]["document"]["text"].take().to_string().contains("PLANTED_site"));
