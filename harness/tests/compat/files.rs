@@ -72,7 +72,7 @@ fn a_run_survives_report_and_merge(#[case] release: &str, #[case] folder: &str) 
     let project = fixtures(release);
     let printed = warpcheck(&project, &format!("report {folder} --format json")).exits(0).json();
     // The one change is that a variable's value is no longer published.
-    let redacted = |run: serde_json::Value| -> serde_json::Value {
+    let redacted = |run: Value| -> Value {
         serde_json::from_str(&run.to_string().replace("GREETING=hello", "GREETING=VALUE")).unwrap()
     };
     assert_keeps(&redacted(stored(&project, folder)), &printed, "");

@@ -193,7 +193,8 @@ fn a_run_of_an_earlier_release_is_redacted_in_reports_and_merges() {
 fn a_bundle_takes_only_what_its_scenarios_spell_out_and_says_so() {
     let planted = Planted::new();
     let config = format!("--config={}/{HOME}/warpcheck.toml", planted.0.root);
-    let bundle = ["bundle", &config, "--scenario=passes", "--arch=sm_90", "--out=b.bundle"];
+    let scenarios = ["--scenario=fails", "--scenario=passes"];
+    let bundle = [&["bundle", &config, "--arch=sm_90", "--out=b.bundle"], &scenarios[..]].concat();
     let said = "holds passes as it is written, with the values of HF_TOKEN, LEVEL, ODD, SITE, and";
     planted.warpcheck(&bundle).exits(0).says(said).says("build argument REGISTRY_TOKEN");
     let unpack = "mkdir b && zstd -dc --long=27 b.bundle | tar -xC b";
@@ -203,9 +204,11 @@ fn a_bundle_takes_only_what_its_scenarios_spell_out_and_says_so() {
     let mut packed: Value = serde_json::from_str(&planted.0.read(&packed)).unwrap();
     assert!(packed["scenarios"][0]["document"]["text"].take().to_string().contains("PLANTED_site"));
     packed["scenarios"][0]["sources"].take();
+    packed["scenarios"][1].take();
     assert_clean("the packed config", &serde_json::to_string_pretty(&packed).unwrap());
 
     fs_err::remove_dir_all(planted.0.root.join(HOME)).unwrap();
-    planted.0.run(&[&["run", "--allow-skips", "--sandbox=host", "--bundle=b.bundle"]]).exits(0);
-    assert!(planted.0.each("snapshot")[0].contains("at: m.c @end"));
+    planted.0.run(&[&["run", "--allow-skips", "--sandbox=host", "--bundle=b.bundle"]]).exits(1);
+    assert_eq!(planted.0.each("outcome"), ["fail", "pass"]);
+    assert!(planted.0.each("snapshot")[1].contains("at: m.c @end"));
 }

@@ -3,6 +3,7 @@
 pub mod build_only;
 pub mod bundle;
 pub mod own_code;
+mod packed_text;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
@@ -260,12 +261,12 @@ impl Project {
             self.scenarios.iter().filter(|it| it.area.as_deref() != Some(Scenario::GENERATED));
         let packed = Packed {
             format: PACKED_FORMAT,
-            config: self.config.document.clone(),
-            axes: axes.clone(),
+            config: packed_text::config(&self.config.document)?,
+            axes: packed_text::axes(axes),
             is_narrowed: self.is_narrowed,
-            scenarios: written.map(|scenario| scenario.files.clone()).collect(),
+            scenarios: written.map(packed_text::scenario).collect(),
             seeds: self.seeds.clone(),
-            baseline: self.expectations.baseline.document.clone(),
+            baseline: self.expectations.baseline.document.as_ref().map(packed_text::baseline),
             snapshots: self.expectations.accepted.clone(),
         };
         let path = folder.join(PACKED_FILE);

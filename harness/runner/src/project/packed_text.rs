@@ -9,11 +9,12 @@ use warpcheck_core::config::Axes;
 use warpcheck_core::progress;
 use warpcheck_core::support::redact::{self, Redactor};
 use warpcheck_core::support::{Document, Error, Result, text};
-use warpcheck_session::scenario::{Files, Scenario};
+use warpcheck_session::scenario::{Files, Scenario, Target};
 
 /// The config without its comments, and without the build arguments that hold a secret.
 pub fn config(document: &Document) -> Result<Document> {
-    let mut config: Table = document.text.trim_start_matches('\u{feff}').parse().map_err(Error::input_from)?;
+    let mut config: Table =
+        document.text.trim_start_matches('\u{feff}').parse().map_err(Error::input_from)?;
     let is_build_args = |key: &str| key.replace('_', "-").eq_ignore_ascii_case("build-args");
     for (_, arguments) in config.iter_mut().filter(|(key, _)| is_build_args(key)) {
         arguments.as_table_mut().into_iter().for_each(drop_secret_arguments);
@@ -64,7 +65,10 @@ pub fn scenario(scenario: &Scenario) -> Files {
         say_what_is_taken(scenario);
     }
     let mut files = scenario.files.clone();
-    files.document.name = redact::label(&files.document.name);
+    // The bundle finds a project's build by a digest of its folder, which follows from this name.
+    if !matches!(&scenario.target, Target::Project(own) if own.build.is_some()) {
+        files.document.name = redact::label(&files.document.name);
+    }
     files
 }
 
