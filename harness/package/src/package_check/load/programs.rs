@@ -219,8 +219,9 @@ impl Trial<'_> {
         let (_, observed) =
             session::converse(&mut runner.agent, (&launch, limits), "a stop", |debugger, _| {
                 stop_at_exit(debugger, server.is_some())?;
-                debugger.frames()?;
-                has_python_answered = ask_python(debugger)?;
+                // A broken Python shows in the messages when its unwinders and filters are called.
+                ask(debugger, "backtrace 1")?;
+                has_python_answered = ask(debugger, PYTHON)?.contains(PYTHON_ANSWER);
                 finish(debugger)
             })?;
         let mismatch = observed.steps.first().and_then(|step| step.failure.as_ref());
@@ -258,11 +259,12 @@ fn stop_at_exit(debugger: &mut Debugger, has_server: bool) -> SessionResult<()> 
     expect_stop(debugger, "breakpoint-hit")
 }
 
-/// A refusal is no failure of the session, since a build may have no Python.
-fn ask_python(debugger: &mut Debugger) -> SessionResult<bool> {
-    match debugger.console(PYTHON) {
-        Err(failure) if matches!(failure.ending, Ending::Mismatch) => Ok(false),
-        printed => Ok(printed?.contains(PYTHON_ANSWER)),
+/// What a command prints. A refusal is no failure of the session, since the build's Python may be
+/// absent or broken, which is judged by itself.
+fn ask(debugger: &mut Debugger, command: &str) -> SessionResult<String> {
+    match debugger.console(command) {
+        Err(failure) if matches!(failure.ending, Ending::Mismatch) => Ok(String::new()),
+        printed => printed,
     }
 }
 
