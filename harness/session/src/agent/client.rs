@@ -1,26 +1,27 @@
 //! The harness's connection to an agent.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::progress;
 use warpcheck_core::project::Omitted;
-use warpcheck_core::support::tool::own_command;
-use warpcheck_core::support::{Error, Result, digest, interrupt};
+use warpcheck_core::support::tool::{Finished, own_command};
+use warpcheck_core::support::{Error, KeptOutput, Result, digest, interrupt};
 
 use super::{COMMAND, Change, DeviceCode, Event, Inside, Library, Request, Role, Spawn, Status};
 
 /// How long an agent may take over a request that waits for nothing else.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 /// How many lines of a control's output are kept, from its end.
-const OUTPUT_LINES: usize = 40;
+const OUTPUT_LINES: usize = 41;
 
 /// What a session needs of an agent. Tests put a recording in its place.
 pub trait Wire {
@@ -190,13 +191,21 @@ impl Agent {
         }
     }
 
-    /// Runs a command to its end, or for `limit`, and then ends every process that it started.
+    /// As [`Self::run_tool`], with only the last lines of the output, which can be stored as evidence.
     pub fn run(&mut self, spawn: Spawn, limit: Duration) -> Result<Ran> {
-        let mut ran = Ran::default();
+        let Finished { status, output } = self.run_tool(spawn, limit)?;
+        let output = output.lines().tail(OUTPUT_LINES).map(String::from).collect();
+        Ok(Ran { status: status.map(Status::from), output })
+    }
+
+    /// Runs a command to its end, or for `limit`, and then ends every process that it started. The
+    /// result is that of [`warpcheck_core::support::tool::run`] on this machine.
+    pub fn run_tool(&mut self, spawn: Spawn, limit: Duration) -> Result<Finished> {
+        let mut output = KeptOutput::default();
         let mut keep = |event: &Event| {
             if let Event::Line(_, line) | Event::NotStarted(_, line) = event {
-                ran.output.drain(..ran.output.len().saturating_sub(OUTPUT_LINES));
-                ran.output.push(line.clone());
+                output.push(line.as_bytes());
+                output.push(b"\n");
             }
         };
         self.send(Request::Spawn(Role::Program, spawn))?;
@@ -214,7 +223,11 @@ impl Agent {
             matches!(event, Event::Ended(_)).then_some(())
         })?;
         ended.ok_or_else(|| lost("it no longer answers"))?;
-        Ok(Ran { status: status.flatten(), ..ran })
+        let status = status.flatten().map(|status| match status {
+            Status::Code(code) => ExitStatus::from_raw(code << 8),
+            Status::Signal(number) => ExitStatus::from_raw(number),
+        });
+        Ok(Finished { status, output: output.into_text() })
     }
 
     fn wait_for<T>(
