@@ -13,24 +13,26 @@ pub fn is_unexpected(cell: &Cell) -> bool {
 
 /// Whether the cell took over the failure of another cell on its stack, and never ran.
 pub fn is_blocked(cell: &Cell) -> bool {
-    // A run of the first release says so only in the reason.
-    let says_so = |reason: &str| reason.starts_with("not run: blocked by");
-    cell.blocked_by().is_some() || cell.reason().is_some_and(says_so)
+    cell.blocked_by().is_some()
 }
 
 /// Whether the user built the cell's program. The cell then says nothing about its stack's toolkit.
 pub fn is_prebuilt(cell: &Cell) -> bool {
-    cell.facts.toolkit_source.as_deref() == Some("a prebuilt program")
+    cell.facts.is_prebuilt()
 }
 
 /// Whether a bug report for a vendor can be written about the cell.
 pub fn is_reportable(cell: &Cell) -> bool {
     let is_own = cell.is_users_scenario && cell.stack.condition.is_empty();
+    let has_control = cell.cause() != cell.result.findings().first().map(|it| it.cause);
+    let is_edited = cell.changed_since_pass() == Some(SincePass::Scenario);
     match cell.cause() {
         Some(cause) if cause.blames_user() => false,
         // The user's own flags decide what their program holds.
         Some(Cause::NoDeviceDebugInfo | Cause::WrongArchitecture) if is_own => false,
-        _ if cell.outcome().is_failure() => true,
+        // No edit makes it right for a debugger to crash.
+        _ if cell.outcome() == Outcome::Crash => true,
+        _ if cell.outcome().is_failure() => !is_edited || has_control,
         // Any edit can change a snapshot.
         _ => {
             is_unexpected(cell) && (!is_own || cell.changed_since_pass() == Some(SincePass::Tools))
@@ -44,13 +46,10 @@ pub fn failed_checks(cell: &Cell) -> Option<String> {
         .then(|| format!("failed checks: {}", cell.failed_checks().join("; ")))
 }
 
-/// Each mismatch in the cell's steps, with the check or step that it belongs to.
+/// Each mismatch in the cell's steps, with the check that it belongs to.
 pub fn mismatches(cell: &Cell) -> impl Iterator<Item = (&str, &Mismatch)> {
-    cell.steps.iter().filter_map(|step| {
-        let mismatch = step.failure.as_ref()?;
-        let name = if mismatch.check.is_empty() { &step.step } else { &mismatch.check };
-        Some((name.as_str(), mismatch))
-    })
+    let failures = cell.steps.iter().filter_map(|step| step.failure.as_ref());
+    failures.map(|mismatch| (mismatch.check.as_str(), mismatch))
 }
 
 /// A line for each failed check that is new beside known defects. Without these the news is buried,

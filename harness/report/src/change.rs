@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use warpcheck_core::model::{Cell, Facts, StackKey};
+use warpcheck_core::model::{Cell, Facts, Revision, StackKey};
 use warpcheck_core::support::{digest, text};
 
 /// A label or fact whose value differs. `None` stands for a fact that was not recorded.
@@ -30,8 +30,16 @@ pub fn of_facts<'a>(from: &'a Facts, to: &'a Facts) -> Vec<Change<'a>> {
 
 /// The user's edit of a scenario, its program, its data or its environment, if there was one.
 pub fn of_revision<'a>(from: &'a Cell, to: &'a Cell) -> Option<Change<'a>> {
-    // A digest that `merge` made for an earlier release's cell is of another kind.
-    let measured = |cell: &'a Cell| cell.revision.as_ref().filter(|it| it.tools.is_some());
+    between_revisions(&from.revision, &to.revision)
+}
+
+pub fn between_revisions<'a>(
+    from: &'a Option<Revision>,
+    to: &'a Option<Revision>,
+) -> Option<Change<'a>> {
+    // A digest that was made up for an earlier release's cell is of another kind.
+    let measured =
+        |revision: &'a Option<Revision>| revision.as_ref().filter(|it| it.tools.is_some());
     let (from, to) = (&measured(from)?.scenario, &measured(to)?.scenario);
     (from != to).then_some(Change { name: "scenario_revision", from: Some(from), to: Some(to) })
 }

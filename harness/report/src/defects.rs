@@ -113,17 +113,21 @@ fn table(part: Part, rows: &[(&Defect, BTreeMap<Version, Evidence>)]) -> String 
 
 #[cfg(test)]
 mod tests {
+    use warpcheck_verdict::verdict::Expectations;
+
     use super::*;
     use crate::sample::{self, crashed, pass, skipped};
+    use warpcheck_core::model::StoredCell;
 
     #[test]
     fn a_defect_that_shares_only_a_check_is_not_shown() {
-        let mut cell = crashed(pass("host", "13.2", "fault-unwaited"));
+        let mut cell = StoredCell::from(crashed(pass("host", "13.2", "fault-unwaited")));
         cell.findings[0].cause = warpcheck_core::catalogue::Cause::BackendCrash;
         (cell.facts.debugger_version, cell.facts.driver_version) =
             (Some("13.2.20".into()), Some("590.48.01".into()));
         cell.failed_checks = vec!["continue: stop".into()];
-        defects::mark(defects::all(), &mut cell);
+        let cell = Cell::from(cell);
+        let cell = Expectations::default().judge(cell.into_observed());
         assert_eq!(shown_in(&cell), ["unwaited-exit-loses-back-end"]);
     }
 
@@ -131,12 +135,13 @@ mod tests {
     #[case("12.4.131", "reassigned-bool-stale")]
     #[case("13.2.51", "bool-wrong-at-first-use")]
     fn one_failed_check_shows_one_defect(#[case] compiler: &str, #[case] expected: &str) {
-        let mut cell = crashed(pass("host", "13.2", "read-reassigned-bool"));
+        let mut cell = StoredCell::from(crashed(pass("host", "13.2", "read-reassigned-bool")));
         (cell.outcome, cell.findings[0].cause) =
             (Outcome::Fail, warpcheck_core::catalogue::Cause::WrongValue);
         cell.facts.toolkit_version = Some(compiler.into());
         cell.failed_checks = vec!["print is_set".into()];
-        defects::mark(defects::all(), &mut cell);
+        let cell = Cell::from(cell);
+        let cell = Expectations::default().judge(cell.into_observed());
         assert_eq!(shown_in(&cell), [expected]);
     }
 
@@ -145,14 +150,18 @@ mod tests {
         let defect = find("step-moves-focus").unwrap();
         let symptom = &defect.shown_by[0];
         let on = |version: &str| {
-            let mut cell = pass("host", version, &symptom.scenario);
+            let mut cell = StoredCell::from(pass("host", version, &symptom.scenario));
             cell.facts.debugger_version = Some(version.into());
-            cell
+            Cell::from(cell)
         };
-        let failing =
-            |version| Cell { failed_checks: symptom.checks.clone(), ..crashed(on(version)) };
+        let failing = |version| {
+            Cell::from(StoredCell {
+                failed_checks: symptom.checks.clone(),
+                ..crashed(on(version)).into()
+            })
+        };
         let cells = vec![
-            Cell { defect: Some(defect.id.clone()), ..failing("12.9.79") },
+            Cell::from(StoredCell { defect: Some(defect.id.clone()), ..failing("12.9.79").into() }),
             on("12.9.79"),
             on("12.10.1"),
             crashed(on("12.10.1")),
@@ -160,8 +169,14 @@ mod tests {
             failing("13.0.85"),
             crashed(on("13.1.115")),
             skipped(on("13.2.20")),
-            Cell { blocked_by: Some("smoke".into()), ..crashed(on("12.2.140")) },
-            Cell { defect: Some("from-the-future".into()), ..crashed(pass("host", "14", "new")) },
+            Cell::from(StoredCell {
+                blocked_by: Some("smoke".into()),
+                ..crashed(on("12.2.140")).into()
+            }),
+            Cell::from(StoredCell {
+                defect: Some("from-the-future".into()),
+                ..crashed(pass("host", "14", "new")).into()
+            }),
         ];
         let text = render(&sample::run(cells));
         assert!(text.contains("wrong | 12.9.79 | 12.10.1 | 13.0.85 | 13.1.115 |\n"), "{text}");

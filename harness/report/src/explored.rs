@@ -63,7 +63,7 @@ fn rates(
 
 #[cfg(test)]
 mod tests {
-    use warpcheck_core::model::Explored;
+    use warpcheck_core::model::{Explored, StoredCell};
 
     use super::*;
     use crate::sample;
@@ -71,11 +71,15 @@ mod tests {
     #[test]
     fn each_value_counts_under_its_release_and_under_its_kind() {
         let cell = |debugger: &str, kind: &str, right, wrong| {
-            let mut cell = sample::pass("host", "13.2", "seed-1");
+            let mut cell = StoredCell::from(sample::pass("host", "13.2", "seed-1"));
             (cell.facts.debugger_version, cell.facts.toolkit_version) =
                 (Some(debugger.into()), None);
+            let cell = Cell::from(cell);
             let values = [(kind.into(), Tally { right, wrong, unavailable: 0 })].into();
-            Cell { explored: Some(Explored { values, faults: Vec::new() }), ..cell }
+            Cell::from(StoredCell {
+                explored: Some(Explored { values, faults: Vec::new() }),
+                ..cell.into()
+            })
         };
         let cells = vec![
             cell("12.10", "bool", 2, 1),

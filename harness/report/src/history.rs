@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, CellKey, Facts, Outcome, Run};
+use warpcheck_core::model::{Cell, CellKey, Facts, Outcome, Revision, Run};
 
 use super::{change, undelivered};
 
@@ -25,6 +25,7 @@ pub struct PastResult {
     /// When it really ran, if that run reused it.
     pub reused: Option<String>,
     facts: Rc<Facts>,
+    revision: Option<Revision>,
     node: Option<String>,
 }
 
@@ -39,6 +40,7 @@ impl History {
                 outcome: cell.outcome(),
                 reused: cell.reused.clone(),
                 facts,
+                revision: cell.revision.clone(),
                 node: cell.node_name().map(str::to_owned),
             };
             self.cells.entry(cell.key()).or_default().push(past);
@@ -128,7 +130,9 @@ impl History {
         let Some(good) = last_good.map(|at| results[at]) else {
             return Some(format!("It passed in none of these runs; first bad {first_bad}."));
         };
-        let changed = match change::summarize(change::of_facts(&good.facts, &bad.facts)).as_str() {
+        let edit = change::between_revisions(&good.revision, &bad.revision);
+        let changes = edit.into_iter().chain(change::of_facts(&good.facts, &bad.facts));
+        let changed = match change::summarize(changes).as_str() {
             "" => "No recorded fact changed between them.".to_owned(),
             changes => format!("Changed between them: {changes}."),
         };
@@ -138,6 +142,8 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use warpcheck_core::model::Observed;
+
     use super::*;
     use crate::sample::{self, crashed, on, pass, skipped};
 
@@ -164,6 +170,18 @@ mod tests {
         assert!(text.starts_with("Last good 02, first bad 04."), "{text}");
         assert!(text.contains("module_version 590.48 -> 595.45"), "{text}");
         assert_eq!(history.current(), [0]);
+    }
+
+    #[test]
+    fn an_edit_between_the_last_good_and_the_first_bad_night_is_named_first() {
+        let of = |scenario: &str, cell: Cell| {
+            let revision = Some(Revision { scenario: scenario.into(), tools: Some("t".into()) });
+            cell.map_observed(|it| Observed { revision, ..it })
+        };
+        let good = of("old", on("590.48", pass("host", "13.2", "mine")));
+        let bad = of("new", on("595.45", crashed(good.clone())));
+        let text = history(vec![("01", good), ("02", bad.clone())]).first_failure(&bad).unwrap();
+        assert!(text.contains("between them: scenario_revision old -> new, module"), "{text}");
     }
 
     #[test]

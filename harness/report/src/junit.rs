@@ -98,9 +98,8 @@ fn details(cell: &Cell) -> String {
     });
     let findings = cell.findings().iter().map(ToString::to_string);
     let rest = cell
-        .notes
-        .iter()
-        .cloned()
+        .notes()
+        .into_iter()
         .chain(cell.snapshot_diff().map(str::to_owned))
         .chain(flaky_tries(cell));
     let transcript = cell.transcript.iter().map(|path| format!("transcript: {path}"));
@@ -141,7 +140,7 @@ mod tests {
         let cell = sample::skipped(sample::pass("host", "13.2", "break"));
         let mut run = sample::run(vec![cell.clone()]);
         assert_eq!((counts(&run, false), counts(&run, true)), ([0, 1, 1], [0, 0, 1]));
-        run.cells[0].baseline = Some(Outcome::Pass);
+        sample::edit(&mut run.cells, |cell| cell.baseline = Some(Outcome::Pass));
         run.missing = vec![sample::pass("host", "13.2", "step").key()];
         assert_eq!(counts(&run, true), [0, 2, 0]);
     }

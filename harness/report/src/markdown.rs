@@ -122,7 +122,7 @@ fn scenarios(summary: &Summary) -> String {
 
 #[cfg(test)]
 mod tests {
-    use warpcheck_core::model::Cell;
+    use warpcheck_core::model::{Cell, StoredCell};
 
     use super::*;
     use crate::sample;
@@ -146,7 +146,11 @@ mod tests {
         let cells = (0..1000).map(|at| {
             let cell = sample::pass(&long(at), "13.2", "break");
             let cell = if at % 2 == 0 { sample::crashed(cell) } else { sample::skipped(cell) };
-            Cell { reason: Some(long(at)), snapshot_diff: Some(long(at)), ..cell }
+            Cell::from(StoredCell {
+                reason: Some(long(at)),
+                snapshot_diff: Some(long(at)),
+                ..cell.into()
+            })
         });
         let run = Run { notes: (0..1000).map(long).collect(), ..sample::run(cells.collect()) };
         let text = render(&run, &History::default(), false);

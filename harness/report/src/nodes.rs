@@ -170,7 +170,7 @@ pub fn note(run: &Run) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
-    use warpcheck_core::model::StackKey;
+    use warpcheck_core::model::{StackKey, StoredCell};
 
     use super::*;
     use crate::sample::{self, at, crashed, on, pass, skipped};
@@ -184,11 +184,14 @@ mod tests {
     }
 
     fn hung() -> Cell {
-        Cell { outcome: Outcome::Hang, findings: Vec::new(), ..bad() }
+        Cell::from(StoredCell { outcome: Outcome::Hang, findings: Vec::new(), ..bad().into() })
     }
 
     fn without_gpu() -> Cell {
-        skipped(Cell { stack: StackKey { arch: StackKey::NONE.into(), ..good().stack }, ..good() })
+        skipped(Cell::from(StoredCell {
+            stack: StackKey { arch: StackKey::NONE.into(), ..good().stack.clone() },
+            ..good().into()
+        }))
     }
 
     /// The cells run on the nodes `a`, `b` and so on.
@@ -206,11 +209,11 @@ mod tests {
     #[case::most_are_broken(vec![bad(), good(), bad()], "a c")]
     #[case::fails_in_another_way(vec![bad(), bad(), hung()], "c")]
     #[case::a_tie(vec![bad(), hung()], "a b")]
-    #[case::an_error(vec![good(), Cell { outcome: Outcome::Error, ..skipped(good()) }], "b")]
-    #[case::flaky_on_one(vec![good(), Cell { verdict: Verdict::Flaky, ..good() }], "b")]
-    #[case::known_to_be_flaky(vec![good(), Cell { known_flaky: true, ..bad() }], "")]
-    #[case::another_snapshot(vec![good(), good(), Cell { snapshot: Some("x".into()), ..good() }], "c")]
-    #[case::other_cells(vec![good(), Cell { scenario: "step".into(), ..bad() }], "")]
+    #[case::an_error(vec![good(), Cell::from(StoredCell { outcome: Outcome::Error, ..skipped(good()).into() })], "b")]
+    #[case::flaky_on_one(vec![good(), Cell::from(StoredCell { verdict: Verdict::Flaky, ..good().into() })], "b")]
+    #[case::known_to_be_flaky(vec![good(), Cell::from(StoredCell { known_flaky: true, ..bad().into() })], "")]
+    #[case::another_snapshot(vec![good(), good(), Cell::from(StoredCell { snapshot: Some("x".into()), ..good().into() })], "c")]
+    #[case::other_cells(vec![good(), Cell::from(StoredCell { scenario: "step".into(), ..bad().into() })], "")]
     #[case::lost_its_gpu(vec![good(), without_gpu()], "b")]
     #[case::none_has_a_gpu(vec![without_gpu(), without_gpu()], "")]
     fn the_nodes_that_differ_are_named(#[case] cells: Vec<Cell>, #[case] names: &str) {

@@ -1,7 +1,9 @@
 //! Made-up runs for this module's tests.
 
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::model::{Cell, CellKey, FORMAT, Node, Outcome, Run, Shard, StackKey, Verdict};
+use warpcheck_core::model::{
+    Cell, CellKey, FORMAT, Node, Outcome, Run, Shard, StackKey, StoredCell, Verdict,
+};
 
 pub fn pass(driver: &str, debugger: &str, scenario: &str) -> Cell {
     let stack = StackKey {
@@ -15,30 +17,35 @@ pub fn pass(driver: &str, debugger: &str, scenario: &str) -> Cell {
         ..Default::default()
     };
     let key = CellKey { stack, scenario: scenario.into() };
-    Cell { verdict: Verdict::Ok, ..Cell::new(key, Outcome::Pass, true) }
+    Cell::from(StoredCell { verdict: Verdict::Ok, ..StoredCell::new(key, Outcome::Pass, true) })
 }
 
 pub fn crashed(cell: Cell) -> Cell {
     let finding = Finding::new(Cause::BackendCrash, Distro::Other).because("libprotobuf FATAL");
     let reason = Some("run: the back end died".into());
     let (outcome, verdict) = (Outcome::Crash, Verdict::Regressed);
-    Cell {
+    Cell::from(StoredCell {
         outcome,
         verdict,
         reason,
         findings: vec![finding],
         baseline: Some(Outcome::Pass),
-        ..cell
-    }
+        ..cell.into()
+    })
 }
 
 pub fn skipped(cell: Cell) -> Cell {
     let reason = Some("needs two GPUs".into());
-    Cell { outcome: Outcome::Skipped, verdict: Verdict::Untested, reason, ..cell }
+    Cell::from(StoredCell {
+        outcome: Outcome::Skipped,
+        verdict: Verdict::Untested,
+        reason,
+        ..cell.into()
+    })
 }
 
 pub fn reused(ran: &str, cell: Cell) -> Cell {
-    Cell { reused: Some(ran.into()), ..cell }
+    Cell::from(StoredCell { reused: Some(ran.into()), ..cell.into() })
 }
 
 pub fn run(cells: Vec<Cell>) -> Run {
@@ -69,11 +76,16 @@ pub fn mixed() -> Run {
             ("compat:595", ..) => crashed(cell),
             ("host", "12.2", _) => {
                 let findings = vec![Finding::new(Cause::DebuggerTooOld, Distro::Other)];
-                Cell { outcome: Outcome::Hang, verdict: Verdict::Known, findings, ..cell }
+                Cell::from(StoredCell {
+                    outcome: Outcome::Hang,
+                    verdict: Verdict::Known,
+                    findings,
+                    ..cell.into()
+                })
             }
             ("compat:590", "13.2", "step") => {
                 let snapshot_diff = Some("@@ -1 +1 @@\n-line: 12\n+line: 13\n".into());
-                Cell { verdict: Verdict::Changed, snapshot_diff, ..cell }
+                Cell::from(StoredCell { verdict: Verdict::Changed, snapshot_diff, ..cell.into() })
             }
             _ => cell,
         }
@@ -82,19 +94,32 @@ pub fn mixed() -> Run {
 }
 
 /// The cell as it would be on a host with this driver's version.
-pub fn on(version: &str, mut cell: Cell) -> Cell {
+pub fn on(version: &str, cell: Cell) -> Cell {
+    let mut cell = StoredCell::from(cell);
     cell.facts.module_version = Some(version.into());
     cell.facts.libcuda_sha256 = Some(warpcheck_core::support::digest::of_bytes(version));
-    cell
+    cell.into()
 }
 
 /// The cell as it would be on this node.
 pub fn at(name: &str, cell: Cell) -> Cell {
-    Cell { node: Some(Node { name: name.into(), gpu: Some(format!("GPU-{name}")) }), ..cell }
+    Cell::from(StoredCell {
+        node: Some(Node { name: name.into(), gpu: Some(format!("GPU-{name}")) }),
+        ..cell.into()
+    })
 }
 
 /// The run, as if its transcripts were in a folder that does not exist.
 pub fn stored(run: Run) -> super::StoredRun {
     let folders = run.cells.iter().map(|cell| vec!["/nowhere".into(); 2 + cell.tries.len()]);
     super::StoredRun { folders: folders.collect(), defect_folders: Vec::new(), run }
+}
+
+/// Changes each of `cells` in its stored form.
+pub fn edit(cells: &mut [Cell], change: impl Fn(&mut StoredCell)) {
+    for cell in cells {
+        let mut stored = cell.clone().into();
+        change(&mut stored);
+        *cell = stored.into();
+    }
 }

@@ -65,7 +65,7 @@ pub fn in_order<'a>(run: &'a Run, matrix: &Matrix<'a>) -> Vec<ScenarioRow<'a>> {
 
 #[cfg(test)]
 mod tests {
-    use warpcheck_core::model::{Cell, Reproducer};
+    use warpcheck_core::model::{Cell, Reproducer, StoredCell};
 
     use super::*;
     use crate::sample::{self, crashed, pass, skipped};
@@ -78,7 +78,7 @@ mod tests {
             [
                 pass("host", "13.2", name),
                 if name > "b" { crashed(old) } else { old },
-                Cell { blocked_by: Some("smoke".into()), ..dead },
+                Cell::from(StoredCell { blocked_by: Some("smoke".into()), ..dead.into() }),
                 skipped(pass("image", "13.2", name)),
             ]
         });

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{Config, SandboxKind};
-use warpcheck_core::model::{Cell, CellKey, Outcome, Run};
+use warpcheck_core::model::{Cell, CellKey, CellResult, Observed, Outcome, Run, Trouble};
 use warpcheck_core::probe::{Gpu, Gpus, Machine};
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Document, Exit};
@@ -92,9 +92,9 @@ impl Fleet {
                 (Loss::Cell(cell, outcome), _) if *cell == at => *outcome,
                 _ => self.usual_outcome(&key),
             };
-            let mut cell = Cell::new(key, outcome, planned.scenario.needs_gpu);
-            self.expected.judge(&mut cell);
-            run.cells.push(cell);
+            let result = CellResult::new(outcome, Trouble::default());
+            let observed = Observed::new(key, planned.scenario.needs_gpu, result);
+            run.cells.push(self.expected.judge(observed));
         }
         run
     }

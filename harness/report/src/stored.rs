@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use camino::Utf8Path;
 use fs_err::File;
-use warpcheck_core::model::{Cell, FoundDefect, Outcome, Run, Verdict};
+use warpcheck_core::model::{Cell, FoundDefect, Observed, Outcome, Run, Verdict};
 use warpcheck_core::results::{self, MERGED_TRANSCRIPTS, RunFolder};
 use warpcheck_core::support::redact::Redactor;
 use warpcheck_core::support::{Error, Result, files, text};
@@ -19,7 +19,7 @@ const REDACTED_BYTES: u64 = 8 << 20;
 
 pub struct StoredRun {
     pub run: Run,
-    /// For each cell, the real path of the folder that each of its [`transcripts`] lies in. A real
+    /// For each cell, the real path of the folder that each of its transcripts lies in. A real
     /// path includes the working folder, whose name need not be UTF-8.
     pub(super) folders: Vec<Vec<PathBuf>>,
     /// For each defect that `explore` has found, the real path of its run's folder.
@@ -38,7 +38,7 @@ impl StoredRun {
         let folders = run
             .cells
             .iter_mut()
-            .map(|cell| vec![folder.clone(); transcripts(cell).count()])
+            .map(|cell| vec![folder.clone(); cell.transcripts_mut().count()])
             .collect();
         let defect_folders = vec![folder.clone(); run.defects.iter().flatten().count()];
         Ok(Self { folders, defect_folders, run })
@@ -62,9 +62,8 @@ impl StoredRun {
             let tags = scenarios.get(&cell.scenario).map(|scenario| &scenario.tags);
             let is_smoke = tags.is_some_and(|tags| tags.iter().any(|tag| tag == SMOKE));
             if (cell.outcome(), cell.verdict()) == (Outcome::Pass, Verdict::Ok) && !is_smoke {
-                dropped += usize::from(cell.transcript.take().is_some());
-                let passes = cell.tries.iter_mut().filter(|it| it.outcome == Outcome::Pass);
-                passes.for_each(|attempt| attempt.transcript = None);
+                dropped += usize::from(cell.transcript.is_some());
+                *cell = cell.clone().map_observed(without_transcripts_of_passes);
             }
         }
         let cells = text::count(dropped, "passing cell");
@@ -83,7 +82,7 @@ impl StoredRun {
             // The number is needed because hosts that share a key also share its id.
             let id = format!("{}-{number}", cell.key().id());
             let scenario = cell.scenario.clone();
-            for (at, (path, folder)) in transcripts(cell).zip(folders).enumerate() {
+            for (at, (path, folder)) in cell.transcripts_mut().zip(folders).enumerate() {
                 let Some(path) = path else { continue };
                 let Some(old) = path.take() else { continue };
                 let Some(mut source) = results::open_transcript(folder, &old) else {
@@ -136,6 +135,12 @@ impl StoredRun {
     }
 }
 
+fn without_transcripts_of_passes(mut cell: Observed) -> Observed {
+    let passes = cell.tries.iter_mut().filter(|attempt| attempt.outcome == Outcome::Pass);
+    passes.for_each(|attempt| attempt.transcript = None);
+    Observed { transcript: None, ..cell }
+}
+
 fn copy(from: &mut File, mut to: File, redactor: Option<&Redactor>) -> io::Result<()> {
     let Some(redactor) = redactor else {
         return io::copy(from.file_mut(), to.file_mut()).map(drop);
@@ -146,13 +151,6 @@ fn copy(from: &mut File, mut to: File, redactor: Option<&Redactor>) -> io::Resul
         part.clear();
     }
     Ok(())
-}
-
-/// The path of the cell's own transcript, that of its shared try, and then that of each other try.
-fn transcripts(cell: &mut Cell) -> impl Iterator<Item = Option<&mut Option<String>>> {
-    let shared = cell.shared_try.as_mut().map(|attempt| &mut attempt.transcript);
-    let tries = cell.tries.iter_mut().map(|attempt| Some(&mut attempt.transcript));
-    [Some(&mut cell.transcript), shared].into_iter().chain(tries)
 }
 
 fn read_ends(mut file: File) -> io::Result<String> {

@@ -236,8 +236,8 @@ impl<'a> Group<'a> {
         let reasons = self.cells.iter().flat_map(|CellInRow { cell, .. }| {
             // A cell that passes and still turns the run red has no reason, so its notes explain it.
             let notes =
-                cell.notes.iter().filter(|_| is_unexpected(cell) && cell.reason().is_none());
-            let reasons = cell.reason().map(str::to_owned).into_iter().chain(notes.cloned());
+                cell.notes().into_iter().filter(|_| is_unexpected(cell) && cell.reason().is_none());
+            let reasons = cell.reason().map(str::to_owned).into_iter().chain(notes);
             // The reason already describes the first mismatch.
             let others = mismatches(cell).skip(1).map(|(check, mismatch)| {
                 format!("{check}: expected {}, but saw {}", mismatch.expected, mismatch.seen)

@@ -11,6 +11,7 @@ use warpcheck_core::results::{RunFolder, TRIES};
 use warpcheck_core::support::{Error, Result, Version};
 use warpcheck_provision::provision::Component;
 use warpcheck_verdict::plan::rules;
+use warpcheck_verdict::verdict::{self, Comparisons};
 
 use crate::{Options, Project, RunHost};
 
@@ -75,7 +76,7 @@ pub fn bisect(
         progress::notice(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
-    warpcheck_session::diagnose::compare_stacks(&mut whole.cells);
+    verdict::finish(&mut whole, Comparisons::OfThisRun);
     out.save(&whole, [])?;
     let marks = marks.into_iter().map(|(place, mark)| (labels[place].clone(), mark)).collect();
     Ok(Bisection { marks, seeks_fix: from > to, run: whole })
@@ -200,8 +201,7 @@ fn test(
     let mut run = result.run;
     let mark = mark(&run.cells);
     for cell in &mut run.cells {
-        let paths =
-            cell.tries.iter_mut().flat_map(|one| &mut one.transcript).chain(&mut cell.transcript);
+        let paths = cell.transcripts_mut().flatten().flatten();
         paths.for_each(|path| *path = format!("{name}/{path}"));
     }
     run.cells.splice(..0, std::mem::take(&mut whole.cells));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::config::{DriverSpec, Labelled};
-use warpcheck_core::model::{Cell, FORMAT, Outcome, Run, Secrets};
+use warpcheck_core::model::{Cell, FORMAT, Observed, Outcome, Run, Secrets};
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
@@ -126,18 +126,14 @@ fn not_run(
     let lacks_gpu = excluded.outcome == Outcome::Skipped;
     let failure = lacks_gpu.then(|| build_only::failure(project, host, stack, scenario)).flatten();
     let is_users_scenario = failure.is_some();
-    let Conclusion { outcome, findings, reason, error } =
-        failure.unwrap_or(NotRun::Excluded(excluded)).into();
-    let mut cell = Cell {
-        findings,
-        reason,
+    let conclusion = Conclusion::from(failure.unwrap_or(NotRun::Excluded(excluded)));
+    let observed = Observed {
         is_users_scenario,
         node: host.node(None),
         fingerprint: Some(fingerprint::of_plan(project, host, &stack.key, scenario)),
-        ..Cell::new(stack.cell(scenario), outcome, scenario.needs_gpu)
+        ..Observed::new(stack.cell(scenario), scenario.needs_gpu, conclusion.result(Vec::new()))
     };
-    project.expectations.judge(&mut cell);
-    (cell, error)
+    (project.expectations.judge(observed), conclusion.error)
 }
 
 fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {

@@ -66,10 +66,12 @@ impl Display {
     }
 
     /// On a terminal the bar stands for the passes, so only the other cells get a line.
-    fn finish_cell(&self, Cell { outcome, scenario, stack, seconds, .. }: &Cell) {
+    fn finish_cell(&self, cell: &Cell) {
+        let (outcome, scenario, stack, seconds) =
+            (cell.outcome(), &cell.scenario, &cell.stack, cell.seconds);
         let Some(bar) = &self.cells else { return };
         bar.inc(1);
-        if !self.is_quiet && (bar.is_hidden() || *outcome != Outcome::Pass) {
+        if !self.is_quiet && (bar.is_hidden() || outcome != Outcome::Pass) {
             let count = format!("{}/{}", bar.position(), bar.length().unwrap_or_default());
             self.print(&text::line(&format!(
                 "[{count}] {outcome:5} {scenario} on {stack} ({seconds:.1} s)"

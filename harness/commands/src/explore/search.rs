@@ -104,7 +104,8 @@ impl Search {
             )));
         }
         prepare(project);
-        run.cells.iter_mut().for_each(|cell| project.expectations.judge_again(cell));
+        let observed = run.cells.into_iter().map(|cell| cell.into_observed());
+        run.cells = observed.map(|cell| project.expectations.judge(cell)).collect();
         let out = RunFolder::lock(&options.out)?;
         out.keep_copy()?;
         let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
@@ -158,7 +159,7 @@ fn drop_unreached_seeds(run: &mut Run) {
 
 #[cfg(test)]
 mod tests {
-    use warpcheck_core::model::{Cell, CellKey, Outcome, StackKey};
+    use warpcheck_core::model::{Cell, CellKey, Outcome, StackKey, StoredCell};
 
     use super::*;
 
@@ -168,7 +169,7 @@ mod tests {
             stack: StackKey { toolkit: toolkit.into(), ..StackKey::default() },
             scenario: format!("seed-{seed}"),
         };
-        let cells = vec![Cell::new(key("12.4", 0), Outcome::Pass, true)];
+        let cells = vec![Cell::from(StoredCell::new(key("12.4", 0), Outcome::Pass, true))];
         let missing = vec![key("12.4", 1), key("13.2", 0), key("13.2", 1)];
         let mut run = Run { cells, missing, ..Run::default() };
         drop_unreached_seeds(&mut run);

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use regex::{Captures, Regex};
 use rstest::rstest;
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::model::{Cell, CellKey, Explored, Fault, Moment, Outcome, StackKey, Tally};
+use warpcheck_core::model::{
+    Cell, CellKey, Explored, Fault, Moment, Outcome, StackKey, StoredCell, Tally,
+};
 use warpcheck_core::support::digest;
 use warpcheck_session::session::replay::Replay;
 use warpcheck_session::session::{Ending, FailureKind, Launch, Limits, Observation};
@@ -114,7 +116,8 @@ fn a_fault_that_needs_only_its_probes_is_reduced_in_one_round() {
             callers.filter_map(|(line, it)| Some((*line, it, it.follows_call_of.as_ref()?)));
         let (after_call, caller, callee) = calls.next().unwrap();
         let line = *whole.probes.iter().find(|(_, it)| it.function == *callee).unwrap().0;
-        let fault = cell("13.2", "13.2", &[WRONG]).explored.unwrap().faults.remove(0);
+        let fault =
+            cell("13.2", "13.2", &[WRONG]).into_observed().explored.unwrap().faults.remove(0);
         let at = Moment { line, frame: 1, stack: vec![line, after_call - 1], ..fault.at };
         let expression = caller.values.last().map(|value| value.expression.clone());
         let guesses = Target::guesses(&whole, &Fault { at, expression, ..fault });
@@ -276,8 +279,10 @@ fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
     assert_eq!(seen.failed_checks, ["wrong optimised stack"]);
     assert_eq!(seen.failure_kinds(), [FailureKind::WrongAnswer]);
 
-    let failed =
-        Cell { explored: seen.explored, ..cell("13.2", "13.2", &["wrong optimised stack"]) };
+    let failed = Cell::from(StoredCell {
+        explored: seen.explored,
+        ..cell("13.2", "13.2", &["wrong optimised stack"]).into()
+    });
     let signature = &Signature::all_in(&failed)[0];
     let found = reproducer::scenario("found", &recording.0, signature, signature.fault_in(&failed));
     let hidden = found.unwrap().steps.pop().unwrap().reply.hides.unwrap();
@@ -324,10 +329,17 @@ fn a_refused_read_is_no_evidence_against_the_back_end() {
 fn a_program_that_fails_alone_is_not_the_debuggers_defect() {
     let recording = Recording::named("seed-13-host");
     let (seen, _) = recording.replay(&recording.1.replacen(" | end", " | ", 1));
-    let failed = Cell { failed_checks: seen.failed_checks, ..cell("13.2", "13.2", &[]) };
+    let failed = Cell::from(StoredCell {
+        outcome: Outcome::Fail,
+        failed_checks: seen.failed_checks,
+        ..cell("13.2", "13.2", &[]).into()
+    });
     let findings = vec![Finding::new(Cause::Unknown, Distro::Other)];
     assert_eq!(failed.failed_checks(), ["run with no debugger"]);
-    assert!(groups(&[Cell { outcome: Outcome::Fail, findings, ..failed }]).is_empty());
+    assert!(
+        groups(&[Cell::from(StoredCell { outcome: Outcome::Fail, findings, ..failed.into() })])
+            .is_empty()
+    );
 }
 
 const WRONG: &str = "wrong enum in innermost frame";
@@ -352,14 +364,14 @@ fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
     };
     let stack =
         StackKey { debugger: debugger.into(), toolkit: compiler.into(), ..StackKey::default() };
-    let mut cell = Cell::new(CellKey { stack, scenario: "seed-1".into() }, outcome, true);
+    let mut cell = StoredCell::new(CellKey { stack, scenario: "seed-1".into() }, outcome, true);
     let cause =
         faults.first().filter(|_| outcome == Outcome::Fail).map_or(Cause::Unknown, |it| it.kind);
     cell.findings.extend(outcome.is_failure().then(|| Finding::new(cause, Distro::Other)));
     (cell.facts.debugger_version, cell.facts.toolkit_version) =
         (Some(debugger.into()), Some(compiler.into()));
     cell.failed_checks = checks.iter().copied().map_into().collect();
-    Cell { explored: Some(Explored { faults, ..Explored::default() }), ..cell }
+    Cell::from(StoredCell { explored: Some(Explored { faults, ..Explored::default() }), ..cell })
 }
 
 #[rstest]
@@ -434,10 +446,10 @@ fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
     #[case] starts: usize,
 ) {
     let failed_at = |name: String, listing: &Listing, line: Option<u32>| {
-        let mut failed = Cell { scenario: name, ..cell("13.2", "13.2", &[WRONG]) };
+        let mut failed = StoredCell { scenario: name, ..cell("13.2", "13.2", &[WRONG]).into() };
         let line = line.unwrap_or(*listing.probes.last_key_value().unwrap().0);
         failed.explored.as_mut().unwrap().faults[0].at.line = line;
-        failed
+        Cell::from(failed)
     };
     let cells = [0, 1, 2, 3].map(|seed| failed_at(format!("seed-{seed}"), &listing(seed), None));
     let mut case = Case::new(groups(&cells).remove(0), 1, |_| ()).unwrap();
@@ -447,7 +459,10 @@ fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
         seeds.push(case.seed);
         let result = |(name, listing): &(String, Listing)| match &listing.question {
             Some(it) if round == lucky_round => failed_at(name.clone(), listing, Some(it.lines[0])),
-            _ => Cell { scenario: name.clone(), ..cell("13.2", "13.2", &[]) },
+            _ => Cell::from(StoredCell {
+                scenario: name.clone(),
+                ..cell("13.2", "13.2", &[]).into()
+            }),
         };
         case.learn(&candidates, &candidates.iter().map(result).collect_vec());
     }

@@ -1,173 +1,184 @@
-//! The result of one scenario on one stack.
+//! The result of one scenario on one stack: what was observed, and what is derived from that.
 
-use schemars::JsonSchema;
+use std::ops::Deref;
+
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CellKey, Explored, Facts, Outcome, Revision, SincePass, SnapshotAlias, StackKey, StepResult,
-    Verdict,
+    CellKey, Judgement, Note, NoteSource, Observed, Outcome, PeerEvidence, SincePass, StoredCell,
+    Try, Verdict,
 };
 use crate::catalogue::{Cause, Finding};
 
-/// One scenario on one stack.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+/// Its methods give what the three parts come to together. What was observed is read through
+/// [`Deref`], and cannot be changed in place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredCell", into = "StoredCell")]
 pub struct Cell {
-    pub stack: StackKey,
-    pub scenario: String,
-    /// Whether the scenario is the user's own, and not a built-in one.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_users_scenario: bool,
-    pub outcome: Outcome,
-    pub verdict: Verdict,
-    /// The likeliest cause first.
-    pub findings: Vec<Finding>,
-    /// The id of the known defect that explains the failure. Where several share its failed checks,
-    /// this is that of the first check, and the notes name them all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub defect: Option<String>,
-    /// One line on why the outcome is not a pass: the failed step, the rule, or what is lacking.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// One hash of all that the result rests on: the scenario, its program, the tools, the driver,
-    /// the GPU's model, the image and the limits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fingerprint: Option<String>,
-    /// Outside a container: the programs and libraries of the machine that the session loaded, whose
-    /// contents are part of the fingerprint. `~` is the home folder.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub loaded_files: Vec<String>,
-    /// Present if a user's scenario got as far as a session.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub revision: Option<Revision>,
-    /// Present if a user's scenario that the baseline holds as a pass now fails, or has another snapshot.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub changed_since_pass: Option<SincePass>,
-    /// The scenario whose failure kept this cell from being run, if one did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub blocked_by: Option<String>,
-    /// What the baseline holds for this cell, if anything.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub baseline: Option<Outcome>,
-    pub needs_gpu: bool,
-    #[serde(default)]
-    pub notes: Vec<String>,
-    #[serde(default)]
-    pub facts: Facts,
-    /// Where the cell ran, if the run was asked to record that.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub node: Option<Node>,
-    pub seconds: f64,
-    #[serde(default)]
-    pub steps: Vec<StepResult>,
-    /// The id of each check that failed, in the order of the scenario's steps.
-    #[serde(default)]
-    pub failed_checks: Vec<String>,
-    /// The values and the faults of a generated program.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub explored: Option<Explored>,
-    /// The normalised observation.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub snapshot: Option<String>,
-    /// The other ways to write those lines of the snapshot that name a line of source.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub snapshot_aliases: Vec<SnapshotAlias>,
-    /// A unified diff from the accepted snapshot, where they differ.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub snapshot_diff: Option<String>,
-    /// The raw transcript's path, relative to the run's folder.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub transcript: Option<String>,
-    /// Every try, the first included, when the cell was run more than once.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tries: Vec<Try>,
-    /// A try in company under `--jobs` that did not count, after which the cell was run alone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shared_try: Option<Try>,
-    /// When the cell really ran, if `--reuse` took it over from another run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reused: Option<String>,
-    /// Whether the baseline lists this cell as flaky, or a known defect that comes and goes covers it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub known_flaky: bool,
+    observed: Observed,
+    judgement: Judgement,
+    peers: PeerEvidence,
+    /// The findings as they are shown, where the judgement or the peers amend them.
+    amended: Option<Vec<Finding>>,
+}
+
+impl Deref for Cell {
+    type Target = Observed;
+
+    fn deref(&self) -> &Observed {
+        &self.observed
+    }
+}
+
+impl From<Observed> for Cell {
+    fn from(observed: Observed) -> Self {
+        Self::of_parts(observed, Judgement::default(), PeerEvidence::default())
+    }
 }
 
 impl Cell {
-    /// A cell with nothing observed, and not yet held against a baseline.
-    pub fn new(key: CellKey, outcome: Outcome, needs_gpu: bool) -> Self {
-        Self {
-            stack: key.stack,
-            scenario: key.scenario,
-            is_users_scenario: false,
-            outcome,
-            verdict: Verdict::Untested,
-            findings: Vec::new(),
-            defect: None,
-            reason: None,
-            fingerprint: None,
-            loaded_files: Vec::new(),
-            revision: None,
-            changed_since_pass: None,
-            blocked_by: None,
-            baseline: None,
-            needs_gpu,
-            notes: Vec::new(),
-            facts: Facts::default(),
-            node: None,
-            seconds: 0.0,
-            steps: Vec::new(),
-            failed_checks: Vec::new(),
-            explored: None,
-            snapshot: None,
-            snapshot_aliases: Vec::new(),
-            snapshot_diff: None,
-            transcript: None,
-            tries: Vec::new(),
-            shared_try: None,
-            reused: None,
-            known_flaky: false,
-        }
+    pub(super) fn of_parts(observed: Observed, judgement: Judgement, peers: PeerEvidence) -> Self {
+        let plain = Self { observed, judgement, peers, amended: None };
+        Self { amended: plain.amend_findings(), ..plain }
+    }
+
+    pub fn with_judgement(self, judgement: Judgement) -> Self {
+        Self::of_parts(self.observed, judgement, self.peers)
+    }
+
+    pub fn with_peers(self, peers: PeerEvidence) -> Self {
+        Self::of_parts(self.observed, self.judgement, peers)
+    }
+
+    /// For what no judgement rests on, such as the list of tries and the paths of transcripts.
+    pub fn map_observed(self, change: impl FnOnce(Observed) -> Observed) -> Self {
+        Self::of_parts(change(self.observed), self.judgement, self.peers)
+    }
+
+    pub fn into_observed(self) -> Observed {
+        self.observed
     }
 
     pub fn key(&self) -> CellKey {
         CellKey { stack: self.stack.clone(), scenario: self.scenario.clone() }
     }
 
-    pub fn cause(&self) -> Option<Cause> {
-        self.findings.first().map(|finding| finding.cause)
-    }
-
-    /// The digest of the user's scenario and program, if it is known.
-    pub fn scenario_revision(&self) -> Option<&str> {
-        self.revision.as_ref().map(|revision| revision.scenario.as_str())
-    }
-
-    /// Cells are controls for each other only if this is equal. Runners can have different versions
-    /// of a scenario, and a user's scenario can have a built-in one's name.
-    pub fn scenario_identity(&self) -> (&str, bool, Option<&str>) {
-        (&self.scenario, self.is_users_scenario, self.scenario_revision())
-    }
-
     pub fn node_name(&self) -> Option<&str> {
         self.node.as_ref().map(|node| node.name.as_str())
     }
-}
 
-/// One machine of a fleet. It is kept out of the facts, which fingerprints and bug reports hold.
-#[derive(
-    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-pub struct Node {
-    pub name: String,
-    /// The UUID of the GPU that the cell used, or its index where the driver gives no UUID.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gpu: Option<String>,
-}
+    pub fn judgement(&self) -> &Judgement {
+        &self.judgement
+    }
 
-/// One of the times that a cell was run.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Try {
-    pub outcome: Outcome,
-    pub cause: Option<Cause>,
-    pub reason: Option<String>,
-    pub transcript: Option<String>,
+    pub fn peers(&self) -> &PeerEvidence {
+        &self.peers
+    }
+
+    /// The path of the cell's own transcript, that of its shared try if it has one, and then that of
+    /// each other try. They change when a run is copied.
+    pub fn transcripts_mut(&mut self) -> impl Iterator<Item = Option<&mut Option<String>>> {
+        let Observed { transcript, shared_try, tries, .. } = &mut self.observed;
+        let shared = shared_try.as_mut().map(|attempt| &mut attempt.transcript);
+        let tries = tries.iter_mut().map(|attempt| Some(&mut attempt.transcript));
+        [Some(transcript), shared].into_iter().chain(tries)
+    }
+
+    /// Whether a known defect fits the failure, but excuses nothing on this stack.
+    fn has_lost_excuse(&self) -> bool {
+        self.peers.is_on_dead_stack && self.judgement.defect.is_some()
+    }
+
+    fn is_new_on_dead_stack(&self) -> bool {
+        self.has_lost_excuse() && self.judgement.baseline.is_none()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.is_new_on_dead_stack() {
+            Verdict::New
+        } else if self.tries_disagree {
+            Verdict::Flaky
+        } else {
+            self.judgement.verdict
+        }
+    }
+
+    pub fn known_flaky(&self) -> bool {
+        self.judgement.known_flaky && !self.is_new_on_dead_stack()
+    }
+
+    pub fn defect(&self) -> Option<&str> {
+        self.judgement.defect.as_deref().filter(|_| !self.has_lost_excuse())
+    }
+
+    pub fn baseline(&self) -> Option<Outcome> {
+        self.judgement.baseline
+    }
+
+    pub fn snapshot_diff(&self) -> Option<&str> {
+        self.judgement.snapshot_diff.as_deref()
+    }
+
+    pub fn changed_since_pass(&self) -> Option<SincePass> {
+        self.judgement.changed_since_pass
+    }
+
+    /// The likeliest cause first.
+    pub fn findings(&self) -> &[Finding] {
+        self.amended.as_deref().unwrap_or(self.result.findings())
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.findings().first().map(|finding| finding.cause)
+    }
+
+    /// The first finding as it stands with no regard to other cells. It may lack its evidence.
+    pub fn finding_as_judged(&self) -> Option<&Finding> {
+        self.judgement.amendment.finding.as_deref().or(self.result.findings().first())
+    }
+
+    /// The tries, where each that failed as the cell did has the cause that the cell is given.
+    pub fn tries_as_shown(&self) -> Vec<Try> {
+        let observed = self.result.findings().first().map(|finding| finding.cause);
+        self.tries
+            .iter()
+            .map(|tried| tried.clone().with_cause_replaced(observed, self.cause()))
+            .collect()
+    }
+
+    /// The words of the session's notes, and then those of the derived ones.
+    pub fn notes(&self) -> Vec<String> {
+        chain(self.session_notes.clone(), self.derived_notes().map(Note::to_string)).collect()
+    }
+
+    pub(super) fn derived_notes(&self) -> impl Iterator<Item = &Note> {
+        self.judgement.notes.iter().filter(|note| self.shows(note))
+    }
+
+    pub(super) fn derived_evidence(&self) -> impl Iterator<Item = &Note> {
+        let Self { judgement, peers, .. } = self;
+        chain!(&judgement.amendment.evidence, &peers.amendment.evidence, &peers.comparisons)
+            .filter(|note| self.shows(note))
+    }
+
+    fn shows(&self, note: &Note) -> bool {
+        note.source() != NoteSource::Defect || !self.has_lost_excuse()
+    }
+
+    /// The finding that takes the place of the first that was observed, if one does.
+    pub(super) fn replacement(&self) -> Option<&Finding> {
+        self.peers.amendment.finding.as_deref().or(self.judgement.amendment.finding.as_deref())
+    }
+
+    fn amend_findings(&self) -> Option<Vec<Finding>> {
+        let (first, others) = self.result.findings().split_first()?;
+        if self.replacement().is_none() && self.derived_evidence().next().is_none() {
+            return None;
+        }
+        let evidence = chain(first.evidence.clone(), self.derived_evidence().map(Note::to_string));
+        let first =
+            Finding { evidence: evidence.collect(), ..self.replacement().unwrap_or(first).clone() };
+        Some(chain([first], others.iter().cloned()).collect())
+    }
 }

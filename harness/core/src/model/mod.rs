@@ -2,7 +2,11 @@
 //! a default; none is renamed or removed.
 
 mod cell;
+mod cell_result;
 mod explored;
+mod judgement;
+mod note;
+mod observed;
 mod outcome;
 mod redact;
 mod revision;
@@ -10,9 +14,15 @@ mod run;
 mod snapshot;
 mod stack;
 mod step;
+mod stored;
+mod upgrade;
 
-pub use cell::{Cell, Node, Try};
+pub use cell::Cell;
+pub use cell_result::{CellResult, FailureOutcome, Trouble};
 pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
+pub use judgement::{Amendment, Judgement, PeerEvidence};
+pub use note::{Control, DefectRelation, Note, NoteSource};
+pub use observed::{Node, Observed, Try};
 pub use outcome::{Outcome, Verdict};
 pub use redact::Secrets;
 pub use revision::{Revision, SincePass};
@@ -20,3 +30,4 @@ pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use snapshot::SnapshotAlias;
 pub use stack::{CellKey, Facts, StackKey};
 pub use step::{Mismatch, StepResult};
+pub use stored::StoredCell;

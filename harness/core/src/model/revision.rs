@@ -11,7 +11,7 @@ pub struct Revision {
     /// Of the scenario, its program's sources, its data and its environment. No stack changes it.
     pub scenario: String,
     /// Of the debugger, the sanitizer, the toolkit, the driver and the GPU's model. It is absent
-    /// where `merge` has given a revision to a cell of an earlier release.
+    /// in a cell of an earlier release, whose `scenario` is a digest of its reproducer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools: Option<String>,
 }

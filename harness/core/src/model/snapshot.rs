@@ -48,7 +48,7 @@ impl SnapshotAlias {
 impl Cell {
     /// `stored` in this cell's words, so that a diff from its snapshot shows only real changes.
     pub fn restate_snapshot(&self, stored: &str) -> String {
-        SnapshotAlias::restate(stored, self.snapshot().unwrap_or_default(), &self.snapshot_aliases)
+        SnapshotAlias::restate(stored, self.snapshot().unwrap_or_default(), self.snapshot_aliases())
     }
 
     pub fn has_snapshot(&self, stored: &str) -> bool {

@@ -101,6 +101,16 @@ macro_rules! facts {
     };
 }
 
+impl Facts {
+    /// The `toolkit_source` of a program that the user has built. Stored runs hold these words.
+    pub const PREBUILT: &str = "a prebuilt program";
+
+    /// Whether the user built the program, so that its cell says nothing about the stack's toolkit.
+    pub fn is_prebuilt(&self) -> bool {
+        self.toolkit_source.as_deref() == Some(Self::PREBUILT)
+    }
+}
+
 facts! {
     /// The GPU's model name.
     gpu_model,

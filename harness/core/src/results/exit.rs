@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::catalogue::Finding;
-use crate::model::{Cell, Outcome, Run, Shard, SincePass, Verdict};
+use crate::model::{Cell, Outcome, Run, Shard, Verdict};
 use crate::support::Exit;
 
 impl Run {
@@ -47,55 +46,5 @@ impl Cell {
     /// Whether any try passed. A cell that only fails, in different ways, is broken and not flaky.
     pub fn has_passed(&self) -> bool {
         self.outcome() == Outcome::Pass || self.tries.iter().any(|it| it.outcome == Outcome::Pass)
-    }
-}
-
-impl Cell {
-    pub fn outcome(&self) -> Outcome {
-        self.outcome
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.verdict
-    }
-
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    pub fn failed_checks(&self) -> &[String] {
-        &self.failed_checks
-    }
-
-    pub fn baseline(&self) -> Option<Outcome> {
-        self.baseline
-    }
-
-    pub fn known_flaky(&self) -> bool {
-        self.known_flaky
-    }
-
-    pub fn changed_since_pass(&self) -> Option<SincePass> {
-        self.changed_since_pass
-    }
-
-    pub fn reason(&self) -> Option<&str> {
-        self.reason.as_deref()
-    }
-
-    pub fn defect(&self) -> Option<&str> {
-        self.defect.as_deref()
-    }
-
-    pub fn blocked_by(&self) -> Option<&str> {
-        self.blocked_by.as_deref()
-    }
-
-    pub fn snapshot(&self) -> Option<&str> {
-        self.snapshot.as_deref()
-    }
-
-    pub fn snapshot_diff(&self) -> Option<&str> {
-        self.snapshot_diff.as_deref()
     }
 }

@@ -76,6 +76,7 @@ impl Run {
             let real = fs_err::canonicalize(Utf8Path::new(".").join(folder(&path)))?;
             run.secrets_in_transcripts.insert(real, secrets.into());
         }
+        run.upgrade();
         Ok(run)
     }
 

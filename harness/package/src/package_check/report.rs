@@ -112,17 +112,17 @@ impl Report {
     pub fn add_run(&mut self, run: &Run) {
         let mut live = Live { passed: 0, complete: run.missing.is_empty(), errors: 0 };
         for cell in &run.cells {
-            let reason = cell.reason.as_deref().unwrap_or("no reason was recorded");
-            let seen = format!("live, {}: {} ({reason})", cell.scenario, cell.outcome);
-            if cell.outcome == Outcome::Pass {
+            let reason = cell.reason().unwrap_or("no reason was recorded");
+            let seen = format!("live, {}: {} ({reason})", cell.scenario, cell.outcome());
+            if cell.outcome() == Outcome::Pass {
                 live.passed += usize::from(cell.needs_gpu);
-            } else if cell.outcome.is_failure() {
+            } else if cell.outcome().is_failure() {
                 let unknown = || Finding::new(Cause::Unknown, Distro::Other);
-                self.add(cell.findings.first().cloned().unwrap_or_else(unknown).because(seen));
+                self.add(cell.findings().first().cloned().unwrap_or_else(unknown).because(seen));
             } else {
                 live.complete = false;
-                live.errors += usize::from(cell.outcome == Outcome::Error);
-                self.skip(format!("the live proof ({}): {reason}", cell.outcome));
+                live.errors += usize::from(cell.outcome() == Outcome::Error);
+                self.skip(format!("the live proof ({}): {reason}", cell.outcome()));
             }
         }
         live.complete &= run.cells.iter().any(|cell| cell.needs_gpu);
@@ -255,7 +255,7 @@ fn write_differences(f: &mut fmt::Formatter, differences: &[Difference]) -> fmt:
 mod tests {
     use rstest::rstest;
     use warpcheck_core::model::Outcome::*;
-    use warpcheck_core::model::{Cell, CellKey};
+    use warpcheck_core::model::{CellKey, StoredCell};
 
     use super::*;
 
@@ -268,7 +268,10 @@ mod tests {
     #[case(&[Error, Hang, Pass], Exit::Found)]
     fn a_live_proof_needs_every_cell_to_pass(#[case] outcomes: &[Outcome], #[case] exit: Exit) {
         let key = CellKey { stack: Default::default(), scenario: "any".into() };
-        let cells = outcomes.iter().map(|outcome| Cell::new(key.clone(), *outcome, true)).collect();
+        let cells = outcomes
+            .iter()
+            .map(|outcome| StoredCell::new(key.clone(), *outcome, true).into())
+            .collect();
         let mut report = Report::default();
         report.add_run(&Run { cells, ..Run::default() });
         assert_eq!(report.exit(false), exit);

@@ -1,5 +1,5 @@
 use rstest::rstest;
-use warpcheck_core::model::{Cell, Outcome, Verdict};
+use warpcheck_core::model::{Cell, Outcome, StoredCell, Verdict};
 use warpcheck_core::support::Exit;
 
 use super::*;
@@ -16,7 +16,7 @@ fn compare(before: Vec<Cell>, after: Vec<Cell>) -> (Exit, String) {
 }
 
 fn snapshot(text: &str) -> Cell {
-    Cell { snapshot: Some(text.into()), ..good() }
+    Cell::from(StoredCell { snapshot: Some(text.into()), ..good().into() })
 }
 
 #[rstest]
@@ -40,11 +40,11 @@ fn snapshot(text: &str) -> Cell {
 #[case(skipped(good()), crashed(good()), Exit::Found, "1 cell newly failed")]
 #[case(good(), skipped(good()), Exit::Incomplete, "1 cell went untested (skipped)")]
 #[case(skipped(good()), skipped(good()), Exit::Incomplete, "no cell was tested in both")]
-#[case(good(), Cell { outcome: Outcome::Error, ..good() }, Exit::Trouble, "1 cell went untested")]
-#[case(good(), Cell { verdict: Verdict::Flaky, ..good() }, Exit::Found, "1 cell changed (tries")]
+#[case(good(), Cell::from(StoredCell { outcome: Outcome::Error, ..good().into() }), Exit::Trouble, "1 cell went untested")]
+#[case(good(), Cell::from(StoredCell { verdict: Verdict::Flaky, ..good().into() }), Exit::Found, "1 cell changed (tries")]
 #[case(
     crashed(good()),
-    Cell { outcome: Outcome::Hang, ..crashed(good()) },
+    Cell::from(StoredCell { outcome: Outcome::Hang, ..crashed(good()).into() }),
     Exit::Found,
     "1 cell changed (crash, backend-crash -> hang, backend-crash)"
 )]
@@ -94,9 +94,9 @@ fn the_top_line_names_only_what_changed_where_it_broke() {
 #[test]
 fn a_new_runner_does_not_stand_in_for_one_that_is_gone() {
     let runner = |name: &str| {
-        let mut cell = good();
+        let mut cell = StoredCell::from(good());
         cell.stack.runner = name.into();
-        cell
+        Cell::from(cell)
     };
     assert_eq!(compare(vec![runner("a")], vec![runner("b")]).0, Exit::Ok);
     let (exit, text) = compare(vec![good(), runner("a")], vec![good(), runner("b")]);
@@ -105,17 +105,18 @@ fn a_new_runner_does_not_stand_in_for_one_that_is_gone() {
 
 #[test]
 fn an_error_on_both_nights_is_not_green() {
-    let error = Cell::new(pass("host", "13.2", "step").key(), Outcome::Error, true);
+    let error =
+        Cell::from(StoredCell::new(pass("host", "13.2", "step").key(), Outcome::Error, true));
     assert_eq!(compare(vec![good(), error.clone()], vec![good(), error]).0, Exit::Trouble);
 }
 
 #[test]
 fn another_failed_check_is_a_change() {
     let failing = |checks: &[&str]| {
-        vec![Cell {
+        vec![Cell::from(StoredCell {
             failed_checks: checks.iter().map(|id| id.to_string()).collect(),
-            ..crashed(good())
-        }]
+            ..crashed(good()).into()
+        })]
     };
     assert_eq!(compare(failing(&["a"]), failing(&["a", "b"])).0, Exit::Found);
     assert_eq!(compare(failing(&[]), failing(&["a", "b"])).0, Exit::Ok);
@@ -124,10 +125,10 @@ fn another_failed_check_is_a_change() {
 #[test]
 fn the_toolkit_is_not_blamed_for_a_prebuilt_program() {
     let prebuilt = |toolkit: &str| {
-        let mut cell = good();
+        let mut cell = StoredCell::from(good());
         cell.stack.toolkit = toolkit.into();
         cell.facts.toolkit_source = Some("a prebuilt program".into());
-        cell
+        Cell::from(cell)
     };
     let (_, text) = compare(vec![prebuilt("12.4")], vec![crashed(prebuilt("13.2"))]);
     assert!(text.starts_with("1 cell broke") && !text.contains("12.4 -> 13.2"), "{text}");

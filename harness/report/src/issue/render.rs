@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Outcome, Reproducer, Run};
+use warpcheck_core::model::{Cell, Outcome, Reproducer, Run, StoredCell};
 use warpcheck_core::support::redact::{Anonymizer, Redactor};
 use warpcheck_core::support::text;
 
@@ -20,8 +20,9 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
     let end = transcript::end(&log);
     let backtrace =
         if cell.outcome() == Outcome::Crash { transcript::backtrace(&log) } else { Vec::new() };
-    let mut cell = cell.clone();
+    let mut cell = StoredCell::from(cell.clone());
     cell.findings.retain(|finding| !finding.cause.blames_user());
+    let cell = Cell::from(cell);
     let (passing, reproducer) = (nearest_pass(run, &cell), run.reproducer(&cell));
     let runners = run.cells.iter().map(|cell| cell.stack.runner.as_str());
     let names = runners.chain(run.cells.iter().filter_map(Cell::node_name)).unique().collect_vec();
@@ -82,8 +83,7 @@ fn version_number(version: Option<&str>) -> u64 {
 
 /// The cause `debugger-crash` stands for both cuda-gdb and its server.
 fn server_died(cell: &Cell) -> bool {
-    let says_so = |reason: &str| reason.contains("saw cuda-gdbserver end");
-    cell.cause() == Some(Cause::DebuggerCrash) && cell.reason().is_some_and(says_so)
+    cell.findings().first().is_some_and(|finding| finding.is_of_server)
 }
 
 struct Report<'a> {
@@ -113,7 +113,7 @@ impl Report<'_> {
     }
 
     fn title(&self) -> String {
-        let Cell { facts, stack, scenario, .. } = self.cell;
+        let (facts, stack, scenario) = (&self.cell.facts, &self.cell.stack, &self.cell.scenario);
         let (tool, version) = match self.cell.cause() {
             Some(Cause::SanitizerBroken) => ("compute-sanitizer", &facts.sanitizer_version),
             _ if server_died(self.cell) => ("cuda-gdbserver", &facts.debugger_version),

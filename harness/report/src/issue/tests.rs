@@ -1,5 +1,5 @@
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::model::{Cell, Reproducer, Run, Verdict};
+use warpcheck_core::model::{Cell, Outcome, Reproducer, Run, SincePass, StoredCell, Verdict};
 
 use super::*;
 use crate::sample::{self, crashed, pass};
@@ -9,9 +9,9 @@ fn render(run: &Run, cell: &Cell) -> String {
 }
 
 fn on_driver(version: &str, debugger: &str) -> Cell {
-    let mut cell = pass(&format!("compat:{version}"), debugger, "break");
+    let mut cell = StoredCell::from(pass(&format!("compat:{version}"), debugger, "break"));
     cell.facts.driver_version = Some(format!("{version}.45.04"));
-    cell
+    cell.into()
 }
 
 #[test]
@@ -31,9 +31,9 @@ fn the_nearest_pass_differs_in_one_label_and_by_the_least() {
 #[test]
 fn the_newest_release_that_shows_the_fault_is_reported() {
     let failing = |version: &str, verdict| {
-        let mut cell = Cell { verdict, ..crashed(pass("host", version, "break")) };
+        let mut cell = StoredCell { verdict, ..crashed(pass("host", version, "break")).into() };
         cell.facts.debugger_version = Some(version.into());
-        cell
+        Cell::from(cell)
     };
     let verdicts = [("12.4", Verdict::New), ("12.10", Verdict::Known), ("12.9", Verdict::New)];
     let run = sample::run(verdicts.map(|(version, verdict)| failing(version, verdict)).to_vec());
@@ -43,13 +43,13 @@ fn the_newest_release_that_shows_the_fault_is_reported() {
 
 #[test]
 fn a_crash_of_the_server_is_not_called_one_of_cuda_gdb() {
-    let cell = Cell {
+    let cell = Cell::from(StoredCell {
         findings: vec![Finding::new(Cause::DebuggerCrash, Distro::Other)],
         reason: Some(
             "serve: expected an answer, but saw cuda-gdbserver end with signal SIGSEGV".into(),
         ),
-        ..crashed(pass("host", "12.4", "serve"))
-    };
+        ..crashed(pass("host", "12.4", "serve")).into()
+    });
     let text = render(&sample::run(vec![cell.clone()]), &cell);
     assert!(text.starts_with("# cuda-gdbserver 12.4") && !text.contains("itself"), "{text}");
 }
@@ -57,18 +57,21 @@ fn a_crash_of_the_server_is_not_called_one_of_cuda_gdb() {
 #[test]
 fn a_fault_of_the_sanitizer_is_reported_under_its_own_version() {
     let findings = vec![Finding::new(Cause::SanitizerBroken, Distro::Other)];
-    let mut cell = Cell { findings, ..crashed(pass("host", "12.4", "sanitizer-memcheck")) };
+    let mut cell =
+        StoredCell { findings, ..crashed(pass("host", "12.4", "sanitizer-memcheck")).into() };
     cell.facts.sanitizer_version = Some("2024.1.1.0".into());
+    let cell = Cell::from(cell);
     let text = render(&sample::run(vec![cell.clone()]), &cell);
     assert!(text.starts_with("# compute-sanitizer 2024.1.1.0 with"), "{text}");
 }
 
 #[test]
 fn no_name_is_left_and_the_script_is_whole() {
-    let mut cell = crashed(pass("package:/home/mvk/a.deb", "13.2", "break"));
+    let mut cell = StoredCell::from(crashed(pass("package:/home/mvk/a.deb", "13.2", "break")));
     cell.stack.runner = "node-17".into();
     cell.stack.arch = "sm_90; reboot".into();
     cell.findings[0].evidence.push("mvk may not open /dev/nvidia0 on node-17".into());
+    let cell = Cell::from(cell);
     let mut run = sample::run(vec![cell.clone()]);
     let script = vec!["print y[0]@4".into()];
     run.scenarios.insert("break".into(), Reproducer { script, ..Default::default() });
@@ -103,7 +106,8 @@ fn hosts_that_share_a_key_have_ids_of_their_own() {
 fn blocked_cells_are_neither_counted_nor_reported() {
     let blocker = crashed(pass("host", "13.2", "z-first"));
     let reason = Some("not run: blocked by the failure of z-first".into());
-    let blocked = Cell { reason, ..crashed(pass("host", "13.2", "a-later")) };
+    let blocked =
+        Cell::from(StoredCell { reason, ..crashed(pass("host", "13.2", "a-later")).into() });
     let run = sample::run(vec![blocked, blocker, pass("host", "13.2", "host-only")]);
     for cell in [None, Some("a-later")] {
         let text = render(&run, choose(&run, &Choice { cell, cause: None }).unwrap());
@@ -116,8 +120,9 @@ fn blocked_cells_are_neither_counted_nor_reported() {
 
 #[test]
 fn a_prebuilt_program_names_no_toolkit() {
-    let mut cell = crashed(pass("host", "12.4", "mine"));
+    let mut cell = StoredCell::from(crashed(pass("host", "12.4", "mine")));
     cell.facts.toolkit_source = Some("a prebuilt program".into());
+    let cell = Cell::from(cell);
     let mut run = sample::run(vec![cell.clone()]);
     run.scenarios.insert("mine".into(), Reproducer::default());
     let text = render(&run, &cell);
@@ -127,8 +132,9 @@ fn a_prebuilt_program_names_no_toolkit() {
 
 #[test]
 fn the_reproducer_holds_no_private_text() {
-    let mut cell = crashed(pass("host", "13.2", "mine"));
+    let mut cell = StoredCell::from(crashed(pass("host", "13.2", "mine")));
     cell.findings[0].evidence.push("the server refused hunter2hunter2".into());
+    let cell = Cell::from(cell);
     let reproducer = Reproducer {
         about: "Read what kbrandt saw".into(),
         sources: [("k.cu".into(), "// By kbrandt\nint x = threadIdx.x/32;".into())].into(),
@@ -161,13 +167,17 @@ fn a_cause_in_the_users_own_code_is_not_sent_to_a_vendor(
     #[values(Cause::ProgramFailed, Cause::ScenarioMismatch)] cause: Cause,
 ) {
     let finding = Finding::new(cause, Distro::Other).because("cannot open input.dat");
-    let own = Cell { findings: vec![finding.clone()], ..crashed(pass("host", "13.2", "a-own")) };
+    let own = Cell::from(StoredCell {
+        findings: vec![finding.clone()],
+        ..crashed(pass("host", "13.2", "a-own")).into()
+    });
     let any = Choice { cell: None, cause: None };
     let refusal = choose(&sample::run(vec![own.clone()]), &any).unwrap_err().to_string();
     assert!(refusal.contains(&format!("your own program or scenario ({cause})")), "{refusal}");
 
-    let mut other = crashed(pass("host", "13.2", "other"));
+    let mut other = StoredCell::from(crashed(pass("host", "13.2", "other")));
     other.findings.push(finding);
+    let other = Cell::from(other);
     let run = sample::run(vec![own.clone(), other]);
     let text = render(&run, choose(&run, &any).unwrap());
     assert!(
@@ -177,4 +187,27 @@ fn a_cause_in_the_users_own_code_is_not_sent_to_a_vendor(
     for text in [text, render(&run, &own)] {
         assert!(!text.contains("input.dat") && !text.contains(&cause.to_string()), "{text}");
     }
+}
+
+#[rstest::rstest]
+#[case::a_variable_was_added(Outcome::Fail, Cause::NoDevice, SincePass::Scenario, false)]
+#[case::it_now_waits(Outcome::Hang, Cause::Unknown, SincePass::Scenario, false)]
+#[case::no_edit_excuses_a_crash(Outcome::Crash, Cause::DebuggerCrash, SincePass::Scenario, true)]
+#[case::after_an_upgrade(Outcome::Hang, Cause::Unknown, SincePass::Tools, true)]
+#[case::built_without_its_flags(Outcome::Fail, Cause::NoDeviceDebugInfo, SincePass::Tools, false)]
+fn what_a_users_edit_may_have_caused_is_not_sent_to_a_vendor(
+    #[case] outcome: Outcome,
+    #[case] cause: Cause,
+    #[case] changed: SincePass,
+    #[case] is_sent: bool,
+) {
+    let cell = StoredCell {
+        outcome,
+        findings: vec![Finding::new(cause, Distro::Other)],
+        is_users_scenario: true,
+        changed_since_pass: Some(changed),
+        ..crashed(pass("host", "13.2", "mine")).into()
+    };
+    let run = sample::run(vec![cell.into()]);
+    assert_eq!(choose(&run, &Choice { cell: None, cause: None }).is_ok(), is_sent);
 }

@@ -4,22 +4,22 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, Outcome, Try, Verdict};
+use warpcheck_core::model::{Cell, Judgement, Observed, Outcome, Try};
 use warpcheck_core::support::Exit;
 use warpcheck_verdict::verdict;
 
 use crate::change;
 
 /// A cell, and the folder of each of its transcripts.
-pub struct StoredCell {
+pub struct LocatedCell {
     pub cell: Cell,
     pub folders: Vec<PathBuf>,
 }
 
 /// Returns one cell for each distinct node, revision and set of facts, and whether its duplicates agreed.
-pub fn deduplicate(mut results: Vec<StoredCell>) -> Vec<(StoredCell, bool)> {
+pub fn deduplicate(mut results: Vec<LocatedCell>) -> Vec<(LocatedCell, bool)> {
     results.sort_by_key(|stored| !stored.cell.outcome().is_tested());
-    let mut sets: Vec<Vec<StoredCell>> = Vec::new();
+    let mut sets: Vec<Vec<LocatedCell>> = Vec::new();
     for stored in results {
         match sets.iter_mut().find(|set| is_duplicate(&set[0].cell, &stored.cell)) {
             Some(set) => set.push(stored),
@@ -45,7 +45,7 @@ fn is_duplicate(first: &Cell, other: &Cell) -> bool {
 }
 
 /// A tested result wins over an error or a skip. Tested results that disagree make a flaky cell.
-fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
+fn combine(mut set: Vec<LocatedCell>) -> (LocatedCell, bool) {
     // A result from an earlier run must neither hide nor excuse what happened in this one.
     let has_run = |cell: &Cell| cell.outcome().is_tested() || cell.outcome() == Outcome::Error;
     if set.iter().any(|it| it.cell.reused.is_none() && has_run(&it.cell)) {
@@ -67,7 +67,7 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
     let shared =
         set.iter().find_map(|it| Some((it.cell.shared_try.clone()?, it.folders[1].clone())));
 
-    let priority = |StoredCell { cell, .. }: &StoredCell| {
+    let priority = |LocatedCell { cell, .. }: &LocatedCell| {
         let worst_first = [Exit::Found, Exit::Trouble, Exit::Incomplete, Exit::Improved];
         let severity = worst_first.map(|exit| cell.exit(true) != exit);
         (
@@ -78,29 +78,29 @@ fn combine(mut set: Vec<StoredCell>) -> (StoredCell, bool) {
             cell.reused.clone().map(Reverse),
         )
     };
-    let mut worst = set.into_iter().min_by_key(priority).expect("a set has a first cell");
+    let LocatedCell { mut cell, folders: mut own_folders } =
+        set.into_iter().min_by_key(priority).expect("a set has a first cell");
     if let Some((attempt, folder)) = shared {
-        (worst.cell.shared_try, worst.folders[1]) = (Some(attempt), folder);
+        cell = cell.map_observed(|it| Observed { shared_try: Some(attempt), ..it });
+        own_folders[1] = folder;
     }
     if !agreed {
-        worst.cell.tries = tries;
-        worst.folders.splice(2.., folders);
+        cell = cell.map_observed(|it| Observed { tries, ..it });
+        own_folders.splice(2.., folders);
     }
     if flaky {
-        worst.cell.verdict = Verdict::Flaky;
-        worst.cell.known_flaky = known_flaky;
+        let judgement = Judgement { known_flaky, ..cell.judgement().clone() };
+        cell = cell
+            .map_observed(|it| Observed { tries_disagree: true, ..it })
+            .with_judgement(judgement);
     }
-    (worst, agreed)
+    (LocatedCell { cell, folders: own_folders }, agreed)
 }
 
 /// The cell's tries, or the cell itself if it was run once.
-fn tries(StoredCell { cell, folders }: &StoredCell) -> Vec<(Try, PathBuf)> {
+fn tries(LocatedCell { cell, folders }: &LocatedCell) -> Vec<(Try, PathBuf)> {
     if !cell.tries.is_empty() {
         return cell.tries.iter().cloned().zip(folders[2..].iter().cloned()).collect();
     }
-    let (reason, transcript) = (cell.reason().map(str::to_owned), cell.transcript.clone());
-    vec![(
-        Try { outcome: cell.outcome(), cause: cell.cause(), reason, transcript },
-        folders[0].clone(),
-    )]
+    vec![(cell.to_try(), folders[0].clone())]
 }

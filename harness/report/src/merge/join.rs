@@ -3,20 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, CellKey, FORMAT, Revision, Run};
-use warpcheck_core::support::{digest, text};
-use warpcheck_session::diagnose;
-use warpcheck_session::scenario;
-use warpcheck_verdict::verdict;
+use warpcheck_core::model::{CellKey, FORMAT, Run};
+use warpcheck_core::support::text;
+use warpcheck_verdict::verdict::{self, Comparisons};
 
-use super::duplicates::{self, StoredCell};
+use super::duplicates::{self, LocatedCell};
 use super::missing;
 use crate::{StoredRun, matrix, unplanned};
 
 /// `runners` and `nodes` must each have delivered something.
 pub fn join(mut parts: Vec<StoredRun>, runners: &[String], nodes: &[String]) -> StoredRun {
     parts.sort_by(|a, b| (&a.run.started, &a.run.shards).cmp(&(&b.run.started, &b.run.shards)));
-    parts.iter_mut().for_each(|part| guess_revisions(&mut part.run));
     let runs = parts.iter().map(|part| &part.run).collect_vec();
     let mut run = header(&runs);
     let (mixed_notes, untested) = missing::on_other_gpus(&runs);
@@ -34,10 +31,10 @@ pub fn join(mut parts: Vec<StoredRun>, runners: &[String], nodes: &[String]) -> 
         found.unique_by(|(it, _)| (it.signature.clone(), it.seed, it.known.clone())).unzip();
     run.defects = runs.iter().any(|run| run.defects.is_some()).then_some(defects);
 
-    let mut by_key: HashMap<CellKey, Vec<StoredCell>> = HashMap::new();
+    let mut by_key: HashMap<CellKey, Vec<LocatedCell>> = HashMap::new();
     for part in parts {
         for (cell, folders) in part.run.cells.into_iter().zip(part.folders) {
-            by_key.entry(cell.key()).or_default().push(StoredCell { cell, folders });
+            by_key.entry(cell.key()).or_default().push(LocatedCell { cell, folders });
         }
     }
     let mut by_key = by_key.into_iter().collect_vec();
@@ -62,25 +59,8 @@ pub fn join(mut parts: Vec<StoredRun>, runners: &[String], nodes: &[String]) -> 
             .push(format!("duplicates disagree in {cells}, whose tries list the results: {names}"));
     }
     // A stack's cells, and the stacks that a failure is compared with, may have been in other shards.
-    verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
-    diagnose::confirm_suspicions(&mut run.cells);
-    run.count_values();
+    verdict::finish(&mut run, Comparisons::AsStored);
     StoredRun { run, folders, defect_folders }
-}
-
-/// Earlier releases recorded no revision. Their reproducers stand in for it, and a program whose
-/// sources are not among them is taken to be the same on one machine only.
-fn guess_revisions(run: &mut Run) {
-    let is_unrecorded = |cell: &&mut Cell| {
-        cell.is_users_scenario && cell.revision.is_none() && !cell.steps.is_empty()
-    };
-    for cell in run.cells.iter_mut().filter(is_unrecorded) {
-        let reproducer = run.scenarios.get(&cell.scenario);
-        let has_sources = reproducer.is_some_and(|it| !it.sources.is_empty());
-        let machine = (!has_sources).then(|| (&cell.stack.runner, cell.node_name()));
-        let whole = digest::of_value(&(&cell.scenario, reproducer, machine));
-        cell.revision = Some(Revision { scenario: digest::short(&whole).into(), tools: None });
-    }
 }
 
 /// Everything in the merged run but its cells, its defects and its list of what is missing.

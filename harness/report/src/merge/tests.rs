@@ -1,6 +1,6 @@
 use itertools::Itertools;
 use serde_json::json;
-use warpcheck_core::model::{Cell, Outcome, Run, Shard, Verdict};
+use warpcheck_core::model::{Cell, Outcome, Run, Shard, StoredCell, Verdict};
 use warpcheck_core::support::Exit;
 
 use super::*;
@@ -13,7 +13,7 @@ fn merged(runs: impl IntoIterator<Item = Run>) -> Run {
 
 fn shard(index: u32, count: u32) -> Run {
     let mut cells = sample::grid(3, 5).cells;
-    cells.iter_mut().for_each(|cell| cell.stack.runner = "hopper".into());
+    sample::edit(&mut cells, |cell| cell.stack.runner = "hopper".into());
     let cells = cells.into_iter().skip(index as usize - 1).step_by(count as usize).collect();
     Run { shards: vec![Shard { plan: "plan".into(), count, index }], ..sample::run(cells) }
 }
@@ -78,7 +78,7 @@ fn one_key_with_other_facts_is_two_cells() {
 
 #[test]
 fn duplicates_that_disagree_are_a_flake_in_either_order() {
-    let known = Cell { verdict: Verdict::Known, ..crashed(cell()) };
+    let known = Cell::from(StoredCell { verdict: Verdict::Known, ..crashed(cell()).into() });
     for cells in [cell(), known].into_iter().permutations(2) {
         let run = merged(cells.into_iter().map(one));
         let [only] = &run.cells[..] else { panic!("{:?}", run.cells) };
@@ -90,14 +90,16 @@ fn duplicates_that_disagree_are_a_flake_in_either_order() {
 
 #[test]
 fn duplicates_that_fail_different_checks_are_flaky() {
-    let failing = |check: &str| one(Cell { failed_checks: vec![check.into()], ..crashed(cell()) });
+    let failing = |check: &str| {
+        one(Cell::from(StoredCell { failed_checks: vec![check.into()], ..crashed(cell()).into() }))
+    };
     assert_eq!(merged([failing("a"), failing("a")]).cells[0].verdict(), Verdict::Regressed);
     assert_eq!(merged([failing("a"), failing("b")]).cells[0].verdict(), Verdict::Flaky);
 }
 
 #[test]
 fn a_second_try_that_ran_wins_over_an_error() {
-    let error = Cell::new(cell().key(), Outcome::Error, true);
+    let error = Cell::from(StoredCell::new(cell().key(), Outcome::Error, true));
     let run = merged([one(error), one(cell())]);
     assert_eq!((run.cells.len(), run.cells[0].tries.len()), (1, 2));
     assert_eq!(run.exit(false), Exit::Ok);
@@ -107,15 +109,15 @@ fn a_second_try_that_ran_wins_over_an_error() {
 fn shards_on_different_gpus_are_pointed_out() {
     let mut other = shard(2, 2);
     assert!(merged([shard(1, 2), other.clone()]).notes.is_empty());
-    other.cells.iter_mut().for_each(|cell| cell.stack.arch = "sm_80".into());
+    sample::edit(&mut other.cells, |cell| cell.stack.arch = "sm_80".into());
     assert!(merged([shard(1, 2), other]).notes[0].contains("(sm_80, sm_90)"));
 }
 
 #[test]
 fn shards_on_different_gpus_leave_the_baselines_passes_missing() {
     let mut shards = [shard(1, 2), shard(2, 2)];
-    shards[0].cells.iter_mut().for_each(|cell| cell.baseline = Some(Outcome::Pass));
-    shards[1].cells.iter_mut().for_each(|cell| cell.stack.arch = "sm_80".into());
+    sample::edit(&mut shards[0].cells, |cell| cell.baseline = Some(Outcome::Pass));
+    sample::edit(&mut shards[1].cells, |cell| cell.stack.arch = "sm_80".into());
     let partial = merged(shards);
     assert_eq!(partial.missing, shard(2, 2).cells.iter().map(Cell::key).sorted().collect_vec());
     assert_eq!(merged([partial, shard(2, 2)]).exit(false), Exit::Ok);
@@ -140,7 +142,8 @@ fn a_missing_cell_that_names_no_architecture_stays_missing() {
 
 #[test]
 fn a_skip_does_not_hide_an_error() {
-    let untested = [Outcome::Skipped, Outcome::Error].map(|it| Cell::new(cell().key(), it, true));
+    let untested = [Outcome::Skipped, Outcome::Error]
+        .map(|it| Cell::from(StoredCell::new(cell().key(), it, true)));
     for cells in untested.into_iter().permutations(2) {
         assert_eq!(merged(cells.into_iter().map(one)).exit(true), Exit::Trouble);
     }
@@ -148,15 +151,18 @@ fn a_skip_does_not_hide_an_error() {
 
 #[test]
 fn a_cell_that_is_listed_as_flaky_must_pass_somewhere() {
-    let listed = |cell: Cell| one(Cell { known_flaky: true, ..cell });
-    let hang = Cell { outcome: Outcome::Hang, ..crashed(cell()) };
+    let listed = |cell: Cell| one(Cell::from(StoredCell { known_flaky: true, ..cell.into() }));
+    let hang = Cell::from(StoredCell { outcome: Outcome::Hang, ..crashed(cell()).into() });
     assert_eq!(merged([listed(crashed(cell())), listed(cell())]).exit(false), Exit::Ok);
     assert_eq!(merged([listed(crashed(cell())), listed(hang)]).exit(false), Exit::Found);
 }
 
 #[test]
 fn a_reused_pass_never_stands_in_for_a_cell_that_ran() {
-    let error = Cell { facts: cell().facts, ..Cell::new(cell().key(), Outcome::Error, true) };
+    let error = Cell::from(StoredCell {
+        facts: cell().facts.clone(),
+        ..StoredCell::new(cell().key(), Outcome::Error, true)
+    });
     let fresh = [(cell(), Exit::Ok), (crashed(cell()), Exit::Found), (error, Exit::Trouble)];
     for (fresh, exit) in fresh {
         for cells in [sample::reused("01", cell()), fresh.clone()].into_iter().permutations(2) {
@@ -175,9 +181,16 @@ fn of_two_reused_results_the_later_is_kept() {
 
 #[test]
 fn a_defect_excuses_nothing_on_a_stack_that_another_shard_found_dead() {
-    let on_stack = |scenario| Cell { outcome: Outcome::Crash, ..pass("host", "13.2", scenario) };
+    let on_stack = |scenario| {
+        Cell::from(StoredCell { outcome: Outcome::Crash, ..pass("host", "13.2", scenario).into() })
+    };
     let defect = Some("gdbserver-crashes-at-start".into());
-    let excused = Cell { defect, verdict: Verdict::Known, baseline: None, ..on_stack("gdbserver") };
+    let excused = Cell::from(StoredCell {
+        defect,
+        verdict: Verdict::Known,
+        baseline: None,
+        ..on_stack("gdbserver").into()
+    });
     assert_eq!(merged([one(excused.clone())]).cells[0].verdict(), Verdict::Known);
     let run = merged([one(excused), one(on_stack(warpcheck_session::scenario::CONTROL))]);
     assert_eq!((&*run.cells[1].scenario, run.cells[1].verdict()), ("gdbserver", Verdict::New));
@@ -191,8 +204,12 @@ fn of_node(name: &str, cells: Vec<Cell>) -> Run {
 #[test]
 fn each_node_and_each_gpu_keeps_its_own_result() {
     let mut other_gpu = of_node("a", vec![crashed(cell())]);
-    other_gpu.cells[0].node.as_mut().unwrap().gpu = Some("GPU-z".into());
-    let error = Cell { outcome: Outcome::Error, verdict: Verdict::Untested, ..cell() };
+    sample::edit(&mut other_gpu.cells, |it| it.node.as_mut().unwrap().gpu = Some("GPU-z".into()));
+    let error = Cell::from(StoredCell {
+        outcome: Outcome::Error,
+        verdict: Verdict::Untested,
+        ..cell().into()
+    });
     let runs = [("c", error), ("b", crashed(cell())), ("a", cell()), ("a", cell())];
     let runs = runs.map(|(name, cell)| of_node(name, vec![cell]));
     let run = merged([merged(runs), other_gpu]);
@@ -242,9 +259,19 @@ fn a_node_whose_run_is_stale_is_missing() {
 
 #[test]
 fn a_dead_node_takes_back_only_its_own_excuses() {
-    let control = || Cell { scenario: warpcheck_session::scenario::CONTROL.into(), ..cell() };
+    let control = || {
+        Cell::from(StoredCell {
+            scenario: warpcheck_session::scenario::CONTROL.into(),
+            ..cell().into()
+        })
+    };
     let defect = Some("a-defect".into());
-    let excused = Cell { verdict: Verdict::Known, baseline: None, defect, ..crashed(cell()) };
+    let excused = Cell::from(StoredCell {
+        verdict: Verdict::Known,
+        baseline: None,
+        defect,
+        ..crashed(cell()).into()
+    });
     let run = merged([
         of_node("a", vec![control(), excused.clone()]),
         of_node("b", vec![crashed(control()), excused]),

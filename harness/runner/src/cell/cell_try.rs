@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use warpcheck_core::binary::driver::{is_backend, is_libcuda};
-use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::model::{Cell, CellResult, Observed, Outcome, Trouble};
 use warpcheck_core::support::{self, Error, Result};
 use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::{self, Conclusion};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch};
-use warpcheck_verdict::plan::{self, Excluded};
+use warpcheck_verdict::plan::{self, Excluded, Stack};
+use warpcheck_verdict::verdict::Expectations;
 
 use super::{controls, sources};
 use crate::project::own_code;
@@ -51,15 +52,28 @@ impl CellTry {
     }
 
     /// An interruption gives a cell no outcome, so it is passed on as the error that it is.
-    pub fn concluded(cell: Cell, conclusion: Conclusion) -> Result<Self> {
-        let Conclusion { outcome, findings, reason, error } = conclusion;
+    fn new(observed: Observed, error: Option<Error>) -> Result<Self> {
         let spoils_sandbox = match error {
             Some(Error::Interrupted) => return Err(Error::Interrupted),
             Some(Error::Trouble { .. }) => true,
             _ => false,
         };
-        Ok(Self { error, spoils_sandbox, ..Cell { outcome, findings, reason, ..cell }.into() })
+        Ok(Self { error, spoils_sandbox, ..Cell::from(observed).into() })
     }
+
+    /// A try that came to its conclusion with no session.
+    pub fn concluded(observed: Observed, conclusion: Conclusion) -> Result<Self> {
+        Self::new(Observed { result: conclusion.result(Vec::new()), ..observed }, conclusion.error)
+    }
+
+    pub fn judged(self, expectations: &Expectations) -> Self {
+        Self { cell: expectations.judge(self.cell.into_observed()), ..self }
+    }
+}
+
+/// What is known of a cell before its try. It is an error until something else is concluded.
+pub fn begin(stack: &Stack, scenario: &Scenario) -> Observed {
+    Observed::new(stack.cell(scenario), scenario.needs_gpu, CellResult::Error(Trouble::default()))
 }
 
 /// Runs any scenario on a stack that is open. The debugger of `next` loads its symbols meanwhile.
@@ -69,7 +83,7 @@ pub fn run(
     next: Option<&Scenario>,
     gpu_use: GpuUse,
 ) -> Result<CellTry> {
-    let mut cell = Cell::new(open.subject.stack.cell(scenario), Outcome::Error, scenario.needs_gpu);
+    let mut cell = begin(open.subject.stack, scenario);
     let prepared = prepare(open, scenario);
     cell.facts = facts::of(open, scenario);
     cell.is_users_scenario = !scenario.is_built_in();
@@ -127,7 +141,7 @@ fn with_library(
 
 fn debug(
     open: &mut OpenStack,
-    mut cell: Cell,
+    mut cell: Observed,
     scenario: &Scenario,
     launch: &Launch,
     gpu_use: GpuUse,
@@ -169,15 +183,17 @@ fn debug(
         seen.loaded.iter().find(|library| is_library(library.path.as_str()))?.sha256.clone()
     };
     (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
-    if conclusion.outcome == Outcome::Pass {
+    cell.result = if conclusion.outcome == Outcome::Pass {
         let named = sources::named_snapshot(open, scenario, &seen);
-        (cell.snapshot, cell.snapshot_aliases) = (Some(named.text), named.aliases);
-    }
-    (cell.steps, cell.failed_checks, cell.notes) = (seen.steps, seen.failed_checks, seen.notes);
+        CellResult::Passed { snapshot: Some(named.text), snapshot_aliases: named.aliases }
+    } else {
+        conclusion.result(seen.failed_checks)
+    };
+    (cell.steps, cell.session_notes) = (seen.steps, seen.notes);
     cell.explored = seen.explored;
     cell.seconds = support::seconds(start.elapsed());
 
-    let mut tried = CellTry::concluded(cell, conclusion)?;
+    let mut tried = CellTry::new(cell, conclusion.error)?;
     tried.failures = failures;
     tried.spoils_sandbox |= tried.has_hung();
     tried.transcript = Some(seen.transcript.to_string());

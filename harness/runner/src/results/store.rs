@@ -6,7 +6,7 @@ use std::mem::take;
 use camino::Utf8Path;
 use itertools::{Itertools, chain};
 use serde_json::Value;
-use warpcheck_core::model::{Cell, CellKey, Run};
+use warpcheck_core::model::{Cell, CellKey, Observed, Run};
 use warpcheck_core::results::{JOURNAL, Journal, RunFolder, not_started};
 use warpcheck_core::support::{Error, Result, files};
 
@@ -55,7 +55,7 @@ impl Store {
             .iter()
             .try_for_each(|(path, text)| files::replace(&self.folder.path().join(path), text));
         if written.is_err() {
-            cell.transcript = None;
+            cell = cell.map_observed(|it| Observed { transcript: None, ..it });
         }
         if cell.outcome().is_tested() || !transcripts.is_empty() {
             self.earlier.remove(&cell.key());

@@ -1,10 +1,8 @@
 //! What can be said only of a run as a whole.
 
 use warpcheck_core::model::{Run, Unplanned};
-use warpcheck_session::diagnose;
-use warpcheck_session::scenario;
 use warpcheck_verdict::plan::{Filter, Plan};
-use warpcheck_verdict::verdict;
+use warpcheck_verdict::verdict::{self, Comparisons};
 
 use crate::Project;
 
@@ -19,9 +17,7 @@ pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplann
 }
 
 pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
-    verdict::withdraw_excuses(&mut run.cells, scenario::CONTROL);
-    run.count_values();
-    diagnose::compare_stacks(&mut run.cells);
+    verdict::finish(run, Comparisons::OfThisRun);
     if project.config.names_baseline
         && !project.expectations.baseline.exists()
         && !project.is_narrowed

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::mpsc::SyncSender;
 
-use warpcheck_core::model::{Cell, CellKey, Node};
+use warpcheck_core::model::{Cell, CellKey, Node, Observed};
 use warpcheck_core::probe::Gpu;
 use warpcheck_core::support::{Error, Result};
 use warpcheck_session::scenario::Scenario;
@@ -53,10 +53,11 @@ impl Context<'_> {
 
     /// Hands a finished cell to the collector.
     pub fn send(&self, batch: &Batch, scenario: &Scenario, mut done: Finished) -> Result<()> {
-        done.cell.node = self.node(scenario);
-        let Cell { fingerprint, stack, .. } = &mut done.cell;
-        fingerprint.get_or_insert_with(|| {
-            fingerprint::of_plan(batch.gatherer.project, self.host, stack, scenario)
+        done.cell = done.cell.map_observed(|cell| {
+            let of_plan =
+                || fingerprint::of_plan(batch.gatherer.project, self.host, &cell.stack, scenario);
+            let fingerprint = Some(cell.fingerprint.unwrap_or_else(of_plan));
+            Observed { node: self.node(scenario), fingerprint, ..cell }
         });
         self.finished.send(done).map_err(|_| Error::Interrupted)
     }

@@ -44,12 +44,11 @@ impl<'a> ExclusiveRun<'a> {
             if tries.last().is_some_and(|last| !(has_more && policy::deserves_another_try(last))) {
                 return Ok(tries);
             }
-            let mut tried = match self.try_once(scenario, next) {
+            let tried = match self.try_once(scenario, next) {
                 Err(_) if !tries.is_empty() => return Ok(tries),
                 tried => tried?,
             };
-            project.expectations.judge(&mut tried.cell);
-            tries.push(tried);
+            tries.push(tried.judged(&project.expectations));
         }
     }
 

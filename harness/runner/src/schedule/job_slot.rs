@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use warpcheck_core::model::{Cell, Outcome};
 use warpcheck_core::support::Result;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Limits;
@@ -69,7 +68,6 @@ impl<'a> JobSlot<'a> {
     }
 
     pub fn not_run(&self, scenario: &Scenario, why: NotRun) -> Result<CellTry> {
-        let key = self.batch.gatherer.stack.cell(scenario);
-        CellTry::concluded(Cell::new(key, Outcome::Error, scenario.needs_gpu), why.into())
+        CellTry::concluded(cell_try::begin(self.batch.gatherer.stack, scenario), why.into())
     }
 }

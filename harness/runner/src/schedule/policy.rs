@@ -2,7 +2,7 @@
 //! several tries come to.
 
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, CellKey, Outcome, Try, Verdict};
+use warpcheck_core::model::{Cell, CellKey, CellResult, Observed, Outcome, Trouble, Verdict};
 use warpcheck_core::support::Error;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::verdict;
@@ -63,50 +63,57 @@ pub fn still_holds(earlier: &Cell, fingerprint: &str) -> bool {
 /// The cell of a scenario that is not run, because the failure of `blocker` holds for it too.
 pub fn blocked(blocker: &Cell, scenario: &Scenario) -> Cell {
     let key = CellKey { stack: blocker.stack.clone(), scenario: scenario.name.clone() };
-    Cell {
+    let trouble = Trouble {
         reason: Some(format!("not run: blocked by the failure of {}", blocker.scenario)),
-        blocked_by: Some(blocker.scenario.clone()),
-        findings: blocker.findings().to_vec(),
-        facts: blocker.facts.clone(),
-        ..Cell::new(key, blocker.outcome(), true)
-    }
+        findings: blocker.result.findings().to_vec(),
+        failed_checks: Vec::new(),
+    };
+    let result = match CellResult::new(blocker.outcome(), trouble) {
+        CellResult::Failed { kind, trouble, .. } => {
+            CellResult::Failed { kind, trouble, blocked_by: Some(blocker.scenario.clone()) }
+        }
+        other => other,
+    };
+    Observed { facts: blocker.facts.clone(), ..Observed::new(key, true, result) }.into()
 }
 
 /// One cell from its tries. If any try failed the cell has failed, and if they disagree it is
 /// flaky. A try that was an error says nothing about the stack.
 pub fn combine(mut tries: Vec<CellTry>) -> Finished {
     let mut transcripts = Vec::new();
+    let mut summaries = Vec::new();
     for (tried, number) in tries.iter_mut().zip(1..) {
+        let mut summary = tried.cell.to_try();
         if let Some(text) = tried.transcript.take() {
             let path = transcript_path(&tried.cell.key(), number);
-            tried.cell.transcript = Some(path.clone());
+            summary.transcript = Some(path.clone());
             transcripts.push((path, text));
         }
+        summaries.push(summary);
     }
-    let summaries = if tries.len() > 1 { tries.iter().map(summary).collect() } else { Vec::new() };
-    let is_flaky = verdict::is_flaky(tries.iter().map(|tried| &tried.cell));
+    let tries_disagree = verdict::is_flaky(tries.iter().map(|tried| &tried.cell));
 
     let rank = |one: &CellTry| (!one.cell.outcome().is_failure(), !one.cell.outcome().is_tested());
-    let CellTry { mut cell, error, .. } =
-        tries.into_iter().min_by_key(rank).expect("a cell has a try");
-    cell.tries = summaries;
-    if is_flaky {
-        cell.verdict = Verdict::Flaky;
-    }
+    let (place, CellTry { cell, error, .. }) =
+        tries.into_iter().enumerate().min_by_key(|(_, one)| rank(one)).expect("a cell has a try");
+    let transcript = summaries[place].transcript.clone();
+    let tries = if summaries.len() > 1 { summaries } else { Vec::new() };
+    let cell = cell.map_observed(|it| Observed { transcript, tries, tries_disagree, ..it });
     Finished { cell, transcripts, error, is_taken_over: false }
 }
 
 impl Finished {
     /// Keeps a try on a shared GPU that did not count, unless it got no further than a try alone would.
     pub fn after_shared_try(mut self, mut shared: CellTry) -> Self {
+        let mut summary = shared.cell.to_try();
         if let Some(text) = shared.transcript.take() {
             let path = format!("transcripts/{}.shared.mi", shared.cell.key().id());
-            shared.cell.transcript = Some(path.clone());
+            summary.transcript = Some(path.clone());
             self.transcripts.push((path, text));
         }
-        let is_of_note =
-            shared.cell.transcript.is_some() || shared.cell.outcome() != self.cell.outcome();
-        self.cell.shared_try = is_of_note.then(|| summary(&shared));
+        let is_of_note = summary.transcript.is_some() || summary.outcome != self.cell.outcome();
+        let shared_try = is_of_note.then_some(summary);
+        self.cell = self.cell.map_observed(|it| Observed { shared_try, ..it });
         self
     }
 }
@@ -117,28 +124,19 @@ pub fn transcript_path(cell: &CellKey, number: usize) -> String {
     format!("transcripts/{}{suffix}.mi", cell.id())
 }
 
-fn summary(CellTry { cell, .. }: &CellTry) -> Try {
-    Try {
-        outcome: cell.outcome(),
-        cause: cell.cause(),
-        reason: cell.reason().map(str::to_owned),
-        transcript: cell.transcript.clone(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
     use warpcheck_core::catalogue::{Distro, Finding};
     use warpcheck_core::model::Outcome::{Error, Fail, Hang, Pass};
-    use warpcheck_core::model::StackKey;
+    use warpcheck_core::model::{StackKey, StoredCell};
     use warpcheck_core::support::Document;
 
     use super::*;
 
     fn cell(outcome: Outcome, verdict: Verdict) -> Cell {
         let key = CellKey { stack: StackKey::default(), scenario: "first".into() };
-        Cell { verdict, ..Cell::new(key, outcome, true) }
+        Cell::from(StoredCell { verdict, ..StoredCell::new(key, outcome, true) })
     }
 
     fn scenario() -> Scenario {
@@ -171,7 +169,10 @@ mod tests {
     }
 
     fn failing(cause: Cause, verdict: Verdict) -> Cell {
-        Cell { findings: vec![Finding::new(cause, Distro::Other)], ..cell(Fail, verdict) }
+        Cell::from(StoredCell {
+            findings: vec![Finding::new(cause, Distro::Other)],
+            ..cell(Fail, verdict).into()
+        })
     }
 
     #[rstest]
@@ -187,7 +188,10 @@ mod tests {
         let failed = failing(cause, verdict);
         assert_eq!(may_block_stack(&failed, false), may_block);
         assert!(!may_block_stack(&failed, true), "--keep-going runs every cell");
-        assert!(!may_block_stack(&Cell { needs_gpu: false, ..failed }, false));
+        assert!(!may_block_stack(
+            &Cell::from(StoredCell { needs_gpu: false, ..failed.into() }),
+            false
+        ));
     }
 
     #[rstest]
@@ -213,15 +217,20 @@ mod tests {
         #[case] fingerprint: Option<&str>,
         #[case] holds: bool,
     ) {
-        let earlier =
-            Cell { fingerprint: fingerprint.map(Into::into), ..cell(outcome, Verdict::Ok) };
+        let earlier = Cell::from(StoredCell {
+            fingerprint: fingerprint.map(Into::into),
+            ..cell(outcome, Verdict::Ok).into()
+        });
         assert_eq!(still_holds(&earlier, "a"), holds);
     }
 
     #[test]
     fn a_blocked_cell_fails_as_its_blocker_did_and_says_that_it_never_ran() {
         let findings = vec![Finding::new(Cause::NoDevice, Distro::Other)];
-        let blocked = blocked(&Cell { findings, ..cell(Hang, Verdict::New) }, &scenario());
+        let blocked = blocked(
+            &Cell::from(StoredCell { findings, ..cell(Hang, Verdict::New).into() }),
+            &scenario(),
+        );
         assert_eq!((blocked.outcome(), blocked.cause()), (Hang, Some(Cause::NoDevice)));
         assert_eq!((&*blocked.scenario, blocked.blocked_by()), ("second", Some("first")));
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use camino::Utf8Path;
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, CellKey, Outcome, Run, Verdict};
+use warpcheck_core::model::{Cell, CellKey, Observed, Outcome, Run, Verdict};
 use warpcheck_core::results;
 use warpcheck_core::support::Result;
 
@@ -62,8 +62,12 @@ impl Reusable {
     pub fn take(&self, mut cell: Cell) -> Option<Finished> {
         let key = cell.key();
         let (_, folder) = self.cells.get(&key)?;
-        let of_tries = cell.tries.iter_mut().map(|one| &mut one.transcript);
-        let paths = of_tries.chain([&mut cell.transcript]).flatten().collect_vec();
+        let paths = cell.transcripts_mut().flatten().flatten();
+        // The tries are numbered first, and the cell's own transcript is that of one of them.
+        let mut paths = paths.collect_vec();
+        if paths.len() > 1 {
+            paths.rotate_left(1);
+        }
         let old = paths.iter().map(|path| path.to_string()).unique().collect_vec();
         let read = |(path, number): (&String, usize)| {
             let text = std::io::read_to_string(results::open_transcript(folder, path)?).ok()?;
@@ -84,9 +88,10 @@ fn read(path: &Utf8Path, node: Option<&str>) -> Result<Option<Results>> {
     let Run { mut cells, started, .. } = Run::load(path)?;
     cells.retain(|cell| node.is_none() || cell.node_name() == node);
     let folder = Utf8Path::new(".").join(results::folder(path)).canonicalize()?;
-    let dated = |mut cell: Cell| {
-        cell.reused.get_or_insert_with(|| started.clone());
-        (cell.key(), (Cell { shared_try: None, ..cell }, folder.clone()))
+    let dated = |cell: Cell| {
+        let reused = Some(cell.reused.clone().unwrap_or_else(|| started.clone()));
+        let cell = cell.map_observed(|it| Observed { reused, shared_try: None, ..it });
+        (cell.key(), (cell, folder.clone()))
     };
     Ok(Some(cells.into_iter().map(dated).collect()))
 }
@@ -140,7 +145,7 @@ fn trust(earlier: Option<&Cell>, smoke: &Cell) -> Trust {
 mod tests {
     use rstest::rstest;
     use warpcheck_core::model::Outcome::{Error, Fail, Hang, Pass, Skipped, Unsupported};
-    use warpcheck_core::model::StackKey;
+    use warpcheck_core::model::{StackKey, StoredCell};
 
     use super::*;
 
@@ -148,15 +153,15 @@ mod tests {
 
     fn cell(outcome: Outcome) -> Cell {
         let key = CellKey { stack: StackKey::default(), scenario: "smoke".into() };
-        Cell { reused: Some(NOW.into()), ..Cell::new(key, outcome, true) }
+        Cell::from(StoredCell { reused: Some(NOW.into()), ..StoredCell::new(key, outcome, true) })
     }
 
     fn flaky() -> Cell {
-        Cell { verdict: Verdict::Flaky, ..cell(Fail) }
+        Cell::from(StoredCell { verdict: Verdict::Flaky, ..cell(Fail).into() })
     }
 
     fn of(time: &str) -> Cell {
-        Cell { reused: Some(time.into()), ..cell(Pass) }
+        Cell::from(StoredCell { reused: Some(time.into()), ..cell(Pass).into() })
     }
 
     #[rstest]
@@ -166,7 +171,7 @@ mod tests {
     #[case(cell(Skipped), false)]
     #[case(cell(Unsupported), false)]
     #[case(flaky(), false)]
-    #[case(Cell { known_flaky: true, ..cell(Pass) }, false)]
+    #[case(Cell::from(StoredCell { known_flaky: true, ..cell(Pass).into() }), false)]
     #[case::at_the_limit(of("2026-03-01T02:00:00Z"), true)]
     #[case::past_it(of("2026-03-01T01:59:59Z"), false)]
     #[case::in_the_future(of("2026-03-09T02:00:00Z"), false)]
@@ -185,7 +190,7 @@ mod tests {
         #[case] folders: &[&str],
     ) {
         let in_folder = |cell: Cell, folder: &str| (cell.key(), (cell, PathBuf::from(folder)));
-        let other = Cell { scenario: "other".into(), ..cell(Pass) };
+        let other = Cell::from(StoredCell { scenario: "other".into(), ..cell(Pass).into() });
         let kept = [in_folder(other, "kept"), in_folder(cell(Pass), "kept")];
         let results = overlay(kept.into(), [in_folder(cell(smoke), "latest")].into());
         assert_eq!(results.values().map(|(_, folder)| folder).collect_vec(), folders);
@@ -196,7 +201,7 @@ mod tests {
     #[case::still_dead(Some(cell(Fail)), cell(Fail), Trust::All)]
     #[case::broken_since(Some(cell(Pass)), cell(Fail), Trust::Nothing)]
     #[case::fixed_since(Some(cell(Fail)), cell(Pass), Trust::Nothing)]
-    #[case::another_snapshot(Some(cell(Pass)), Cell { snapshot: Some("x".into()), ..cell(Pass) }, Trust::Nothing)]
+    #[case::another_snapshot(Some(cell(Pass)), Cell::from(StoredCell { snapshot: Some("x".into()), ..cell(Pass).into() }), Trust::Nothing)]
     #[case::flaky_now(Some(cell(Fail)), flaky(), Trust::Nothing)]
     #[case::flaky_then(Some(flaky()), cell(Fail), Trust::Nothing)]
     #[case::never_ran(Some(cell(Error)), cell(Error), Trust::Nothing)]

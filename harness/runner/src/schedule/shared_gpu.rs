@@ -117,8 +117,8 @@ impl<'a> Round<'_, 'a> {
             // claim would leave other jobs idle.
             next =
                 Some(waiting()).filter(|it| it.len() > self.jobs).and_then(|mut it| it.pop_front());
-            let Ok(mut tried) = slot.try_cell(scenario, next) else { break };
-            project.expectations.judge(&mut tried.cell);
+            let Ok(tried) = slot.try_cell(scenario, next) else { break };
+            let tried = tried.judged(&project.expectations);
             self.tries.fetch_add(1, Relaxed);
             self.hangs.fetch_add(tried.has_hung().into(), Relaxed);
             let is_gpu_in_doubt = tried.spoils_sandbox && !has_gpu_outlived(slot, scenario, &tried);

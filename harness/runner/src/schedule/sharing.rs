@@ -53,7 +53,7 @@ pub fn is_futile(set_aside: usize, tries: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
-    use warpcheck_core::model::{Cell, CellKey, StackKey};
+    use warpcheck_core::model::{Cell, CellKey, Judgement, StackKey, StoredCell};
     use warpcheck_session::session::Failure;
     use warpcheck_session::session::FailureKind::{self, *};
 
@@ -62,11 +62,16 @@ mod tests {
     /// A try whose session failed at these checks. The cell lists the first `listed` of them.
     fn tried(outcome: Outcome, failures: &[(&str, FailureKind)], listed: usize) -> CellTry {
         let key = CellKey { stack: StackKey::default(), scenario: "any".into() };
-        let mut cell = Cell::new(key, outcome, true);
+        let mut cell = StoredCell::new(key, outcome, true);
         cell.failed_checks = failures[..listed].iter().map(|(id, _)| id.to_string()).collect();
         cell.verdict = if outcome == Outcome::Pass { Verdict::Ok } else { Verdict::New };
         let failed = |&(id, kind)| FailedCheck::new(id, "", *Failure::mismatch("").of_kind(kind));
-        CellTry { failures: failures.iter().map(failed).collect(), ..cell.into() }
+        CellTry { failures: failures.iter().map(failed).collect(), ..Cell::from(cell).into() }
+    }
+
+    fn known(tried: CellTry) -> CellTry {
+        let judgement = Judgement { verdict: Verdict::Known, ..Judgement::default() };
+        CellTry { cell: tried.cell.with_judgement(judgement), ..tried }
     }
 
     #[rstest]
@@ -83,16 +88,16 @@ mod tests {
         #[case] kind: FailureKind,
         #[case] expected: bool,
     ) {
-        let mut shared = tried(outcome, &[("check", kind)], 1);
+        let shared = tried(outcome, &[("check", kind)], 1);
         assert_eq!(counts(&shared), expected);
-        shared.cell.verdict = Verdict::Known;
+        let shared = known(shared);
         assert_eq!(counts(&shared), expected || outcome == Outcome::Fail);
     }
 
     #[test]
     fn a_known_wrong_answer_does_not_excuse_the_steps_that_a_hang_cut_off() {
-        let mut shared = tried(Outcome::Fail, &[("a", WrongAnswer), ("stop", Hang)], 1);
-        shared.cell.verdict = Verdict::Known;
+        let shared = tried(Outcome::Fail, &[("a", WrongAnswer), ("stop", Hang)], 1);
+        let shared = known(shared);
         assert!(!counts(&shared));
     }
 

@@ -120,9 +120,10 @@ impl<'a> BatchRun<'a> {
             let node = self.context.node(scenario);
             let ran_here = |earlier: &&Cell| node.is_none() || earlier.node == node;
             match earlier(scenario).filter(ran_here).filter(holds).cloned().and_then(&finished) {
-                Some(mut done) => {
-                    self.batch.gatherer.project.expectations.judge_again(&mut done.cell);
-                    self.finish(scenario, done)?;
+                Some(done) => {
+                    let expectations = &self.batch.gatherer.project.expectations;
+                    let cell = expectations.judge(done.cell.into_observed());
+                    self.finish(scenario, Finished { cell, ..done })?;
                 }
                 None => self.waiting.push_back(scenario),
             }

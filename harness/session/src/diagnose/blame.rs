@@ -2,10 +2,9 @@
 //! the scenario's or the debugger's.
 //!
 //! A built-in scenario is known to be right, so its failure is the debugger's. A user's scenario is
-//! blamed itself until something shows that its check can pass; see [`confirm_suspicion`].
+//! blamed itself until something shows that its check can pass; see [`super::suspicion`].
 
-use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::model::Cell;
+use warpcheck_core::catalogue::{Cause, Finding};
 
 use super::Controls;
 use super::controls::{describe_run, printed_cause};
@@ -178,53 +177,6 @@ impl Blame<'_> {
         let summary = "Your program needs more time than the step's limit allows.".to_owned();
         Some(Finding { summary, suspected, ..finding.because_of_all(&by_ending.evidence) })
     }
-}
-
-/// If the user's scenario or program was blamed only because it had never been seen to pass, this
-/// gives the cell the cause that was suspected. `proof` says where it has passed.
-pub fn confirm_suspicion(cell: &mut Cell, proof: &str) {
-    let Some(finding) = cell.findings.first_mut() else { return };
-    let Some(cause) = finding.suspected else { return };
-    for tried in cell.tries.iter_mut().filter(|tried| tried.cause == Some(finding.cause)) {
-        tried.cause = Some(cause);
-    }
-    // The advice for these causes is the same on every distribution.
-    *finding = Finding::new(cause, Distro::Other).because_of_all(&finding.evidence).because(proof);
-    finding.drop_build_advice();
-}
-
-/// Why an earlier pass of a user's scenario does not show that the debugger is at fault now.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Doubt {
-    Edited,
-    SameTools,
-    Unrecorded,
-    Unsteady,
-}
-
-/// Says of a scenario that has passed before why nothing is held against the debugger.
-pub fn leave_open(cell: &mut Cell, doubt: Doubt) {
-    let is_open = |it: &&mut Finding| it.suspected.is_some() && it.cause == Cause::ScenarioMismatch;
-    let Some(finding) = cell.findings.first_mut().filter(is_open) else { return };
-    finding.summary = match doubt {
-        Doubt::Edited => {
-            "Your scenario, its program, its data or its environment has changed since the \
-             baseline saw it pass."
-        }
-        Doubt::SameTools => {
-            "The baseline saw this scenario pass with the same tools. Either your program reads \
-             something that has changed since, or the fault comes and goes."
-        }
-        Doubt::Unrecorded => {
-            "The baseline does not say which version of this scenario passed. Either your side or \
-             the tools may have changed since."
-        }
-        Doubt::Unsteady => {
-            "The check passes in some tries only. Either your program or the debugger behaves \
-             differently from run to run."
-        }
-    }
-    .to_owned();
 }
 
 #[cfg(test)]

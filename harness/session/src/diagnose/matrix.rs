@@ -1,72 +1,66 @@
 //! Evidence from the matrix itself: which change of a single label makes a failed scenario pass.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::model::{Amendment, Cell, Control, Note, Outcome};
 
-use super::{Doubt, confirm_suspicion, leave_open};
+use super::suspicion::{self, Doubt};
 
-/// The start of each line that this module adds, by which a resumed run finds and replaces it.
-const PREFIX: &str = "in this matrix it fails with ";
-
-/// Adds to each failure's first finding which single change of a label makes its scenario pass.
-pub fn compare_stacks(cells: &mut [Cell]) {
-    confirm_suspicions(cells);
-    let mut lines: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+/// For each cell, the single changes of a label that make its scenario pass.
+pub fn compare_stacks(cells: &[Cell]) -> Vec<Vec<Note>> {
+    let mut comparisons = vec![Vec::new(); cells.len()];
     let axes = cells.first().map_or(0, |cell| cell.stack.labels().len());
     for axis in 0..axes {
-        for (index, line) in compare_on_axis(cells, axis) {
-            lines.entry(index).or_default().push(line);
+        for (index, comparison) in compare_on_axis(cells, axis) {
+            comparisons[index].push(comparison);
         }
     }
-    for (index, cell) in cells.iter_mut().enumerate() {
-        if let Some(finding) = cell.findings.first_mut() {
-            finding.evidence.retain(|line| !line.starts_with(PREFIX));
-            finding.evidence.extend(lines.remove(&index).unwrap_or_default());
-        }
-    }
+    comparisons
 }
 
-/// Clears a user's scenario of the blame for a check that has passed on another stack. A pass in
-/// another try does not: a program with a race gives that too.
-pub fn confirm_suspicions(cells: &mut [Cell]) {
-    let has_suspicion = |cell: &Cell| cell.findings.first().is_some_and(|f| f.suspected.is_some());
+/// For each cell, how the others change its first finding. A pass of the same check on another
+/// stack clears a user's scenario. A pass in another try does not: a race gives that too.
+pub fn weigh_suspicions(cells: &[Cell]) -> Vec<Amendment> {
     let by_scenario = cells.iter().into_group_map_by(|cell| cell.scenario_identity());
     let mut witnesses = HashMap::new();
-    let mut proofs = Vec::new();
-    let mut unsteady = Vec::new();
-    for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| has_suspicion(cell)) {
+    let mut amendments = Vec::with_capacity(cells.len());
+    for cell in cells {
+        let Some(finding) = cell.finding_as_judged().filter(|it| it.suspected.is_some()) else {
+            amendments.push(Amendment::default());
+            continue;
+        };
         let identity = cell.scenario_identity();
-        let witness = witnesses.entry((identity, cell.failed_checks.first()));
+        let witness = witnesses.entry((identity, cell.failed_checks().first()));
         let find = || by_scenario[&identity].iter().find(|other| gets_past(other, cell));
-        if let Some(other) = witness.or_insert_with(find) {
-            proofs.push((index, format!("the same check passes on {}", other.stack)));
-        } else if cell.tries.iter().any(|tried| tried.outcome == Outcome::Pass) {
-            unsteady.push(index);
-        }
+        amendments.push(match witness.or_insert_with(find) {
+            Some(other) => {
+                suspicion::confirmed(finding, Control::PassOnStack(other.stack.clone().into()))
+            }
+            None if cell.has_passed() => suspicion::left_open(finding, Doubt::Unsteady),
+            None => Amendment::default(),
+        });
     }
-    proofs.into_iter().for_each(|(index, proof)| confirm_suspicion(&mut cells[index], &proof));
-    unsteady.into_iter().for_each(|index| leave_open(&mut cells[index], Doubt::Unsteady));
+    amendments
 }
 
 /// Whether `other` passed the step in which `failed` had its first failure.
 fn gets_past(other: &Cell, failed: &Cell) -> bool {
     let Some(place) = failed.steps.iter().position(|step| step.failure.is_some()) else {
-        return other.outcome == Outcome::Pass;
+        return other.outcome() == Outcome::Pass;
     };
     // Steps can share a title, and a step with several failures has several entries.
     let title = &failed.steps[place].step;
     let earlier = failed.steps[..place].iter().filter(|step| step.step == *title).count();
     let passed = other.steps.iter().filter(|step| step.step == *title && step.failure.is_none());
     let has_failed_too =
-        failed.failed_checks.first().is_some_and(|id| other.failed_checks.contains(id));
-    other.outcome == Outcome::Pass
-        || other.outcome.is_failure() && !has_failed_too && passed.count() > earlier
+        failed.failed_checks().first().is_some_and(|id| other.failed_checks().contains(id));
+    other.outcome() == Outcome::Pass
+        || other.outcome().is_failure() && !has_failed_too && passed.count() > earlier
 }
 
-/// The line for each failed cell, by its index, that passes when only this axis changes.
-fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
+/// The comparison for each failed cell, by its index, that passes when only this axis changes.
+fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, Note)> {
     fn other_labels(cell: &Cell, axis: usize) -> (Vec<&str>, &str) {
         let mut labels = cell.stack.labels().map(|(_, label)| label).to_vec();
         labels.remove(axis);
@@ -78,19 +72,22 @@ fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
 
     let mut passing: HashMap<_, BTreeSet<_>> = HashMap::new();
     let mut ever_passes = BTreeSet::new();
-    for cell in cells.iter().filter(|cell| cell.outcome == Outcome::Pass) {
+    for cell in cells.iter().filter(|cell| cell.outcome() == Outcome::Pass) {
         passing.entry(other_labels(cell, axis)).or_default().insert(label(cell, axis));
         ever_passes.insert((label(cell, axis), &cell.scenario));
     }
-    let failures = cells.iter().enumerate().filter(|(_, cell)| cell.outcome.is_failure());
+    let failures = cells.iter().enumerate().filter(|(_, cell)| cell.outcome().is_failure());
     let stacks = failures.clone().counts_by(|(_, cell)| (label(cell, axis), &cell.scenario));
     let describe = |(index, cell): (usize, &Cell)| {
-        let passing = passing.get(&other_labels(cell, axis))?.iter().join(" and ");
+        let passing = passing.get(&other_labels(cell, axis))?;
         let own = (label(cell, axis), &cell.scenario);
-        let is_general = !ever_passes.contains(&own) && stacks[&own] > 1;
-        let reach = if is_general { " on every stack" } else { "" };
-        let name = cell.stack.labels()[axis].0;
-        Some((index, format!("{PREFIX}{name} {}{reach}, and passes with {name} {passing}", own.0)))
+        let comparison = Note::Comparison {
+            axis: cell.stack.labels()[axis].0,
+            fails_with: own.0.to_owned(),
+            fails_on_every_stack: !ever_passes.contains(&own) && stacks[&own] > 1,
+            passes_with: passing.iter().copied().map_into().collect(),
+        };
+        Some((index, comparison))
     };
     failures.filter_map(describe).collect()
 }
@@ -98,14 +95,23 @@ fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, String)> {
 #[cfg(test)]
 mod tests {
     use warpcheck_core::catalogue::{Cause, Distro, Finding};
-    use warpcheck_core::model::{CellKey, Mismatch, Revision, StackKey, StepResult, Try};
+    use warpcheck_core::model::{
+        CellKey, Mismatch, PeerEvidence, Revision, StackKey, StepResult, StoredCell, Try,
+    };
 
     use super::*;
+
+    fn first_finding(cells: &[Cell]) -> Finding {
+        let amendment = weigh_suspicions(cells).remove(0);
+        let peers = PeerEvidence { amendment, ..PeerEvidence::default() };
+        cells[0].clone().with_peers(peers).findings()[0].clone()
+    }
 
     /// A cell of a user's scenario that read these variables. `!` marks a wrong value.
     fn read(debugger: &str, variables: &[&str]) -> Cell {
         let stack = StackKey { debugger: debugger.into(), ..StackKey::default() };
-        let mut cell = Cell::new(CellKey { stack, scenario: "s".into() }, Outcome::Pass, true);
+        let mut cell =
+            StoredCell::new(CellKey { stack, scenario: "s".into() }, Outcome::Pass, true);
         for variable in variables {
             let step = format!("print {}", variable.trim_start_matches('!'));
             let failure = variable.starts_with('!').then(|| {
@@ -117,7 +123,7 @@ mod tests {
             });
             cell.steps.push(StepResult { step, seconds: 0.0, failure });
         }
-        cell
+        cell.into()
     }
 
     #[rstest::rstest]
@@ -129,9 +135,8 @@ mod tests {
         #[case] elsewhere: &[&str],
         #[case] cause: Cause,
     ) {
-        let mut cells = [read("12.4", &["a", "!b", "c"]), read("13.2", elsewhere)];
-        compare_stacks(&mut cells);
-        assert_eq!(cells[0].cause(), Some(cause));
+        let cells = [read("12.4", &["a", "!b", "c"]), read("13.2", elsewhere)];
+        assert_eq!(first_finding(&cells).cause, cause);
     }
 
     #[rstest::rstest]
@@ -144,21 +149,29 @@ mod tests {
         #[case] cause: Cause,
     ) {
         let of = |digest: &str| Revision { scenario: digest.into(), tools: None };
-        let mut cells = [
-            Cell { is_users_scenario: true, revision: Some(of("ours")), ..read("12.4", &["!a"]) },
-            Cell { is_users_scenario, revision: revision.map(of), ..read("13.2", &["a"]) },
+        let cells = [
+            Cell::from(StoredCell {
+                is_users_scenario: true,
+                revision: Some(of("ours")),
+                ..read("12.4", &["!a"]).into()
+            }),
+            Cell::from(StoredCell {
+                is_users_scenario,
+                revision: revision.map(of),
+                ..read("13.2", &["a"]).into()
+            }),
         ];
-        compare_stacks(&mut cells);
-        assert_eq!(cells[0].cause(), Some(cause));
+        assert_eq!(first_finding(&cells).cause, cause);
     }
 
     #[test]
     fn a_pass_in_another_try_names_neither_side() {
         let passed = Try { outcome: Outcome::Pass, cause: None, reason: None, transcript: None };
-        let mut cells = [Cell { tries: vec![passed], ..read("12.4", &["!a"]) }];
-        compare_stacks(&mut cells);
-        assert_eq!(cells[0].cause(), Some(Cause::ScenarioMismatch));
-        assert!(cells[0].findings[0].summary.contains("Either your program"));
+        let cells =
+            [Cell::from(StoredCell { tries: vec![passed], ..read("12.4", &["!a"]).into() })];
+        let finding = first_finding(&cells);
+        assert_eq!(finding.cause, Cause::ScenarioMismatch);
+        assert!(finding.summary.contains("Either your program"));
     }
 
     #[test]
@@ -169,17 +182,16 @@ mod tests {
                 debugger: debugger.into(),
                 ..StackKey::default()
             };
-            let mut cell = Cell::new(CellKey { stack, scenario: "s".into() }, Outcome::Pass, true);
+            let mut cell =
+                StoredCell::new(CellKey { stack, scenario: "s".into() }, Outcome::Pass, true);
             if debugger == "12.2" {
                 cell.outcome = Outcome::Fail;
                 cell.findings.push(Finding::new(Cause::Unknown, Distro::Other));
             }
-            cell
+            Cell::from(cell)
         };
-        let mut cells = itertools::iproduct!(["a", "b"], ["12.2", "12.4"]).map(cell).collect_vec();
-        compare_stacks(&mut cells);
-        compare_stacks(&mut cells);
+        let cells = itertools::iproduct!(["a", "b"], ["12.2", "12.4"]).map(cell).collect_vec();
         let line = "in this matrix it fails with debugger 12.2 on every stack, and passes with debugger 12.4";
-        assert_eq!(cells[0].findings[0].evidence, [line]);
+        assert_eq!(compare_stacks(&cells)[0].iter().join("\n"), line);
     }
 }

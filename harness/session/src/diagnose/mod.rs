@@ -12,12 +12,13 @@ mod matrix;
 mod outcome;
 #[cfg(test)]
 mod recordings;
+pub mod suspicion;
 
-pub use blame::{Doubt, Script, confirm_suspicion, leave_open, needs_program_alone};
+pub use blame::{Script, needs_program_alone};
 pub use causes::{failure, is_explained_by_stack};
 pub use controls::{Controls, Nv, UnderTest, printed_cause};
 pub use device_code::device_code_findings;
 pub use driver::{Certainty, DriverEvidence, LibraryEvidence};
 pub use identity::unhashable;
-pub use matrix::{compare_stacks, confirm_suspicions};
+pub use matrix::{compare_stacks, weigh_suspicions};
 pub use outcome::{Conclusion, conclude, needs_controls};

@@ -1,7 +1,7 @@
 //! Whether a cell passes. The runner and the replay tests both decide it here.
 
 use warpcheck_core::catalogue::Finding;
-use warpcheck_core::model::Outcome;
+use warpcheck_core::model::{CellResult, Outcome, Trouble};
 use warpcheck_core::support::Error;
 
 use super::{Controls, Script, failure, front_end, identity};
@@ -24,6 +24,12 @@ pub struct Conclusion {
 impl Conclusion {
     pub fn new(outcome: Outcome, reason: Option<String>) -> Self {
         Self { outcome, findings: Vec::new(), reason, error: None }
+    }
+
+    /// The result of a cell that has no snapshot.
+    pub fn result(&self, failed_checks: Vec<String>) -> CellResult {
+        let (reason, findings) = (self.reason.clone(), self.findings.clone());
+        CellResult::new(self.outcome, Trouble { reason, findings, failed_checks })
     }
 }
 

@@ -1,13 +1,10 @@
-//! Finds the defects that a cell shows, and writes them into the cell.
+//! Finds the defects that a cell shows.
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::model::{Cell, DefectRelation, Note, Outcome};
 
 use super::defect::{Coverage, Defect, Symptom, all};
-
-/// How each note and each line of evidence from this module begins.
-const PREFIX: &str = "known defect ";
 
 /// The causes that are about one session. Any other means that more is wrong than a defect says.
 pub const SESSION_CAUSES: [Cause; 6] = [
@@ -19,20 +16,30 @@ pub const SESSION_CAUSES: [Cause; 6] = [
     Cause::Unknown,
 ];
 
-/// Sets `cell.defect` if defects of its releases explain every check that failed. Returns whether
-/// the cell may both pass and fail, because such a defect comes and goes.
-pub fn mark(defects: &[Defect], cell: &mut Cell) -> bool {
-    unmark(cell);
+/// What the known defects say of one cell.
+#[derive(Debug, Default)]
+pub struct Marks {
+    /// The first of the defects of its releases that explain every check that failed.
+    pub excuse: Option<String>,
+    /// Whether the cell may both pass and fail, because such a defect comes and goes.
+    pub allows_flake: bool,
+    pub notes: Vec<Note>,
+    /// The defects that only look like the failure.
+    pub evidence: Vec<Note>,
+}
+
+pub fn mark(defects: &[Defect], cell: &Cell) -> Marks {
     if !can_show_defects(cell) {
-        return false;
+        return Marks::default();
     }
     let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.scenario == cell.scenario);
     let is_met =
-        |it: &&Defect| cell.failed_checks.iter().any(|check| it.has_signature(cell, check));
+        |it: &&Defect| cell.failed_checks().iter().any(|check| it.has_signature(cell, check));
     let defects = defects.iter().filter(|it| has_scenario(it) || is_met(it)).collect_vec();
-    match cell.outcome {
+    match cell.outcome() {
         Outcome::Pass => mark_pass(&defects, cell),
-        outcome => outcome.is_failure() && mark_failure(&defects, cell),
+        outcome if outcome.is_failure() => mark_failure(&defects, cell),
+        _ => Marks::default(),
     }
 }
 
@@ -43,14 +50,14 @@ fn can_show_defects(cell: &Cell) -> bool {
 
 /// The failed checks that no defect explains, in a cell where defects explain the others.
 pub fn left_over<'a>(defects: &[Defect], cell: &'a Cell) -> Vec<&'a str> {
-    if cell.defect.is_some() || !can_show_defects(cell) {
+    if cell.defect().is_some() || !can_show_defects(cell) {
         return Vec::new();
     }
     let matches = best_matches(&defects.iter().collect_vec(), cell);
-    let checks = cell.failed_checks.iter().zip(matches);
+    let checks = cell.failed_checks().iter().zip(matches);
     let left = checks.filter(|(_, best)| !best.is_some_and(|(_, it)| it.is_covered()));
     let left = left.map(|(check, _)| check.as_str()).collect_vec();
-    if left.len() < cell.failed_checks.len() { left } else { Vec::new() }
+    if left.len() < cell.failed_checks().len() { left } else { Vec::new() }
 }
 
 /// The known defect that covers the stack of a generated kernel's cell, and has this signature.
@@ -59,22 +66,21 @@ pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
     covering.find(|it| cell.stack.condition.is_empty() && it.has_signature(cell, signature))
 }
 
-/// Removes all that [`mark`] wrote.
-pub fn unmark(cell: &mut Cell) {
-    cell.defect = None;
-    cell.notes.retain(|note| !note.starts_with(PREFIX));
-    for finding in &mut cell.findings {
-        finding.evidence.retain(|line| !line.starts_with(PREFIX));
-    }
+fn note(defect: &Defect, cell: &Cell, relation: DefectRelation) -> Note {
+    Note::Defect { id: defect.id.clone(), release: release(defect, cell), relation }
 }
 
-fn mark_pass(defects: &[&Defect], cell: &mut Cell) -> bool {
-    for defect in defects.iter().filter(|it| it.coverage_of(&cell.facts) == Coverage::Seen) {
-        let (id, release) = (&defect.id, release(defect, cell));
-        let why = if defect.intermittent { "; it comes and goes" } else { "" };
-        cell.notes.push(format!("{PREFIX}{id} was seen in {release}, but did not show here{why}"));
+fn mark_pass(defects: &[&Defect], cell: &Cell) -> Marks {
+    let seen = defects.iter().filter(|it| it.coverage_of(&cell.facts) == Coverage::Seen);
+    let did_not_show = |defect: &&Defect| {
+        note(defect, cell, DefectRelation::DidNotShow { is_intermittent: defect.intermittent })
+    };
+    let comes_and_goes = |it: &&Defect| it.intermittent && it.coverage_of(&cell.facts).is_covered();
+    Marks {
+        allows_flake: defects.iter().any(comes_and_goes),
+        notes: seen.map(did_not_show).collect(),
+        ..Marks::default()
     }
-    defects.iter().any(|it| it.intermittent && it.coverage_of(&cell.facts).is_covered())
 }
 
 /// For each failed check, the defect that explains it, or else one that only looks like it.
@@ -86,29 +92,33 @@ pub fn best_matches<'a>(
         let showing = defects.iter().filter(|it| it.fits(cell, check));
         showing.map(|it| (*it, it.coverage_of(&cell.facts))).min_by_key(|(_, it)| !it.is_covered())
     };
-    (0..cell.failed_checks.len()).map(best_match).collect()
+    (0..cell.failed_checks().len()).map(best_match).collect()
 }
 
-fn mark_failure(defects: &[&Defect], cell: &mut Cell) -> bool {
+fn mark_failure(defects: &[&Defect], cell: &Cell) -> Marks {
     let matches = best_matches(defects, cell);
     let is_explained = matches.iter().all(|one| one.is_some_and(|(_, it)| it.is_covered()));
     let found = matches.into_iter().flatten().unique_by(|(defect, _)| &defect.id).collect_vec();
-    for (defect, coverage) in &found {
-        let Defect { id, summary, workaround, .. } = defect;
-        let release = release(defect, cell);
+    let mut marks = Marks {
+        excuse: found.first().filter(|_| is_explained).map(|(defect, _)| defect.id.clone()),
+        allows_flake: is_explained && found.iter().any(|(defect, _)| defect.intermittent),
+        ..Marks::default()
+    };
+    for (defect, coverage) in found {
+        let summary = defect.summary.clone();
         if coverage.is_covered() {
-            let known = if *coverage == Coverage::Seen { "seen in" } else { "inferred for" };
-            let reach = if is_explained { "" } else { ", explains only some of the failed checks" };
-            cell.notes
-                .push(format!("{PREFIX}{id}, {known} {release}{reach}: {summary} {workaround}"));
-        } else if let Some(finding) = cell.findings.first_mut() {
-            let line =
-                format!("{PREFIX}{id} resembles this, but does not cover {release}: {summary}");
-            finding.evidence.push(line);
+            let relation = DefectRelation::Explains {
+                is_inferred: coverage != Coverage::Seen,
+                explains_all: is_explained,
+                summary,
+                workaround: defect.workaround.clone(),
+            };
+            marks.notes.push(note(defect, cell, relation));
+        } else {
+            marks.evidence.push(note(defect, cell, DefectRelation::Resembles { summary }));
         }
     }
-    cell.defect = found.first().filter(|_| is_explained).map(|(defect, _)| defect.id.clone());
-    is_explained && found.iter().any(|(defect, _)| defect.intermittent)
+    marks
 }
 
 /// Such as `cuda-gdb 12.9.79`.
@@ -127,7 +137,7 @@ impl Defect {
     fn fits(&self, cell: &Cell, place: usize) -> bool {
         let is_of_session = cell.cause().is_some_and(|cause| SESSION_CAUSES.contains(&cause));
         self.shown_by.iter().any(|by| by.is_in(cell, place))
-            || is_of_session && self.has_signature(cell, &cell.failed_checks[place])
+            || is_of_session && self.has_signature(cell, &cell.failed_checks()[place])
     }
 }
 
@@ -136,13 +146,13 @@ impl Symptom {
     fn is_in(&self, cell: &Cell, place: usize) -> bool {
         // A hang or a crash ends a session, so it is that of the last check. Otherwise the cell's
         // cause is that of its first.
-        let is_last = place + 1 == cell.failed_checks.len();
-        let gave_cause = if cell.outcome == Outcome::Fail { place == 0 } else { is_last };
+        let is_last = place + 1 == cell.failed_checks().len();
+        let gave_cause = if cell.outcome() == Outcome::Fail { place == 0 } else { is_last };
         let cause = cell.cause().unwrap_or(Cause::Unknown);
         let has_cause = self.cause.map_or(SESSION_CAUSES.contains(&cause), |own| own == cause);
         self.scenario == cell.scenario
-            && self.checks.contains(&cell.failed_checks[place])
-            && (self.outcome == cell.outcome || !is_last && self.outcome == Outcome::Fail)
+            && self.checks.contains(&cell.failed_checks()[place])
+            && (self.outcome == cell.outcome() || !is_last && self.outcome == Outcome::Fail)
             && (has_cause || !gave_cause)
     }
 }

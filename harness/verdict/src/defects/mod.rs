@@ -12,5 +12,5 @@ mod tests;
 
 pub use defect::{Coverage, Defect, Part, all};
 pub use in_log::note_in_log;
-pub use mark::{SESSION_CAUSES, best_matches, explaining, left_over, mark, unmark};
+pub use mark::{Marks, SESSION_CAUSES, best_matches, explaining, left_over, mark};
 pub use show::table_by_release;

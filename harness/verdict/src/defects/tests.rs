@@ -3,7 +3,7 @@ use rstest::rstest;
 use warpcheck_core::catalogue::Cause::{self, *};
 use warpcheck_core::catalogue::{Distro, Finding};
 use warpcheck_core::model::Outcome::{self, Crash, Fail, Hang, Pass};
-use warpcheck_core::model::{Cell, CellKey, StackKey};
+use warpcheck_core::model::{Amendment, Cell, CellKey, Judgement, StackKey, StoredCell};
 use warpcheck_session::scenario;
 
 use super::Coverage::{Inferred, Outside, Seen, SeenRight};
@@ -21,20 +21,21 @@ fn defect(keys: &str) -> Defect {
 
 fn cell(debugger: &str, outcome: Outcome, cause: Cause, checks: &[&str]) -> Cell {
     let key = CellKey { stack: StackKey::default(), scenario: "s".into() };
-    let mut cell = Cell::new(key, outcome, true);
+    let mut cell = StoredCell::new(key, outcome, true);
     cell.facts.debugger_version = Some(debugger.into());
     cell.findings.extend(outcome.is_failure().then(|| Finding::new(cause, Distro::Other)));
     cell.failed_checks = checks.iter().copied().map_into().collect();
-    cell
+    cell.into()
 }
 
 fn wrong_value(debugger: &str) -> Cell {
     cell(debugger, Fail, WrongValue, &["a"])
 }
 
-fn marked(defects: &[Defect], mut cell: Cell) -> Cell {
-    mark(defects, &mut cell);
-    cell
+fn marked(defects: &[Defect], cell: Cell) -> Cell {
+    let Marks { excuse, notes, evidence, .. } = mark(defects, &cell);
+    let amendment = Amendment { finding: None, evidence };
+    cell.with_judgement(Judgement { defect: excuse, notes, amendment, ..Judgement::default() })
 }
 
 #[test]
@@ -115,24 +116,25 @@ fn defects_excuse_exactly_their_own_failures(
 }
 
 #[rstest]
-#[case::a_planted_fault("", |it: &mut Cell| it.stack.condition = "no-backend".into(), false)]
-#[case::a_users_scenario("", |it: &mut Cell| it.is_users_scenario = true, false)]
-#[case::another_scenario("", |it: &mut Cell| it.scenario = "t".into(), false)]
-#[case::no_version("", |it: &mut Cell| it.facts.debugger_version = None, false)]
-#[case("build = 'conda-forge'", |it: &mut Cell| it.facts.debugger_source = Some("host".into()), false)]
-#[case("build = 'conda-forge'", |it: &mut Cell| it.facts.debugger_source = Some("conda-forge x".into()), true)]
-#[case("part = 'compiler'", |it: &mut Cell| it.facts.toolkit_version = Some("12.4.131".into()), false)]
-#[case("part = 'compiler'", |it: &mut Cell| it.facts.toolkit_version = Some("12.9.86".into()), true)]
-#[case("part = 'driver'\nwrong = ['590']", |it: &mut Cell| it.facts.driver_version = Some("590.48.01".into()), true)]
-#[case("only-on-drivers = ['590']", |it: &mut Cell| it.facts.driver_version = Some("590.48.01".into()), true)]
-#[case("only-on-drivers = ['590']", |it: &mut Cell| it.facts.driver_version = Some("580.178.04".into()), false)]
+#[case::a_planted_fault("", |it: &mut StoredCell| it.stack.condition = "no-backend".into(), false)]
+#[case::a_users_scenario("", |it: &mut StoredCell| it.is_users_scenario = true, false)]
+#[case::another_scenario("", |it: &mut StoredCell| it.scenario = "t".into(), false)]
+#[case::no_version("", |it: &mut StoredCell| it.facts.debugger_version = None, false)]
+#[case("build = 'conda-forge'", |it: &mut StoredCell| it.facts.debugger_source = Some("host".into()), false)]
+#[case("build = 'conda-forge'", |it: &mut StoredCell| it.facts.debugger_source = Some("conda-forge x".into()), true)]
+#[case("part = 'compiler'", |it: &mut StoredCell| it.facts.toolkit_version = Some("12.4.131".into()), false)]
+#[case("part = 'compiler'", |it: &mut StoredCell| it.facts.toolkit_version = Some("12.9.86".into()), true)]
+#[case("part = 'driver'\nwrong = ['590']", |it: &mut StoredCell| it.facts.driver_version = Some("590.48.01".into()), true)]
+#[case("only-on-drivers = ['590']", |it: &mut StoredCell| it.facts.driver_version = Some("590.48.01".into()), true)]
+#[case("only-on-drivers = ['590']", |it: &mut StoredCell| it.facts.driver_version = Some("580.178.04".into()), false)]
 fn a_defect_goes_by_the_release_of_its_own_part(
     #[case] keys: &str,
-    #[case] change: fn(&mut Cell),
+    #[case] change: fn(&mut StoredCell),
     #[case] is_excused: bool,
 ) {
-    let mut cell = wrong_value("12.9.79");
+    let mut cell = wrong_value("12.9.79").into();
     change(&mut cell);
+    let cell = Cell::from(cell);
     assert_eq!(marked(&[defect(keys)], cell).defect().is_some(), is_excused);
 }
 
@@ -152,7 +154,7 @@ fn a_defect_goes_by_the_release_of_its_own_part(
 fn a_cell_says_once_how_it_relates_to_a_defect(#[case] cell: Cell, #[case] expected: &str) {
     let cell = marked(&[defect("")], marked(&[defect("")], cell));
     let evidence = cell.findings().iter().flat_map(|finding| &finding.evidence);
-    assert_eq!(cell.notes.iter().chain(evidence).join("\n"), expected);
+    assert_eq!(cell.notes().iter().chain(evidence).join("\n"), expected);
 }
 
 #[rstest]
@@ -168,7 +170,10 @@ fn checks_are_left_over_only_beside_explained_ones(
     #[case] expected: &[&str],
 ) {
     let defects = [defect("")];
-    let cell = Cell { is_users_scenario, ..cell(debugger, Fail, WrongValue, checks) };
+    let cell = Cell::from(StoredCell {
+        is_users_scenario,
+        ..cell(debugger, Fail, WrongValue, checks).into()
+    });
     assert_eq!(left_over(&defects, &marked(&defects, cell)), expected);
 }
 
@@ -177,9 +182,9 @@ fn checks_are_left_over_only_beside_explained_ones(
 #[case(cell("13.0", Pass, Unknown, &[]), true)]
 #[case::another_failure(cell("12.9", Fail, WrongValue, &["a", "other"]), false)]
 #[case::not_covered(cell("13.1", Pass, Unknown, &[]), false)]
-fn only_a_defect_that_comes_and_goes_allows_a_flake(#[case] mut cell: Cell, #[case] allows: bool) {
-    assert_eq!(mark(&[defect("intermittent = true")], &mut cell), allows);
-    assert!(!mark(&[defect("")], &mut cell));
+fn only_a_defect_that_comes_and_goes_allows_a_flake(#[case] cell: Cell, #[case] allows: bool) {
+    assert_eq!(mark(&[defect("intermittent = true")], &cell).allows_flake, allows);
+    assert!(!mark(&[defect("")], &cell).allows_flake);
 }
 
 #[test]

@@ -3,11 +3,8 @@
 use serde::Deserialize;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::config::{Pattern, WILDCARDS};
-use warpcheck_core::model::{Cell, Outcome, Verdict};
+use warpcheck_core::model::{Cell, Note, Outcome, Verdict};
 use warpcheck_core::support::{OneOrMany, redact};
-
-/// How a cell's note about its entry begins.
-pub const ENTRY_NOTE: &str = "baseline: ";
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -99,18 +96,13 @@ impl Entry {
         ways.filter(|(before, now)| before != now)
     }
 
-    /// The note for a judged cell that this known failure decides.
-    pub fn note_for(&self, cell: &Cell) -> Option<String> {
-        let cause = self.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-        let expected = format!("it has {}{cause}", self.outcome);
-        let new_failures = self.new_failures(cell).join(", ");
-        let parts = [
-            (cell.verdict() != Verdict::Known).then_some(expected),
-            (!new_failures.is_empty()).then(|| format!("its `checks` do not list {new_failures}")),
-            self.note.clone(),
-            self.link.clone(),
-        ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
-        (!parts.is_empty()).then(|| format!("{ENTRY_NOTE}{}", parts.join("; ")))
+    /// The note for a cell to which this known failure gives `verdict`.
+    pub fn note_for(&self, cell: &Cell, verdict: Verdict) -> Option<Note> {
+        let expected = (verdict != Verdict::Known).then_some((self.outcome, self.cause));
+        let unlisted_checks: Vec<_> =
+            self.new_failures(cell).into_iter().map(String::from).collect();
+        let remarks: Vec<_> = self.note.iter().chain(&self.link).cloned().collect();
+        let has_news = expected.is_some() || !unlisted_checks.is_empty() || !remarks.is_empty();
+        has_news.then_some(Note::KnownFailure { expected, unlisted_checks, remarks })
     }
 }

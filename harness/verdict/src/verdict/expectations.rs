@@ -1,18 +1,15 @@
 //! Gives a cell its verdict.
 
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Outcome, SincePass, Verdict};
-use warpcheck_session::diagnose::{Doubt, confirm_suspicion, leave_open};
+use warpcheck_core::model::{
+    Amendment, Cell, Control, Judgement, Note, Observed, Outcome, SincePass, Verdict,
+};
+use warpcheck_session::diagnose::suspicion::{self, Doubt};
 
 use super::baseline::Baseline;
-use super::entry::{ENTRY_NOTE, Entry};
+use super::entry::Entry;
 use super::snapshots::{self, Snapshots};
 use crate::defects;
-
-const WAY_NOTE: &str = "the way to the GPU was ";
-const SHIPPED_NOTE: &str = "the snapshot differs from the one that warpcheck ships";
-/// How each note begins that judging adds to a cell.
-const OWN_NOTES: [&str; 3] = [ENTRY_NOTE, WAY_NOTE, SHIPPED_NOTE];
 
 /// Everything that a run is compared with.
 #[derive(Debug, Default)]
@@ -24,92 +21,109 @@ pub struct Expectations {
     pub shipped: Snapshots,
 }
 
-impl Expectations {
-    /// Sets the cell's verdict, and adds the notes that explain it.
-    pub fn judge(&self, cell: &mut Cell) {
-        let entry = self.baseline.entry_for(cell);
-        let snapshot_changed = cell.outcome == Outcome::Pass && self.compare_snapshot(cell);
-        let differs = snapshot_changed || cell.outcome.is_failure();
-        let has_passed = cell.is_users_scenario && self.baseline.lists_as_pass(&cell.scenario);
-        cell.changed_since_pass =
-            (differs && has_passed).then(|| self.baseline.revisions.since_pass(cell));
-        self.weigh_suspicion(entry, cell);
-        let comes_and_goes = defects::mark(defects::all(), cell);
-        cell.verdict = verdict(entry, cell, snapshot_changed);
-        cell.baseline = entry.map(|entry| entry.outcome);
-        cell.known_flaky = entry.map_or(comes_and_goes, |entry| entry.allows_flake(cell));
-        let Some(entry) = entry else { return };
-        if let Some((before, now)) = entry.changed_way(cell) {
-            cell.notes.push(format!("{WAY_NOTE}{before}, and is now {now}"));
-        }
-        if entry.outcome.is_failure() {
-            cell.notes.extend(entry.note_for(cell));
-        }
-    }
+/// How a pass differs from the snapshot that applies to it.
+struct SnapshotChange {
+    diff: String,
+    /// Whether the user accepted that snapshot. Otherwise the verdict does not change.
+    is_accepted: bool,
+}
 
-    /// Judges a cell of an earlier run as if it had just finished. A flaky cell stays flaky,
-    /// because no baseline makes its tries agree.
-    pub fn judge_again(&self, cell: &mut Cell) {
-        let was_flaky = cell.verdict == Verdict::Flaky;
-        cell.notes.retain(|note| !OWN_NOTES.iter().any(|start| note.starts_with(start)));
-        cell.snapshot_diff = None;
-        self.judge(cell);
-        if was_flaky {
-            cell.verdict = Verdict::Flaky;
+impl Expectations {
+    /// The result rests on `observed` alone, whether that is new or comes from an earlier run.
+    pub fn judge(&self, observed: Observed) -> Cell {
+        let cell = Cell::from(observed);
+        let entry = self.baseline.entry_for(&cell);
+        let snapshot = self.compare_snapshot(&cell);
+        let snapshot_changed = snapshot.as_ref().is_some_and(|change| change.is_accepted);
+        let differs = snapshot_changed || cell.outcome().is_failure();
+        let has_passed = cell.is_users_scenario && self.baseline.lists_as_pass(&cell.scenario);
+        let changed_since_pass =
+            (differs && has_passed).then(|| self.baseline.revisions.since_pass(&cell));
+
+        // The baseline and the defects go by the cause that a control has settled.
+        let blame = self.weigh_suspicion(entry, &cell, changed_since_pass).unwrap_or_default();
+        let cell =
+            cell.with_judgement(Judgement { amendment: blame.clone(), ..Judgement::default() });
+        let marks = defects::mark(defects::all(), &cell);
+        let verdict = verdict(entry, &cell, snapshot_changed, marks.excuse.is_some());
+
+        let mut notes = marks.notes;
+        if snapshot.is_some() && !snapshot_changed {
+            notes.insert(0, Note::ShippedSnapshotDiffers);
         }
+        if let Some((before, now)) = entry.and_then(|entry| entry.changed_way(&cell)) {
+            notes.push(Note::WayChanged { before: before.into(), now: now.into() });
+        }
+        let known_failure = entry.filter(|entry| entry.outcome.is_failure());
+        notes.extend(known_failure.and_then(|entry| entry.note_for(&cell, verdict)));
+        let judgement = Judgement {
+            verdict,
+            baseline: entry.map(|entry| entry.outcome),
+            known_flaky: entry.map_or(marks.allows_flake, |entry| entry.allows_flake(&cell)),
+            defect: marks.excuse,
+            snapshot_diff: snapshot.map(|change| change.diff),
+            changed_since_pass,
+            notes,
+            amendment: Amendment { evidence: [blame.evidence, marks.evidence].concat(), ..blame },
+        };
+        cell.with_judgement(judgement)
     }
 
     /// A user's failure is the stack's if the baseline saw the same revision pass with other tools.
     /// That is also so once the failure has been accepted as the stack's.
-    fn weigh_suspicion(&self, entry: Option<&Entry>, cell: &mut Cell) {
-        let Some(suspected) = cell.findings.first().and_then(|first| first.suspected) else {
-            return;
-        };
+    fn weigh_suspicion(
+        &self,
+        entry: Option<&Entry>,
+        cell: &Cell,
+        changed_since_pass: Option<SincePass>,
+    ) -> Option<Amendment> {
+        let finding = cell.findings().first()?;
+        let suspected = finding.suspected?;
         // An earlier pass says nothing for a program that fails now.
-        if cell.findings.iter().any(|finding| finding.cause == Cause::ProgramFailed) {
-            return;
+        if cell.findings().iter().any(|finding| finding.cause == Cause::ProgramFailed) {
+            return None;
         }
-        let is_accepted = suspected != Cause::Unknown
+        if suspected != Cause::Unknown
             && entry.is_some_and(|entry| entry.holds_first_failure(cell, suspected))
-            && !self.baseline.revisions.is_edited(cell);
-        match cell.changed_since_pass {
-            _ if is_accepted => {
-                confirm_suspicion(cell, "the baseline holds this failure with this cause");
-            }
-            Some(SincePass::Tools) => {
-                confirm_suspicion(cell, "the baseline saw the same scenario pass with other tools");
-            }
-            Some(SincePass::Scenario) => leave_open(cell, Doubt::Edited),
-            Some(SincePass::Nothing) => leave_open(cell, Doubt::SameTools),
-            Some(SincePass::Unrecorded) => leave_open(cell, Doubt::Unrecorded),
-            None => {}
+            && !self.baseline.revisions.is_edited(cell)
+        {
+            return Some(suspicion::confirmed(finding, Control::AcceptedFailure));
         }
+        Some(match changed_since_pass? {
+            SincePass::Tools => suspicion::confirmed(finding, Control::PassWithOtherTools),
+            SincePass::Scenario => suspicion::left_open(finding, Doubt::Edited),
+            SincePass::Nothing => suspicion::left_open(finding, Doubt::SameTools),
+            SincePass::Unrecorded => suspicion::left_open(finding, Doubt::Unrecorded),
+        })
     }
 
-    /// Records how the cell's snapshot differs, and returns whether that changes the verdict.
-    fn compare_snapshot(&self, cell: &mut Cell) -> bool {
-        let own = self.accepted.find(cell).filter(|_| self.baseline.exists());
-        let expected = own.or_else(|| self.shipped.find(cell));
-        // A pass that recorded nothing does not agree with a snapshot that the user accepted.
-        let seen = cell.snapshot.as_deref().or(own.map(|_| ""));
-        let Some(((_, expected), seen)) = expected.zip(seen) else { return false };
-        cell.snapshot_diff = snapshots::diff(&cell.restate_snapshot(expected), seen);
-        if cell.snapshot_diff.is_some() && own.is_none() {
-            cell.notes.push(SHIPPED_NOTE.into());
+    fn compare_snapshot(&self, cell: &Cell) -> Option<SnapshotChange> {
+        if cell.outcome() != Outcome::Pass {
+            return None;
         }
-        cell.snapshot_diff.is_some() && own.is_some()
+        let own = self.accepted.find(cell).filter(|_| self.baseline.exists());
+        let (_, expected) = own.or_else(|| self.shipped.find(cell))?;
+        // A pass that recorded nothing does not agree with a snapshot that the user accepted.
+        let seen = cell.snapshot().or(own.map(|_| ""))?;
+        let diff = snapshots::diff(&cell.restate_snapshot(expected), seen)?;
+        Some(SnapshotChange { diff, is_accepted: own.is_some() })
     }
 }
 
-fn verdict(entry: Option<&Entry>, cell: &Cell, snapshot_changed: bool) -> Verdict {
+fn verdict(
+    entry: Option<&Entry>,
+    cell: &Cell,
+    snapshot_changed: bool,
+    is_excused: bool,
+) -> Verdict {
     let entry_has = |test: &dyn Fn(&Entry) -> bool| entry.is_some_and(test);
-    match (entry.map(|entry| entry.outcome), cell.outcome) {
+    match (entry.map(|entry| entry.outcome), cell.outcome()) {
         (_, Outcome::Error | Outcome::Skipped) => Verdict::Untested,
         (Some(Outcome::Pass), Outcome::Unsupported) => Verdict::Untested,
         (_, Outcome::Unsupported) => Verdict::Ok,
         (None | Some(Outcome::Pass), Outcome::Pass) if snapshot_changed => Verdict::Changed,
         (None, Outcome::Pass) => Verdict::Ok,
-        (None, _) if cell.defect.is_some() => Verdict::Known,
+        (None, _) if is_excused => Verdict::Known,
         (None, _) => Verdict::New,
         (Some(Outcome::Pass), outcome) if outcome.is_failure() => Verdict::Regressed,
         _ if entry_has(&|entry| entry.changed_way(cell).is_some()) => Verdict::Changed,

@@ -7,6 +7,7 @@ mod dead_stacks;
 mod edit;
 mod entry;
 mod expectations;
+mod finish;
 mod flaky;
 mod index;
 mod record;
@@ -19,7 +20,7 @@ mod variants;
 
 pub use accept::{Accepted, Choice, accept};
 pub use baseline::Baseline;
-pub use dead_stacks::withdraw_excuses;
 pub use expectations::Expectations;
+pub use finish::{Comparisons, finish};
 pub use flaky::is_flaky;
 pub use snapshots::Snapshots;

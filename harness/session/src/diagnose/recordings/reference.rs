@@ -33,10 +33,10 @@ fn recording(run: &Utf8Path, cell: &Cell, scenario: &Scenario, transcript: &str)
         controls: recorded.map_or(of_pass, |(_, json)| serde_json::from_str(json).unwrap()),
         transcript: text,
         expected: CellResult {
-            outcome: cell.outcome,
+            outcome: cell.outcome(),
             cause: cell.cause(),
-            failed_checks: cell.failed_checks.clone(),
-            snapshot: cell.snapshot.clone(),
+            failed_checks: cell.failed_checks().to_vec(),
+            snapshot: cell.snapshot().map(str::to_owned),
         },
     }
 }

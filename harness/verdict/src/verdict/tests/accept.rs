@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use itertools::Itertools;
 use rstest::rstest;
-use warpcheck_core::model::{Cell, Outcome, Run, Verdict};
+use warpcheck_core::model::{Cell, Outcome, Run, StoredCell, Verdict};
 
 use super::cell;
 use crate::verdict::{Baseline, Choice, Expectations, Snapshots, accept};
@@ -28,8 +28,8 @@ impl Folder {
         let baseline = Baseline::load(&self.path().join("b.toml")).unwrap();
         let accepted = Snapshots::load(self.path()).unwrap();
         let expected = Expectations { baseline, accepted, ..Expectations::default() };
-        for mut cell in cells.iter().filter(|cell| cell.outcome().is_tested()).cloned() {
-            expected.judge(&mut cell);
+        for cell in cells.iter().filter(|cell| cell.outcome().is_tested()).cloned() {
+            let cell = expected.judge(cell.into_observed());
             assert!(
                 matches!(cell.verdict(), Verdict::Ok | Verdict::Known) && cell.baseline().is_some(),
                 "{cell:?}"
@@ -43,7 +43,10 @@ impl Folder {
 }
 
 fn seeing(debugger: &str, snapshot: &str) -> Cell {
-    Cell { snapshot: Some(snapshot.into()), ..cell(debugger, Outcome::Pass) }
+    Cell::from(StoredCell {
+        snapshot: Some(snapshot.into()),
+        ..cell(debugger, Outcome::Pass).into()
+    })
 }
 
 #[test]
@@ -76,8 +79,10 @@ fn a_variant_comes_and_goes_with_the_difference() {
 #[test]
 fn leaves_another_runner_alone() {
     let folder = Folder(tempfile::tempdir().unwrap());
-    let [mut ours, mut theirs] = [seeing("12.4", "ours"), seeing("12.4", "theirs")];
+    let [mut ours, mut theirs] =
+        [seeing("12.4", "ours"), seeing("12.4", "theirs")].map(StoredCell::from);
     (ours.stack.runner, theirs.stack.runner) = ("a".into(), "b".into());
+    let [ours, theirs] = [ours, theirs].map(Cell::from);
     folder.accept(std::slice::from_ref(&theirs));
     folder.accept(&[ours]);
     folder.expects(&[theirs]);
@@ -85,7 +90,11 @@ fn leaves_another_runner_alone() {
 }
 
 fn named(scenario: &str, outcome: Outcome) -> Cell {
-    Cell { scenario: scenario.into(), snapshot: None, ..cell("12.4", outcome) }
+    Cell::from(StoredCell {
+        scenario: scenario.into(),
+        snapshot: None,
+        ..cell("12.4", outcome).into()
+    })
 }
 
 #[test]
@@ -93,7 +102,10 @@ fn writes_the_failed_checks_and_keeps_them_up_to_date() {
     let folder = Folder(tempfile::tempdir().unwrap());
     for checks in [&["one"][..], &["one", "two"], &["two"]] {
         let failed_checks = checks.iter().copied().map_into().collect();
-        let text = folder.accept(&[Cell { failed_checks, ..named("s", Outcome::Fail) }]);
+        let text = folder.accept(&[Cell::from(StoredCell {
+            failed_checks,
+            ..named("s", Outcome::Fail).into()
+        })]);
         let file: toml::Table = text.parse().unwrap();
         assert_eq!(file["entry"].as_array().unwrap().len(), 1, "{text}");
         assert_eq!(file["entry"][0]["checks"], checks.to_vec().into());
@@ -102,7 +114,7 @@ fn writes_the_failed_checks_and_keeps_them_up_to_date() {
 
 /// `text`, with the labels of the test's stack in place of `WHEN`.
 fn for_test_stack(text: &str) -> String {
-    let stack = named("a", Outcome::Pass).stack;
+    let stack = named("a", Outcome::Pass).stack.clone();
     let when = stack.labels().map(|(axis, label)| format!("{axis} = '{label}'")).join(", ");
     text.replace("WHEN", &format!("{{ {when} }}"))
 }

@@ -2,20 +2,22 @@
 
 use rstest::rstest;
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::model::{Cell, Outcome, Verdict};
+use warpcheck_core::model::{Cell, Outcome, Run, StoredCell, Verdict};
+use warpcheck_session::scenario::CONTROL;
 
 use super::{cell, expecting};
 use crate::verdict::record::is_recorded;
-use crate::verdict::withdraw_excuses;
+use crate::verdict::{Comparisons, finish};
 
 /// A cell that fails as `step-moves-focus` says, judged against `entries`.
 fn moved_focus(debugger: &str, entries: &str) -> Cell {
-    let mut cell = Cell { scenario: "step-into".into(), ..cell("host", Outcome::Fail) };
+    let mut cell =
+        StoredCell { scenario: "step-into".into(), ..cell("host", Outcome::Fail).into() };
     cell.facts.debugger_version = Some(debugger.into());
     cell.findings = vec![Finding::new(Cause::WrongStop, Distro::Other)];
     cell.failed_checks = vec!["step: stop".into()];
-    expecting(entries).judge(&mut cell);
-    cell
+    let cell = Cell::from(cell);
+    expecting(entries).judge(cell.into_observed())
 }
 
 #[rstest]
@@ -43,10 +45,24 @@ fn a_defect_excuses_nothing_where_the_plain_kernel_fails(
     #[case] plain: Outcome,
     #[case] verdict: Verdict,
 ) {
-    let mut cells = [moved_focus("12.9.79", ""), cell(debugger, plain)];
-    withdraw_excuses(&mut cells, "s");
+    let control = StoredCell { scenario: CONTROL.into(), ..cell(debugger, plain).into() };
+    let mut run = Run { cells: vec![moved_focus("12.9.79", ""), control.into()], ..Run::default() };
+    finish(&mut run, Comparisons::OfThisRun);
+    let cells = run.cells;
+    assert_eq!(cells[0].notes().is_empty(), verdict == Verdict::New);
     assert_eq!(
         (cells[0].verdict(), cells[0].defect().is_some()),
         (verdict, verdict == Verdict::Known)
     );
+}
+
+#[test]
+fn an_excuse_comes_back_when_the_run_is_finished_again_without_the_failed_control() {
+    let control = StoredCell { scenario: CONTROL.into(), ..cell("host", Outcome::Hang).into() };
+    let excused = moved_focus("12.9.79", "");
+    let mut run = Run { cells: vec![excused.clone(), control.into()], ..Run::default() };
+    finish(&mut run, Comparisons::OfThisRun);
+    run.cells.pop();
+    finish(&mut run, Comparisons::OfThisRun);
+    assert_eq!(serde_json::json!(run.cells), serde_json::json!([excused]));
 }

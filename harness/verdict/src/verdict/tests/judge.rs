@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rstest::rstest;
-use warpcheck_core::catalogue::Cause;
+use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::model::Outcome::*;
-use warpcheck_core::model::{Cell, Outcome, StackKey, Try, Verdict};
+use warpcheck_core::model::{Cell, Observed, Outcome, StackKey, StoredCell, Try, Verdict};
 use warpcheck_core::support::{Document, Exit};
 
 use super::{cell, expecting};
@@ -52,16 +52,18 @@ fn follows_the_table(
     #[case] verdict: Verdict,
     #[case] exit: u8,
 ) {
-    let mut cell = cell("12.4", outcome);
-    expecting(entries).judge(&mut cell);
+    let cell = cell("12.4", outcome);
+    let cell = expecting(entries).judge(cell.into_observed());
     assert_eq!((cell.verdict(), cell.exit(false) as u8), (verdict, exit));
 }
 
 #[test]
 fn a_gpu_that_has_vanished_is_not_waived() {
-    let mut cell = cell("12.4", Skipped);
+    let mut cell = StoredCell::from(cell("12.4", Skipped));
     cell.stack.arch = StackKey::NONE.into();
-    expecting("{outcome='pass', when={arch='sm_90', gpu_model='*H100*'}}").judge(&mut cell);
+    let cell = Cell::from(cell);
+    let cell = expecting("{outcome='pass', when={arch='sm_90', gpu_model='*H100*'}}")
+        .judge(cell.into_observed());
     assert_eq!(cell.exit(true), Exit::Incomplete);
 }
 
@@ -73,18 +75,21 @@ fn another_snapshot_counts_only_against_one_that_the_user_accepted() {
             "---\na: b\n---\n1. print i\n   value: 7".into(),
         )]))
     };
-    let mut first = cell("12.4", Pass);
-    Expectations { shipped: other(), ..expecting("") }.judge(&mut first);
-    assert_eq!((first.verdict(), first.notes.len()), (Verdict::Ok, 1));
+    let first = cell("12.4", Pass);
+    let first = Expectations { shipped: other(), ..expecting("") }.judge(first.into_observed());
+    assert_eq!((first.verdict(), first.notes().len()), (Verdict::Ok, 1));
 
-    let mut second = cell("12.4", Pass);
-    Expectations { accepted: other(), ..expecting("") }.judge(&mut second);
+    let second = cell("12.4", Pass);
+    let second = Expectations { accepted: other(), ..expecting("") }.judge(second.into_observed());
     assert_eq!(second.verdict(), Verdict::Changed);
     assert!(second.snapshot_diff().unwrap().contains(" 1. print i\n-   value: 7\n+   value: 70"));
 }
 
 fn failing(checks: &[&str]) -> Cell {
-    Cell { failed_checks: checks.iter().copied().map_into().collect(), ..cell("12.4", Fail) }
+    Cell::from(StoredCell {
+        failed_checks: checks.iter().copied().map_into().collect(),
+        ..cell("12.4", Fail).into()
+    })
 }
 
 #[rstest]
@@ -100,10 +105,11 @@ fn a_known_failure_excuses_only_its_own_checks(
     #[case] failed: &[&str],
     #[case] verdict: Verdict,
 ) {
-    let mut cell = failing(failed);
-    expecting(&format!("{{outcome='fail', cause='no-device'{key}}}")).judge(&mut cell);
+    let cell = failing(failed);
+    let cell = expecting(&format!("{{outcome='fail', cause='no-device'{key}}}"))
+        .judge(cell.into_observed());
     assert_eq!(cell.verdict(), verdict);
-    assert_eq!(cell.notes.concat().ends_with("do not list b"), verdict == Verdict::Changed);
+    assert_eq!(cell.notes().concat().ends_with("do not list b"), verdict == Verdict::Changed);
 }
 
 #[rstest]
@@ -119,9 +125,9 @@ fn a_mistake_in_the_file_is_named(#[case] text: &str, #[case] message: &str) {
 }
 
 fn with_cause(cause: Cause) -> Cell {
-    let mut cell = cell("12.4", Fail);
+    let mut cell = StoredCell::from(cell("12.4", Fail));
     cell.findings[0].cause = cause;
-    cell
+    cell.into()
 }
 
 #[rstest]
@@ -130,7 +136,7 @@ fn with_cause(cause: Cause) -> Cell {
 #[case::outcome(vec![cell("12.4", Pass), cell("12.4", Pass), cell("12.4", Hang)], true)]
 #[case::cause(vec![with_cause(Cause::NoDevice), with_cause(Cause::Unknown)], true)]
 #[case::checks(vec![failing(&["a"]), failing(&["a", "b"])], true)]
-#[case::snapshot(vec![cell("12.4", Pass), Cell { snapshot: Some("x".into()), ..cell("12.4", Pass) }], true)]
+#[case::snapshot(vec![cell("12.4", Pass), Cell::from(StoredCell { snapshot: Some("x".into()), ..cell("12.4", Pass).into() })], true)]
 #[case::an_error_says_nothing(vec![cell("12.4", Error), cell("12.4", Pass)], false)]
 #[case::a_skip_says_nothing(vec![failing(&[]), cell("12.4", Skipped)], false)]
 fn results_that_disagree_are_flaky(#[case] results: Vec<Cell>, #[case] expected: bool) {
@@ -148,8 +154,9 @@ fn a_stored_cause_matches_the_ids_split_from_it(
     #[case] cause: Cause,
     #[case] verdict: Verdict,
 ) {
-    let mut cell = with_cause(cause);
-    expecting(&format!("{{outcome='fail', cause='{stored}'}}")).judge(&mut cell);
+    let cell = with_cause(cause);
+    let cell =
+        expecting(&format!("{{outcome='fail', cause='{stored}'}}")).judge(cell.into_observed());
     assert_eq!(cell.verdict(), verdict);
 }
 
@@ -163,10 +170,11 @@ fn a_flaky_entry_excuses_only_a_cell_that_also_passes(
     #[case] tries: [Outcome; 2],
     #[case] exit: Exit,
 ) {
-    let mut cell = Cell { verdict: Verdict::Flaky, ..cell("12.4", tries[0]) };
+    let mut cell = StoredCell { verdict: Verdict::Flaky, ..cell("12.4", tries[0]).into() };
     cell.tries =
         tries.map(|outcome| Try { outcome, cause: None, reason: None, transcript: None }).into();
-    expecting(&format!("{{{keys}, flaky=true}}")).judge_again(&mut cell);
+    let cell = Cell::from(cell);
+    let cell = expecting(&format!("{{{keys}, flaky=true}}")).judge(cell.into_observed());
     assert_eq!((cell.verdict(), cell.exit(false)), (Verdict::Flaky, exit));
 }
 
@@ -175,13 +183,21 @@ fn judging_again_leaves_no_trace_of_the_earlier_expectations() {
     let shipped = Snapshots::from(BTreeMap::from([("s.snap".into(), "other".into())]));
     let entry = "{outcome='fail', cause='no-device', way='devices', note='old', flaky=true}";
     let choices = [Expectations { shipped, ..expecting(entry) }, expecting("{outcome='pass'}")];
-    for (earlier, later, outcome) in itertools::iproduct!(&choices, &choices, [Pass, Fail]) {
-        let mut fresh = Cell { notes: vec!["from the session".into()], ..cell("12.4", outcome) };
-        let mut kept = fresh.clone();
-        later.judge(&mut fresh);
-        earlier.judge(&mut kept);
-        later.judge_again(&mut kept);
-        assert_eq!(serde_json::json!(kept), serde_json::json!(fresh));
+    let suspecting = Finding {
+        suspected: Some(Cause::NoDevice),
+        ..Finding::new(Cause::ScenarioMismatch, Distro::Other).because("print i: saw 7")
+    };
+    let failure = StoredCell { findings: vec![suspecting], ..cell("12.4", Fail).into() };
+    let tries = vec![Cell::from(failure.clone()).to_try(); 2];
+    let results = [cell("12.4", Pass), cell("12.4", Fail), StoredCell { tries, ..failure }.into()];
+    for (earlier, later, result) in itertools::iproduct!(&choices, &choices, results) {
+        let session_notes = vec!["from the session".into()];
+        let observed = Observed { session_notes, ..result.into_observed() };
+        let stored = serde_json::json!(earlier.judge(observed.clone()));
+        let kept: Cell = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::json!(kept), stored);
+        let (again, fresh) = (later.judge(kept.into_observed()), later.judge(observed));
+        assert_eq!(serde_json::json!(again), serde_json::json!(fresh));
     }
 }
 
@@ -189,10 +205,12 @@ fn judging_again_leaves_no_trace_of_the_earlier_expectations() {
 #[case::on_another_gpu("when={arch='sm_80', debugger='12.4'}")]
 #[case::by_a_fact("when={arch='sm_90', driver_version='575.*'}")]
 fn a_failure_that_may_not_apply_does_not_waive_a_skipped_pass(#[case] when: &str) {
-    let mut cell = cell("12.4", Skipped);
+    let mut cell = StoredCell::from(cell("12.4", Skipped));
     cell.stack.arch = StackKey::NONE.into();
+    let cell = Cell::from(cell);
     let failure = format!("{{outcome='fail', cause='no-device', {when}}}");
-    expecting(&format!("{failure}, {{outcome='pass', when={{arch='sm_90'}}}}")).judge(&mut cell);
+    let cell = expecting(&format!("{failure}, {{outcome='pass', when={{arch='sm_90'}}}}"))
+        .judge(cell.into_observed());
     assert_eq!(cell.exit(true), Exit::Incomplete);
 }
 

@@ -1,0 +1,77 @@
+//! Brings what earlier releases stored up to date, as it is read. They said in words some things
+//! that now have keys, and this is the only place that reads those words.
+
+use super::stored::Derived;
+use super::{NoteSource, Observed, Revision, Run, StoredCell};
+use crate::catalogue::Cause;
+use crate::support::digest;
+
+/// How each derived note began.
+const NOTE_STARTS: [(&str, NoteSource); 5] = [
+    ("known defect ", NoteSource::Defect),
+    ("baseline: ", NoteSource::Baseline),
+    ("the way to the GPU was ", NoteSource::Baseline),
+    ("the snapshot differs from the one that warpcheck ships", NoteSource::Baseline),
+    ("in this matrix it fails with ", NoteSource::Matrix),
+];
+
+impl StoredCell {
+    pub(super) fn upgrade(&mut self) {
+        let reason = self.reason.as_deref().unwrap_or_default();
+        if self.blocked_by.is_none()
+            && let Some(rest) = reason.strip_prefix("not run: blocked by ")
+        {
+            self.blocked_by = Some(rest.trim_start_matches("the failure of ").to_owned());
+        }
+        if let Some(first) = self.findings.first_mut() {
+            first.is_of_server |=
+                first.cause == Cause::DebuggerCrash && reason.contains("saw cuda-gdbserver end");
+        }
+        // The first release had no ids for checks.
+        for step in &mut self.steps {
+            if let Some(mismatch) = step.failure.as_mut().filter(|it| it.check.is_empty()) {
+                mismatch.check.clone_from(&step.step);
+            }
+        }
+        if self.derived.is_empty() {
+            let evidence = self.findings.first().map(|first| sources_at_end(&first.evidence));
+            self.derived = Derived {
+                notes: sources_at_end(&self.notes),
+                evidence: evidence.unwrap_or_default(),
+                observed_finding: None,
+            };
+        }
+    }
+}
+
+/// The sources of the derived lines, which always followed the observed ones.
+fn sources_at_end(lines: &[String]) -> Vec<NoteSource> {
+    let source = |line: &String| {
+        NOTE_STARTS.iter().find(|(start, _)| line.starts_with(start)).map(|(_, source)| *source)
+    };
+    let mut sources: Vec<_> = lines.iter().rev().map_while(source).collect();
+    sources.reverse();
+    sources
+}
+
+impl Run {
+    /// Earlier releases recorded no revision. The reproducer stands in for it, and a program whose
+    /// sources are not in that is taken to be the same on one machine only.
+    pub(crate) fn upgrade(&mut self) {
+        let scenarios = &self.scenarios;
+        let with_revision = |cell: Observed| {
+            let reproducer = scenarios.get(&cell.scenario);
+            let has_sources = reproducer.is_some_and(|it| !it.sources.is_empty());
+            let node = cell.node.as_ref().map(|node| &node.name);
+            let machine = (!has_sources).then_some((&cell.stack.runner, node));
+            let whole = digest::of_value(&(&cell.scenario, reproducer, machine));
+            let revision = Revision { scenario: digest::short(&whole).into(), tools: None };
+            Observed { revision: Some(revision), ..cell }
+        };
+        for cell in &mut self.cells {
+            if cell.is_users_scenario && cell.revision.is_none() && !cell.steps.is_empty() {
+                *cell = cell.clone().map_observed(with_revision);
+            }
+        }
+    }
+}
