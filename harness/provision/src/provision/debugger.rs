@@ -1,24 +1,21 @@
-//! Copies a cuda-gdb and its libraries into the cache, so that it runs in any image that has a C
-//! library.
+//! The files of a cuda-gdb, with which it runs in any image that has a C library.
 
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Elf;
 use warpcheck_core::catalogue::libraries::is_c_library;
 use warpcheck_core::catalogue::version_in_banner;
-use warpcheck_core::config::Wanted;
 use warpcheck_core::probe::{Loader, find_tool};
 use warpcheck_core::support::tool;
 use warpcheck_core::support::{Error, Result, Version, digest};
 use warpcheck_package::package::program_layout::lay_out_debugger;
 
-use super::cache::{Cache, Kind};
-use super::conda::Conda;
+use super::cache::Cache;
 use super::layout::Layout;
-use super::{Component, Debugger, Origin, ProvisionError, ProvisionResult, Tree, absent, strip};
+use super::tool::{Source, Tool};
+use super::{Component, Debugger, Origin, Tree, strip};
 
 const PROGRAM: &str = "bin/cuda-gdb";
 const HELPER_PROGRAMS: [&str; 3] = ["cuda-gdbserver", "cuobjdump", "nvdisasm"];
@@ -31,88 +28,72 @@ const PYTHON_PACKAGES: [&str; 6] =
 /// The variables that the debugger needs, each naming a folder relative to the cache entry.
 type Folders = BTreeMap<String, Utf8PathBuf>;
 
-/// What the cache stores beside the files.
 #[derive(Serialize, Deserialize)]
-struct Metadata {
+pub struct Metadata {
     sha256: String,
     folders: Folders,
-    /// The version in its banner, for a debugger that does not come from a package.
+    /// The version in its banner, for a debugger that is no release.
     version: Option<Version>,
 }
 
-impl Metadata {
-    fn of(root: &Utf8Path, folders: Folders) -> Result<Self> {
-        Ok(Self { sha256: digest::of_file(root.join(PROGRAM))?, folders, version: None })
+impl Tool for Debugger {
+    const COMPONENT: Component = Component::Debugger;
+    const NAME: &str = "cuda-gdb";
+    type Metadata = Metadata;
+
+    fn is_needed(path: &Utf8Path) -> bool {
+        !path.starts_with("include")
     }
 
-    fn into_debugger(self, tree: Tree, origin: Origin, installed: Option<Utf8PathBuf>) -> Debugger {
-        Debugger { tree, origin, sha256: self.sha256, folders: self.folders, installed }
+    fn in_release(prefix: &Utf8Path) -> Result<Utf8PathBuf> {
+        strip::debug_info(&prefix.join("lib/libstdc++.so.6"))?;
+        Ok(prefix.join(PROGRAM))
     }
-}
 
-pub fn released(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<Debugger> {
-    let release = conda.resolve(cache, Component::Debugger, wanted)?;
-    let make = |root: &Utf8Path| {
-        let prefix = cache.scratch()?;
-        conda.unpack(cache, &release, &prefix.path, |path| !path.starts_with("include"))?;
-        let program = prefix.path.join(PROGRAM);
-        if !program.is_file() {
-            return Err(absent(format!("the package of {} has no {PROGRAM}", release.title())));
+    fn in_packages(files: &[Utf8PathBuf], prefix: &Utf8Path) -> Result<Option<Utf8PathBuf>> {
+        lay_out_debugger(files, prefix)?;
+        Ok(Some(prefix.join(PROGRAM)))
+    }
+
+    fn beside(debugger: &Utf8Path) -> Utf8PathBuf {
+        debugger.to_owned()
+    }
+
+    fn collect(program: &Utf8Path, source: Source) -> Result<(Layout, Metadata)> {
+        let (layout, folders) = match source {
+            Source::Host => collect_files(program, &[], find_tool)?,
+            // A library that the packages lack is taken from this machine.
+            Source::Packages(_) => {
+                let libraries = program.ancestors().nth(2).map(|prefix| prefix.join("lib"));
+                collect_files(program, libraries.as_slice(), |_| None)?
+            }
+            Source::Release(_) | Source::Path(_) => collect_files(program, &[], |_| None)?,
+        };
+        Ok((layout, Metadata { sha256: String::new(), folders, version: None }))
+    }
+
+    fn examine(
+        metadata: &mut Metadata,
+        cache: &Cache,
+        root: &Utf8Path,
+        source: Source,
+    ) -> Result<()> {
+        metadata.sha256 = digest::of_file(root.join(PROGRAM))?;
+        if !matches!(source, Source::Release(_)) {
+            metadata.version = version_of(cache, root, &metadata.folders)?;
         }
-        strip::debug_info(&prefix.path.join("lib/libstdc++.so.6"))?;
-        let (layout, folders) = collect_files(&program, &[], |_| None)?;
-        layout.copy_to(root)?;
-        Ok(Metadata::of(root, folders)?)
-    };
-    let (tree, facts) = cache.entry(Kind::Debugger, &release.packages, release.title(), make)?;
-    Ok(facts.into_debugger(tree, conda.origin(&release), None))
+        Ok(())
+    }
+
+    fn version(metadata: &Metadata) -> Option<Version> {
+        metadata.version.clone()
+    }
+
+    fn new(tree: Tree, metadata: Metadata, origin: Origin, installed: Option<Utf8PathBuf>) -> Self {
+        Self { tree, origin, sha256: metadata.sha256, folders: metadata.folders, installed }
+    }
 }
 
-pub fn of_host(cache: &Cache) -> ProvisionResult<Debugger> {
-    let program = find_tool("cuda-gdb").ok_or_else(|| {
-        absent("this host has no cuda-gdb on PATH, in CUDA_HOME or in /usr/local/cuda")
-    })?;
-    installed(cache, program, &[], "host", find_tool)
-}
-
-/// `path` is cuda-gdb itself, or a folder that contains it.
-pub fn at(cache: &Cache, path: &Utf8Path) -> ProvisionResult<Debugger> {
-    let places = [path.to_owned(), path.join(PROGRAM), path.join("cuda-gdb")];
-    let program = places.into_iter().find(|place| place.is_file());
-    let program = program.ok_or_else(|| absent(format!("there is no cuda-gdb at {path}")))?;
-    installed(cache, camino::absolute_utf8(program)?, &[], "path", |_| None)
-}
-
-/// The cuda-gdb in a set of packages. A library that the set lacks is taken from this machine.
-pub fn packaged(cache: &Cache, files: &[Utf8PathBuf]) -> ProvisionResult<Debugger> {
-    let prefix = cache.scratch()?;
-    lay_out_debugger(files, &prefix.path)?;
-    let source = format!("package {}", files.iter().filter_map(|file| file.file_name()).join(", "));
-    let (program, libraries) = (prefix.path.join(PROGRAM), prefix.path.join("lib"));
-    let debugger = installed(cache, program, &[libraries], &source, |_| None)?;
-    Ok(Debugger { installed: None, ..debugger })
-}
-
-fn installed(
-    cache: &Cache,
-    program: Utf8PathBuf,
-    library_path: &[Utf8PathBuf],
-    source: &str,
-    find_elsewhere: impl Fn(&str) -> Option<Utf8PathBuf>,
-) -> ProvisionResult<Debugger> {
-    let (layout, folders) = collect_files(&program, library_path, find_elsewhere)?;
-    let key = layout.key(cache)?;
-    let make = |root: &Utf8Path| {
-        layout.copy_unchanged(cache, &key, root)?;
-        let version = version_of(cache, root, &folders)?;
-        Ok::<_, ProvisionError>(Metadata { version, ..Metadata::of(root, folders)? })
-    };
-    let (tree, facts) = cache.entry(Kind::Debugger, &key, format!("debugger {program}"), make)?;
-    let origin = Origin { version: facts.version.clone(), source: source.to_owned() };
-    Ok(facts.into_debugger(tree, origin, Some(program)))
-}
-
-/// A library that is missing here is left out, so that the session fails as it would for the user.
 fn collect_files(
     program: &Utf8Path,
     library_path: &[Utf8PathBuf],

@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
-use warpcheck_core::support::{Error, Result};
+use warpcheck_core::support::Error;
 
 use crate::build::FailedBuild;
 
@@ -21,8 +21,6 @@ pub enum Unavailable {
     /// A user's code does not build.
     Build(FailedBuild),
 }
-
-pub type Provided<T> = Result<std::result::Result<T, Unavailable>>;
 
 /// The two ways in which a request can fail, in one type so that `?` passes on either.
 #[derive(Clone, Debug)]
@@ -48,15 +46,6 @@ impl From<Error> for ProvisionError {
 impl From<io::Error> for ProvisionError {
     fn from(error: io::Error) -> Self {
         Self::Error(error.into())
-    }
-}
-
-/// Separates a result's two kinds of failure, for callers outside this module.
-pub fn provided<T>(result: ProvisionResult<T>) -> Provided<T> {
-    match result {
-        Ok(artifact) => Ok(Ok(artifact)),
-        Err(ProvisionError::Unavailable(reason)) => Ok(Err(reason)),
-        Err(ProvisionError::Error(error)) => Err(error),
     }
 }
 

@@ -9,7 +9,7 @@ use warpcheck_core::support::{Result, Version};
 
 use super::once::OncePerKey;
 use super::programs::Built;
-use super::{Debugger, Driver, ProvisionResult, Sanitizer, Tree, Unavailable, provided};
+use super::{Debugger, Driver, ProvisionError, ProvisionResult, Sanitizer, Tree, Unavailable};
 
 /// How the matrix names a toolkit, a debugger or a driver.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -120,7 +120,10 @@ pub type Memo<T> = OncePerKey<Request, ProvisionResult<T>>;
 /// The answers to pack. `host` values are left out, because a bundle runs on another host.
 pub fn to_pack<T: Clone>(answers: &Memo<T>) -> Result<Vec<Answered<T>>> {
     let portable = answers.finished().into_iter().filter(|(request, _)| request.name != Name::Host);
-    portable
-        .map(|(request, answer)| Ok(Answered { request, answer: provided(answer)? }))
-        .try_collect()
+    let answered = |(request, answer)| match answer {
+        Ok(artifact) => Ok(Answered { request, answer: Ok(artifact) }),
+        Err(ProvisionError::Unavailable(why)) => Ok(Answered { request, answer: Err(why) }),
+        Err(ProvisionError::Error(error)) => Err(error),
+    };
+    portable.map(answered).try_collect()
 }

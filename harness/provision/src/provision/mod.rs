@@ -18,16 +18,18 @@ mod project_copy;
 mod projects;
 mod provisioner;
 mod python;
+mod recipes;
 mod sanitizer;
 mod strip;
 #[cfg(test)]
 mod tests;
+mod tool;
 mod toolkit;
 
 pub use artifacts::{Component, Debugger, Driver, Origin, Program, Sanitizer, Tree};
 pub use cache::folder as cache_folder;
-pub use error::{Provided, Unavailable};
-use error::{ProvisionError, ProvisionResult, absent, provided};
+use error::absent;
+pub use error::{ProvisionError, ProvisionResult, Unavailable};
 pub use libraries::OwnLibraries;
 pub use provisioner::Provisioner;
 pub use python::{CONDA_META, INTERPRETER};

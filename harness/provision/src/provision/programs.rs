@@ -1,42 +1,82 @@
-//! Builds a recipe's program with a toolkit of this machine.
+//! Builds a recipe or a project with a toolkit of this machine, unless the cache has the result.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use warpcheck_core::binary::Arch;
-use warpcheck_core::support::{Error, Result, digest, files};
-use warpcheck_session::scenario::Recipe;
+use warpcheck_core::support::digest;
 
 use super::build_cache::{BuildCache, Cached};
 use super::cache::Cache;
 use super::conda::Conda;
 use super::once::OncePerKey;
 use super::toolkit::{Compilers, Toolkit};
-use super::{Program, ProvisionResult, Unavailable, layout};
-use crate::build::{FailedBuild, Inputs, SourceFolder};
+use super::{Origin, Program, ProvisionResult, Unavailable};
+use crate::build::{Inputs, SourceFolder};
 
 /// A program, and the architectures that it has code for.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Built {
     pub program: Program,
     pub targets: Vec<Arch>,
+    /// As [`Product::linked`].
+    #[serde(skip)]
+    pub linked: Vec<Utf8PathBuf>,
 }
 
-/// What is to be built.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub toolkit: &'a Toolkit,
-    pub recipe: &'a Recipe,
-    pub folder: Option<&'a SourceFolder>,
-    pub wanted: &'a [Arch],
+/// What differs between the build of a recipe and that of a project.
+pub trait Job {
+    /// Whether the inputs that the tools list decide the program. Otherwise only its files do.
+    const LISTS_ALL_INPUTS: bool;
+
+    /// What messages call the program.
+    fn name(&self) -> String;
+
+    /// All that shapes the build and is known before it, but for the toolkit and any path.
+    fn key(&self) -> Value;
+
+    /// The user's folder that the compiler runs in, if it does.
+    fn folder(&self) -> Option<&SourceFolder> {
+        None
+    }
+
+    /// The architectures to build for, of those that are `known` to nvcc.
+    fn targets(&self, wanted: &[Arch], known: &[Arch]) -> Vec<Arch>;
+
+    /// Builds into the empty folder `root`, and returns what was read.
+    fn run(&self, setup: &Setup, root: &Utf8Path) -> ProvisionResult<(Inputs, Product)>;
+}
+
+/// What a job runs with.
+pub struct Setup<'a> {
+    pub cache: &'a Cache,
+    pub conda: &'a Conda,
+    pub builds: &'a BuildCache,
+    pub compilers: Compilers,
+    pub targets: Vec<Arch>,
+    /// Where to keep the log if the build fails.
+    pub log: Utf8PathBuf,
+}
+
+/// What a job has learnt about the program that it made.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Product {
+    pub used_toolkit: bool,
+    /// As [`Program::own_files`].
+    pub own_files: Option<String>,
+    /// As [`Program::built_in`].
+    pub built_in: Option<Utf8PathBuf>,
+    /// The links that the build made to files outside it, which were copied in their place.
+    pub linked: Vec<Utf8PathBuf>,
 }
 
 /// What the cache keeps beside a program.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Record {
     host_compiler: String,
     targets: Vec<Arch>,
-    own_files: Option<String>,
+    product: Product,
 }
 
 /// Builds programs, and gets each toolkit ready when the first program needs it.
@@ -47,110 +87,42 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn build(&self, cache: &Cache, conda: &Conda, job: Job) -> ProvisionResult<Built> {
-        check_names(job)?;
-        let Job { toolkit, recipe, folder, wanted } = job;
-        let title = format!("{} by {}", recipe.program(), toolkit.name());
-        let request = digest::of_value(&(&toolkit.key, recipe, wanted, recipe.nvcc_arguments(&[])));
-        let build = |root: &Utf8Path| {
-            let scratch = cache.scratch()?;
-            let compiled = self.compile(cache, conda, job, &scratch.path)?;
-            keep(recipe, &scratch.path, root).map(|()| compiled)
-        };
-        let Cached { tree, record, content } =
-            self.builds.get_or_build(cache, &(&request, folder), &title, build)?;
-        let Record { host_compiler, targets, own_files } = record;
-        let program = Program {
-            tree,
-            origin: toolkit.origin.clone(),
-            host_compiler,
-            inputs: Some(digest::of_value(&(&request, content))),
-            own_files,
-            built_in: None,
-        };
-        Ok(Built { program, targets })
-    }
-
-    pub fn compilers(
+    pub fn build<J: Job>(
         &self,
         cache: &Cache,
         conda: &Conda,
         toolkit: &Toolkit,
-    ) -> ProvisionResult<Compilers> {
-        self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, conda))
-    }
-
-    fn compile(
-        &self,
-        cache: &Cache,
-        conda: &Conda,
-        Job { toolkit, recipe, folder, wanted }: Job,
-        out: &Utf8Path,
-    ) -> ProvisionResult<(Inputs, Record)> {
-        let Compilers { nvcc, host, knows } = self.compilers(cache, conda, toolkit)?;
-        let targets = recipe.targets(wanted, &knows);
-        if targets.is_empty() {
-            let (wanted, knows) = (wanted.iter().join(", "), knows.iter().join(", "));
-            let why = format!("{} cannot build for {wanted}; it knows {knows}", toolkit.name());
-            return Err(Unavailable::Architecture(why).into());
-        }
-        let inputs = match nvcc.build(&host, recipe, folder, &targets, out)? {
-            Ok(inputs) => inputs,
-            Err(output) => {
-                let (plain, other) =
-                    (Recipe { device_debug: false, ..recipe.clone() }, cache.scratch()?);
-                let builds_without_device_debug = folder.is_some()
-                    && recipe.device_debug
-                    && nvcc.build(&host, &plain, folder, &targets, &other.path)?.is_ok();
-                return Err(match builds_without_device_debug {
-                    true => Unavailable::Build(FailedBuild {
-                        output,
-                        builds_without_device_debug,
-                        log: None,
-                    }),
-                    false => Unavailable::Compiler(output),
-                }
-                .into());
+        wanted: &[Arch],
+        job: &J,
+    ) -> ProvisionResult<Built> {
+        let request = digest::of_value(&(&toolkit.key, wanted, job.key()));
+        let build = |root: &Utf8Path| {
+            let compilers =
+                self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, conda))?;
+            let targets = job.targets(wanted, &compilers.knows);
+            if targets.is_empty() {
+                let (wanted, known) = (wanted.iter().join(", "), compilers.knows.iter().join(", "));
+                let why = format!("{} cannot build for {wanted}; it knows {known}", toolkit.name());
+                return Err(Unavailable::Architecture(why).into());
             }
+            let log = cache.log_file(&request);
+            let setup = Setup { cache, conda, builds: &self.builds, compilers, targets, log };
+            let (inputs, product) = job.run(&setup, root)?;
+            let host_compiler = setup.compilers.host.name;
+            Ok((inputs, Record { host_compiler, targets: setup.targets, product }))
         };
-        let is_in_recipe =
-            |file: &Utf8Path| recipe.files().any(|source| file.file_name() == Some(&source.name));
-        let own_files = self.builds.digest_of_own_files(cache, &inputs, is_in_recipe);
-        Ok((inputs, Record { host_compiler: host.name, targets, own_files }))
+        let title = format!("{} by {}", job.name(), toolkit.name());
+        let Cached { tree, record, content } =
+            self.builds.get_or_build(cache, &(&request, job.folder()), &title, build)?;
+        let Record { host_compiler, targets, product } = record;
+        let Product { used_toolkit, own_files, built_in, linked } = product;
+        let origin = if used_toolkit {
+            toolkit.origin.clone()
+        } else {
+            Origin { version: None, source: "a build that ran no nvcc of the stack".into() }
+        };
+        let inputs = J::LISTS_ALL_INPUTS.then(|| digest::of_value(&(&request, content)));
+        let program = Program { tree, origin, host_compiler, inputs, own_files, built_in };
+        Ok(Built { program, targets, linked })
     }
-}
-
-/// nvcc passes names through a shell.
-fn check_names(Job { recipe, folder, .. }: Job) -> Result<()> {
-    let is_safe = |path: &str| {
-        path.chars().all(|c| c.is_alphanumeric() || "._-+ /".contains(c)) && !path.starts_with('-')
-    };
-    let is_plain = |name: &str| {
-        is_safe(name) && name.contains('.') && !name.starts_with('.') && !name.contains('/')
-    };
-    let names = recipe.files().map(|source| &source.name).filter(|name| !is_plain(name));
-    let written = folder.iter().flat_map(|folder| folder.written.iter().flatten());
-    match names.chain(written.filter(|path| !is_safe(path))).next() {
-        None => Ok(()),
-        Some(name) => Err(Error::input(format!(
-            "`{name}` cannot be built: a source needs a plain name with an extension, such as saxpy.cu"
-        ))),
-    }
-}
-
-/// Puts the program into its entry, with its sources beside it for the debugger to list.
-fn keep(recipe: &Recipe, out: &Utf8Path, root: &Utf8Path) -> ProvisionResult<()> {
-    for name in recipe.outputs() {
-        if !out.join(&name).is_file() {
-            return Err(
-                Unavailable::Compiler(format!("nvcc made no {name}; check the flags")).into()
-            );
-        }
-        layout::copy_for_all(&out.join(&name), &root.join(&name))?;
-    }
-    for source in recipe.files() {
-        files::replace(&out.join(&source.name), &source.text)?;
-        layout::copy_for_all(&out.join(&source.name), &root.join(&source.name))?;
-    }
-    Ok(())
 }

@@ -4,101 +4,53 @@ use std::os::unix::fs::PermissionsExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::project::{Entry, Listing, Omitted};
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Result, digest, tool};
 use warpcheck_session::scenario::ProjectBuild;
 
-use super::build_cache::Cached;
-use super::cache::Cache;
-use super::conda::{Conda, Release};
+use super::conda::Release;
 use super::layout::Layout;
 use super::libraries::{self, CARRIED};
-use super::programs::{Builder, Built};
-use super::toolkit::{self, Compilers, Toolkit};
-use super::{Origin, Program, ProvisionResult, Tree, Unavailable};
-use crate::build::{BUILT, Inputs, Local, ProjectJob, named_by_command};
+use super::programs::{Job, Product, Setup};
+use super::toolkit::{self, Compilers};
+use super::{ProvisionResult, Tree, Unavailable};
+use crate::build::{BUILT, Inputs, Local, ProjectJob};
 
-pub struct Job<'a> {
+pub struct CopyJob<'a> {
     pub name: &'a Utf8Path,
     /// The folder that the sources are a copy of, unless they are built in.
     pub original: Option<&'a Utf8Path>,
     pub sources: &'a Tree,
     pub build: &'a ProjectBuild,
-    pub toolkit: &'a Toolkit,
     pub packages: Option<&'a Release>,
-    pub wanted: &'a [Arch],
+    /// The hashes of the files of this machine that the command names.
+    pub named_files: Vec<Option<String>>,
 }
 
-/// What the cache keeps beside a built project.
-#[derive(Serialize, Deserialize)]
-struct Record {
-    host_compiler: String,
-    targets: Vec<Arch>,
-    built_in: Utf8PathBuf,
-    used_toolkit: bool,
-    /// The links that the build made to files outside it, which were copied in their place.
-    linked: Vec<Utf8PathBuf>,
-    /// A digest of the user's headers that lie outside the project.
-    outside_headers: Option<String>,
-}
+impl Job for CopyJob<'_> {
+    const LISTS_ALL_INPUTS: bool = false;
 
-impl Job<'_> {
-    /// Also returns the paths in the built tree whose content came from outside it, through a link.
-    pub fn build(
-        &self,
-        cache: &Cache,
-        conda: &Conda,
-        builder: &Builder,
-    ) -> ProvisionResult<(Built, Vec<Utf8PathBuf>)> {
+    fn name(&self) -> String {
         // The folder does not exist if the project came in a bundle.
         let folder = self.name.canonicalize_utf8().unwrap_or_else(|_| self.name.to_owned());
-        let title =
-            format!("{} by {}", folder.file_name().unwrap_or("the project"), self.toolkit.name());
-        let packages = self.packages.map(|release| &release.packages);
-        let named = named_by_command(self.build.command.get_ref());
-        let named = named.iter().map(|file| builder.builds.hash(cache, file)).collect_vec();
-        let request =
-            (&self.sources.digest, self.build, &self.toolkit.key, packages, self.wanted, named);
-        let log = cache.log_file(&request);
-        let build = |root: &Utf8Path| self.make(cache, conda, builder, log, root);
-        let Cached { tree, record, .. } =
-            builder.builds.get_or_build(cache, &request, &title, build)?;
-        let Record { host_compiler, targets, built_in, used_toolkit, linked, outside_headers } =
-            record;
-        let unused =
-            Origin { version: None, source: "a build that ran no nvcc of the stack".into() };
-        let origin = if used_toolkit { self.toolkit.origin.clone() } else { unused };
-        let program = Program {
-            tree,
-            origin,
-            host_compiler,
-            inputs: None,
-            own_files: Some(digest::of_value(&(self.sources.revision(), outside_headers))),
-            built_in: Some(built_in),
-        };
-        Ok((Built { program, targets }, linked))
+        folder.file_name().unwrap_or("the project").to_owned()
     }
 
-    fn make(
-        &self,
-        cache: &Cache,
-        conda: &Conda,
-        builder: &Builder,
-        log: Utf8PathBuf,
-        root: &Utf8Path,
-    ) -> ProvisionResult<(Inputs, Record)> {
-        let Compilers { nvcc, host, knows } = &builder.compilers(cache, conda, self.toolkit)?;
+    fn key(&self) -> Value {
+        let packages = self.packages.map(|release| &release.packages);
+        json!([self.sources.digest, self.build, packages, self.named_files])
+    }
+
+    fn targets(&self, wanted: &[Arch], known: &[Arch]) -> Vec<Arch> {
+        Arch::best_targets(wanted, known)
+    }
+
+    fn run(&self, setup: &Setup, root: &Utf8Path) -> ProvisionResult<(Inputs, Product)> {
+        let Setup { cache, conda, compilers: Compilers { nvcc, host, .. }, targets, .. } = setup;
         let packages = self.packages.map(|it| toolkit::install(cache, conda, it)).transpose()?;
-        let targets = Arch::best_targets(self.wanted, knows);
-        if targets.is_empty() {
-            let (name, wanted) = (self.toolkit.name(), self.wanted.iter().join(", "));
-            return Err(
-                Unavailable::Architecture(format!("{name} cannot build for {wanted}")).into()
-            );
-        }
         // Most makefiles break in a folder whose name needs quotes.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
         let in_cache = cache.scratch()?;
@@ -111,11 +63,11 @@ impl Job<'_> {
         let job = ProjectJob {
             build: self.build,
             toolchain,
-            targets: &targets,
+            targets,
             sources,
             original: self.original,
             warpcheck: tool::own_command()?,
-            log,
+            log: setup.log.clone(),
         };
         let used_toolkit = job.run(&mut Local(&folder))?.map_err(Unavailable::Build)?;
 
@@ -124,21 +76,18 @@ impl Job<'_> {
         let is_of_tools = |file: &Utf8Path| {
             let real = file.canonicalize_utf8().unwrap_or_default();
             toolkit_headers.iter().any(|folder| real.starts_with(folder))
-                || file.file_name().is_some_and(|name| name.starts_with("lib"))
-                || file.extension() == Some("o")
+                || matches!(file.extension(), Some("a" | "o" | "so"))
+                || file.file_name().is_some_and(|name| name.contains(".so."))
         };
-        let outside_headers = builder.builds.digest_of_own_files(cache, &inputs, is_of_tools);
+        let outside_headers = setup.builds.digest_of_own_files(cache, &inputs, is_of_tools);
+        let own_files = Some(digest::of_value(&(self.sources.revision(), outside_headers)));
 
         let of_packages = packages.map(|prefix| prefix.join("lib"));
         let searched = chain!(of_packages, job.toolchain.runtime, [folder.join("cuda/lib64")]);
         let listing = Listing::of_all(&built_in)?;
         let linked = listing.followed.clone();
         with_libraries(&built_in, listing, &searched.collect_vec())?.copy_to(root)?;
-        let host_compiler = host.name.clone();
-        Ok((
-            inputs,
-            Record { host_compiler, targets, built_in, used_toolkit, linked, outside_headers },
-        ))
+        Ok((inputs, Product { used_toolkit, own_files, built_in: Some(built_in), linked }))
     }
 }
 

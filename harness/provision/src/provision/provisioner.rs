@@ -17,12 +17,17 @@ use super::conda::{self, Conda, Release};
 use super::layout::Layout;
 use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
-use super::programs::{Builder, Built, Job};
+use super::programs::{Builder, Built};
 use super::project_copy::{self, ProjectCopier};
+use super::projects::CopyJob;
+use super::recipes::RecipeJob;
+use super::tool::{self, Source, Tool};
 use super::toolkit::{Toolkit, installed_nvcc};
-use super::{Component, Debugger, Driver, Program, Provided, ProvisionResult, Tree, Unavailable};
-use super::{Sanitizer, absent, debugger, driver, layout, projects, provided, python, sanitizer};
-use crate::build::SourceFolder;
+use super::{
+    Component, Debugger, Driver, Program, ProvisionError, ProvisionResult, Tree, Unavailable,
+};
+use super::{Sanitizer, absent, driver, layout, python};
+use crate::build::{SourceFolder, named_by_command};
 
 /// Provides artifacts from the cache and the network, or from a bundle. Threads may share a
 /// provisioner, and each artifact is fetched or built once. `warpcheck cache prune` removes none of
@@ -105,57 +110,57 @@ impl Provisioner {
     /// Writes a bundle with every artifact requested so far, except `host` values, and with the
     /// files under `attached`.
     pub fn pack(&self, bundle: &Utf8Path, attached: &Utf8Path) -> Result<()> {
-        let copy = provided(layout::copy(&self.cache, "files for a bundle", attached, |_| true))?;
+        let attached = match layout::copy(&self.cache, "files for a bundle", attached, |_| true) {
+            Ok(copy) => copy,
+            Err(ProvisionError::Error(error)) => return Err(error),
+            Err(_) => return Err(Error::input(format!("{attached} does not exist"))),
+        };
         let contents = BundleContents {
             debuggers: to_pack(&self.debuggers)?,
             sanitizers: to_pack(&self.sanitizers)?,
             drivers: to_pack(&self.drivers)?,
             programs: to_pack(&self.programs)?,
             copies: to_pack(&self.copies)?,
-            attached: copy.map_err(|_| Error::input(format!("{attached} does not exist")))?,
+            attached,
         };
         bundle::pack(contents, bundle)
     }
 
     /// The caller has already replaced the value `toolkit` by that toolkit's debugger and label.
-    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Debugger> {
-        let name = match &debugger.spec {
-            DebuggerSpec::Host => Name::Host,
-            DebuggerSpec::Release(wanted) => Name::Release(wanted.to_string()),
-            _ => Name::Own(debugger.label.clone()),
-        };
-        let get = || match (&self.bundle, &debugger.spec) {
-            (_, DebuggerSpec::Host) => debugger::of_host(&self.cache),
-            (_, DebuggerSpec::Toolkit | DebuggerSpec::Image) => only_in_sandbox(&debugger.label),
-            (Some(bundle), _) => bundle.debugger(&name),
-            (_, DebuggerSpec::Release(wanted)) => {
-                debugger::released(&self.cache, &self.conda, wanted)
-            }
-            (_, DebuggerSpec::Path(path)) => debugger::at(&self.cache, path),
-            (_, DebuggerSpec::Packages(files)) => debugger::packaged(&self.cache, files),
-        };
-        provided(self.debuggers.get_or_make(&name.clone().into(), get))
+    pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> ProvisionResult<Debugger> {
+        self.tool(&self.debuggers, BundleContents::debugger, debugger, None)
     }
 
     /// The compute-sanitizer that goes with `debugger`. For a release it is the newest one of the
     /// same toolkit, because the parts of a toolkit differ in their last number.
-    pub fn sanitizer(&self, debugger: &Labelled<DebuggerSpec>) -> Provided<Sanitizer> {
-        provided(self.sanitizer_series(debugger).and_then(|series| {
-            let name = match (&series, &debugger.spec) {
-                (Some(series), _) => Name::Release(series.to_string()),
-                (_, DebuggerSpec::Host) => Name::Host,
-                _ => Name::Own(debugger.label.clone()),
-            };
-            let get = || match (&self.bundle, &debugger.spec, &series) {
-                (_, DebuggerSpec::Host, _) => sanitizer::of_host(&self.cache),
-                (Some(bundle), ..) => bundle.sanitizer(&name),
-                (_, _, Some(series)) => sanitizer::released(&self.cache, &self.conda, series),
-                (_, DebuggerSpec::Path(path), _) => sanitizer::beside(&self.cache, path),
-                (_, DebuggerSpec::Packages(files), _) => sanitizer::packaged(&self.cache, files),
-                _ => only_in_sandbox(&debugger.label),
-            };
-            self.sanitizers.get_or_make(&name.clone().into(), get)
-        }))
+    pub fn sanitizer(&self, debugger: &Labelled<DebuggerSpec>) -> ProvisionResult<Sanitizer> {
+        let series = self.sanitizer_series(debugger)?;
+        self.tool(&self.sanitizers, BundleContents::sanitizer, debugger, series.as_ref())
+    }
+
+    /// A tool from where `debugger` is. A `release` takes the place of the one that it names.
+    fn tool<T: Tool + Clone>(
+        &self,
+        answers: &Memo<T>,
+        from_bundle: fn(&BundleContents, &Name) -> ProvisionResult<T>,
+        debugger: &Labelled<DebuggerSpec>,
+        release: Option<&Wanted>,
+    ) -> ProvisionResult<T> {
+        let own = Name::Own(debugger.label.clone());
+        let (name, source) = match &debugger.spec {
+            DebuggerSpec::Toolkit | DebuggerSpec::Image => return only_in_sandbox(&debugger.label),
+            DebuggerSpec::Host => (Name::Host, Source::Host),
+            DebuggerSpec::Path(path) => (own, Source::Path(path)),
+            DebuggerSpec::Packages(files) => (own, Source::Packages(files)),
+            DebuggerSpec::Release(wanted) => {
+                let wanted = release.unwrap_or(wanted);
+                (Name::Release(wanted.to_string()), Source::Release(wanted))
+            }
+        };
+        answers.get_or_make(&name.clone().into(), || match &self.bundle {
+            Some(bundle) if name != Name::Host => from_bundle(bundle, &name),
+            _ => tool::provide(&self.cache, &self.conda, source),
+        })
     }
 
     fn sanitizer_series(
@@ -163,13 +168,13 @@ impl Provisioner {
         debugger: &Labelled<DebuggerSpec>,
     ) -> ProvisionResult<Option<Wanted>> {
         let DebuggerSpec::Release(_) = debugger.spec else { return Ok(None) };
-        let version = self.debugger(debugger)??.origin.version;
+        let version = self.debugger(debugger)?.origin.version;
         let series = version.and_then(|it| it.parts().iter().take(2).join(".").parse().ok());
         Ok(series.map(Wanted::Series))
     }
 
-    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> Provided<Driver> {
-        provided(self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver)))
+    pub fn driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
+        self.drivers.get_or_make(&driver_name(driver).into(), || self.get_driver(driver))
     }
 
     /// With no `architectures`, builds for every architecture that this nvcc supports. A bundle
@@ -180,7 +185,7 @@ impl Provisioner {
         recipe: &Recipe,
         folder: Option<&SourceFolder>,
         architectures: &[Arch],
-    ) -> Provided<Program> {
+    ) -> ProvisionResult<Program> {
         let request = Request {
             name: toolkit_name(toolkit),
             recipe: Some(digest::of_value(recipe)),
@@ -190,16 +195,12 @@ impl Provisioner {
         let get = || match &self.bundle {
             Some(bundle) if request.name != Name::Host => bundle.program(&request, recipe),
             _ => {
-                let (toolkit, wanted) = (self.toolkit(toolkit)?, &request.architectures);
-                let folder = folder.filter(|folder| folder.holds_kernel());
-                self.builder.build(
-                    &self.cache,
-                    &self.conda,
-                    Job { toolkit: &toolkit, recipe, folder, wanted },
-                )
+                let toolkit = &self.toolkit(toolkit)?;
+                let job = RecipeJob::new(recipe, folder.filter(|folder| folder.holds_kernel()))?;
+                self.builder.build(&self.cache, &self.conda, toolkit, &request.architectures, &job)
             }
         };
-        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+        self.programs.get_or_make(&request, get).map(|built| built.program)
     }
 
     /// Keeps files that warpcheck has loaded, such as scenarios, out of the copies of projects.
@@ -214,12 +215,12 @@ impl Provisioner {
     }
 
     /// A copy of a project's files.
-    pub fn project(&self, own: &OwnCode) -> Provided<Tree> {
+    pub fn project(&self, own: &OwnCode) -> ProvisionResult<Tree> {
         if !own.embedded.is_empty() {
             let write = |root: &Utf8Path| {
                 own.embedded.iter().try_for_each(|file| layout::write_for_all(root, file))
             };
-            return Ok(Ok(self.cache.entry(cache::Kind::Copy, &own.embedded, "scripts", write)?.0));
+            return Ok(self.cache.entry(cache::Kind::Copy, &own.embedded, "scripts", write)?.0);
         }
         let named =
             project_copy::also_needed(own).iter().map(|path| format!(" and {path}")).join("");
@@ -229,17 +230,17 @@ impl Provisioner {
     }
 
     /// A copy of the files that a scenario names for its program to read.
-    pub fn inputs(&self, scenario: &str, own: &OwnCode) -> Provided<Tree> {
+    pub fn inputs(&self, scenario: &str, own: &OwnCode) -> ProvisionResult<Tree> {
         let layout = || Ok(self.copier.inputs(scenario, own)?);
         self.stored(format!("the inputs of {scenario}"), layout)
     }
 
     /// A copy of the interpreter at `path` with all its packages, for the scripts of `project`.
-    pub fn python(&self, path: &Utf8Path, project: &Utf8Path) -> Provided<Tree> {
+    pub fn python(&self, path: &Utf8Path, project: &Utf8Path) -> ProvisionResult<Tree> {
         let name = format!("the environment of {path}");
         // A bundle of an earlier release has one copy for all projects.
         if let Some(Ok(tree)) = self.bundle.as_ref().map(|it| it.copy(&Name::Own(name.clone()))) {
-            return Ok(Ok(tree));
+            return Ok(tree);
         }
         let layout = || python::layout(path, project, self.copier.is_for_bundle());
         self.stored(format!("{name} for {project}"), layout)
@@ -249,13 +250,13 @@ impl Provisioner {
         &self,
         name: String,
         layout: impl FnOnce() -> ProvisionResult<Layout>,
-    ) -> Provided<Tree> {
+    ) -> ProvisionResult<Tree> {
         let request = Request::from(Name::Own(name.clone()));
         let get = || match &self.bundle {
             Some(bundle) => bundle.copy(&request.name),
             None => Ok(layout()?.store(&self.cache, &name)?),
         };
-        provided(self.copies.get_or_make(&request, get))
+        self.copies.get_or_make(&request, get)
     }
 
     /// As [`Self::program`], for a project. Its tree holds the sources and all that the build made.
@@ -265,7 +266,7 @@ impl Provisioner {
         own: &OwnCode,
         build: &ProjectBuild,
         architectures: &[Arch],
-    ) -> Provided<Program> {
+    ) -> ProvisionResult<Program> {
         let request = Request {
             name: toolkit_name(toolkit),
             recipe: Some(digest::of_value(&(&own.folder, build))),
@@ -279,23 +280,25 @@ impl Provisioner {
             _ => {
                 let (cache, conda, toolkit) = (&self.cache, &self.conda, &self.toolkit(toolkit)?);
                 let packages = self.packages(toolkit, build)?;
-                let (sources, wanted) = (&self.project(own)??, &request.architectures);
+                let (sources, wanted) = (&self.project(own)?, &request.architectures);
                 let name = if own.embedded.is_empty() { &own.folder } else { own.entry.get_ref() };
                 let packages = packages.as_ref();
                 let original = own.embedded.is_empty().then_some(own.folder.as_path());
-                let job =
-                    projects::Job { name, original, sources, build, toolkit, packages, wanted };
-                let (mut built, linked) = job.build(cache, conda, &self.builder)?;
+                let named = named_by_command(build.command.get_ref());
+                let named_files =
+                    named.iter().map(|it| self.builder.builds.hash(cache, it)).collect();
+                let job = CopyJob { name, original, sources, build, packages, named_files };
+                let mut built = self.builder.build(cache, conda, toolkit, wanted, &job)?;
                 if self.copier.is_for_bundle()
                     && let Some(rest) =
-                        self.copier.without_secrets(own, &built.program.tree.root, &linked)?
+                        self.copier.without_secrets(own, &built.program.tree.root, &built.linked)?
                 {
                     built.program.tree = rest.store(cache, &format!("the build of {name}"))?;
                 }
                 Ok(built)
             }
         };
-        provided(self.programs.get_or_make(&request, get).map(|built| built.program))
+        self.programs.get_or_make(&request, get).map(|built| built.program)
     }
 
     /// Why the channel cannot give a build its packages at the version of `toolkit`, if it cannot.
@@ -307,11 +310,12 @@ impl Provisioner {
         if build.packages.is_empty() || self.is_bundled() {
             return Ok(None);
         }
-        let Ok(toolkit) = provided(self.toolkit(toolkit))? else { return Ok(None) };
-        Ok(match provided(self.packages(&toolkit, build))? {
-            Err(Unavailable::Absent(why)) => Some(why),
-            _ => None,
-        })
+        let packages = self.toolkit(toolkit).ok().map(|toolkit| self.packages(&toolkit, build));
+        match packages {
+            Some(Err(ProvisionError::Unavailable(Unavailable::Absent(why)))) => Ok(Some(why)),
+            Some(Err(ProvisionError::Error(error))) => Err(error),
+            _ => Ok(None),
+        }
     }
 
     /// A run from a bundle has no network, so a host's toolkit must do with what that host has.
@@ -344,14 +348,14 @@ impl Provisioner {
 
     /// Copies a file or folder of the user's, such as a prebuilt program, into a tree. A bundle
     /// finds the copy again by `name`. A single file keeps its file name inside the tree.
-    pub fn copy(&self, name: &str, path: &Utf8Path) -> Provided<Tree> {
+    pub fn copy(&self, name: &str, path: &Utf8Path) -> ProvisionResult<Tree> {
         self.copy_part(name, path, || Ok(vec!["".into()]), |_| true)
     }
 
     /// Where a stack finds its Dockerfile. That file and its context are copied only for a bundle.
-    pub fn dockerfile(&self, label: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+    pub fn dockerfile(&self, label: &str, path: &Utf8Path) -> ProvisionResult<Utf8PathBuf> {
         if !self.carries_images() {
-            return Ok(Ok(path.to_owned()));
+            return Ok(path.to_owned());
         }
         let context = BuildContext::of(path)?;
         let copy = self.copy_part(
@@ -360,30 +364,31 @@ impl Provisioner {
             || context.named(path),
             |file| context.holds(file),
         );
-        Ok(copy?.map(|tree| tree.root.join(path.file_name().unwrap_or_default())))
+        Ok(copy?.root.join(path.file_name().unwrap_or_default()))
     }
 
     /// Where a stack finds its SIF file or its root folder. A file is copied only for a bundle.
-    pub fn local_image(&self, label: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+    pub fn local_image(&self, label: &str, path: &Utf8Path) -> ProvisionResult<Utf8PathBuf> {
         // Runners find a folder again only by an absolute path.
         if path.is_dir() && self.copier.is_for_bundle() && !label.starts_with('/') {
-            return Err(Error::input(format!(
+            let why = format!(
                 "a bundle cannot carry the folder {label}: name it by a full path that the runners \
                  see, or convert it with `apptainer build NAME.sif {label}`"
-            )));
+            );
+            return Err(Error::input(why).into());
         }
         if path.is_dir() || !self.carries_images() {
-            return Ok(Ok(path.to_owned()));
+            return Ok(path.to_owned());
         }
-        Ok(self.copy(label, path)?.map(|tree| tree.root.join(path.file_name().unwrap_or_default())))
+        Ok(self.copy(label, path)?.root.join(path.file_name().unwrap_or_default()))
     }
 
     /// Where a stack finds a library that the config names. This machine's goes before a bundle's.
-    pub fn library(&self, name: &str, path: &Utf8Path) -> Provided<Utf8PathBuf> {
+    pub fn library(&self, name: &str, path: &Utf8Path) -> ProvisionResult<Utf8PathBuf> {
         if self.is_bundled() && path.exists() {
-            return Ok(Ok(path.to_owned()));
+            return Ok(path.to_owned());
         }
-        Ok(self.copy(name, path)?.map(|tree| tree.root.join(name)))
+        Ok(self.copy(name, path)?.root.join(name))
     }
 
     fn carries_images(&self) -> bool {
@@ -398,7 +403,7 @@ impl Provisioner {
         path: &Utf8Path,
         named: impl FnOnce() -> Result<Vec<Utf8PathBuf>>,
         wanted: impl Fn(&Utf8Path) -> bool,
-    ) -> Provided<Tree> {
+    ) -> ProvisionResult<Tree> {
         let request = Request::from(Name::Own(name.to_owned()));
         let get = || match &self.bundle {
             // A scenario of the user's own config may name a program that only this machine has.
@@ -410,7 +415,7 @@ impl Provisioner {
             }
             _ => layout::copy(&self.cache, name, path, wanted),
         };
-        provided(self.copies.get_or_make(&request, get))
+        self.copies.get_or_make(&request, get)
     }
 
     /// The exact version of a toolkit, if the lock file, the cache, the bundle or the installed

@@ -6,7 +6,6 @@ use warpcheck_core::support::{files, project_files};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{NamedSnapshot, Observation};
 
-use crate::stack::artifacts::Binary;
 use crate::stack::open_stack::OpenStack;
 
 /// The sources are read from the copy that was run, which a bundle holds too.
@@ -18,11 +17,8 @@ pub fn named_snapshot(open: &OpenStack, scenario: &Scenario, seen: &Observation)
 }
 
 fn folder_of_program(open: &OpenStack, scenario: &Scenario) -> Option<Utf8PathBuf> {
-    match open.subject.gatherer.binary(scenario).ok()? {
-        Binary::Prebuilt(tree) => Some(tree.root),
-        Binary::Project(trees) => Some(trees.files.root),
-        Binary::Compiled(_) | Binary::Uncompiled(_) => None,
-    }
+    let program = open.subject.program(scenario).ok()?;
+    program.users_tree().map(|tree| tree.root.clone())
 }
 
 /// The debugger's path begins with the folder of the build, so its longest end that exists is taken.

@@ -29,7 +29,7 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
         }
         let gatherer = Gatherer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
         let left_out = match gatherer.gather(&scenarios) {
-            Ok(artifacts) => artifacts.binaries.into_iter().filter_map(Result::err).collect(),
+            Ok(artifacts) => artifacts.programs.into_values().filter_map(Result::err).collect(),
             Err(not_run) => vec![not_run],
         };
         let mut reasons = Vec::new();

@@ -237,7 +237,7 @@ impl Project {
                 versions.driver =
                     self.provisioner.known_driver(&stack.driver).or(versions.driver.take());
             } else if stack.driver.spec != DriverSpec::Host
-                && let Ok(Ok(driver)) = self.provisioner.driver(&stack.driver)
+                && let Ok(driver) = self.provisioner.driver(&stack.driver)
             {
                 refine_driver(versions, &driver);
             }

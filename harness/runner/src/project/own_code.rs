@@ -8,12 +8,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{Labelled, ToolkitSpec};
-use warpcheck_core::mi;
 use warpcheck_core::model::Outcome;
 use warpcheck_core::project::Omitted;
+use warpcheck_core::support::tool::QUESTION_TIME;
 use warpcheck_core::support::{Error, Result, digest, variable};
 use warpcheck_provision::provision::{
-    CONDA_META, INTERPRETER, OwnLibraries, Program, Provided, Provisioner, Tree, Unavailable,
+    CONDA_META, INTERPRETER, OwnLibraries, Program, ProvisionError, ProvisionResult, Provisioner,
+    Unavailable,
 };
 use warpcheck_provision::sandbox::{Mount, Sandbox};
 use warpcheck_session::agent::{Change, Spawn};
@@ -21,19 +22,11 @@ use warpcheck_session::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, 
 use warpcheck_session::session::Launch;
 use warpcheck_verdict::plan::Excluded;
 
+use crate::stack::launch::add_libraries;
 use crate::stack::not_run::NotRun;
+use crate::stack::program::{Files, PreparedProgram, SandboxBuild, WorkingCopy};
 
 const PYTHON_TIME: Duration = Duration::from_secs(300);
-
-#[derive(Clone)]
-pub struct ProjectTrees {
-    /// The project's files, with all that its build made unless the sandbox has to build it.
-    pub files: Tree,
-    pub built: Option<Program>,
-    /// The files that the scenario names for the program to read.
-    pub inputs: Tree,
-    pub python: Option<Tree>,
-}
 
 /// The python3 that a sandbox has.
 #[derive(Clone)]
@@ -42,68 +35,59 @@ pub struct SandboxPython {
     pub path: Utf8PathBuf,
 }
 
-impl ProjectTrees {
-    /// With no `toolkit`, the project is left for the sandbox to build.
-    pub fn gather(
-        provisioner: &Provisioner,
-        (scenario, own): (&Scenario, &OwnCode),
-        toolkit: Option<(&Labelled<ToolkitSpec>, &[Arch])>,
-    ) -> Result<Self, NotRun> {
-        let built = match (&own.build, toolkit) {
-            (Some(build), Some((toolkit, archs))) => {
-                let built = provisioner.built_project(toolkit, own, build, archs);
-                Some(NotRun::unless_provided(built, toolkit.spec == ToolkitSpec::Host)?)
-            }
-            _ => None,
-        };
-        let files = match &built {
-            Some(program) => check_build(scenario, own, program).map(|()| program.tree.clone())?,
-            None => NotRun::unless_provided(provisioner.project(own), false)?,
-        };
-        let is_complete = built.is_some() || own.build.is_none();
-        if let Some(start) = own.working_folder.as_ref().filter(|_| is_complete)
-            && !files.root.join(start.get_ref()).is_dir()
-        {
-            let why = format!("the project's copy has no folder {start}");
-            return Err(scenario.files.document.error(start.span(), why).into());
+/// With no `toolkit`, the project is left for the sandbox to build.
+pub fn prepare(
+    provisioner: &Provisioner,
+    scenario: &Scenario,
+    own: &OwnCode,
+    toolkit: Option<(&Labelled<ToolkitSpec>, &[Arch])>,
+) -> Result<PreparedProgram, NotRun> {
+    let entry = own.entry.get_ref();
+    let sources = || NotRun::unless_provided(provisioner.project(own), false);
+    let program = match (&own.build, toolkit) {
+        (None, _) => PreparedProgram::copied(sources()?, entry),
+        (Some(build), None) => {
+            let (sources, build, own) = (sources()?, build.clone(), own.clone().into());
+            PreparedProgram::unbuilt(SandboxBuild::Project { sources, build, own }, entry)
         }
-        let python = match &own.interpreter {
-            Some(Interpreter::Own(python)) => Some(at_line(
-                scenario,
-                python.span(),
-                provisioner.python(python.get_ref(), &own.folder),
-            )?),
-            _ => None,
-        };
-        let inputs = NotRun::unless_provided(provisioner.inputs(&scenario.name, own), false)?;
-        Ok(Self { files, built, inputs, python })
+        (Some(build), Some((toolkit, archs))) => {
+            let built = provisioner.built_project(toolkit, own, build, archs);
+            let built = NotRun::unless_provided(built, toolkit.spec == ToolkitSpec::Host)?;
+            check_build(scenario, own, &built)?;
+            PreparedProgram::built(built, entry)
+        }
+    };
+    if let (Some(start), Files::Ready(tree)) = (&own.working_folder, &program.files)
+        && !tree.root.join(start.get_ref()).is_dir()
+    {
+        let why = format!("the project's copy has no folder {start}");
+        return Err(scenario.files.document.error(start.span(), why).into());
     }
+    let python = match &own.interpreter {
+        Some(Interpreter::Own(python)) => {
+            let environment = provisioner.python(python.get_ref(), &own.folder);
+            Some(at_line(scenario, python.span(), environment)?)
+        }
+        _ => None,
+    };
+    let inputs = NotRun::unless_provided(provisioner.inputs(&scenario.name, own), false)?;
+    let copy = WorkingCopy { own: own.clone(), inputs, python };
+    Ok(program.with_linked_libraries().starting_in(copy))
+}
 
-    pub fn all(&self) -> impl Iterator<Item = &Tree> {
-        [&self.files, &self.inputs].into_iter().chain(&self.python)
-    }
-
-    /// Completes the launch of a program that lies in the sandbox's `folder`.
+impl WorkingCopy {
+    /// Completes the launch of a `program` that lies in the sandbox's `folder`.
     pub fn complete(
         &self,
         launch: &mut Launch,
-        own: &OwnCode,
+        program: &PreparedProgram,
         folder: &Utf8Path,
         sandbox: &mut Sandbox,
     ) -> Result<()> {
+        let own = &self.own;
         launch.working_files =
             vec![folder.to_owned(), sandbox.path_of(&Mount::tree(&self.inputs))?];
         launch.folder = own.working_folder.as_ref().map(|start| start.get_ref().clone());
-        let built_in = self.built.iter().flat_map(|program| &program.built_in);
-        let substitute = |from: &Utf8PathBuf| {
-            format!(
-                "set substitute-path {} {}",
-                mi::quote(from.as_str()),
-                mi::quote(folder.as_str())
-            )
-        };
-        launch.settings.extend(built_in.map(substitute));
-        find_libraries(launch, &self.files, own.entry.get_ref(), folder);
         if own.interpreter.is_none() {
             return Ok(());
         }
@@ -117,12 +101,13 @@ impl ProjectTrees {
             let root = sandbox.path_of(&Mount::tree(python))?;
             launch.program = root.join(INTERPRETER);
             env.extend(["PYTHONHOME", "PYTHONUSERBASE"].map(|name| (name, root.to_string())));
-            find_libraries(launch, python, INTERPRETER.into(), &root);
+            add_libraries(launch, &OwnLibraries::of(&python.root, INTERPRETER.into()), &root);
             launch.libraries.clear();
             if python.root.join(CONDA_META).is_dir() {
                 env.insert("CONDA_PREFIX", root.into());
             }
-        } else if own.embedded.is_empty() && folder == self.files.root {
+        } else if own.embedded.is_empty() && program.tree().is_some_and(|tree| tree.root == folder)
+        {
             import_the_copy(launch, own, sandbox)?;
         }
         for (name, value) in env {
@@ -158,15 +143,6 @@ pub fn check_reads(scenario: &Scenario, read: &[Omitted]) -> Result<()> {
     }
 }
 
-/// Lets `program` find the libraries of its `tree`, which lies in the sandbox's `folder`.
-pub fn find_libraries(launch: &mut Launch, tree: &Tree, program: &Utf8Path, folder: &Utf8Path) {
-    let own = OwnLibraries::of(&tree.root, program);
-    launch.libraries.extend(own.files.iter().map(|file| folder.join(file)));
-    let path = launch.program_env.entry("LD_LIBRARY_PATH".into()).or_default();
-    let added = own.folders.iter().map(|inner| folder.join(inner).into_string());
-    *path = chain([path.clone()], added).filter(|part| !part.is_empty()).join(":");
-}
-
 fn check_build(scenario: &Scenario, own: &OwnCode, built: &Program) -> Result<()> {
     let path = built.tree.root.join(own.entry.get_ref());
     let file = path.metadata().ok().filter(std::fs::Metadata::is_file);
@@ -178,7 +154,23 @@ fn check_build(scenario: &Scenario, own: &OwnCode, built: &Program) -> Result<()
     own.build.iter().try_for_each(|build| check_use_of_toolkit(scenario, build, used))
 }
 
-pub fn not_made(scenario: &Scenario, own: &OwnCode) -> Error {
+/// As [`check_build`] does for the program, where the sandbox has built it in its `folder`.
+pub fn check_made(
+    sandbox: &mut Sandbox,
+    scenario: &Scenario,
+    own: &OwnCode,
+    folder: &Utf8Path,
+) -> Result<()> {
+    if own.interpreter.is_some() {
+        return Ok(());
+    }
+    let program = folder.join(own.entry.get_ref());
+    let argv = ["/bin/sh", "-c", r#"[ -x "$0" ]"#, program.as_str()].map(String::from).into();
+    let is_made = sandbox.agent.run(Spawn { argv, ..Spawn::default() }, QUESTION_TIME)?.succeeded();
+    if is_made { Ok(()) } else { Err(not_made(scenario, own)) }
+}
+
+fn not_made(scenario: &Scenario, own: &OwnCode) -> Error {
     scenario.files.document.error(own.entry.span(), format_args!("the build made no {}", own.entry))
 }
 
@@ -192,11 +184,17 @@ pub fn check_use_of_toolkit(scenario: &Scenario, build: &ProjectBuild, used: boo
     Err(scenario.files.document.error(build.command.span(), why))
 }
 
-fn at_line<T>(scenario: &Scenario, span: std::ops::Range<usize>, got: Provided<T>) -> Result<T> {
-    got?.map_err(|why| match why {
-        Unavailable::Absent(why) => scenario.files.document.error(span, why),
-        other => NotRun::unavailable(other, false).into_error(),
-    })
+fn at_line<T>(
+    scenario: &Scenario,
+    span: std::ops::Range<usize>,
+    got: ProvisionResult<T>,
+) -> Result<T> {
+    match got {
+        Err(ProvisionError::Unavailable(Unavailable::Absent(why))) => {
+            Err(scenario.files.document.error(span, why))
+        }
+        other => NotRun::unless_provided(other, false).map_err(NotRun::into_error),
+    }
 }
 
 /// Refuses a package that does not exist for a toolkit, before any cell runs.

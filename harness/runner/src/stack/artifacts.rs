@@ -1,7 +1,8 @@
 //! Fetches and builds the debugger, the driver and the programs of one stack. It needs no GPU.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::iter::from_fn;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use camino::Utf8PathBuf;
@@ -12,7 +13,7 @@ use warpcheck_core::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, Too
 use warpcheck_core::model::Outcome;
 use warpcheck_core::support::{Error, interrupt};
 use warpcheck_provision::build::SourceFolder;
-use warpcheck_provision::provision::{Debugger, Driver, Program, Sanitizer, Tree};
+use warpcheck_provision::provision::{Debugger, Driver, Sanitizer, Tree};
 use warpcheck_provision::sandbox::Capabilities;
 use warpcheck_session::scenario::{Recipe, Scenario, Target};
 use warpcheck_verdict::plan::rules::Versions;
@@ -20,8 +21,9 @@ use warpcheck_verdict::plan::{self, Excluded, Stack};
 
 use super::conditions;
 use super::not_run::NotRun;
+use super::program::{PreparedProgram, SandboxBuild};
 use crate::Project;
-use crate::project::own_code::ProjectTrees;
+use crate::project::own_code;
 
 /// What programs are built for where there is no GPU. Every toolkit from 11.0 on knows it.
 pub const SOME_ARCH: Arch = Arch(80);
@@ -38,26 +40,20 @@ pub struct StackArtifacts {
     pub substitutes: BTreeMap<String, Utf8PathBuf>,
     pub image: ImageSpec,
     /// The programs of the scenarios that are known ahead.
-    pub binaries: Vec<Result<Binary, NotRun>>,
+    pub programs: BTreeMap<ScenarioId, Result<Arc<PreparedProgram>, NotRun>>,
 }
 
-#[derive(Clone)]
-pub enum Binary {
-    Compiled(Program),
-    Prebuilt(Tree),
-    /// A program that the sandbox's own nvcc has to build.
-    Uncompiled(Recipe),
-    Project(Box<ProjectTrees>),
+/// A scenario's name, and whether it is built in. A user's scenario can have the control's name.
+type ScenarioId = (String, bool);
+
+pub fn id_of(scenario: &Scenario) -> ScenarioId {
+    (scenario.name.clone(), scenario.is_built_in())
 }
 
 impl StackArtifacts {
     /// The folders of the debugger, the sanitizer and the programs.
     pub fn trees(&self) -> impl Iterator<Item = &Tree> {
-        let programs = self.binaries.iter().flatten().flat_map(|binary| match binary {
-            Binary::Compiled(Program { tree, .. }) | Binary::Prebuilt(tree) => vec![tree],
-            Binary::Uncompiled(_) => Vec::new(),
-            Binary::Project(trees) => trees.all().collect(),
-        });
+        let programs = self.programs.values().flatten().flat_map(|program| program.trees());
         let sanitizer = self.sanitizer.iter().map(|sanitizer| &sanitizer.tree);
         chain(programs, self.debugger.iter().map(|debugger| &debugger.tree)).chain(sanitizer)
     }
@@ -86,11 +82,11 @@ impl Gatherer<'_> {
         let debugger = self.debugger()?;
         let (driver, substitutes) =
             if needs_gpu { (self.driver()?, self.substitutes()?) } else { Default::default() };
-        let (image, binaries) = (self.image()?, self.binaries(scenarios));
-        // If it is not available, `binaries` says so for just the scenarios that need it.
+        let (image, programs) = (self.image()?, self.programs(scenarios));
+        // If it is not available, `programs` says so for just the scenarios that need it.
         let needs_sanitizer = scenarios.iter().any(|scenario| scenario.needs_sanitizer());
         let sanitizer = needs_sanitizer.then(|| self.sanitizer().ok()?).flatten();
-        Ok(StackArtifacts { debugger, sanitizer, driver, substitutes, image, binaries })
+        Ok(StackArtifacts { debugger, sanitizer, driver, substitutes, image, programs })
     }
 
     /// Whether the label `host` means this machine.
@@ -164,8 +160,8 @@ impl Gatherer<'_> {
     }
 
     fn stub(&self) -> Result<Option<Utf8PathBuf>, NotRun> {
-        match (self.compile(conditions::stub_recipe()?, None)?, self.purpose) {
-            (Binary::Compiled(program), _) => Ok(Some(program.tree.root.join("libcuda.so"))),
+        match (self.compile(conditions::stub_recipe()?, None)?.tree(), self.purpose) {
+            (Some(tree), _) => Ok(Some(tree.root.join("libcuda.so"))),
             (_, Purpose::Bundle(_)) => Ok(None),
             _ => Err(NotRun::skipped("this condition needs a toolkit from outside the image")),
         }
@@ -185,27 +181,29 @@ impl Gatherer<'_> {
         })
     }
 
-    fn binaries(&self, scenarios: &[&Scenario]) -> Vec<Result<Binary, NotRun>> {
+    fn programs(
+        &self,
+        scenarios: &[&Scenario],
+    ) -> BTreeMap<ScenarioId, Result<Arc<PreparedProgram>, NotRun>> {
         let queue = Mutex::new(scenarios.iter());
         let next = || queue.lock().expect("no holder panics").next();
+        let work = || Vec::from_iter(from_fn(next).map(|one| (id_of(one), self.program(one))));
         let builders = thread::available_parallelism().map_or(1, usize::from).min(scenarios.len());
         thread::scope(|scope| {
-            for _ in 0..builders {
-                scope.spawn(|| std::iter::from_fn(next).for_each(|one| drop(self.binary(one))));
-            }
-        });
-        // The provisioner remembers each answer, so this only puts them in order.
-        scenarios.iter().map(|scenario| self.binary(scenario)).collect()
+            let builders = Vec::from_iter((0..builders).map(|_| scope.spawn(work)));
+            builders.into_iter().flat_map(|it| it.join().expect("no builder panics")).collect()
+        })
     }
 
-    pub fn binary(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
+    pub fn program(&self, scenario: &Scenario) -> Result<Arc<PreparedProgram>, NotRun> {
         if scenario.needs_sanitizer() {
             self.sanitizer()?;
         }
-        self.build(scenario)
+        self.build(scenario).map(Arc::new)
     }
 
-    pub fn build(&self, scenario: &Scenario) -> Result<Binary, NotRun> {
+    /// This is the one place that tells the kinds of target apart.
+    pub fn build(&self, scenario: &Scenario) -> Result<PreparedProgram, NotRun> {
         interrupt::check()?;
         match &scenario.target {
             Target::Compiled(recipe) => {
@@ -214,11 +212,13 @@ impl Gatherer<'_> {
                 let built = self.compile(conditions::recipe(self.stack, recipe), folder.as_ref());
                 built.map_err(|refusal| self.too_old_toolkit(scenario).unwrap_or(refusal))
             }
-            Target::Prebuilt { copy, .. } => {
+            Target::Prebuilt { copy, program } => {
                 conditions::allow_prebuilt(self.stack)?;
                 let name = format!("program of {}", scenario.name);
                 let copy = self.project.provisioner.copy(&name, copy);
-                NotRun::unless_provided(copy, false).map(Binary::Prebuilt)
+                let copied =
+                    PreparedProgram::copied(NotRun::unless_provided(copy, false)?, program);
+                Ok(PreparedProgram { searches_top: true, ..copied.with_linked_libraries() })
             }
             Target::Project(own) => {
                 conditions::allow_prebuilt(self.stack)?;
@@ -231,10 +231,8 @@ impl Gatherer<'_> {
                 let archs = self.architectures();
                 let toolkit =
                     (!self.compiles_in_sandbox()).then_some((&self.stack.toolkit, &*archs));
-                let trees =
-                    ProjectTrees::gather(&self.project.provisioner, (scenario, own), toolkit);
-                let trees = trees.map_err(|why| self.too_old_toolkit(scenario).unwrap_or(why))?;
-                Ok(Binary::Project(trees.into()))
+                own_code::prepare(&self.project.provisioner, scenario, own, toolkit)
+                    .map_err(|why| self.too_old_toolkit(scenario).unwrap_or(why))
             }
         }
     }
@@ -246,15 +244,23 @@ impl Gatherer<'_> {
         Some(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }))
     }
 
-    fn compile(&self, recipe: Recipe, folder: Option<&SourceFolder>) -> Result<Binary, NotRun> {
-        if self.compiles_in_sandbox() {
-            return Ok(Binary::Uncompiled(recipe));
-        }
-        let is_hosts = self.stack.toolkit.spec == ToolkitSpec::Host;
-        let archs = self.architectures();
-        let program =
-            self.project.provisioner.program(&self.stack.toolkit, &recipe, folder, &archs);
-        NotRun::unless_provided(program, is_hosts).map(Binary::Compiled)
+    fn compile(
+        &self,
+        recipe: Recipe,
+        folder: Option<&SourceFolder>,
+    ) -> Result<PreparedProgram, NotRun> {
+        let entry = Utf8PathBuf::from(recipe.program());
+        let libraries = recipe.outputs().map(Utf8PathBuf::from).filter(|it| *it != entry).collect();
+        let mut program = if self.compiles_in_sandbox() {
+            PreparedProgram::unbuilt(SandboxBuild::Recipe(recipe), entry)
+        } else {
+            let (toolkit, archs) = (&self.stack.toolkit, self.architectures());
+            let built = self.project.provisioner.program(toolkit, &recipe, folder, &archs);
+            let is_hosts = toolkit.spec == ToolkitSpec::Host;
+            PreparedProgram::built(NotRun::unless_provided(built, is_hosts)?, entry)
+        };
+        program.libraries.files = libraries;
+        Ok(program)
     }
 
     fn architectures(&self) -> Vec<Arch> {

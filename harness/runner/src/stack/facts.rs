@@ -4,34 +4,21 @@ use warpcheck_core::binary::driver::version_in_name;
 use warpcheck_core::model::Facts;
 use warpcheck_core::support::Version;
 use warpcheck_provision::provision::Origin;
-use warpcheck_session::scenario::{Scenario, Target};
+use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::rules::{DriverKind, Versions};
 
-use super::artifacts::Binary;
 use super::open_stack::OpenStack;
 use super::subject::Subject;
 use crate::project::refine_driver;
 
 fn toolkit(open: &OpenStack, scenario: &Scenario) -> (Origin, Option<String>) {
-    let binary =
-        open.subject.gatherer.binary(scenario).map(|binary| match (binary, &scenario.target) {
-            (Binary::Project(trees), Target::Project(own)) => match trees.built {
-                Some(program) => Binary::Compiled(program),
-                None if own.build.is_none() => Binary::Prebuilt(trees.files),
-                None => Binary::Project(trees),
-            },
-            (other, _) => other,
-        });
-    match binary {
-        Ok(Binary::Compiled(program)) => (program.origin, Some(program.host_compiler)),
-        Ok(Binary::Prebuilt(_)) => {
-            (Origin { version: None, source: "a prebuilt program".into() }, None)
-        }
-        _ => {
-            let source = open.subject.stack.toolkit.label.clone();
-            (Origin { version: open.own_tools.toolkit.clone(), source }, None)
-        }
-    }
+    let program = open.subject.program(scenario).ok();
+    let own = || Origin {
+        version: open.own_tools.toolkit.clone(),
+        source: open.subject.stack.toolkit.label.clone(),
+    };
+    let origin = program.as_ref().and_then(|program| program.origin.clone());
+    (origin.unwrap_or_else(own), program.and_then(|program| program.host_compiler.clone()))
 }
 
 pub fn debugger(open: &OpenStack) -> Origin {

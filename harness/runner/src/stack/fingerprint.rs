@@ -14,8 +14,8 @@ use warpcheck_core::support::{Error, Result, Walk, digest};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
 
-use super::artifacts::Binary;
 use super::driver_identity::DriverLayout;
+use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 use super::{facts, loaded_code};
 use crate::{Project, RunHost};
@@ -114,28 +114,18 @@ fn of_driver(open: &mut OpenStack, scenario: &Scenario) -> Result<Value> {
 
 fn of_program(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<Value> {
     let capabilities = open.subject.host.capabilities;
-    let binary = open.subject.gatherer.binary(scenario).map_err(|why| why.into_error())?;
-    let built = match binary {
-        // nvcc's output differs from build to build, so its inputs count where they are known.
-        Binary::Compiled(program) => program.inputs.unwrap_or(program.tree.digest),
-        Binary::Prebuilt(tree) => tree.digest,
-        Binary::Uncompiled(recipe) => digest::of_value(&recipe),
-        Binary::Project(trees) => {
-            let digests = trees.all().map(|tree| &tree.digest).collect_vec();
-            // The sandbox's own Python and its own build read files of which no tree knows.
-            let program = open.sandbox.agent.hash(&launch.program)?.sha256;
-            let python =
-                open.own_tools.python.iter().flatten().find(|it| it.path == launch.program);
-            digest::of_value(&(digests, program, python.map(|python| &python.digest)))
-        }
-    };
-    // Outside an image, a user's flags and commands can lead the sandbox's compiler to files of which
-    // nothing is known. Such a build stands for itself alone, and each sandbox has another home.
-    let is_built_unseen = !capabilities.runs_images
-        && open.subject.gatherer.compiles_in_sandbox()
-        && scenario.is_built_by_toolkit()
-        && !scenario.is_built_in();
-    let built = (built, is_built_unseen.then(|| open.sandbox.inside.home.clone()));
+    let program = open.subject.program(scenario).map_err(NotRun::into_error)?;
+    let python = open.own_tools.python_digest(launch).map(str::to_owned);
+    // The sandbox's own Python and a project's build there read files of which no tree knows.
+    let is_from_sandbox =
+        python.is_some() || program.is_built_in_sandbox() && program.tree().is_some();
+    let started = is_from_sandbox.then(|| open.sandbox.agent.hash(&launch.program)).transpose()?;
+    // Outside an image, a user's flags and commands can lead the sandbox's compiler to any file.
+    // Such a build stands for itself alone, and each sandbox has another home.
+    let is_built_unseen =
+        program.is_built_in_sandbox() && !capabilities.runs_images && !scenario.is_built_in();
+    let sandbox = is_built_unseen.then(|| open.sandbox.inside.home.clone());
+    let built = (&program.digest, python, started.map(|file| file.sha256), sandbox);
     // A script has no libraries.
     let closure = capabilities.shares_files.then(|| Loader::of_host().closure(&launch.program));
     let libraries = closure.and_then(Result::ok).unwrap_or_default().found;

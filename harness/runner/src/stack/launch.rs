@@ -1,17 +1,20 @@
 //! The paths, variables and user with which a sandbox starts the debugger and a program.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use warpcheck_core::config::Condition;
+use warpcheck_core::mi;
 use warpcheck_core::probe::Loader;
 use warpcheck_core::support::Result;
+use warpcheck_provision::provision::OwnLibraries;
 use warpcheck_provision::sandbox::{Mount, Sandbox};
 use warpcheck_session::agent::{Inside, User};
-use warpcheck_session::scenario::{Scenario, Target};
+use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
 
 use super::conditions;
 use super::driver_identity::{DriverLayout, link_by_soname};
+use super::program::PreparedProgram;
 use super::subject::Subject;
 
 const NOBODY: u32 = 65534;
@@ -62,16 +65,17 @@ pub fn of_scenario(
     inside: &Inside,
     tools: &Launch,
     scenario: &Scenario,
+    program: &PreparedProgram,
     folder: &Utf8Path,
 ) -> Launch {
     let mut launch = tools.clone();
-    launch.program = folder.join(scenario.program_name());
+    launch.program = folder.join(&program.entry);
     launch.args = scenario.args.clone();
     launch.setup = scenario.setup.clone();
-    if let Target::Compiled(recipe) = &scenario.target {
-        let outputs = recipe.outputs().map(|name| folder.join(name));
-        launch.libraries = outputs.filter(|path| *path != launch.program).collect();
-    }
+    let substitute = |from: &Utf8PathBuf| {
+        format!("set substitute-path {} {}", mi::quote(from.as_str()), mi::quote(folder.as_str()))
+    };
+    launch.settings.extend(program.built_in.iter().map(substitute));
     let visible_gpu = match subject.gpu_for(scenario) {
         None => Some(String::new()),
         // The host's index of a GPU means nothing in a sandbox that gets only that GPU.
@@ -81,9 +85,8 @@ pub fn of_scenario(
     launch.program_env.extend(visible_gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu)));
     // The scenario's own folders come after the driver's, which they must not hide.
     let mut env = scenario.env.clone();
-    let prebuilt = matches!(scenario.target, Target::Prebuilt { .. }).then(|| folder.to_string());
-    let parts =
-        [launch.program_env.remove("LD_LIBRARY_PATH"), prebuilt, env.remove("LD_LIBRARY_PATH")];
+    let top = program.searches_top.then(|| folder.to_string());
+    let parts = [launch.program_env.remove("LD_LIBRARY_PATH"), top, env.remove("LD_LIBRARY_PATH")];
     let path = parts.into_iter().flatten().filter(|part| !part.is_empty()).join(":");
     launch.program_env.extend(env.into_iter().chain([("LD_LIBRARY_PATH".into(), path)]));
     if inside.is_root
@@ -92,7 +95,16 @@ pub fn of_scenario(
         launch.user = Some(ordinary_user(inside, subject.host.provider.shares_users()));
     }
     conditions::change_launch(subject.stack.condition, &mut launch);
+    add_libraries(&mut launch, &program.libraries, folder);
     launch
+}
+
+/// Lets the program find its `own` libraries, in a tree that lies in the sandbox's `folder`.
+pub fn add_libraries(launch: &mut Launch, own: &OwnLibraries, folder: &Utf8Path) {
+    launch.libraries.extend(own.files.iter().map(|file| folder.join(file)));
+    let path = launch.program_env.entry("LD_LIBRARY_PATH".into()).or_default();
+    let added = own.folders.iter().map(|inner| folder.join(inner).into_string());
+    *path = chain([path.clone()], added).filter(|part| !part.is_empty()).join(":");
 }
 
 /// The variable with `folders` in front of what the sandbox has in it.

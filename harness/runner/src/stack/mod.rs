@@ -10,6 +10,7 @@ pub mod launch;
 pub mod loaded_code;
 pub mod not_run;
 pub mod open_stack;
+pub mod program;
 pub(crate) mod revision;
 pub mod sandbox_tools;
 pub mod sanitizer;

@@ -5,7 +5,7 @@ use warpcheck_core::logs;
 use warpcheck_core::model::Outcome;
 use warpcheck_core::support::{Error, text};
 use warpcheck_provision::build::{FailedBuild, first_error};
-use warpcheck_provision::provision::{Provided, Unavailable};
+use warpcheck_provision::provision::{ProvisionError, ProvisionResult, Unavailable};
 use warpcheck_session::diagnose::Conclusion;
 use warpcheck_verdict::plan::Excluded;
 
@@ -61,11 +61,14 @@ impl NotRun {
     }
 
     /// A host may lack a tool of its own. A release that does not exist is a mistake in the config.
-    pub fn unless_provided<T>(provided: Provided<T>, is_hosts: bool) -> Result<T, Self> {
-        provided?.map_err(|unavailable| Self::unavailable(unavailable, is_hosts))
+    pub fn unless_provided<T>(provided: ProvisionResult<T>, is_hosts: bool) -> Result<T, Self> {
+        provided.map_err(|why| match why {
+            ProvisionError::Unavailable(why) => Self::unavailable(why, is_hosts),
+            ProvisionError::Error(error) => error.into(),
+        })
     }
 
-    pub fn unavailable(unavailable: Unavailable, is_hosts: bool) -> Self {
+    fn unavailable(unavailable: Unavailable, is_hosts: bool) -> Self {
         match unavailable {
             Unavailable::Absent(why) if is_hosts => Self::skipped(why),
             Unavailable::Absent(why) => Error::input(why).into(),

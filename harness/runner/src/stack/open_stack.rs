@@ -10,17 +10,16 @@ use warpcheck_core::support::tool::QUESTION_TIME;
 use warpcheck_core::support::{Error, Result};
 use warpcheck_provision::sandbox::{Mount, Sandbox, SandboxSpec};
 use warpcheck_session::agent::{Ran, Request, Spawn, Wire};
-use warpcheck_session::scenario::{self, Interpreter, Scenario, Target};
+use warpcheck_session::scenario::{self, Scenario};
 use warpcheck_session::session::{Launch, Limits};
 
-use super::artifacts::Binary;
 use super::driver_identity::DriverLayout;
 use super::not_run::NotRun;
+use super::program::Files;
 use super::sandbox_tools::SandboxTools;
 use super::sanitizer::SandboxSanitizer;
 use super::subject::Subject;
 use super::{conditions, gpu_access, launch};
-use crate::project::own_code;
 
 pub struct OpenStack<'a> {
     pub subject: Subject<'a>,
@@ -96,38 +95,22 @@ impl<'a> OpenStack<'a> {
     /// built and copied into the sandbox now.
     pub fn launch(&mut self, scenario: &Scenario) -> Result<Launch, NotRun> {
         let (subject, sandbox) = (self.subject, &mut self.sandbox);
-        let binary = subject.gatherer.binary(scenario)?;
-        let folder = match &binary {
-            Binary::Compiled(program) => sandbox.path_of(&Mount::tree(&program.tree))?,
-            Binary::Prebuilt(tree) => sandbox.path_of(&Mount::tree(tree))?,
-            Binary::Uncompiled(recipe) => self.own_tools.compile(subject, sandbox, recipe)?,
-            Binary::Project(trees) => self.own_tools.project(subject, sandbox, scenario, trees)?,
+        let program = subject.program(scenario)?;
+        let folder = match &program.files {
+            Files::Ready(tree) => sandbox.path_of(&Mount::tree(tree))?,
+            Files::Unbuilt(build) => self.own_tools.build(subject, sandbox, scenario, build)?,
         };
         let mut launch =
-            launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &folder);
+            launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &program, &folder);
         if scenario.needs_sanitizer() {
             let known = self.own_tools.sanitizer.take();
             let found =
                 known.map_or_else(|| SandboxSanitizer::find(subject, sandbox, &self.tools), Ok)?;
             launch.sanitizer = self.own_tools.sanitizer.insert(found).program.clone();
         }
-        match (&binary, &scenario.target) {
-            (Binary::Project(trees), Target::Project(own)) => {
-                trees.complete(&mut launch, own, &folder, sandbox)?;
-                if let Some(Interpreter::Sandbox) = own.interpreter {
-                    own_code::require_modules(sandbox, &own.modules)?;
-                    launch.program = self.own_tools.python(sandbox, scenario, own)?;
-                } else if own.build.is_some() && trees.built.is_none() {
-                    let program = std::slice::from_ref(&launch.program);
-                    if !self.closed_to(&Launch::default(), "-x", program)?.is_empty() {
-                        return Err(own_code::not_made(scenario, own).into());
-                    }
-                }
-            }
-            (Binary::Prebuilt(tree), Target::Prebuilt { program, .. }) => {
-                own_code::find_libraries(&mut launch, tree, program, &folder);
-            }
-            _ => {}
+        if let Some(copy) = &program.working_copy {
+            copy.complete(&mut launch, &program, &folder, sandbox)?;
+            self.own_tools.choose_python(&mut launch, sandbox, scenario, &copy.own)?;
         }
         self.check_cache_runs_programs(&launch)?;
         // Outside an image, root's cache may be closed to other users, which is no stack's fault.

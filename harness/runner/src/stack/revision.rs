@@ -7,8 +7,8 @@ use warpcheck_core::support::{Result, digest};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
 
-use super::artifacts::Binary;
 use super::fingerprint;
+use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 
 /// A built-in scenario has none, since it is known to be right.
@@ -36,23 +36,8 @@ fn short_digest(value: &Value) -> String {
 
 /// What the program is made from and reads, without anything that a toolkit adds.
 fn of_program(open: &OpenStack, scenario: &Scenario, launch: &Launch) -> Result<Value> {
-    let binary = open.subject.gatherer.binary(scenario).map_err(|why| why.into_error())?;
-    Ok(match binary {
-        Binary::Compiled(program) => json!(program.own_files),
-        Binary::Uncompiled(_) => Value::Null,
-        Binary::Prebuilt(tree) => json!(tree.digest),
-        Binary::Project(trees) => {
-            let sources = trees.built.and_then(|program| program.own_files);
-            let sandboxs =
-                open.own_tools.python.iter().flatten().find(|it| it.path == launch.program);
-            json!([
-                sources.as_deref().unwrap_or(trees.files.revision()),
-                trees.inputs.revision(),
-                trees.python.map(|python| python.digest),
-                sandboxs.map(|python| &python.digest),
-            ])
-        }
-    })
+    let program = open.subject.program(scenario).map_err(NotRun::into_error)?;
+    Ok(json!([program.users_digest, open.own_tools.python_digest(launch)]))
 }
 
 /// The parts that a cause can name. The image and the variables are the user's to change.

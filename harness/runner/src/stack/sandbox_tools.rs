@@ -13,14 +13,15 @@ use warpcheck_provision::build::{
 };
 use warpcheck_provision::sandbox::{Mount, Sandbox};
 use warpcheck_session::agent::{Agent, Change, Load, Spawn, Status};
-use warpcheck_session::scenario::{OwnCode, Recipe, Scenario, Source, Target};
+use warpcheck_session::scenario::{Interpreter, OwnCode, Scenario, Source};
 use warpcheck_session::session::Launch;
 
 use super::artifacts::SOME_ARCH;
 use super::not_run::NotRun;
+use super::program::SandboxBuild;
 use super::sanitizer::SandboxSanitizer;
 use super::subject::Subject;
-use crate::project::own_code::{self, ProjectTrees, SandboxPython};
+use crate::project::own_code::{self, SandboxPython};
 
 /// The most bytes of a build's log that are fetched from a sandbox.
 const LOG_LIMIT: u64 = 64 << 20;
@@ -95,83 +96,112 @@ impl SandboxTools {
         Ok(digest::of_bytes(executor.run(&command, COMPILER_STATE_TIME)?.output))
     }
 
-    /// Builds with the sandbox's nvcc, and returns the program's folder.
-    pub fn compile(
+    /// Builds with the sandbox's own toolkit, and returns the program's folder.
+    pub fn build(
         &mut self,
         subject: Subject,
         sandbox: &mut Sandbox,
-        recipe: &Recipe,
+        scenario: &Scenario,
+        build: &SandboxBuild,
     ) -> Result<Utf8PathBuf, NotRun> {
         if self.toolkit.is_none() {
             return Err(NotRun::skipped("the sandbox has no nvcc of its own"));
         }
         let wanted = subject.gpu.map_or(Some(SOME_ARCH), |gpu| gpu.arch);
-        let targets = recipe.targets(wanted.as_slice(), &self.architectures);
+        let (wanted, known) = (wanted.as_slice(), &self.architectures);
+        let (targets, key) = match build {
+            SandboxBuild::Recipe(recipe) => {
+                (recipe.targets(wanted, known), digest::of_value(recipe))
+            }
+            SandboxBuild::Project { sources, build, .. } => {
+                let key = digest::of_value(&(&sources.digest, build, scenario.needs_gpu));
+                (Arch::best_targets(wanted, known), key)
+            }
+        };
         if targets.is_empty() {
             return Err(NotRun::skipped("the sandbox's nvcc does not know this GPU"));
         }
-        let key = digest::of_value(recipe);
         let folder = sandbox.inside.home.join(digest::short(&key));
-        let build = || {
-            let executor = &mut InSandbox { agent: &mut sandbox.agent, folder: &folder };
-            recipe.files().try_for_each(|source| executor.write(source))?;
-            let built = executor.execute(&self.nvcc.commands(recipe, &targets, "".into()))?;
-            built.map(|_| folder.clone()).map_err(|output| NotRun::compiler_refused(&output))
-        };
-        self.compiled.entry(key).or_insert_with(build).clone()
-    }
-
-    /// The folder of a project, which is built here if the toolkit is the sandbox's own.
-    pub fn project(
-        &mut self,
-        subject: Subject,
-        sandbox: &mut Sandbox,
-        scenario: &Scenario,
-        trees: &ProjectTrees,
-    ) -> Result<Utf8PathBuf, NotRun> {
-        let files = sandbox.path_of(&Mount::tree(&trees.files))?;
-        let (Target::Project(own), None) = (&scenario.target, &trees.built) else {
-            return Ok(files);
-        };
-        let Some(build) = &own.build else { return Ok(files) };
-        let wanted = subject.gpu.map_or(Some(SOME_ARCH), |gpu| gpu.arch);
-        let targets = Arch::best_targets(wanted.as_slice(), &self.architectures);
-        if targets.is_empty() {
-            return Err(NotRun::skipped("the sandbox has no nvcc of its own that knows this GPU"));
+        let log =
+            subject.gatherer.project.provisioner.cache().log_file(&(&key, &subject.stack.key));
+        let site = Site { nvcc: &self.nvcc, targets, folder, log };
+        let run = || site.build(sandbox, scenario, build);
+        let folder = self.compiled.entry(key).or_insert_with(run).clone()?;
+        if let SandboxBuild::Project { own, .. } = build {
+            own_code::check_made(sandbox, scenario, own, &folder)?;
         }
-        let key = digest::of_value(&(&trees.files.digest, build, scenario.needs_gpu));
-        let folder = sandbox.inside.home.join(digest::short(&key));
-        let (nvcc, host_compiler, env) = ("nvcc".into(), "g++".into(), self.nvcc.env.clone());
-        let toolchain = Toolchain { nvcc, host_compiler, env, ..Toolchain::default() };
-        let job = ProjectJob {
-            build,
-            toolchain,
-            targets: &targets,
-            sources: (&trees.files.root, &files),
-            original: own.embedded.is_empty().then_some(&own.folder),
-            warpcheck: sandbox.own_command()?,
-            log: subject.gatherer.project.provisioner.cache().log_file(&(&key, &subject.stack.key)),
-        };
-        let run = || {
-            let built = job.run(&mut InSandbox { agent: &mut sandbox.agent, folder: &folder })?;
-            let used_toolkit = built.map_err(|failed| NotRun::build_failed(&failed))?;
-            own_code::check_use_of_toolkit(scenario, build, used_toolkit)?;
-            Ok(folder.join(BUILT))
-        };
-        self.compiled.entry(key).or_insert_with(run).clone()
+        Ok(folder)
     }
 
-    pub fn python(
+    /// Lets a script that names no environment run on the sandbox's python3.
+    pub fn choose_python(
         &mut self,
+        launch: &mut Launch,
         sandbox: &mut Sandbox,
         scenario: &Scenario,
         own: &OwnCode,
-    ) -> Result<Utf8PathBuf> {
+    ) -> Result<(), NotRun> {
+        let Some(Interpreter::Sandbox) = own.interpreter else { return Ok(()) };
+        own_code::require_modules(sandbox, &own.modules)?;
         let found = self.python.take().map_or_else(|| SandboxPython::find(sandbox), Ok)?;
         let why = "the sandbox has no python3; name an environment with `python`, or choose an \
                    image that has one";
         let python = self.python.insert(found).as_ref().map(|python| python.path.clone());
-        python.ok_or_else(|| scenario.files.document.error(own.entry.span(), why))
+        launch.program =
+            python.ok_or_else(|| scenario.files.document.error(own.entry.span(), why))?;
+        Ok(())
+    }
+
+    /// A digest of the sandbox's Python and its packages, if that is what `launch` starts.
+    pub fn python_digest(&self, launch: &Launch) -> Option<&str> {
+        let python = self.python.iter().flatten().find(|python| python.path == launch.program);
+        python.map(|python| python.digest.as_str())
+    }
+}
+
+/// Where and for what one build runs.
+struct Site<'a> {
+    nvcc: &'a Compiler,
+    targets: Vec<Arch>,
+    folder: Utf8PathBuf,
+    /// Where this machine keeps the log if a project's build fails.
+    log: Utf8PathBuf,
+}
+
+impl Site<'_> {
+    fn build(
+        self,
+        sandbox: &mut Sandbox,
+        scenario: &Scenario,
+        build: &SandboxBuild,
+    ) -> Result<Utf8PathBuf, NotRun> {
+        let Self { nvcc, targets, folder, log } = self;
+        match build {
+            SandboxBuild::Recipe(recipe) => {
+                let executor = &mut InSandbox { agent: &mut sandbox.agent, folder: &folder };
+                recipe.files().try_for_each(|source| executor.write(source))?;
+                let built = executor.execute(&nvcc.commands(recipe, &targets, "".into()))?;
+                built.map(|_| folder).map_err(|output| NotRun::compiler_refused(&output))
+            }
+            SandboxBuild::Project { sources, build, own } => {
+                let files = sandbox.path_of(&Mount::tree(sources))?;
+                let (env, nvcc, host_compiler) = (nvcc.env.clone(), "nvcc".into(), "g++".into());
+                let job = ProjectJob {
+                    build,
+                    toolchain: Toolchain { nvcc, host_compiler, env, ..Toolchain::default() },
+                    targets: &targets,
+                    sources: (&sources.root, &files),
+                    original: own.embedded.is_empty().then_some(&own.folder),
+                    warpcheck: sandbox.own_command()?,
+                    log,
+                };
+                let built =
+                    job.run(&mut InSandbox { agent: &mut sandbox.agent, folder: &folder })?;
+                let used_toolkit = built.map_err(|failed| NotRun::build_failed(&failed))?;
+                own_code::check_use_of_toolkit(scenario, build, used_toolkit)?;
+                Ok(folder.join(BUILT))
+            }
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use warpcheck_core::support::{Error, Exit, digest, interrupt};
 
 use super::channel::{Fault, Mock, library};
 use super::{absence, failure, got, value};
+use crate::provision::ProvisionError;
 use crate::provision::Provisioner;
 use crate::provision::cache::Cache;
 use crate::provision::cache::manifest::{set_mode, walk};
@@ -177,7 +178,7 @@ fn play_the_child() -> bool {
     }
     interrupt::catch().unwrap();
     let answer = Provisioner::open(None, false).unwrap().driver(&value("compat:600"));
-    assert!(matches!(answer, Err(Error::Interrupted)), "{answer:?}");
+    assert!(matches!(answer, Err(ProvisionError::Error(Error::Interrupted))), "{answer:?}");
     true
 }
 

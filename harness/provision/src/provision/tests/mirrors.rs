@@ -4,13 +4,15 @@ use rstest::rstest;
 
 use super::channel::{Fault, Mock};
 use super::{got, value};
-use crate::provision::Provisioner;
+use crate::provision::{ProvisionError, Provisioner};
 
 const SECRET: &str = "SECRETKEY";
 
 #[track_caller]
 fn assert_refused_in_private(provisioner: &Provisioner, why: &str) {
-    let error = provisioner.driver(&value("compat:600")).expect_err("an error");
+    let Err(ProvisionError::Error(error)) = provisioner.driver(&value("compat:600")) else {
+        panic!("an error");
+    };
     let told = format!("{} {error:?}", error.report());
     assert!(told.contains(why) && !told.contains(SECRET), "{told}");
 }

@@ -19,7 +19,7 @@ use warpcheck_core::config::{Labelled, Spec};
 use warpcheck_core::support::Exit;
 use warpcheck_session::scenario::{Code, Recipe, Source};
 
-use super::{Provided, Provisioner, Unavailable};
+use super::{ProvisionError, ProvisionResult, Provisioner, Unavailable};
 
 /// A provisioner on the user's own cache, so that tests share their downloads.
 fn real() -> &'static Provisioner {
@@ -33,17 +33,20 @@ fn value<T: Spec>(label: &str) -> Labelled<T> {
 }
 
 #[track_caller]
-fn got<T>(answer: Provided<T>) -> T {
-    answer.unwrap().unwrap()
+fn got<T>(answer: ProvisionResult<T>) -> T {
+    answer.unwrap()
 }
 
 #[track_caller]
-fn lack<T: Debug>(answer: Provided<T>) -> Unavailable {
-    answer.unwrap().unwrap_err()
+fn lack<T: Debug>(answer: ProvisionResult<T>) -> Unavailable {
+    match answer.unwrap_err() {
+        ProvisionError::Unavailable(why) => why,
+        ProvisionError::Error(error) => panic!("{error}"),
+    }
 }
 
 #[track_caller]
-fn absence<T: Debug>(answer: Provided<T>) -> String {
+fn absence<T: Debug>(answer: ProvisionResult<T>) -> String {
     match lack(answer) {
         Unavailable::Absent(why) => why,
         other => panic!("{other:?}"),
@@ -52,8 +55,11 @@ fn absence<T: Debug>(answer: Provided<T>) -> String {
 
 /// The message of an error that must end the program with `exit`.
 #[track_caller]
-fn failure<T>(result: warpcheck_core::support::Result<T>, exit: Exit) -> String {
-    let error = result.err().expect("an error");
+fn failure<T>(result: Result<T, impl Into<ProvisionError>>, exit: Exit) -> String {
+    let error = match result.err().expect("an error").into() {
+        ProvisionError::Error(error) => error,
+        ProvisionError::Unavailable(why) => panic!("{why:?}"),
+    };
     assert_eq!(error.exit(), exit, "{error}");
     error.to_string()
 }

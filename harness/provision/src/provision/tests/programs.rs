@@ -9,9 +9,10 @@ use rstest::rstest;
 use warpcheck_core::binary::fatbin::{self, DeviceCode};
 use warpcheck_core::binary::{Arch, Elf};
 use warpcheck_core::config::Wanted;
+use warpcheck_core::support::Exit;
 use warpcheck_session::scenario::{Code, Recipe, Source};
 
-use super::{Folder, got, kernel, lack, real, recipe, value};
+use super::{Folder, failure, got, kernel, lack, real, recipe, value};
 use crate::build::Nvcc;
 use crate::provision::cache::Cache;
 use crate::provision::cache::manifest::{OPEN, set_mode};
@@ -169,8 +170,9 @@ fn what_cannot_be_built_says_why() {
         "{refused:?}"
     );
     for name in ["../a.cu", "$(a).cu", "-a.cu", "a"] {
-        let error = supply.program(&value("12.4"), &of(name), None, &HOPPER).unwrap_err();
-        assert!(error.to_string().contains("plain name"), "{error}");
+        let error =
+            failure(supply.program(&value("12.4"), &of(name), None, &HOPPER), Exit::BadInput);
+        assert!(error.contains("plain name"), "{error}");
     }
 }
 
