@@ -54,6 +54,18 @@ pub enum Kind {
     Download,
 }
 
+impl Kind {
+    /// What stands for the code that makes such an entry. Another build of warpcheck may lay out the
+    /// same inputs differently, but it downloads the same files.
+    fn maker(self) -> Option<&'static str> {
+        match self {
+            Self::Download => None,
+            Self::Toolkit => Some(env!("UNPACKING_DIGEST")),
+            _ => Some(concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCES_DIGEST"))),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Record<T> {
     pub kind: Kind,
@@ -92,10 +104,7 @@ impl Cache {
         title: impl Display,
         make: impl FnOnce(&Utf8Path) -> Result<T, E>,
     ) -> Result<(Tree, T), E> {
-        // Another version of warpcheck may lay out the same inputs differently, but it downloads
-        // the same files.
-        let maker = (kind != Kind::Download).then_some(env!("CARGO_PKG_VERSION"));
-        let name = format!("{kind}-{}", &digest::of_value(&(maker, key))[..32]);
+        let name = format!("{kind}-{}", &digest::of_value(&(kind.maker(), key))[..32]);
         self.lease()?.hold(&name)?;
         let _guard = lease::lock(&self.root.join(LOCKS).join(&name), Some(&title))?;
         let place = self.root.join(ENTRIES).join(name);
