@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::binary::{Elf, follow_needed};
+use crate::support::proc;
 
 pub struct Loader {
     /// `LD_LIBRARY_PATH`.
@@ -42,8 +43,7 @@ impl Loader {
             vec![format!("/lib/{triplet}").into(), format!("/usr/lib/{triplet}").into()];
         default_folders.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(Utf8PathBuf::from));
         // The loader also searches the C library's own folder, which matters on NixOS.
-        let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-        let paths = maps.lines().filter_map(|line| Some(Utf8Path::new(&line[line.find('/')?..])));
+        let paths = proc::mapped_files("self").into_iter().map(|file| file.path);
         let system =
             paths.filter(|path| path.file_name().is_some_and(|name| name.starts_with("lib")));
         default_folders.extend(system.filter_map(|path| Some(path.parent()?.to_owned())));

@@ -10,6 +10,7 @@ pub mod format;
 pub mod interrupt;
 mod kept_output;
 pub mod namespace;
+pub mod proc;
 pub mod project_files;
 pub mod redact;
 mod stamp;

@@ -7,7 +7,7 @@ use bollard::Docker;
 use bollard::models::SystemInfo;
 use bollard::query_parameters::{ListContainersOptionsBuilder, RemoveContainerOptionsBuilder};
 use warpcheck_core::probe::CDI_FOLDERS;
-use warpcheck_core::support::{Result, Version, chain, interrupt};
+use warpcheck_core::support::{Result, Version, chain, interrupt, proc};
 
 use super::engine_error::{refused, trouble};
 use super::image::Images;
@@ -107,10 +107,8 @@ pub fn remove(docker: &Docker, name: &str) {
 
 /// The boot, the process namespace, the process and its start time, which no other process shares.
 pub fn owner(pid: u32) -> Option<String> {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    let (state, started) = (fields.next()?, fields.nth(18)?);
-    (state != "Z").then_some(format!("{}/{pid}/{started}", process_space()?))
+    let stat = proc::stat(pid).filter(|stat| stat.state != 'Z')?;
+    Some(format!("{}/{pid}/{}", process_space()?, stat.starttime))
 }
 
 fn process_space() -> Option<String> {

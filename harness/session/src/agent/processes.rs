@@ -9,6 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 use warpcheck_core::binary::driver::{is_backend, is_libcuda};
+use warpcheck_core::support::proc::{self, Stat, read};
 
 /// The driver can take seconds to give up a killed program's context.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -19,41 +20,27 @@ const THREADS_SHOWN: usize = 6;
 struct Task {
     id: u32,
     name: String,
-    state: String,
+    state: char,
     parent: u32,
     /// In hundredths of a second.
     time: u64,
 }
 
 impl Task {
-    fn read(folder: &str, id: u32) -> Option<Self> {
-        let stat = read(&format!("{folder}/{id}/stat"));
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<_> = rest.split_whitespace().collect();
-        let number = |place: usize| fields.get(place)?.parse::<u64>().ok();
-        Some(Self {
-            id,
-            name: name.to_owned(),
-            state: (*fields.first()?).to_owned(),
-            parent: fields.get(1)?.parse().ok()?,
-            time: number(11)? + number(12)?,
-        })
-    }
-
     fn all_in(folder: &str) -> Vec<Self> {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        ids.filter_map(|id| Self::read(folder, id)).collect()
+        let task = |stat: Stat| Self {
+            id: stat.pid.cast_unsigned(),
+            name: stat.comm,
+            state: stat.state,
+            parent: stat.ppid.cast_unsigned(),
+            time: stat.utime + stat.stime,
+        };
+        proc::tasks_in(folder).into_iter().map(task).collect()
     }
 
     fn pid(&self) -> Pid {
         Pid::from_raw(self.id.cast_signed())
     }
-}
-
-/// A file of a process that may be gone by now.
-fn read(path: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
 /// Parents come before their children. `spared` and its descendants are left out.
@@ -108,20 +95,14 @@ pub fn kill_all(waited_for: &[u32], spared: Option<u32>) -> Vec<u32> {
 }
 
 pub fn driver_libraries(pid: u32) -> Vec<Utf8PathBuf> {
-    let maps = read(&format!("/proc/{pid}/maps"));
-    let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).unique();
-    paths.filter(|path| is_libcuda(path) || is_backend(path)).map(Into::into).collect()
+    let paths = proc::mapped_files(pid).into_iter().map(|file| file.path).unique();
+    paths.filter(|path| is_libcuda(path.as_str()) || is_backend(path.as_str())).collect()
 }
 
 /// The files whose code is mapped by any process but `spared` and its descendants.
 pub fn mapped_code(spared: Option<u32>) -> Vec<Utf8PathBuf> {
-    let of_process = |process: &Task| {
-        let maps = read(&format!("/proc/{}/maps", process.id));
-        let is_code = |line: &&str| line.split(' ').nth(1).is_some_and(|it| it.contains('x'));
-        let paths = maps.lines().filter(is_code).filter_map(|line| Some(&line[line.find('/')?..]));
-        paths.map(Utf8PathBuf::from).collect_vec()
-    };
-    descendants(spared).iter().flat_map(of_process).collect()
+    let files = descendants(spared).into_iter().flat_map(|process| proc::mapped_files(process.id));
+    files.filter(|file| file.is_code).map(|file| file.path).collect()
 }
 
 /// The driver's libraries in the descendants of `pid`.
@@ -143,10 +124,7 @@ pub fn debugging_time(debuggers: &[u32], program: Option<u32>) -> u64 {
 /// The longest that the main thread of one of `debuggers` has been ready to run with no processor,
 /// in milliseconds. It is 0 on a kernel that keeps no such account.
 pub fn time_starved(debuggers: &[u32]) -> u64 {
-    let nanoseconds = |pid: &u32| {
-        read(&format!("/proc/{pid}/schedstat")).split_whitespace().nth(1)?.parse::<u64>().ok()
-    };
-    debuggers.iter().filter_map(nanoseconds).max().unwrap_or_default() / 1_000_000
+    debuggers.iter().copied().filter_map(proc::run_delay).max().unwrap_or_default() / 1_000_000
 }
 
 /// A thread at the moment of a hang.
@@ -161,9 +139,9 @@ impl Thread {
     /// How likely it is that the hang is here; lower is likelier. An idle worker has no rank.
     fn rank(&self) -> Option<u8> {
         let is_main = self.task.id == self.process;
-        match self.task.state.as_str() {
-            "D" => Some(0),
-            "R" => Some(1),
+        match self.task.state {
+            'D' => Some(0),
+            'R' => Some(1),
             // cuda-gdb waits for the program and the back end, so they come before it.
             _ if is_main => Some(2 + u8::from(self.task.name.starts_with("cuda-gdb"))),
             _ => None,
@@ -172,9 +150,9 @@ impl Thread {
 
     fn line(&self) -> String {
         let Task { id, name, state, time, .. } = &self.task;
-        let doing = match (state.as_str(), self.channel.as_str()) {
-            ("R", _) => "running".to_owned(),
-            ("Z", _) => "has exited".to_owned(),
+        let doing = match (state, self.channel.as_str()) {
+            ('R', _) => "running".to_owned(),
+            ('Z', _) => "has exited".to_owned(),
             (_, "" | "0") => "waits".to_owned(),
             (_, channel) => format!("waits in {channel}"),
         };
@@ -222,16 +200,16 @@ fn summarise(threads: Vec<Thread>, stack: impl Fn(&Thread) -> String) -> Vec<Str
 mod tests {
     use super::*;
 
-    fn thread(process: u32, id: u32, name: &str, state: &str) -> Thread {
-        let task = Task { id, name: name.into(), state: state.into(), parent: 1, time: 0 };
+    fn thread(process: u32, id: u32, name: &str, state: char) -> Thread {
+        let task = Task { id, name: name.into(), state, parent: 1, time: 0 };
         Thread { task, process, channel: "poll".into() }
     }
 
     #[test]
     fn a_thread_stuck_in_the_kernel_leads_and_idle_workers_are_only_counted() {
-        let mut threads = vec![thread(8, 8, "cuda-gdb", "S")];
-        threads.extend((9..69).map(|id| thread(8, id, "gdb worker", "S")));
-        threads.extend([thread(70, 70, "app", "S"), thread(70, 71, "driver", "D")]);
+        let mut threads = vec![thread(8, 8, "cuda-gdb", 'S')];
+        threads.extend((9..69).map(|id| thread(8, id, "gdb worker", 'S')));
+        threads.extend([thread(70, 70, "app", 'S'), thread(70, 71, "driver", 'D')]);
         let stack = |_: &Thread| "[<0>] os_wait+0x1/0x2\n[<0>] ioctl+0x3/0x4\n".to_owned();
         let expected = [
             "process 70, thread 71 (driver): state D, waits in poll; busy for 0 ms",
