@@ -5,7 +5,7 @@
 __global__ void four_ways(int *data) {
   int lane = threadIdx.x;
   int value = data[lane] + 100;
-  switch (lane % 4) {
+  switch (lane % 4) {  // @switch
     case 0:
       value += 1;  // @arm-0
       break;

@@ -16,6 +16,6 @@ __global__ void apply(int *data) {
 
 int main() {
   int *data = prepare();
-  apply<<<1, 32>>>(data);
+  apply<<<1, 32>>>(data);  // @apply
   show("data", data, 5);
 }

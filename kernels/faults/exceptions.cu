@@ -1,15 +1,15 @@
 // Raises the kind of GPU exception that its argument names. A sum waits for each bad load, so the
 // warp cannot leave the line before its fault is reported.
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cassert>
-
 #include "common.h"
 #include "mode.h"
 
 __global__ void beyond_shared(int *data, int index) {
   __shared__ int tile[32];
-  tile[threadIdx.x] = data[threadIdx.x];
+  tile[threadIdx.x] = data[threadIdx.x] + 700;
   int kept = tile[0] + 11;
   data[0] = tile[index] + kept;  // @shared-load
   data[1] = kept + index;
@@ -127,6 +127,13 @@ int main(int count, char **arguments) {
     sound<<<1, 1>>>(data, 29);
     check(cudaDeviceSynchronize());
     last_store<<<1, 1>>>((int *)((char *)data + 2), 19);
+    // The host stays, since a kernel need not even start once its program has begun to exit.
+    return sleep(5);
+  }
+  if (mode.is("exit")) {
+    sound<<<1, 1>>>(data, 29);
+    check(cudaDeviceSynchronize());
+    last_store<<<1, 1>>>(data, 19);
     return 0;
   }
   show("data", data, 0);
