@@ -6,11 +6,12 @@ use warpcheck_core::support::text;
 
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
-use super::nodes::{self, OddNode};
+use super::nodes::OddNode;
 use super::scenarios::ScenarioRow;
+use super::sections::{self, Body, Brief, Section};
 use super::status::Status;
 use super::summary::{Group, Summary};
-use super::{History, defects, explored};
+use super::History;
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
 const SECTION_BYTES: usize = 100_000;
@@ -20,42 +21,43 @@ const MATRIX_STACKS: usize = 30;
 
 pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
     let summary = Summary::of(run);
+    let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
+    out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
+    out.extend(sections::of(&summary).map(|one| render_section(&summary, history, one)));
+    out
+}
+
+fn render_section(summary: &Summary, history: &History, one: Section) -> String {
     let item = |text: &String| format!("- {}\n", escaped(text));
-    let brief = |group: &Group| {
-        item(&format!("{}: {}: {}", group.title, summary.scope(group), group.scenarios()))
-    };
-    let defect = |group: &Group| {
-        let title = defects::describe(&group.title);
-        item(&format!("{title} {}: {}", summary.scope(group), group.scenarios()))
-    };
-    let snapshot = |(diff, group): &(&str, Group)| {
-        let title = escaped(&format!("{}: {}", group.title, summary.scope(group)));
-        format!("**{title}**\n\n{}", fenced("diff", &text::clip(diff, BLOCK_CHARACTERS)))
+    let diff = |(heading, diff): &(String, &str)| {
+        let block = fenced("diff", &text::clip(diff, BLOCK_CHARACTERS));
+        format!("**{}**\n\n{block}", escaped(heading))
     };
     let node = |node: &OddNode| {
         format!("**{}**\n\n{}\n", escaped(&node.title), node.lines.iter().map(item).join(""))
     };
-    let unexpected =
-        summary.unexpected.iter().map(|group| unexpected_group(&summary, history, group));
-
-    let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
-    out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
-    out += &section(nodes::TITLE, "", summary.odd_nodes.iter().map(node));
-    out += &section("What changed", "", unexpected);
-    out += &section("Snapshots that differ", "", summary.snapshots.iter().map(snapshot));
-    out += &section("Missing", "", summary.missing().iter().map(item));
-    out += &section("Fixed", "", summary.fixed.iter().map(brief));
-    out += &stacks(&summary.matrix);
-    out += &scenarios(&summary);
-    for table in explored::tables(run) {
-        out += &section(table.title, &table_head(&table.head), table.rows.iter().map(table_row));
+    let Section { title, body, .. } = one;
+    match body {
+        Body::Nodes(nodes) => section(title, "", nodes.iter().map(node)),
+        Body::Unexpected(groups) => {
+            section(title, "", groups.iter().map(|it| unexpected_group(summary, history, it)))
+        }
+        Body::Diffs(diffs) => section(title, "", diffs.iter().map(diff)),
+        Body::Matrix => stacks(title, &summary.matrix) + &scenarios(summary),
+        Body::Table(table) => {
+            section(title, &table_head(&table.head), table.rows.iter().map(table_row))
+        }
+        // A defect's description is a whole sentence, with its full stop.
+        Body::Defects(defects) => {
+            let line = |Brief { what, cells }: &Brief| item(&format!("{what} {cells}"));
+            section(title, "", defects.iter().map(line))
+        }
+        Body::Groups(groups) => {
+            let line = |Brief { what, cells }: &Brief| item(&format!("{what}: {cells}"));
+            section(title, "", groups.iter().map(line))
+        }
+        Body::Missing(lines) | Body::Notes(lines) => section(title, "", lines.iter().map(item)),
     }
-    out += &section("Known defects", "", summary.defects.iter().map(defect));
-    out += &section("Known failures", "", summary.known.iter().map(brief));
-    out += &section("Not tested", "", summary.untested.iter().map(brief));
-    out += &section("Reused (^)", "", summary.reused.iter().map(brief));
-    out += &section("Shared tries", "", summary.run_again.iter().map(brief));
-    out + &section("Notes", "", summary.notes().iter().map(item))
 }
 
 /// A section with as many whole items as fit. It is empty if there are no items.
@@ -81,7 +83,7 @@ fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> Stri
     out + "\n" + &finding.map(|finding| fenced("text", &finding)).unwrap_or_default()
 }
 
-fn stacks(matrix: &Matrix) -> String {
+fn stacks(title: &str, matrix: &Matrix) -> String {
     let tally = |row: &Row| {
         let statuses = row.slots.values().map(|slot| Status::of(*slot)).counts().into_iter();
         let statuses = statuses.sorted_by_key(|(status, _)| (!status.unexpected, *status));
@@ -98,7 +100,7 @@ fn stacks(matrix: &Matrix) -> String {
     };
     let titles = table_head([&["stack"], &matrix.axes[..], &["cells"]].concat());
     let head = format!("{shared}CAPITALS mark what differs from the baseline.\n\n{titles}");
-    section("Stacks", &head, matrix.rows.iter().zip(1..).map(line))
+    section(title, &head, matrix.rows.iter().zip(1..).map(line))
 }
 
 fn scenarios(summary: &Summary) -> String {
