@@ -4,6 +4,7 @@ use itertools::{Itertools, chain};
 use warpcheck_core::model::Run;
 use warpcheck_core::support::text;
 
+use super::History;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
 use super::nodes::OddNode;
@@ -11,7 +12,6 @@ use super::scenarios::ScenarioRow;
 use super::sections::{self, Body, Brief, Section};
 use super::status::Status;
 use super::summary::{Group, Summary};
-use super::History;
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
 const SECTION_BYTES: usize = 100_000;
