@@ -204,7 +204,8 @@ fn a_bundle_takes_only_what_its_scenarios_spell_out_and_says_so() {
     let mut packed: Value = serde_json::from_str(&planted.0.read(&packed)).unwrap();
     assert!(packed["scenarios"][0]["document"]["text"].take().to_string().contains("PLANTED_site"));
     packed["scenarios"][0]["sources"].take();
-    packed["scenarios"][1].take();
+    packed["scenarios"][1]["document"]["text"].take();
+    packed["scenarios"][1]["sources"].take();
     assert_clean("the packed config", &serde_json::to_string_pretty(&packed).unwrap());
 
     fs_err::remove_dir_all(planted.0.root.join(HOME)).unwrap();

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec, Wanted};
 use warpcheck_core::probe::{HostDriver, Loader};
-use warpcheck_core::support::{BuildContext, Error, Result, Version, digest};
+use warpcheck_core::support::{BuildContext, Error, Result, Version, digest, redact};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
 
 use super::bundle::{self, BundleContents};
@@ -267,15 +267,19 @@ impl Provisioner {
         build: &ProjectBuild,
         architectures: &[Arch],
     ) -> ProvisionResult<Program> {
+        let recipe_in = |folder: &str| Some(digest::of_value(&(folder, build)));
         let request = Request {
             name: toolkit_name(toolkit),
-            recipe: Some(digest::of_value(&(&own.folder, build))),
+            recipe: recipe_in(&redact::label(own.folder.as_str())),
             folder: None,
             architectures: architectures.iter().copied().sorted().dedup().collect(),
         };
         let get = || match &self.bundle {
             Some(bundle) if request.name != Name::Host => {
-                bundle.build(&request, own.folder.as_str(), Arch::runs_on)
+                let find = |request| bundle.build(request, own.folder.as_str(), Arch::runs_on);
+                // A bundle of an earlier release has the home folder spelled out.
+                let earlier = Request { recipe: recipe_in(own.folder.as_str()), ..request.clone() };
+                find(&request).or_else(|error| find(&earlier).map_err(|_| error))
             }
             _ => {
                 let (cache, conda, toolkit) = (&self.cache, &self.conda, &self.toolkit(toolkit)?);

@@ -9,7 +9,7 @@ use warpcheck_core::config::Axes;
 use warpcheck_core::progress;
 use warpcheck_core::support::redact::{self, Redactor};
 use warpcheck_core::support::{Document, Error, Result, text};
-use warpcheck_session::scenario::{Files, Scenario, Target};
+use warpcheck_session::scenario::{Files, Scenario};
 
 /// The config without its comments, and without the build arguments that hold a secret.
 pub fn config(document: &Document) -> Result<Document> {
@@ -65,10 +65,7 @@ pub fn scenario(scenario: &Scenario) -> Files {
         say_what_is_taken(scenario);
     }
     let mut files = scenario.files.clone();
-    // The bundle finds a project's build by a digest of its folder, which follows from this name.
-    if !matches!(&scenario.target, Target::Project(own) if own.build.is_some()) {
-        files.document.name = redact::label(&files.document.name);
-    }
+    files.document.name = redact::label(&files.document.name);
     files
 }
 
