@@ -4,6 +4,7 @@
 //! or a program needs such a file, so each has a placeholder in the copy, and a read of that
 //! placeholder refuses the scenario.
 
+mod full_paths;
 mod ignore_rules;
 mod listing;
 mod omitted;
@@ -13,6 +14,7 @@ mod relocation;
 #[cfg(test)]
 mod tests;
 
+pub use full_paths::{PathPattern, full_paths};
 pub use listing::{Entry, Listing, Scope, is_secret};
 pub use omitted::{Omitted, Reason, Shape};
 pub use placeholders::Placeholders;

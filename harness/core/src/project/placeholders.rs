@@ -1,7 +1,8 @@
 //! Puts a placeholder where a copy omits a file, and tells which of them were read.
 //!
 //! inotify reports the first use of a file. It reports no failed look-up in a folder, so a folder
-//! that is too large to list becomes a link to an empty one. Following a link sets its access time.
+//! that is too large to list becomes a link to an empty one, by way of a second link. Following that
+//! sets its access time. It lies on a file system that has been seen to keep such times.
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
@@ -12,8 +13,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use fs_err::os::unix::fs::symlink;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
+use tempfile::TempDir;
 
 use super::{Omitted, Shape};
 
@@ -25,10 +28,18 @@ pub struct Placeholders {
     inotify: OwnedFd,
     /// The files, by their watch descriptors.
     files: BTreeMap<i32, Omitted>,
-    /// Each link, with the empty folder that it leads to.
-    links: Vec<(Omitted, PathBuf)>,
+    unlisted: Vec<UnlistedFolder>,
+    /// The folder of the watched links, once there is one.
+    watched_links: Option<TempDir>,
     /// All that was made, with each folder before its contents.
     made: Vec<PathBuf>,
+}
+
+struct UnlistedFolder {
+    omitted: Omitted,
+    watched_link: PathBuf,
+    /// The empty folder that both links lead to.
+    target: PathBuf,
 }
 
 impl Placeholders {
@@ -39,8 +50,9 @@ impl Placeholders {
         }
         let inotify =
             inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(at_limit)?;
-        let (files, links, made) = Default::default();
-        let mut placeholders = Self { root: root.to_owned(), inotify, files, links, made };
+        let (files, unlisted, watched_links, made) = Default::default();
+        let root = std::path::absolute(root)?;
+        let mut placeholders = Self { root, inotify, files, unlisted, watched_links, made };
         omitted.iter().try_for_each(|one| placeholders.add(one))?;
         Ok(Some(placeholders))
     }
@@ -70,14 +82,15 @@ impl Placeholders {
                 std::fs::remove_file(path).ok();
             }
         }
-        for (folder, target) in self.links {
-            let link = self.root.join(folder.path());
-            let was_followed =
-                link.symlink_metadata().is_ok_and(|it| it.is_symlink() && it.atime() != 0);
-            // A folder that was written to is the program's output.
-            if std::fs::remove_dir(target).is_ok() && link.is_symlink() {
-                std::fs::remove_file(link).ok();
-                read.extend(was_followed.then_some(folder));
+        for UnlistedFolder { omitted, watched_link, target } in self.unlisted {
+            let link = self.root.join(omitted.path());
+            let is_in_place = link.read_link().is_ok_and(|it| it == watched_link)
+                && std::fs::remove_file(&link).is_ok();
+            if std::fs::remove_dir(&target).is_ok() {
+                read.extend((is_in_place && was_followed(&watched_link)).then_some(omitted));
+            } else if is_in_place {
+                // A folder that was written to is the program's output.
+                std::fs::rename(target, link).ok();
             }
         }
         // Only empty folders can be removed in this way.
@@ -126,17 +139,15 @@ impl Placeholders {
 
     /// The empty folder lies beside the link, so that `..` leads to the same place from both.
     fn add_link(&mut self, omitted: &Omitted, link: &Path) -> io::Result<()> {
-        let name = format!(".warpcheck-unlisted-{}", self.links.len());
+        let name = format!(".warpcheck-unlisted-{}", self.unlisted.len());
         let target = link.with_file_name(&name);
         fs_err::create_dir_all(&target)?;
-        fs_err::os::unix::fs::symlink(&name, link)?;
-        let times = Timestamps {
-            last_access: Timespec { tv_sec: 0, tv_nsec: 0 },
-            last_modification: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
-        };
-        rustix::fs::utimensat(CWD, link, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+        let folder = self.watched_links.take().map_or_else(folder_with_access_times, Ok)?;
+        let watched_link = self.watched_links.insert(folder).path().join(name);
+        watch_link(&target, &watched_link)?;
+        symlink(&watched_link, link)?;
         self.made.push(target.clone());
-        self.links.push((omitted.clone(), target));
+        self.unlisted.push(UnlistedFolder { omitted: omitted.clone(), watched_link, target });
         Ok(())
     }
 
@@ -146,6 +157,36 @@ impl Placeholders {
         std::iter::from_fn(|| reader.next().ok().map(|event| (event.wd(), event.events())))
             .collect()
     }
+}
+
+/// A mount or a folder may be set to keep no access times, so each place is tried.
+fn folder_with_access_times() -> io::Result<TempDir> {
+    let try_in = |parent: &PathBuf| {
+        let folder = tempfile::Builder::new().prefix("warpcheck-").tempdir_in(parent).ok()?;
+        fs_err::set_permissions(folder.path(), Permissions::from_mode(0o755)).ok()?;
+        let trial = folder.path().join("trial");
+        watch_link(Path::new("."), &trial).ok()?;
+        (trial.is_dir() && was_followed(&trial)).then_some(folder)
+    };
+    let places = [std::env::temp_dir(), "/dev/shm".into(), "/tmp".into(), "/var/tmp".into()];
+    let why = "cannot watch the project's large ignored folders; let TMPDIR or /dev/shm be a \
+               folder that is writable and not mounted noatime";
+    places.iter().find_map(try_in).ok_or_else(|| io::Error::other(why))
+}
+
+/// Under `relatime` too, an access time that is older than the link itself is renewed.
+fn watch_link(target: &Path, link: &Path) -> io::Result<()> {
+    symlink(target, link)?;
+    let times = Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: 0 },
+        last_modification: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+    };
+    Ok(rustix::fs::utimensat(CWD, link, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// A link that has gone may have been followed before.
+fn was_followed(link: &Path) -> bool {
+    !link.symlink_metadata().is_ok_and(|it| it.atime() == 0)
 }
 
 fn at_limit(error: rustix::io::Errno) -> io::Error {

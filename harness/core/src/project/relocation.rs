@@ -6,9 +6,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
-use regex::bytes::{Captures, Regex};
-
+use super::PathPattern;
 use crate::support::{Stamp, Walk};
 
 const LARGEST_FILE: u64 = 64 << 20;
@@ -23,24 +21,13 @@ pub struct Relocation(Vec<(PathBuf, Stamp, Vec<u8>)>);
 impl Relocation {
     /// `originals` are the full paths by which the project is known.
     pub fn apply(copy: &Path, originals: &[String]) -> io::Result<Self> {
-        // A path as short as `/src` also ends many others, as in `"$top"/src`.
+        // A path as short as `/src` also ends many others, and may be meant as it stands.
         let is_configured =
             ["CMakeCache.txt", "config.status"].iter().any(|it| copy.join(it).exists());
         let originals =
             originals.iter().filter(|path| is_configured || path.matches('/').count() > 1);
-        let spellings =
-            originals.flat_map(|path| [path.clone(), path.replace(' ', "\\ ")]).unique();
-        let spellings = spellings.map(|path| regex::escape(&path)).join("|");
         let mut relocation = Self::default();
-        if spellings.is_empty() {
-            return Ok(relocation);
-        }
-        let pattern = format!(r#"(?m)(^|[\s"'=:,;(<>@\[]|-[A-Za-z]+)(?:{spellings})([\w.+-]*)"#);
-        let pattern = Regex::new(&pattern).map_err(io::Error::other)?;
-        let replace = |found: &Captures| match &found[2] {
-            [] => [&found[1], copy.as_os_str().as_encoded_bytes()].concat(),
-            _ => found[0].to_vec(),
-        };
+        let Some(pattern) = PathPattern::new(originals) else { return Ok(relocation) };
         for found in Walk::new(copy).entries() {
             let found = found?;
             let is_compiled =
@@ -50,8 +37,8 @@ impl Relocation {
             }
             let file = copy.join(found.path);
             let text = fs_err::read(&file)?;
-            if !text.contains(&0) && pattern.is_match(&text) {
-                rewrite(&file, &pattern.replace_all(&text, &replace))?;
+            if !text.contains(&0) && pattern.is_in(&text) {
+                rewrite(&file, &pattern.replace(&text, copy.as_os_str().as_encoded_bytes()))?;
                 relocation.0.push((file.clone(), Stamp::of_path(&file)?, text));
             }
         }

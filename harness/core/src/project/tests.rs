@@ -99,6 +99,33 @@ fn a_read_of_a_placeholder_is_noticed(#[case] script: &str, #[case] expected: &s
 }
 
 #[test]
+fn a_look_into_a_large_folder_is_noticed_where_the_copy_keeps_no_access_times() {
+    let copy = Scratch::new().unwrap();
+    // New files inherit this flag. It acts as `noatime` does, where the file system knows it.
+    let folder = std::fs::File::open(&copy.path).unwrap();
+    let flags = rustix::fs::ioctl_getflags(&folder).unwrap_or(rustix::fs::IFlags::empty());
+    rustix::fs::ioctl_setflags(&folder, flags | rustix::fs::IFlags::NOATIME).ok();
+    let omitted = ["read", "unread"]
+        .map(|name| Omitted { path: name.into(), shape: Shape::Unlisted, reason: Reason::Ignored });
+    let placeholders = Placeholders::place(copy.path.as_ref(), &omitted).unwrap().unwrap();
+    shell(&copy.path, "test ! -f read/7");
+    assert_eq!(paths(&placeholders.finish()), ["read"]);
+}
+
+#[rstest]
+#[case("/src", "COPY")]
+#[case("--in=/src/a:/src/b", "--in=COPY/a:COPY/b")]
+#[case(r#"cd "/src"&&cc -I'/src' -DA=\"/src/a\""#, r#"cd "COPY"&&cc -I'COPY' -DA=\"COPY/a\""#)]
+#[case(r#""$top"/src /usr/src /src2 /src/../a"#, r#""$top"/src /usr/src /src2 /src/../a"#)]
+fn a_full_path_is_replaced_only_where_it_leads_into_the_project(
+    #[case] text: &str,
+    #[case] expected: &str,
+) {
+    let pattern = PathPattern::new(&["/src".to_owned()]).unwrap();
+    assert_eq!(pattern.replace_in_text(text, "COPY"), expected);
+}
+
+#[test]
 fn build_files_name_the_copy_while_it_is_built() {
     let copy = Scratch::new().unwrap();
     let text = "cd /my/p && cc -I/my/p/src /my/p2/a /else/my/p \"/my/p\"";

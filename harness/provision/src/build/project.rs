@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::probe::find_tool;
 use warpcheck_core::progress;
-use warpcheck_core::project::{Listing, Omitted};
-use warpcheck_core::support::project_files::inside;
+use warpcheck_core::project::{Listing, Omitted, full_paths};
 use warpcheck_core::support::{Error, Result, files, shell_line, variable};
 use warpcheck_session::scenario::{ProjectBuild, Source};
 
@@ -162,17 +161,6 @@ impl ProjectJob<'_> {
         };
         Ok(Pass { result, report })
     }
-}
-
-/// Tools write down a folder's real path, or the one by which the user's shell has reached it.
-fn full_paths(folder: &Utf8Path) -> Vec<String> {
-    let Ok(real) = folder.canonicalize_utf8() else { return Vec::new() };
-    let by_shell = variable("PWD").and_then(|start| {
-        let path = inside(&format!(".{}", Utf8Path::new(&start).join(folder)))?;
-        Some(Utf8Path::new("/").join(path))
-    });
-    let is_same = |path: &Utf8PathBuf| path.canonicalize_utf8().is_ok_and(|it| it == real);
-    by_shell.filter(is_same).into_iter().chain([real.clone()]).unique().map_into().collect()
 }
 
 /// The files of this machine that a build command names: by a full path, or as programs on `PATH`.

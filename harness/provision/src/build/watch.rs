@@ -4,7 +4,7 @@
 use std::os::unix::process::ExitStatusExt;
 
 use serde::{Deserialize, Serialize};
-use warpcheck_core::project::{Omitted, Placeholders, Relocation};
+use warpcheck_core::project::{Omitted, PathPattern, Placeholders, Relocation};
 use warpcheck_core::support::{Error, Result, files};
 
 /// The hidden command that runs [`serve_watch`].
@@ -36,7 +36,11 @@ pub fn serve_watch() -> Result<i32> {
     let mut absent = Omitted::listed_in(&copy)?;
     let relocation = Relocation::apply(copy.as_ref(), &request.originals)?;
     let placeholders = Placeholders::place(copy.as_ref(), &request.placeholders)?;
-    let status = duct::cmd!("/bin/sh", "-c", request.command).unchecked().run()?.status;
+    let command = match PathPattern::new(&request.originals) {
+        Some(original) => original.replace_in_text(&request.command, copy.as_str()),
+        None => request.command,
+    };
+    let status = duct::cmd!("/bin/sh", "-c", command).unchecked().run()?.status;
     let read = placeholders.map(Placeholders::finish).unwrap_or_default();
     relocation.undo()?;
     absent.retain(|omitted| !copy.as_std_path().join(omitted.path()).exists());
