@@ -4,11 +4,10 @@ use std::io::Read;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
 
 use super::Journal;
 use crate::model::{FORMAT, Run, SHARD_LIMIT};
-use crate::support::{Error, Result, files};
+use crate::support::{Error, Result, files, format};
 
 pub const FILE: &str = "run.json";
 
@@ -26,35 +25,25 @@ pub fn folder(run: &Utf8Path) -> Utf8PathBuf {
 impl Run {
     /// Reads a run from its folder, or from the file itself.
     pub fn load(run: &Utf8Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-
         let path = if run.is_file() { run.to_owned() } else { run.join(FILE) };
         let refuse = |why: String| Error::input(format!("{path}: {why}"));
         if !path.exists() {
             let why = format!("there is no {path}; name a folder that `warpcheck run` has written");
             return Err(Error::input(why));
         }
-        let mut file = fs_err::File::open(&path).map_err(Error::input_from)?;
+        let file = fs_err::File::open(&path).map_err(Error::input_from)?;
         if file.metadata()?.len() > SIZE_LIMIT {
             return Err(refuse("larger than the limit of 1 GiB for a run".into()));
         }
         let mut text = String::new();
-        file.read_to_string(&mut text).map_err(|_| refuse("not a warpcheck run".into()))?;
-        let text = text.trim_start_matches('\u{feff}');
+        files::decoded(file).read_to_string(&mut text).map_err(|_| refuse("not a warpcheck run".into()))?;
 
-        let parsed = serde_json::from_str::<Run>(text);
-        let format = match &parsed {
-            Ok(run) => Some(run.format),
-            Err(_) => serde_json::from_str::<Header>(text).ok().map(|header| header.format),
+        let parsed = serde_json::from_str::<Run>(&text);
+        let is_known = match &parsed {
+            Ok(run) => format::check(run.format, FORMAT),
+            Err(_) => format::check_json(text.as_bytes(), FORMAT),
         };
-        if let Some(newer) = format.filter(|format| *format > FORMAT) {
-            let why =
-                format!("format {newer} is newer than this program's {FORMAT}; upgrade warpcheck");
-            return Err(refuse(why));
-        }
+        is_known.map_err(|newer| refuse(newer.to_string()))?;
         let mut run = parsed.map_err(|error| match error.is_eof() {
             true => refuse("the file is cut short; copy it again".into()),
             false => refuse(format!("not a warpcheck run ({error})")),
