@@ -24,6 +24,12 @@ pub struct Completed {
     pub output: String,
 }
 
+impl From<tool::Finished> for Completed {
+    fn from(tool::Finished { status, output }: tool::Finished) -> Self {
+        Self { exit_code: status.and_then(|status| status.code()), output }
+    }
+}
+
 /// A folder in which files can be written and commands run.
 pub trait Executor {
     fn write(&mut self, source: &Source) -> Result<()>;
@@ -65,10 +71,7 @@ impl Executor for Local<'_> {
     }
 
     fn run(&mut self, Command { argv, env }: &Command, limit: Duration) -> Result<Completed> {
-        let finished =
-            tool::run(&duct::cmd(&argv[0], &argv[1..]).dir(self.0).full_env(env), limit)?;
-        let exit_code = finished.status.and_then(|status| status.code());
-        Ok(Completed { exit_code, output: finished.output })
+        Ok(tool::run(&duct::cmd(&argv[0], &argv[1..]).dir(self.0).full_env(env), limit)?.into())
     }
 }
 

@@ -12,7 +12,7 @@ use warpcheck_provision::build::{
     BUILT, Command, Compiler, Completed, Executor, ProjectJob, Toolchain,
 };
 use warpcheck_provision::sandbox::{Mount, Sandbox};
-use warpcheck_session::agent::{Agent, Change, Load, Spawn, Status};
+use warpcheck_session::agent::{Agent, Change, Load, Spawn};
 use warpcheck_session::scenario::{Interpreter, OwnCode, Scenario, Source};
 use warpcheck_session::session::Launch;
 
@@ -223,8 +223,6 @@ impl Executor for InSandbox<'_> {
     fn run(&mut self, command: &Command, limit: Duration) -> Result<Completed> {
         let Command { argv, env } = command.clone();
         let spawn = Spawn { argv, env, folder: Some(self.folder.to_owned()), ..Spawn::default() };
-        let ran = self.agent.run(spawn, limit)?;
-        let exit_code = if let Some(Status::Code(code)) = ran.status { Some(code) } else { None };
-        Ok(Completed { exit_code, output: ran.output.join("\n") })
+        Ok(self.agent.run_tool(spawn, limit)?.into())
     }
 }
