@@ -23,7 +23,7 @@ fn release(part: Part, cell: &Cell) -> Option<Version> {
     part.release_in(&cell.facts).0
 }
 
-/// `failed` shows the fault, `crossed` are the cells of its program on every stack, and `others` are
+/// `failed` shows the fault, `across_stacks` are the cells of its program on every stack, and `others` are
 /// those of any program.
 ///
 /// Another compiler lays a program out otherwise, and so can hide a debugger's fault by chance. So
@@ -32,21 +32,21 @@ fn release(part: Part, cell: &Cell) -> Option<Version> {
 pub fn blame(
     signature: &Signature,
     failed: &Cell,
-    crossed: &[&Cell],
+    across_stacks: &[&Cell],
     others: &[&Cell],
 ) -> Option<Culprit> {
     let culprits = Part::iter().filter_map(|part| {
         let own = release(part, failed)?;
-        let varied = crossed.iter().filter(|cell| differs_only_in(part, failed, cell));
+        let varied = across_stacks.iter().filter(|cell| differs_only_in(part, failed, cell));
         let (bad, rest): (Vec<&&Cell>, Vec<_>) = varied.partition(|cell| signature.is_in(cell));
         let is_clean = |it: &Version| {
-            let all = crossed.iter().chain(others).filter(|cell| signature.is_in(cell));
+            let all = across_stacks.iter().chain(others).filter(|cell| signature.is_in(cell));
             all.into_iter().all(|cell| release(part, cell).as_ref() != Some(it))
         };
         // What several debuggers all read wrongly from one binary lies in that binary, so it is
         // enough that another compiler gives no value at all.
         let needs_value =
-            part != Part::Compiler || !fools_every_debugger(signature, failed, crossed);
+            part != Part::Compiler || !fools_every_debugger(signature, failed, across_stacks);
         let cures = rest.into_iter().filter(|cell| is_cured(signature, failed, cell, needs_value));
         let good = cures.filter_map(|cell| release(part, cell)).filter(is_clean).collect_vec();
         let last_good = good.iter().filter(|it| **it < own).max().cloned();
@@ -67,8 +67,8 @@ fn differs_only_in(part: Part, one: &Cell, other: &Cell) -> bool {
     rest(one) == rest(other)
 }
 
-fn fools_every_debugger(signature: &Signature, failed: &Cell, crossed: &[&Cell]) -> bool {
-    let peers = crossed.iter().filter(|cell| differs_only_in(Part::Debugger, failed, cell));
+fn fools_every_debugger(signature: &Signature, failed: &Cell, across_stacks: &[&Cell]) -> bool {
+    let peers = across_stacks.iter().filter(|cell| differs_only_in(Part::Debugger, failed, cell));
     let has_other = |cell: &&Cell| release(Part::Debugger, cell) != release(Part::Debugger, failed);
     signature.kind == Cause::WrongValue
         && peers.clone().any(has_other)

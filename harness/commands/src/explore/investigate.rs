@@ -45,7 +45,8 @@ impl Investigator<'_> {
         let start = Instant::now();
         let mut cases = self.cases(groups(cells));
         let (stacks, jobs) = (cells.iter().map(|it| &it.stack).unique().count(), self.options.jobs);
-        let reserve = |cases: &[Case]| time_to_cross(cases, stacks, jobs).clamp(time / 4, time / 2);
+        let reserve =
+            |cases: &[Case]| time_on_every_stack(cases, stacks, jobs).clamp(time / 4, time / 2);
         self.reduce(&mut cases, |cases| (time - reserve(cases)).saturating_sub(start.elapsed()))?;
         let left = time.saturating_sub(start.elapsed()).max(reserve(&cases));
         let scenarios: Vec<_> = cases.iter().map(Case::scenario).try_collect()?;
@@ -55,21 +56,22 @@ impl Investigator<'_> {
         let (short, long): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_short());
         // The search has run the whole programs on its own stacks already.
         let witnesses = if self.pair_each_debugger_with_each_toolkit() { WITNESSES } else { 0 };
-        let (mut confirming, mut crossing) = (Vec::new(), Vec::new());
+        let (mut confirming, mut tried_everywhere) = (Vec::new(), Vec::new());
         for batch in [short, long] {
             confirming.extend(self.confirm(&batch, time_left)?);
-            crossing.extend(self.cross(&batch, witnesses, time_left())?);
+            tried_everywhere.extend(self.run_on_every_stack(&batch, witnesses, time_left())?);
         }
 
-        let everything = cells.iter().chain(&crossing).collect_vec();
+        let everything = cells.iter().chain(&tried_everywhere).collect_vec();
         let conclude = |(case, scenario): (&Case, &Scenario)| {
             let Case { group, failed, .. } = case;
-            let crossed = crossing.iter().filter(|cell| cell.scenario == case.name).collect_vec();
-            let again = crossed.iter().find(|cell| cell.stack == failed.stack);
+            let across_stacks =
+                tried_everywhere.iter().filter(|cell| cell.scenario == case.name).collect_vec();
+            let again = across_stacks.iter().find(|cell| cell.stack == failed.stack);
             // A fault that comes and goes seems to be cured by anything.
             let repeats = again.is_some_and(|cell| group.signature.is_in(cell));
             let culprit =
-                blame(&group.signature, failed, &crossed, &everything).filter(|_| repeats);
+                blame(&group.signature, failed, &across_stacks, &everything).filter(|_| repeats);
             let by_steps = confirming.iter().find(|cell| cell.scenario == scenario.name);
             let defect = FoundDefect {
                 kind: group.signature.kind,
@@ -92,7 +94,8 @@ impl Investigator<'_> {
                 first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
                 good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
             };
-            let files = reproducer::files(&defect, scenario, &group.signature, failed, &crossed);
+            let files =
+                reproducer::files(&defect, scenario, &group.signature, failed, &across_stacks);
             Ok(FoundDefect { reproducer: out.write_reproducer(&case.name, &files)?, ..defect })
         };
         cases.iter().zip(&scenarios).map(conclude).collect()
@@ -163,7 +166,12 @@ impl Investigator<'_> {
     }
 
     /// Runs each case's program on every stack, and so many `witnesses` from each one's group.
-    fn cross(&mut self, cases: &[&Case], witnesses: usize, time: Duration) -> Result<Vec<Cell>> {
+    fn run_on_every_stack(
+        &mut self,
+        cases: &[&Case],
+        witnesses: usize,
+        time: Duration,
+    ) -> Result<Vec<Cell>> {
         if cases.is_empty() || time.is_zero() || interrupt::check().is_err() {
             return Ok(Vec::new());
         }
@@ -226,7 +234,7 @@ impl Investigator<'_> {
 }
 
 /// What it would take to confirm each short case, and to run it on each of `stacks`.
-fn time_to_cross(cases: &[Case], stacks: usize, jobs: usize) -> Duration {
+fn time_on_every_stack(cases: &[Case], stacks: usize, jobs: usize) -> Duration {
     /// Sandboxes, builds and second tries come on top of the sessions.
     const MARGIN: f64 = 2.0;
     let once: f64 = cases.iter().filter(|it| it.is_short()).map(|it| it.failed.seconds).sum();

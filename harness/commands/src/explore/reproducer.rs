@@ -91,13 +91,13 @@ fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
 }
 
 /// The name and the text of each file. `failed` is the cell in which the program showed the fault,
-/// and `crossed` its cells on every stack.
+/// and `across_stacks` its cells on every stack.
 pub fn files(
     defect: &FoundDefect,
     scenario: &Scenario,
     signature: &Signature,
     failed: &Cell,
-    crossed: &[&Cell],
+    across_stacks: &[&Cell],
 ) -> Vec<(String, String)> {
     let mut files = Vec::new();
     let reproducer = scenario.reproducer();
@@ -138,10 +138,10 @@ pub fn files(
         };
         table_row(releases(cell).into_iter().chain([result]))
     };
-    if !crossed.is_empty() {
+    if !across_stacks.is_empty() {
         issue +=
             &format!("## By release\n\n{}", table_head(["cuda-gdb", "nvcc", "Driver", "Result"]));
-        issue.extend(crossed.iter().map(row).unique());
+        issue.extend(across_stacks.iter().map(row).unique());
     }
     files.push(("scenario.toml".into(), scenario.files.document.text.clone()));
     files.push(("issue.md".into(), issue.trim_end().to_owned() + "\n"));

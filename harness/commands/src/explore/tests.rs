@@ -399,13 +399,13 @@ fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
     None
 )]
 fn a_part_is_blamed_only_if_its_change_alone_is_a_cure(
-    #[case] crossed: Vec<Cell>,
+    #[case] across_stacks: Vec<Cell>,
     #[case] others: Vec<Cell>,
     #[case] part: Option<Part>,
 ) {
     let failed = cell("13.2", "13.2", &[WRONG]);
-    let (crossed, others) = (crossed.iter().collect_vec(), others.iter().collect_vec());
-    let culprit = blame(&Signature::all_in(&failed)[0], &failed, &crossed, &others);
+    let (across_stacks, others) = (across_stacks.iter().collect_vec(), others.iter().collect_vec());
+    let culprit = blame(&Signature::all_in(&failed)[0], &failed, &across_stacks, &others);
     assert_eq!(culprit.map(|culprit| culprit.part), part);
 }
 

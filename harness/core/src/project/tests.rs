@@ -105,8 +105,11 @@ fn a_look_into_a_large_folder_is_noticed_where_the_copy_keeps_no_access_times() 
     let folder = std::fs::File::open(&copy.path).unwrap();
     let flags = rustix::fs::ioctl_getflags(&folder).unwrap_or(rustix::fs::IFlags::empty());
     rustix::fs::ioctl_setflags(&folder, flags | rustix::fs::IFlags::NOATIME).ok();
-    let omitted = ["read", "unread"]
-        .map(|name| Omitted { path: name.into(), shape: Shape::Unlisted, reason: Reason::Ignored });
+    let omitted = ["read", "unread"].map(|name| Omitted {
+        path: name.into(),
+        shape: Shape::Unlisted,
+        reason: Reason::Ignored,
+    });
     let placeholders = Placeholders::place(copy.path.as_ref(), &omitted).unwrap().unwrap();
     shell(&copy.path, "test ! -f read/7");
     assert_eq!(paths(&placeholders.finish()), ["read"]);

@@ -36,7 +36,9 @@ impl Run {
             return Err(refuse("larger than the limit of 1 GiB for a run".into()));
         }
         let mut text = String::new();
-        files::decoded(file).read_to_string(&mut text).map_err(|_| refuse("not a warpcheck run".into()))?;
+        files::decoded(file)
+            .read_to_string(&mut text)
+            .map_err(|_| refuse("not a warpcheck run".into()))?;
 
         let parsed = serde_json::from_str::<Run>(&text);
         let is_known = match &parsed {

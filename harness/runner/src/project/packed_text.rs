@@ -13,8 +13,7 @@ use warpcheck_session::scenario::{Files, Scenario};
 
 /// The config without its comments, and without the build arguments that hold a secret.
 pub fn config(document: &Document) -> Result<Document> {
-    let mut config: Table =
-        document.text.parse().map_err(Error::input_from)?;
+    let mut config: Table = document.text.parse().map_err(Error::input_from)?;
     let is_build_args = |key: &str| key.replace('_', "-").eq_ignore_ascii_case("build-args");
     for (_, arguments) in config.iter_mut().filter(|(key, _)| is_build_args(key)) {
         arguments.as_table_mut().into_iter().for_each(drop_secret_arguments);
