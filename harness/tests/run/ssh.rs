@@ -155,7 +155,8 @@ fn a_remote_hosts_own_nvcc_and_debugger_are_used_there() {
 
     let path = format!("{}/bin:{}", project.root, std::env::var("PATH").unwrap());
     let there = |args: &[&str]| Ran::of(&project.without_gpu(args).env("PATH", &path));
-    there(&["doctor", "--ssh", "box"]).says(&format!("12.4, {debugger}/cuda-gdb"));
+    let shown = debugger.replacen(&std::env::var("HOME").unwrap(), "~", 1);
+    there(&["doctor", "--ssh", "box"]).says(&format!("12.4, {shown}/cuda-gdb"));
     project.write("own/k.cu", "__global__ void k(int *n) { ++*n; }\nint main() {}\n");
     let keys = "build.command = 'nvcc k.cu'\nprogram = 'a.out'\nneeds.gpu = false";
     project.write("own/mine.toml", format!("{keys}\nsteps = [{{ device-debug-info = true }}]"));
