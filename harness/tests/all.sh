@@ -32,6 +32,8 @@ fi
 # Debian has no Kubernetes, and has Apptainer only in its unstable release.
 harness/tests/conda.sh kubernetes kubernetes-{server,node,client}=1.34 etcd
 harness/tests/conda.sh apptainer apptainer=1.4
+# The tests damage files with the patchelf that conda-forge builds its packages with.
+harness/tests/conda.sh patchelf patchelf=0.17.2
 
 # Much of a test's time is spent waiting for a container or a deadline.
 RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 1))} cargo test --locked --workspace --no-fail-fast "$@"

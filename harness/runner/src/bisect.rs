@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 use itertools::Itertools;
+use warpcheck_core::catalogue::DamagedFile;
 use warpcheck_core::config::{Axes, Labelled, ToolkitSpec};
 use warpcheck_core::model::{Cell, Outcome, Run, Verdict};
 use warpcheck_core::progress;
@@ -28,6 +29,8 @@ pub struct Bisection {
     pub marks: Vec<(String, Mark)>,
     /// Whether the good end is the newer, so that the search is for a fix.
     pub seeks_fix: bool,
+    /// The versions that failed only because their package is damaged.
+    pub damaged: BTreeMap<String, DamagedFile>,
     /// Every cell that was run.
     pub run: Run,
 }
@@ -71,15 +74,24 @@ pub fn bisect(
     let (labels, known): (Vec<_>, Vec<_>) = line.into_iter().unzip();
     let mut whole = Run::default();
     out.clear()?;
+    let mut damaged = BTreeMap::new();
+    let bad_end = labels.len() - 1;
     let marks = search(known, |place| {
-        let mark = test(project, host, axis, &labels[place], out.path(), &mut whole)?;
+        let (mut mark, damage) = test(project, host, axis, &labels[place], out.path(), &mut whole)?;
+        if let Some(damage) = damage {
+            // A damaged package says nothing of its release, unless damage is what is sought.
+            if place != bad_end && !damaged.contains_key(&labels[bad_end]) {
+                mark = Mark::Skipped(format!("not tested: {}", damage.headline()));
+            }
+            damaged.insert(labels[place].clone(), damage);
+        }
         progress::notice(format_args!("{}: {mark}", labels[place]));
         Ok(mark)
     })?;
     verdict::finish(&mut whole, Comparisons::OfThisRun);
     out.save(&whole, [])?;
     let marks = marks.into_iter().map(|(place, mark)| (labels[place].clone(), mark)).collect();
-    Ok(Bisection { marks, seeks_fix: from > to, run: whole })
+    Ok(Bisection { marks, seeks_fix: from > to, damaged, run: whole })
 }
 
 impl std::fmt::Display for Mark {
@@ -181,7 +193,7 @@ fn test(
     label: &str,
     out: &Utf8Path,
     whole: &mut Run,
-) -> Result<Mark> {
+) -> Result<(Mark, Option<DamagedFile>)> {
     let mut axes = Axes::default();
     match axis {
         Component::Driver => &mut axes.drivers,
@@ -199,14 +211,21 @@ fn test(
         return Err(trouble.clone());
     }
     let mut run = result.run;
-    let mark = mark(&run.cells);
+    let (mark, damage) = (mark(&run.cells), damage(&run.cells));
     for cell in &mut run.cells {
         let paths = cell.transcripts_mut().flatten().flatten();
         paths.for_each(|path| *path = format!("{name}/{path}"));
     }
     run.cells.splice(..0, std::mem::take(&mut whole.cells));
     *whole = run;
-    Ok(mark)
+    Ok((mark, damage))
+}
+
+/// The damage, if it is behind every failure.
+fn damage(cells: &[Cell]) -> Option<DamagedFile> {
+    let failures = cells.iter().filter(|cell| cell.outcome().is_failure());
+    let damage = failures.map(|cell| cell.findings().first()?.damaged.clone());
+    damage.collect::<Option<Vec<_>>>()?.pop()
 }
 
 fn mark(cells: &[Cell]) -> Mark {

@@ -101,6 +101,21 @@ fn a_back_end_that_aborts_as_it_loads_is_a_crash() {
 }
 
 #[test]
+fn a_back_end_that_patchelf_damaged_is_laid_on_the_conda_package_that_installed_it() {
+    let name = format!("libcudadebugger.so.{CRASHING_DRIVER}");
+    let machine = Machine::new().without("libcudadebugger.so*");
+    let bytes = fs_err::read(compat(CRASHING_DRIVER).join(name)).unwrap();
+    machine.project.write("lib/libcudadebugger.so.1", bytes);
+    machine.project.write("conda-meta/zlib-1.3-0.json", r#"{"files": ["lib/libz.so.1"]}"#);
+    let record = r#"{"files": ["lib/libcudadebugger.so.1"]}"#;
+    machine.project.write("conda-meta/compat-1.0-h0_0.json", record);
+
+    let finding = machine.doctor(&["--json"]).exits(1).json()["findings"][0].clone();
+    assert_eq!(finding["damaged"]["package"], "compat-1.0-h0_0");
+    assert_eq!(finding["damaged"]["damage"]["section"], "protodesc_cold");
+}
+
+#[test]
 fn a_forward_compatibility_driver_is_held_against_the_modules_that_it_accepts() {
     let machine = Machine::new();
     for (module, expected) in [

@@ -6,6 +6,8 @@ mod faults;
 mod loader_path;
 mod loading;
 mod make;
+#[cfg(target_arch = "x86_64")]
+mod patchelf;
 mod programs;
 #[cfg(target_arch = "x86_64")]
 mod real;

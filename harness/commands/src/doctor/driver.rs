@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use warpcheck_core::binary::driver::{LIBCUDA, accepted_modules, is_backend, version_in_name};
-use warpcheck_core::catalogue::{Cause, Detail, Distro, Finding, releases};
+use warpcheck_core::catalogue::{Cause, DamagedFile, Detail, Distro, Finding, releases};
 use warpcheck_core::support::Version;
 use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::Certainty;
@@ -49,7 +49,21 @@ pub fn libcuda(system: &System) -> Check {
         let evidence = format!("{LIBCUDA} is {}", real(path));
         return check.problem(Blocking, system.finding(Cause::StubLibcuda, evidence));
     }
-    check.problems(UnlessStopWorks, mismatch(system, path)).notes(stubs_on_path(system))
+    check
+        .problems(UnlessStopWorks, with_damage(system, path, None))
+        .problems(UnlessStopWorks, mismatch(system, path))
+        .notes(stubs_on_path(system))
+}
+
+/// Lays a library's `failure` to load on its package, if patchelf broke the file. A broken file
+/// that loads is a finding too.
+fn with_damage(system: &System, library: &Utf8Path, failure: Option<Finding>) -> Option<Finding> {
+    let is_explained = failure.as_ref().is_none_or(|it| it.cause == Cause::BackendCrash);
+    let Some(damaged) = DamagedFile::at(library).filter(|_| is_explained) else { return failure };
+    let mut finding =
+        failure.unwrap_or_else(|| Finding::new(Cause::PackageBroken, system.distro()));
+    finding.blame_package(damaged);
+    Some(finding)
 }
 
 fn no_libcuda(system: &System) -> Finding {
@@ -124,8 +138,10 @@ pub fn backend(system: &System, load: Option<&Load>) -> Check {
         return check.found("not found").problems(severity, missing(system, libcuda));
     };
     let version = evidence.backend.version.as_ref();
+    let failure = evidence.backend_load_failure();
+    let severity = if failure.is_some() { severity } else { UnlessStopWorks };
     let check =
-        check.found(describe(path, version)).problems(severity, evidence.backend_load_failure());
+        check.found(describe(path, version)).problems(severity, with_damage(system, path, failure));
     let has_versions = version.is_some() && system.driver.is_some();
     if has_versions || real(path).parent() == real(libcuda).parent() {
         return check.rule(evidence.version_skew());

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Detail, Distro, fixes};
+use super::{Cause, DamagedFile, Detail, Distro, fixes};
 use crate::support::text::wrap;
 
 /// A cause, its evidence and its fix.
@@ -29,6 +29,9 @@ pub struct Finding {
     /// For `debugger-crash`: whether it was cuda-gdbserver that died, and not cuda-gdb.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_of_server: bool,
+    /// The file behind the failure, if its packager damaged it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub damaged: Option<DamagedFile>,
 }
 
 impl Finding {
@@ -42,6 +45,7 @@ impl Finding {
             check: None,
             suspected: None,
             is_of_server: false,
+            damaged: None,
         }
     }
 

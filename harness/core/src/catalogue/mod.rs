@@ -4,6 +4,7 @@
 mod banner;
 mod cause;
 pub mod codes;
+mod damaged;
 mod data;
 mod distro;
 mod fatal;
@@ -22,6 +23,7 @@ mod setting;
 
 pub use banner::{sanitizer_version, version_in_banner};
 pub use cause::{Cause, Detail};
+pub use damaged::DamagedFile;
 pub use distro::Distro;
 pub use fatal::fatal;
 pub use finding::{Diagnosis, Finding};

@@ -55,6 +55,7 @@ pub fn check(files: &[Utf8PathBuf], options: &Options) -> Result<Report> {
     if set.packages.iter().any(|package| package.format != Format::System) {
         report.address_to_packager();
     }
+    rules::damage::check(&set, &mut report);
     Ok(report)
 }
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use warpcheck_core::catalogue::DamagedFile;
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::progress;
 use warpcheck_core::project::Omitted;
@@ -151,6 +152,11 @@ impl Agent {
 
     pub fn device_code(&mut self, paths: &[Utf8PathBuf]) -> Result<Option<DeviceCode>> {
         ask!(self, Request::DeviceCode(paths.to_vec()), Event::DeviceCode(code) => code.ok())
+    }
+
+    /// What patchelf broke in this file, if anything.
+    pub fn damage(&mut self, path: &Utf8Path) -> Result<Option<DamagedFile>> {
+        ask!(self, Request::Damage(path.to_owned()), Event::Damage(damaged) => damaged)
     }
 
     pub fn arrange(&mut self, changes: Vec<Change>) -> Result<()> {

@@ -7,6 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
+use warpcheck_core::catalogue::DamagedFile;
 use warpcheck_core::probe::Machine;
 use warpcheck_core::project::Omitted;
 
@@ -53,6 +54,8 @@ pub enum Request {
     Hash(Utf8PathBuf),
     /// Answered by [`Event::DeviceCode`].
     DeviceCode(Vec<Utf8PathBuf>),
+    /// Answered by [`Event::Damage`].
+    Damage(Utf8PathBuf),
     /// Takes a core from the debugger's working folder. Answered by [`Event::PackedCore`].
     PackCore {
         file: String,
@@ -86,6 +89,7 @@ pub enum Event {
     Text(Option<String>),
     Hashed(Library),
     DeviceCode(Result<DeviceCode, String>),
+    Damage(Option<DamagedFile>),
     PackedCore(Result<PackedCore, String>),
     UnpackedCore(Result<(), String>),
     /// The processor time of the debugger and the back end so far, in hundredths of a second.

@@ -8,6 +8,7 @@ use std::thread;
 use camino::{Utf8Path, Utf8PathBuf};
 use nix::sys::prctl;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use warpcheck_core::catalogue::DamagedFile;
 use warpcheck_core::probe::Machine;
 use warpcheck_core::support::Result;
 
@@ -70,6 +71,7 @@ fn answer(
         Request::TakeCode => return Some(Event::Code(Vec::from_iter(std::mem::take(code)))),
         Request::Read(path, limit) => return Some(Event::Text(read_start(&path, limit))),
         Request::DeviceCode(paths) => return Some(Event::DeviceCode(files::device_code(&paths))),
+        Request::Damage(path) => return Some(Event::Damage(DamagedFile::at(&path))),
         Request::PackCore { file, removes } => {
             let folder = sessions.current.debuggers_folder();
             let core = folder.and_then(|folder| cores::pack(folder, &file, removes));

@@ -27,6 +27,9 @@ pub fn failure(script: Script, seen: &Observation, controls: &Controls) -> (Outc
     findings[0].evidence.extend(circumstances);
     findings[0].is_of_server = findings[0].cause == Cause::DebuggerCrash
         && matches!(seen.ending, Ending::Died(Role::Server, _));
+    if let Some(damaged) = controls.damaged.behind(&findings[0]) {
+        findings[0].blame_package(damaged);
+    }
     (failed.outcome(findings[0].cause), findings)
 }
 

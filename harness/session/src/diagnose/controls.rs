@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::binary::driver::version_in_name;
-use warpcheck_core::catalogue::{Cause, Distro};
+use warpcheck_core::catalogue::{Cause, DamagedFile, Distro, Finding};
 use warpcheck_core::logs;
 use warpcheck_core::support::{Version, text};
 
@@ -38,6 +38,30 @@ pub struct Controls {
     pub has_legacy_debugger: bool,
     pub ptrace_scope: Option<u8>,
     pub tenants: Vec<String>,
+    pub damaged: DamagedFiles,
+}
+
+/// The files of the session that their packager damaged.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DamagedFiles {
+    pub libcuda: Option<DamagedFile>,
+    pub backend: Option<DamagedFile>,
+    pub debugger: Option<DamagedFile>,
+    pub server: Option<DamagedFile>,
+}
+
+impl DamagedFiles {
+    /// Damage explains only a failure of the file that has it.
+    pub(super) fn behind(&self, finding: &Finding) -> Option<DamagedFile> {
+        match finding.cause {
+            Cause::BackendCrash => self.backend.clone(),
+            Cause::DebuggerCrash if finding.is_of_server => self.server.clone(),
+            Cause::DebuggerCrash => self.debugger.clone(),
+            Cause::GpuUnusable => self.libcuda.clone(),
+            _ => None,
+        }
+    }
 }
 
 /// What is known where the driver came by Apptainer's `--nv`.
@@ -94,6 +118,29 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
+
+    #[rstest]
+    #[case(Cause::BackendCrash, false, Some("backend"))]
+    #[case(Cause::DebuggerCrash, true, Some("server"))]
+    #[case::a_sound_debugger_beside_the_damaged_server(Cause::DebuggerCrash, false, None)]
+    #[case(Cause::WrongValue, false, None)]
+    fn damage_explains_only_a_failure_of_its_own_file(
+        #[case] cause: Cause,
+        #[case] is_of_server: bool,
+        #[case] file: Option<&str>,
+    ) {
+        let damaged = |file: &str| {
+            let damage = warpcheck_core::binary::Damage::MovedSection { section: "table".into() };
+            Some(DamagedFile { file: file.into(), package: None, damage })
+        };
+        let files = DamagedFiles {
+            backend: damaged("backend"),
+            server: damaged("server"),
+            ..Default::default()
+        };
+        let finding = Finding { is_of_server, ..Finding::new(cause, Distro::Other) };
+        assert_eq!(files.behind(&finding).map(|it| it.file).as_deref(), file);
+    }
 
     #[rstest]
     #[case("libcuda.so.1", "ours", Some("470.256.02"))]

@@ -16,7 +16,7 @@ pub mod suspicion;
 
 pub use blame::{Script, needs_program_alone};
 pub use causes::{failure, is_explained_by_stack};
-pub use controls::{Controls, Nv, UnderTest, printed_cause};
+pub use controls::{Controls, DamagedFiles, Nv, UnderTest, printed_cause};
 pub use device_code::device_code_findings;
 pub use driver::{Certainty, DriverEvidence, LibraryEvidence};
 pub use identity::unhashable;
