@@ -5,15 +5,15 @@
 void GetCUDADebuggerAPI(void) {}
 void InitializeInjection(void) {}
 
-__attribute__((section("descriptors"), used)) static const char descriptors[1024] = "intact";
+__attribute__((section("descriptors"), used)) static const char table[1024] = "intact";
 
 #if defined(BY_POINTER)
-static const char *volatile pointer = descriptors;
+static const char *volatile pointer = table;
 #endif
 
 __attribute__((constructor)) static void start(void) {
 #if defined(BY_OPERAND)
-  const char *volatile pointer = descriptors;
+  const char *volatile pointer = table;
 #endif
 #if defined(BY_POINTER) || defined(BY_OPERAND)
   if (strcmp(pointer, "intact") != 0) {
