@@ -61,6 +61,45 @@ fn a_program_in_a_container_reads_and_writes_anywhere_in_a_large_project() {
 }
 
 #[rstest]
+#[case::on_the_host(&ON_HOST)]
+#[case::in_a_container(&[])]
+fn each_session_of_each_run_starts_from_a_pristine_copy(#[case] sandbox: &[&str]) {
+    let project = project("*.dat\n");
+    project.write("p/deep/state", "new\n");
+    let script = "read -r line <deep/state && [ $line = new -a ! -e deep/out ] \
+                  && echo old >deep/state && : >deep/out";
+    for (name, other) in [("a", "b"), ("b", "c"), ("c", "a")] {
+        // What one scenario names is a placeholder to the others.
+        project.write(&format!("p/{name}.dat"), "input\n");
+        let reads = format!("read -r line <{name}.dat && [ $line = input ] && : >{other}.dat");
+        let keys = format!("inputs = ['{name}.dat']\nenv.DO = '{script} && {reads}'");
+        let text = format!("project = '../p'\nneeds.gpu = false\nprogram = 'app'\n{keys}");
+        project.write(&format!("own/{name}.toml"), format!("tags = ['own']\n{text}\n{EXITS}"));
+    }
+    let before = state(&project);
+    project.run(&[&RUN, sandbox]).exits(0);
+    project.run(&[&RUN, sandbox]).exits(0);
+    assert_eq!(state(&project), before);
+}
+
+#[test]
+fn a_full_path_in_a_scenario_leads_to_the_copy() {
+    let project = project("*.cfg\n");
+    project.write("p/local.cfg", "mine");
+    let full = project.root.join("p");
+    let keys = format!(
+        "build.command = 'cd {full} && gcc -g -o {full}/built main.c'\nprogram = 'built'\n\
+         setup = ': >{full}/set-up'\nargs = ['{full}/local.cfg']\nenv.OUT = '{full}/out'\n\
+         env.DO = ': >$OUT && test -e out -a -e set-up && grep -q mine local.cfg \
+                   && grep -qF $WARPCHECK_PROJECT/local.cfg /proc/$PPID/cmdline'"
+    );
+    scenario(&project, &keys);
+    let before = state(&project);
+    project.run(&[&RUN, &ON_HOST]).exits(0);
+    assert_eq!(state(&project), before);
+}
+
+#[rstest]
 #[case::optional("-include local.mk", 2)]
 #[case::made_only_if_absent("include local.mk\nlocal.mk:\n\techo >$@", 2)]
 #[case::made_anew("app: again\nagain:\n\tcmp -s local.mk main.c || echo '# new' >local.mk", 0)]

@@ -29,8 +29,9 @@ impl PathPattern {
         // A quote that closes, as in `"$top"/src`, starts no path.
         let before = r#"(?:^|[\s=:,;(<>@\[{|&`]|-[A-Za-z]+)(?:\\?["'])*"#;
         // With either of these after it, the path leads elsewhere.
-        let after = r"/\.\.|[\w.+-]*";
-        let pattern = format!("(?m)({before})(?:{spellings})({after})");
+        let after = r"/\.\.|[\w.+\x80-\xff-]*";
+        // Unicode's classes would take longer to compile than a session takes to start.
+        let pattern = format!("(?m)((?-u){before})(?:{spellings})((?-u){after})");
         (!spellings.is_empty()).then(|| Self(Regex::new(&pattern).expect("the paths are escaped")))
     }
 

@@ -119,7 +119,7 @@ fn a_look_into_a_large_folder_is_noticed_where_the_copy_keeps_no_access_times() 
 #[case("/src", "COPY")]
 #[case("--in=/src/a:/src/b", "--in=COPY/a:COPY/b")]
 #[case(r#"cd "/src"&&cc -I'/src' -DA=\"/src/a\""#, r#"cd "COPY"&&cc -I'COPY' -DA=\"COPY/a\""#)]
-#[case(r#""$top"/src /usr/src /src2 /src/../a"#, r#""$top"/src /usr/src /src2 /src/../a"#)]
+#[case(r#""$top"/src /usr/src /srcé /src/../a"#, r#""$top"/src /usr/src /srcé /src/../a"#)]
 fn a_full_path_is_replaced_only_where_it_leads_into_the_project(
     #[case] text: &str,
     #[case] expected: &str,

@@ -8,14 +8,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-/// The coarsest timestamp resolution of any file system.
-const TICK: Duration = Duration::from_secs(2);
-
 /// The metadata that changes whenever a file is written or replaced. A program can reset the
 /// modification time, but not the change time.
 ///
 /// A copy of a file has another stamp, so what must hold across machines needs a hash instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     inode: u64,
     size: u64,
@@ -24,6 +21,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The coarsest timestamp resolution of any file system.
+    pub const TICK: Duration = Duration::from_secs(2);
+
     pub fn of(file: &Metadata) -> Self {
         Self {
             inode: file.ino(),
@@ -52,7 +52,7 @@ impl Stamp {
     /// Whether any later write is sure to give another stamp. A file that has just changed can
     /// change again within one tick of the file system's clock, and keep its stamp.
     pub fn is_stable(&self) -> bool {
-        SystemTime::now() > self.changed_at() + TICK
+        SystemTime::now() > self.changed_at() + Self::TICK
     }
 }
 

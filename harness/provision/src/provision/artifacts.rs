@@ -18,6 +18,9 @@ pub struct Origin {
 /// A folder that works wherever it is mounted or copied, readable by every user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tree {
+    /// Where sessions keep the copies of it that they work in.
+    #[serde(skip)]
+    pub copies: Option<Utf8PathBuf>,
     #[serde(skip)]
     pub root: Utf8PathBuf,
     /// A digest of its content.

@@ -55,8 +55,9 @@ impl Container {
                 Some(vec![format!("{lock}:{LOCK}:ro")]);
         }
         let container = Self { docker: engine.docker.clone(), name, image };
-        let mounts = engine.payload.mounts().chain(spec.mounts.clone()).unique().collect_vec();
-        container.create(body, &mounts)?;
+        let mounts = engine.payload.mounts().chain(spec.mounts.clone());
+        let mounts = mounts.unique_by(|it| it.name.clone()).collect_vec();
+        container.create(body, &mounts, &spec.writable())?;
         if !spec.keeps_images_driver && *spec.image != ImageSpec::Minimal {
             container.empty_compat_folders()?;
         }
@@ -67,10 +68,16 @@ impl Container {
     /// An engine that cannot reach this machine's files gets copies: the harness may itself be in a
     /// container, or its cache on an NFS home that is closed to root. Only Docker says so: Podman
     /// makes empty folders, and the start fails.
-    fn create(&self, body: ContainerCreateBody, mounts: &[Mount]) -> Result<()> {
+    fn create(
+        &self,
+        body: ContainerCreateBody,
+        mounts: &[Mount],
+        writable: &[Mount],
+    ) -> Result<()> {
         let mut sharing = body.clone();
-        let binds =
-            mounts.iter().map(|one| bind(&one.source, &Utf8Path::new(ROOT).join(&one.name)));
+        let read_only = |one: &Mount| bind(&one.source, &Utf8Path::new(ROOT).join(&one.name));
+        let read_write = |one| models::Mount { read_only: Some(false), ..read_only(one) };
+        let binds = mounts.iter().map(read_only).chain(writable.iter().map(read_write));
         sharing.host_config.get_or_insert_default().mounts.get_or_insert_default().extend(binds);
         // Ctrl-C does not cancel this request, or the container could appear after its removal.
         let create = |body| {

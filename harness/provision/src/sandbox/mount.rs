@@ -13,18 +13,27 @@ pub struct Mount {
     /// Its path below the sandbox's folder of mounts. The name changes when the content does.
     pub name: Utf8PathBuf,
     pub source: Utf8PathBuf,
+    /// A folder that goes with it, and that the sandbox may write to.
+    pub copies: Option<Utf8PathBuf>,
 }
 
 impl Mount {
     pub fn tree(tree: &Tree) -> Self {
-        Self { name: digest::short(&tree.digest).into(), source: tree.root.clone() }
+        let name = digest::short(&tree.digest).into();
+        Self { name, source: tree.root.clone(), copies: tree.copies.clone() }
+    }
+
+    /// The mount of its folder for copies.
+    pub fn of_copies(&self) -> Option<Self> {
+        let name = format!("{}-copies", self.name).into();
+        Some(Self { name, source: self.copies.clone()?, copies: None })
     }
 
     /// A file under its real name, which for a driver's library holds the version.
     pub fn file(path: &Utf8Path) -> Result<Self> {
         let source = path.canonicalize_utf8()?;
         let folder = identity(std::slice::from_ref(&source))?;
-        Ok(Self { name: folder.join(source.file_name().unwrap_or_default()), source })
+        Ok(Self { name: folder.join(source.file_name().unwrap_or_default()), source, copies: None })
     }
 }
 
@@ -72,7 +81,7 @@ pub fn header(kind: tar::EntryType, mode: u32, size: usize) -> tar::Header {
 /// Writes an archive of `mounts`, under `root`.
 pub fn pack(mounts: &[Mount], root: &Utf8Path, file: impl std::io::Write) -> std::io::Result<()> {
     let mut archive = new_archive(file);
-    for Mount { name, source } in mounts {
+    for Mount { name, source, .. } in mounts {
         if source.is_dir() {
             archive.append_dir_all(root.join(name), source)?;
         } else {

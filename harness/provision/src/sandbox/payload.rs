@@ -32,6 +32,7 @@ impl Payload {
 
     pub fn mounts(&self) -> impl Iterator<Item = Mount> {
         let mount = |(name, source): (&String, &Utf8PathBuf)| Mount {
+            copies: None,
             name: self.folder.join(name),
             source: source.clone(),
         };

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use warpcheck_core::config::{Config, SandboxKind, Way};
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Error, Result};
+use warpcheck_core::support::{Error, Result, interrupt};
 use warpcheck_session::agent::{Agent, Inside};
 
 use super::apptainer::{self, Apptainer};
@@ -15,6 +15,7 @@ use super::engine::Engine;
 use super::payload::Payload;
 use super::ssh::Remote;
 use super::{Mount, SandboxSpec, address, fit, way};
+use crate::provision::Tree;
 
 pub enum Provider {
     Container(Box<Engine>),
@@ -29,6 +30,7 @@ pub struct Sandbox<'a> {
     pub agent: Agent,
     pub inside: Inside,
     mounts: HashSet<Mount>,
+    writable: Vec<Mount>,
     /// The folder whose lock stands for the GPU, as the sandbox sees it.
     pub lock: Option<Utf8PathBuf>,
     /// Files that the sandbox uses, which are removed only after the agent has ended.
@@ -132,7 +134,17 @@ impl Provider {
             }
         };
         let mounts = spec.mounts.iter().cloned().collect();
-        Ok(Sandbox { inside: agent.look()?, backing, agent, mounts, lock, _files: files })
+        let writable = spec.writable();
+        Ok(Sandbox { inside: agent.look()?, backing, agent, mounts, writable, lock, _files: files })
+    }
+}
+
+/// A session that is cut short may have left root's files in the cache. Only the agent can remove them.
+impl Drop for Sandbox<'_> {
+    fn drop(&mut self) {
+        if !self.writable.is_empty() && interrupt::check().is_err() {
+            self.agent.close();
+        }
     }
 }
 
@@ -154,6 +166,18 @@ impl Sandbox<'_> {
         };
         self.mounts.extend(absent);
         Ok(path)
+    }
+
+    /// Where the sandbox sees the folder for the copies of `tree`, if it was opened with that.
+    pub fn copies_folder(&self, tree: &Tree) -> Option<Utf8PathBuf> {
+        let mount = Mount::tree(tree).of_copies().filter(|it| self.writable.contains(it))?;
+        match &self.backing {
+            Backing::Host => Some(mount.source),
+            Backing::Ssh(_) => None,
+            Backing::Container(_) | Backing::Apptainer(_) => {
+                Some(Utf8Path::new(container::ROOT).join(&mount.name))
+            }
+        }
     }
 
     /// Whether a remote host's copies of the mounts are still as they were sent.

@@ -1,6 +1,7 @@
 //! What a new sandbox must have.
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 use warpcheck_core::config::{ImageSpec, Way};
 use warpcheck_core::probe::Gpu;
 
@@ -18,6 +19,13 @@ pub struct SandboxSpec<'a> {
     pub faults: Faults,
     /// Folders of the engine's host that appear under the same path, for the benchmark's peer.
     pub host_folders: Vec<Utf8PathBuf>,
+}
+
+impl SandboxSpec<'_> {
+    /// The folders that it may write to. It goes without them if it cannot reach this machine's files.
+    pub fn writable(&self) -> Vec<Mount> {
+        self.mounts.iter().filter_map(Mount::of_copies).unique_by(|it| it.name.clone()).collect()
+    }
 }
 
 /// What is broken on purpose. Only a sandbox that runs images can hold a fault.

@@ -100,7 +100,9 @@ impl Remote {
 
     /// Sends those of `mounts` that the remote host lacks.
     pub fn send(&self, mounts: &[Mount]) -> Result<()> {
-        for (folder, mounts) in mounts.iter().unique().cloned().into_group_map_by(folder_of) {
+        for (folder, mounts) in
+            mounts.iter().unique_by(|it| &it.name).cloned().into_group_map_by(folder_of)
+        {
             let mut present = self.present.lock().expect("no holder panics");
             if !present.contains(&folder) {
                 self.send_folder(&folder, &mounts)?;

@@ -11,13 +11,13 @@ use warpcheck_core::config::{Labelled, ToolkitSpec};
 use warpcheck_core::model::Outcome;
 use warpcheck_core::project::Omitted;
 use warpcheck_core::support::tool::QUESTION_TIME;
-use warpcheck_core::support::{Error, Result, digest, variable};
+use warpcheck_core::support::{Error, Result, digest, shell_line, variable};
 use warpcheck_provision::provision::{
     CONDA_META, INTERPRETER, OwnLibraries, Program, ProvisionError, ProvisionResult, Provisioner,
     Unavailable,
 };
 use warpcheck_provision::sandbox::{Mount, Sandbox};
-use warpcheck_session::agent::{Change, Spawn};
+use warpcheck_session::agent::{Change, PROJECT, Spawn};
 use warpcheck_session::scenario::{Interpreter, OwnCode, ProjectBuild, Scenario, Target};
 use warpcheck_session::session::Launch;
 use warpcheck_verdict::plan::Excluded;
@@ -44,7 +44,7 @@ pub fn prepare(
 ) -> Result<PreparedProgram, NotRun> {
     let entry = own.entry.get_ref();
     let sources = || NotRun::unless_provided(provisioner.project(own), false);
-    let program = match (&own.build, toolkit) {
+    let mut program = match (&own.build, toolkit) {
         (None, _) => PreparedProgram::copied(sources()?, entry),
         (Some(build), None) => {
             let (sources, build, own) = (sources()?, build.clone(), own.clone().into());
@@ -62,6 +62,9 @@ pub fn prepare(
     {
         let why = format!("the project's copy has no folder {start}");
         return Err(scenario.files.document.error(start.span(), why).into());
+    }
+    if let Files::Ready(tree) = &mut program.files {
+        tree.copies = provisioner.cache().copies_folder(tree);
     }
     let python = match &own.interpreter {
         Some(Interpreter::Own(python)) => {
@@ -88,6 +91,12 @@ impl WorkingCopy {
         launch.working_files =
             vec![folder.to_owned(), sandbox.path_of(&Mount::tree(&self.inputs))?];
         launch.folder = own.working_folder.as_ref().map(|start| start.get_ref().clone());
+        launch.copies_folder = program.tree().and_then(|tree| sandbox.copies_folder(tree));
+        // The shell would split a cache's path that needs quotes.
+        if launch.setup.as_ref().is_some_and(|setup| setup.contains(PROJECT)) {
+            launch.copies_folder.take_if(|folder| shell_line([folder.as_str()]) != folder.as_str());
+        }
+        sandbox.agent.copy_ahead(launch.program())?;
         if own.interpreter.is_none() {
             return Ok(());
         }

@@ -5,10 +5,11 @@ use itertools::{Itertools, chain};
 use warpcheck_core::config::Condition;
 use warpcheck_core::mi;
 use warpcheck_core::probe::Loader;
+use warpcheck_core::project::PathPattern;
 use warpcheck_core::support::Result;
 use warpcheck_provision::provision::OwnLibraries;
 use warpcheck_provision::sandbox::{Mount, Sandbox};
-use warpcheck_session::agent::{Inside, User};
+use warpcheck_session::agent::{Inside, PROJECT, User};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
 
@@ -70,8 +71,15 @@ pub fn of_scenario(
 ) -> Launch {
     let mut launch = tools.clone();
     launch.program = folder.join(&program.entry);
-    launch.args = scenario.args.clone();
-    launch.setup = scenario.setup.clone();
+    // The project's full path in the scenario's own text leads to the session's copy.
+    let original =
+        program.working_copy.as_ref().and_then(|it| PathPattern::new(&it.own.full_paths));
+    let in_copy = |text: &String| match &original {
+        Some(original) => original.replace_in_text(text, PROJECT),
+        None => text.clone(),
+    };
+    launch.args = scenario.args.iter().map(in_copy).collect();
+    launch.setup = scenario.setup.as_ref().map(in_copy);
     let substitute = |from: &Utf8PathBuf| {
         format!("set substitute-path {} {}", mi::quote(from.as_str()), mi::quote(folder.as_str()))
     };
@@ -85,6 +93,7 @@ pub fn of_scenario(
     launch.program_env.extend(visible_gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu)));
     // The scenario's own folders come after the driver's, which they must not hide.
     let mut env = scenario.env.clone();
+    env.values_mut().for_each(|value| *value = in_copy(value));
     let top = program.searches_top.then(|| folder.to_string());
     let parts = [launch.program_env.remove("LD_LIBRARY_PATH"), top, env.remove("LD_LIBRARY_PATH")];
     let path = parts.into_iter().flatten().filter(|part| !part.is_empty()).join(":");

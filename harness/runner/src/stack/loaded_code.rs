@@ -29,6 +29,9 @@ pub fn of_session(open: &mut OpenStack, reported: &[String]) -> Result<Vec<Strin
         own.push(open.sandbox.path_of(&Mount::tree(tree))?);
         // The maps name each file by its real path.
         own.extend(tree.root.canonicalize_utf8());
+        let copies = open.sandbox.copies_folder(tree);
+        own.extend(copies.iter().filter_map(|folder| folder.canonicalize_utf8().ok()));
+        own.extend(copies);
     }
     let loaded = chain(open.sandbox.agent.take_code()?, reported.iter().map_into());
     let is_outside =

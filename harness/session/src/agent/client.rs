@@ -21,6 +21,8 @@ use super::{COMMAND, Change, DeviceCode, Event, Inside, Library, Request, Role, 
 
 /// How long an agent may take over a request that waits for nothing else.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+/// How long it may take to copy a project, with its data.
+const COPY_LIMIT: Duration = Duration::from_secs(3600);
 /// How many lines of a control's output are kept, from its end.
 const OUTPUT_LINES: usize = 41;
 
@@ -164,6 +166,22 @@ impl Agent {
         failure.map_or(Ok(()), |why| Err(Error::trouble(why, "Check the sandbox's free space.")))
     }
 
+    /// Copies the working files of `spawn`, so that this takes none of its session's time.
+    pub fn copy_ahead(&mut self, spawn: Spawn) -> Result<()> {
+        if spawn.working_files.is_empty() {
+            return Ok(());
+        }
+        self.send(Request::Copy(spawn))?;
+        let pick = |event| if let Event::Done(failure) = event { Some(failure) } else { None };
+        match self.wait_for(COPY_LIMIT, pick)?.ok_or_else(|| lost("it no longer answers"))? {
+            None => Ok(()),
+            Some(why) => Err(Error::trouble(
+                format!("cannot copy the project: {why}"),
+                "Check the free space of the cache, and of the sandbox's temporary folder.",
+            )),
+        }
+    }
+
     /// The folder whose lock stands for `gpu`. It is not under `TMPDIR`, which differs by job.
     pub fn lock_folder(gpu: &Gpu) -> Utf8PathBuf {
         // To an engine, a relative path is the name of a volume.
@@ -294,14 +312,20 @@ impl Wire for Agent {
     }
 }
 
-/// Closing the input makes the agent end its processes and itself.
 impl Drop for Agent {
     fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Agent {
+    /// Closing the input makes the agent end its processes and itself.
+    pub fn close(&mut self) {
         self.input = None;
         let deadline = Instant::now() + Duration::from_secs(2);
         let left = || deadline.checked_duration_since(Instant::now());
         while left().is_some_and(|left| self.events.recv_timeout(left).is_ok()) {}
-        if let Some(process) = &mut self.process {
+        if let Some(mut process) = self.process.take() {
             if left().is_none() {
                 super::processes::kill_descendants_of(process.id());
                 process.kill().ok();

@@ -7,6 +7,7 @@
 //! closes it ends them all and exits, so a killed harness leaves nothing behind.
 
 mod client;
+mod copies;
 mod cores;
 mod emit;
 mod files;
@@ -16,7 +17,7 @@ mod protocol;
 mod serve;
 mod spawn;
 mod statx;
-mod working_folder;
+mod working_copy;
 
 pub use client::{Agent, Ran, Wire};
 pub use files::prepare_lock;

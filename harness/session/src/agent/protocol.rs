@@ -18,6 +18,8 @@ use crate::stops::PackedCore;
 pub const COMMAND: &str = "__agent";
 /// In a [`Spawn`]'s arguments: the terminal whose output is the program's channel.
 pub const TERMINAL: &str = "{warpcheck:terminal}";
+/// In a [`Spawn`]'s arguments and variables: the copy of its working files.
+pub const PROJECT: &str = "{warpcheck:project}";
 /// The variable that names the copy of a [`Spawn`]'s working files.
 pub const PROJECT_VARIABLE: &str = "WARPCHECK_PROJECT";
 
@@ -34,6 +36,8 @@ pub enum Request {
     Unlock,
     /// Answered by [`Event::Started`] or [`Event::NotStarted`].
     Spawn(Role, Spawn),
+    /// Copies the working files ahead of their session. Answered by [`Event::Done`].
+    Copy(Spawn),
     /// Starts the next session's debugger, which stays silent until an equal `Spawn` comes.
     Prepare(Spawn),
     /// A line for the debugger.
@@ -133,7 +137,8 @@ impl fmt::Display for Role {
     }
 }
 
-/// A process to start. Until `End`, all have one new folder as `TMPDIR` and as working folder.
+/// A process to start. Until `End`, all have one new folder as `TMPDIR`. They work in it too, unless
+/// they have `working_files`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spawn {
     pub argv: Vec<String>,
@@ -142,9 +147,12 @@ pub struct Spawn {
     pub user: Option<User>,
     /// A working folder in place of the new one. With `working_files`, it is one of their folders.
     pub folder: Option<Utf8PathBuf>,
-    /// Folders whose files are put into the new one. Of two files with one name, the first wins.
+    /// Folders of whose files it gets a pristine copy. Of two files with one name, the first wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub working_files: Vec<Utf8PathBuf>,
+    /// Where such copies are kept from run to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copies_folder: Option<Utf8PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -26,7 +26,7 @@ pub fn serve() -> Result<()> {
         signal_hook::flag::register(signal, Arc::default())?;
     }
     let home = files::new_folder(&files::usable_tmpdir())?;
-    let mut sessions = Sessions::default();
+    let mut sessions = Sessions::new(home.path());
     let mut code = BTreeSet::new();
     let lock = Arc::new(Mutex::new(None));
     for line in io::stdin().lock().lines().map_while(io::Result::ok) {
@@ -36,7 +36,7 @@ pub fn serve() -> Result<()> {
             emit(&answer);
         }
     }
-    sessions.current.end(None);
+    sessions.end_all();
     Ok(())
 }
 
@@ -62,6 +62,7 @@ fn answer(
         Request::Probe => return Some(Event::Machine(Machine::probe().into())),
         Request::Arrange(changes) => return Some(done(changes.iter().try_for_each(files::apply))),
         Request::Spawn(role, spawn) => sessions.spawn(role, &spawn),
+        Request::Copy(spawn) => return Some(done(sessions.copy_ahead(&spawn))),
         Request::Prepare(spawn) => sessions.prepare(spawn),
         Request::Send(line) => sessions.current.send(&line),
         Request::Interrupt(pid) => processes::interrupt(pid),

@@ -14,12 +14,11 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::termios::{self, SetArg};
 use nix::unistd::{self, Gid, Uid};
 use tempfile::TempDir;
-use warpcheck_core::project::Placeholders;
 
+use super::copies::{Copies, Lent, Turn};
 use super::emit::emit;
 use super::{
     Channel, Event, PROJECT_VARIABLE, Role, Spawn, Status, TERMINAL, User, files, processes,
-    working_folder,
 };
 
 /// Longer lines are passed on in parts.
@@ -42,17 +41,29 @@ pub struct SessionProcesses {
 }
 
 /// The session under way, and the next one's debugger, which has not touched the GPU yet.
-#[derive(Default)]
 pub struct Sessions {
     pub current: SessionProcesses,
     next: Option<(Spawn, SessionProcesses)>,
+    copies: Copies,
 }
 
 impl Sessions {
+    /// `home` is a folder that lasts as long as the agent.
+    pub fn new(home: &Path) -> Self {
+        Self { current: SessionProcesses::default(), next: None, copies: Copies::new(home) }
+    }
+
+    pub fn copy_ahead(&mut self, spawn: &Spawn) -> io::Result<()> {
+        let is_lent = self.next.iter().any(|(next, _)| next.working_files == spawn.working_files);
+        if is_lent { Ok(()) } else { self.copies.make_ready(spawn) }
+    }
+
     pub fn prepare(&mut self, spawn: Spawn) {
         let mut session = SessionProcesses::default();
         // If the debugger cannot start, that is reported when its session asks for it.
-        if self.next.is_none() && session.try_spawn(Role::Debugger, &spawn).is_ok() {
+        if self.next.is_none()
+            && session.try_spawn(Role::Debugger, &spawn, &mut self.copies, Turn::Next).is_ok()
+        {
             self.next = Some((spawn, session));
         }
     }
@@ -61,8 +72,11 @@ impl Sessions {
         match self.next.take_if(|_| role == Role::Debugger) {
             Some((prepared, session)) if prepared == *spawn => self.current = session,
             unwanted => {
-                unwanted.into_iter().for_each(|(_, mut session)| drop(session.end(None)));
-                if let Err(error) = self.current.try_spawn(role, spawn) {
+                if let Some((_, mut session)) = unwanted {
+                    session.end(None, &mut self.copies);
+                }
+                if let Err(error) = self.current.try_spawn(role, spawn, &mut self.copies, Turn::Now)
+                {
                     let program = spawn.argv.first().map_or("", String::as_str);
                     let why = format!("{program}: {error}");
                     // A debugger may come with no server, but one that is there has to start.
@@ -85,7 +99,14 @@ impl Sessions {
     }
 
     pub fn end_current(&mut self) -> Vec<u32> {
-        self.current.end(self.waiting())
+        self.current.end(self.waiting(), &mut self.copies)
+    }
+
+    pub fn end_all(&mut self) {
+        self.current.end(None, &mut self.copies);
+        if let Some((_, mut session)) = self.next.take() {
+            session.end(None, &mut self.copies);
+        }
     }
 }
 
@@ -100,20 +121,26 @@ fn is_present(program: &str, spawn: &Spawn) -> bool {
 struct Shared {
     /// Absent when `TMPDIR` cannot be written, which is then the debugger's to report.
     folder: Option<TempDir>,
-    placeholders: Option<Placeholders>,
+    copy: Option<Lent>,
     /// The program's side of a terminal, which makes its output arrive by lines, as it does for a user.
     terminal: File,
     terminal_path: PathBuf,
 }
 
 impl SessionProcesses {
-    fn try_spawn(&mut self, role: Role, spawn: &Spawn) -> io::Result<()> {
+    fn try_spawn(
+        &mut self,
+        role: Role,
+        spawn: &Spawn,
+        copies: &mut Copies,
+        turn: Turn,
+    ) -> io::Result<()> {
         let shared = match self.shared.take() {
             Some(shared) => shared,
             None => {
                 let mut shared = self.new_shared(spawn.user.as_ref())?;
-                if let Some(folder) = &shared.folder {
-                    shared.placeholders = working_folder::fill(folder.path(), spawn)?;
+                if !spawn.working_files.is_empty() {
+                    shared.copy = Some(copies.lend(spawn, turn)?);
                 }
                 shared
             }
@@ -159,7 +186,7 @@ impl SessionProcesses {
         }
         let terminal_path = unistd::ttyname(&pty.slave)?;
         self.forward(Channel::Program, File::from(pty.master), OUTPUT_LIMIT);
-        Ok(Shared { folder, placeholders: None, terminal: pty.slave.into(), terminal_path })
+        Ok(Shared { folder, copy: None, terminal: pty.slave.into(), terminal_path })
     }
 
     fn forward(&mut self, channel: Channel, source: impl Read + Send + 'static, limit: u64) {
@@ -196,13 +223,13 @@ impl SessionProcesses {
     }
 
     /// Returns the processes that would not die. If there are none, all output has been sent.
-    pub fn end(&mut self, spared: Option<u32>) -> Vec<u32> {
+    fn end(&mut self, spared: Option<u32>, copies: &mut Copies) -> Vec<u32> {
         let Self { shared, children, threads, .. } = &mut std::mem::take(self);
         let watched = children.iter().filter(|_| !threads.is_empty());
         let waited_for: Vec<_> = watched.map(|(_, pid)| *pid).collect();
         let stuck = processes::kill_all(&waited_for, spared);
-        if let Some(mut shared) = shared.take() {
-            let read = shared.placeholders.take().map(Placeholders::finish).unwrap_or_default();
+        if let Some(copy) = shared.take().and_then(|shared| shared.copy) {
+            let read = copies.take_back(copy);
             // A debugger that was prepared in vain has had no session.
             if !read.is_empty() && !threads.is_empty() {
                 emit(&Event::ReadOmitted(read));
@@ -217,25 +244,26 @@ impl SessionProcesses {
 
 impl Shared {
     fn command(&self, spawn: &Spawn) -> io::Result<Command> {
-        let in_copy = |word: &String| {
-            working_folder::in_copy(self.folder.as_ref().map(TempDir::path), spawn, word)
-        };
-        let argv: Vec<_> = spawn.argv.iter().map(in_copy).collect();
+        let (mut argv, mut env) = (spawn.argv.clone(), spawn.env.clone());
+        if let Some(copy) = &self.copy {
+            argv.iter_mut().for_each(|word| *word = copy.expand_argument(word));
+            env.values_mut().for_each(|value| *value = copy.expand(value));
+        }
         let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let terminal = self.terminal_path.to_string_lossy();
         let mut command = Command::new(program);
         command.args(arguments.iter().map(|argument| argument.replace(TERMINAL, &terminal)));
         if let Some(folder) = &self.folder {
             command.env("TMPDIR", folder.path()).current_dir(folder);
-            if !spawn.working_files.is_empty() {
-                command.env(PROJECT_VARIABLE, folder.path());
-            }
+        }
+        if let Some(copy) = &self.copy {
+            command.env(PROJECT_VARIABLE, copy.root()).current_dir(copy.root());
         }
         if let Some(folder) = &spawn.folder {
-            let top = self.folder.as_ref().filter(|_| !spawn.working_files.is_empty());
-            command.current_dir(top.map_or(folder.into(), |top| top.path().join(folder)));
+            let top = self.copy.as_ref().map(Lent::root);
+            command.current_dir(top.map_or(folder.into(), |top| top.join(folder)));
         }
-        command.envs(&spawn.env).process_group(0);
+        command.envs(env).process_group(0);
         if let Some(User { uid, gid, groups }) = spawn.user.clone() {
             let groups: Vec<_> = groups.into_iter().map(Gid::from_raw).collect();
             let become_user = move || {

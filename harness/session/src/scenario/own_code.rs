@@ -10,7 +10,7 @@ use itertools::{Itertools, chain};
 use regex::Regex;
 use serde::Serialize;
 use toml::Spanned;
-use warpcheck_core::project::{Listing, Scope};
+use warpcheck_core::project::{Listing, Scope, full_paths};
 use warpcheck_core::support::{Document, Error, Result, files, project_files};
 
 use super::Source;
@@ -24,6 +24,8 @@ const SOURCE_EXTENSIONS: &str = "c cc cpp cu cuh cxx c++ h hh hpp hxx inc inl ip
 pub struct OwnCode {
     /// The folder that is built in and run in. Only copies of it are written to.
     pub folder: Utf8PathBuf,
+    /// The full paths by which this machine knows the folder.
+    pub full_paths: Vec<String>,
     pub build: Option<ProjectBuild>,
     /// The program or the script, relative to the folder.
     pub entry: Spanned<Utf8PathBuf>,
@@ -120,6 +122,7 @@ impl OwnCode {
         let sources = all_within(&build.sources)?;
         let working_folder = file.working_folder.as_ref().map(within).transpose()?;
         let start = working_folder.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default();
+        let full_paths = full_paths(&folder);
         Ok(Some(Self {
             working_folder,
             build: build.command.clone().map(|command| ProjectBuild {
@@ -136,18 +139,19 @@ impl OwnCode {
                 .map(|_| python.map_or(Interpreter::Sandbox, Interpreter::Own)),
             inputs: all_within(&file.inputs)?,
             words: chain(
-                file.args.iter().flat_map(|it| words_of(it, &start, true)),
-                file.env.values().flat_map(|it| words_of(it, &start, false)),
+                file.args.iter().flat_map(|it| words_of(it, &start, &full_paths, true)),
+                file.env.values().flat_map(|it| words_of(it, &start, &full_paths, false)),
             )
             .collect(),
             modules: file.needs.modules.clone(),
             embedded: Vec::new(),
+            full_paths,
             folder,
         }))
     }
 
     pub(super) fn embed(&mut self, files: Vec<Source>) {
-        (self.embedded, self.words) = (files, Vec::new());
+        (self.embedded, self.words, self.full_paths) = (files, Vec::new(), Vec::new());
     }
 
     /// Reads every source of the project, one at a time.
@@ -227,15 +231,25 @@ fn is_package(text: &str) -> bool {
 }
 
 /// An argument such as `--mesh=data/a.obj` names a file too.
-fn words_of(text: &Spanned<String>, start: &Utf8Path, is_argument: bool) -> Vec<Word> {
+fn words_of(
+    text: &Spanned<String>,
+    start: &Utf8Path,
+    full_paths: &[String],
+    is_argument: bool,
+) -> Vec<Word> {
     let words = text.get_ref().split([':', '=', ',']).chain([text.get_ref().as_str()]);
-    let relative = words.filter(|word| !word.is_empty() && !word.starts_with('/')).unique();
-    let word = |word: &str| Word {
-        path: Spanned::new(text.span(), start.join(word)),
-        has_slash: word.contains('/'),
-        is_argument,
+    let in_project = |word: &Utf8Path| {
+        if word.is_relative() {
+            return Some(start.join(word));
+        }
+        let inner = full_paths.iter().find_map(|project| word.strip_prefix(project).ok())?;
+        project_files::inside(inner.as_str())
     };
-    relative.map(word).collect()
+    let word = |word: &str| {
+        let path = Spanned::new(text.span(), in_project(word.into())?);
+        Some(Word { path, has_slash: word.contains('/'), is_argument })
+    };
+    words.filter(|word| !word.is_empty()).unique().filter_map(word).collect()
 }
 
 /// Each source of a project: its path in the project, and where it is read from.

@@ -34,6 +34,8 @@ pub struct Launch {
     pub folder: Option<Utf8PathBuf>,
     /// Folders whose files the new working folder starts with.
     pub working_files: Vec<Utf8PathBuf>,
+    /// Where copies of those files are kept from run to run.
+    pub copies_folder: Option<Utf8PathBuf>,
     /// Commands that the debugger takes before it reads the program.
     pub settings: Vec<String>,
     /// The next session. Its debugger starts early, and reads its symbols while this session runs.
@@ -105,8 +107,9 @@ impl Launch {
     pub fn program(&self) -> Spawn {
         let argv = [self.program.to_string()].into_iter().chain(self.args.clone()).collect();
         let (user, folder) = (self.user.clone(), self.folder.clone());
-        let working_files = self.working_files.clone();
-        Spawn { argv, env: self.program_env.clone(), user, folder, working_files }
+        let (working_files, copies_folder) =
+            (self.working_files.clone(), self.copies_folder.clone());
+        Spawn { argv, env: self.program_env.clone(), user, folder, working_files, copies_folder }
     }
 
     /// The files that hold the program's device code.

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use warpcheck_core::support::Result;
 
 use super::lease::{self, children};
-use super::store::{Cache, ENTRIES, INDEX, Kind, LOCKS, LOGS, NOTES, RECORD, Record};
+use super::store::{COPIES, Cache, ENTRIES, INDEX, Kind, LOCKS, LOGS, NOTES, RECORD, Record};
 use super::{checksummed, manifest};
 
 pub struct EntryInfo {
@@ -41,7 +41,10 @@ impl Cache {
             }
             let (kind, title, bytes) =
                 match checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD)) {
-                    Some(record) => (Some(record.kind), record.title, record.manifest.size()),
+                    Some(record) => {
+                        let bytes = record.manifest.size() + size_on_disk(&place.join(COPIES));
+                        (Some(record.kind), record.title, bytes)
+                    }
                     None => (None, name.clone(), size_on_disk(&place)),
                 };
             let last_used = last_used(&place);

@@ -30,6 +30,7 @@ pub const INDEX: &str = "index";
 const TREE: &str = "tree";
 pub const RECORD: &str = "record";
 const SUMMARY: &str = "summary";
+pub const COPIES: &str = "copies";
 
 /// The cache's folder: `WARPCHECK_CACHE`, or `warpcheck` in the user's cache folder.
 pub fn folder() -> Result<Utf8PathBuf> {
@@ -118,7 +119,10 @@ impl Cache {
             // The record's modification time says when the entry was last used.
             let record = std::fs::File::open(&record_file);
             record.and_then(|it| it.set_modified(SystemTime::now())).map_err(Error::from)?;
-            return Ok((Tree { root, digest: summary.tree, files: None }, summary.facts));
+            return Ok((
+                Tree { root, digest: summary.tree, files: None, copies: None },
+                summary.facts,
+            ));
         }
         let record = match self.reuse(&place, &title)? {
             Some(record) => record,
@@ -137,7 +141,7 @@ impl Cache {
         let record = digest::of_file(&record_file).map_err(Error::from)?;
         let summary = Summary { stamps, record, tree, facts };
         checksummed::write(&place.join(SUMMARY), &summary).map_err(Error::from)?;
-        Ok((Tree { root, digest: summary.tree, files: None }, summary.facts))
+        Ok((Tree { root, digest: summary.tree, files: None, copies: None }, summary.facts))
     }
 
     fn reuse<T: Serialize + DeserializeOwned>(
@@ -167,13 +171,7 @@ impl Cache {
         &self,
         trees: impl Iterator<Item = &'a Tree>,
     ) -> Result<Option<&'a Utf8Path>> {
-        let entries = self.root.join(ENTRIES);
-        let entry_of = |tree: &'a Tree| {
-            tree.root
-                .ancestors()
-                .find(|place| place.parent() == Some(&entries))
-                .unwrap_or(&tree.root)
-        };
+        let entry_of = |tree: &'a Tree| self.entry_of(tree).unwrap_or(&tree.root);
         for place in trees.map(entry_of).collect::<BTreeSet<_>>() {
             let record = checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD));
             let now =
@@ -183,6 +181,18 @@ impl Cache {
             }
         }
         Ok(None)
+    }
+
+    fn entry_of<'a>(&self, tree: &'a Tree) -> Option<&'a Utf8Path> {
+        let entries = self.root.join(ENTRIES);
+        tree.root.ancestors().find(|place| place.parent() == Some(&entries))
+    }
+
+    /// A folder for the copies of `tree` that sessions work in. It lies beside the tree, and so goes
+    /// when that is pruned or replaced.
+    pub fn copies_folder(&self, tree: &Tree) -> Option<Utf8PathBuf> {
+        let folder = self.entry_of(tree)?.join(COPIES);
+        fs_err::create_dir_all(&folder).ok().map(|()| folder)
     }
 
     /// A temporary folder on the cache's disk. If this run is killed, the next run removes it.

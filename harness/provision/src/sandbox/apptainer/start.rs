@@ -104,8 +104,12 @@ impl Apptainer {
             |option| spec.faults.tmpdir_options.is_some_and(|all| all.split(',').contains(&option));
         let mut command = self.command(&scratch, has("noexec"));
         bind(&mut command, &started.root, ROOT.into(), true);
-        for Mount { name, source } in self.payload.mounts().chain(spec.mounts.clone()).unique() {
+        let mounts = self.payload.mounts().chain(spec.mounts.clone());
+        for Mount { name, source, .. } in mounts.unique_by(|it| it.name.clone()) {
             started.bind(&mut command, &source, &Utf8Path::new(ROOT).join(name), true)?;
+        }
+        for Mount { name, source, .. } in spec.writable() {
+            started.bind(&mut command, &source, &Utf8Path::new(ROOT).join(name), false)?;
         }
         if let Some(lock) = lock {
             prepare_lock(lock)?;
