@@ -59,22 +59,25 @@ impl Cache {
     ) -> Result<String> {
         let note = ("hashes", name, camino::absolute_utf8(".")?);
         let known: BTreeMap<String, (Stamp, String)> = self.recall(&note).unwrap_or_default();
-        let (mut stable, mut content) = (Vec::new(), String::new());
+        let (mut unchanged, mut hashed, mut content) = (Vec::new(), Vec::new(), String::new());
         for (place, file) in files {
             interrupt::check()?;
             let metadata = fs_err::metadata(file).map_err(Error::input_from)?;
-            let stamp = Stamp::of(&metadata);
-            let is_stable = stamp.is_stable();
-            let hash = match known.get(place) {
-                Some((then, hash)) if *then == stamp => hash.clone(),
-                _ => digest::of_file(file).map_err(Error::input_from)?,
-            };
-            content += &format!("{place}\0{hash}{}\0", metadata.mode() & 0o111 != 0);
-            stable.extend(is_stable.then(|| (place.clone(), (stamp, hash))));
+            let (stamp, is_program) = (Stamp::of(&metadata), metadata.mode() & 0o111 != 0);
+            let mut add = |hash: &str| content += &format!("{place}\0{hash}{is_program}\0");
+            if let Some(noted) = known.get(place).filter(|(then, _)| *then == stamp) {
+                add(&noted.1);
+                unchanged.push((place, noted));
+            } else {
+                let is_stable = stamp.is_stable();
+                let hash = digest::of_file(file).map_err(Error::input_from)?;
+                add(&hash);
+                hashed.extend(is_stable.then_some((place, (stamp, hash))));
+            }
         }
-        let stable = BTreeMap::from_iter(stable);
-        if stable != known {
-            self.remember(&note, &stable)?;
+        if !hashed.is_empty() || unchanged.len() != known.len() {
+            let hashed = hashed.iter().map(|(place, noted)| (*place, noted));
+            self.remember(&note, &BTreeMap::from_iter(hashed.chain(unchanged)))?;
         }
         Ok(digest::of_bytes(content))
     }
