@@ -6,6 +6,7 @@
 
 mod check;
 mod contents;
+mod home;
 mod index;
 mod open;
 mod pack;

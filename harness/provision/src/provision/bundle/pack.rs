@@ -6,9 +6,11 @@ use std::io::{self, Read, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::progress;
+use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Error, Result, files, interrupt};
 
 use super::contents::BundleContents;
+use super::home::Home;
 use super::index::{CONTENT, FORMAT, INDEX, Index};
 use crate::provision::cache::manifest::{Manifest, Node};
 use crate::provision::conda::platform;
@@ -31,7 +33,7 @@ pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
         begins_with_index(path).is_ok_and(|it| it)
     })?;
     let mut trees = BTreeMap::new();
-    let mut members = Vec::new();
+    let mut sources = BTreeMap::new();
     for tree in contents.trees().into_iter().unique_by(|tree| tree.digest.clone()) {
         let manifest = Manifest::of(&tree.root)?;
         if manifest.digest() != tree.digest {
@@ -39,15 +41,25 @@ pub fn pack(mut contents: BundleContents, bundle: &Utf8Path) -> Result<()> {
             return Err(Error::trouble(what, "Run the command again: it repairs the cache."));
         }
         for (path, node) in &manifest.nodes {
-            if let Node::File { size, sha256, .. } = node.clone() {
-                members.push(Content { file: tree.root.join(path), size, sha256 });
+            if let Node::File { sha256, .. } = node {
+                sources.insert(sha256.clone(), tree.root.join(path));
             }
         }
         trees.insert(tree.digest.clone(), manifest.nodes);
     }
+    let masked = Scratch::new()?;
+    if let Some(home) = Home::of_this_user() {
+        sources.extend(home.remove_from(&mut contents, &mut trees, &masked.path)?);
+    }
     // Different releases of one file compress well together, so files are sorted by name.
-    members.sort_by(|a, b| a.file.file_name().cmp(&b.file.file_name()));
-    let members = members.into_iter().unique_by(|it| it.sha256.clone()).collect_vec();
+    let nodes = trees.values().flatten().sorted_by_key(|(path, _)| path.file_name());
+    let members = nodes.filter_map(|(_, node)| match node.clone() {
+        Node::File { size, sha256, .. } => {
+            Some(Content { file: sources[&sha256].clone(), size, sha256 })
+        }
+        _ => None,
+    });
+    let members = members.unique_by(|it| it.sha256.clone()).collect_vec();
     contents.redact();
     let index = Index { format: FORMAT, platform: platform(), contents, trees };
     let bar =
