@@ -181,9 +181,7 @@ impl Lister<'_> {
 
     fn reason_to_omit(&self, folder: &Folder, real: &Utf8Path, kind: FileType) -> Option<Reason> {
         let has = |name: &str| kind.is_dir() && real.join(name).exists();
-        let is_configured =
-            || has("meson-private") || has("CMakeCache.txt") && !has("CMakeLists.txt");
-        if self.scope.is_for_build && is_configured() {
+        if self.scope.is_for_build && kind.is_dir() && is_configured(real.as_ref()) {
             Some(Reason::Configuration)
         } else if folder.rules.ignores(real, kind.is_dir()) {
             Some(Reason::Ignored)
@@ -268,8 +266,16 @@ impl Lister<'_> {
     fn omit(&mut self, place: PathBuf, real: PathBuf, reason: Reason) {
         let is_listed = !matches!(reason, Reason::Outside | Reason::Special);
         let mut room = if is_listed { LISTED_PER_FOLDER } else { 0 };
-        let mut unread = VecDeque::from([(place, real)]);
-        while let Some((place, real)) = unread.pop_front() {
+        let mut unread = VecDeque::from([(place, real, reason)]);
+        while let Some((place, real, reason)) = unread.pop_front() {
+            // An ignored folder can hold CMake's folders further down, as that of FetchContent does.
+            let is_of_cmake = || real.ends_with("CMakeFiles") || is_configured(&real);
+            let reason = match reason {
+                Reason::Ignored if self.scope.is_for_build && is_of_cmake() => {
+                    Reason::Configuration
+                }
+                other => other,
+            };
             let shape = match real.metadata() {
                 Ok(metadata) if metadata.is_dir() && real.is_symlink() => Shape::Unlisted,
                 Ok(metadata) if metadata.is_dir() => match children(&real, room + 1) {
@@ -277,7 +283,9 @@ impl Lister<'_> {
                         found.retain(|(name, kind)| !self.own.contains(&real.join(name), *kind));
                         room -= found.len();
                         unread.extend(
-                            found.iter().map(|(name, _)| (place.join(name), real.join(name))),
+                            found
+                                .iter()
+                                .map(|(name, _)| (place.join(name), real.join(name), reason)),
                         );
                         Shape::Folder
                     }
@@ -309,6 +317,12 @@ pub fn is_secret(place: &Utf8Path, real: &Utf8Path) -> Result<bool> {
     let (folder, name) = (real.parent().unwrap_or(real), real.file_name().unwrap_or_default());
     Ok(redact::is_secret_path(place)
         || redact::secret_in_file(folder, name.into()).map_err(Error::input_from)?.is_some())
+}
+
+/// Whether CMake or Meson has made `folder` to build in.
+fn is_configured(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).exists();
+    has("meson-private") || has("CMakeCache.txt") && !has("CMakeLists.txt")
 }
 
 fn is_elf_program(file: &Path) -> bool {
