@@ -47,6 +47,80 @@ fn a_project_is_built_again_when_a_header_outside_it_changes(
     project.run(&[RUN, &["--resume"]]).exits(1).says("saw 2");
 }
 
+/// Each script prints the value, by way of a file in the folder `$1`.
+#[rstest]
+#[case::sourced(". $1/value.sh; echo $V", "value.sh", "V=2")]
+#[case::with_no_variables("env -i cat $1/one", "one", "2")]
+#[case::python_module(
+    "PYTHONPATH=$1 python3 -c 'import value; print(value.V)'",
+    "value.py",
+    "V=1+1"
+)]
+#[case::absent_file("if [ -f $1/two ]; then echo 2; else echo 1; fi", "two", "")]
+#[case::listed_folder("ls $1/list | wc -l", "list/b", "")]
+#[case::program("$1/tool", "tool", "#!/bin/sh\necho 2")]
+fn a_project_is_built_again_when_what_its_script_reads_changes(
+    #[case] script: &str,
+    #[case] changed: &str,
+    #[case] text: &str,
+) {
+    let project = Project::built_by("g++ -I. -DVALUE=$(sh value.sh OUT) m.cpp -o m");
+    project.write("app/value.h", "");
+    project.write("app/value.sh", script);
+    for (name, text) in [("value.sh", "V=1"), ("one", "1"), ("value.py", "V=1"), ("list/a", "")] {
+        project.write(&format!("outside/{name}"), text);
+    }
+    project.write_program("outside/tool", "#!/bin/sh\necho 1");
+    // Python then reads the module's bytecode in place of its source.
+    duct::cmd!("python3", "-m", "compileall", "-q", project.root.join("outside")).run().unwrap();
+    project.run(&[RUN]).exits(0).says("Building");
+    assert!(!project.run(&[RUN]).exits(0).stderr.contains("Building"));
+    project.write(&format!("outside/{changed}"), text);
+    project.run(&[RUN]).exits(1).says("saw 2");
+}
+
+#[test]
+fn what_cmake_has_fetched_into_an_ignored_folder_is_fetched_anew() {
+    let build = "cmake -B b -DFETCHCONTENT_BASE_DIR=$PWD/.deps -DFROM=OUT && cp .deps/v-src/*.h .";
+    let project = Project::built_by(&format!("{build} && g++ -I. m.cpp -o m"));
+    let fetch = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\ninclude(FetchContent)\n\
+                 FetchContent_Declare(v URL ${FROM})\nFetchContent_MakeAvailable(v)\n";
+    project.write("app/CMakeLists.txt", fetch);
+    project.write("app/.gitignore", "/b\n/.deps\n/value.h\n");
+    project.write("outside/value.h", "#define VALUE 1\n");
+    let own_build = build.replace("OUT", project.root.join("outside").as_str());
+    duct::cmd!("sh", "-c", own_build).dir(project.root.join("app")).stdout_null().run().unwrap();
+    project.run(&[RUN]).exits(0);
+}
+
+#[test]
+fn a_build_that_runs_a_static_program_is_not_kept() {
+    let project = Project::built_by("OUT/tool && g++ -I. m.cpp -o m");
+    project.write("app/value.h", "#define VALUE 1\n");
+    let source = project.write("outside/tool.c", "int main() { return 0; }");
+    duct::cmd!("gcc", "-static", &source, "-o", source.with_extension("")).run().unwrap();
+    project.run(&[RUN]).exits(0);
+    project.run(&[RUN]).exits(0).says("Each run builds it again");
+}
+
+#[test]
+fn a_build_learns_the_revision_from_git_and_leaves_the_repository_alone() {
+    let count = "mkdir b && git describe --always --dirty && V=$(git -C b rev-list --count HEAD)";
+    let project = Project::built_by(&format!("{count} && g++ -I. -DVALUE=$V m.cpp -o m"));
+    project.write("app/value.h", "");
+    let in_app =
+        |script| duct::cmd!("sh", "-c", script).dir(project.root.join("app")).run().unwrap();
+    let commit = "git -c user.name=a -c user.email=a commit -q --allow-empty -m a";
+    in_app(format!("git init -q && git add . && {commit} && touch -t 202101010000 m.cpp"));
+    let index = || fs_err::read(project.root.join("app/.git/index")).unwrap();
+    let before = index();
+    project.run(&[RUN]).exits(0);
+    assert!(!project.run(&[RUN]).exits(0).stderr.contains("Building"));
+    assert_eq!(index(), before);
+    in_app(commit.into());
+    project.run(&[RUN]).exits(1).says("saw 2");
+}
+
 #[test]
 fn a_project_is_built_again_when_a_static_library_or_a_makefile_outside_it_changes() {
     let project = Project::built_by("make -s FROM=OUT >/dev/null");

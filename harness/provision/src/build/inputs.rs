@@ -20,6 +20,12 @@ pub struct Inputs {
     /// The folders that the user's flags and sources put on a search path. A new file in one of
     /// them can take the place of a file that was read.
     pub searched: BTreeSet<Utf8PathBuf>,
+    /// The folders whose entries a process listed.
+    pub listed: BTreeSet<Utf8PathBuf>,
+    /// The paths of which a process only learnt whether they exist.
+    pub looked_up: BTreeSet<Utf8PathBuf>,
+    /// Whether a process may have read more, so that the build must not be kept.
+    pub is_incomplete: bool,
 }
 
 /// What one run of a compiler says that it read.
@@ -53,7 +59,18 @@ impl Inputs {
         Self {
             files: files.filter_map(&name_of).collect(),
             searched: searched.filter_map(&name_of).collect(),
+            listed: self.listed.into_iter().filter_map(&name_of).collect(),
+            looked_up: self.looked_up.into_iter().filter_map(&name_of).collect(),
+            is_incomplete: self.is_incomplete,
         }
+    }
+
+    /// Those of the paths that were looked up, and of the listed folders' entries, that exist now.
+    pub fn existing(&self) -> Vec<Utf8PathBuf> {
+        let entries = self.listed.iter().flat_map(|folder| folder.read_dir_utf8()).flatten();
+        let entries = entries.flatten().filter(|entry| entry.file_name() != "__pycache__");
+        let found = self.looked_up.iter().filter(|path| path.exists()).cloned();
+        entries.map(camino::Utf8DirEntry::into_path).sorted().chain(found).collect()
     }
 
     /// A source under `folder` finds the headers beside it before any other.

@@ -7,6 +7,7 @@ mod executor;
 mod inputs;
 mod machine;
 mod nvcc;
+mod opened;
 mod project;
 mod source_folder;
 mod watch;

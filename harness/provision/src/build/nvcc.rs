@@ -176,6 +176,8 @@ impl Nvcc {
             host_compiler: (&argv[2]).into(),
             runtime: host.own_runtime()?,
             packages: packages.map(|_| link),
+            is_behind_link: self.cached_in.is_some(),
+            is_cached: true,
             env,
         })
     }

@@ -15,7 +15,7 @@ use warpcheck_session::scenario::{ProjectBuild, Source};
 
 use super::inputs::{Account, paths_in};
 use super::watch::{self, Pass, WATCH_COMMAND};
-use super::{Command, Executor, Inputs, Local, excerpt};
+use super::{Command, Executor, Inputs, Local, excerpt, opened};
 
 /// In the executor's folder: the copy that is built in.
 pub const BUILT: &str = "project";
@@ -30,6 +30,10 @@ pub struct Toolchain {
     /// Where the scenario's packages are unpacked.
     pub packages: Option<Utf8PathBuf>,
     pub env: BTreeMap<String, String>,
+    /// Whether the compilers are reached through a link, whose target they must not write down.
+    pub is_behind_link: bool,
+    /// Whether the build is to be kept, so that all that it reads must be known.
+    pub is_cached: bool,
 }
 
 /// A build that failed, with the lines in which its tools say why.
@@ -63,6 +67,8 @@ impl ProjectJob<'_> {
         let files = [
             ("project.sh", include_str!("project.sh")),
             ("wrapper.sh", include_str!("wrapper.sh")),
+            ("git.sh", include_str!("git.sh")),
+            ("opened.c", include_str!("opened.c")),
             ("products", &products),
         ];
         for (name, text) in files {
@@ -107,13 +113,15 @@ impl ProjectJob<'_> {
             inputs.add(&Account { folder: &start, arguments: &lines.collect_vec(), rules, trace });
         }
         let cache = cache.canonicalize_utf8()?;
-        let is_own = |path: &Utf8Path| path.starts_with(folder) || path.starts_with(&cache);
-        Ok(inputs.keep(|path| match path.canonicalize_utf8() {
-            Ok(real) if is_own(&real) => None,
-            // The build's folder goes, with its links to an installed toolkit.
-            Ok(real) if is_own(&path) => Some(real),
-            _ => (!is_own(&path)).then_some(path),
-        }))
+        Ok(inputs.keep(|path| lasting_name(path, [folder, &cache])))
+    }
+
+    /// The same for the build's other processes, such as scripts and generators.
+    pub fn inputs_of_scripts(folder: &Utf8Path, cache: &Utf8Path) -> Result<Inputs> {
+        let own = [folder, &cache.canonicalize_utf8()?];
+        let notes = fs_err::read(folder.join("opened"))?;
+        let inputs = opened::inputs(&notes, |path| lasting_name(path.to_owned(), own).is_some());
+        Ok(inputs.keep(|path| lasting_name(path, own)))
     }
 
     fn attempt(
@@ -140,6 +148,9 @@ impl ProjectJob<'_> {
             ("packages", text(packages)),
             ("sources", self.sources.1.to_string()),
             ("watch", format!("{} {WATCH_COMMAND}", shell_line(&self.warpcheck))),
+            ("original", text(&self.original.and_then(|it| it.canonicalize_utf8().ok()))),
+            ("is_behind_link", if self.toolchain.is_behind_link { "yes" } else { "" }.into()),
+            ("is_cached", if self.toolchain.is_cached { "yes" } else { "" }.into()),
             ("flags", shell_line(&self.build.flags)),
             ("architectures", self.targets.iter().map(|arch| arch.0).join(" ")),
             ("device_debug", if device_debug { "yes" } else { "" }.into()),
@@ -160,6 +171,17 @@ impl ProjectJob<'_> {
             ));
         };
         Ok(Pass { result, report })
+    }
+}
+
+/// The name by which a later run finds `path`, unless it lies in one of warpcheck's `own` folders.
+fn lasting_name(path: Utf8PathBuf, own: [&Utf8Path; 2]) -> Option<Utf8PathBuf> {
+    let is_own = |path: &Utf8Path| own.iter().any(|folder| path.starts_with(folder));
+    match path.canonicalize_utf8() {
+        Ok(real) if is_own(&real) => None,
+        // The build's folder goes, with its links to an installed toolkit.
+        Ok(real) if is_own(&path) => Some(real),
+        _ => (!is_own(&path)).then_some(path),
     }
 }
 

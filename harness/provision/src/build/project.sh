@@ -29,6 +29,10 @@ for tool in nvcc ptxas cc gcc c++ g++; do
 done
 # A wrapper that cannot run would be passed over for another compiler on PATH.
 [ -x cuda/bin/nvcc ]
+if [ -n "$is_cached" ] && [ -n "$original" ] && command -v git >git-path; then
+  cp git.sh cuda/bin/git
+  chmod +x cuda/bin/git
+fi
 printf '*link:\n+ --trace\n\n' >trace.specs
 echo "$cxx" >cxx-path
 echo "$cc" >cc-path
@@ -80,6 +84,14 @@ echo "$PWD" >../read/others
 export SUNPRO_DEPENDENCIES="$here/read/others.rules"
 export CC_PRINT_HEADERS=1 CC_PRINT_HEADERS_FILE="$here/read/others.trace"
 export GPATH="\$(file >>$here/read/others.rules,\$(abspath \$(MAKEFILE_LIST)))"
+
+# ../opened gets the files that every other process uses. If it stays empty, the build is not kept.
+: >../opened
+if [ -n "$is_cached" ] && SUNPRO_DEPENDENCIES=/dev/null "$cc" -x c -shared -fPIC -o ../opened.so \
+  "-DLOG=\"$here/opened\"" "-DLIBRARY=\"$here/opened.so\"" ../opened.c -ldl; then
+  # AddressSanitizer would refuse to run a generator in which its runtime is not the first library.
+  watch="LD_PRELOAD=\$here/opened.so ASAN_OPTIONS=verify_asan_link_order=0 $watch"
+fi
 
 status=0
 # warpcheck starts the command, to see whether it reads a file that the copy omits.

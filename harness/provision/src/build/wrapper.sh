@@ -4,6 +4,7 @@
 # warpcheck writes settings.sh for each build, so shellcheck cannot see its variables.
 # shellcheck disable=SC1091,SC2154
 here=${0%/*}/../..
+export WARPCHECK_IN_COMPILER=yes
 . "$here/settings.sh"
 case ${0##*/} in
 cc | gcc) read -r real <"$here/cc-path" ;;
@@ -62,6 +63,7 @@ if [ -n "$real" ]; then
   done
   # A fetched g++ links against an old C library, whereas NVIDIA's libraries may need a newer one.
   set -- "$@" -g ${runtime:+-Wl,--allow-shlib-undefined}
+  set -- "$@" ${is_behind_link:+-no-canonical-prefixes -fno-canonical-system-headers}
   export SUNPRO_DEPENDENCIES="$record.rules"
   if [ -n "$may_link" ]; then
     # Unlike -Wl, a spec does not make gcc link when it otherwise would not.

@@ -38,8 +38,9 @@ struct State {
     /// A file that has gone has no hash.
     hashes: Vec<(Utf8PathBuf, Option<String>)>,
     shadowing: Vec<Utf8PathBuf>,
-    /// Set if a file changed during the build. Nobody knows which content was read, so the program
-    /// serves this run alone.
+    existing: Vec<Utf8PathBuf>,
+    /// Set if a file changed during the build, or if a process went unwatched. Nobody knows which
+    /// content was read, so the program serves this run alone.
     unsettled_at: Option<SystemTime>,
 }
 
@@ -83,7 +84,8 @@ impl BuildCache {
                 |stamp: Stamp| (start..SystemTime::now()).contains(&stamp.changed_at());
             Stamp::of_path(file).map_or(true, is_saved_meanwhile) || *hash != cache.hash(file).ok()
         };
-        state.unsettled_at = state.hashes.iter().any(has_changed).then_some(start);
+        let is_unsettled = inputs.is_incomplete || state.hashes.iter().any(has_changed);
+        state.unsettled_at = is_unsettled.then_some(start);
         let keep = |root: &Utf8Path| move_contents(&built, root).map(|()| record);
         let (tree, record) = cache.entry(Kind::Program, &(request, &state), title, keep)?;
         cache.remember(&note, &inputs)?;
@@ -114,6 +116,7 @@ impl BuildCache {
         State {
             hashes: inputs.files.iter().map(|file| (file.clone(), hash(file))).collect(),
             shadowing: inputs.shadowing(),
+            existing: inputs.existing(),
             unsettled_at: None,
         }
     }
