@@ -93,6 +93,16 @@ pub fn reuse(cell: &Cell) -> Option<String> {
     cell.reused.as_ref().map(|ran| format!("reused: it ran on {ran}"))
 }
 
+/// That the cell was judged on stored stops, if it was, and which checks that left out.
+pub fn stored_stops(cell: &Cell) -> Option<String> {
+    let left_out = match cell.live_checks.as_slice() {
+        [] => String::new(),
+        checks => format!("; these checks need one: {}", checks.join("; ")),
+    };
+    (cell.stack.is_stored() && cell.outcome().is_tested())
+        .then(|| format!("judged on stored stops, with no live program{left_out}"))
+}
+
 /// The date on which a reused cell really ran.
 pub fn reuse_date(cell: &Cell) -> Option<&str> {
     cell.reused.as_ref()?.split('T').next()

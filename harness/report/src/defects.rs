@@ -31,7 +31,7 @@ pub(super) fn describe(id: &str) -> String {
 }
 
 fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
-    let symptoms = defect.shown_by.iter().filter(|symptom| symptom.scenario == cell.scenario);
+    let symptoms = defect.shown_by.iter().filter(|symptom| symptom.can_show_in(cell));
     symptoms.flat_map(|symptom| &symptom.checks).any(|check| cell.failed_checks().contains(check))
 }
 
@@ -73,7 +73,7 @@ fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
     // A planted fault, or a user's scenario of the same name, says nothing about a release.
     let ran = ran.filter(|cell| cell.stack.condition.is_empty() && !cell.is_users_scenario);
     let seen = ran.filter_map(|cell| {
-        let has_scenario = defect.shown_by.iter().any(|symptom| symptom.scenario == cell.scenario);
+        let has_scenario = defect.shown_by.iter().any(|symptom| symptom.can_show_in(cell));
         let evidence = match cell.outcome() {
             _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,
             _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,

@@ -10,7 +10,7 @@ use warpcheck_core::support::{Exit, Result};
 
 use super::cell::{
     beyond_defects, failed_checks, flaky_tries, is_prebuilt, mismatches, named_problem, problem,
-    reuse, shared_try,
+    reuse, shared_try, stored_stops,
 };
 use super::summary::Summary;
 use super::{defects, versions};
@@ -83,8 +83,14 @@ fn case(cell: &Cell) -> TestCase {
         defects::shown_in(cell).into_iter().map(|id| Property::new("defect", line(id))),
     );
     case.add_properties(cell.reused.iter().map(|ran| Property::new("reused", line(ran))));
+    case.add_properties(cell.stack.is_stored().then(|| Property::new("stored", "true")));
     let prebuilt = "The program is prebuilt, so the stack's toolkit was not tested.";
-    let remarks = chain!(is_prebuilt(cell).then(|| prebuilt.into()), reuse(cell), shared_try(cell));
+    let remarks = chain!(
+        is_prebuilt(cell).then(|| prebuilt.into()),
+        stored_stops(cell),
+        reuse(cell),
+        shared_try(cell)
+    );
     let remarks = remarks.map(|remark| line(&remark)).join("\n");
     if !remarks.is_empty() {
         case.set_system_out(remarks);

@@ -25,6 +25,8 @@ pub enum Word {
     #[strum(serialize = "pass*")]
     Prebuilt,
     Skipped,
+    /// A pass on stored stops, which says nothing about a live program.
+    Stored,
     Unsupported,
 }
 
@@ -47,6 +49,7 @@ impl Status {
             Some((_, Verdict::Fixed)) => Word::Fixed,
             Some((_, Verdict::Flaky)) => Word::Flaky,
             Some((Outcome::Pass, Verdict::Changed)) => Word::Changed,
+            Some((Outcome::Pass, _)) if slot.is_some_and(|it| it.stack.is_stored()) => Word::Stored,
             Some((Outcome::Pass, _)) if slot.is_some_and(is_prebuilt) => Word::Prebuilt,
             Some((Outcome::Pass, _)) => Word::Pass,
             Some((Outcome::Fail, _)) => Word::Fail,
@@ -88,6 +91,7 @@ impl Status {
             Word::Pass if self.reused => '^',
             Word::Pass => '.',
             Word::Prebuilt => '*',
+            Word::Stored => 'o',
             other => other.to_string().remove(0),
         };
         if self.unexpected { symbol.to_ascii_uppercase() } else { symbol }

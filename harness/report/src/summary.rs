@@ -143,6 +143,9 @@ impl<'a> Summary<'a> {
         if !self.defects.is_empty() {
             line += &format!("; {}", count(self.defects.len(), "known defect"));
         }
+        if let count @ 1.. = self.stored_cells().count() {
+            line += &format!("; {count} judged on stored stops");
+        }
         if !self.ran_on_gpu() {
             line += "; no cell ran on a GPU";
         }
@@ -155,6 +158,29 @@ impl<'a> Summary<'a> {
 
     pub fn ran_on_gpu(&self) -> bool {
         self.run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested())
+    }
+
+    fn stored_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.run.cells.iter().filter(|cell| cell.stack.is_stored() && cell.outcome().is_tested())
+    }
+
+    /// What the word `stored` stands for, and where the stops came from.
+    fn note_on_stored_stops(&self) -> Option<String> {
+        let origin = |cell: &Cell| {
+            let (gpu, driver) =
+                cell.facts.gpu_model.as_ref().zip(cell.facts.driver_version.as_ref())?;
+            Some(format!(" (saved on {gpu} with driver {driver})"))
+        };
+        self.stored_cells().next()?;
+        let origins = self.stored_cells().filter_map(origin).unique().take(3).join("");
+        let left_out = match self.stored_cells().map(|cell| cell.live_checks.len()).sum() {
+            0 => String::new(),
+            checks => format!("; the cells list {} that only it can show", count(checks, "check")),
+        };
+        Some(format!(
+            "`stored` is a pass on GPU core dumps{origins}, which proves nothing about a live \
+             program{left_out}"
+        ))
     }
 
     /// Such as `24 cells: 6 stacks by 4 scenarios, in 31 s`.
@@ -182,7 +208,8 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The run's own notes, one on its nodes if it names any, and one on prebuilt programs.
+    /// The run's own notes, one on its nodes if it names any, and those on stored stops and on
+    /// prebuilt programs.
     pub fn notes(&self) -> Vec<String> {
         let prebuilt =
             self.run.cells.iter().filter(|it| is_prebuilt(it) && it.outcome().is_tested());
@@ -192,6 +219,7 @@ impl<'a> Summary<'a> {
              with *: {scenarios}"
         );
         let notes = self.run.notes.iter().cloned().chain(nodes::note(self.run));
+        let notes = notes.chain(self.note_on_stored_stops());
         notes.chain((!scenarios.is_empty()).then_some(note)).collect()
     }
 

@@ -9,6 +9,7 @@ mod host;
 mod project;
 mod results;
 mod run;
+mod save_stops;
 mod schedule;
 mod stack;
 

@@ -1,6 +1,6 @@
 //! A run from its plan to its `run.json`.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -8,20 +8,23 @@ use std::time::{Duration, Instant, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::config::{DriverSpec, Labelled};
-use warpcheck_core::model::{Cell, FORMAT, Observed, Outcome, Run, Secrets};
+use warpcheck_core::model::{Cell, CellKey, FORMAT, Observed, Outcome, Run, Secrets};
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
 use warpcheck_session::diagnose::Conclusion;
 use warpcheck_session::scenario::{self, Scenario};
-use warpcheck_verdict::plan::{Excluded, Filter, Plan, Stack};
+use warpcheck_session::stops::GCORE_SINCE;
+use warpcheck_verdict::plan::{Excluded, Filter, Plan, Planned, Row, Stack};
 
 use crate::project::build_only;
-use crate::results::collector::Collector;
+use crate::results::collector::{self, Collector};
 use crate::results::setup::Setup;
 use crate::results::store::Store;
 use crate::results::wrap_up::wrap_up;
+use crate::save_stops::{self, Saving};
 use crate::schedule::batch::{Batch, Context};
+use crate::schedule::policy::Finished;
 use crate::schedule::reuse::Reusable;
 use crate::schedule::worker;
 use crate::stack::artifacts::{Gatherer, Purpose};
@@ -38,8 +41,11 @@ pub struct Options {
     pub is_continued: bool,
     /// A run whose results may be taken over, and how old those may be.
     pub reuse: Option<(Utf8PathBuf, Duration)>,
-    /// How many sessions may share a GPU. They run one at a time if this is 0 or 1.
+    /// How many sessions may share a GPU. With 0 they run one at a time, except on stored stops,
+    /// where each processor gets one.
     pub jobs: usize,
+    /// The folder into which the stops of the live cells are saved.
+    pub save_stops: Option<Utf8PathBuf>,
     /// With this, the stacks take turns with so many cells each. The next programs are built meanwhile,
     /// and a time limit falls evenly on all stacks.
     pub cells_per_turn: Option<usize>,
@@ -70,6 +76,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     let start = Instant::now();
     let plan = project.plan(host.planning_target(), &options.filter)?;
     project.check_packages(&plan)?;
+    options.save_stops.as_deref().map(save_stops::check_folder).transpose()?;
     let keys = plan.cells().map(|(key, _)| key).collect();
     let (mut header, setup) = (header(project, host, &plan), Setup::of(project, host));
     let folder = RunFolder::lock(&options.out)?;
@@ -90,18 +97,25 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     for row in &plan.rows {
         for planned in row.cells.iter().take_while(|_| interrupt::check().is_ok()) {
             let Some(excluded) = planned.bar.clone() else { continue };
-            let (mut cell, error) = not_run(project, host, &row.stack, planned.scenario, excluded);
+            let (mut cell, error) = not_run(project, host, &row.stack, planned.to_run(), excluded);
             secrets.redact_cell(&mut cell);
             store.add(cell, &[])?;
             errors.extend(error);
         }
     }
-    let batches = batches(project, host, &plan, options.cells_per_turn);
+    let batches = batches(project, host, &plan, options.cells_per_turn, |row| {
+        row.cells.iter().filter(|cell| cell.bar.is_none()).map(Planned::to_run).collect()
+    });
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
     let mut collector = Collector { secrets: &secrets, deadline, store, errors };
-    work(host, &batches, options, reusable.as_ref(), &mut collector);
+    let earlier = (&collector.store.earlier().clone(), reusable.as_ref());
+    work(host, &batches, options, earlier, |finished| collector.collect(finished));
 
     let mut run = collector.store.take_run();
+    if let Some(folder) = options.save_stops.as_ref().filter(|_| interrupt::check().is_ok()) {
+        let saved = save(project, host, options, (&plan, &mut run), folder, &collector);
+        collector.errors.extend(saved.err());
+    }
     run.seconds += support::seconds(start.elapsed());
     wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
     secrets.redact_notes(&mut run);
@@ -113,6 +127,37 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
     }
     let errors = errors.into_iter().unique_by(Error::to_string);
     Ok(RunResult { run, errors: errors.map(|error| secrets.redact_error(error)).collect() })
+}
+
+/// Saves the stops of `run`'s cells, and notes in it those that could not be saved.
+fn save(
+    project: &Project,
+    host: &RunHost,
+    options: &Options,
+    (plan, run): (&Plan, &mut Run),
+    folder: &Utf8Path,
+    collector: &Collector,
+) -> Result<()> {
+    let saving = Saving::plan(plan, run)?;
+    let batches = batches(project, host, plan, None, |row| saving.scenarios_on(&row.stack));
+    let (options, mut cells) = (Options { is_quiet: true, ..options.clone() }, Vec::new());
+    work(host, &batches, &options, (&BTreeMap::new(), None), |finished| {
+        cells.extend(collector::until(collector.deadline, finished).map(|done| done.cell));
+    });
+    let (notes, written) = saving.finish(folder, &cells);
+    run.notes.extend(notes);
+    if written? == 0 {
+        let why = format!(
+            "no stop was saved in {folder}; that needs a GPU, a scenario that reads a variable at \
+             a stop with `on = \"device\"`, and cuda-gdb {GCORE_SINCE} or later"
+        );
+        // With no GPU, the skipped cells already decide the exit code.
+        if run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested()) {
+            return Err(Error::input(why));
+        }
+        run.notes.push(why);
+    }
+    Ok(())
 }
 
 /// The cell of a scenario that the plan excludes. One that only lacks a GPU is still built.
@@ -157,6 +202,7 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
             .iter()
             .filter(|(applies, _)| *applies)
             .map(|(_, note)| note.to_string())
+            .chain(plan.rows.iter().filter_map(|row| row.stack.note_on_debugger()).unique())
             .collect(),
         scenarios: project
             .scenarios
@@ -167,20 +213,20 @@ fn header(project: &Project, host: &RunHost, plan: &Plan) -> Run {
     }
 }
 
-/// The cells that no rule excludes. A stack is spread over the GPUs of its architecture.
+/// The scenarios that are `to_run` on each row's stack. A stack is spread over the GPUs of its architecture.
 fn batches<'a>(
     project: &'a Project,
     host: &RunHost,
     plan: &'a Plan,
     cells_per_turn: Option<usize>,
+    to_run: impl Fn(&'a Row) -> Vec<&'a Scenario>,
 ) -> Vec<Batch<'a>> {
     let most = cells_per_turn.unwrap_or(usize::MAX);
     let mut batches = Vec::new();
     for row in &plan.rows {
         let gatherer =
             Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
-        let to_run = row.cells.iter().filter(|cell| cell.bar.is_none());
-        let to_run = to_run.map(|cell| cell.scenario).collect_vec();
+        let to_run = to_run(row);
         let size = to_run.len().div_ceil(row.stack.gpus.len().max(1)).clamp(1, most);
         for (turn, share) in to_run.chunks(size).enumerate() {
             let scenarios = share.to_vec();
@@ -188,7 +234,7 @@ fn batches<'a>(
         }
     }
     if cells_per_turn.is_some() {
-        batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.key.arch.clone(), *turn));
+        batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.hardware(), *turn));
     }
     batches.into_iter().map(|(_, batch)| batch).collect()
 }
@@ -197,22 +243,22 @@ fn work<'a>(
     host: &'a RunHost,
     batches: &'a [Batch<'a>],
     options: &Options,
-    reusable: Option<&Reusable>,
-    collector: &mut Collector,
+    (resumed, reusable): (&BTreeMap<CellKey, Cell>, Option<&Reusable>),
+    collect: impl FnOnce(&mpsc::Receiver<Finished>),
 ) {
-    let by_arch =
-        batches.chunk_by(|one, next| one.gatherer.stack.key.arch == next.gatherer.stack.key.arch);
+    let by_arch = batches
+        .chunk_by(|one, next| one.gatherer.stack.hardware() == next.gatherer.stack.hardware());
     let queues = by_arch
-        .map(|own| (&own[0].gatherer.stack.gpus, Mutex::new(VecDeque::from_iter(own))))
+        .map(|own| (own[0].gatherer.stack, Mutex::new(VecDeque::from_iter(own))))
         .collect_vec();
-    let resumed = &collector.store.earlier().clone();
     let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
     progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
     let (sender, finished) = mpsc::sync_channel(16);
     thread::scope(|scope| {
-        for (gpus, queue) in &queues {
-            for gpu in gpus.iter().map(Some).pad_using(1, |_| None) {
-                let (&Options { keeps_going, jobs, .. }, finished) = (options, sender.clone());
+        for (stack, queue) in &queues {
+            let jobs = if options.jobs > 0 { options.jobs } else { stack.usual_jobs() };
+            for gpu in stack.gpus.iter().map(Some).pad_using(1, |_| None) {
+                let (keeps_going, finished) = (options.keeps_going, sender.clone());
                 let context = Context { host, gpu, keeps_going, jobs, resumed, reusable, finished };
                 scope.spawn(move || worker::work(&context, queue));
             }
@@ -224,7 +270,7 @@ fn work<'a>(
             wanted.for_each(|batch| drop(batch.artifacts()));
         });
         scope.spawn(|| host.provider.sweep());
-        collector.collect(&finished);
+        collect(&finished);
     });
     progress::emit(Event::CellsEnded);
 }

@@ -40,7 +40,7 @@ fn a_wrappers_choices_must_exist(#[values(Deb, Rpm, Conda, Folder)] format: Form
     stage.project.write("root/usr/bin/cuda-gdb", WRAPPER);
     let stage = stage.then("chmod 755 cuda-gdb; cp cuda-gdb-minimal cuda-gdb-python3.12-tui");
     let ran = check(&[&stage.pack(format)], &["--strict"]).finds(&[]);
-    assert_eq!(ran.json()["programs"].to_string().matches("true").count(), 2);
+    assert_eq!(ran.json()["programs"].to_string().matches(r#""works":true"#).count(), 2);
 
     let stage = stage.then("rm cuda-gdb-minimal");
     check(&[&stage.pack(format)], &[])
@@ -154,4 +154,26 @@ fn the_sanitizer_needs_the_library_that_it_injects() {
     check(&[&stage.pack(Conda)], &["--strict"]).finds(&[]);
     let stage = stage.then("chmod 644 compute-sanitizer");
     check(&[&stage.pack(Conda)], &[]).finds(&["sanitizer-broken"]).says("mode 0644");
+}
+
+#[rstest]
+#[case::sound("", &[], "\"reads_device_code\": true")]
+#[case::dies_of_a_core("dies_of_a_core = 1", &["debugger-crash"], "on a stored stop")]
+#[case::reads_another_value(r#"scaled = "19""#, &["wrong-value"], "on a stored stop")]
+#[case::lacks_its_tools(r#"code = """#, &["disassembler-missing"], "cuobjdump and nvdisasm")]
+fn a_debugger_must_read_device_code(
+    #[case] first: &str,
+    #[case] expected: &[&str],
+    #[case] evidence: &str,
+) {
+    let stage = Stage::empty("usr/bin").with_debugger("cuda-gdb", first, "");
+    check(&[&stage.pack(Deb)], &[]).finds(expected).says(evidence);
+}
+
+#[test]
+fn a_disassembler_may_be_declared() {
+    let stage = Stage::empty("usr/bin").with_debugger("cuda-gdb", r#"code = """#, "");
+    let requires = &["cuda-cuobjdump-13-2", "cuda-nvdisasm-13-2"];
+    let package = stage.pack_as(Deb, Recipe { requires, ..PLAIN });
+    check(&[&package], &[]).finds(&[]).lists("not_checked", "disassembles");
 }

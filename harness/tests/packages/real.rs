@@ -51,17 +51,26 @@ const PATIENT: [&str; 2] = ["--load-timeout", "2m"];
 
 #[test]
 fn cuda_gdb_13_2_and_its_sanitizer_work() {
-    let files =
-        ["cuda-gdb-13.2.20-hba53cbc_2", "cuda-sanitizer-api-13.2.23-h10ca0ad_0"].map(download);
-    let ran = check(&[&files[0], &files[1]], &PATIENT).finds(&[]);
-    assert_eq!(ran.json()["programs"].to_string().matches("true").count(), 3, "{}", ran.stdout);
+    let files = [
+        "cuda-gdb-13.2.20-hba53cbc_2",
+        "cuda-sanitizer-api-13.2.23-h10ca0ad_0",
+        "cuda-cuobjdump-13.2.51-hffce074_0",
+        "cuda-nvdisasm-13.2.51-hffce074_0",
+    ]
+    .map(download);
+    let files = files.each_ref().map(Utf8PathBuf::as_path);
+    let ran = check(&files, &PATIENT).finds(&[]);
+    let programs = ran.json()["programs"].to_string();
+    assert_eq!(programs.matches(r#""works":true"#).count(), 3, "{programs}");
+    assert!(programs.contains(r#""reads_device_code":true"#), "{programs}");
+    check(&files[..3], &PATIENT).finds(&["disassembler-missing"]).says("declares nvdisasm");
 }
 
 #[test]
 fn the_server_of_cuda_gdb_12_4_crashes() {
     let package = download("cuda-gdb-12.4.127-hda18ab6_2");
     check(&[&package], &PATIENT)
-        .finds(&["debugger-crash"])
+        .finds(&["debugger-crash", "disassembler-missing"])
         .says("cuda-gdbserver ended with SIGSEGV");
 }
 

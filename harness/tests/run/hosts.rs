@@ -8,14 +8,14 @@ use crate::doctor::machine::{SOUND_DRIVER, compat};
 const KERNEL: [&str; 3] = ["--toolkit=12.4", "--scenario=break-in-kernel", "--allow-skips"];
 const SECOND_GPU: &str = "GPU-00000002-0000-0000-0000-000000000000";
 
-struct FakeMachine {
-    project: Project,
+pub struct FakeMachine {
+    pub project: Project,
     name: &'static str,
 }
 
 impl FakeMachine {
     /// One of the machines in `fake_driver.c`.
-    fn new(name: &'static str) -> Self {
+    pub fn new(name: &'static str) -> Self {
         let machine = Self { project: Project::new(), name };
         machine.project.write("cuinit.log", "");
         machine.build("lib/libnvidia-ml.so.1", "-DNVML");
@@ -32,7 +32,7 @@ impl FakeMachine {
     }
 
     /// `variables` are such as `A=1 B=2`.
-    fn run(&self, variables: &str, command: &[&[&str]]) -> Ran {
+    pub fn run(&self, variables: &str, command: &[&[&str]]) -> Ran {
         let root = &self.project.root;
         let own = [
             format!("FAKE_MACHINE={}", self.name),

@@ -25,6 +25,7 @@ mod sanitizer;
 mod secrets;
 mod snapshots;
 mod ssh;
+mod stored;
 
 use std::time::{Duration, Instant};
 

@@ -84,7 +84,8 @@ pub fn main(args: Args) -> Result<Exit> {
         |cell: &&Cell| cell.outcome().is_failure() && cell.stack.labels().contains(&(name, bad));
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
-    let report = bad_cell.map(|cell| issue::render(&stored, cell)).unwrap_or_default();
+    let core = bad_cell.map(|cell| issue::CoreDump::of(cell, None)).transpose()?.flatten();
+    let report = bad_cell.map(|it| issue::render(&stored, it, core.as_ref())).unwrap_or_default();
     out.write_bug_report(&report)?;
     out.remove_previous()?;
     super::print(format_args!("{answer}\n{report}"))?;

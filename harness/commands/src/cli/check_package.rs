@@ -5,10 +5,11 @@ use warpcheck_core::model::Run;
 use warpcheck_core::progress;
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Error, Exit, Result, interrupt};
+use warpcheck_core::support::{Error, Exit, Result, Version, interrupt};
 use warpcheck_package::package;
 use warpcheck_package::package_check::{self, Options};
 use warpcheck_runner as runner;
+use warpcheck_verdict::defects::{self, Part};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,8 +20,8 @@ Examples:
   warpcheck check-package --live cuda-compat-impl-590.48.01-h676940d_1.conda
 
 A child process loads libcudadebugger, the driver's debugger back end, and runs cuda-gdb, its server
-and compute-sanitizer. That runs the packages' code; --no-load turns it off. No installer or
-maintainer script is ever run.
+and compute-sanitizer. cuda-gdb must also read device code, on a stored stop. That runs the
+packages' code; --no-load turns it off. No installer or maintainer script is ever run.
 
 Exit codes: 0 no finding, 1 a finding, 2 bad input, 3 trouble with the disk or the engine,
 4 something was not checked (with --strict) or could not be proven (with --live).";
@@ -83,6 +84,9 @@ pub fn main(args: Args) -> Result<Exit> {
         }
     }
     report.note_unused_waivers();
+    for program in &mut report.programs {
+        program.known_defects = program.version.iter().flat_map(defects_of_debugger).collect();
+    }
     if args.json {
         super::print_json(&report)?;
     } else {
@@ -93,6 +97,11 @@ pub fn main(args: Args) -> Result<Exit> {
         progress::notice("Incomplete: a check that --live or --strict requires could not be made.");
     }
     Ok(exit)
+}
+
+fn defects_of_debugger(release: &Version) -> impl Iterator<Item = String> {
+    let own = defects::all().iter().filter(|defect| defect.part == Part::Debugger);
+    own.filter(|defect| defect.coverage(release).is_covered()).map(|defect| defect.id.clone())
 }
 
 fn prove(args: &Args) -> Result<Run> {

@@ -90,7 +90,7 @@ pub fn main(args: Args) -> Result<Exit> {
         out: args.out,
         filter: Filter { is_spread: args.spread, ..args.subset.filter() },
         resumes: args.resume,
-        jobs: args.pace.jobs.into(),
+        jobs: args.pace.jobs.map_or(1, usize::from),
         time_limit: args.pace.time_limit,
         ..Options::default()
     };

@@ -50,7 +50,8 @@ struct Listed<'a> {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let project = args.selection.load(&args.location)?;
+    let mut project = args.selection.load(&args.location)?;
+    project.add_default_stops();
     let kind = Provider::choose(&project.config)?;
     let machine = match Capabilities::of(kind).is_on_this_machine {
         true => Machine::probe(),
@@ -70,7 +71,7 @@ pub fn main(args: Args) -> Result<Exit> {
         notes.push("There is no container engine, so the debugger would run on the host.".into());
     }
     if args.json {
-        let cells = plan.cells().map(|(key, Planned { scenario, bar })| Listed {
+        let cells = plan.cells().map(|(key, Planned { scenario, bar, .. })| Listed {
             stack: key.stack,
             scenario: &scenario.name,
             runs: bar.is_none(),

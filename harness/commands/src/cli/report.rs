@@ -35,6 +35,9 @@ pub struct Args {
     /// For `issue`: report a cell with this cause
     #[arg(long, value_name = "ID", value_parser = cause)]
     cause: Option<Cause>,
+    /// For `issue`: put in the core from this folder of your own stops. It holds your program's data
+    #[arg(long, value_name = "DIR")]
+    with_stops: Option<Utf8PathBuf>,
     /// For `text`: also show the scenarios that are the same on every stack
     #[arg(long)]
     all_rows: bool,
@@ -70,6 +73,9 @@ pub fn main(args: Args) -> Result<Exit> {
     if choice.is_given() && args.format != Format::Issue {
         return Err(Error::input("--cell and --cause can only be used with --format issue"));
     }
+    if args.with_stops.is_some() && args.format != Format::Issue {
+        return Err(Error::input("--with-stops can only be used with --format issue"));
+    }
     let (stored, history) = latest::load(&args.runs, &args.history, *args.max_age)?;
     let run = &stored.run;
     let rows = if args.all_rows { terminal::Rows::All } else { terminal::Rows::Notable };
@@ -80,7 +86,11 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),
         Format::Defects => super::print(defects::render(run)),
         Format::Json => super::print_json(run),
-        Format::Issue => super::print(issue::render(&stored, issue::choose(run, &choice)?)),
+        Format::Issue => {
+            let cell = issue::choose(run, &choice)?;
+            let core = issue::CoreDump::of(cell, args.with_stops.as_deref())?;
+            super::print(issue::render(&stored, cell, core.as_ref()))
+        }
     }?;
     Ok(Exit::Ok)
 }

@@ -14,6 +14,7 @@ use super::selection::{Location, Pace, Selection, Subset};
 const EXAMPLES: &str = "\
 Examples:
   warpcheck run --tag smoke
+  warpcheck run --driver stored --debugger 12.9 --debugger 13.2
   warpcheck run --jobs 4 --reuse last-night
   warpcheck run --driver host --driver compat:590 --toolkit 13.2
   warpcheck run --bundle nightly.bundle --shard 2/3 --runner h100
@@ -38,6 +39,9 @@ pub struct Args {
     /// Reuse no result that is older than this
     #[arg(long, value_name = "TIME", default_value = "7d", requires = "reuse", value_parser = humantime::parse_duration)]
     max_age: Duration,
+    /// Also save a GPU core dump at each stop that a scenario reads, for `--driver stored:DIR`
+    #[arg(long, value_name = "DIR")]
+    save_stops: Option<Utf8PathBuf>,
     #[command(flatten)]
     pace: Pace,
     /// Run every cell, also after a failure that blocks its whole stack
@@ -58,6 +62,7 @@ pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     RunFolder::mark_incomplete(&args.out, args.resume)?;
     let mut project = args.selection.load(&args.location)?;
+    project.add_default_stops();
     project.config.records_node |= args.record_node;
     let host = RunHost::connect(&project.config)?;
     let options = Options {
@@ -65,7 +70,8 @@ pub fn main(args: Args) -> Result<Exit> {
         filter: args.subset.filter(),
         resumes: args.resume,
         reuse: args.reuse.map(|run| (run, args.max_age)),
-        jobs: args.pace.jobs.into(),
+        jobs: args.pace.jobs.map_or(0, usize::from),
+        save_stops: args.save_stops,
         keeps_going: args.keep_going,
         time_limit: args.pace.time_limit,
         ..Options::default()

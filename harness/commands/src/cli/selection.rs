@@ -36,9 +36,9 @@ pub struct Selection {
 /// How many at once, and for how long.
 #[derive(clap::Args)]
 pub struct Pace {
-    /// Run up to this many sessions on each GPU at once
-    #[arg(long, short, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=32))]
-    pub jobs: u8,
+    /// Run up to this many sessions on each GPU at once [default: 1, or on stored stops one for each processor]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    pub jobs: Option<u8>,
     /// Stop after this long, such as 30m, and keep what is finished
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,

@@ -15,6 +15,7 @@ mod live;
 mod program;
 mod report;
 mod sanitizer;
+mod stored;
 mod system;
 mod test_runs;
 #[cfg(test)]
@@ -63,7 +64,9 @@ pub fn examine(request: &Request) -> Result<Report> {
             scope.spawn(|| find_tool("compute-sanitizer").map(test_runs::sanitizer).transpose());
         let loader = Loader::of_host();
         let system = System::of_host(&request.root, loader);
-        let mut checks = machine_checks(&system, &TestRuns::run(&system)?);
+        let test_runs = TestRuns::run(&system)?;
+        let has_tmpdir = test_runs.tmpdir_flaw.is_none();
+        let mut checks = machine_checks(&system, &test_runs);
         let debugger = debugger.join().expect("a test run does not panic")?;
         // PATH is of no concern to a user who has named the debugger's file.
         let searched = debugger.as_ref().filter(|tool| !is_named && tool.ran.succeeded());
@@ -79,6 +82,10 @@ pub fn examine(request: &Request) -> Result<Report> {
         });
         let (stop, proof) = live::own_kernel(&system, live.as_ref())?;
         checks.push(stop);
+        let starts = debugger.as_ref().filter(|tool| tool.ran.succeeded());
+        if let Some(tool) = starts.filter(|_| !system.has_gpu() && has_tmpdir) {
+            checks.push(stored::check(&system, tool, &chosen.env, request.limits)?);
+        }
         let mut is_proven = proof == LiveStop::Stopped;
         if let Some(program) = &request.program {
             let mut code = program::device_code(&system, program, loader);

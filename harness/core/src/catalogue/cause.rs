@@ -67,6 +67,7 @@ pub enum Cause {
     DebuggerMissingLibrary,
     DebuggerPython,
     DebuggerCrash,
+    DisassemblerMissing,
     WrongValue,
     ValueUnavailable,
     WrongStop,

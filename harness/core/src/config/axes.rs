@@ -80,12 +80,20 @@ pub enum DriverSpec {
     /// A set of distribution packages that are installed together.
     Packages(Vec<Utf8PathBuf>),
     Image,
+    /// No driver, but the stops that were saved in this folder, or else those in the binary.
+    Stored(Option<Utf8PathBuf>),
+}
+
+impl DriverSpec {
+    pub fn is_stored(&self) -> bool {
+        matches!(self, Self::Stored(_))
+    }
 }
 
 impl Spec for DriverSpec {
     const AXIS: &str = "driver";
-    const CHOICES: &str =
-        "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, or a ./folder";
+    const CHOICES: &str = "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, \
+                           a ./folder, stored, or stored:DIR";
 
     fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         if let Some(version) = without_prefix(folded, "compat:") {
@@ -94,16 +102,20 @@ impl Spec for DriverSpec {
         if let Some(files) = packages(text, base) {
             return Some(Self::Packages(files));
         }
+        if let Some(folder) = without_prefix(text, "stored:") {
+            return (!folder.is_empty()).then(|| Self::Stored(Some(base.join(folder))));
+        }
         match folded {
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
+            "stored" => Some(Self::Stored(None)),
             _ => is_path(text).then(|| Self::Folder(base.join(text))),
         }
     }
 
     fn paths(&self) -> &[Utf8PathBuf] {
         match self {
-            Self::Folder(path) => std::slice::from_ref(path),
+            Self::Folder(path) | Self::Stored(Some(path)) => std::slice::from_ref(path),
             Self::Packages(paths) => paths,
             _ => &[],
         }

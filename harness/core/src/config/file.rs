@@ -39,9 +39,12 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct Matrix {
     pub drivers: Vec<Labelled<DriverSpec>>,
+    pub has_default_drivers: bool,
+    /// Whether the shipped stops are added to `drivers`, if the host has no GPU.
+    pub adds_stored_stops: bool,
     pub toolkits: Vec<Labelled<ToolkitSpec>>,
-    /// Whether the host's own toolkit is added to `toolkits`, if the host has one.
-    pub adds_host_toolkit: bool,
+    /// If so, the host's own toolkit is added to them, and stored stops bring their own toolkits.
+    pub has_default_toolkits: bool,
     pub debuggers: Vec<Labelled<DebuggerSpec>>,
     pub images: Vec<Labelled<ImageSpec>>,
     /// Whether the user named any images. Only a sandbox that runs images can test them.
@@ -204,7 +207,9 @@ impl Reader<'_> {
         Ok(Matrix {
             drivers: self.values(&file.drivers, &["host"], |label| self.label(label))?,
             toolkits: self.values(&file.toolkits, &["12.4", "13.2"], |label| self.label(label))?,
-            adds_host_toolkit: file.toolkits.is_none(),
+            has_default_drivers: file.drivers.is_none(),
+            adds_stored_stops: false,
+            has_default_toolkits: file.toolkits.is_none(),
             debuggers: self.values(&file.debuggers, &["toolkit"], |label| self.label(label))?,
             images: self.values(&file.images, &["minimal"], |label| self.label(label))?,
             names_images: file.images.is_some(),

@@ -9,7 +9,7 @@ use crate::support::{Error, Result};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 #[command(next_help_heading = "Axes (each replaces the config's values)")]
 pub struct Axes {
-    /// host, compat:VERSION, package:FILE[,FILE...], image or a ./folder
+    /// host, compat:VERSION, package:FILE[,FILE...], image, a ./folder, stored or stored:DIR
     #[arg(long = "driver", value_name = "LABEL")]
     pub drivers: Vec<String>,
     /// A version, latest, host, image or a ./folder
@@ -46,7 +46,8 @@ impl Axes {
         replace(&mut matrix.images, Labelled::parse_all(&self.images, check_paths)?);
         replace(&mut matrix.ways, words(&self.ways)?);
         replace(&mut matrix.conditions, words(&self.conditions)?);
-        matrix.adds_host_toolkit &= self.toolkits.is_empty();
+        matrix.has_default_drivers &= self.drivers.is_empty();
+        matrix.has_default_toolkits &= self.toolkits.is_empty();
         matrix.names_images |= !self.images.is_empty();
         Ok(())
     }

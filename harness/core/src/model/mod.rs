@@ -15,6 +15,7 @@ mod snapshot;
 mod stack;
 mod step;
 mod stored;
+mod stored_stop;
 mod upgrade;
 
 pub use cell::Cell;
@@ -31,3 +32,4 @@ pub use snapshot::SnapshotAlias;
 pub use stack::{CellKey, Facts, StackKey};
 pub use step::{Mismatch, StepResult};
 pub use stored::StoredCell;
+pub use stored_stop::StopOfFailure;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CellKey, CellResult, Explored, Facts, Outcome, Revision, SnapshotAlias, StackKey, StepResult,
+    StopOfFailure,
 };
 use crate::catalogue::Cause;
 
@@ -27,6 +28,8 @@ pub struct Observed {
     /// The session's own remarks, such as that a step was slow.
     pub session_notes: Vec<String>,
     pub explored: Option<Explored>,
+    pub live_checks: Vec<String>,
+    pub stop_of_failure: Option<StopOfFailure>,
     pub transcript: Option<String>,
     pub tries: Vec<Try>,
     /// Whether the tries that tested the stack had different results.
@@ -53,6 +56,8 @@ impl Observed {
             steps: Vec::new(),
             session_notes: Vec::new(),
             explored: None,
+            live_checks: Vec::new(),
+            stop_of_failure: None,
             transcript: None,
             tries: Vec::new(),
             tries_disagree: false,
@@ -106,9 +111,10 @@ impl Observed {
     }
 
     /// Cells are controls for each other only if this is equal. Runners can have different versions
-    /// of a scenario, and a user's scenario can have a built-in one's name.
-    pub fn scenario_identity(&self) -> (&str, bool, Option<&str>) {
-        (&self.scenario, self.is_users_scenario, self.scenario_revision())
+    /// of a scenario, and a user's scenario can have a built-in one's name. Stored stops judge only
+    /// a part of it.
+    pub fn scenario_identity(&self) -> (&str, bool, Option<&str>, bool) {
+        (&self.scenario, self.is_users_scenario, self.scenario_revision(), self.stack.is_stored())
     }
 
     /// This result as one of several tries.

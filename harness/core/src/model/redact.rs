@@ -12,7 +12,9 @@ use crate::support::redact::{self, Redactor};
 use crate::support::{Error, digest};
 
 /// The keys whose values warpcheck makes up or looks up, or that the user has asked to publish.
-const NOT_FREE_TEXT: [&str; 9] = [
+const NOT_FREE_TEXT: [&str; 11] = [
+    "set",
+    "key",
     "scenario",
     "blocked_by",
     "transcript",
@@ -24,7 +26,8 @@ const NOT_FREE_TEXT: [&str; 9] = [
     "explored",
 ];
 /// The keys whose values are compared with those of the baseline and of other runs.
-const COMPARED: [&str; 4] = ["snapshot", "snapshot_aliases", "failed_checks", "check"];
+const COMPARED: [&str; 5] =
+    ["snapshot", "snapshot_aliases", "failed_checks", "live_checks", "check"];
 /// The keys whose value may be a single word of the user's, and is never one of a fixed set.
 const QUOTING: [&str; 3] = ["expected", "seen", "evidence"];
 

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 pub struct StackKey {
     /// The name that the user gave this machine or class of machines, or empty.
     pub runner: String,
-    /// The GPU's architecture, such as `sm_90`, or `none`.
+    /// The GPU's architecture, such as `sm_90`, or `none`. For stored stops it is that of the GPU
+    /// that saved them.
     pub arch: String,
+    /// `stored` or `stored:DIR` if the cells were judged on stored stops, with no GPU.
     pub driver: String,
     pub toolkit: String,
     pub debugger: String,
@@ -32,8 +34,20 @@ impl StackKey {
     /// The label of `arch` on a host with no GPU, and of `image` outside containers.
     pub const NONE: &str = "none";
 
+    /// The label of `driver` for the shipped stops. That of the user's own stops begins with it.
+    pub const STORED: &str = "stored";
+
     pub fn has_gpu(&self) -> bool {
-        self.arch != Self::NONE
+        self.arch != Self::NONE && !self.is_stored()
+    }
+
+    /// Whether its cells were judged on stored stops. They prove nothing about a live program.
+    pub fn is_stored(&self) -> bool {
+        self.driver.split(':').next().is_some_and(|kind| kind.eq_ignore_ascii_case(Self::STORED))
+    }
+
+    pub fn has_shipped_stops(&self) -> bool {
+        self.driver == Self::STORED
     }
 
     /// Each label under its JSON key.

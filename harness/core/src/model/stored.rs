@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Amendment, Cell, CellKey, CellResult, Explored, Facts, Judgement, Node, Note, NoteSource,
     Observed, Outcome, PeerEvidence, Revision, SincePass, SnapshotAlias, StackKey, StepResult,
-    Trouble, Try, Verdict,
+    StopOfFailure, Trouble, Try, Verdict,
 };
 use crate::catalogue::Finding;
 
@@ -66,6 +66,12 @@ pub struct StoredCell {
     /// The id of each check that failed, in the order of the scenario's steps.
     #[serde(default)]
     pub failed_checks: Vec<String>,
+    /// On stored stops: the id of each check that was not judged, since it needs a live program.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub live_checks: Vec<String>,
+    /// The stored stop at which the first failed check can be tried with no GPU, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop_of_failure: Option<StopOfFailure>,
     /// The values and the faults of a generated program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub explored: Option<Explored>,
@@ -176,6 +182,8 @@ impl From<Cell> for StoredCell {
             seconds: observed.seconds,
             steps: observed.steps,
             explored: observed.explored,
+            live_checks: observed.live_checks,
+            stop_of_failure: observed.stop_of_failure,
             transcript: observed.transcript,
             shared_try: observed.shared_try,
             reused: observed.reused,
@@ -230,6 +238,8 @@ impl From<StoredCell> for Cell {
             seconds: stored.seconds,
             steps: stored.steps,
             explored: stored.explored,
+            live_checks: stored.live_checks,
+            stop_of_failure: stored.stop_of_failure,
             transcript: stored.transcript,
             shared_try: stored.shared_try,
             reused: stored.reused,

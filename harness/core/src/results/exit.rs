@@ -10,9 +10,15 @@ impl Run {
     pub fn exit(&self, allow_skips: bool) -> Exit {
         let ran_on_gpu = self.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested());
         let lacks_cells = !self.missing.is_empty() || !self.unplanned.is_empty();
-        let incomplete = lacks_cells || !ran_on_gpu && !allow_skips;
+        let incomplete = lacks_cells || !ran_on_gpu && !self.is_of_stored_stops() && !allow_skips;
         let cells = self.cells.iter().map(|cell| cell.exit(allow_skips));
         Exit::worst(cells.chain(incomplete.then_some(Exit::Incomplete)))
+    }
+
+    /// Whether the matrix has only stored stacks, and they judged something. It then lacks no GPU.
+    pub fn is_of_stored_stops(&self) -> bool {
+        self.cells.iter().all(|cell| cell.stack.is_stored())
+            && self.cells.iter().any(|cell| cell.outcome().is_tested())
     }
 
     /// The shards that belong to this run's plans and that the run does not include.

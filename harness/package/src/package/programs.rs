@@ -13,6 +13,8 @@ use super::wrapper;
 
 /// NVIDIA's wrapper falls back to this build, which needs neither Python nor curses.
 pub const MINIMAL_BUILD: &str = "cuda-gdb-minimal";
+/// The programs that cuda-gdb runs to disassemble device code.
+pub const DISASSEMBLERS: [&str; 2] = ["cuobjdump", "nvdisasm"];
 /// Where an installed system has these programs.
 pub const SYSTEM_FOLDERS: [&str; 4] =
     ["/usr/bin", "/usr/local/bin", "/usr/local/cuda/bin", "/opt/cuda/bin"];

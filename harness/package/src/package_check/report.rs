@@ -3,10 +3,11 @@
 use std::fmt::{self, Display};
 
 use console::style;
+use itertools::Itertools;
 use serde::Serialize;
 use warpcheck_core::catalogue::{Cause, Detail, Diagnosis, Distro, Finding};
 use warpcheck_core::model::{Outcome, Run};
-use warpcheck_core::support::{Exit, text};
+use warpcheck_core::support::{Exit, Version, text};
 
 use super::difference::Difference;
 use super::waivers::{Waived, Waiver};
@@ -40,11 +41,19 @@ pub struct Checked {
     pub backend_loads: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct CheckedProgram {
     pub path: String,
     /// Whether a debugger or a server was seen to stop a host program, or a sanitizer to start.
     pub works: bool,
+    /// Whether a debugger was seen to read device code, on a stored stop.
+    pub reads_device_code: bool,
+    /// A debugger's release, as it names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+    /// The ids of the known defects of that release. They are the vendor's, and are no findings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub known_defects: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -181,6 +190,9 @@ fn packagers_fix(finding: &Finding) -> Option<&'static str> {
             "Ship this cuda-gdb's own Python modules where it looks for them, and require the \
              Python that it was built for. If both are so already, build it without Python."
         }
+        (Cause::DisassemblerMissing, _) => {
+            "Ship cuobjdump and nvdisasm of the same release, or depend on the packages that do."
+        }
         (Cause::DebuggerCrash, _) => {
             "Ship the program as NVIDIA does, neither stripped nor patched. If NVIDIA's own file \
              fails too, report it to them."
@@ -209,8 +221,13 @@ impl Display for Report {
         }
         if !self.programs.is_empty() {
             writeln!(f, "{}", style("Programs").bold())?;
-            for CheckedProgram { path, works } in &self.programs {
-                writeln!(f, "  {path}{}", if *works { " (runs)" } else { "" })?;
+            for program in &self.programs {
+                writeln!(f, "  {program}")?;
+            }
+            let releases = self.programs.iter().filter_map(|it| Some((it.version.as_ref()?, it)));
+            for (version, program) in releases.unique_by(|(version, _)| version.as_str()) {
+                let defects = text::count(program.known_defects.len(), "known defect");
+                writeln!(f, "  cuda-gdb {version} has {defects}: see `warpcheck defects`.")?;
             }
             writeln!(f)?;
         }
@@ -230,10 +247,26 @@ impl Display for Report {
         if let Some(live) = self.live.as_ref().filter(|live| live.passed > 0) {
             writeln!(f, "Scenarios that passed on the GPU: {}.", live.passed)?;
         }
-        match self.diagnosis.findings.len() {
-            0 => writeln!(f, "{}", style("No finding.").green()),
-            count => writeln!(f, "{}.", style(text::count(count, "finding")).red()),
+        let findings = match self.diagnosis.findings.len() {
+            0 => style("No finding".to_owned()).green(),
+            count => style(text::count(count, "finding")).red(),
+        };
+        match self.not_checked.len() {
+            0 => writeln!(f, "{findings}."),
+            count => writeln!(f, "{findings}. Not checked: {}.", text::count(count, "rule")),
         }
+    }
+}
+
+impl Display for CheckedProgram {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let seen = match (self.works, self.reads_device_code) {
+            (true, true) => " (runs, and reads device code)",
+            (true, false) => " (runs)",
+            (false, true) => " (reads device code)",
+            (false, false) => "",
+        };
+        write!(f, "{}{seen}", self.path)
     }
 }
 

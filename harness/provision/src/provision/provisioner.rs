@@ -465,7 +465,9 @@ impl Provisioner {
 
     fn get_driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
         match (&self.bundle, &driver.spec) {
-            (_, DriverSpec::Host | DriverSpec::Image) => only_in_sandbox(&driver.label),
+            (_, DriverSpec::Host | DriverSpec::Image | DriverSpec::Stored(_)) => {
+                only_in_sandbox(&driver.label)
+            }
             // The bundle may lack a package or folder that this machine has.
             (Some(bundle), spec) => bundle.driver(&driver_name(driver)).or_else(|reason| {
                 let is_local = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());

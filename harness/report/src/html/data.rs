@@ -9,7 +9,7 @@ use warpcheck_core::catalogue::{Cause, Finding};
 use warpcheck_core::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
 
 use super::transcripts::Transcripts;
-use crate::cell::{is_reportable, shared_try};
+use crate::cell::{is_reportable, shared_try, stored_stops};
 use crate::scenarios::ScenarioRow;
 use crate::status::{Status, Word};
 use crate::summary::Summary;
@@ -105,7 +105,7 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
         baseline: cell.baseline(),
         seconds: cell.seconds,
         findings: cell.findings(),
-        notes: cell.notes(),
+        notes: stored_stops(cell).into_iter().chain(cell.notes()).collect(),
         steps: &cell.steps,
         failed_checks: cell.failed_checks(),
         reportable: is_reportable(cell),

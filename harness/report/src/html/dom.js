@@ -4,6 +4,7 @@
 const SYMBOLS = {
   pass: "✓",
   prebuilt: "*",
+  stored: "o",
   fixed: "+",
   changed: "Δ",
   flaky: "~",
@@ -58,8 +59,9 @@ function inWords({ cell, status }) {
   if (!cell) return status;
   const verdict = ["ok", "untested"].includes(cell.verdict) ? null : cell.verdict;
   const prebuilt = status === "prebuilt" && "prebuilt program";
+  const stored = status === "stored" && "on stored stops";
   const reused = cell.reused && `reused from ${cell.reused}`;
-  return [cell.outcome, prebuilt, verdict, cell.cause, cell.defect, reused]
+  return [cell.outcome, prebuilt, stored, verdict, cell.cause, cell.defect, reused]
     .filter(Boolean)
     .join(", ");
 }

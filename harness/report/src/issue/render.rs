@@ -5,16 +5,17 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Outcome, Reproducer, Run, StoredCell};
 use warpcheck_core::support::redact::{Anonymizer, Redactor};
 use warpcheck_core::support::text;
+use warpcheck_session::stops::Origin;
 
-use super::transcript;
+use super::{CoreDump, transcript};
 use crate::cell::{
     beyond_defects, failed_checks, flaky_tries, is_blocked, is_prebuilt, is_unexpected, problem,
 };
 use crate::markup::{escaped, fenced, table_head, table_row};
 use crate::{StoredRun, change, defects};
 
-/// `cell` is one of the run's cells.
-pub fn render(stored: &StoredRun, cell: &Cell) -> String {
+/// `cell` is one of the run's cells, and `core` the core dump in which its failed check can be tried.
+pub fn render(stored: &StoredRun, cell: &Cell, core: Option<&CoreDump>) -> String {
     let run = &stored.run;
     let log = stored.transcript(cell).unwrap_or_default();
     let end = transcript::end(&log);
@@ -46,6 +47,7 @@ pub fn render(stored: &StoredRun, cell: &Cell) -> String {
         ("The end of the session, in GDB/MI", report.listing(&end)),
         ("Versions", report.versions()),
         ("To reproduce", reproducer),
+        ("To reproduce with no GPU", core.map(|core| report.core_dump(core)).unwrap_or_default()),
     ];
     let sections = sections.iter().filter(|(_, body)| !body.is_empty());
     let sections = sections.map(|(title, body)| format!("## {title}\n\n{body}")).join("");
@@ -159,6 +161,8 @@ impl Report<'_> {
             lines.extend(defects::find(id).and_then(|defect| defect.nvidia_note.clone()));
         }
         lines.extend(flaky_tries(cell));
+        let on_cores = "It was seen on a GPU core dump, with no live program.";
+        lines.extend(cell.stack.is_stored().then(|| on_cores.into()));
         let ran = cell.reused.as_ref().unwrap_or(&run.started);
         let reused = if cell.reused.is_some() { ", and reused since" } else { "" };
         lines.push(format!("Seen on {ran} by warpcheck {}{reused}.", run.warpcheck));
@@ -226,6 +230,29 @@ impl Report<'_> {
         format!("{}{rows}\n", table_head(["", "The stack that fails"]))
     }
 
+    fn core_dump(&self, core: &CoreDump) -> String {
+        let Origin { gpu_model, driver_version, toolkit_version, .. } = &core.origin;
+        let parts = [("GPU", gpu_model), ("driver", driver_version), ("nvcc", toolkit_version)];
+        let known = parts.iter().filter_map(|(name, it)| Some(format!("{name} {}", it.as_ref()?)));
+        let mut out = format!(
+            "This GPU core dump was saved where the check is made ({}).",
+            escaped(&known.format(", ").to_string())
+        );
+        if !core.is_the_cells {
+            out += " It is from another run, and was not tried in this one.";
+        }
+        if core.is_too_long_to_paste() {
+            out += " It makes this report too long to paste, so attach the report as a file.";
+        }
+        let script = self.cell.stop_of_failure.iter().flat_map(|stop| &stop.script).join("\n");
+        let commands = format!("{}\ncuda-gdb -q -nx -batch -x stop.gdb", core.command());
+        format!(
+            "{out}\n\n**stop.gdb**\n\n{}Save that beside the sources, and run this.\n\n{}",
+            fenced("gdb", &self.redactor.command(&script)),
+            fenced("sh", &commands)
+        )
+    }
+
     fn reproducer(&self, reproducer: &Reproducer) -> String {
         let stack = &self.cell.stack;
         let mut out = "Save these files in an empty folder.\n\n".to_owned();
@@ -248,7 +275,7 @@ impl Report<'_> {
             }
             false => "Then run this, with the nvcc and cuda-gdb of the table first on `PATH`",
         };
-        if stack.driver != "host" {
+        if stack.driver != "host" && !stack.is_stored() {
             out += ", and the folder of that driver's libraries first on `LD_LIBRARY_PATH`";
         }
         if !stack.condition.is_empty() {

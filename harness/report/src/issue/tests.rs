@@ -5,7 +5,7 @@ use super::*;
 use crate::sample::{self, crashed, pass};
 
 fn render(run: &Run, cell: &Cell) -> String {
-    super::render(&sample::stored(run.clone()), cell)
+    super::render(&sample::stored(run.clone()), cell, None)
 }
 
 fn on_driver(version: &str, debugger: &str) -> Cell {

@@ -179,7 +179,7 @@ fn style(status: Status) -> Style {
     let plain = Style::new();
     match status.word {
         _ if status.unexpected => plain.red().bold(),
-        Word::Pass | Word::Prebuilt => plain.green(),
+        Word::Pass | Word::Prebuilt | Word::Stored => plain.green(),
         Word::Fixed => plain.green().bold(),
         Word::Skipped => plain.yellow(),
         Word::Missing | Word::Error => plain.yellow().bold(),

@@ -1,14 +1,17 @@
 //! One try at one cell: its session, its controls and their conclusion.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use warpcheck_core::binary::driver::{is_backend, is_libcuda};
-use warpcheck_core::model::{Cell, CellResult, Observed, Outcome, Trouble};
-use warpcheck_core::support::{self, Error, Result};
+use warpcheck_core::config::Condition;
+use warpcheck_core::model::{Cell, CellResult, Facts, Observed, Outcome, StopOfFailure, Trouble};
+use warpcheck_core::support::{self, Error, Result, Version};
 use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::{self, Conclusion};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch};
+use warpcheck_session::stops::{StopSet, StoredSession, shipped_sets};
 use warpcheck_verdict::plan::{self, Excluded, Stack};
 use warpcheck_verdict::verdict::Expectations;
 
@@ -112,7 +115,9 @@ pub fn fingerprint(
 }
 
 fn prepare(open: &mut OpenStack, scenario: &Scenario) -> Result<Launch, NotRun> {
-    if let Some(excluded) = plan::unsupported(&facts::versions(open, scenario), scenario) {
+    let versions = facts::versions(open, scenario);
+    let too_old = || open.subject.stack.stops.as_ref().and(plan::too_old_for_stops(&versions));
+    if let Some(excluded) = plan::unsupported(&versions, scenario).or_else(too_old) {
         return Err(NotRun::Excluded(excluded));
     }
     match open.gpu_refusal.clone().filter(|_| scenario.needs_gpu) {
@@ -183,14 +188,16 @@ fn debug(
         seen.loaded.iter().find(|library| is_library(library.path.as_str()))?.sha256.clone()
     };
     (cell.facts.libcuda_sha256, cell.facts.backend_sha256) = (hash(is_libcuda), hash(is_backend));
-    cell.result = if conclusion.outcome == Outcome::Pass {
+    let first_failure = seen.failed_checks.first().filter(|_| conclusion.outcome.is_failure());
+    cell.stop_of_failure = first_failure.and_then(|id| stop_of(open, scenario, &cell.facts, id));
+    cell.result = if conclusion.outcome == Outcome::Pass && launch.has_program() {
         let named = sources::named_snapshot(open, scenario, &seen);
         CellResult::Passed { snapshot: Some(named.text), snapshot_aliases: named.aliases }
     } else {
         conclusion.result(seen.failed_checks)
     };
     (cell.steps, cell.session_notes) = (seen.steps, seen.notes);
-    cell.explored = seen.explored;
+    (cell.explored, cell.live_checks) = (seen.explored, seen.live_checks);
     cell.seconds = support::seconds(start.elapsed());
 
     let mut tried = CellTry::new(cell, conclusion.error)?;
@@ -198,4 +205,22 @@ fn debug(
     tried.spoils_sandbox |= tried.has_hung();
     tried.transcript = Some(seen.transcript.to_string());
     Ok(tried)
+}
+
+/// The stop that judges `check`: among the stack's own, or else among those that ship for its toolkit.
+fn stop_of(
+    open: &OpenStack,
+    scenario: &Scenario,
+    facts: &Facts,
+    check: &str,
+) -> Option<StopOfFailure> {
+    let shipped = || {
+        let toolkit: Version = facts.toolkit_version.as_ref()?.parse().ok()?;
+        let is_of_it =
+            |set: &&Arc<StopSet>| set.target().toolkit.iter().any(|it| toolkit.is_in(it));
+        let is_plain = scenario.is_built_in() && open.subject.stack.condition == Condition::None;
+        shipped_sets().iter().find(is_of_it).filter(|_| is_plain)
+    };
+    let set = open.subject.stack.stops.as_ref().or_else(shipped)?;
+    StoredSession::new(scenario, set).ok()?.stop_of(scenario, check)
 }

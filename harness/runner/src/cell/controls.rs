@@ -44,7 +44,9 @@ pub fn gather(
     }
     let inside = open.sandbox.agent.look()?;
     controls.needs_only_lines = scenario.needs_only_lines();
-    controls.code = open.sandbox.agent.device_code(&launch.binaries())?;
+    if launch.has_program() {
+        controls.code = open.sandbox.agent.device_code(&launch.binaries())?;
+    }
     (controls.tmpdir_flaw, controls.ptrace_scope) = (inside.tmpdir_flaw, inside.ptrace_scope);
     if let Some(gpu) = gpu {
         controls.arch = gpu.arch;
@@ -75,7 +77,8 @@ pub fn gather(
             };
         }
     }
-    if !open.sandbox.agent.has_stuck_process
+    if launch.has_program()
+        && !open.sandbox.agent.has_stuck_process
         && diagnose::needs_program_alone(Script::of(scenario), seen)
         && !diagnose::is_explained_by_stack(seen, &controls)
     {

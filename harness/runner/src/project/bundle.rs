@@ -8,7 +8,7 @@ use warpcheck_core::probe::Machine;
 use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Exit, Result};
-use warpcheck_verdict::plan::Filter;
+use warpcheck_verdict::plan::{Filter, Planned};
 
 use crate::Project;
 use crate::stack::artifacts::{Gatherer, Purpose};
@@ -23,7 +23,7 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
     project.check_packages(&plan)?;
     for row in &plan.rows {
-        let mut scenarios = row.cells.iter().map(|cell| cell.scenario).collect_vec();
+        let mut scenarios = row.cells.iter().map(Planned::to_run).collect_vec();
         if scenarios.iter().any(|scenario| scenario.needs_gpu) {
             scenarios.push(OpenStack::control_scenario());
         }

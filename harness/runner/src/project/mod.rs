@@ -202,6 +202,13 @@ impl Project {
         narrow(&mut self.scenarios, globs, tags).map_err(|(_, why)| Error::input(why))
     }
 
+    /// Lets a host with no GPU judge the shipped stops, unless the user has named the drivers. A
+    /// bundle may lack their debuggers.
+    pub fn add_default_stops(&mut self) {
+        let matrix = &mut self.config.matrix;
+        matrix.adds_stored_stops = matrix.has_default_drivers && !self.provisioner.is_bundled();
+    }
+
     /// Leaves the first value of each axis, and no baseline.
     pub fn keep_one_stack(&mut self) {
         let matrix = &mut self.config.matrix;
@@ -212,7 +219,7 @@ impl Project {
         matrix.ways.truncate(1);
         matrix.conditions.truncate(1);
         matrix.exclude.clear();
-        matrix.adds_host_toolkit = false;
+        matrix.has_default_toolkits = false;
         (self.expectations, self.is_narrowed) = (Expectations::default(), true);
     }
 

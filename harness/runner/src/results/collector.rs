@@ -20,21 +20,12 @@ pub struct Collector<'a> {
 
 impl Collector<'_> {
     pub fn is_past_deadline(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        is_past(self.deadline)
     }
 
     /// Ends when every worker has.
     pub fn collect(&mut self, finished: &Receiver<Finished>) {
-        loop {
-            if self.is_past_deadline() {
-                interrupt::request();
-            }
-            match finished.recv_timeout(interrupt::POLL) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                Err(RecvTimeoutError::Timeout) => {}
-                Ok(done) => self.keep(done),
-            }
-        }
+        until(self.deadline, finished).for_each(|done| self.keep(done));
     }
 
     fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
@@ -53,4 +44,26 @@ impl Collector<'_> {
             interrupt::request();
         }
     }
+}
+
+fn is_past(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+/// Each finished cell, until every worker has ended. At `deadline` it asks them to.
+pub fn until(
+    deadline: Option<Instant>,
+    finished: &Receiver<Finished>,
+) -> impl Iterator<Item = Finished> {
+    std::iter::from_fn(move || {
+        loop {
+            if is_past(deadline) {
+                interrupt::request();
+            }
+            match finished.recv_timeout(interrupt::POLL) {
+                Err(RecvTimeoutError::Timeout) => {}
+                received => return received.ok(),
+            }
+        }
+    })
 }

@@ -182,9 +182,11 @@ impl<'a> BatchRun<'a> {
         }
         let has_passed =
             |smoke: &Cell| smoke.outcome() == Outcome::Pass && smoke.verdict() != Verdict::Flaky;
+        let needs_gpu = self.waiting.iter().any(|scenario| scenario.needs_gpu);
         let (is_sound, shared) = thread::scope(|scope| {
             let opening = scope.spawn(|| SharedGpu::open(context, batch, jobs));
-            (self.smoke().map(has_passed), opening.join().expect("opening does not panic"))
+            let is_sound = if needs_gpu { self.smoke().map(has_passed) } else { Ok(true) };
+            (is_sound, opening.join().expect("opening does not panic"))
         });
         self.shared = Some(shared);
         self.is_sharing = is_sound?;

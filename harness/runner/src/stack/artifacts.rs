@@ -196,6 +196,9 @@ impl Gatherer<'_> {
     }
 
     pub fn program(&self, scenario: &Scenario) -> Result<Arc<PreparedProgram>, NotRun> {
+        if let Some(set) = &self.stack.stops {
+            return Ok(PreparedProgram::stored(set, &scenario.name).into());
+        }
         if scenario.needs_sanitizer() {
             self.sanitizer()?;
         }

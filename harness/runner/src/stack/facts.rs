@@ -5,6 +5,7 @@ use warpcheck_core::model::Facts;
 use warpcheck_core::support::Version;
 use warpcheck_provision::provision::Origin;
 use warpcheck_session::scenario::Scenario;
+use warpcheck_verdict::plan;
 use warpcheck_verdict::plan::rules::{DriverKind, Versions};
 
 use super::open_stack::OpenStack;
@@ -39,7 +40,9 @@ pub fn versions(open: &OpenStack, scenario: &Scenario) -> Versions {
         Some(debugger) => debugger.origin.version.clone(),
         None => open.own_tools.debugger.clone(),
     };
-    if let Some(driver) = &artifacts.driver {
+    if let Some(set) = &stack.stops {
+        return plan::versions_at_saving(set, scenario, &versions);
+    } else if let Some(driver) = &artifacts.driver {
         refine_driver(&mut versions, driver);
     } else if let Some(libcuda) = &open.own_tools.libcuda {
         versions.driver = version_in_name(libcuda.as_str());
@@ -79,6 +82,11 @@ pub fn of(open: &OpenStack, scenario: &Scenario) -> Facts {
         facts.driver_version = text(versions(open, scenario).driver);
         facts.driver_source = Some(source.unwrap_or(&stack.driver.label).clone());
         facts.gpu_way = open.way.map(|way| way.to_string());
+    }
+    if let Some(origin) = stack.stops.as_ref().and_then(|set| set.origin_of(&scenario.name)) {
+        facts.gpu_model = origin.gpu_model.clone();
+        facts.driver_version = origin.driver_version.clone();
+        facts.driver_source = Some("stored stops".into());
     }
     facts
 }

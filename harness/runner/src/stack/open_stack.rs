@@ -99,6 +99,10 @@ impl<'a> OpenStack<'a> {
         let folder = match &program.files {
             Files::Ready(tree) => sandbox.path_of(&Mount::tree(tree))?,
             Files::Unbuilt(build) => self.own_tools.build(subject, sandbox, scenario, build)?,
+            Files::Stored => {
+                let launch = self.tools.clone();
+                return Ok(self.check_cache_runs_programs(&launch).map(|()| launch)?);
+            }
         };
         let mut launch =
             launch::of_scenario(subject, &sandbox.inside, &self.tools, scenario, &program, &folder);

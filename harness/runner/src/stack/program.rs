@@ -3,9 +3,11 @@
 
 use camino::Utf8PathBuf;
 use itertools::chain;
+use warpcheck_core::model::StackKey;
 use warpcheck_core::support::digest;
 use warpcheck_provision::provision::{Origin, OwnLibraries, Program, Tree};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
+use warpcheck_session::stops::StopSet;
 
 #[derive(Clone)]
 pub struct PreparedProgram {
@@ -34,6 +36,8 @@ pub enum Files {
     Ready(Tree),
     /// The sandbox's own toolkit has to build them.
     Unbuilt(Box<SandboxBuild>),
+    /// It has none, since all that a session needs is in its stored stops.
+    Stored,
 }
 
 #[derive(Clone)]
@@ -86,6 +90,17 @@ impl PreparedProgram {
         Self { users_digest, ..Self::new(Files::Unbuilt(build.into()), entry.into(), digest) }
     }
 
+    /// The program as the stops of `scenario` in `set` hold it.
+    pub fn stored(set: &StopSet, scenario: &str) -> Self {
+        let saved_with = set.origin_of(scenario).and_then(|it| it.toolkit_version.as_ref());
+        let version = saved_with.and_then(|version| version.parse().ok());
+        Self {
+            origin: Some(Origin { version, source: "stored stops".into() }),
+            users_digest: Some(StackKey::STORED.into()),
+            ..Self::new(Files::Stored, Utf8PathBuf::new(), set.digest.clone())
+        }
+    }
+
     fn new(files: Files, entry: Utf8PathBuf, digest: String) -> Self {
         Self {
             files,
@@ -125,6 +140,7 @@ impl PreparedProgram {
     pub fn tree(&self) -> Option<&Tree> {
         match &self.files {
             Files::Ready(tree) => Some(tree),
+            Files::Stored => None,
             Files::Unbuilt(build) => match &**build {
                 SandboxBuild::Recipe(_) => None,
                 SandboxBuild::Project { sources, .. } => Some(sources),

@@ -61,10 +61,10 @@ fn gets_past(other: &Cell, failed: &Cell) -> bool {
 
 /// The comparison for each failed cell, by its index, that passes when only this axis changes.
 fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, Note)> {
-    fn other_labels(cell: &Cell, axis: usize) -> (Vec<&str>, &str) {
+    fn other_labels(cell: &Cell, axis: usize) -> (Vec<&str>, &str, bool) {
         let mut labels = cell.stack.labels().map(|(_, label)| label).to_vec();
         labels.remove(axis);
-        (labels, &cell.scenario)
+        (labels, &cell.scenario, cell.stack.is_stored())
     }
     fn label(cell: &Cell, axis: usize) -> &str {
         Some(cell.stack.labels()[axis].1).filter(|label| !label.is_empty()).unwrap_or("none")

@@ -145,7 +145,10 @@ fn commands(step: &Step, program: &str) -> Vec<String> {
              set sysroot /\ntarget remote 127.0.0.1:{PORT}"
         ),
         Action::OpenCore(file) => format!("target cudacore {file}"),
-        Action::OpenStop(_) => format!("target cudacore {CORE_FILE}"),
+        Action::OpenStop(stop) => {
+            let focus = stop.saved_place().map(|place| format!("\ncuda {place}"));
+            format!("target cudacore {CORE_FILE}{}", focus.unwrap_or_default())
+        }
         Action::Sanitize(run) => {
             let args = run.args.iter().map(|argument| format!(" {}", word_on_one_line(argument)));
             let (options, args) = (shell_line(run.options()), args.format(""));

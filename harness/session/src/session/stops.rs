@@ -8,9 +8,6 @@ use super::failure::{Failure, SessionResult};
 use crate::agent::Request;
 use crate::stops::{CORE_FILE, OpenStop, SaveStop, SavedFocus, StoredStop};
 
-/// The parts of a thread's place on the hardware, as cuda-gdb names them.
-const PLACE: [&str; 4] = ["device", "sm", "warp", "lane"];
-
 impl Debugger<'_> {
     pub(super) fn save_stop(&mut self, stop: &SaveStop) -> SessionResult<StoredStop> {
         let mut focus = None;
@@ -27,9 +24,11 @@ impl Debugger<'_> {
 
     fn saved_focus(&mut self) -> SessionResult<Option<SavedFocus>> {
         let Some(Focus { block, thread, .. }) = self.focus()? else { return Ok(None) };
-        let answer = self.connection.command(&format!("-cuda-focus-query {}", PLACE.join(" ")))?;
+        let answer = self
+            .connection
+            .command(&format!("-cuda-focus-query {}", SavedFocus::PLACE.join(" ")))?;
         let number = |name| answer.group("CudaFocus")?.text(name)?.parse().ok();
-        let [Some(device), Some(sm), Some(warp), Some(lane)] = PLACE.map(number) else {
+        let [Some(device), Some(sm), Some(warp), Some(lane)] = SavedFocus::PLACE.map(number) else {
             return Err(Failure::mismatch("a focus with no device, SM, warp and lane"));
         };
         Ok(Some(SavedFocus { place: [device, sm, warp, lane], block: block.0, thread: thread.0 }))
@@ -37,7 +36,7 @@ impl Debugger<'_> {
 
     /// Leaves the focus on the thread that had it when the stop was saved.
     pub(super) fn open_stop(&mut self, stop: &OpenStop) -> SessionResult<Stop> {
-        let StoredStop { core, focus } = stop.read()?;
+        let core = stop.read()?.core;
         if stop.needs_new_debugger {
             self.connection.restart()?;
             self.start()?;
@@ -50,12 +49,9 @@ impl Debugger<'_> {
             );
         }
         let opened = self.open_core(CORE_FILE)?;
-        let Some(SavedFocus { place, .. }) = focus else { return Ok(opened) };
-        let place = PLACE.iter().zip(place).map(|(name, number)| format!(" {name} {number}"));
+        let Some(place) = stop.saved_place() else { return Ok(opened) };
         // The step's check of the stop shows whether the focus has moved.
-        self.connection
-            .try_command(&format!("-cuda-focus-switch{}", place.collect::<String>()))?
-            .ok();
+        self.connection.try_command(&format!("-cuda-focus-switch {place}"))?.ok();
         self.present_stop()
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use itertools::Itertools;
+use warpcheck_core::model::StopOfFailure;
 use warpcheck_core::support::Result;
 
 use super::key::StopKeys;
 use super::plan::{CoreWriter, PlannedStop, planned_stops};
-use super::{StopSet, StoredStop};
+use super::{SavedFocus, StopSet, StoredStop};
 use crate::agent::Wire;
-use crate::scenario::{self, Action, Coordinates, ExpectedStop, Scenario, Source, Step};
+use crate::scenario::{self, Action, Check, Coordinates, ExpectedStop, Scenario, Source, Step};
 use crate::session::{self, Ending, Launch, Limits, Observation, SessionKind};
 
 /// The name of a stop's core in the debugger's working folder.
@@ -31,6 +32,24 @@ pub struct OpenStop {
 }
 
 impl OpenStop {
+    /// As the first step of a session, and with no sources.
+    pub(super) fn new(set: &Arc<StopSet>, scenario: &str, key: &str) -> Self {
+        Self {
+            set: Arc::clone(set),
+            scenario: scenario.to_owned(),
+            key: key.to_owned(),
+            sources: Arc::default(),
+            needs_new_debugger: false,
+        }
+    }
+
+    /// The words with which `cuda` moves the focus to where it was when the stop was saved.
+    pub fn saved_place(&self) -> Option<String> {
+        let place = self.set.focus_of(&self.scenario, &self.key)?.place;
+        let parts = SavedFocus::PLACE.iter().zip(place);
+        Some(parts.map(|(name, number)| format!("{name} {number}")).join(" "))
+    }
+
     pub fn read(&self) -> Result<StoredStop> {
         self.set.stop(&self.scenario, &self.key)
     }
@@ -86,8 +105,6 @@ impl StoredSession {
             session: self,
             needs_gpu: false,
             needs_library: None,
-            setup: None,
-            unprivileged: false,
             is_exclusive: false,
             ..live.clone()
         }
@@ -112,6 +129,20 @@ impl StoredSession {
         }
     }
 
+    /// The stop that judges `check`, if one does. `live` has only the steps for one stack.
+    pub fn stop_of(&self, live: &Scenario, check: &str) -> Option<StopOfFailure> {
+        let mut steps = self.steps(&live.steps).ok()?.steps;
+        let has_it = |checks: &Vec<Check>| checks.iter().any(|own| own.id == check);
+        steps.truncate(scenario::checks(&steps).iter().position(has_it)? + 1);
+        let (first, key) = steps.iter().enumerate().rev().find_map(|(index, step)| {
+            let Action::OpenStop(open) = &step.action else { return None };
+            Some((index, open.key.clone()))
+        })?;
+        let steps = steps.split_off(first);
+        let script = Scenario { steps, env: Default::default(), ..live.clone() }.script("");
+        Some(StopOfFailure { set: self.set.target().file_name(), key, script })
+    }
+
     fn steps_at(&self, stops: &[&PlannedStop], live: &[Step]) -> StoredSteps {
         let ids = scenario::checks(live).into_iter();
         let ids = ids.map(|checks| checks.into_iter().map(|it| it.id).collect_vec()).collect_vec();
@@ -124,11 +155,9 @@ impl StoredSession {
         let mut steps = Vec::new();
         for stop in stops {
             let open = Action::OpenStop(OpenStop {
-                set: Arc::clone(&self.set),
-                scenario: self.scenario.clone(),
-                key: stop.key.clone(),
                 sources: Arc::clone(&self.sources),
                 needs_new_debugger: !steps.is_empty(),
+                ..OpenStop::new(&self.set, &self.scenario, &stop.key)
             });
             let arrival = without_output(stop.arrival);
             steps.push(match stop.writer {

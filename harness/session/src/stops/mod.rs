@@ -11,6 +11,7 @@ mod key;
 mod packed;
 mod plan;
 mod role;
+pub mod sample;
 mod save;
 mod scrub;
 mod set;

@@ -74,6 +74,10 @@ impl SavingSession {
         Ok(Some((session, scenario)))
     }
 
+    pub fn stop_count(&self) -> usize {
+        self.stops.len()
+    }
+
     pub fn needs_gcore(&self) -> bool {
         match &self.stops[..] {
             [(only, _)] => only.writer == CoreWriter::Debugger,

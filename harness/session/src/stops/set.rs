@@ -131,6 +131,11 @@ impl Read for ContentsReader<'_> {
     }
 }
 
+impl SavedFocus {
+    /// The parts of `place`, as cuda-gdb names them.
+    pub const PLACE: [&str; 4] = ["device", "sm", "warp", "lane"];
+}
+
 impl SetTarget {
     /// Its value on the toolkit axis.
     pub fn toolkit_label(&self) -> String {
@@ -145,6 +150,15 @@ impl SetTarget {
 impl StopSet {
     /// Every set in `folder`. A folder with none is refused.
     pub fn all_in(folder: &Utf8Path) -> Result<Vec<Self>> {
+        let sets = Self::present_in(folder)?;
+        if sets.is_empty() {
+            let why = format!("{folder} has no .{EXTENSION} file; `run --save-stops` writes them");
+            return Err(Error::input(why));
+        }
+        Ok(sets)
+    }
+
+    pub fn present_in(folder: &Utf8Path) -> Result<Vec<Self>> {
         let unreadable =
             |error| Error::input(format!("cannot read the stops in {folder}: {error}"));
         let entries = folder.read_dir_utf8().map_err(unreadable)?;
@@ -157,10 +171,6 @@ impl StopSet {
         {
             let (toolkit, arch) = (target.toolkit_label(), target.arch);
             let why = format!("{folder} has two sets of stops for toolkit {toolkit} on {arch}");
-            return Err(Error::input(why));
-        }
-        if sets.is_empty() {
-            let why = format!("{folder} has no .{EXTENSION} file; `run --save-stops` writes them");
             return Err(Error::input(why));
         }
         Ok(sets)

@@ -76,6 +76,9 @@ pub struct Symptom {
     pub outcome: Outcome,
     /// Without it, the cause may be any that is about one session and not the whole stack.
     pub cause: Option<Cause>,
+    /// Whether it shows only when the scenario is judged on stored stops.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stored: bool,
 }
 
 fn fail() -> Outcome {

@@ -32,7 +32,7 @@ pub fn mark(defects: &[Defect], cell: &Cell) -> Marks {
     if !can_show_defects(cell) {
         return Marks::default();
     }
-    let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.scenario == cell.scenario);
+    let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.can_show_in(cell));
     let is_met =
         |it: &&Defect| cell.failed_checks().iter().any(|check| it.has_signature(cell, check));
     let defects = defects.iter().filter(|it| has_scenario(it) || is_met(it)).collect_vec();
@@ -142,6 +142,13 @@ impl Defect {
 }
 
 impl Symptom {
+    /// A stored cell leaves some checks to a live program, and cannot show what only those show.
+    pub fn can_show_in(&self, cell: &Cell) -> bool {
+        self.scenario == cell.scenario
+            && (cell.stack.is_stored() || !self.stored)
+            && !self.checks.iter().all(|check| cell.live_checks.contains(check))
+    }
+
     /// Whether the failed check of `cell` at `place` is this symptom.
     fn is_in(&self, cell: &Cell, place: usize) -> bool {
         // A hang or a crash ends a session, so it is that of the last check. Otherwise the cell's
@@ -150,7 +157,7 @@ impl Symptom {
         let gave_cause = if cell.outcome() == Outcome::Fail { place == 0 } else { is_last };
         let cause = cell.cause().unwrap_or(Cause::Unknown);
         let has_cause = self.cause.map_or(SESSION_CAUSES.contains(&cause), |own| own == cause);
-        self.scenario == cell.scenario
+        self.can_show_in(cell)
             && self.checks.contains(&cell.failed_checks()[place])
             && (self.outcome == cell.outcome() || !is_last && self.outcome == Outcome::Fail)
             && (has_cause || !gave_cause)

@@ -56,7 +56,8 @@ impl Display for Defect {
 impl Display for Symptom {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let checks = self.checks.iter().map(|check| format!("`{check}`")).join(", ");
-        write!(f, "{} ({} at {checks})", self.scenario, self.outcome)
+        let stored = if self.stored { " on stored stops" } else { "" };
+        write!(f, "{}{stored} ({} at {checks})", self.scenario, self.outcome)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Multiplies the stacks by the scenarios, and cuts the result into shards.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
-use warpcheck_core::config::{Config, SandboxKind};
+use warpcheck_core::config::{Config, DriverSpec, Labelled, SandboxKind};
 use warpcheck_core::model::{CellKey, Shard, StackKey};
 use warpcheck_core::probe::Machine;
 use warpcheck_core::support::{Error, Result, digest};
@@ -11,6 +13,7 @@ use super::excluded::{Excluded, exclusion};
 use super::filter::{Filter, Part};
 use super::rules::Versions;
 use super::stack::{self, Stack};
+use super::stored::{self, StoredCells};
 
 /// The most cells in a plan. The reports are designed for a tenth of this number.
 const CELL_LIMIT: usize = 100_000;
@@ -35,8 +38,16 @@ pub struct Row<'a> {
 #[derive(Clone, Debug)]
 pub struct Planned<'a> {
     pub scenario: &'a Scenario,
+    /// On a stored stack: the same scenario, as it is judged from the stack's stops.
+    pub stored: Option<Arc<Scenario>>,
     /// Set if the cell will not run.
     pub bar: Option<Excluded>,
+}
+
+impl Planned<'_> {
+    pub fn to_run(&self) -> &Scenario {
+        self.stored.as_deref().unwrap_or(self.scenario)
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -50,7 +61,15 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         check_size(config, scenarios.len())?;
         let mut rows = Vec::new();
-        let stacks = stack::all(config, machine, sandbox);
+        // The shards of one plan may go to hosts with a GPU and to hosts with none.
+        let adds_stops = config.matrix.adds_stored_stops
+            && machine.gpus.granted.is_empty()
+            && filter.part.count == 1;
+        let stacks = stack::all(config, machine, sandbox, &stored_drivers(config, adds_stops))?;
+        if !adds_stops {
+            stored::check_scenarios(&stacks, scenarios)?;
+        }
+        let mut stored_cells = StoredCells::default();
         filter.check(stacks.iter().map(|stack| &stack.key))?;
         for stack in stacks {
             if !filter.admits(&stack.key) {
@@ -62,16 +81,24 @@ impl<'a> Plan<'a> {
                 return Err(Error::input(format!("the stack {} {why}", stack.key)));
             }
             let mut versions = stack.versions(machine);
-            refine(&stack, &mut versions);
             let is_wanted = |scenario: &&Scenario| {
                 let mut patterns = config.matrix.exclude.iter();
                 !patterns.any(|one| one.covers(&stack.key, &scenario.name, &scenario.tags))
             };
-            let plan =
-                |scenario| Planned { scenario, bar: exclusion(machine, &versions, scenario) };
-            let cells = scenarios.iter().filter(is_wanted).map(plan).collect();
+            let wanted = scenarios.iter().filter(is_wanted);
+            let cells = if let Some(set) = &stack.stops {
+                // A stack that nobody asked for does not list what it cannot judge.
+                let listed = wanted.filter(|it| !adds_stops || set.origin_of(&it.name).is_some());
+                listed.map(|scenario| stored_cells.plan(set, &versions, scenario)).try_collect()?
+            } else {
+                refine(&stack, &mut versions);
+                let bar = |scenario| exclusion(machine, &versions, scenario);
+                let plan = |scenario| Planned { scenario, stored: None, bar: bar(scenario) };
+                wanted.map(plan).collect()
+            };
             rows.push(Row { stack, cells });
         }
+        rows.retain(|row| !(adds_stops && row.stack.stops.is_some() && row.cells.is_empty()));
         if rows.iter().all(|row| row.cells.is_empty()) {
             let why = "no cell is selected: the filters and `exclude` leave nothing of the matrix";
             return Err(Error::input(why));
@@ -116,8 +143,14 @@ impl<'a> Plan<'a> {
     }
 }
 
+fn stored_drivers(config: &Config, adds_shipped: bool) -> Vec<Labelled<DriverSpec>> {
+    let named = config.matrix.drivers.iter().filter(|driver| driver.spec.is_stored()).cloned();
+    let shipped = Labelled { label: "stored".into(), spec: DriverSpec::Stored(None) };
+    named.chain(adds_shipped.then_some(shipped)).collect()
+}
+
 fn by_arch<'r, 'a>(rows: &'r mut [Row<'a>]) -> impl Iterator<Item = &'r mut [Row<'a>]> {
-    rows.chunk_by_mut(|one, next| one.stack.key.arch == next.stack.key.arch)
+    rows.chunk_by_mut(|one, next| one.stack.hardware() == next.stack.hardware())
 }
 
 /// Leaves each stack its own stretch of the scenarios. A rotation could fall into step with that of

@@ -6,8 +6,10 @@ mod excluded;
 mod filter;
 pub mod rules;
 mod stack;
+mod stored;
 
-pub use cells::{Plan, Planned};
+pub use cells::{Plan, Planned, Row};
 pub use excluded::{Excluded, missing_feature, unsupported};
 pub use filter::{Filter, Part, StackFilter};
 pub use stack::Stack;
+pub use stored::{too_old_for_stops, versions_at_saving};

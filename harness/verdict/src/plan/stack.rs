@@ -1,14 +1,18 @@
 //! The rows of the matrix.
 
+use std::sync::Arc;
+
 use itertools::{Itertools, iproduct};
 use warpcheck_core::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageSpec, Labelled};
 use warpcheck_core::config::{SandboxKind, ToolkitSpec, Wanted, Way};
 use warpcheck_core::model::{CellKey, StackKey};
 use warpcheck_core::probe::{Gpu, Machine};
-use warpcheck_core::support::redact;
+use warpcheck_core::support::{Result, redact};
 use warpcheck_session::scenario::Scenario;
+use warpcheck_session::stops::StopSet;
 
 use super::rules::{DriverKind, Versions};
+use super::stored;
 
 #[derive(Clone, Debug)]
 pub struct Stack {
@@ -17,42 +21,70 @@ pub struct Stack {
     pub toolkit: Labelled<ToolkitSpec>,
     /// The value `toolkit` is already replaced by that toolkit's debugger.
     pub debugger: Labelled<DebuggerSpec>,
+    pub is_toolkits_debugger: bool,
     pub image: Labelled<ImageSpec>,
     pub way: Way,
     pub condition: Condition,
     /// The granted GPUs that have the stack's architecture.
     pub gpus: Vec<Gpu>,
+    /// What a stored stack has in the place of a GPU, a driver and a compiler.
+    pub stops: Option<Arc<StopSet>>,
 }
 
 fn arch_label(gpu: &Gpu) -> String {
     gpu.arch.map_or("unknown".into(), |arch| arch.to_string())
 }
 
-/// Every combination of the axes, for each architecture among the machine's GPUs.
-pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stack> {
+/// Every combination of the axes, for each architecture among the machine's GPUs. The stacks of
+/// `stored_drivers` come last.
+pub fn all(
+    config: &Config,
+    machine: &Machine,
+    sandbox: SandboxKind,
+    stored_drivers: &[Labelled<DriverSpec>],
+) -> Result<Vec<Stack>> {
     let matrix = &config.matrix;
     let mut toolkits = matrix.toolkits.clone();
-    if matrix.adds_host_toolkit && machine.nvcc.is_some() {
+    if matrix.has_default_toolkits && machine.nvcc.is_some() {
         toolkits.push(Labelled { label: "host".into(), spec: ToolkitSpec::Host });
     }
     let mut archs: Vec<_> = machine.gpus.granted.iter().map(arch_label).unique().collect();
     if archs.is_empty() {
         archs.push(StackKey::NONE.into());
     }
-    let in_container = sandbox.runs_images();
-    let product = iproduct!(
-        &archs,
-        &matrix.drivers,
-        &toolkits,
-        &matrix.debuggers,
-        &matrix.images,
-        &matrix.ways,
-        &matrix.conditions
-    );
-    let stacks = product.map(|(arch, driver, toolkit, debugger, image, way, condition)| Stack {
+    let live_drivers = matrix.drivers.iter().filter(|driver| !driver.spec.is_stored());
+    let mut stacks = Vec::new();
+    for (arch, driver, toolkit) in iproduct!(&archs, live_drivers, &toolkits) {
+        let gpus = machine.gpus.granted.iter().filter(|gpu| arch_label(gpu) == *arch);
+        let on_gpus = |stack| Stack { gpus: gpus.clone().cloned().collect(), ..stack };
+        stacks.extend(of_toolkit(config, sandbox, arch, driver, toolkit).map(on_gpus));
+    }
+    let mut stored_stacks = Vec::new();
+    for driver in stored_drivers {
+        for set in stored::sets_of(driver, matrix)? {
+            let (arch, toolkit) = (set.target().arch.to_string(), stored::toolkit_of(&set));
+            let own = of_toolkit(config, sandbox, &arch, driver, &toolkit);
+            stored_stacks.extend(own.filter_map(|stack| stack.with_stops(&set)));
+        }
+    }
+    stacks.extend(stored_stacks.into_iter().sorted_by_key(|stack| stack.key.arch.clone()));
+    Ok(stacks.into_iter().unique_by(|stack| stack.key.clone()).collect())
+}
+
+/// Every combination of the other axes, with no GPU yet.
+fn of_toolkit<'a>(
+    config: &'a Config,
+    sandbox: SandboxKind,
+    arch: &'a str,
+    driver: &'a Labelled<DriverSpec>,
+    toolkit: &'a Labelled<ToolkitSpec>,
+) -> impl Iterator<Item = Stack> + 'a {
+    let (matrix, in_container) = (&config.matrix, sandbox.runs_images());
+    let product = iproduct!(&matrix.debuggers, &matrix.images, &matrix.ways, &matrix.conditions);
+    product.map(move |(debugger, image, way, condition)| Stack {
         key: StackKey {
             runner: redact::label(&config.runner),
-            arch: arch.clone(),
+            arch: arch.to_owned(),
             driver: driver.label.clone(),
             toolkit: toolkit.label.clone(),
             debugger: debugger.label.clone(),
@@ -67,17 +99,50 @@ pub fn all(config: &Config, machine: &Machine, sandbox: SandboxKind) -> Vec<Stac
             }
             _ => debugger.clone(),
         },
-        gpus: machine.gpus.granted.iter().filter(|gpu| arch_label(gpu) == *arch).cloned().collect(),
+        is_toolkits_debugger: debugger.spec == DebuggerSpec::Toolkit,
+        gpus: Vec::new(),
+        stops: None,
         driver: driver.clone(),
         toolkit: toolkit.clone(),
         image: image.clone(),
         way: *way,
         condition: *condition,
-    });
-    stacks.unique_by(|stack| stack.key.clone()).collect()
+    })
 }
 
 impl Stack {
+    /// Stored stops need no way to a GPU, and no condition can be put into them.
+    fn with_stops(self, set: &Arc<StopSet>) -> Option<Self> {
+        let stand_in = stored::stand_in_debugger(set).filter(|_| self.is_toolkits_debugger);
+        (self.condition == Condition::None).then(|| Self {
+            key: StackKey { gpu: Way::Auto.to_string(), ..self.key },
+            debugger: stand_in.unwrap_or(self.debugger),
+            way: Way::Auto,
+            stops: Some(Arc::clone(set)),
+            ..self
+        })
+    }
+
+    /// Says which debugger the label `toolkit` stands for, where that is not the toolkit's own.
+    pub fn note_on_debugger(&self) -> Option<String> {
+        let stand_in = stored::stand_in_debugger(self.stops.as_ref()?)?;
+        self.is_toolkits_debugger.then(|| {
+            let (toolkit, debugger) = (&self.toolkit.label, stand_in.label);
+            format!("the stops of toolkit {toolkit} come with no debugger, so `{debugger}` is used")
+        })
+    }
+
+    /// How many sessions run at once unless the user says. Those on stored stops share nothing.
+    pub fn usual_jobs(&self) -> usize {
+        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+        if self.stops.is_some() { processors() } else { 1 }
+    }
+
+    /// Stacks that agree in this take their turns on the same GPUs, or on none.
+    pub fn hardware(&self) -> (&str, bool) {
+        (&self.key.arch, self.stops.is_some())
+    }
+
     pub fn cell(&self, scenario: &Scenario) -> CellKey {
         CellKey { stack: self.key.clone(), scenario: scenario.name.clone() }
     }

@@ -143,6 +143,7 @@ impl Baseline {
         positions.retain(|position| {
             let rule = &self.rules[*position];
             glob_matches(&rule.scenario, scenario)
+                && self.entry(rule).is_of_stored_stops() == stack.is_stored()
                 && self.entry(rule).when.could_match(stack, scenario)
         });
         positions

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::config::{Pattern, WILDCARDS};
-use warpcheck_core::model::{Cell, Note, Outcome, Verdict};
+use warpcheck_core::model::{Cell, Note, Outcome, StackKey, Verdict};
 use warpcheck_core::support::{OneOrMany, redact};
 
 #[derive(Debug, Deserialize)]
@@ -34,6 +34,12 @@ impl Entry {
     pub fn scenario_globs(&self) -> Vec<&str> {
         let listed = self.scenarios.as_ref();
         listed.map_or(vec!["*"], |globs| globs.0.iter().map(String::as_str).collect())
+    }
+
+    /// Only an entry that names `stored` as its driver is about stored stacks, and about no other.
+    pub fn is_of_stored_stops(&self) -> bool {
+        let kind = self.when.glob("driver").split([':', '*']).next();
+        kind.is_some_and(|kind| kind.eq_ignore_ascii_case(StackKey::STORED))
     }
 
     pub fn lists_scenarios(&self) -> bool {

@@ -98,7 +98,8 @@ impl Expectations {
     }
 
     fn compare_snapshot(&self, cell: &Cell) -> Option<SnapshotChange> {
-        if cell.outcome() != Outcome::Pass {
+        // A snapshot is of a whole live session.
+        if cell.outcome() != Outcome::Pass || cell.stack.is_stored() {
             return None;
         }
         let own = self.accepted.find(cell).filter(|_| self.baseline.exists());

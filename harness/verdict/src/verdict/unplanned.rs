@@ -30,6 +30,10 @@ impl Baseline {
         let rules = self.rules.iter().zip(self.planned_rules(plan));
         let lost = rules.filter(|(rule, is_planned)| !is_planned && self.holds_pass(rule));
         let lost = lost.filter(|(rule, _)| is_stranger || is_own(self.entry(rule)));
+        // A host with a GPU gets no stored stacks by default, and may share its baseline with one
+        // that does.
+        let has_stored = plan.whole.iter().any(|(stack, _)| stack.is_stored());
+        let lost = lost.filter(|(rule, _)| has_stored || !self.entry(rule).is_of_stored_stops());
         let unplanned = lost.map(|(rule, _)| {
             let cell = self.key_of(rule);
             let serves_others = is_shared && cell.stack.runner.contains(WILDCARDS);

@@ -5,7 +5,7 @@ use std::path::Path;
 use camino::Utf8Path;
 
 use super::sink::{ReadResult, Sink, bad};
-use crate::package::programs::{SYSTEM_FOLDERS, Tool};
+use crate::package::programs::{DISASSEMBLERS, SYSTEM_FOLDERS, Tool};
 use crate::package::set::Format;
 use crate::package::tree::{Entry, Kind, LazyFolder};
 use crate::package::{loader_path, names};
@@ -60,7 +60,9 @@ fn list(folder: &Path, path: &str, own_root: Option<&Utf8Path>, sink: &mut Sink)
 fn list_programs(sink: &mut Sink) -> ReadResult {
     for folder in SYSTEM_FOLDERS {
         let Some(folder) = sink.tree.real_path(folder) else { continue };
-        for name in sink.tree.names_in(&folder).iter().filter(|it| Tool::named(it).is_some()) {
+        let is_wanted =
+            |it: &&String| Tool::named(it).is_some() || DISASSEMBLERS.contains(&it.as_str());
+        for name in sink.tree.names_in(&folder).iter().filter(is_wanted) {
             let path = format!("{folder}/{name}");
             sink.tree.get(&path).map_or(Ok(()), |entry| sink.add(&path, entry.mode, entry.kind))?;
         }

@@ -6,6 +6,7 @@ pub mod programs;
 mod runner;
 mod sandbox;
 mod stage;
+mod stored_stop;
 mod wrappers;
 
 use std::collections::BTreeMap;

@@ -3,17 +3,17 @@
 
 use std::time::Duration;
 
-use itertools::Itertools;
-use warpcheck_core::catalogue::{Cause, Distro};
+use itertools::{Itertools, chain};
+use warpcheck_core::catalogue::{Cause, Distro, version_in_banner};
 use warpcheck_core::logs;
-use warpcheck_core::support::{Result, text};
+use warpcheck_core::support::{Result, Version, text};
 use warpcheck_session::agent::{Ran, Request, Role, Status};
 use warpcheck_session::scenario::Resume;
 use warpcheck_session::session::{self, Debugger, Ending, Failure, Limits, SessionResult};
 
 use super::runner::{Runner, is_ptrace_denied};
 use super::stage::{Stage, place};
-use super::wrappers;
+use super::{stored_stop, wrappers};
 use crate::package::installation::{Follow, Installation};
 use crate::package::programs::{Program, Tool};
 use crate::package::set::PackageSet;
@@ -46,6 +46,7 @@ pub struct Seen {
     has_died: bool,
     messages: Vec<String>,
     has_python_answered: bool,
+    version: Option<Version>,
 }
 
 /// With no `deadline`, nothing is run.
@@ -60,10 +61,11 @@ pub fn check(
     for Examined { tool, program, is_sound } in &programs.binaries {
         let file = &program.binary.node;
         let mut trial = Trial { set, file, deadline: deadline.unwrap_or_default(), report };
+        let mut checked = CheckedProgram { path: file.path.clone(), ..CheckedProgram::default() };
         let works = match tool {
             _ if !is_sound => trial.skip("it has other faults"),
             _ if deadline.is_none() => trial.skip("--no-load was given"),
-            Tool::Debugger => trial.debugger(program)?,
+            Tool::Debugger => trial.debugger(program, &mut checked)?,
             Tool::Sanitizer => trial.starts(Tool::Sanitizer, program)?,
             Tool::Server => {
                 let beside = working.iter().find(|(tool, it)| {
@@ -73,7 +75,7 @@ pub fn check(
             }
         };
         working.extend(works.then_some((*tool, program)));
-        report.programs.push(CheckedProgram { path: file.path.clone(), works });
+        report.programs.push(CheckedProgram { works, ..checked });
     }
     for wrapper in &programs.wrappers {
         let file = &wrapper.node;
@@ -111,11 +113,24 @@ impl Trial<'_> {
         }
     }
 
-    fn debugger(&mut self, program: &Program) -> Result<bool> {
-        let Some(mut runner) = self.runner(Stage::new(self.set, &[program], None)?)? else {
+    fn debugger(&mut self, program: &Program, checked: &mut CheckedProgram) -> Result<bool> {
+        let tools = stored_stop::disassemblers(self.set, self.file);
+        let staged = chain([program], &tools).collect_vec();
+        let Some(mut runner) = self.runner(Stage::new(self.set, &staged, None)?)? else {
             return Ok(false);
         };
         let seen = self.stop_a_program(&mut runner, self.file, None)?;
+        let works = self.judge_debugger(&seen);
+        // A core is read with no ptrace, so a machine that denies that can still show this much.
+        if works || !seen.has_died && is_ptrace_denied() {
+            let version = seen.version.as_ref();
+            checked.reads_device_code = self.reads_stored_stop(&mut runner, &tools, version)?;
+        }
+        checked.version = seen.version;
+        Ok(works)
+    }
+
+    fn judge_debugger(&mut self, seen: &Seen) -> bool {
         let is_about_python = |line: &&String| {
             !WITHOUT_PYTHON.iter().chain(&PYTHON_NOT_FOUND).any(|it| line.contains(it))
                 && (line.contains("Python Exception")
@@ -134,7 +149,7 @@ impl Trial<'_> {
             None if says(&WITHOUT_PYTHON) => false,
             None => self.python_fails(&last_lines(&seen.messages)),
         };
-        Ok(if is_pythons_fault { seen.failure.is_none() } else { self.judge_session(&seen) })
+        if is_pythons_fault { seen.failure.is_none() } else { self.judge_session(seen) }
     }
 
     fn skip_python(&mut self, why: &str) {
@@ -215,9 +230,10 @@ impl Trial<'_> {
     ) -> Result<Seen> {
         let launch = runner.launch(&self.place(debugger), &self.place(server.unwrap_or(debugger)));
         let limits = Limits { step: self.deadline, hard: self.deadline };
-        let mut has_python_answered = false;
+        let (mut has_python_answered, mut version) = (false, None);
         let (_, observed) =
             session::converse(&mut runner.agent, (&launch, limits), "a stop", |debugger, _| {
+                version = version_in_banner(&debugger.console("show version")?);
                 stop_at_exit(debugger, server.is_some())?;
                 // A broken Python shows in the messages when its unwinders and filters are called.
                 ask(debugger, "backtrace 1")?;
@@ -238,7 +254,7 @@ impl Trial<'_> {
                 | Ending::NotStarted(..)
         );
         let failure = ending.map(|ending| unfinished(&ending, &observed.messages));
-        Ok(Seen { failure, has_died, messages: observed.messages, has_python_answered })
+        Ok(Seen { failure, has_died, messages: observed.messages, has_python_answered, version })
     }
 
     fn place(&self, file: &Node) -> String {

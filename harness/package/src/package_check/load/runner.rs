@@ -75,6 +75,15 @@ impl Runner {
         }
     }
 
+    /// A session of the debugger at this place with no program. `folders` are first on its `PATH`.
+    pub fn launch_alone(&self, debugger: &str, folders: &[String]) -> Launch {
+        let mut debugger_env = self.environment();
+        let path =
+            folders.iter().map(|folder| self.path(folder)).chain(debugger_env.remove("PATH"));
+        debugger_env.insert("PATH".into(), path.collect::<Vec<_>>().join(":"));
+        Launch { debugger: self.path(debugger), debugger_env, ..Launch::default() }
+    }
+
     /// Runs the program at `place` to its end.
     pub fn run(&mut self, place: &str, arguments: &[&str], deadline: Duration) -> Result<Ran> {
         let mut argv = vec![self.path(place)];

@@ -2,6 +2,7 @@
 
 mod cores;
 mod sets;
+mod shipped;
 mod steps;
 
 use std::collections::BTreeMap;
