@@ -2,7 +2,7 @@
 # The checks before a release that take too long for .ci/run. They test the last commit.
 #
 # Usage: ci/release/check.sh [crate] [git] [x86_64] [aarch64]    (all four by default)
-#   crate, git  install from `cargo package`'s crate or a git URL, and run the smoke test
+#   crate, git  install from `cargo package`'s crates or a git URL, and run the smoke test
 #   x86_64      build the release binary, and run the smoke test
 #   aarch64     build the release binary
 # The smoke test runs the no-gpu scenarios outside the checkout, and never as root. It needs
@@ -33,16 +33,29 @@ smoke_test() {
   rm -r "$home/warpcheck-out"
 }
 
+# Installs as from a registry. A folder that holds the packaged crates and their dependencies stands
+# in for it.
+install_packaged_crates() (
+  cd "$root"
+  local registry=$work/registry crate
+  rm -rf "$CARGO_TARGET_DIR/package"
+  cargo package --locked --no-verify --workspace --exclude warpcheck-testing
+  cargo vendor --locked --quiet --respect-source-config "$registry" >/dev/null
+  for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
+    tar -xf "$crate" -C "$registry"
+    printf '{"files": {}, "package": "%s"}' "$(sha256sum "$crate" | cut -d' ' -f1)" \
+      >"$registry/$(basename "$crate" .crate)/.cargo-checksum.json"
+  done
+  cd "$work"
+  cargo install --locked --root "$work/crate" warpcheck \
+    --config 'source.crates-io.replace-with="packaged"' --config "source.packaged.directory=\"$registry\""
+  rm -r "$registry"
+)
+
 check() {
   case $1 in
     crate)
-      local id
-      id=$(cargo pkgid --manifest-path "$root/Cargo.toml")
-      cargo package --locked --no-verify --manifest-path "$root/Cargo.toml"
-      mkdir "$work/source"
-      tar -xf "$CARGO_TARGET_DIR/package/warpcheck-${id##*[#@]}.crate" -C "$work/source" --strip-components=1
-      cargo install --locked --path "$work/source" --root "$work/crate"
-      rm -r "$work/source"
+      install_packaged_crates
       smoke_test "$work/crate/bin/warpcheck"
       ;;
     git)
