@@ -3,7 +3,7 @@
 
 use camino::Utf8PathBuf;
 use itertools::chain;
-use warpcheck_core::model::StackKey;
+use warpcheck_core::model::{Facts, StackKey};
 use warpcheck_core::support::digest;
 use warpcheck_provision::provision::{Origin, OwnLibraries, Program, Tree};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
@@ -74,7 +74,7 @@ impl PreparedProgram {
     pub fn copied(tree: Tree, entry: impl Into<Utf8PathBuf>) -> Self {
         let digest = tree.digest.clone();
         Self {
-            origin: Some(Origin { version: None, source: "a prebuilt program".into() }),
+            origin: Some(Origin { version: None, source: Facts::PREBUILT.into() }),
             users_digest: Some(tree.revision().to_owned()),
             ..Self::new(Files::Ready(tree), entry.into(), digest)
         }
