@@ -1,6 +1,7 @@
 //! warpcheck proves whether CUDA debugging works. Its interface is the command line and the
 //! files that it writes; the stages are described in `docs/architecture.md`.
 
+mod bug_report;
 mod cli;
 mod doctor;
 mod explore;

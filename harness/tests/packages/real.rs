@@ -43,7 +43,22 @@ fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
 #[test]
 fn compat_595_has_every_file_and_its_back_end_aborts() {
     let package = download("cuda-compat-impl-595.45.04-h676940d_0");
-    check(&[&package], &[]).finds(&["backend-crash"]).says("SIGABRT").says("libprotobuf FATAL");
+    check(&[&package], &[])
+        .finds(&["backend-crash"])
+        .says("SIGABRT")
+        .says("libprotobuf FATAL")
+        .says("The fault lies with cuda-compat-impl-595.45.04-h676940d_0")
+        .says("patchelf moved the section protodesc_cold");
+
+    // With the section copied back to where the code reads it, NVIDIA's library loads.
+    let restored = Stage::empty("lib").then(&format!(
+        "unzip -p {package} 'pkg-*' | tar --zstd -x --strip-components=1 --wildcards 'cuda-compat/libcuda*'
+         dd if=libcudadebugger.so.1 of=libcudadebugger.so.1 conv=notrunc status=none \
+            iflag=skip_bytes,count_bytes oflag=seek_bytes \
+            skip=$((0xb31058)) count=$((0x174c4)) seek=$((0x340))"
+    ));
+    let ran = check(&[&restored.root()], &[]).finds(&[]);
+    assert_eq!(ran.json()["drivers"][0]["backend_loads"], true);
 }
 
 /// A loaded machine must not turn a slow start into a finding.
@@ -71,7 +86,9 @@ fn the_server_of_cuda_gdb_12_4_crashes() {
     let package = download("cuda-gdb-12.4.127-hda18ab6_2");
     check(&[&package], &PATIENT)
         .finds(&["debugger-crash", "disassembler-missing"])
-        .says("cuda-gdbserver ended with SIGSEGV");
+        .says("cuda-gdbserver ended with SIGSEGV")
+        .says("The fault lies with cuda-gdb-12.4.127-hda18ab6_2")
+        .says("crashes as it writes to 0x402030");
 }
 
 #[test]

@@ -21,6 +21,8 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
     for cell in passed.iter().filter(|cell| cell["stack"]["toolkit"] != "host") {
         if cell["scenario"] == "host-gdbserver" && cell["stack"]["toolkit"] == "12.4" {
             assert_eq!(cell["defect"], "gdbserver-crashes-at-start");
+            let package = &cell["findings"][0]["damaged"]["package"];
+            assert_eq!(package, "conda-forge cuda-gdb-12.4.127-hda18ab6_2");
             continue;
         }
         if cell["scenario"] == "host-python" && cell["outcome"] == "unsupported" {

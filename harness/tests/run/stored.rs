@@ -100,8 +100,8 @@ fn a_bug_report_brings_the_core_that_shows_the_defect() {
     let project = Project::new();
     project.run(&[&STORED, &[ONE_CELL[0], "--scenario=read-caller-variables"]]).exits(0);
     let report = project.run(&[&["report", "warpcheck-out", "--format=issue"]]).exits(0).stdout;
-    let command = &report[report.find("base64 -d").unwrap()..];
-    let command = &command[..command.find("\nEND\n").unwrap() + 5];
+    assert!(report.lines().count() <= 80, "{report}");
+    let command = report.lines().find(|line| line.contains("| base64 -d")).unwrap();
     project.start("sh", &["-ec", command]).run().unwrap();
     let core = fs_err::read(project.root.join(warpcheck_session::stops::CORE_FILE)).unwrap();
     assert!(core.starts_with(b"\x7fELF"));

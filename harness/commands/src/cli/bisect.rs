@@ -18,7 +18,7 @@ The other axes keep their first value, and the scenario is break-in-kernel unles
 With a good version that is newer than the bad one, it finds the fix.
 
 Examples:
-  warpcheck bisect --axis driver --good host --bad compat:595
+  warpcheck bisect --axis debugger --good 12.9 --bad 13.2 --scenario read-caller-variables
   warpcheck bisect --axis debugger --bad 12.1 --good 13.2 --toolkit 12.4";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -72,9 +72,17 @@ pub fn main(args: Args) -> Result<Exit> {
     let Some((good, skipped, bad)) = found.boundary() else { return Ok(refuse(&found)) };
 
     let name = axis.name();
-    let mut answer = match found.seeks_fix {
-        true => format!("\nThe last bad {name} is {bad}, and the first good one is {good}.\n"),
-        false => format!("\nThe first bad {name} is {bad}, and the last good one is {good}.\n"),
+    let mut answer = match (found.damaged.get(bad), found.seeks_fix) {
+        (Some(damaged), _) => format!(
+            "\nThe {name} {bad} is bad because {damaged}.\n\
+             That is no fault of NVIDIA's release. The nearest good {name} is {good}.\n"
+        ),
+        (None, true) => {
+            format!("\nThe last bad {name} is {bad}, and the first good one is {good}.\n")
+        }
+        (None, false) => {
+            format!("\nThe first bad {name} is {bad}, and the last good one is {good}.\n")
+        }
     };
     if !skipped.is_empty() {
         answer +=
@@ -85,7 +93,9 @@ pub fn main(args: Args) -> Result<Exit> {
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
     let core = bad_cell.map(|cell| issue::CoreDump::of(cell, None)).transpose()?.flatten();
-    let report = bad_cell.map(|it| issue::render(&stored, it, core.as_ref())).unwrap_or_default();
+    let case = bad_cell.map(|cell| issue::Case::of(&stored, cell, None));
+    let write = |case| crate::bug_report::write(&case, core, Some(&project.provisioner));
+    let report = case.map(write).unwrap_or_default();
     out.write_bug_report(&report)?;
     out.remove_previous()?;
     super::print(format_args!("{answer}\n{report}"))?;

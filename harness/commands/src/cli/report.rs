@@ -14,7 +14,7 @@ Examples:
   warpcheck report warpcheck-out --format html > report.html
   warpcheck report nights/* --format html > report.html    # with each cell's history
   warpcheck report warpcheck-out --format markdown >> \"$GITHUB_STEP_SUMMARY\"
-  warpcheck report warpcheck-out --format issue --cause backend-crash
+  warpcheck report warpcheck-out --format issue --cell wide-caller-values-wrong
 
 It exits 0 once the report is written, whatever the run found.")]
 pub struct Args {
@@ -89,7 +89,8 @@ pub fn main(args: Args) -> Result<Exit> {
         Format::Issue => {
             let cell = issue::choose(run, &choice)?;
             let core = issue::CoreDump::of(cell, args.with_stops.as_deref())?;
-            super::print(issue::render(&stored, cell, core.as_ref()))
+            let case = issue::Case::of(&stored, cell, choice.cell);
+            super::print(crate::bug_report::write(&case, core, None))
         }
     }?;
     Ok(Exit::Ok)

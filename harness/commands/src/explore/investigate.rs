@@ -94,8 +94,8 @@ impl Investigator<'_> {
                 first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
                 good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
             };
-            let files =
-                reproducer::files(&defect, scenario, &group.signature, failed, &across_stacks);
+            let (cells, provisioner) = ((failed, &across_stacks[..]), &self.project.provisioner);
+            let files = reproducer::files(&defect, scenario, &group.signature, cells, provisioner);
             Ok(FoundDefect { reproducer: out.write_reproducer(&case.name, &files)?, ..defect })
         };
         cases.iter().zip(&scenarios).map(conclude).collect()

@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Fault, FoundDefect};
+use warpcheck_core::model::{Blame, Cell, Fault, FoundDefect};
 use warpcheck_core::support::Result;
-use warpcheck_report::markup::{fenced, table_head, table_row};
+use warpcheck_provision::provision::Provisioner;
+use warpcheck_report::issue::{Case, Comparison, Tried};
 use warpcheck_session::scenario::Scenario;
-use warpcheck_verdict::defects::Part;
+use warpcheck_verdict::defects::{self, Part};
 
 use super::group::Signature;
 use super::listing::{Build, Listing};
@@ -96,54 +97,53 @@ pub fn files(
     defect: &FoundDefect,
     scenario: &Scenario,
     signature: &Signature,
-    failed: &Cell,
-    across_stacks: &[&Cell],
+    (failed, across_stacks): (&Cell, &[&Cell]),
+    provisioner: &Provisioner,
 ) -> Vec<(String, String)> {
-    let mut files = Vec::new();
     let reproducer = scenario.reproducer();
-    let script = reproducer.script.join("\n") + "\n";
-    let releases = |cell: &Cell| {
-        let release =
-            |part: Part| part.release_in(&cell.facts).0.map_or("-".into(), |it| it.to_string());
-        [Part::Debugger, Part::Compiler, Part::Driver].map(release)
-    };
-    let [debugger, compiler, driver] = releases(failed);
-    let gpu = failed.facts.gpu_model.as_deref().unwrap_or("no GPU");
-    let mut issue = format!("# cuda-gdb {debugger}: {signature}\n\n");
-    issue +=
-        &format!("Seen with nvcc {compiler}, driver {driver} and {gpu}.\n\n## What happens\n\n");
-    issue += &match signature.fault_in(failed) {
-        Some(fault) => fenced(
-            "text",
-            &format!("{fault}\nexpected  {}\nseen      {}", fault.expected, fault.seen),
-        ),
-        None => fenced("text", failed.reason().unwrap_or_default()),
-    };
-    issue += "What is expected comes from the program's own output with no debugger.\n\n";
-    issue.extend(defect.remarks().iter().map(|remark| format!("- {remark}\n")));
-
-    let arch = if failed.needs_gpu { failed.stack.arch.as_str() } else { "sm_80" };
-    let commands = format!("ARCH={arch}\n{}\n{}", reproducer.build.join("\n"), reproducer.debug);
-    issue += &format!("\n## To reproduce\n\n{}", fenced("sh", &commands));
-    let sources = reproducer.sources.iter().map(|(name, text)| (name.as_str(), text));
-    for (name, text) in sources.chain([("session.gdb", &script)]) {
-        issue += &format!("`{name}`:\n\n{}", fenced("", text));
-        files.push((name.to_owned(), text.clone()));
-    }
-    let row = |cell: &&Cell| {
-        let result = match cell.outcome() {
-            _ if signature.is_in(cell) => "shows it".into(),
-            outcome if outcome.is_failure() => "fails in another way".into(),
-            outcome => outcome.to_string(),
-        };
-        table_row(releases(cell).into_iter().chain([result]))
-    };
-    if !across_stacks.is_empty() {
-        issue +=
-            &format!("## By release\n\n{}", table_head(["cuda-gdb", "nvcc", "Driver", "Result"]));
-        issue.extend(across_stacks.iter().map(row).unique());
-    }
+    let mut files = Vec::from_iter(reproducer.sources.clone());
+    files.push(("session.gdb".into(), reproducer.script.join("\n") + "\n"));
     files.push(("scenario.toml".into(), scenario.files.document.text.clone()));
-    files.push(("issue.md".into(), issue.trim_end().to_owned() + "\n"));
+
+    let known = defects::all().iter().find(|known| defect.known.as_ref() == Some(&known.id));
+    let part = match defect.blame {
+        Blame::Debugger => Some(Part::Debugger),
+        Blame::Compiler => Some(Part::Compiler),
+        Blame::Driver => Some(Part::Driver),
+        Blame::Unknown => known.map(|known| known.part),
+    };
+    let tested = across_stacks.iter().filter(|cell| cell.outcome().is_tested());
+    let tried = tested.map(|cell| Tried::new(cell, signature.is_in(cell))).collect_vec();
+    let observation = match signature.fault_in(failed) {
+        Some(fault) => format!("{fault}\nexpected  {}\nseen      {}", fault.expected, fault.seen),
+        None => failed.reason().unwrap_or_default().to_owned(),
+    };
+    let case = Case {
+        cell: failed,
+        symptom: signature.to_string(),
+        // A known defect is named only where the controls do not contradict it.
+        defect: known.filter(|known| Some(known.part) == part),
+        part,
+        comparison: Comparison::of(failed, &tried, part),
+        reproducer: Some(reproducer),
+        observations: vec![observation],
+        remarks: remarks(defect),
+        transcript: String::new(),
+        names: [failed.stack.runner.as_str()].into_iter().chain(failed.node_name()).collect(),
+    };
+    files.push(("issue.md".into(), crate::bug_report::write(&case, None, Some(provisioner))));
     files
+}
+
+fn remarks(defect: &FoundDefect) -> Vec<String> {
+    let truth = "What is expected comes from the program's own output with no debugger.";
+    let script = match defect.is_confirmed {
+        true => "The steps of session.gdb were run, and showed it.",
+        false => "The steps of session.gdb have not been seen to show it.",
+    };
+    let shortfall = defect
+        .shortfall
+        .iter()
+        .map(|why| format!("The program is not fully reduced, because {why}."));
+    [truth.to_owned(), script.to_owned()].into_iter().chain(shortfall).collect()
 }

@@ -31,7 +31,6 @@ pub struct Finding {
     pub is_of_server: bool,
     /// The file behind the failure, if its packager damaged it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(skip)]
     pub damaged: Option<DamagedFile>,
 }
 

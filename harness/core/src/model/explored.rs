@@ -121,30 +121,4 @@ impl FoundDefect {
     /// What a reproducer's folder can hold. Its program is C++ if it was built for the host.
     pub const FILES: [&str; 5] =
         ["kernel.cu", "kernel.cpp", "session.gdb", "scenario.toml", "issue.md"];
-
-    /// What is and is not established, in sentences.
-    pub fn remarks(&self) -> Vec<String> {
-        let blame = match self.blame {
-            Blame::Unknown => {
-                "The sessions that were run do not show which part is at fault.".into()
-            }
-            part => format!("A change of the {part} alone cures it."),
-        };
-        let script = match self.is_confirmed {
-            true => "The steps of `session.gdb` were run, and showed it.",
-            false => "The steps of `session.gdb` have not been seen to show it.",
-        };
-        let said =
-            |lead: &str, text: &Option<String>| text.as_ref().map(|it| format!("{lead} {it}."));
-        let remarks = [
-            Some(blame),
-            said("The last good release at hand is", &self.last_good),
-            said("The first bad release at hand is", &self.first_bad),
-            said("It is right again in", &self.good_again),
-            said("warpcheck knows it as", &self.known),
-            said("The program is not fully reduced, because", &self.shortfall),
-            Some(script.into()),
-        ];
-        remarks.into_iter().flatten().collect()
-    }
 }

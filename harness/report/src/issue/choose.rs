@@ -24,7 +24,7 @@ impl Choice<'_> {
 }
 
 /// Picks one of the cells that went wrong. It prefers a cell that turns the run red, then a
-/// failure, then the newest release, then the shortest script. For a blocked cell, it picks the
+/// failure, then the newest tools, then a live program on the host's driver, then the shortest script. For a blocked cell, it picks the
 /// cell that blocked it.
 pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     let matrix = Matrix::of(run);
@@ -44,6 +44,8 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
             !cell.outcome().is_failure(),
             is_blocked(cell),
             Reverse(release(cell)),
+            cell.stack.is_stored(),
+            cell.stack.driver != "host",
             length(cell),
         )
     });
@@ -67,7 +69,9 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
             it.outcome().is_failure() && !is_blocked(it) && symptom(it) == symptom(best)
         });
         let newer = alike.filter(|cell| release(cell) > release(best));
-        return Ok(newer.max_by_key(|cell| release(cell)).unwrap_or(best));
+        return Ok(newer
+            .max_by_key(|cell| (release(cell), cell.stack.driver == "host"))
+            .unwrap_or(best));
     }
     let is_blocker = |it: &&Cell| {
         it.stack == best.stack
@@ -83,12 +87,13 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
     })
 }
 
-fn symptom(cell: &Cell) -> impl PartialEq {
+pub(super) fn symptom(cell: &Cell) -> impl PartialEq {
     (cell.scenario_identity(), cell.cause(), cell.failed_checks().first())
 }
 
-fn release(cell: &Cell) -> [Option<Version>; 3] {
+/// The driver's version does not count, since the one that a machine has installed is a better
+/// witness than a newer one's libraries on an older kernel module.
+fn release(cell: &Cell) -> [Option<Version>; 2] {
     let facts = &cell.facts;
-    [&facts.debugger_version, &facts.driver_version, &facts.toolkit_version]
-        .map(|version| version.as_ref()?.parse().ok())
+    [&facts.debugger_version, &facts.toolkit_version].map(|version| version.as_ref()?.parse().ok())
 }

@@ -5,7 +5,6 @@ use std::io;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use camino::Utf8Path;
-use itertools::Itertools;
 use liblzma::write::XzEncoder;
 use warpcheck_core::model::Cell;
 use warpcheck_core::support::files::Scratch;
@@ -65,8 +64,8 @@ impl CoreDump {
 
     /// The shell command that writes the core.
     pub fn command(&self) -> String {
-        let lines = self.compressed.chunks(90).map(|line| BASE64_STANDARD.encode(line));
-        format!("base64 -d <<'END' | xz -d > {CORE_FILE}\n{}\nEND", lines.format("\n"))
+        let text = BASE64_STANDARD.encode(&self.compressed);
+        format!("echo {text} | base64 -d | xz -d > {CORE_FILE}")
     }
 }
 

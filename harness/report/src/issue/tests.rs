@@ -1,11 +1,13 @@
-use warpcheck_core::catalogue::{Cause, Distro, Finding};
+use warpcheck_core::binary::Damage;
+use warpcheck_core::catalogue::{Cause, DamagedFile, Distro, Finding};
 use warpcheck_core::model::{Cell, Outcome, Reproducer, Run, SincePass, StoredCell, Verdict};
 
 use super::*;
 use crate::sample::{self, crashed, pass};
 
 fn render(run: &Run, cell: &Cell) -> String {
-    super::render(&sample::stored(run.clone()), cell, None)
+    let stored = sample::stored(run.clone());
+    super::render(&Case::of(&stored, cell, None), &Attachments::default())
 }
 
 fn on_driver(version: &str, debugger: &str) -> Cell {
@@ -20,12 +22,33 @@ fn the_nearest_pass_differs_in_one_label_and_by_the_least() {
     let others = [("570", "13.2"), ("594", "12.4"), ("590", "13.2"), ("580", "13.2")];
     let run = sample::run(others.map(|(driver, gdb)| on_driver(driver, gdb)).to_vec());
     let text = render(&run, &bad);
-    assert!(text.contains("| driver version | 595.45.04 | 590.45.04 |"), "{text}");
-    let (differences, rest) = text.split_once("## Expected").unwrap();
+    let rows: Vec<_> = text.lines().filter(|line| line.starts_with("| 1")).collect();
+    let expected =
+        ["| 13.2 | 13.2 | 595.45.04 | shows it |", "| 13.2 | 13.2 | 590.45.04 | passes |"];
+    assert_eq!(rows, expected, "{text}");
+    assert!(text.starts_with("# driver 595.45.04: backend-crash in break\n"), "{text}");
+}
+
+#[test]
+fn a_crash_of_a_repackaged_file_is_not_laid_on_the_release() {
+    let mut bad = StoredCell::from(crashed(on_driver("595", "13.2")));
+    bad.facts.driver_source = Some("conda-forge compat-595".into());
+    let run = sample::run(vec![on_driver("590", "13.2")]);
+    let text = render(&run, &bad.clone().into());
+    assert!(text.starts_with("# driver 595.45.04 (conda-forge's build): "), "{text}");
+
+    let package = bad.facts.driver_source.clone();
+    bad.findings[0].blame_package(DamagedFile {
+        file: "libcudadebugger.so".into(),
+        package,
+        damage: Damage::MovedSection { section: "table".into() },
+    });
+    let text = render(&run, &bad.into());
     assert!(
-        !differences.contains("| debugger |") && rest.contains("| debugger | 13.2 |"),
+        text.starts_with("# conda-forge compat-595 has a damaged libcudadebugger.so\n"),
         "{text}"
     );
+    assert!(text.contains("patchelf moved the section table") && !text.contains("cures"), "{text}");
 }
 
 #[test]
@@ -126,8 +149,9 @@ fn a_prebuilt_program_names_no_toolkit() {
     let mut run = sample::run(vec![cell.clone()]);
     run.scenarios.insert("mine".into(), Reproducer::default());
     let text = render(&run, &cell);
-    assert!(!text.contains("13.2") && !text.contains("nvcc"), "{text}");
-    assert!(text.contains("| toolkit source | a prebuilt program |"), "{text}");
+    assert!(!text.contains("13.2") && text.contains("| 12.4 | not used |"), "{text}");
+    assert_eq!(text.matches("nvcc").count(), 1, "only the table's head has it: {text}");
+    assert!(text.contains("The program is prebuilt"), "{text}");
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use warpcheck_core::binary::driver::{BACKEND, LIBCUDA};
-use warpcheck_core::catalogue::{Cause, releases};
+use camino::Utf8Path;
+use warpcheck_core::binary::driver::{BACKEND, LIBCUDA, is_backend, is_libcuda};
+use warpcheck_core::catalogue::{Cause, DamagedFile, releases};
 use warpcheck_core::config::Way;
 use warpcheck_core::probe;
 use warpcheck_core::support::{Result, interrupt};
 use warpcheck_session::agent::Ran;
-use warpcheck_session::diagnose::{self, Controls, Nv, Script};
+use warpcheck_session::diagnose::{self, Controls, DamagedFiles, Nv, Script};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{Ending, Launch, Observation};
 
@@ -48,6 +49,7 @@ pub fn gather(
         controls.code = open.sandbox.agent.device_code(&launch.binaries())?;
     }
     (controls.tmpdir_flaw, controls.ptrace_scope) = (inside.tmpdir_flaw, inside.ptrace_scope);
+    controls.damaged = damaged_files(open, launch, seen)?;
     if let Some(gpu) = gpu {
         controls.arch = gpu.arch;
         controls.is_injected = open.way.is_some_and(|way| way != Way::Devices);
@@ -85,6 +87,37 @@ pub fn gather(
         controls.program_alone = Some(open.sandbox.agent.run(launch.program(), time_alone(seen))?);
     }
     Ok(controls)
+}
+
+/// Looks for a packager's damage in the driver that the program loaded, and in the debugger.
+fn damaged_files(
+    open: &mut OpenStack,
+    launch: &Launch,
+    seen: &Observation,
+) -> Result<DamagedFiles> {
+    let artifacts = open.subject.artifacts;
+    let driver = artifacts.driver.as_ref().map(|driver| &driver.origin.source);
+    // An installed debugger's source is only the label that led to it.
+    let fetched = artifacts.debugger.as_ref().filter(|debugger| debugger.installed.is_none());
+    let debugger = fetched.map(|debugger| &debugger.origin.source);
+    let loaded = |is_it: fn(&str) -> bool| {
+        let library = seen.loaded.iter().find(|library| is_it(library.path.as_str()));
+        library.map(|library| library.real.as_path())
+    };
+    let debugger_path = Utf8Path::new(&launch.debugger);
+    let server_path = debugger_path.with_file_name(&launch.server);
+    let mut examine = |path: Option<&Utf8Path>, source: Option<&String>| -> Result<_> {
+        let Some(path) = path else { return Ok(None) };
+        let with_source =
+            |it: DamagedFile| DamagedFile { package: it.package.or(source.cloned()), ..it };
+        Ok(open.sandbox.agent.damage(path)?.map(with_source))
+    };
+    Ok(DamagedFiles {
+        libcuda: examine(loaded(is_libcuda), driver)?,
+        backend: examine(loaded(is_backend), driver)?,
+        debugger: examine(Some(debugger_path), debugger)?,
+        server: examine(Some(&server_path), debugger)?,
+    })
 }
 
 /// After a hang the question is whether the program can end in the time that the session had.
