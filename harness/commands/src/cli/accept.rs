@@ -104,8 +104,8 @@ fn unknown_causes(accepted: &Accepted) -> Option<String> {
     let unknown = failures.filter(|cell| cell.cause().is_none_or(|it| it == Cause::Unknown));
     let scenarios = text::some_of(unknown.map(|cell| &cell.scenario).unique(), 6);
     let warning = format!(
-        "the cause is `unknown` for {scenarios}. Such an entry also excuses other failures that \
-         warpcheck cannot explain, so read the transcripts before you commit it."
+        "the cause is `unknown` for {scenarios}. warpcheck cannot explain such a failure, so \
+         read the transcripts before you commit it."
     );
     (!scenarios.is_empty()).then(|| text::wrap("warning: ", &warning).trim_end().to_owned())
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::config::{Pattern, WILDCARDS};
+use warpcheck_core::config::{Pattern, WILDCARDS, glob_matches};
 use warpcheck_core::model::{Cell, Note, Outcome, StackKey, Verdict};
 use warpcheck_core::support::{OneOrMany, redact};
 
@@ -17,6 +17,8 @@ pub struct Entry {
     pub cause: Option<Cause>,
     /// The ids of the checks that are known to fail. Without the key, any check may fail.
     pub checks: Option<OneOrMany<String>>,
+    /// A glob for the cell's reason, which tells apart failures that have no cause and no check.
+    pub reason: Option<String>,
     /// The way to the GPU that was used.
     pub way: Option<String>,
     #[serde(default)]
@@ -50,6 +52,7 @@ impl Entry {
     pub fn mistake(&self) -> Option<&'static str> {
         match self.outcome {
             Outcome::Pass if self.cause.is_some() => Some("a pass has no `cause`"),
+            Outcome::Pass if self.reason.is_some() => Some("a pass has no `reason`"),
             Outcome::Pass => self.checks.as_ref().map(|_| "a pass has no failed `checks`"),
             outcome if outcome.is_failure() => {
                 self.cause.is_none().then_some("a known failure needs its `cause`")
@@ -68,6 +71,7 @@ impl Entry {
         self.outcome == cell.outcome()
             && self.cause.is_none_or(fits)
             && self.new_failures(cell).is_empty()
+            && self.reason.iter().all(|glob| glob_matches(glob, cell.reason().unwrap_or_default()))
     }
 
     /// Whether this is a known failure of the check that gave `cell` its cause.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use toml_edit::{InlineTable, Table};
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::config::Pattern;
+use warpcheck_core::config::{Pattern, WILDCARDS};
 use warpcheck_core::model::{Cell, Outcome, StackKey};
 use warpcheck_core::support::Result;
 
@@ -19,15 +19,19 @@ pub struct Record<'a> {
     outcome: Outcome,
     cause: Option<Cause>,
     checks: BTreeSet<&'a str>,
+    reason: Option<String>,
     way: Option<&'a str>,
 }
 
 impl<'a> Record<'a> {
     pub fn of(cell: &'a Cell) -> Self {
         let is_failure = cell.outcome().is_failure();
+        let cause = is_failure.then(|| cell.cause().unwrap_or(Cause::Unknown));
+        let has_only_reason = cause == Some(Cause::Unknown) && cell.failed_checks().is_empty();
         Self {
             outcome: cell.outcome(),
-            cause: is_failure.then(|| cell.cause().unwrap_or(Cause::Unknown)),
+            cause,
+            reason: has_only_reason.then(|| glob_for(cell.reason().unwrap_or_default())),
             checks: cell
                 .failed_checks()
                 .iter()
@@ -40,7 +44,8 @@ impl<'a> Record<'a> {
 
     fn of_entry(entry: &'a Entry) -> Self {
         let checks = entry.checks.iter().flat_map(|checks| &checks.0).map(String::as_str).collect();
-        Self { outcome: entry.outcome, cause: entry.cause, checks, way: entry.way.as_deref() }
+        let (reason, way) = (entry.reason.clone(), entry.way.as_deref());
+        Self { outcome: entry.outcome, cause: entry.cause, checks, reason, way }
     }
 
     /// Whether a cell with this record can be listed in `entry`.
@@ -58,10 +63,22 @@ impl<'a> Record<'a> {
         if !self.checks.is_empty() {
             table["checks"] = edit::list(self.checks.iter().copied());
         }
+        table.extend(self.reason.as_ref().map(|reason| ("reason", reason)));
         table.extend(self.way.map(|way| ("way", way)));
         table["scenarios"] = edit::list(scenarios);
         table
     }
+}
+
+/// `reason` with a wildcard for each word that differs between two runs of one failure, such as a
+/// path, an address or a process id, and for each word that has been redacted.
+fn glob_for(reason: &str) -> String {
+    let varies = |word: &str| {
+        ["/", "<", "0x", "SECRET", "VALUE"].iter().any(|sign| word.contains(sign))
+            || word.contains(WILDCARDS)
+            || word.chars().filter(char::is_ascii_digit).count() > 3
+    };
+    reason.split(' ').map(|word| if varies(word) { "*" } else { word }).join(" ")
 }
 
 /// Whether the baseline already says what `cell` did, or a known defect does. An entry would hide
@@ -74,8 +91,14 @@ pub fn is_recorded(baseline: &Baseline, cell: &Cell) -> bool {
         let lists_too_many = entry.checks.is_some()
             && Record::of_entry(entry).checks != Record::of(cell).checks
             && is_for_one_stack(entry, &cell.stack);
+        // An earlier release wrote no reason, and so excused any other failure too.
+        let lacks_reason = entry.reason.is_none()
+            && Record::of(cell).reason.is_some()
+            && is_for_one_stack(entry, &cell.stack)
+            && !entry.flaky;
         let is_lucky = entry.flaky && cell.outcome() == Outcome::Pass;
-        (is_lucky || entry.describes(cell) && !lists_too_many) && entry.changed_way(cell).is_none()
+        (is_lucky || entry.describes(cell) && !lists_too_many && !lacks_reason)
+            && entry.changed_way(cell).is_none()
     })
 }
 

@@ -112,6 +112,27 @@ fn writes_the_failed_checks_and_keeps_them_up_to_date() {
     }
 }
 
+#[test]
+fn a_failure_with_no_cause_and_no_check_excuses_only_itself() {
+    let failing = |reason: &str| {
+        let stored = StoredCell::from(named("s", Outcome::Fail));
+        Cell::from(StoredCell { findings: Vec::new(), reason: Some(reason.into()), ..stored })
+    };
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let path = folder.path().join("b.toml");
+    let earlier = "[[entry]]\nwhen = WHEN\noutcome = 'fail'\ncause = 'unknown'\nscenarios = ['s']";
+    fs_err::write(&path, for_test_stack(earlier)).unwrap();
+    let accepted = [failing("process 41234 in /tmp/a ends with 3")];
+    folder.expects(&accepted);
+    folder.accept(&accepted);
+
+    let expected = Expectations { baseline: Baseline::load(&path).unwrap(), ..Default::default() };
+    let verdict = |reason| expected.judge(failing(reason).into_observed()).verdict();
+    assert_eq!(verdict("process 50000 in /tmp/b ends with 3"), Verdict::Known);
+    assert_eq!(verdict("process 41234 in /tmp/a ends with 4"), Verdict::Changed);
+    assert_eq!(verdict("no answer"), Verdict::Changed);
+}
+
 /// `text`, with the labels of the test's stack in place of `WHEN`.
 fn for_test_stack(text: &str) -> String {
     let stack = named("a", Outcome::Pass).stack.clone();
