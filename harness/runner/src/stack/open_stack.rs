@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use camino::Utf8PathBuf;
 use itertools::Itertools;
-use warpcheck_core::catalogue::{Cause, Distro, Finding};
+use warpcheck_core::catalogue::{Distro, Finding};
 use warpcheck_core::config::{DriverSpec, Way};
 use warpcheck_core::support::tool::QUESTION_TIME;
 use warpcheck_core::support::{Error, Result};
@@ -155,7 +155,6 @@ impl<'a> OpenStack<'a> {
     /// Fails if files that warpcheck put into the sandbox have since been lost or damaged, as by a
     /// cleaner of caches. A session that failed then says nothing about the stack.
     pub fn check_own_files(&mut self) -> Result<()> {
-        self.check_hosts_tmpdir()?;
         let (artifacts, provisioner) =
             (self.subject.artifacts, &self.subject.gatherer.project.provisioner);
         let trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
@@ -166,16 +165,6 @@ impl<'a> OpenStack<'a> {
             Ok(())
         } else {
             Err(Error::trouble("warpcheck's files on the remote host have been changed", advice))
-        }
-    }
-
-    /// An image brings its own temporary folder, but a host's is no part of any stack.
-    fn check_hosts_tmpdir(&self) -> Result<()> {
-        match &self.sandbox.inside.tmpdir_flaw {
-            Some(flaw) if !self.subject.host.capabilities.runs_images => {
-                Err(Error::trouble(flaw, Finding::new(Cause::TmpdirUnusable, self.distro()).fix))
-            }
-            _ => Ok(()),
         }
     }
 
