@@ -84,7 +84,8 @@ fn a_cmake_project_is_built_once_and_runs_in_a_container_on_the_host_and_from_a_
     project.run(&[&RUN]).exits(1);
     assert_eq!(project.each("outcome"), ["fail", "pass", "fail"]);
     assert_ne!(project.each("fingerprint")[0], fingerprints[0]);
-    assert_eq!(fs_err::read_to_string(&log).unwrap(), "\n");
+    // One build has served all the runs, and the bundle has had its own.
+    assert_eq!(fs_err::read_to_string(&log).unwrap(), "\n\n");
     fs_err::remove_file(log).unwrap();
 }
 

@@ -68,7 +68,9 @@ impl Inputs {
     /// Those of the paths that were looked up, and of the listed folders' entries, that exist now.
     pub fn existing(&self) -> Vec<Utf8PathBuf> {
         let entries = self.listed.iter().flat_map(|folder| folder.read_dir_utf8()).flatten();
-        let entries = entries.flatten().filter(|entry| entry.file_name() != "__pycache__");
+        // Bytecode, locks and editors' backups come and go.
+        let is_transient = |name: &str| name == "__pycache__" || name.starts_with('.');
+        let entries = entries.flatten().filter(|entry| !is_transient(entry.file_name()));
         let found = self.looked_up.iter().filter(|path| path.exists()).cloned();
         entries.map(camino::Utf8DirEntry::into_path).sorted().chain(found).collect()
     }

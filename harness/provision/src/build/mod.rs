@@ -17,6 +17,6 @@ pub use excerpt::first_error;
 pub use executor::{Command, Completed, Executor, Local};
 pub use inputs::Inputs;
 pub use nvcc::{HostCompiler, Nvcc, installed_host_compilers};
-pub use project::{BUILT, FailedBuild, ProjectJob, Toolchain, named_by_command};
+pub use project::{BUILT, FOR_BUNDLE, FailedBuild, ProjectJob, Toolchain, named_by_command};
 pub use source_folder::SourceFolder;
 pub use watch::{WATCH_COMMAND, serve_watch};

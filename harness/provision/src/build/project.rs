@@ -20,6 +20,9 @@ use super::{Command, Executor, Inputs, Local, excerpt, opened};
 /// In the executor's folder: the copy that is built in.
 pub const BUILT: &str = "project";
 
+/// In a copy of the sources: present if their build is for a bundle.
+pub const FOR_BUNDLE: &str = ".warpcheck-for-bundle";
+
 /// The tools of a project's build. Paths are those that the executor sees.
 #[derive(Default)]
 pub struct Toolchain {
@@ -140,6 +143,7 @@ impl ProjectJob<'_> {
         let Toolchain { nvcc, host_compiler, runtime, packages, .. } = &self.toolchain;
         let text = |path: &Option<Utf8PathBuf>| path.iter().join("");
         let c_compiler = host_compiler.file_name().unwrap_or_default().replace("g++", "gcc");
+        let is_for_bundle = self.sources.0.join(FOR_BUNDLE).exists();
         let settings = [
             ("nvcc", nvcc.to_string()),
             ("cxx", host_compiler.to_string()),
@@ -150,6 +154,7 @@ impl ProjectJob<'_> {
             ("watch", format!("{} {WATCH_COMMAND}", shell_line(&self.warpcheck))),
             ("original", text(&self.original.and_then(|it| it.canonicalize_utf8().ok()))),
             ("is_behind_link", if self.toolchain.is_behind_link { "yes" } else { "" }.into()),
+            ("is_for_bundle", if is_for_bundle { "yes" } else { "" }.into()),
             ("is_cached", if self.toolchain.is_cached { "yes" } else { "" }.into()),
             ("flags", shell_line(&self.build.flags)),
             ("architectures", self.targets.iter().map(|arch| arch.0).join(" ")),

@@ -64,6 +64,7 @@ if [ -n "$real" ]; then
   # A fetched g++ links against an old C library, whereas NVIDIA's libraries may need a newer one.
   set -- "$@" -g ${runtime:+-Wl,--allow-shlib-undefined}
   set -- "$@" ${is_behind_link:+-no-canonical-prefixes -fno-canonical-system-headers}
+  set -- "$@" ${is_for_bundle:+-gz=none}
   export SUNPRO_DEPENDENCIES="$record.rules"
   if [ -n "$may_link" ]; then
     # Unlike -Wl, a spec does not make gcc link when it otherwise would not.
@@ -93,6 +94,13 @@ for argument; do
   -gencode=* | --generate-code=* | -arch=* | --gpu-architecture=* | -code=* | --gpu-code=* | -ccbin=* | --compiler-bindir=*)
     listed="$listed $argument"
     continue
+    ;;
+  -compress-all | --compress-all)
+    # Before CUDA 13 this wins over the --no-compress that a bundle asks for.
+    [ -z "$is_for_bundle" ] || argument=-compress=false
+    ;;
+  -Xfatbin=-compress-all | -Xfatbin=--compress-all)
+    [ -z "$is_for_bundle" ] || continue
     ;;
   -G | --device-debug) [ -n "$device_debug" ] || continue ;;
   -dopt | --dopt) [ -z "$device_debug" ] || { skips=yes && continue; } ;;
@@ -125,6 +133,8 @@ for number in $architectures; do
   fi
   set -- "$@" "-gencode=arch=compute_$number,code=sm_$number"
 done
+# A bundle overwrites the home folder in debug information, which it could not do in compressed code.
+set -- "$@" ${is_for_bundle:+--no-compress}
 read -r real <"$here/nvcc-path"
 eval "set -- \"\$@\" $flags"
 "$real" -ccbin "${0%/*}/g++" -Wno-deprecated-gpu-targets -g ${device_debug:+-G} "$@"

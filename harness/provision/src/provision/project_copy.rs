@@ -12,6 +12,7 @@ use warpcheck_session::scenario::OwnCode;
 
 use super::layout::Layout;
 use super::libraries::OwnLibraries;
+use crate::build::FOR_BUNDLE;
 
 /// How many ignored files a bundle's report names. It names every secret.
 const IGNORED_SHOWN: usize = 20;
@@ -54,7 +55,11 @@ impl ProjectCopier {
             scope.named.extend::<Vec<Utf8PathBuf>>(metadata);
             listing = Listing::of(&own.folder, &scope)?;
         }
-        Ok(self.lay_out(&format!("the project {}", own.folder), &scope, listing))
+        let mut layout = self.lay_out(&format!("the project {}", own.folder), &scope, listing);
+        if scope.is_for_bundle && scope.is_for_build {
+            layout.add_text(FOR_BUNDLE, String::new());
+        }
+        Ok(layout)
     }
 
     /// The files that a scenario names for its program to read.

@@ -61,7 +61,11 @@ impl Job for RecipeJob<'_> {
     fn run(&self, setup: &Setup, root: &Utf8Path) -> ProvisionResult<(Inputs, Product)> {
         let (Self { recipe, folder }, Compilers { nvcc, host, .. }) = (*self, &setup.compilers);
         let out = setup.cache.scratch()?;
-        let inputs = match nvcc.build(host, recipe, folder, &setup.targets, &out.path)? {
+        // A bundle overwrites the home folder in the paths of a user's headers, which it could not
+        // do in compressed device code.
+        let mut uncompressed = recipe.clone();
+        uncompressed.flags.extend(folder.map(|_| "--no-compress".to_owned()));
+        let inputs = match nvcc.build(host, &uncompressed, folder, &setup.targets, &out.path)? {
             Ok(inputs) => inputs,
             Err(output) => return Err(self.failure(setup, output)?.into()),
         };
