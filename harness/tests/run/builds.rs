@@ -1,5 +1,7 @@
 //! When a build is made again, and how one that fails is reported.
 
+mod bundled_home;
+
 use rstest::rstest;
 
 use crate::common::{Project, Ran};
@@ -221,17 +223,27 @@ fn a_program_is_built_again_when_the_compiler_behind_a_wrapper_changes() {
     run().says("Building");
 }
 
-/// The mount is made in a user namespace of the test's own.
 #[rstest]
 #[case::cache("WARPCHECK_CACHE", "noexec", "is mounted noexec")]
 #[case::read_only_cache("WARPCHECK_CACHE", "ro", "Read-only file system")]
 #[case::full_cache("WARPCHECK_CACHE", "size=16k", "No space left")]
-#[case::tmpdir("TMPDIR", "noexec", "is mounted noexec")]
 fn a_mount_of_the_machine_is_not_held_against_a_stack(
     #[case] variable: &str,
     #[case] options: &str,
     #[case] message: &str,
 ) {
+    run_on_mount(variable, options).1.exits(3).says(message);
+}
+
+#[rstest]
+fn a_tmpdir_in_which_no_debugger_can_work_fails_the_cell(#[values("noexec", "ro")] options: &str) {
+    let (project, ran) = run_on_mount("TMPDIR", options);
+    ran.exits(1);
+    assert_eq!(project.causes(), ["tmpdir-unusable"]);
+}
+
+/// The mount is made in a user namespace of the test's own.
+fn run_on_mount(variable: &str, options: &str) -> (Project, Ran) {
     let project = Project::with_own_scenarios("tries = 1");
     fs_err::copy("/bin/true", project.root.join("own/p")).unwrap();
     let keys = "program = 'p'\ntags = ['own']\nneeds.gpu = false";
@@ -241,5 +253,44 @@ fn a_mount_of_the_machine_is_not_held_against_a_stack(
     let script = format!("mount -t tmpfs -o {options} none {mount} && exec \"$@\"");
     let start = ["-rm", "sh", "-c", &script, "sh", crate::common::PROGRAM];
     let command = project.start("unshare", &[&start, RUN, &["--debugger=./bin"]].concat());
-    Ran::of(&command.env(variable, mount).env("CUDA_VISIBLE_DEVICES", "")).exits(3).says(message);
+    let ran = Ran::of(&command.env(variable, mount).env("CUDA_VISIBLE_DEVICES", ""));
+    (project, ran)
+}
+
+/// Each folder has a `k.c` with code on the same lines, and is compiled from inside.
+#[rstest]
+fn files_of_one_name_are_told_apart(#[values("build.command", "# by hand")] key: &str) {
+    let project = Project::with_own_scenarios("tries = 1");
+    for (folder, name) in [("b", "b"), ("a", "a"), (".", "top")] {
+        let text = format!("char {name}(void) {{\n  return '{}';  // @{name}\n}}\n", &name[..1]);
+        project.write(&format!("app/{folder}/k.c"), text);
+    }
+    project
+        .write("app/m.c", "char a(void), b(void), top(void);\nint main() { b(); a(); top(); }\n");
+    let build = "for d in a b .; do (cd $d && gcc -g -c k.c); done && gcc -g m.c k.o */k.o -o m";
+    duct::cmd!("sh", "-c", build).dir(project.root.join("app")).run().unwrap();
+    let keys = "project = '../app'\ntags = ['own']\nneeds.gpu = false\nprogram = 'm'";
+    for (name, location, stop) in [
+        ("1-folder", "@a", "at = '@a', in = 'a'"),
+        ("2-top", "@top", "at = '@top', in = 'top'"),
+        ("3-numbered", "a/k.c:2", "at = 'a/k.c:2', in = 'a'"),
+        ("4-other-folder", "b", "at = '@a'"),
+        ("5-not-top", "a", "at = '@top'"),
+        ("6-other-numbered", "b", "at = 'a/k.c:2'"),
+    ] {
+        let steps = format!("[{{ break = '{location}' }}, {{ run = true, stops = {{ {stop} }} }}]");
+        project.write(
+            &format!("own/{name}.toml"),
+            format!("{keys}\n{key} = '{build}'\nsteps = {steps}"),
+        );
+    }
+    let outcomes = ["pass", "pass", "pass", "fail", "fail", "fail"];
+    project.run(&[RUN]).exits(1);
+    assert_eq!(project.each("outcome"), outcomes);
+    assert!(project.each("reason")[3].contains("a stop at a/k.c:2, but saw"));
+
+    project.run(&[&["bundle", "--arch=sm_80", "--out=b.bundle"]]).exits(0);
+    fs_err::remove_dir_all(project.root.join("app")).unwrap();
+    project.run(&[RUN, &["--bundle=b.bundle"]]).exits(1);
+    assert_eq!(project.each("outcome"), outcomes);
 }

@@ -84,6 +84,12 @@ pub fn of_scenario(
         format!("set substitute-path {} {}", mi::quote(from.as_str()), mi::quote(folder.as_str()))
     };
     launch.settings.extend(program.built_in.iter().map(substitute));
+    launch.source_folder = program.built_in.as_ref().map(|_| folder.to_owned());
+    launch.has_namesakes = scenario.steps.iter().any(|step| step.namesakes().next().is_some());
+    if launch.has_namesakes && launch.source_folder.is_none() {
+        // Where the original sources are absent, gdb takes the working folder's file of that name.
+        launch.settings.push("set source open off".into());
+    }
     let visible_gpu = match subject.gpu_for(scenario) {
         None => Some(String::new()),
         // The host's index of a GPU means nothing in a sandbox that gets only that GPU.

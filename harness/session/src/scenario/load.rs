@@ -44,12 +44,12 @@ impl Scenario {
         let (markers, target) = match OwnCode::read(&file, &document)? {
             Some(own) => {
                 let text = document.text.to_lowercase();
-                let sources = text.contains('@').then(|| marked(&own.folder)).transpose();
+                let sources = names_a_line(&text).then(|| marked(&own.folder)).transpose();
                 let sources = sources
                     .map_err(|error| own.check_paths(&document).err().unwrap_or(error))?
                     .unwrap_or_default();
                 let is_used = |it: &&Source| Markers::of([*it]).names().any(|it| text.contains(it));
-                let used = sources.iter().filter(is_used);
+                let used = sources.iter().filter(|it| !it.text.is_empty()).filter(is_used);
                 texts.extend(used.map(|source| (source.name.clone(), source.text.clone())));
                 (Markers::of(sources.iter()), Target::Project(own.into()))
             }
@@ -76,6 +76,12 @@ impl Scenario {
             if let (Action::Break { pending, .. }, Target::Project(_)) = (&mut step.action, &target)
             {
                 *pending = true;
+            }
+        }
+        // A bundle must know these files too, and needs only their names.
+        for namesakes in steps.iter().flat_map(Step::namesakes) {
+            for path in namesakes.others.iter().chain([&namesakes.meant]) {
+                texts.entry(path.to_string()).or_default();
             }
         }
         let proof = needs_gpu.then(|| file.proof.unwrap_or_default());
@@ -188,6 +194,13 @@ fn environment(file: &ScenarioFile, document: &Document) -> Result<BTreeMap<Stri
         Ok((name.clone(), value.get_ref().clone()))
     };
     file.env.iter().map(checked).collect()
+}
+
+/// Whether a scenario's text may hold a marker, or a line such as `src/k.cu:12`.
+fn names_a_line(text: &str) -> bool {
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"@|/[^/\s]+\.\w+:\d").expect("a constant pattern"));
+    LINE.is_match(text)
 }
 
 #[cfg(test)]

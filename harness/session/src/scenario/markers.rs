@@ -2,12 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 use warpcheck_core::support::unknown;
 
+use super::step::Namesakes;
 use super::{Frame, Source, SourceLine};
 
-pub struct Markers(BTreeMap<String, Vec<SourceLine>>);
+pub struct Markers {
+    /// The path and the number of each line that a marker stands on.
+    lines: BTreeMap<String, Vec<(String, u32)>>,
+    files: Vec<Utf8PathBuf>,
+}
 
 /// Where an `@` begins a comment. Every source of a project is searched, so this must be quick.
 pub fn starts(text: &[u8]) -> impl Iterator<Item = usize> {
@@ -23,7 +29,9 @@ pub fn starts(text: &[u8]) -> impl Iterator<Item = usize> {
 impl Markers {
     pub fn of<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Self {
         let mut markers: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut files = Vec::new();
         for source in sources {
+            files.push(Utf8PathBuf::from(&source.name));
             let (bytes, mut line, mut counted) = (source.text.as_bytes(), 1, 0);
             for at in starts(bytes) {
                 line += memchr::memchr_iter(b'\n', &bytes[counted..at]).count() as u32;
@@ -31,48 +39,62 @@ impl Markers {
                 let is_part = |c: &char| c.is_alphanumeric() || "_-".contains(*c);
                 let name: String = source.text[at + 1..].chars().take_while(is_part).collect();
                 if !name.is_empty() {
-                    let marked = SourceLine { file: source.name.clone(), line };
+                    let marked = (source.name.clone(), line);
                     markers.entry(format!("@{}", name.to_lowercase())).or_default().push(marked);
                 }
             }
         }
-        Self(markers)
+        Self { lines: markers, files }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.0.keys()
+        self.lines.keys()
     }
 
     /// The markers that stand on `line` and on no other. This is for the markers of a single file.
     pub fn on(&self, line: u32) -> impl Iterator<Item = &String> {
-        let is_there = move |lines: &[SourceLine]| matches!(lines, [only] if only.line == line);
-        self.0.iter().filter(move |(_, lines)| is_there(lines)).map(|(name, _)| name)
+        let is_there = move |lines: &[(String, u32)]| matches!(lines, [(_, only)] if *only == line);
+        self.lines.iter().filter(move |(_, lines)| is_there(lines)).map(|(name, _)| name)
     }
 
     /// Resolves `@marker` or `file:line`.
     pub fn line(&self, text: &str) -> Result<SourceLine, String> {
         if !text.starts_with('@') {
             let numbered = text.rsplit_once(':').and_then(|(file, line)| {
-                Some(SourceLine {
-                    file: file.rsplit('/').next()?.to_owned(),
-                    line: line.parse().ok()?,
+                let line = line.parse().ok()?;
+                // A name with no folder is the user's way to mean any file of that name.
+                let is_named = |path: &&Utf8PathBuf| file.contains('/') && path.ends_with(file);
+                Some(match self.files.iter().filter(is_named).min_by_key(|it| it.as_str().len()) {
+                    Some(path) => self.line_in(path.as_str(), line),
+                    None => SourceLine::new(file, line),
                 })
             });
             return numbered.ok_or_else(|| format!("`{text}` is neither @marker nor file:line"));
         }
-        match self.0.get(&text.to_lowercase()).map(Vec::as_slice) {
-            Some([SourceLine { file, line }]) => {
-                Ok(SourceLine { file: file.rsplit('/').next().unwrap_or(file).into(), line: *line })
+        match self.lines.get(&text.to_lowercase()).map(Vec::as_slice) {
+            Some([(path, line)]) => Ok(self.line_in(path, *line)),
+            Some(lines) => {
+                let mut lines = lines.iter().map(|(path, line)| format!("{path}:{line}"));
+                Err(format!("`{text}` marks {}", lines.join(" and ")))
             }
-            Some(lines) => Err(format!("`{text}` marks {}", lines.iter().join(" and "))),
-            None => Err(unknown("marker", text, self.0.keys())),
+            None => Err(unknown("marker", text, self.lines.keys())),
         }
+    }
+
+    fn line_in(&self, path: &str, line: u32) -> SourceLine {
+        let meant = Utf8PathBuf::from(path);
+        let is_namesake =
+            |file: &&Utf8PathBuf| file.file_name() == meant.file_name() && **file != meant;
+        let others = self.files.iter().filter(is_namesake).cloned().collect_vec();
+        let mut line = SourceLine::new(path, line);
+        line.file.namesakes = (!others.is_empty()).then(|| Namesakes { meant, others }.into());
+        line
     }
 
     /// Replaces each word of `command` that is a marker. Any other `@` is left to the debugger.
     pub fn expand(&self, command: &str) -> Result<String, String> {
-        let expand = |word: &str| match self.0.contains_key(&word.to_lowercase()) {
-            true => self.line(word).map(|line| line.to_string()),
+        let expand = |word: &str| match self.lines.contains_key(&word.to_lowercase()) {
+            true => self.line(word).map(|line| line.location()),
             false => Ok(word.to_owned()),
         };
         command.split(' ').map(expand).process_results(|mut words| words.join(" "))

@@ -270,8 +270,8 @@ fn source_files(folder: &Utf8Path) -> Result<Vec<(Utf8PathBuf, Utf8PathBuf)>> {
     Ok(sources)
 }
 
-/// The sources of a project that hold a marker, named by their paths in it. A project is read once,
-/// however many scenarios it has.
+/// The sources of a project, named by their paths in it. Those that hold no marker have no text. A
+/// project is read once, however many scenarios it has.
 pub(super) fn marked_sources(folder: &Utf8Path) -> Result<Arc<Vec<Source>>> {
     static READ: Mutex<BTreeMap<Utf8PathBuf, Arc<Vec<Source>>>> = Mutex::new(BTreeMap::new());
     let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
@@ -282,9 +282,9 @@ pub(super) fn marked_sources(folder: &Utf8Path) -> Result<Arc<Vec<Source>>> {
     for (path, file) in &source_files(folder)? {
         let bytes = fs_err::read(file).map_err(Error::input_from)?;
         let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-        if is_utf16 || markers::starts(&bytes).next().is_some() {
-            marked.push(Source { name: path.to_string(), text: files::read_text(file)? });
-        }
+        let is_marked = is_utf16 || markers::starts(&bytes).next().is_some();
+        let text = if is_marked { files::read_text(file)? } else { String::new() };
+        marked.push(Source { name: path.to_string(), text });
     }
     Ok(Arc::clone(read.entry(folder.to_owned()).or_insert(marked.into())))
 }

@@ -25,6 +25,8 @@ pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, St
     if written.refused.is_some() && written.console.is_none() {
         written.console = written.print.take().map(|expression| format!("print {expression}"));
     }
+    let marker = written.r#break.as_ref().filter(|text| text.starts_with('@'));
+    let marked_line = marker.map(|text| markers.line(text)).transpose()?;
     let mut actions = flag_actions(&mut written);
     actions.extend(control_actions(&mut written, markers)?);
     actions.extend(reading_actions(&mut written, markers)?);
@@ -58,6 +60,7 @@ pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, St
         deadline: written.seconds.map(seconds).transpose()?,
         title,
         action,
+        marked_line,
     };
     check_expectations(&step).map(|()| vec![step; count])
 }
@@ -112,7 +115,7 @@ fn control_actions(written: &mut StepFile, markers: &Markers) -> Result<Vec<Titl
     let mut actions = Vec::new();
     if let Some(text) = written.r#break.take() {
         let location =
-            if text.starts_with('@') { markers.line(&text)?.to_string() } else { text.clone() };
+            if text.starts_with('@') { markers.line(&text)?.location() } else { text.clone() };
         let condition = written.r#if.take();
         let suffix = condition.as_ref().map(|condition| format!(" if {condition}"));
         let (temporary, pending) = (take(&mut written.temporary), take(&mut written.pending));

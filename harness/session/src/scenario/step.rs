@@ -1,5 +1,7 @@
 //! One step of a scenario, with its markers resolved.
 
+mod source_line;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -8,6 +10,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::source_line::{Namesakes, SourceLine};
 use super::{ExpectedValue, ReleaseRange};
 use crate::stops::{OpenStop, SaveStop};
 
@@ -16,6 +19,8 @@ pub struct Step {
     /// The step in words, such as `print i`.
     pub title: String,
     pub action: Action,
+    /// The line of a breakpoint that the scenario gives by a marker.
+    pub marked_line: Option<SourceLine>,
     pub stops: Option<ExpectedStop>,
     /// Text that the program must have written by the step's end.
     pub output: Option<String>,
@@ -58,6 +63,7 @@ impl Step {
         Self {
             title: title.into(),
             action,
+            marked_line: None,
             stops,
             output: None,
             deadline: None,
@@ -67,6 +73,19 @@ impl Step {
             needs_live_program: false,
             check_ids: Vec::new(),
         }
+    }
+
+    /// The files that this step must tell apart.
+    pub fn namesakes(&self) -> impl Iterator<Item = &Namesakes> {
+        let of_action: Vec<_> = match &self.action {
+            Action::Frame(frame) => frame.at.iter().collect(),
+            Action::Backtrace(frames) => frames.iter().flat_map(|frame| &frame.at).collect(),
+            Action::Sanitize(run) => run.reports.iter().flat_map(|report| &report.at).collect(),
+            _ => Vec::new(),
+        };
+        let of_stop = self.stops.iter().flat_map(|stop| &stop.at);
+        let lines = of_action.into_iter().chain(of_stop).chain(&self.marked_line);
+        lines.filter_map(|line| line.file.namesakes.as_deref())
     }
 }
 
@@ -204,19 +223,6 @@ pub enum Side {
     Device,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct SourceLine {
-    /// The file's name, without its folder.
-    pub file: String,
-    pub line: u32,
-}
-
-impl fmt::Display for SourceLine {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
-
 /// A frame of the call stack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
@@ -290,7 +296,7 @@ impl fmt::Display for ExpectedStop {
         let parts = [
             part(" on the ", self.side),
             part(" in ", self.function.as_ref()),
-            part(" at ", self.at.as_ref()),
+            part(" at ", self.at.as_ref().map(SourceLine::location)),
             part(", block ", self.block),
             part(", thread ", self.thread),
             part(", reason ", self.reason.as_ref()),

@@ -112,8 +112,9 @@ pub fn read_frame(fields: &Fields) -> Frame {
     // of a template are kept.
     let parameters = function.rfind('(').filter(|_| function.ends_with(')'));
     let at = || {
-        let file = fields.text("file")?.rsplit('/').next()?.to_owned();
-        Some(SourceLine { file, line: fields.text("line")?.parse().ok()? })
+        let mut line = SourceLine::new(fields.text("file")?, fields.text("line")?.parse().ok()?);
+        line.file.path = fields.text("fullname").unwrap_or(&line.file.path).to_owned();
+        Some(line)
     };
     Frame {
         function: without_abi_tags(&function[..parameters.unwrap_or(function.len())]),

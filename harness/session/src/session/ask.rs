@@ -11,10 +11,27 @@ use crate::scenario::{Action, Expectation, Resume, Side, Step};
 /// How long after a step's result the text that it wrote to stderr may still arrive.
 const STDERR_GRACE: Duration = Duration::from_millis(100);
 
+/// The location of a breakpoint that no relative path can give.
+fn full_location(debugger: &mut Debugger, step: &Step) -> SessionResult<Option<String>> {
+    let Some(line) = &step.marked_line else { return Ok(None) };
+    let Some(namesakes) = line.file.namesakes.as_ref().filter(|it| it.needs_full_path()) else {
+        return Ok(None);
+    };
+    let mut folder = debugger.launch.source_folder.clone();
+    if folder.is_none() {
+        // Only the program's own debug information says where it was built.
+        let listed = debugger.connection.command("-file-list-exec-source-files")?;
+        let mut paths = listed.rows("files").filter_map(|file| file.text("fullname"));
+        folder = paths.find_map(|path| Some(namesakes.split(path)?.0));
+    }
+    Ok(folder.map(|folder| format!("{folder}/{}", line.location()).replace("//", "/")))
+}
+
 pub fn action(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
     let stop = |stop| Answer::Stop(Box::new(stop));
     match &step.action {
         Action::Break { location, condition, temporary, pending } => {
+            let location = &full_location(debugger, step)?.unwrap_or_else(|| location.clone());
             debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
         }
         Action::DeleteBreakpoints => debugger.delete_breakpoints()?,

@@ -70,7 +70,9 @@ impl FailureKind {
             || expected.function.as_deref().is_some_and(|name| !is_in_function(name));
         let is_here = |step: &Step| match &step.action {
             Action::Break { location, .. } => {
-                is_in_function(location) || seen.at.iter().any(|at| at.to_string() == *location)
+                step.marked_line.is_some() && step.marked_line == seen.at
+                    || is_in_function(location)
+                    || seen.at.iter().any(|at| at.to_string() == *location)
             }
             _ => false,
         };

@@ -36,6 +36,11 @@ pub struct Launch {
     pub working_files: Vec<Utf8PathBuf>,
     /// Where copies of those files are kept from run to run.
     pub copies_folder: Option<Utf8PathBuf>,
+    /// Where the debugger finds the sources of a project that warpcheck has built.
+    pub source_folder: Option<Utf8PathBuf>,
+    /// Whether the steps must tell files of one name apart. The debugger then gets no folder to look
+    /// for sources in, since it would take a file there for any other of that name.
+    pub has_namesakes: bool,
     /// Commands that the debugger takes before it reads the program.
     pub settings: Vec<String>,
     /// The next session. Its debugger starts early, and reads its symbols while this session runs.
@@ -47,7 +52,8 @@ impl Launch {
         let mut argv = vec![self.debugger.clone(), format!("--tty={TERMINAL}")];
         argv.extend(["-q", "-nx", "--interpreter=mi2"].map(String::from));
         // The sources are beside the program. `set directories` would split the path at spaces.
-        argv.extend(self.program.parent().map(|folder| format!("--directory={folder}")));
+        let sources = self.program.parent().filter(|_| !self.has_namesakes);
+        argv.extend(sources.map(|folder| format!("--directory={folder}")));
         // Docker's default seccomp profile forbids turning off address randomisation, and gdb
         // would print a warning if it tried.
         let mut settings = vec!["set disable-randomization off".to_owned()];

@@ -82,7 +82,7 @@ impl Scenario {
         let namesakes = namesakes.filter(|(name, _)| name.file_name() == path.file_name());
         let best =
             namesakes.max_by_key(|(name, _)| path.ends_with(name).then(|| name.as_str().len()));
-        best.map(|(_, text)| text.clone())
+        best.map(|(_, text)| text.clone()).filter(|text| !text.is_empty())
     }
 }
 
@@ -98,13 +98,13 @@ impl File {
             return Self::OfToolkitOrSystem;
         }
         let Some(text) = read(&place.path) else { return Self::Unread };
-        let source = Source { name: place.at.file.clone(), text };
+        let source = Source { name: place.at.file.name.clone(), text };
         Self::Own { markers: Markers::of([&source]), code: code_lines(&source) }
     }
 
     /// The name that a snapshot gives the place, and then the others that a stored one may have.
     fn names(&self, Place { at, is_checked, .. }: &Place) -> Vec<String> {
-        let (file, numbered) = (&at.file, at.to_string());
+        let (file, numbered) = (&at.file.name, at.to_string());
         let any_number = format!("{file}{}", SnapshotAlias::ANY_NUMBER);
         let (markers, code) = match self {
             Self::OfToolkitOrSystem => return vec![file.clone(), any_number],
@@ -212,7 +212,7 @@ void f() {
 }";
 
     fn snapshot(source: &str, path: &str, line: u32, is_checked: bool) -> NamedSnapshot {
-        let at = SourceLine { file: path.rsplit('/').next().unwrap().into(), line };
+        let at = SourceLine::new(path, line);
         let mut seen = Observation::new(Ending::Passed);
         seen.snapshot = format!("1. run\nat: {at}\n");
         let span = 11..seen.snapshot.len() - 1;

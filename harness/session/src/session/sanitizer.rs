@@ -181,7 +181,9 @@ impl Entry {
 /// Whether `place` names `line`. Older releases give the file's whole path.
 fn is_line(place: &str, line: &SourceLine) -> bool {
     place.match_indices(&line.to_string()).any(|(start, found)| {
+        let path = place[..start + line.file.name.len()].split_once(" /").map(|(_, path)| path);
         place[..start].ends_with([' ', '/'])
+            && line.file.namesakes.as_ref().zip(path).is_none_or(|(it, path)| it.means(path))
             && !place[start + found.len()..].starts_with(|c: char| c.is_ascii_digit())
     })
 }

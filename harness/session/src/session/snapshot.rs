@@ -23,7 +23,7 @@ impl From<String> for Row {
 impl Row {
     /// Notes the last mention of `at` before those that are noted already.
     fn with_place(mut self, at: &SourceLine, path: Option<&String>, is_checked: bool) -> Self {
-        let (numbered, path) = (at.to_string(), path.unwrap_or(&at.file).clone());
+        let (numbered, path) = (at.to_string(), path.unwrap_or(&at.file.path).clone());
         let end = self.places.first().map_or(self.text.len(), |place| place.span.start);
         if let Some(start) = self.text[..end].rfind(&numbered) {
             let span = start..start + numbered.len();

@@ -130,5 +130,5 @@ fn report(ExpectedReport { error, at, thread }: &mut ExpectedReport) -> Vec<Valu
 }
 
 fn source_line(SourceLine { file, line }: &mut SourceLine) -> [Value<'_>; 2] {
-    [Value::Text(file), Value::Number(line)]
+    [Value::Text(&mut file.name), Value::Number(line)]
 }
