@@ -10,8 +10,11 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
     let project = Project::new();
     let ran = project.run(&[&["run", "--allow-skips"]]).exits(0).says("no cell ran on a GPU");
     assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80 && !line.contains('\x1b')));
+    let (stored, live): (Vec<_>, Vec<_>) =
+        project.cells().into_iter().partition(|cell| cell["stack"]["driver"] == "stored");
+    assert!(stored.iter().filter(|cell| cell["outcome"] == "pass").count() >= 100);
     let (skipped, passed): (Vec<_>, Vec<_>) =
-        project.cells().into_iter().partition(|cell| cell["needs_gpu"] == true);
+        live.into_iter().partition(|cell| cell["needs_gpu"] == true);
     assert!(skipped.len() >= 60);
     for cell in skipped {
         assert_eq!((&cell["outcome"], &cell["verdict"]), (&"skipped".into(), &"untested".into()));
@@ -71,7 +74,10 @@ fn conditions_that_need_no_gpu_are_diagnosed() {
 #[test]
 fn shards_merge_into_the_unsharded_run() {
     let project = Project::new();
-    let whole = ["run", "--allow-skips", "--toolkit", "12.4", "--tag", "smoke"];
+    // Only a run that is not sharded adds the stored stops by itself.
+    let whole = Vec::from_iter(
+        "run --allow-skips --driver host --driver stored --toolkit 12.4 --tag smoke".split(' '),
+    );
     let outcomes =
         || project.each("scenario").into_iter().zip(project.each("outcome")).sorted().collect_vec();
     project.run(&[&whole]).exits(0);
