@@ -11,6 +11,7 @@ use warpcheck_core::config::{DriverSpec, Labelled};
 use warpcheck_core::model::{Cell, CellKey, FORMAT, Observed, Outcome, Run, Secrets};
 use warpcheck_core::progress::{self, Event};
 use warpcheck_core::results::RunFolder;
+use warpcheck_core::support::interrupt::{Canceller, StopReason};
 use warpcheck_core::support::{self, Error, Exit, Result, interrupt};
 use warpcheck_session::diagnose::Conclusion;
 use warpcheck_session::scenario::{self, Scenario};
@@ -18,7 +19,7 @@ use warpcheck_session::stops::GCORE_SINCE;
 use warpcheck_verdict::plan::{Excluded, Filter, Plan, Planned, Row, Stack};
 
 use crate::project::build_only;
-use crate::results::collector::{self, Collector};
+use crate::results::collector::Collector;
 use crate::results::setup::Setup;
 use crate::results::store::Store;
 use crate::results::wrap_up::wrap_up;
@@ -51,6 +52,8 @@ pub struct Options {
     pub cells_per_turn: Option<usize>,
     pub keeps_going: bool,
     pub time_limit: Option<Duration>,
+    /// Whether more is planned than the time limit is meant to allow. Such a run is never resumed.
+    pub is_open_ended: bool,
     /// Whether to leave out the line for each cell.
     pub is_quiet: bool,
 }
@@ -59,6 +62,7 @@ pub struct RunResult {
     pub run: Run,
     /// What got in the way, each thing once.
     pub errors: Vec<Error>,
+    pub stop: Option<StopReason>,
 }
 
 impl RunResult {
@@ -107,17 +111,19 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
         row.cells.iter().filter(|cell| cell.bar.is_none()).map(Planned::to_run).collect()
     });
     let deadline = options.time_limit.and_then(|limit| start.checked_add(limit));
-    let mut collector = Collector { secrets: &secrets, deadline, store, errors };
+    let mut collector =
+        Collector { secrets: &secrets, deadline, canceller: Canceller::default(), store, errors };
     let earlier = (&collector.store.earlier().clone(), reusable.as_ref());
     work(host, &batches, options, earlier, |finished| collector.collect(finished));
 
     let mut run = collector.store.take_run();
     if let Some(folder) = options.save_stops.as_ref().filter(|_| interrupt::check().is_ok()) {
-        let saved = save(project, host, options, (&plan, &mut run), folder, &collector);
+        let saved = save(project, host, options, (&plan, &mut run), folder, &mut collector);
         collector.errors.extend(saved.err());
     }
     run.seconds += support::seconds(start.elapsed());
-    wrap_up(&mut run, project, &options.filter, collector.is_past_deadline());
+    let stop = collector.canceller.reason();
+    wrap_up(&mut run, project, options, stop);
     secrets.redact_notes(&mut run);
     let Collector { store, mut errors, .. } = collector;
     match store.save(&run) {
@@ -126,7 +132,7 @@ pub fn run(project: &Project, host: &RunHost, options: &Options) -> Result<RunRe
         Err(error) => errors.push(error),
     }
     let errors = errors.into_iter().unique_by(Error::to_string);
-    Ok(RunResult { run, errors: errors.map(|error| secrets.redact_error(error)).collect() })
+    Ok(RunResult { run, stop, errors: errors.map(|error| secrets.redact_error(error)).collect() })
 }
 
 /// Saves the stops of `run`'s cells, and notes in it those that could not be saved.
@@ -136,13 +142,13 @@ fn save(
     options: &Options,
     (plan, run): (&Plan, &mut Run),
     folder: &Utf8Path,
-    collector: &Collector,
+    collector: &mut Collector,
 ) -> Result<()> {
     let saving = Saving::plan(plan, run)?;
     let batches = batches(project, host, plan, None, |row| saving.scenarios_on(&row.stack));
     let (options, mut cells) = (Options { is_quiet: true, ..options.clone() }, Vec::new());
     work(host, &batches, &options, (&BTreeMap::new(), None), |finished| {
-        cells.extend(collector::until(collector.deadline, finished).map(|done| done.cell));
+        cells.extend(std::iter::from_fn(|| collector.next(finished)).map(|done| done.cell));
     });
     let (notes, written) = saving.finish(folder, &cells);
     run.notes.extend(notes);
@@ -290,6 +296,6 @@ pub fn prove_packages(
     project.scenarios.retain(|scenario| scenario.needs_gpu);
     let host = RunHost::connect(&project.config)?;
     let options = Options { out: out.to_owned(), is_quiet: true, ..Options::default() };
-    let RunResult { run, errors } = run(&project, &host, &options)?;
+    let RunResult { run, errors, .. } = run(&project, &host, &options)?;
     errors.into_iter().next().map_or(Ok(run), Err)
 }

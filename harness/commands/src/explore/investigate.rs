@@ -227,9 +227,7 @@ impl Investigator<'_> {
             is_quiet: true,
             ..Options::default()
         };
-        let result = runner::run(self.project, self.host, &options);
-        interrupt::withdraw();
-        Ok(result?.run.cells)
+        Ok(runner::run(self.project, self.host, &options)?.run.cells)
     }
 }
 

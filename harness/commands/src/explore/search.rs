@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use itertools::Itertools;
 use warpcheck_core::model::{Reproducer, Run};
 use warpcheck_core::results::RunFolder;
+use warpcheck_core::support::interrupt::StopReason;
 use warpcheck_core::support::{self, Error, Result, files, interrupt};
 use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 
@@ -73,13 +74,13 @@ impl Search {
             time_limit,
             cells_per_turn: CELLS_PER_TURN,
             is_continued: true,
+            is_open_ended: self.seeds.is_open,
             ..options.clone()
         };
         let mut result = runner::run(project, host, &search)?;
         let out = RunFolder::lock(&options.out)?;
         let run = &mut result.run;
-        interrupt::withdraw();
-        if self.seeds.is_open && interrupt::check().is_ok() {
+        if self.seeds.is_open && matches!(result.stop, None | Some(StopReason::TimeLimit)) {
             drop_unreached_seeds(run);
         }
         follow_up(result, Investigator { project, host, options }, reduce_time, out)
@@ -110,7 +111,7 @@ impl Search {
         out.keep_copy()?;
         let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
         follow_up(
-            RunResult { run, errors: Vec::new() },
+            RunResult { run, errors: Vec::new(), stop: None },
             Investigator { project, host, options },
             time,
             out,
@@ -152,7 +153,6 @@ fn follow_up(
 fn drop_unreached_seeds(run: &mut Run) {
     let mut stacks: HashSet<_> = run.cells.iter().map(|cell| cell.stack.clone()).collect();
     run.missing.retain(|key| stacks.insert(key.stack.clone()));
-    run.notes.retain(|note| !note.contains("--resume"));
     let names: HashSet<_> = run.cells.iter().map(|cell| &cell.scenario).collect();
     run.scenarios.retain(|name, _| names.contains(name));
 }

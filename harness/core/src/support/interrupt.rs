@@ -1,4 +1,4 @@
-//! Turns Ctrl-C and SIGTERM into a flag that every long wait checks.
+//! Stops work in an orderly way. Every long wait checks for Ctrl-C, SIGTERM and a [`Canceller`].
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -12,7 +12,42 @@ use super::{Error, Result};
 pub const POLL: Duration = Duration::from_millis(50);
 
 static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+static CANCELLED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StopReason {
+    Signal,
+    TimeLimit,
+    /// The disk has refused a result.
+    CannotStore,
+}
+
+/// The owner of a run's stop. What it cancels stays cancelled until it is dropped, and then new work
+/// can begin. A signal holds for the rest of the process.
+#[derive(Default)]
+pub struct Canceller {
+    reason: Option<StopReason>,
+}
+
+impl Canceller {
+    /// The first reason is the one that is kept.
+    pub fn cancel(&mut self, reason: StopReason) {
+        self.reason.get_or_insert(reason);
+        CANCELLED.store(true, Ordering::Relaxed);
+    }
+
+    pub fn reason(&self) -> Option<StopReason> {
+        SIGNALLED.load(Ordering::Relaxed).then_some(StopReason::Signal).or(self.reason)
+    }
+}
+
+impl Drop for Canceller {
+    fn drop(&mut self) {
+        if self.reason.is_some() {
+            CANCELLED.store(false, Ordering::Relaxed);
+        }
+    }
+}
 
 /// Makes later signals request an orderly stop. Commands that have something to clean up call it.
 pub fn catch() -> Result<()> {
@@ -22,18 +57,8 @@ pub fn catch() -> Result<()> {
     Ok(())
 }
 
-/// Requests an orderly stop, as a signal does.
-pub fn request() {
-    REQUESTED.store(true, Ordering::Relaxed);
-}
-
-/// Lets new work begin after a [`request`] has been met. A signal cannot be withdrawn.
-pub fn withdraw() {
-    REQUESTED.store(false, Ordering::Relaxed);
-}
-
 pub fn check() -> Result<()> {
-    let is_asked = SIGNALLED.load(Ordering::Relaxed) || REQUESTED.load(Ordering::Relaxed);
+    let is_asked = SIGNALLED.load(Ordering::Relaxed) || CANCELLED.load(Ordering::Relaxed);
     if is_asked { Err(Error::Interrupted) } else { Ok(()) }
 }
 

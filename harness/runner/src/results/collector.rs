@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use warpcheck_core::model::Secrets;
 use warpcheck_core::progress::{self, Event};
-use warpcheck_core::support::{Error, interrupt};
+use warpcheck_core::support::Error;
+use warpcheck_core::support::interrupt::{self, Canceller, StopReason};
 
 use super::store::Store;
 use crate::schedule::policy::Finished;
@@ -14,18 +15,30 @@ pub struct Collector<'a> {
     pub secrets: &'a Secrets,
     /// When the run is to be stopped.
     pub deadline: Option<Instant>,
+    pub canceller: Canceller,
     pub store: Store,
     pub errors: Vec<Error>,
 }
 
 impl Collector<'_> {
-    pub fn is_past_deadline(&self) -> bool {
-        is_past(self.deadline)
-    }
-
     /// Ends when every worker has.
     pub fn collect(&mut self, finished: &Receiver<Finished>) {
-        until(self.deadline, finished).for_each(|done| self.keep(done));
+        while let Some(done) = self.next(finished) {
+            self.keep(done);
+        }
+    }
+
+    /// The next finished cell, or `None` once every worker has ended. At the deadline it asks them to.
+    pub fn next(&mut self, finished: &Receiver<Finished>) -> Option<Finished> {
+        loop {
+            if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                self.canceller.cancel(StopReason::TimeLimit);
+            }
+            match finished.recv_timeout(interrupt::POLL) {
+                Err(RecvTimeoutError::Timeout) => {}
+                received => return received.ok(),
+            }
+        }
     }
 
     fn keep(&mut self, Finished { mut cell, mut transcripts, error, is_taken_over }: Finished) {
@@ -41,29 +54,7 @@ impl Collector<'_> {
         // With nowhere to keep them, more results would only cost GPU time.
         if let Err(error) = self.store.add(cell, &transcripts) {
             self.errors.push(error);
-            interrupt::request();
+            self.canceller.cancel(StopReason::CannotStore);
         }
     }
-}
-
-fn is_past(deadline: Option<Instant>) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() >= deadline)
-}
-
-/// Each finished cell, until every worker has ended. At `deadline` it asks them to.
-pub fn until(
-    deadline: Option<Instant>,
-    finished: &Receiver<Finished>,
-) -> impl Iterator<Item = Finished> {
-    std::iter::from_fn(move || {
-        loop {
-            if is_past(deadline) {
-                interrupt::request();
-            }
-            match finished.recv_timeout(interrupt::POLL) {
-                Err(RecvTimeoutError::Timeout) => {}
-                received => return received.ok(),
-            }
-        }
-    })
 }

@@ -1,10 +1,11 @@
 //! What can be said only of a run as a whole.
 
 use warpcheck_core::model::{Run, Unplanned};
-use warpcheck_verdict::plan::{Filter, Plan};
+use warpcheck_core::support::interrupt::StopReason;
+use warpcheck_verdict::plan::Plan;
 use warpcheck_verdict::verdict::{self, Comparisons};
 
-use crate::Project;
+use crate::{Options, Project};
 
 /// The passes of the baseline that `plan` has lost. A narrowed run answers only for its own cells,
 /// and no run answers for a scenario that was not asked for.
@@ -16,7 +17,7 @@ pub fn unplanned(project: &Project, plan: &Plan, fell_back: bool) -> Vec<Unplann
     lost
 }
 
-pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_time: bool) {
+pub fn wrap_up(run: &mut Run, project: &Project, options: &Options, stop: Option<StopReason>) {
     verdict::finish(run, Comparisons::OfThisRun);
     if project.config.names_baseline
         && !project.expectations.baseline.exists()
@@ -27,9 +28,14 @@ pub fn wrap_up(run: &mut Run, project: &Project, filter: &Filter, ran_out_of_tim
             .push(format!("there is no baseline {name}, so the run was compared with nothing"));
     }
     if !run.missing.is_empty() {
-        let why = if ran_out_of_time { "the time limit ran out" } else { "the run was stopped" };
-        run.notes.push(format!("{why}; --resume runs the missing cells"));
-    } else if filter.is_open() && !project.is_narrowed {
+        let note = match stop {
+            Some(StopReason::TimeLimit) if options.is_open_ended => None,
+            Some(StopReason::TimeLimit) => Some("the time limit ran out"),
+            _ => Some("the run was stopped"),
+        };
+        let advice = if options.is_open_ended { "" } else { "; --resume runs the missing cells" };
+        run.notes.extend(note.map(|note| format!("{note}{advice}")));
+    } else if options.filter.is_open() && !project.is_narrowed {
         let (baseline, runner) = (&project.expectations.baseline, &project.config.runner);
         run.notes.extend(baseline.stale(&run.cells, runner, |glob| project.is_unrequested(glob)));
     }
