@@ -13,7 +13,7 @@ use warpcheck_session::agent::{Agent, Change, Spawn};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::Stack;
 
-use crate::stack::artifacts::{Gatherer, Purpose, StackArtifacts};
+use crate::stack::artifacts::{Purpose, StackArtifacts, StackPreparer};
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::subject::Subject;
@@ -30,7 +30,7 @@ pub struct Bench<'a> {
     host: &'a RunHost,
     stack: &'a Stack,
     scenarios: Vec<&'a Scenario>,
-    gatherer: Gatherer<'a>,
+    preparer: StackPreparer<'a>,
     artifacts: StackArtifacts,
 }
 
@@ -42,9 +42,9 @@ impl<'a> Bench<'a> {
         stack: &'a Stack,
         scenarios: Vec<&'a Scenario>,
     ) -> Result<Self> {
-        let gatherer = Gatherer { project, stack, purpose: Purpose::Run(host.capabilities) };
-        let artifacts = gatherer.gather(&scenarios).map_err(NotRun::into_error)?;
-        Ok(Self { project, host, stack, scenarios, gatherer, artifacts })
+        let preparer = StackPreparer { project, stack, purpose: Purpose::Run(host.capabilities) };
+        let artifacts = preparer.prepare(&scenarios).map_err(NotRun::into_error)?;
+        Ok(Self { project, host, stack, scenarios, preparer, artifacts })
     }
 
     /// Bare batch sessions, `jobs` at a time, with no container and nothing to build. The
@@ -56,13 +56,13 @@ impl<'a> Bench<'a> {
             sandbox: Some(SandboxKind::Host),
             ..self.project.config.clone()
         })?;
-        let Self { stack, gatherer, .. } = *self;
+        let Self { stack, preparer, .. } = *self;
         let subject = Subject {
             host: &on_host,
             stack,
             gpu: stack.gpus.first(),
             artifacts: &artifacts,
-            gatherer,
+            preparer,
         };
         let mut open = OpenStack::open(subject).map_err(NotRun::into_error)?;
         let mut commands = Vec::new();

@@ -28,7 +28,7 @@ use crate::schedule::batch::{Batch, Context};
 use crate::schedule::policy::Finished;
 use crate::schedule::reuse::Reusable;
 use crate::schedule::worker;
-use crate::stack::artifacts::{Gatherer, Purpose};
+use crate::stack::artifacts::{Purpose, StackPreparer};
 use crate::stack::fingerprint;
 use crate::stack::not_run::NotRun;
 use crate::{Project, RunHost};
@@ -230,17 +230,17 @@ fn batches<'a>(
     let most = cells_per_turn.unwrap_or(usize::MAX);
     let mut batches = Vec::new();
     for row in &plan.rows {
-        let gatherer =
-            Gatherer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
+        let preparer =
+            StackPreparer { project, stack: &row.stack, purpose: Purpose::Run(host.capabilities) };
         let to_run = to_run(row);
         let size = to_run.len().div_ceil(row.stack.gpus.len().max(1)).clamp(1, most);
         for (turn, share) in to_run.chunks(size).enumerate() {
             let scenarios = share.to_vec();
-            batches.push((turn, Batch { gatherer, scenarios, artifacts: OnceLock::new() }));
+            batches.push((turn, Batch { preparer, scenarios, artifacts: OnceLock::new() }));
         }
     }
     if cells_per_turn.is_some() {
-        batches.sort_by_key(|(turn, batch)| (batch.gatherer.stack.hardware(), *turn));
+        batches.sort_by_key(|(turn, batch)| (batch.preparer.stack.hardware(), *turn));
     }
     batches.into_iter().map(|(_, batch)| batch).collect()
 }
@@ -253,9 +253,9 @@ fn work<'a>(
     collect: impl FnOnce(&mpsc::Receiver<Finished>),
 ) {
     let by_arch = batches
-        .chunk_by(|one, next| one.gatherer.stack.hardware() == next.gatherer.stack.hardware());
+        .chunk_by(|one, next| one.preparer.stack.hardware() == next.preparer.stack.hardware());
     let queues = by_arch
-        .map(|own| (own[0].gatherer.stack, Mutex::new(VecDeque::from_iter(own))))
+        .map(|own| (own[0].preparer.stack, Mutex::new(VecDeque::from_iter(own))))
         .collect_vec();
     let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
     progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });

@@ -6,7 +6,7 @@ use warpcheck_core::support::Error;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::Stack;
 
-use crate::stack::artifacts::{Gatherer, Purpose, SOME_ARCH};
+use crate::stack::artifacts::{Purpose, SOME_ARCH, StackPreparer};
 use crate::stack::not_run::NotRun;
 use crate::{Project, RunHost};
 
@@ -28,7 +28,7 @@ pub fn failure(
     let mut first = None;
     for arch in architectures {
         let purpose = Purpose::Check(host.capabilities, arch);
-        match (Gatherer { project, stack, purpose }).build(scenario) {
+        match (StackPreparer { project, stack, purpose }).build(scenario) {
             Ok(_) => return None,
             Err(NotRun::Excluded(_) | NotRun::Error(Error::Interrupted)) => {}
             Err(NotRun::Error(error @ Error::Trouble { .. })) => {

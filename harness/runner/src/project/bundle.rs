@@ -11,7 +11,7 @@ use warpcheck_core::support::{Exit, Result};
 use warpcheck_verdict::plan::{Filter, Planned};
 
 use crate::Project;
-use crate::stack::artifacts::{Gatherer, Purpose};
+use crate::stack::artifacts::{Purpose, StackPreparer};
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 
@@ -27,8 +27,9 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
         if scenarios.iter().any(|scenario| scenario.needs_gpu) {
             scenarios.push(OpenStack::control_scenario());
         }
-        let gatherer = Gatherer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
-        let left_out = match gatherer.gather(&scenarios) {
+        let preparer =
+            StackPreparer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
+        let left_out = match preparer.prepare(&scenarios) {
             Ok(artifacts) => artifacts.programs.into_values().filter_map(Result::err).collect(),
             Err(not_run) => vec![not_run],
         };

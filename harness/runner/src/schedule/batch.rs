@@ -12,14 +12,14 @@ use warpcheck_session::scenario::Scenario;
 use super::policy::Finished;
 use super::reuse::Reusable;
 use crate::RunHost;
-use crate::stack::artifacts::{Gatherer, StackArtifacts};
+use crate::stack::artifacts::{StackArtifacts, StackPreparer};
 use crate::stack::fingerprint;
 use crate::stack::not_run::NotRun;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::subject::Subject;
 
 pub struct Batch<'a> {
-    pub gatherer: Gatherer<'a>,
+    pub preparer: StackPreparer<'a>,
     pub scenarios: Vec<&'a Scenario>,
     pub artifacts: OnceLock<Result<StackArtifacts, NotRun>>,
 }
@@ -55,7 +55,7 @@ impl Context<'_> {
     pub fn send(&self, batch: &Batch, scenario: &Scenario, mut done: Finished) -> Result<()> {
         done.cell = done.cell.map_observed(|cell| {
             let of_plan =
-                || fingerprint::of_plan(batch.gatherer.project, self.host, &cell.stack, scenario);
+                || fingerprint::of_plan(batch.preparer.project, self.host, &cell.stack, scenario);
             let fingerprint = Some(cell.fingerprint.unwrap_or_else(of_plan));
             Observed { node: self.node(scenario), fingerprint, ..cell }
         });
@@ -65,19 +65,19 @@ impl Context<'_> {
 
 impl<'a> Batch<'a> {
     pub fn artifacts(&self) -> Result<&StackArtifacts, NotRun> {
-        let gather = || self.gatherer.gather(&self.scenarios);
+        let gather = || self.preparer.prepare(&self.scenarios);
         self.artifacts.get_or_init(gather).as_ref().map_err(NotRun::clone)
     }
 
     pub fn open(&'a self, context: &Context<'a>) -> Result<OpenStack<'a>, NotRun> {
         let gpu = context.gpu.filter(|_| self.scenarios.iter().any(|one| one.needs_gpu));
-        let (gatherer, artifacts) = (self.gatherer, self.artifacts()?);
+        let (preparer, artifacts) = (self.preparer, self.artifacts()?);
         OpenStack::open(Subject {
             host: context.host,
-            stack: gatherer.stack,
+            stack: preparer.stack,
             gpu,
             artifacts,
-            gatherer,
+            preparer,
         })
     }
 }

@@ -37,7 +37,7 @@ impl<'a> ExclusiveRun<'a> {
         next: Option<&Scenario>,
         mut tries: Vec<CellTry>,
     ) -> Result<Vec<CellTry>> {
-        let project = self.batch.gatherer.project;
+        let project = self.batch.preparer.project;
         loop {
             let can_run = self.gpu_loss.is_none() && !self.slot.has_failed_to_open();
             let has_more = can_run && tries.len() < project.config.limits.tries.get().into();
@@ -63,7 +63,7 @@ impl<'a> ExclusiveRun<'a> {
 
     /// Finds out whether the GPU has outlived a try that hung or left a process behind.
     pub fn check_gpu(&mut self, scenario: &Scenario, tried: &CellTry) -> Result<()> {
-        let stack = self.batch.gatherer.stack;
+        let stack = self.batch.preparer.stack;
         let has_hung = tried.has_hung() && stack.condition == Condition::None;
         let is_open = scenario.needs_gpu && self.gpu_loss.is_none();
         if is_open && (tried.left_process || has_hung && self.has_lost_gpu()?) {

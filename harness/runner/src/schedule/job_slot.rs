@@ -68,6 +68,6 @@ impl<'a> JobSlot<'a> {
     }
 
     pub fn not_run(&self, scenario: &Scenario, why: NotRun) -> Result<CellTry> {
-        CellTry::concluded(cell_try::begin(self.batch.gatherer.stack, scenario), why.into())
+        CellTry::concluded(cell_try::begin(self.batch.preparer.stack, scenario), why.into())
     }
 }

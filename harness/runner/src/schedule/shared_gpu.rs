@@ -104,7 +104,7 @@ impl<'a> Round<'_, 'a> {
 
     /// The share of one job. If its sandbox cannot be opened, the other jobs take the cells.
     fn work(&self, slot: &mut JobSlot<'a>) -> Vec<(&'a Scenario, SharedTry)> {
-        let project = self.batch.gatherer.project;
+        let project = self.batch.preparer.project;
         let waiting = || self.waiting.lock().expect("no holder panics");
         let (mut unfinished, mut next) = (Vec::new(), None);
         while self.goes_on() {

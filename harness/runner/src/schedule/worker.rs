@@ -82,7 +82,7 @@ impl<'a> BatchRun<'a> {
     }
 
     fn run(&mut self) -> Result<()> {
-        let (stack, resumed) = (self.batch.gatherer.stack, self.context.resumed);
+        let (stack, resumed) = (self.batch.preparer.stack, self.context.resumed);
         let kept = |cell| {
             Some(Finished { cell, transcripts: Vec::new(), error: None, is_taken_over: true })
         };
@@ -121,7 +121,7 @@ impl<'a> BatchRun<'a> {
             let ran_here = |earlier: &&Cell| node.is_none() || earlier.node == node;
             match earlier(scenario).filter(ran_here).filter(holds).cloned().and_then(&finished) {
                 Some(done) => {
-                    let expectations = &self.batch.gatherer.project.expectations;
+                    let expectations = &self.batch.preparer.project.expectations;
                     let cell = expectations.judge(done.cell.into_observed());
                     self.finish(scenario, Finished { cell, ..done })?;
                 }
@@ -133,7 +133,7 @@ impl<'a> BatchRun<'a> {
 
     /// No fingerprint knows the state of a GPU, so one smoke cell has to vouch for it.
     fn reuse(&mut self, reusable: &'a Reusable) -> Result<()> {
-        let stack = self.batch.gatherer.stack;
+        let stack = self.batch.preparer.stack;
         let candidate = |scenario: &Scenario| reusable.candidate(&stack.cell(scenario));
         if !self.waiting.iter().any(|scenario| candidate(scenario).is_some()) {
             return Ok(());
@@ -207,7 +207,7 @@ impl<'a> BatchRun<'a> {
                 return turns;
             }
             self.is_sharing = false;
-            let stack = &self.batch.gatherer.stack.key;
+            let stack = &self.batch.preparer.stack.key;
             progress::notice(format_args!(
                 "Sharing does not work on {stack}, so its other cells run alone"
             ));

@@ -70,14 +70,14 @@ pub enum Purpose<'a> {
 
 /// Each thing is fetched or built once, however often and from whichever thread it is asked for.
 #[derive(Clone, Copy)]
-pub struct Gatherer<'a> {
+pub struct StackPreparer<'a> {
     pub project: &'a Project,
     pub stack: &'a Stack,
     pub purpose: Purpose<'a>,
 }
 
-impl Gatherer<'_> {
-    pub fn gather(&self, scenarios: &[&Scenario]) -> Result<StackArtifacts, NotRun> {
+impl StackPreparer<'_> {
+    pub fn prepare(&self, scenarios: &[&Scenario]) -> Result<StackArtifacts, NotRun> {
         let needs_gpu = scenarios.iter().any(|scenario| scenario.needs_gpu);
         let debugger = self.debugger()?;
         let (driver, substitutes) =

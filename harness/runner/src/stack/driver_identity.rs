@@ -86,7 +86,7 @@ impl<'a> DriverLayout<'a> {
         let mut hash = |path: &Utf8PathBuf| {
             // An image does not have this machine's files under their own paths.
             let hash = match host.capabilities.runs_images {
-                true => subject.gatherer.project.provisioner.hash_of(path).ok(),
+                true => subject.preparer.project.provisioner.hash_of(path).ok(),
                 false => sandbox.agent.hash(path)?.sha256,
             };
             hash.ok_or_else(|| unhashable(path))

@@ -41,7 +41,7 @@ pub fn of(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<
         None => of_tools(open)?,
     };
     let parts = json!([
-        of_plan(subject.gatherer.project, subject.host, &subject.stack.key, scenario),
+        of_plan(subject.preparer.project, subject.host, &subject.stack.key, scenario),
         open.tools_digest.insert(tools).clone(),
         facts::of(open, scenario),
         of_driver(open, scenario)?,
@@ -73,14 +73,14 @@ fn of_tools(open: &mut OpenStack) -> Result<String> {
         started = Some(loaded_code::of_tool(open, &open.tools.debugger.clone())?);
     }
     let mut compiler = None;
-    if !host.capabilities.runs_images && open.subject.gatherer.compiles_in_sandbox() {
+    if !host.capabilities.runs_images && open.subject.preparer.compiles_in_sandbox() {
         compiler = Some(open.own_tools.compiler_digest(&mut open.sandbox)?);
     }
     // These differ from job to job, and each session gets values of its own.
     env.retain(|name, _| !["TMPDIR", "CUDA_VISIBLE_DEVICES"].contains(&name.as_str()));
     let tree = debugger.map(|debugger| &debugger.tree.digest);
     let own_program = own_command()?.pop().unwrap_or_default();
-    let warpcheck = open.subject.gatherer.project.provisioner.hash_of(own_program.as_ref())?;
+    let warpcheck = open.subject.preparer.project.provisioner.hash_of(own_program.as_ref())?;
     let system = &open.sandbox.inside.os_release;
     Ok(digest::of_value(&(warpcheck, tree, started, compiler, env, system)))
 }

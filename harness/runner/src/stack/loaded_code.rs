@@ -128,7 +128,7 @@ fn scripts_named_by(agent: &mut Agent, script: &Utf8Path) -> Result<Vec<Utf8Path
 /// The hash of a file of the machine that has the GPUs, or `None` if it cannot be read.
 pub fn hash(open: &mut OpenStack, path: &Utf8Path) -> Result<Option<String>> {
     if open.subject.host.capabilities.is_on_this_machine {
-        let hash = open.subject.gatherer.project.provisioner.hash_of(path);
+        let hash = open.subject.preparer.project.provisioner.hash_of(path);
         return match hash {
             Err(Error::Input { .. }) => Ok(None),
             hash => hash.map(Some),

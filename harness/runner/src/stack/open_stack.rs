@@ -69,7 +69,7 @@ impl<'a> OpenStack<'a> {
             own_tools,
             sound_run: None,
             tools_digest: None,
-            limits: Limits::from(&subject.gatherer.project.config.limits),
+            limits: Limits::from(&subject.preparer.project.config.limits),
             tools,
         })
     }
@@ -127,7 +127,7 @@ impl<'a> OpenStack<'a> {
 
     /// Some engines mount a folder anew without its `noexec`, so the sandbox itself is asked.
     fn check_cache_runs_programs(&mut self, launch: &Launch) -> Result<()> {
-        let cache = self.subject.gatherer.project.provisioner.cache();
+        let cache = self.subject.preparer.project.provisioner.cache();
         if !self.subject.host.capabilities.is_on_this_machine || !cache.is_noexec() {
             return Ok(());
         }
@@ -156,7 +156,7 @@ impl<'a> OpenStack<'a> {
     /// cleaner of caches. A session that failed then says nothing about the stack.
     pub fn check_own_files(&mut self) -> Result<()> {
         let (artifacts, provisioner) =
-            (self.subject.artifacts, &self.subject.gatherer.project.provisioner);
+            (self.subject.artifacts, &self.subject.preparer.project.provisioner);
         let trees = artifacts.trees().chain(artifacts.driver.iter().map(|driver| &driver.tree));
         let advice = "Keep other programs out of warpcheck's cache, and run again with --resume.";
         if self.subject.host.capabilities.is_on_this_machine {
@@ -172,7 +172,7 @@ impl<'a> OpenStack<'a> {
     /// discarded, because a process may still be using the GPU.
     pub fn with_gpu_locked<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let Some(lock) = self.sandbox.lock.clone() else { return work(self) };
-        self.sandbox.agent.lock(&lock, self.subject.gatherer.project.config.limits.lock)?;
+        self.sandbox.agent.lock(&lock, self.subject.preparer.project.config.limits.lock)?;
         let value = work(self)?;
         // If this fails the sandbox is gone, and its lock with it.
         self.sandbox.agent.send(Request::Unlock).ok();

@@ -62,7 +62,7 @@ impl SandboxTools {
         if subject.artifacts.debugger.is_none() {
             debugger = cuda_gdb.version(executor)?;
         }
-        if subject.gatherer.compiles_in_sandbox() {
+        if subject.preparer.compiles_in_sandbox() {
             (toolkit, architectures) = (nvcc.version(executor)?, nvcc.architectures(executor)?);
         }
         if subject.stack.driver.spec == DriverSpec::Image
@@ -123,7 +123,7 @@ impl SandboxTools {
         }
         let folder = sandbox.inside.home.join(digest::short(&key));
         let log =
-            subject.gatherer.project.provisioner.cache().log_file(&(&key, &subject.stack.key));
+            subject.preparer.project.provisioner.cache().log_file(&(&key, &subject.stack.key));
         let site = Site { nvcc: &self.nvcc, targets, folder, log };
         let run = || site.build(sandbox, scenario, build);
         let folder = self.compiled.entry(key).or_insert_with(run).clone()?;

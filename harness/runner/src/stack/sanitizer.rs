@@ -22,7 +22,7 @@ pub struct SandboxSanitizer {
 
 impl SandboxSanitizer {
     pub fn find(subject: Subject, sandbox: &mut Sandbox, tools: &Launch) -> Result<Self, NotRun> {
-        let provided = subject.gatherer.sanitizer()?;
+        let provided = subject.preparer.sanitizer()?;
         let program = match &provided {
             // It is started as the user would start it, so that its wrapper script is tested too.
             Some(Sanitizer { installed: Some(path), .. })

@@ -6,7 +6,7 @@ use warpcheck_core::probe::Gpu;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::plan::Stack;
 
-use super::artifacts::{Gatherer, StackArtifacts, id_of};
+use super::artifacts::{StackArtifacts, StackPreparer, id_of};
 use super::not_run::NotRun;
 use super::program::PreparedProgram;
 use crate::RunHost;
@@ -18,14 +18,14 @@ pub struct Subject<'a> {
     /// Absent when none of the stack's scenarios needs a GPU.
     pub gpu: Option<&'a Gpu>,
     pub artifacts: &'a StackArtifacts,
-    pub gatherer: Gatherer<'a>,
+    pub preparer: StackPreparer<'a>,
 }
 
 impl<'a> Subject<'a> {
     /// The program of any scenario. One that the stack was not prepared with is built now.
     pub fn program(&self, scenario: &Scenario) -> Result<Arc<PreparedProgram>, NotRun> {
         let known = self.artifacts.programs.get(&id_of(scenario)).cloned();
-        known.unwrap_or_else(|| self.gatherer.program(scenario))
+        known.unwrap_or_else(|| self.preparer.program(scenario))
     }
 
     /// A scenario that needs no GPU takes no lock, so it must not see one.

@@ -6,7 +6,7 @@ use warpcheck_provision::sandbox::Sandbox;
 use warpcheck_session::session::Launch;
 use warpcheck_verdict::plan::Filter;
 
-use super::artifacts::{Gatherer, Purpose};
+use super::artifacts::{Purpose, StackPreparer};
 use super::not_run::NotRun;
 use super::open_stack::OpenStack;
 use super::subject::Subject;
@@ -45,9 +45,10 @@ pub fn visit<T>(
     let host = RunHost::connect(&project.config)?;
     let plan = project.plan(host.planning_target(), &Filter::default())?;
     let stack = &plan.rows.first().ok_or_else(|| Error::input("there is no such stack"))?.stack;
-    let gatherer = Gatherer { project: &project, stack, purpose: Purpose::Run(host.capabilities) };
-    let artifacts = &gatherer.gather(&[]).map_err(NotRun::into_error)?;
-    let subject = Subject { host: &host, stack, gpu: stack.gpus.first(), artifacts, gatherer };
+    let preparer =
+        StackPreparer { project: &project, stack, purpose: Purpose::Run(host.capabilities) };
+    let artifacts = &preparer.prepare(&[]).map_err(NotRun::into_error)?;
+    let subject = Subject { host: &host, stack, gpu: stack.gpus.first(), artifacts, preparer };
     // The user asks about the image as it is, with whichever driver their programs get there.
     let mut open = OpenStack::open_with(subject, true).map_err(NotRun::into_error)?;
     if let Some(refusal) = &open.gpu_refusal {
