@@ -7,7 +7,7 @@ use std::{fs, io};
 
 /// The code that unpacks a toolkit. It has a digest of its own, because a toolkit takes a gigabyte.
 const UNPACKING: [&str; 3] =
-    ["src/provision/cache", "src/provision/conda", "src/provision/toolkit.rs"];
+    ["src/provision/cache", "src/provision/fetch", "src/provision/toolkit.rs"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");

@@ -68,11 +68,14 @@ pub fn render(run: &Run) -> String {
     chain!(tables, unknown, [key]).collect()
 }
 
+/// A planted fault, or a user's scenario of the same name, says nothing about a release.
+pub(super) fn tells_of_release(cell: &Cell) -> bool {
+    let has_run = cell.outcome().is_tested() && !is_blocked(cell);
+    has_run && cell.stack.condition.is_empty() && !cell.is_users_scenario
+}
+
 fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
-    let ran = run.cells.iter().filter(|cell| cell.outcome().is_tested() && !is_blocked(cell));
-    // A planted fault, or a user's scenario of the same name, says nothing about a release.
-    let ran = ran.filter(|cell| cell.stack.condition.is_empty() && !cell.is_users_scenario);
-    let seen = ran.filter_map(|cell| {
+    let seen = run.cells.iter().filter(|cell| tells_of_release(cell)).filter_map(|cell| {
         let has_scenario = defect.shown_by.iter().any(|symptom| symptom.can_show_in(cell));
         let evidence = match cell.outcome() {
             _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,

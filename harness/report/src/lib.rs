@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod markup;
 mod matrix;
 pub mod merge;
+mod news;
 mod nodes;
 #[cfg(test)]
 mod sample;

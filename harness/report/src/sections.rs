@@ -4,7 +4,7 @@ use itertools::chain;
 
 use crate::nodes::{self, OddNode};
 use crate::summary::{Group, Summary};
-use crate::{defects, explored};
+use crate::{defects, explored, news};
 
 pub struct Section<'a> {
     pub title: &'static str,
@@ -45,7 +45,8 @@ pub fn of<'a>(summary: &'a Summary<'a>) -> impl Iterator<Item = Section<'a>> {
     let diffs = summary.snapshots.iter();
     let diffs = diffs.map(|(diff, it)| (format!("{}: {}", it.title, summary.scope(it)), *diff));
     let known_defects = summary.defects.iter().map(|it| brief(defects::describe(&it.title), it));
-    let news = [
+    let first = [
+        section(news::TITLE, Body::Notes(news::lines(summary.run))),
         section(nodes::TITLE, Body::Nodes(&summary.odd_nodes)),
         section("What changed", Body::Unexpected(&summary.unexpected)),
         section("Snapshots that differ", Body::Diffs(diffs.collect())),
@@ -69,5 +70,5 @@ pub fn of<'a>(summary: &'a Summary<'a>) -> impl Iterator<Item = Section<'a>> {
         section("Shared tries", groups(&summary.run_again)),
         section("Notes", Body::Notes(summary.notes())),
     ];
-    chain!(news, tables, rest)
+    chain!(first, tables, rest)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 use itertools::Itertools;
 use warpcheck_core::catalogue::DamagedFile;
-use warpcheck_core::config::{Axes, Labelled, ToolkitSpec};
+use warpcheck_core::config::{Axes, Labelled, Repository, ToolkitSpec};
 use warpcheck_core::model::{Cell, Outcome, Run, Verdict};
 use warpcheck_core::progress;
 use warpcheck_core::results::{RunFolder, TRIES};
@@ -64,7 +64,8 @@ pub fn bisect(
     if from.is_in(&to) || to.is_in(&from) {
         return Err(Error::input("--good and --bad name the same version"));
     }
-    let mut line = between(project, axis, (&from).min(&to), (&from).max(&to))?;
+    let repositories = [&good, &bad].map(|label| Repository::split(label).0);
+    let mut line = between(project, axis, repositories, (&from).min(&to), (&from).max(&to))?;
     if from > to {
         line.reverse();
     }
@@ -134,8 +135,9 @@ fn label_on(axis: Component, text: &str) -> String {
 }
 
 fn version_of(project: &Project, host: &RunHost, axis: Component, label: &str) -> Result<Version> {
-    let version = match (label.strip_prefix("compat:").unwrap_or(label), axis) {
-        ("latest", _) => project.provisioner.releases(axis)?.pop(),
+    let (repository, release) = Repository::split(label.strip_prefix("compat:").unwrap_or(label));
+    let version = match (release, axis) {
+        ("latest", _) => project.provisioner.releases(repository, axis)?.pop(),
         ("host", Component::Driver) => {
             host.machine.driver.as_ref().and_then(|host| host.version.clone())
         }
@@ -157,21 +159,25 @@ fn version_of(project: &Project, host: &RunHost, axis: Component, label: &str) -
     })
 }
 
-/// The releases strictly between two versions, oldest first. Unavailable ones are marked.
+/// The releases strictly between two versions, oldest first. Unavailable ones are marked. Where the
+/// ends come from two `repositories`, NVIDIA's own build of a release is preferred.
 fn between(
     project: &Project,
     axis: Component,
+    repositories: [Repository; 2],
     low: &Version,
     high: &Version,
 ) -> Result<Vec<(String, Option<Mark>)>> {
-    let mut releases: BTreeMap<Version, bool> = BTreeMap::new();
+    let mut releases: BTreeMap<Version, Option<Repository>> = BTreeMap::new();
     if axis != Component::Driver {
-        releases.extend(rules::toolkit_releases().map(|series| (series.clone(), false)));
+        releases.extend(rules::toolkit_releases().map(|series| (series.clone(), None)));
     }
-    for release in project.provisioner.releases(axis)? {
-        // Toolkits and debuggers go by series, such as 12.4.
-        let series = release.parts().iter().take(2).join(".").parse().map_err(Error::input)?;
-        releases.insert(if axis == Component::Driver { release } else { series }, true);
+    for repository in repositories.into_iter().sorted().dedup() {
+        for release in project.provisioner.releases(repository, axis)? {
+            // Toolkits and debuggers go by series, such as 12.4.
+            let version = if axis == Component::Driver { release } else { release.series() };
+            releases.insert(version, Some(repository));
+        }
     }
     let is_end =
         |version: &Version| [low, high].iter().any(|end| version.is_in(end) || end.is_in(version));
@@ -180,8 +186,9 @@ fn between(
         .filter(|(version, _)| low < version && version < high && !is_end(version));
     let absent = || Mark::Skipped("not available".into());
     Ok(inner
-        .map(|(version, is_available)| {
-            (label_on(axis, version.as_str()), (!is_available).then(absent))
+        .map(|(version, repository)| {
+            let prefix = repository.unwrap_or(repositories[0].max(repositories[1])).prefix();
+            (label_on(axis, &format!("{prefix}{version}")), repository.is_none().then(absent))
         })
         .collect())
 }

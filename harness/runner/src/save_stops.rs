@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use itertools::Itertools;
-use warpcheck_core::config::{Condition, ToolkitSpec};
+use warpcheck_core::config::{Condition, Repository, ToolkitSpec};
 use warpcheck_core::model::{Cell, Outcome, Run};
 use warpcheck_core::progress;
 use warpcheck_core::support::{Error, Result, Version, text};
@@ -144,7 +144,7 @@ impl<'a> Wanted<'a> {
                 gpu_model: facts.gpu_model.clone(),
                 driver_version: facts.driver_version.clone(),
                 toolkit_version: facts.toolkit_version.clone(),
-                is_toolkit_on_conda: matches!(stack.toolkit.spec, ToolkitSpec::Release(_)),
+                is_toolkit_on_conda: matches!(&stack.toolkit.spec, ToolkitSpec::Release(name) if name.repository == Repository::CondaForge),
                 debugger_version: facts.debugger_version.clone(),
             },
             has_passed: cell.outcome() == Outcome::Pass,

@@ -24,6 +24,9 @@ static const Device CARDS[] = {
     {"mig", "NVIDIA A100", "GPU-" UUID(2), 80, 2},
     {"only-mig", "NVIDIA A100", "GPU-" UUID(1), 80, 2},
     {"empty-mig", "NVIDIA A100", "GPU-" UUID(1), 80, EMPTY},
+    {"t4", "Tesla T4", "GPU-" UUID(1), 75, WHOLE},
+    {"4090", "NVIDIA GeForce RTX 4090", "GPU-" UUID(1), 89, WHOLE},
+    {"b200", "NVIDIA B200", "GPU-" UUID(1), 100, WHOLE},
     {"orin", "Orin (nvgpu)", UUID(1), 87, WHOLE},
 };
 static const Device INSTANCE = {"", "NVIDIA A100 MIG 1g.5gb", "MIG-" UUID(3), 0, WHOLE};
@@ -36,11 +39,18 @@ static const Device *card(unsigned index) {
 
 int nvmlInit_v2(void) { return 0; }
 int nvmlShutdown(void) { return 0; }
-int nvmlSystemGetDriverVersion(char *text, unsigned size) { return !strncpy(text, "590.48.01", size); }
+int nvmlSystemGetDriverVersion(char *text, unsigned size) { return !strncpy(text, getenv("FAKE_MODULE") ?: "590.48.01", size); }
 int nvmlDeviceGetName(const Device *it, char *text, unsigned size) { return !strncpy(text, it->name, size); }
 int nvmlDeviceGetUUID(const Device *it, char *text, unsigned size) { return !strncpy(text, it->uuid, size); }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Device **it) { return !(*it = card(index)); }
 int nvmlDeviceGetMaxMigDeviceCount(const Device *it, unsigned *count) { return !(*count = 7); }
+
+// FAKE_CUDA is the driver's release of CUDA, such as 12080.
+int nvmlSystemGetCudaDriverVersion_v2(int *version) {
+  const char *number = getenv("FAKE_CUDA");
+  *version = number ? atoi(number) : 0;
+  return number ? 0 : NOT_SUPPORTED;
+}
 
 int nvmlDeviceGetCount_v2(unsigned *count) {
   for (*count = 0; card(*count);) ++*count;

@@ -16,12 +16,16 @@ pub struct FakeMachine {
 impl FakeMachine {
     /// One of the machines in `fake_driver.c`.
     pub fn new(name: &'static str) -> Self {
+        Self::with_driver(name, SOUND_DRIVER)
+    }
+
+    fn with_driver(name: &'static str, driver: &str) -> Self {
         let machine = Self { project: Project::new(), name };
         machine.project.write("cuinit.log", "");
         machine.build("lib/libnvidia-ml.so.1", "-DNVML");
-        machine.build(&format!("lib/libcuda.so.{SOUND_DRIVER}"), "-DCUDA");
+        machine.build(&format!("lib/libcuda.so.{driver}"), "-DCUDA");
         let link = machine.project.root.join("lib/libcuda.so.1");
-        std::os::unix::fs::symlink(format!("libcuda.so.{SOUND_DRIVER}"), link).unwrap();
+        std::os::unix::fs::symlink(format!("libcuda.so.{driver}"), link).unwrap();
         machine
     }
 
@@ -69,6 +73,41 @@ fn the_plan_is_for_the_gpu_that_a_cuda_program_would_get(
     let machine = FakeMachine::new(machine);
     assert_eq!(machine.planned_architectures(variables), [arch]);
     assert_eq!(!machine.project.read("cuinit.log").is_empty(), starts_cuda);
+}
+
+#[rstest]
+#[case("t4", "535.261.03", 12020, &["12.4"], &["ptx-only", "core-without-memory"])]
+#[case("4090", "550.163.01", 12040, &["12.4"], &[])]
+#[case("b200", "570.172.08", 12080, &["12.9"], &["ptx-only"])]
+#[case("b200", "580.95.05", 13000, &["13.2"], &["ptx-only"])]
+fn the_default_plan_has_a_toolkit_that_fits(
+    #[case] gpu: &'static str,
+    #[case] driver: &str,
+    #[case] cuda: u32,
+    #[case] toolkits: &[&str],
+    #[case] cannot_run: &[&str],
+) {
+    let machine = FakeMachine::with_driver(gpu, driver);
+    let variables = format!("FAKE_MODULE={driver} FAKE_CUDA={cuda}");
+    let running = || {
+        let plan = machine.run(&variables, &[&[PROGRAM, "plan", "--json"]]).exits(0).json();
+        let cells = plan["cells"].as_array().unwrap().iter().filter(|cell| cell["runs"] == true);
+        let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+        let cells = cells.map(|cell| (text(&cell["scenario"]), text(&cell["stack"]["toolkit"])));
+        Vec::from_iter(cells.filter(|(_, toolkit)| toolkit != "host"))
+    };
+    let by_default = running();
+    let toolkits_of = |name: &str| {
+        let own = by_default.iter().filter(|(scenario, _)| scenario == name);
+        Vec::from_iter(own.map(|(_, toolkit)| toolkit.as_str()))
+    };
+    assert_eq!(toolkits_of("break-in-kernel"), toolkits);
+    for scenario in ["ptx-only", "core-without-memory"] {
+        assert_eq!(toolkits_of(scenario).is_empty(), cannot_run.contains(&scenario), "{scenario}");
+    }
+
+    machine.run(&variables, &[&[PROGRAM, "init"]]).exits(0);
+    assert_eq!(running(), by_default);
 }
 
 #[test]

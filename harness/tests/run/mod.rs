@@ -17,6 +17,7 @@ mod hosts;
 mod inputs;
 mod jobs;
 mod main_job;
+mod nvidias_builds;
 mod projects;
 mod record;
 mod reuse;

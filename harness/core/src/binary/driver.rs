@@ -61,17 +61,28 @@ pub fn libcuda_version(path: impl AsRef<Path>) -> io::Result<Option<Version>> {
 /// The kernel module branches that a forward-compatibility libcuda accepts. Other builds of
 /// libcuda have no such note, and need the module of their own version.
 pub fn accepted_modules(libcuda: impl AsRef<Path>) -> Option<Vec<u32>> {
-    #[derive(Deserialize)]
-    struct Note {
-        driver: Vec<u32>,
-    }
+    compat_note(libcuda).map(|note| note.driver)
+}
 
+/// The release of CUDA that a forward-compatibility libcuda is for.
+pub fn compat_cuda_version(libcuda: impl AsRef<Path>) -> Option<Version> {
+    compat_note(libcuda)?.cuda_version?.parse().ok()
+}
+
+#[derive(Deserialize)]
+struct CompatNote {
+    driver: Vec<u32>,
+    #[serde(rename = "CUDA version")]
+    cuda_version: Option<String>,
+}
+
+fn compat_note(libcuda: impl AsRef<Path>) -> Option<CompatNote> {
     let data = ReadCache::new(std::fs::File::open(libcuda).ok()?);
     let file = object::File::parse(&data).ok()?;
     let note = file.section_by_name(".note.cuda.fwd_compatibility")?.data().ok()?;
     let json = &note[memchr::memmem::find(note, b"NVIDIA")?..];
     let json = json.iter().copied().skip_while(|byte| *byte != b'{').filter(|byte| *byte != 0);
-    serde_json::from_slice::<Note>(&json.collect::<Vec<_>>()).ok().map(|note| note.driver)
+    serde_json::from_slice(&json.collect::<Vec<_>>()).ok()
 }
 
 #[cfg(test)]

@@ -18,6 +18,8 @@ pub static FACTS: LazyLock<Facts> =
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Facts {
+    pub default_toolkits: Vec<Version>,
+    pub spare_toolkits: Vec<Version>,
     pub no_forward_compatibility: Vec<String>,
     pub legacy_backend: LegacyBackend,
     pub old_debuggers: OldDebuggers,
@@ -61,10 +63,22 @@ pub fn release(toolkit: &Version) -> Option<&'static Release> {
     FACTS.releases.iter().find(|release| toolkit.is_in(&release.toolkit))
 }
 
+/// The newest major version of g++ that a listed toolkit is known to accept.
+pub fn newest_host_compiler() -> u32 {
+    FACTS.releases.iter().filter_map(|release| release.gcc).max().expect("the file lists some")
+}
+
 /// The driver version that `toolkit` needs, if `driver` is older. `driver` may be just a branch.
 pub fn unmet_minimum_driver(toolkit: &Version, driver: &Version) -> Option<&'static Version> {
     let minimum = &generation(toolkit)?.driver;
     (driver < minimum && !minimum.is_in(driver)).then_some(minimum)
+}
+
+/// The first driver branch that can compile the PTX of `toolkit`. A toolkit that is newer than all
+/// listed ones needs no less than the last of them.
+pub fn branch_for_ptx(toolkit: &Version) -> Option<u32> {
+    let last = FACTS.releases.last().filter(|last| *toolkit > last.toolkit);
+    release(toolkit).or(last).map(|release| release.branch)
 }
 
 pub fn is_debugger_too_old(debugger: &Version, driver: &Version) -> bool {

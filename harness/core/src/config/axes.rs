@@ -1,10 +1,9 @@
 //! The values of the matrix's axes, as users write them.
 
-use std::fmt;
-
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::support::{Version, redact};
+use super::{ReleaseName, Repository};
+use crate::support::redact;
 
 /// One value of an axis. The label is part of a stack's key. It is the text as configured, with `~`
 /// for the home folder and with no credentials.
@@ -24,7 +23,8 @@ impl<T: Spec> Labelled<T> {
         let spec = spec.ok_or_else(|| {
             format!("`{label}` is not a valid {}; the choices are {}", T::AXIS, T::CHOICES)
         })?;
-        let label = if is_path(label) || is_sif(label) || label.contains(':') && !is_compat(label) {
+        let label = if is_path(label) || is_sif(label) || label.contains(':') && !is_release(label)
+        {
             label.to_owned()
         } else {
             label.to_lowercase()
@@ -45,37 +45,11 @@ pub trait Spec: Sized {
     fn paths(&self) -> &[Utf8PathBuf];
 }
 
-/// A release on conda-forge.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Wanted {
-    Latest,
-    /// The newest release that starts with these numbers.
-    Series(Version),
-}
-
-impl Wanted {
-    fn parse(folded: &str) -> Option<Self> {
-        if folded == "latest" {
-            return Some(Self::Latest);
-        }
-        folded.parse().ok().map(Self::Series)
-    }
-}
-
-impl fmt::Display for Wanted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Latest => f.write_str("latest"),
-            Self::Series(version) => version.fmt(f),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum DriverSpec {
     Host,
     /// A forward-compatibility package.
-    Compat(Wanted),
+    Compat(ReleaseName),
     Folder(Utf8PathBuf),
     /// A set of distribution packages that are installed together.
     Packages(Vec<Utf8PathBuf>),
@@ -92,12 +66,16 @@ impl DriverSpec {
 
 impl Spec for DriverSpec {
     const AXIS: &str = "driver";
-    const CHOICES: &str = "host, compat:VERSION, compat:latest, package:FILE[,FILE...], image, \
+    const CHOICES: &str = "host, compat:VERSION, compat:latest, nvidia:VERSION, \
+                           package:FILE[,FILE...], image, \
                            a ./folder, stored, or stored:DIR";
 
     fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         if let Some(version) = without_prefix(folded, "compat:") {
-            return Wanted::parse(version).map(Self::Compat);
+            return release(version, &[Repository::CondaForge]).map(Self::Compat);
+        }
+        if let Some(name) = release(folded, &[Repository::Nvidia]) {
+            return Some(Self::Compat(name));
         }
         if let Some(files) = packages(text, base) {
             return Some(Self::Packages(files));
@@ -125,21 +103,22 @@ impl Spec for DriverSpec {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ToolkitSpec {
     Host,
-    Release(Wanted),
+    Release(ReleaseName),
     Folder(Utf8PathBuf),
     Image,
 }
 
 impl Spec for ToolkitSpec {
     const AXIS: &str = "toolkit";
-    const CHOICES: &str = "host, a version such as 12.4, latest, image, or a ./folder";
+    const CHOICES: &str =
+        "host, a version such as 12.4, latest, pypi:VERSION, nvidia:VERSION, image, or a ./folder";
 
     fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         match folded {
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
             _ if is_path(text) => Some(Self::Folder(base.join(text))),
-            _ => Wanted::parse(folded).map(Self::Release),
+            _ => folded.parse().ok().map(Self::Release),
         }
     }
 
@@ -156,7 +135,8 @@ pub enum DebuggerSpec {
     /// The debugger of the stack's toolkit.
     Toolkit,
     Host,
-    Release(Wanted),
+    /// The repository is that of the wheels only where this stands for `Toolkit`.
+    Release(ReleaseName),
     /// A cuda-gdb program, or a toolkit's folder.
     Path(Utf8PathBuf),
     /// Packages that hold a cuda-gdb, and any of its libraries.
@@ -179,8 +159,8 @@ impl DebuggerSpec {
 
 impl Spec for DebuggerSpec {
     const AXIS: &str = "debugger";
-    const CHOICES: &str =
-        "toolkit, host, a version such as 12.4, latest, package:FILE[,FILE...], image, or a ./path";
+    const CHOICES: &str = "toolkit, host, a version such as 12.4, latest, nvidia:VERSION, \
+                           package:FILE[,FILE...], image, or a ./path";
 
     fn parse(text: &str, folded: &str, base: &Utf8Path) -> Option<Self> {
         if let Some(files) = packages(text, base) {
@@ -191,7 +171,7 @@ impl Spec for DebuggerSpec {
             "host" => Some(Self::Host),
             "image" => Some(Self::Image),
             _ if is_path(text) => Some(Self::Path(base.join(text))),
-            _ => Wanted::parse(folded).map(Self::Release),
+            _ => release(folded, &[Repository::CondaForge, Repository::Nvidia]).map(Self::Release),
         }
     }
 
@@ -271,8 +251,12 @@ fn is_sif(text: &str) -> bool {
     text.to_lowercase().ends_with(".sif")
 }
 
-fn is_compat(text: &str) -> bool {
-    without_prefix(text, "compat:").is_some()
+fn is_release(text: &str) -> bool {
+    ["compat:", "pypi:", "nvidia:"].iter().any(|prefix| without_prefix(text, prefix).is_some())
+}
+
+fn release(folded: &str, repositories: &[Repository]) -> Option<ReleaseName> {
+    folded.parse().ok().filter(|name: &ReleaseName| repositories.contains(&name.repository))
 }
 
 fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {

@@ -10,7 +10,8 @@ use toml::Spanned;
 
 use super::{Condition, DebuggerSpec, DriverSpec, Exclusion, ImageSpec, Labelled};
 use super::{SandboxKind, Spec, ToolkitSpec, Way};
-use crate::support::{Document, Error, OneOrMany, Result, files};
+use crate::catalogue::releases::FACTS;
+use crate::support::{Document, Error, OneOrMany, Result, Version, files};
 
 const DEFAULT_FILE: &str = "warpcheck.toml";
 const FORMAT: u32 = 1;
@@ -45,6 +46,8 @@ pub struct Matrix {
     pub toolkits: Vec<Labelled<ToolkitSpec>>,
     /// If so, the host's own toolkit is added to them, and stored stops bring their own toolkits.
     pub has_default_toolkits: bool,
+    /// Whether another toolkit is fetched where no default one fits the GPU and the driver.
+    pub may_add_spare_toolkit: bool,
     pub debuggers: Vec<Labelled<DebuggerSpec>>,
     pub images: Vec<Labelled<ImageSpec>>,
     /// Whether the user named any images. Only a sandbox that runs images can test them.
@@ -204,12 +207,14 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn matrix(&self, file: MatrixFile) -> Result<Matrix> {
+        let default_toolkits: Vec<_> = FACTS.default_toolkits.iter().map(Version::as_str).collect();
         Ok(Matrix {
             drivers: self.values(&file.drivers, &["host"], |label| self.label(label))?,
-            toolkits: self.values(&file.toolkits, &["12.4", "13.2"], |label| self.label(label))?,
+            toolkits: self.values(&file.toolkits, &default_toolkits, |label| self.label(label))?,
             has_default_drivers: file.drivers.is_none(),
             adds_stored_stops: false,
             has_default_toolkits: file.toolkits.is_none(),
+            may_add_spare_toolkit: file.toolkits.is_none(),
             debuggers: self.values(&file.debuggers, &["toolkit"], |label| self.label(label))?,
             images: self.values(&file.images, &["minimal"], |label| self.label(label))?,
             names_images: file.images.is_some(),

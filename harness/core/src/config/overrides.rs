@@ -9,10 +9,10 @@ use crate::support::{Error, Result};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 #[command(next_help_heading = "Axes (each replaces the config's values)")]
 pub struct Axes {
-    /// host, compat:VERSION, package:FILE[,FILE...], image, a ./folder, stored or stored:DIR
+    /// host, compat:VERSION, nvidia:VERSION, package:FILE[,FILE...], image, a ./folder, stored or stored:DIR
     #[arg(long = "driver", value_name = "LABEL")]
     pub drivers: Vec<String>,
-    /// A version, latest, host, image or a ./folder
+    /// A version, latest, pypi:VERSION, nvidia:VERSION, host, image or a ./folder
     #[arg(long = "toolkit", value_name = "LABEL")]
     pub toolkits: Vec<String>,
     /// toolkit, a version, latest, host, package:FILE[,FILE...], image or a ./path
@@ -48,6 +48,7 @@ impl Axes {
         replace(&mut matrix.conditions, words(&self.conditions)?);
         matrix.has_default_drivers &= self.drivers.is_empty();
         matrix.has_default_toolkits &= self.toolkits.is_empty();
+        matrix.may_add_spare_toolkit &= self.toolkits.is_empty();
         matrix.names_images |= !self.images.is_empty();
         Ok(())
     }

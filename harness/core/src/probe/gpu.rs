@@ -12,8 +12,8 @@ use super::device::{Gpu, SOME_TEGRA};
 use super::driver::WSL_STORES;
 use super::grant::{Card, Grant};
 use super::{Loader, MissingPassthrough, cuda_order};
-use crate::binary::Arch;
 use crate::binary::driver::LIBCUDA;
+use crate::binary::{Arch, Elf};
 use crate::support::Version;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,6 +41,14 @@ fn nvml() -> Option<&'static Nvml> {
     static NVML: LazyLock<Option<Nvml>> =
         LazyLock::new(|| Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().ok());
     NVML.as_ref()
+}
+
+/// The newest release of CUDA that this machine's driver is for, by its own account.
+pub fn cuda_version() -> Option<Version> {
+    // NVML loads libcuda to find out, and a file that is cut short would crash this process.
+    Elf::read(Loader::of_host().find(LIBCUDA)?).ok()?;
+    let number = nvml()?.sys_cuda_driver_version().ok().filter(|number| *number > 0)?;
+    format!("{}.{}", number / 1000, number % 1000 / 10).parse().ok()
 }
 
 impl Gpus {

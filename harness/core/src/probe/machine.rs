@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::gpu::cuda_version;
 use super::{Gpus, HostDriver, Loader, find_tool, module_version};
 use crate::support::Version;
 
@@ -13,6 +14,9 @@ pub struct Machine {
     pub grant: Option<String>,
     pub module: Option<Version>,
     pub driver: Option<HostDriver>,
+    /// The newest release of CUDA that the driver says it is for.
+    #[serde(default)]
+    pub cuda_version: Option<Version>,
     pub nvcc: Option<Utf8PathBuf>,
     pub cuda_gdb: Option<Utf8PathBuf>,
     /// The operating system's name and version, and the kernel's release.
@@ -34,6 +38,7 @@ impl Machine {
             grant: variable("CUDA_VISIBLE_DEVICES"),
             module: module_version("/".into()),
             driver: HostDriver::find(Loader::of_host()),
+            cuda_version: cuda_version(),
             nvcc: find_tool("nvcc"),
             cuda_gdb: find_tool("cuda-gdb"),
             os: os_name(),

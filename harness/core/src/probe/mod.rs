@@ -21,4 +21,4 @@ pub use gpu::{
 pub use loader::Loader;
 pub use machine::Machine;
 pub use passthrough::MissingPassthrough;
-pub use toolkit::find_tool;
+pub use toolkit::{find_in_wheels, find_tool, wheel_folders};

@@ -25,6 +25,12 @@ impl Version {
         &self.parts
     }
 
+    /// The first two numbers, which the parts of one toolkit share: 12.4 for 12.4.131.
+    pub fn series(&self) -> Self {
+        let text = self.text.split('.').take(2).collect::<Vec<_>>().join(".");
+        Self { text, parts: self.parts.iter().copied().take(2).collect() }
+    }
+
     /// Whether this is a release of `series`: 12.4.131 is in 12.4 and in 12, but not in 12.41.
     pub fn is_in(&self, series: &Version) -> bool {
         self.parts.starts_with(&series.parts)

@@ -16,17 +16,17 @@ use super::executor::{Executor, Local};
 use super::inputs::{Account, Inputs, LINKER_TRACE, RULES_VARIABLE};
 use super::project::Toolchain;
 
-/// In a build's folder: a link to the toolkit, nvcc's temporary files, and the list of what it read.
-const TOOLKIT_LINK: &str = ".toolkit";
+/// In a build's folder: links to the compilers, nvcc's temporary files, and the list of what it read.
+const COMPILER_LINKS: [&str; 2] = [".toolkit", ".host-compiler"];
 const TEMPORARY: &str = ".tmp";
 const RULES: &str = ".dependencies";
 
 #[derive(Clone, Debug)]
 pub struct Nvcc {
     pub path: Utf8PathBuf,
-    /// A folder of the cache that holds both compilers. Builds reach it through a link, so that
-    /// its path gets into no program.
-    pub cached_in: Option<Utf8PathBuf>,
+    /// The folders of the cache that hold nvcc and the host compiler. Builds reach them through
+    /// links, so that their paths get into no program.
+    pub cached_in: Vec<Utf8PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +48,12 @@ pub fn installed_host_compilers(nvcc: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 impl Nvcc {
+    /// The nvcc in the cache's folder `toolkit`. A fetched g++ may lie in a folder of its own.
+    pub fn in_cache(toolkit: Utf8PathBuf, host_compiler: Option<Utf8PathBuf>) -> Self {
+        let path = toolkit.join("bin/nvcc");
+        Self { path, cached_in: [toolkit].into_iter().chain(host_compiler).collect() }
+    }
+
     pub fn version(&self) -> Result<Option<Version>> {
         bare(&self.path).version(&mut Local("/".into()))
     }
@@ -150,7 +156,8 @@ impl Nvcc {
         let mut inputs = Inputs::default();
         inputs.add(&Account { folder, arguments, rules, trace: &trace });
         // The recipe and the toolkit's own key stand for all that is in `out` or reached through it.
-        let known = [here, out].into_iter().chain(self.cached_in.as_deref()).collect_vec();
+        let known = [here, out].into_iter().chain(self.cached_in.iter().map(AsRef::as_ref));
+        let known = known.collect_vec();
         let is_known = |path: &Utf8Path| known.iter().any(|root| path.starts_with(root));
         let mut inputs = inputs.keep(|path| (!is_known(&path)).then_some(path));
         inputs.search_beside_sources(folder);
@@ -176,15 +183,15 @@ impl Nvcc {
             host_compiler: (&argv[2]).into(),
             runtime: host.own_runtime()?,
             packages: packages.map(|_| link),
-            is_behind_link: self.cached_in.is_some(),
+            is_behind_link: !self.cached_in.is_empty(),
             is_cached: true,
             env,
         })
     }
 
     fn prepare<'a>(&self, folder: &'a Utf8Path) -> Result<Local<'a>> {
-        if let Some(toolkit) = &self.cached_in {
-            fs_err::os::unix::fs::symlink(toolkit, folder.join(TOOLKIT_LINK))?;
+        for (root, link) in self.cached_in.iter().zip(COMPILER_LINKS) {
+            fs_err::os::unix::fs::symlink(root, folder.join(link))?;
         }
         fs_err::create_dir(folder.join(TEMPORARY))?;
         Ok(Local(folder))
@@ -193,13 +200,16 @@ impl Nvcc {
     /// `here` is a name for the folder that [`Self::prepare`] has made ready.
     fn compiler(&self, host_compiler: &Utf8Path, here: &Utf8Path) -> Compiler {
         let by_link = |path: &Utf8Path| {
-            let inside = self.cached_in.as_ref().and_then(|root| path.strip_prefix(root).ok());
-            inside.map_or(path.to_owned(), |inside| here.join(TOOLKIT_LINK).join(inside))
+            let linked =
+                self.cached_in.iter().zip(COMPILER_LINKS).find_map(|(root, link)| {
+                    Some(here.join(link).join(path.strip_prefix(root).ok()?))
+                });
+            linked.unwrap_or_else(|| path.to_owned())
         };
         let Compiler { mut argv, mut env } = bare(&by_link(&self.path));
         argv.extend(["-ccbin".into(), by_link(host_compiler).into()]);
         env.insert("TMPDIR".into(), here.join(TEMPORARY).into());
-        if self.cached_in.is_some() {
+        if self.cached_in.iter().any(|root| host_compiler.starts_with(root)) {
             argv.push("-Xcompiler=-no-canonical-prefixes,-fno-canonical-system-headers".into());
             env.remove("LD_LIBRARY_PATH");
         }

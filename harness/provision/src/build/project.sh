@@ -16,6 +16,22 @@ export TMPDIR="$here/tmp"
 top=$("$nvcc" -ccbin "$cxx" --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
 [ -d "$top/include" ] || top=${nvcc%/*}/..
 link() { [ ! -e "$1" ] || [ -e "$2" ] || ln -s "$1" "$2"; }
+# A wheel can hold no links, so it lacks the names without a version that linkers look for.
+# This links the libraries whose paths start with $1 into ./cuda, under both names.
+link_libraries() {
+  for library in "$1"*; do
+    name=${library##*/}
+    link "$library" "cuda/lib64/$name"
+    case $name in *.so.*) link "$library" "cuda/lib64/${name%%.so.*}.so" ;; esac
+  done
+}
+of_wheels=
+if [ -e "$top/lib/libcudart_static.a" ] && [ ! -e "$top/lib/libcudart.so" ]; then
+  of_wheels=yes
+  mkdir cuda/lib64
+  link_libraries "$top/lib/"
+  ln -s lib64 cuda/lib
+fi
 for part in include lib64 lib nvvm targets extras; do link "$top/$part" "cuda/$part"; done
 link "$top/lib" cuda/lib64
 for tool in bin2c cuobjdump fatbinary nvdisasm nvlink; do
@@ -48,7 +64,15 @@ if [ -n "$packages" ]; then
   for target in "$packages"/targets/*; do [ ! -d "$target" ] || break; done
   export CMAKE_PREFIX_PATH="$target:$packages" PATH="$packages/bin:$PATH"
   export CPATH="$target/include:$packages/include"
-  export LIBRARY_PATH="$target/lib:$target/lib/stubs:$packages/lib"
+  export LIBRARY_PATH="$target/lib:$target/lib/stubs:$packages/lib:$packages/lib/stubs"
+fi
+if [ -n "$of_wheels" ]; then
+  if [ -n "$packages" ]; then
+    for start in libcu libnv libnpp; do link_libraries "$packages/lib/$start"; done
+    link "$target/lib/stubs" cuda/lib64/stubs
+  fi
+  export LIBRARY_PATH="$here/cuda/lib64${LIBRARY_PATH:+:$LIBRARY_PATH}"
+  export CMAKE_LIBRARY_PATH="$here/cuda/lib64"
 fi
 # A tool that is written in Python, such as Meson, is packed without the script that starts it.
 if [ -n "$packages" ] && [ -d "$packages/site-packages" ]; then

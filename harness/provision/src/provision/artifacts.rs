@@ -82,6 +82,9 @@ pub struct Driver {
     pub backend_sha256: Option<String>,
     /// The kernel module branches that a forward-compatibility libcuda accepts.
     pub accepted_modules: Option<Vec<u32>>,
+    /// The release of CUDA that a forward-compatibility libcuda says it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cuda_version: Option<Version>,
 }
 
 /// A built program, with its sources and its library beside it.

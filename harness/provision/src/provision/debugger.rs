@@ -42,7 +42,8 @@ impl Tool for Debugger {
     type Metadata = Metadata;
 
     fn is_needed(path: &Utf8Path) -> bool {
-        !path.starts_with("include")
+        // NVIDIA's archive has the debugger's sources in `extras`.
+        !path.starts_with("include") && !path.starts_with("extras")
     }
 
     fn in_release(prefix: &Utf8Path) -> Result<Utf8PathBuf> {

@@ -16,7 +16,7 @@ use super::{Debugger, Driver, ProvisionError, ProvisionResult, Sanitizer, Tree, 
 #[serde(rename_all = "kebab-case")]
 pub enum Name {
     Host,
-    /// A version, or `latest`.
+    /// A version or `latest`, with the prefix of its repository.
     Release(String),
     /// The label of the user's own files.
     Own(String),

@@ -9,7 +9,7 @@ use warpcheck_core::support::digest;
 
 use super::build_cache::{BuildCache, Cached};
 use super::cache::Cache;
-use super::conda::Conda;
+use super::fetch::Fetcher;
 use super::once::OncePerKey;
 use super::toolkit::{Compilers, Toolkit};
 use super::{Origin, Program, ProvisionResult, Unavailable};
@@ -51,7 +51,7 @@ pub trait Job {
 /// What a job runs with.
 pub struct Setup<'a> {
     pub cache: &'a Cache,
-    pub conda: &'a Conda,
+    pub fetcher: &'a Fetcher,
     pub builds: &'a BuildCache,
     pub compilers: Compilers,
     pub targets: Vec<Arch>,
@@ -90,7 +90,7 @@ impl Builder {
     pub fn build<J: Job>(
         &self,
         cache: &Cache,
-        conda: &Conda,
+        fetcher: &Fetcher,
         toolkit: &Toolkit,
         wanted: &[Arch],
         job: &J,
@@ -98,7 +98,7 @@ impl Builder {
         let request = digest::of_value(&(&toolkit.key, wanted, job.key()));
         let build = |root: &Utf8Path| {
             let compilers =
-                self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, conda))?;
+                self.ready.get_or_make(&toolkit.key, || toolkit.get_ready(cache, fetcher))?;
             let targets = job.targets(wanted, &compilers.knows);
             if targets.is_empty() {
                 let (wanted, known) = (wanted.iter().join(", "), compilers.knows.iter().join(", "));
@@ -106,7 +106,7 @@ impl Builder {
                 return Err(Unavailable::Architecture(why).into());
             }
             let log = cache.log_file(&request);
-            let setup = Setup { cache, conda, builds: &self.builds, compilers, targets, log };
+            let setup = Setup { cache, fetcher, builds: &self.builds, compilers, targets, log };
             let (inputs, product) = job.run(&setup, root)?;
             let host_compiler = setup.compilers.host.name;
             Ok((inputs, Record { host_compiler, targets: setup.targets, product }))

@@ -13,7 +13,7 @@ use warpcheck_core::support::{Result, digest, tool, variable};
 use warpcheck_session::scenario::ProjectBuild;
 
 use super::cache::Cache;
-use super::conda::Release;
+use super::fetch::Release;
 use super::layout::Layout;
 use super::libraries::{self, CARRIED};
 use super::programs::{Job, Product, Setup};
@@ -27,7 +27,7 @@ pub struct CopyJob<'a> {
     pub original: Option<&'a Utf8Path>,
     pub sources: &'a Tree,
     pub build: &'a ProjectBuild,
-    pub packages: Option<&'a Release>,
+    pub packages: &'a [Release],
     /// The hashes of the files of this machine that the command names.
     pub named_files: Vec<Option<String>>,
 }
@@ -42,7 +42,7 @@ impl Job for CopyJob<'_> {
     }
 
     fn key(&self) -> Value {
-        let packages = self.packages.map(|release| &release.packages);
+        let packages = self.packages.iter().map(|release| &release.packages).collect_vec();
         json!([self.sources.digest, self.build, packages, self.named_files])
     }
 
@@ -51,8 +51,9 @@ impl Job for CopyJob<'_> {
     }
 
     fn run(&self, setup: &Setup, root: &Utf8Path) -> ProvisionResult<(Inputs, Product)> {
-        let Setup { cache, conda, compilers: Compilers { nvcc, host, .. }, targets, .. } = setup;
-        let packages = self.packages.map(|it| toolkit::install(cache, conda, it)).transpose()?;
+        let Setup { cache, fetcher, compilers: Compilers { nvcc, host, .. }, targets, .. } = setup;
+        let install = || toolkit::install(cache, fetcher, self.packages);
+        let packages = (!self.packages.is_empty()).then(install).transpose()?;
         let scratch = build_folder(cache)?;
         let folder = scratch.path.canonicalize_utf8()?;
         let toolchain = nvcc.toolchain(host, packages.as_deref(), &folder)?;

@@ -2,18 +2,21 @@
 //! it.
 
 use std::collections::BTreeSet;
+use std::sync::Once;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::binary::Arch;
 use warpcheck_core::config::{DebuggerSpec, DriverSpec, Labelled, Spec, ToolkitSpec, Wanted};
-use warpcheck_core::probe::{HostDriver, Loader};
+use warpcheck_core::config::{ReleaseName, Repository};
+use warpcheck_core::probe::{HostDriver, Loader, find_in_wheels};
+use warpcheck_core::progress;
 use warpcheck_core::support::{BuildContext, Error, Result, Version, digest, redact};
 use warpcheck_session::scenario::{OwnCode, ProjectBuild, Recipe};
 
 use super::bundle::{self, BundleContents};
 use super::cache::{self, Cache};
-use super::conda::{self, Conda, Release};
+use super::fetch::{Fetcher, Release, Servers};
 use super::layout::Layout;
 use super::memo::{Memo, Name, Request, to_pack};
 use super::once::OncePerKey;
@@ -36,7 +39,7 @@ use crate::build::{SourceFolder, named_by_command};
 /// `image` values and the `host` driver are found in the sandbox, and are not provided here.
 pub struct Provisioner {
     cache: Cache,
-    conda: Conda,
+    fetcher: Fetcher,
     bundle: Option<BundleContents>,
     builder: Builder,
     copier: ProjectCopier,
@@ -48,13 +51,17 @@ pub struct Provisioner {
     drivers: Memo<Driver>,
     programs: Memo<Built>,
     copies: Memo<Tree>,
+    has_named_stand_in: Once,
 }
 
 impl Provisioner {
     /// Uses the releases in the lock file, and adds new ones to it. With `update`, every version is
     /// resolved again. Nothing is downloaded yet.
     pub fn open(lock_file: Option<&Utf8Path>, update: bool) -> Result<Self> {
-        Ok(Self::new(&cache::folder()?, Conda::new(conda::channel(), lock_file, update)?))
+        Ok(Self::new(
+            &cache::folder()?,
+            Fetcher::new(Servers::from_environment(), lock_file, update)?,
+        ))
     }
 
     /// Provides artifacts from a bundle, and `host` values from this machine, without the network.
@@ -63,10 +70,10 @@ impl Provisioner {
         Self::open(None, false)?.with_bundle(bundle)
     }
 
-    pub(super) fn new(cache: &Utf8Path, conda: Conda) -> Self {
+    pub(super) fn new(cache: &Utf8Path, fetcher: Fetcher) -> Self {
         Self {
             cache: Cache::at(cache),
-            conda,
+            fetcher,
             bundle: None,
             builder: Builder::default(),
             copier: ProjectCopier::default(),
@@ -77,6 +84,7 @@ impl Provisioner {
             drivers: Memo::default(),
             programs: Memo::default(),
             copies: Memo::default(),
+            has_named_stand_in: Once::new(),
         }
     }
 
@@ -104,7 +112,7 @@ impl Provisioner {
     /// Digests of what pinned the versions when the run began: the bundle, or the lock file's
     /// releases.
     pub fn pins(&self) -> BTreeSet<String> {
-        self.bundle.iter().map(digest::of_value).chain(self.conda.pins()).collect()
+        self.bundle.iter().map(digest::of_value).chain(self.fetcher.pins()).collect()
     }
 
     /// Writes a bundle with every artifact requested so far, except `host` values, and with the
@@ -128,29 +136,38 @@ impl Provisioner {
 
     /// The caller has already replaced the value `toolkit` by that toolkit's debugger and label.
     pub fn debugger(&self, debugger: &Labelled<DebuggerSpec>) -> ProvisionResult<Debugger> {
-        self.tool(&self.debuggers, BundleContents::debugger, debugger, None)
+        let latest = ReleaseName::on_conda(Wanted::Latest);
+        let stand_in = is_of_wheels(&debugger.spec).then_some(&latest);
+        let provided = self.tool(&self.debuggers, BundleContents::debugger, debugger, stand_in)?;
+        if let (Some(_), Some(version)) = (stand_in, &provided.origin.version) {
+            self.has_named_stand_in.call_once(|| {
+                progress::notice(format_args!(
+                    "NVIDIA's wheels hold no cuda-gdb, so their debugger is `latest`: {version}"
+                ));
+            });
+        }
+        Ok(provided)
     }
 
-    /// The compute-sanitizer that goes with `debugger`. For a release it is the newest one of the
-    /// same toolkit, because the parts of a toolkit differ in their last number.
+    /// The compute-sanitizer that goes with `debugger`.
     pub fn sanitizer(&self, debugger: &Labelled<DebuggerSpec>) -> ProvisionResult<Sanitizer> {
-        let series = self.sanitizer_series(debugger)?;
-        self.tool(&self.sanitizers, BundleContents::sanitizer, debugger, series.as_ref())
+        let release = self.sanitizer_release(debugger)?;
+        self.tool(&self.sanitizers, BundleContents::sanitizer, debugger, release.as_ref())
     }
 
-    /// A tool from where `debugger` is. A `release` takes the place of the one that it names.
+    /// A tool from where `debugger` is. A `release` takes the place of what that names.
     fn tool<T: Tool + Clone>(
         &self,
         answers: &Memo<T>,
         from_bundle: fn(&BundleContents, &Name) -> ProvisionResult<T>,
         debugger: &Labelled<DebuggerSpec>,
-        release: Option<&Wanted>,
+        release: Option<&ReleaseName>,
     ) -> ProvisionResult<T> {
         let own = Name::Own(debugger.label.clone());
         let (name, source) = match &debugger.spec {
             DebuggerSpec::Toolkit | DebuggerSpec::Image => return only_in_sandbox(&debugger.label),
             DebuggerSpec::Host => (Name::Host, Source::Host),
-            DebuggerSpec::Path(path) => (own, Source::Path(path)),
+            DebuggerSpec::Path(path) => (own, release.map_or(Source::Path(path), Source::Release)),
             DebuggerSpec::Packages(files) => (own, Source::Packages(files)),
             DebuggerSpec::Release(wanted) => {
                 let wanted = release.unwrap_or(wanted);
@@ -159,18 +176,30 @@ impl Provisioner {
         };
         answers.get_or_make(&name.clone().into(), || match &self.bundle {
             Some(bundle) if name != Name::Host => from_bundle(bundle, &name),
-            _ => tool::provide(&self.cache, &self.conda, source),
+            _ => tool::provide(&self.cache, &self.fetcher, source),
         })
     }
 
-    fn sanitizer_series(
+    /// A debugger's release goes with the newest sanitizer of the same toolkit, because the parts of
+    /// a toolkit differ in their last number. An environment that lacks the sanitizer's wheel gets
+    /// the one that goes with its nvcc.
+    fn sanitizer_release(
         &self,
         debugger: &Labelled<DebuggerSpec>,
-    ) -> ProvisionResult<Option<Wanted>> {
-        let DebuggerSpec::Release(_) = debugger.spec else { return Ok(None) };
-        let version = self.debugger(debugger)?.origin.version;
-        let series = version.and_then(|it| it.parts().iter().take(2).join(".").parse().ok());
-        Ok(series.map(Wanted::Series))
+    ) -> ProvisionResult<Option<ReleaseName>> {
+        let (repository, version) = match &debugger.spec {
+            DebuggerSpec::Release(name) if name.repository != Repository::Pypi => {
+                (name.repository, self.debugger(debugger)?.origin.version)
+            }
+            DebuggerSpec::Path(folder)
+                if is_of_wheels(&debugger.spec)
+                    && find_in_wheels(folder, Sanitizer::PROGRAM).is_none() =>
+            {
+                (Repository::Pypi, installed_nvcc(Some(folder))?.version()?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(version.map(|it| ReleaseName { repository, wanted: Wanted::Series(it.series()) }))
     }
 
     pub fn driver(&self, driver: &Labelled<DriverSpec>) -> ProvisionResult<Driver> {
@@ -197,7 +226,13 @@ impl Provisioner {
             _ => {
                 let toolkit = &self.toolkit(toolkit)?;
                 let job = RecipeJob::new(recipe, folder.filter(|folder| folder.holds_kernel()))?;
-                self.builder.build(&self.cache, &self.conda, toolkit, &request.architectures, &job)
+                self.builder.build(
+                    &self.cache,
+                    &self.fetcher,
+                    toolkit,
+                    &request.architectures,
+                    &job,
+                )
             }
         };
         self.programs.get_or_make(&request, get).map(|built| built.program)
@@ -282,17 +317,18 @@ impl Provisioner {
                 find(&request).or_else(|error| find(&earlier).map_err(|_| error))
             }
             _ => {
-                let (cache, conda, toolkit) = (&self.cache, &self.conda, &self.toolkit(toolkit)?);
+                let (cache, fetcher, toolkit) =
+                    (&self.cache, &self.fetcher, &self.toolkit(toolkit)?);
                 let packages = self.packages(toolkit, build)?;
                 let (sources, wanted) = (&self.project(own)?, &request.architectures);
                 let name = if own.embedded.is_empty() { &own.folder } else { own.entry.get_ref() };
-                let packages = packages.as_ref();
+                let packages = packages.as_slice();
                 let original = own.embedded.is_empty().then_some(own.folder.as_path());
                 let named = named_by_command(build.command.get_ref());
                 let named_files =
                     named.iter().map(|it| self.builder.builds.hash(cache, it)).collect();
                 let job = CopyJob { name, original, sources, build, packages, named_files };
-                let mut built = self.builder.build(cache, conda, toolkit, wanted, &job)?;
+                let mut built = self.builder.build(cache, fetcher, toolkit, wanted, &job)?;
                 if self.copier.is_for_bundle()
                     && let Some(rest) =
                         self.copier.without_secrets(own, &built.program.tree.root, &built.linked)?
@@ -323,15 +359,14 @@ impl Provisioner {
     }
 
     /// A run from a bundle has no network, so a host's toolkit must do with what that host has.
-    fn packages(
-        &self,
-        toolkit: &Toolkit,
-        build: &ProjectBuild,
-    ) -> ProvisionResult<Option<Release>> {
+    fn packages(&self, toolkit: &Toolkit, build: &ProjectBuild) -> ProvisionResult<Vec<Release>> {
         let names = build.packages.iter().map(|it| it.get_ref().as_str()).collect_vec();
-        let version =
-            toolkit.origin.version.iter().find(|_| !names.is_empty() && self.bundle.is_none());
-        version.map(|version| self.conda.packages(&self.cache, version, &names)).transpose()
+        match toolkit.origin.version.as_ref().filter(|_| self.bundle.is_none()) {
+            Some(version) => {
+                self.fetcher.packages(&self.cache, toolkit.repository, version, &names)
+            }
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn cache(&self) -> &Cache {
@@ -435,7 +470,7 @@ impl Provisioner {
             (Some(bundle), _) => bundle.toolkit_version(&toolkit_name(toolkit)),
             (_, ToolkitSpec::Folder(folder)) => installed(Some(folder)),
             (_, ToolkitSpec::Release(wanted)) => {
-                self.conda.known(&self.cache, Component::Toolkit, wanted)
+                self.fetcher.known(&self.cache, Component::Toolkit, wanted)
             }
         }
     }
@@ -449,17 +484,17 @@ impl Provisioner {
                 self.versions.get_or_make(&key, || HostDriver::find(Loader::of_host())?.version)
             }
             (None, DriverSpec::Compat(wanted)) => {
-                self.conda.known(&self.cache, Component::Driver, wanted)
+                self.fetcher.known(&self.cache, Component::Driver, wanted)
             }
             _ => self.versions.get_or_make(&key, || self.get_driver(driver).ok()?.origin.version),
         }
     }
 
-    /// The available releases, oldest first: conda-forge's, or the bundle's.
-    pub fn releases(&self, of: Component) -> Result<Vec<Version>> {
+    /// The available releases, oldest first: the repository's, or those that the bundle has from it.
+    pub fn releases(&self, repository: Repository, of: Component) -> Result<Vec<Version>> {
         match &self.bundle {
-            Some(bundle) => Ok(bundle.releases(of)),
-            None => self.conda.releases(&self.cache, of),
+            Some(bundle) => Ok(bundle.releases(repository, of)),
+            None => self.fetcher.releases(&self.cache, repository, of),
         }
     }
 
@@ -473,7 +508,7 @@ impl Provisioner {
                 let is_local = !spec.paths().is_empty() && spec.paths().iter().all(|p| p.exists());
                 if is_local { driver::from_files(&self.cache, spec.paths()) } else { Err(reason) }
             }),
-            (_, DriverSpec::Compat(wanted)) => driver::compat(&self.cache, &self.conda, wanted),
+            (_, DriverSpec::Compat(wanted)) => driver::released(&self.cache, &self.fetcher, wanted),
             (_, DriverSpec::Packages(files)) => driver::from_files(&self.cache, files),
             (_, DriverSpec::Folder(folder)) => {
                 driver::from_files(&self.cache, std::slice::from_ref(folder))
@@ -485,9 +520,20 @@ impl Provisioner {
         self.toolkits.get_or_make(&toolkit_name(toolkit), || match &toolkit.spec {
             ToolkitSpec::Host => Toolkit::installed(&self.cache, None),
             ToolkitSpec::Folder(folder) => Toolkit::installed(&self.cache, Some(folder)),
-            ToolkitSpec::Release(wanted) => Toolkit::released(&self.cache, &self.conda, wanted),
+            ToolkitSpec::Release(wanted) => Toolkit::released(&self.cache, &self.fetcher, wanted),
             ToolkitSpec::Image => only_in_sandbox(&toolkit.label),
         })
+    }
+}
+
+/// Whether the debugger is that of a toolkit of wheels, which has none.
+fn is_of_wheels(debugger: &DebuggerSpec) -> bool {
+    match debugger {
+        DebuggerSpec::Release(name) => name.repository == Repository::Pypi,
+        DebuggerSpec::Path(folder) => {
+            find_in_wheels(folder, "nvcc").is_some() && !folder.join("bin/cuda-gdb").exists()
+        }
+        _ => false,
     }
 }
 

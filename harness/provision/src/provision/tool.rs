@@ -4,19 +4,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use warpcheck_core::config::Wanted;
-use warpcheck_core::probe::find_tool;
+use warpcheck_core::config::ReleaseName;
+use warpcheck_core::probe::{find_in_wheels, find_tool};
 use warpcheck_core::support::{Result, Version};
 
 use super::cache::{Cache, Kind};
-use super::conda::Conda;
+use super::fetch::Fetcher;
 use super::layout::Layout;
 use super::{Component, Origin, ProvisionError, ProvisionResult, Tree, absent};
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     Host,
-    Release(&'a Wanted),
+    Release(&'a ReleaseName),
     /// cuda-gdb itself, or a folder that contains it.
     Path(&'a Utf8Path),
     Packages(&'a [Utf8PathBuf]),
@@ -59,10 +59,10 @@ pub trait Tool: Sized {
     fn new(_: Tree, _: Self::Metadata, _: Origin, installed: Option<Utf8PathBuf>) -> Self;
 }
 
-pub fn provide<T: Tool>(cache: &Cache, conda: &Conda, source: Source) -> ProvisionResult<T> {
+pub fn provide<T: Tool>(cache: &Cache, fetcher: &Fetcher, source: Source) -> ProvisionResult<T> {
     let name = T::NAME;
     match source {
-        Source::Release(wanted) => released(cache, conda, wanted),
+        Source::Release(wanted) => released(cache, fetcher, wanted),
         Source::Host => {
             let why =
                 format!("this host has no {name} on PATH, in CUDA_HOME or in /usr/local/cuda");
@@ -74,6 +74,7 @@ pub fn provide<T: Tool>(cache: &Cache, conda: &Conda, source: Source) -> Provisi
                 false => vec![path.join("bin").join(name), path.join(name)],
             };
             let program = places.into_iter().find(|place| place.is_file());
+            let program = program.or_else(|| find_in_wheels(path, name));
             let program = program.ok_or_else(|| absent(format!("there is no {name} at {path}")))?;
             copied(cache, camino::absolute_utf8(program)?, source, "path".into())
         }
@@ -88,11 +89,12 @@ pub fn provide<T: Tool>(cache: &Cache, conda: &Conda, source: Source) -> Provisi
     }
 }
 
-fn released<T: Tool>(cache: &Cache, conda: &Conda, wanted: &Wanted) -> ProvisionResult<T> {
-    let (release, source) = (conda.resolve(cache, T::COMPONENT, wanted)?, Source::Release(wanted));
+fn released<T: Tool>(cache: &Cache, fetcher: &Fetcher, wanted: &ReleaseName) -> ProvisionResult<T> {
+    let (release, source) =
+        (fetcher.resolve(cache, T::COMPONENT, wanted)?, Source::Release(wanted));
     let make = |root: &Utf8Path| {
         let prefix = cache.scratch()?;
-        conda.unpack(cache, &release, &prefix.path, T::is_needed)?;
+        fetcher.unpack(cache, &release, &prefix.path, T::is_needed)?;
         let program = T::in_release(&prefix.path)?;
         if !program.is_file() {
             let place = program.strip_prefix(&prefix.path).unwrap_or(&program);
@@ -104,7 +106,7 @@ fn released<T: Tool>(cache: &Cache, conda: &Conda, wanted: &Wanted) -> Provision
         Ok(metadata)
     };
     let (tree, metadata) = cache.entry(Kind::Debugger, &release.packages, release.title(), make)?;
-    Ok(T::new(tree, metadata, conda.origin(&release), None))
+    Ok(T::new(tree, metadata, fetcher.origin(&release), None))
 }
 
 fn copied<T: Tool>(

@@ -24,6 +24,7 @@ pub struct Page<'a> {
     started: &'a str,
     shared: Vec<(&'static str, Label<'a>)>,
     missing: Vec<String>,
+    new_releases: Vec<String>,
     /// The sections above the matrix.
     nodes: Section<'a>,
     changes: Section<'a>,
@@ -123,6 +124,7 @@ impl<'a> Page<'a> {
             started: &run.started,
             shared: summary.matrix.shared.clone(),
             missing: summary.missing(),
+            new_releases: crate::news::lines(run),
             nodes: Section::of(nodes::TITLE, odd_nodes),
             changes: Section::of("What changed", unexpected.chain(fixed)),
             rest: vec![

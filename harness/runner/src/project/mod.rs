@@ -124,6 +124,7 @@ impl Project {
                 expected = expectations(&config)?;
             }
         }
+        config.matrix.may_add_spare_toolkit = false;
         Ok(Self {
             config,
             scenarios,
@@ -220,6 +221,7 @@ impl Project {
         matrix.conditions.truncate(1);
         matrix.exclude.clear();
         matrix.has_default_toolkits = false;
+        matrix.may_add_spare_toolkit = false;
         (self.expectations, self.is_narrowed) = (Expectations::default(), true);
     }
 
@@ -284,6 +286,7 @@ impl Project {
 /// Adds to `versions` what only the files of a fetched or unpacked driver can tell.
 pub fn refine_driver(versions: &mut Versions, driver: &Driver) {
     versions.driver = driver.origin.version.clone();
+    versions.cuda = driver.cuda_version.clone();
     if driver.accepted_modules.is_some() || versions.driver_kind != DriverKind::Ordinary {
         versions.driver_kind = DriverKind::Forward(driver.accepted_modules.clone());
     }

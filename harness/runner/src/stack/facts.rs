@@ -46,6 +46,7 @@ pub fn versions(open: &OpenStack, scenario: &Scenario) -> Versions {
         refine_driver(&mut versions, driver);
     } else if let Some(libcuda) = &open.own_tools.libcuda {
         versions.driver = version_in_name(libcuda.as_str());
+        versions.cuda = None;
         if libcuda.iter().any(|folder| folder == "compat") {
             versions.driver_kind = DriverKind::Forward(None);
         }

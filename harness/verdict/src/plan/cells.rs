@@ -119,7 +119,8 @@ impl<'a> Plan<'a> {
             (StackKey { arch: String::new(), ..row.stack.key.clone() }, names)
         };
         let texts = scenarios.iter().map(|one| (&one.files.document.text, &one.files.sources));
-        let contents = (rows.iter().map(portable).unique().collect_vec(), texts.collect_vec());
+        let common = rows.iter().filter(|row| !row.stack.is_spare);
+        let contents = (common.map(portable).unique().collect_vec(), texts.collect_vec());
         let plan = digest::short(&digest::of_value(&contents)).to_owned();
         let scenarios_of = |row: &Row<'a>| row.cells.iter().map(|cell| cell.scenario).collect();
         let whole = rows.iter().map(|row| (row.stack.key.clone(), scenarios_of(row))).collect();

@@ -1,7 +1,7 @@
 //! The rules that exclude a stack which NVIDIA documents as unsupported.
 
 use warpcheck_core::binary::Arch;
-use warpcheck_core::catalogue::releases::{self, FACTS, Release};
+use warpcheck_core::catalogue::releases::{self, FACTS};
 use warpcheck_core::support::Version;
 use warpcheck_session::scenario::Releases;
 
@@ -17,6 +17,8 @@ pub struct Versions {
     pub toolkit: Option<Version>,
     /// This is only the branch if the version has not been resolved yet.
     pub driver: Option<Version>,
+    /// The newest release of CUDA that the driver says it is for.
+    pub cuda: Option<Version>,
     pub driver_kind: DriverKind,
     pub module: Option<Version>,
     pub arch: Option<Arch>,
@@ -46,6 +48,16 @@ impl Versions {
             .or_else(|| self.architecture_rule())
             .or_else(|| self.driver_rule())
             .or_else(|| self.ptx_rule().filter(|_| is_ptx_only))
+    }
+
+    /// The toolkit to add if no default one can run on this stack's GPU and driver.
+    pub fn spare_toolkit(&self) -> Option<&'static Version> {
+        let fits = |toolkit: &&Version| {
+            let versions = Self { toolkit: Some((*toolkit).clone()), ..self.clone() };
+            versions.rule_against(false).is_none()
+        };
+        let needs_spare = !FACTS.default_toolkits.iter().any(|toolkit| fits(&toolkit));
+        FACTS.spare_toolkits.iter().filter(|_| needs_spare).find(fits)
     }
 
     fn module_rule(&self) -> Option<String> {
@@ -82,18 +94,40 @@ impl Versions {
         Some(format!("GPU architecture: toolkit {toolkit} {why}, and this GPU is {arch}"))
     }
 
+    /// Programs run on every driver of their toolkit's generation, and on later ones.
     fn driver_rule(&self) -> Option<String> {
-        let (toolkit, driver) = (self.toolkit.as_ref()?, self.driver.as_ref()?);
-        let minimum = releases::unmet_minimum_driver(toolkit, driver)?;
-        Some(format!("minimum driver: toolkit {toolkit} needs {minimum}, not {driver}"))
+        let toolkit = self.toolkit.as_ref()?;
+        let generation = toolkit.major();
+        let needs = match (&self.cuda, &self.driver) {
+            (Some(cuda), _) if cuda.major() >= generation => return None,
+            (Some(cuda), _) => match releases::generation(toolkit).zip(self.driver.as_ref()) {
+                Some((listed, driver)) => format!("{}, not {driver}", listed.driver),
+                None => format!("one for CUDA {generation}, not {cuda}"),
+            },
+            (None, Some(driver)) if releases::generation(toolkit).is_some() => {
+                format!("{}, not {driver}", releases::unmet_minimum_driver(toolkit, driver)?)
+            }
+            // A new generation comes with a new branch.
+            (None, Some(driver)) => {
+                let last = releases::branch_for_ptx(toolkit).filter(|it| driver.major() <= *it)?;
+                format!("a branch after {last}, not {driver}")
+            }
+            (None, None) => return None,
+        };
+        Some(format!("minimum driver: toolkit {toolkit} needs {needs}"))
     }
 
     fn ptx_rule(&self) -> Option<String> {
-        let Release { toolkit, branch, .. } = releases::release(self.toolkit.as_ref()?)?;
-        let driver = self.driver.as_ref()?;
-        (driver.major() < *branch).then(|| {
-            format!("PTX newer than the driver: toolkit {toolkit} needs {branch}, not {driver}")
-        })
+        let toolkit = self.toolkit.as_ref()?.series();
+        let needs = match &self.cuda {
+            Some(cuda) if *cuda >= toolkit => return None,
+            Some(cuda) => format!("a driver for CUDA {toolkit}, not {cuda}"),
+            None => {
+                let (branch, driver) = (releases::branch_for_ptx(&toolkit)?, self.driver.as_ref()?);
+                (driver.major() < branch).then(|| format!("{branch}, not {driver}"))?
+            }
+        };
+        Some(format!("PTX newer than the driver: toolkit {toolkit} needs {needs}"))
     }
 }
 
@@ -117,8 +151,10 @@ mod tests {
     #[case("12.4", "590.48.01", Forward(Some(vec![535])), 90, false, Some("forward compat"))]
     #[case("12.4", "550.163.01", Ordinary, 90, false, Some("kernel module"))]
     #[case("12.4", "580.178.04", Ordinary, 90, false, None)]
-    #[case::unknown_release("13.9", "580.178.04", AsInstalled, 140, true, None)]
-    #[case::unknown_generation("14.0", "580.178.04", AsInstalled, 50, true, None)]
+    #[case::unknown_release("13.9", "580.178.04", AsInstalled, 140, false, None)]
+    #[case::unknown_ptx("13.9", "580.178.04", AsInstalled, 90, true, Some("PTX newer"))]
+    #[case::unknown_generation("14.0", "580.178.04", AsInstalled, 90, false, Some("minimum dr"))]
+    #[case::unknown_driver("14.0", "900.1", AsInstalled, 50, true, None)]
     fn names_the_rule_on_module_580(
         #[case] toolkit: &str,
         #[case] driver: &str,
@@ -131,6 +167,7 @@ mod tests {
             debugger: None,
             toolkit: toolkit.parse().ok(),
             driver: driver.parse().ok(),
+            cuda: None,
             module: "580.178.04".parse().ok(),
             arch: Some(Arch(arch)),
             gpu_model: "NVIDIA H100".into(),
@@ -140,5 +177,21 @@ mod tests {
             (Some(found), Some(rule)) => assert!(found.starts_with(rule), "{found}"),
             (found, rule) => assert_eq!(found.as_deref(), rule),
         }
+    }
+
+    #[rstest]
+    #[case::older_than_its_branch_suggests("13.9.20", "900.1", "13.8", Some("PTX newer"))]
+    #[case::newer_than_its_branch_suggests("13.5.79", "615.1", "13.5", None)]
+    #[case::of_an_older_generation("14.0.30", "900.1", "13.9", Some("minimum driver"))]
+    fn the_drivers_own_word_goes_before_the_table(
+        #[case] toolkit: Version,
+        #[case] driver: Version,
+        #[case] cuda: Version,
+        #[case] rule: Option<&str>,
+    ) {
+        let (toolkit, driver, cuda) = (Some(toolkit), Some(driver), Some(cuda));
+        let found = Versions { toolkit, driver, cuda, ..Versions::default() }.rule_against(true);
+        assert_eq!(found.is_some(), rule.is_some(), "{found:?}");
+        assert!(found.unwrap_or_default().starts_with(rule.unwrap_or_default()));
     }
 }

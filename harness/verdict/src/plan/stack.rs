@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 use warpcheck_core::config::{Condition, Config, DebuggerSpec, DriverSpec, ImageSpec, Labelled};
-use warpcheck_core::config::{SandboxKind, ToolkitSpec, Wanted, Way};
+use warpcheck_core::config::{ReleaseName, Repository, Wanted};
+use warpcheck_core::config::{SandboxKind, ToolkitSpec, Way};
 use warpcheck_core::model::{CellKey, StackKey};
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::support::{Result, redact};
@@ -22,6 +23,8 @@ pub struct Stack {
     /// The value `toolkit` is already replaced by that toolkit's debugger.
     pub debugger: Labelled<DebuggerSpec>,
     pub is_toolkits_debugger: bool,
+    /// Whether its toolkit was added because no default one fits this machine.
+    pub is_spare: bool,
     pub image: Labelled<ImageSpec>,
     pub way: Way,
     pub condition: Condition,
@@ -54,10 +57,27 @@ pub fn all(
     }
     let live_drivers = matrix.drivers.iter().filter(|driver| !driver.spec.is_stored());
     let mut stacks = Vec::new();
-    for (arch, driver, toolkit) in iproduct!(&archs, live_drivers, &toolkits) {
+    for arch in &archs {
         let gpus = machine.gpus.granted.iter().filter(|gpu| arch_label(gpu) == *arch);
-        let on_gpus = |stack| Stack { gpus: gpus.clone().cloned().collect(), ..stack };
-        stacks.extend(of_toolkit(config, sandbox, arch, driver, toolkit).map(on_gpus));
+        let live = |driver, toolkit: &Labelled<ToolkitSpec>, is_spare| {
+            let on_gpus =
+                |stack| Stack { gpus: gpus.clone().cloned().collect(), is_spare, ..stack };
+            of_toolkit(config, sandbox, arch, driver, toolkit).map(on_gpus).collect_vec()
+        };
+        let mut spares = Vec::new();
+        for driver in live_drivers.clone() {
+            let own =
+                toolkits.iter().flat_map(|toolkit| live(driver, toolkit, false)).collect_vec();
+            let needs_spare = own.first().filter(|_| matrix.may_add_spare_toolkit);
+            if let Some(spare) = needs_spare.and_then(|it| it.versions(machine).spare_toolkit()) {
+                let spec =
+                    ToolkitSpec::Release(ReleaseName::on_conda(Wanted::Series(spare.clone())));
+                spares.extend(live(driver, &Labelled { label: spare.to_string(), spec }, true));
+            }
+            stacks.extend(own);
+        }
+        // These come last, so that the other stacks fall into the same shards on every machine.
+        stacks.extend(spares);
     }
     let mut stored_stacks = Vec::new();
     for driver in stored_drivers {
@@ -101,6 +121,7 @@ fn of_toolkit<'a>(
         },
         is_toolkits_debugger: debugger.spec == DebuggerSpec::Toolkit,
         gpus: Vec::new(),
+        is_spare: false,
         stops: None,
         driver: driver.clone(),
         toolkit: toolkit.clone(),
@@ -149,10 +170,7 @@ impl Stack {
 
     /// The versions that the labels and the machine reveal, without any download.
     pub fn versions(&self, machine: &Machine) -> Versions {
-        let series = |wanted: &Wanted| match wanted {
-            Wanted::Series(series) => Some(series.clone()),
-            Wanted::Latest => None,
-        };
+        let series = |name: &ReleaseName| name.wanted.series().cloned();
         let (driver, driver_kind) = match &self.driver.spec {
             DriverSpec::Host => {
                 let installed = machine.driver.as_ref().and_then(|driver| driver.version.clone());
@@ -166,12 +184,14 @@ impl Stack {
             _ => None,
         };
         let debugger = match &self.debugger.spec {
-            DebuggerSpec::Release(wanted) => series(wanted),
+            // Wheels hold no debugger, so their number says nothing of the one that is used.
+            DebuggerSpec::Release(name) if name.repository != Repository::Pypi => series(name),
             _ => None,
         };
         let gpu = self.gpus.first();
         Versions {
             debugger,
+            cuda: machine.cuda_version.clone().filter(|_| self.driver.spec == DriverSpec::Host),
             module: machine.module.clone(),
             arch: gpu.and_then(|gpu| gpu.arch),
             gpu_model: gpu.map(|gpu| gpu.model.clone()).unwrap_or_default(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::releases::is_debugger_too_old;
+use warpcheck_core::config::ReleaseName;
 use warpcheck_core::config::{DebuggerSpec, DriverSpec, Labelled, Matrix, ToolkitSpec, Wanted};
 use warpcheck_core::model::Outcome;
 use warpcheck_core::support::{Error, Result, text};
@@ -46,26 +47,30 @@ pub fn sets_of(driver: &Labelled<DriverSpec>, matrix: &Matrix) -> Result<Vec<Arc
 
 fn is_of(set: &StopSet, toolkit: &ToolkitSpec, all: &[Arc<StopSet>]) -> bool {
     let Some(own) = &set.target().toolkit else { return false };
-    match toolkit {
-        ToolkitSpec::Release(Wanted::Series(series)) => own.is_in(series) || series.is_in(own),
-        ToolkitSpec::Release(Wanted::Latest) => {
-            all.iter().all(|other| other.target().toolkit.as_ref() <= Some(own))
-        }
-        _ => false,
+    let ToolkitSpec::Release(name) = toolkit else { return false };
+    match &name.wanted {
+        Wanted::Series(series) => own.is_in(series) || series.is_in(own),
+        Wanted::Latest => all.iter().all(|other| other.target().toolkit.as_ref() <= Some(own)),
     }
 }
 
 /// The set's value on the toolkit axis. No such toolkit is fetched.
 pub fn toolkit_of(set: &StopSet) -> Labelled<ToolkitSpec> {
     let wanted = set.target().toolkit.clone().map_or(Wanted::Latest, Wanted::Series);
-    Labelled { label: set.target().toolkit_label(), spec: ToolkitSpec::Release(wanted) }
+    Labelled {
+        label: set.target().toolkit_label(),
+        spec: ToolkitSpec::Release(ReleaseName::on_conda(wanted)),
+    }
 }
 
 /// What the debugger `toolkit` means for a set whose compiler has no debugger on conda-forge.
 pub fn stand_in_debugger(set: &StopSet) -> Option<Labelled<DebuggerSpec>> {
     let has_own = set.target().toolkit.is_some()
         && set.origins().iter().any(|origin| origin.is_toolkit_on_conda);
-    let latest = Labelled { label: "latest".into(), spec: DebuggerSpec::Release(Wanted::Latest) };
+    let latest = Labelled {
+        label: "latest".into(),
+        spec: DebuggerSpec::Release(ReleaseName::on_conda(Wanted::Latest)),
+    };
     (!has_own).then_some(latest)
 }
 

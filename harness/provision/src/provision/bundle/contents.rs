@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
+use warpcheck_core::config::{ReleaseName, Repository};
 use warpcheck_core::support::Version;
 use warpcheck_core::support::redact::{self, Redactor};
 use warpcheck_session::scenario::Recipe;
 
-use crate::provision::conda::same_toolkit;
+use crate::provision::fetch::same_toolkit;
 use crate::provision::memo::{Answered, Artifact, Name, Request};
 use crate::provision::programs::Built;
 use crate::provision::{Component, Debugger, Driver, Sanitizer, Tree, Unavailable};
@@ -29,11 +30,13 @@ impl BundleContents {
     pub fn debugger(&self, name: &Name) -> ProvisionResult<Debugger> {
         let mut found = matching(&self.debuggers, name);
         // A toolkit's exact version also selects its debugger, although their last numbers differ.
-        if let (true, Some(nvcc)) = (found.is_empty(), version_in(name))
-            && releases(&self.programs).contains(&nvcc)
+        if let (true, Some(ReleaseName { repository, wanted })) = (found.is_empty(), parsed(name))
+            && let Some(nvcc) = wanted.series()
+            && releases(&self.programs, repository).contains(nvcc)
         {
-            let own = releases(&self.debuggers).into_iter().rfind(|it| same_toolkit(it, &nvcc));
-            found = of_release(&self.debuggers, own.as_ref());
+            let debuggers = releases(&self.debuggers, repository);
+            let own = debuggers.into_iter().rfind(|it| same_toolkit(it, nvcc));
+            found = of_release(&self.debuggers, repository, own.as_ref());
         }
         first(&found).unwrap_or_else(|| Err(not_in_bundle("debugger", name, &self.debuggers)))
     }
@@ -93,12 +96,12 @@ impl BundleContents {
         matching(&self.programs, name).into_iter().find_map(version_of).cloned()
     }
 
-    pub fn releases(&self, of: Component) -> Vec<Version> {
+    pub fn releases(&self, repository: Repository, of: Component) -> Vec<Version> {
         match of {
-            Component::Driver => releases(&self.drivers),
-            Component::Toolkit => releases(&self.programs),
-            Component::Debugger => releases(&self.debuggers),
-            Component::Sanitizer => releases(&self.sanitizers),
+            Component::Driver => releases(&self.drivers, repository),
+            Component::Toolkit => releases(&self.programs, repository),
+            Component::Debugger => releases(&self.debuggers, repository),
+            Component::Sanitizer => releases(&self.sanitizers, repository),
         }
     }
 
@@ -150,42 +153,44 @@ fn matching<'a, T: Artifact>(answers: &'a [Answered<T>], name: &Name) -> Vec<&'a
     let wanted = portable(name);
     let is_wanted = |packed: &&Answered<T>| portable(&packed.request.name) == wanted;
     let mut found = answers.iter().filter(is_wanted).collect_vec();
-    if matches!(name, Name::Release(_)) {
-        let series = version_in(name);
-        let fits = |version: &Version| series.as_ref().is_none_or(|series| version.is_in(series));
+    if let Some(ReleaseName { repository, wanted }) = parsed(name) {
         let release = match found[..] {
-            [] => releases(answers).into_iter().rfind(fits),
+            [] => releases(answers, repository).into_iter().rfind(|it| wanted.admits(it)),
             _ => found.iter().copied().find_map(version_of).cloned(),
         };
-        found.extend(of_release(answers, release.as_ref()));
+        found.extend(of_release(answers, repository, release.as_ref()));
     }
     found
 }
 
 fn of_release<'a, T: Artifact>(
     answers: &'a [Answered<T>],
+    repository: Repository,
     release: Option<&Version>,
 ) -> Vec<&'a Answered<T>> {
-    answers.iter().filter(|packed| release.is_some() && release_of(packed) == release).collect()
+    let is_it = |packed: &&Answered<T>| release_of(packed, repository) == release;
+    answers.iter().filter(|_| release.is_some()).filter(is_it).collect()
 }
 
-fn releases<T: Artifact>(answers: &[Answered<T>]) -> Vec<Version> {
-    answers.iter().filter_map(release_of).cloned().sorted().dedup().collect()
+fn releases<T: Artifact>(answers: &[Answered<T>], repository: Repository) -> Vec<Version> {
+    let versions = answers.iter().filter_map(|packed| release_of(packed, repository));
+    versions.cloned().sorted().dedup().collect()
 }
 
-/// The version of an answer that is a release. The user's own files have versions too, but they
-/// never substitute for a release.
-fn release_of<T: Artifact>(packed: &Answered<T>) -> Option<&Version> {
-    version_of(packed).filter(|_| matches!(packed.request.name, Name::Release(_)))
+/// The version of an answer that is a release from `repository`. The user's own files and the
+/// builds of another repository have versions too, but they never substitute for it.
+fn release_of<T: Artifact>(packed: &Answered<T>, repository: Repository) -> Option<&Version> {
+    let name = parsed(&packed.request.name)?;
+    version_of(packed).filter(|_| name.repository == repository)
 }
 
 fn version_of<T: Artifact>(packed: &Answered<T>) -> Option<&Version> {
     packed.answer.as_ref().ok()?.version()
 }
 
-fn version_in(name: &Name) -> Option<Version> {
+fn parsed(name: &Name) -> Option<ReleaseName> {
     match name {
-        Name::Release(wanted) => wanted.parse().ok(),
+        Name::Release(label) => label.parse().ok(),
         _ => None,
     }
 }

@@ -13,7 +13,7 @@ use super::contents::BundleContents;
 use super::index::{CONTENT, FORMAT, INDEX, Index};
 use crate::provision::cache::manifest::{self, Node};
 use crate::provision::cache::{Cache, Kind};
-use crate::provision::conda::platform;
+use crate::provision::fetch::platform;
 
 const INDEX_LIMIT: u64 = 64 << 20;
 

@@ -13,7 +13,7 @@ use super::contents::BundleContents;
 use super::home::Home;
 use super::index::{CONTENT, FORMAT, INDEX, Index};
 use crate::provision::cache::manifest::{Manifest, Node};
-use crate::provision::conda::platform;
+use crate::provision::fetch::platform;
 
 /// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
 /// long.

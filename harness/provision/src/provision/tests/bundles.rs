@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rstest::rstest;
 use serde_json::{Value, json};
 use warpcheck_core::binary::Arch;
+use warpcheck_core::config::Repository;
 use warpcheck_core::support::{Exit, Result, digest};
 use warpcheck_session::scenario::{Recipe, Source};
 
@@ -92,7 +93,10 @@ fn a_bundle_answers_as_the_channel_did() {
     assert!(got(provisioner.copy("mine", "/nowhere".into())).root.join("mine").is_file());
     assert!(absence(provisioner.driver(&value("compat:599"))).contains("the channel has no"));
     assert!(absence(provisioner.driver(&value("compat:610"))).ends_with("it holds 600"));
-    assert_eq!(provisioner.releases(Component::Driver).unwrap(), ["600.1".parse().unwrap()]);
+    assert_eq!(
+        provisioner.releases(Repository::CondaForge, Component::Driver).unwrap(),
+        ["600.1".parse().unwrap()]
+    );
     assert_eq!(runner.state().requests, 0);
 }
 

@@ -1,4 +1,5 @@
 //! A conda channel on loopback. It serves tiny stand-ins for driver packages, and fails on request.
+//! It also serves any other files that a test gives it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Write};
@@ -9,9 +10,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 use warpcheck_core::support::digest;
 
-use super::Folder;
+use super::{Folder, servers};
 use crate::provision::Provisioner;
-use crate::provision::conda::{Conda, platform};
+use crate::provision::fetch::{Fetcher, platform};
 
 /// What happens to one download of a package.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +32,8 @@ pub struct State {
     pub downloads: usize,
     /// The text that a request's head must hold, or else it is refused.
     pub credential: String,
+    /// Other files by their paths. Archives count as downloads.
+    pub files: BTreeMap<String, Vec<u8>>,
     /// The archive of each version.
     drivers: BTreeMap<String, Vec<u8>>,
 }
@@ -78,7 +81,7 @@ impl Mock {
         lock: Option<&Utf8Path>,
         update: bool,
     ) -> warpcheck_core::support::Result<Provisioner> {
-        Ok(Provisioner::new(&self.cache, Conda::new(self.url.clone(), lock, update)?))
+        Ok(Provisioner::new(&self.cache, Fetcher::new(servers(&self.url), lock, update)?))
     }
 }
 
@@ -134,6 +137,11 @@ impl State {
         self.requests += 1;
         let path =
             path.split('?').next().and_then(|it| it.split_once("/mock/")).unwrap_or_default().1;
+        if let Some(content) = self.files.get(path) {
+            let is_archive = path.ends_with(".tar.xz");
+            self.downloads += usize::from(is_archive);
+            return (content.clone(), is_archive.then(|| self.faults.pop_front()).flatten());
+        }
         let (subdir, file) = path.split_once('/').unwrap_or_default();
         match self.drivers.iter().find(|(version, _)| file == file_name(version)) {
             Some((_, archive)) => {

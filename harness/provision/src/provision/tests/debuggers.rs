@@ -3,6 +3,7 @@
 use std::os::unix::fs::{MetadataExt, symlink};
 
 use rstest::rstest;
+use warpcheck_core::config::Repository;
 use warpcheck_core::probe::Loader;
 
 use super::{Folder, absence, got, real, value};
@@ -101,11 +102,11 @@ fn a_compat_driver_tells_its_facts() {
 #[ignore = "downloads every release"]
 fn every_driver_and_debugger_works() {
     let provisioner = real();
-    for version in provisioner.releases(Component::Driver).unwrap() {
+    for version in provisioner.releases(Repository::CondaForge, Component::Driver).unwrap() {
         let driver = got(provisioner.driver(&value(&format!("compat:{version}"))));
         assert!(driver.libcuda_sha256.is_some() && driver.backend_sha256.is_some(), "{version}");
     }
-    for version in provisioner.releases(Component::Debugger).unwrap() {
+    for version in provisioner.releases(Repository::CondaForge, Component::Debugger).unwrap() {
         let debugger = got(provisioner.debugger(&value(version.as_str())));
         let said = start_elsewhere(&debugger, "print 6 * 7");
         assert!(said.ends_with("$1 = 42"), "{version}: {said}");

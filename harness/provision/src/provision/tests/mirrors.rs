@@ -49,6 +49,7 @@ fn credentials_are_sent_and_never_kept(#[case] address: &str, #[case] sent: &str
 #[case("http://127.0.0.1:SECRETKEY/mock")]
 fn a_mistyped_address_is_not_quoted(#[case] address: &str) {
     let mock = Mock::with_drivers(&[]);
-    let conda = crate::provision::conda::Conda::new(address.into(), None, false).unwrap();
-    assert_refused_in_private(&Provisioner::new(&mock.cache, conda), "WARPCHECK_CHANNEL must be");
+    let fetcher =
+        crate::provision::fetch::Fetcher::new(super::servers(address), None, false).unwrap();
+    assert_refused_in_private(&Provisioner::new(&mock.cache, fetcher), "WARPCHECK_CHANNEL must be");
 }

@@ -1,6 +1,7 @@
 //! Tests the provisioner with real tools from conda-forge, and with a loopback channel that
 //! misbehaves.
 
+mod archives;
 mod bundles;
 mod channel;
 mod copies;
@@ -19,6 +20,7 @@ use warpcheck_core::config::{Labelled, Spec};
 use warpcheck_core::support::Exit;
 use warpcheck_session::scenario::{Code, Recipe, Source};
 
+use super::fetch::Servers;
 use super::{ProvisionError, ProvisionResult, Provisioner, Unavailable};
 
 /// A provisioner on the user's own cache, so that tests share their downloads.
@@ -26,6 +28,11 @@ fn real() -> &'static Provisioner {
     static PROVISIONER: LazyLock<Provisioner> =
         LazyLock::new(|| Provisioner::open(None, false).unwrap());
     &PROVISIONER
+}
+
+/// Servers of which only the conda channel can be reached.
+fn servers(channel: &str) -> Servers {
+    Servers { channel: channel.to_owned(), nvidia: Some("/nonexistent".into()) }
 }
 
 fn value<T: Spec>(label: &str) -> Labelled<T> {

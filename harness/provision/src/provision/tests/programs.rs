@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use rstest::rstest;
 use warpcheck_core::binary::fatbin::{self, DeviceCode};
 use warpcheck_core::binary::{Arch, Elf};
-use warpcheck_core::config::Wanted;
+use warpcheck_core::config::Repository;
 use warpcheck_core::support::Exit;
 use warpcheck_session::scenario::{Code, Recipe, Source};
 
@@ -16,7 +16,7 @@ use super::{Folder, failure, got, kernel, lack, real, recipe, value};
 use crate::build::Nvcc;
 use crate::provision::cache::Cache;
 use crate::provision::cache::manifest::{OPEN, set_mode};
-use crate::provision::conda::{Conda, channel};
+use crate::provision::fetch::{Fetcher, Servers};
 use crate::provision::toolkit::install;
 use crate::provision::{Component, Provisioner, Unavailable, cache_folder};
 
@@ -33,9 +33,9 @@ fn installed_toolkit() -> Utf8PathBuf {
     // The shared supply resolves the version, so that the index is read once.
     build("13.2", &recipe(&["saxpy.cu"]), &HOPPER);
     let cache = Cache::at(&cache_folder().unwrap());
-    let conda = Conda::new(channel(), None, false).unwrap();
-    let wanted = Wanted::Series("13.2".parse().unwrap());
-    install(&cache, &conda, &conda.resolve(&cache, Component::Toolkit, &wanted).unwrap()).unwrap()
+    let fetcher = Fetcher::new(Servers::from_environment(), None, false).unwrap();
+    let release = fetcher.resolve(&cache, Component::Toolkit, &"13.2".parse().unwrap()).unwrap();
+    install(&cache, &fetcher, &[release]).unwrap()
 }
 
 fn flagged(flags: &[&str], recipe: Recipe) -> Recipe {
@@ -132,7 +132,7 @@ fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
     let good = root.join(format!("bin/{ARCH}-conda-linux-gnu-g++"));
     let too_new = folder.write("new/g++", format!("#!/bin/sh\nexec {good} -D__GNUC__=99 \"$@\"\n"));
     set_mode(&too_new, OPEN).unwrap();
-    let nvcc = Nvcc { path: root.join("bin/nvcc"), cached_in: None };
+    let nvcc = Nvcc { path: root.join("bin/nvcc"), cached_in: Vec::new() };
     let build_with = |candidates: &[Utf8PathBuf]| {
         let host = nvcc.host_compiler(candidates, &Folder::new().path).unwrap().unwrap();
         nvcc.build(&host, &recipe(&["saxpy.cu"]), None, &HOPPER, &Folder::new().path).unwrap()
@@ -144,7 +144,7 @@ fn a_host_compiler_that_nvcc_refuses_is_passed_over() {
 #[test]
 #[ignore = "downloads every release"]
 fn every_toolkit_builds() {
-    let mut releases = real().releases(Component::Toolkit).unwrap();
+    let mut releases = real().releases(Repository::CondaForge, Component::Toolkit).unwrap();
     // The newest may be half published.
     releases.pop();
     for version in releases.iter().map(|it| it.as_str()).chain(["latest"]) {

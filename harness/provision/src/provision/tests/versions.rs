@@ -1,13 +1,13 @@
 //! How a version is resolved: by the channel, by what the cache remembers, or by the lock file.
 
 use rstest::rstest;
-use warpcheck_core::config::Wanted;
+use warpcheck_core::config::Repository;
 use warpcheck_core::support::Exit;
 
 use super::channel::Mock;
 use super::{absence, failure, got, value};
 use crate::provision::cache::Cache;
-use crate::provision::conda::Conda;
+use crate::provision::fetch::Fetcher;
 use crate::provision::{Component, Provisioner};
 
 fn version(provisioner: &Provisioner, label: &str) -> String {
@@ -26,17 +26,21 @@ fn a_series_is_its_newest_release() {
     assert_eq!(version(&provisioner, "compat:600"), "600.10.01");
     assert_eq!(version(&provisioner, "compat:600.9"), "600.9");
     assert_eq!(version(&provisioner, "compat:latest"), "601.1");
-    assert!(absence(provisioner.driver(&value("compat:60"))).ends_with("600.9, 600.10.01, 601.1"));
-    assert_eq!(provisioner.releases(Component::Driver).unwrap().len(), 3);
+    assert!(
+        absence(provisioner.driver(&value("compat:60")))
+            .ends_with("600.9, 600.10.01, 601.1. For NVIDIA's own build, try `nvidia:60`")
+    );
+    assert_eq!(provisioner.releases(Repository::CondaForge, Component::Driver).unwrap().len(), 3);
 }
 
 #[test]
 fn a_release_that_is_half_published_is_passed_over_unless_it_is_named() {
     let mock = Mock::with_drivers(&[]);
-    let (cache, conda) =
-        (Cache::at(&mock.cache), Conda::new(mock.url.clone(), None, false).unwrap());
-    for wanted in [Wanted::Latest, Wanted::Series("20".parse().unwrap())] {
-        let release = conda.resolve(&cache, Component::Debugger, &wanted).unwrap();
+    let (cache, fetcher) =
+        (Cache::at(&mock.cache), Fetcher::new(super::servers(&mock.url), None, false).unwrap());
+    for wanted in ["latest", "20"] {
+        let release =
+            fetcher.resolve(&cache, Component::Debugger, &wanted.parse().unwrap()).unwrap();
         assert_eq!(release.version.as_str(), "20.1");
     }
     assert!(absence(mock.provisioner().debugger(&value("20.2"))).contains("to-come"));
@@ -120,7 +124,9 @@ fn an_update_keeps_a_link_to_the_lock_file_and_replaces_no_other_file() {
 #[test]
 fn a_channel_that_is_not_there_is_trouble_and_not_a_missing_release() {
     let mock = Mock::with_drivers(&[]);
-    let conda = Conda::new(mock.folder.path.join("nowhere").into(), None, false).unwrap();
-    let answer = Provisioner::new(&mock.cache, conda).driver(&value("compat:600"));
+    let fetcher =
+        Fetcher::new(super::servers(mock.folder.path.join("nowhere").as_str()), None, false)
+            .unwrap();
+    let answer = Provisioner::new(&mock.cache, fetcher).driver(&value("compat:600"));
     assert!(failure(answer, Exit::Trouble).contains("cannot read the channel's index"));
 }

@@ -3,9 +3,8 @@
 use std::error::Error as StdError;
 use std::io;
 use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use rattler_conda_types::{
     Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, RepoDataRecord, Subdir,
@@ -14,50 +13,32 @@ use rattler_repodata_gateway::{Gateway, RepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{LibC, VirtualPackage};
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
-use warpcheck_core::config::Wanted;
+use warpcheck_core::config::{Repository, Wanted};
 use warpcheck_core::probe;
 use warpcheck_core::progress;
 use warpcheck_core::support::{Error, Result, Version, causes, chain};
 
+use super::download;
 use super::mirror::{Mirror, not_a_channel};
-use super::release::{Package, Release, platform, same_toolkit};
+use super::release::{Package, Solution, platform, same_toolkit};
 use crate::provision::{Component, ProvisionError, ProvisionResult, Unavailable, absent};
 use crate::runtime::block_on;
 
-/// How long a server may stay silent.
-const NETWORK_TIMEOUT: Duration = Duration::from_secs(30);
-pub const NETWORK_ADVICE: &str = "Check the network and the proxy (HTTPS_PROXY), name a mirror of \
+const NETWORK_ADVICE: &str = "Check the network and the proxy (HTTPS_PROXY), name a mirror of \
     conda-forge in WARPCHECK_CHANNEL, or run from a bundle that was made elsewhere.";
 
 type Build = (Version, RepoDataRecord);
 
 pub struct Index {
-    pub channel: Channel,
-    pub client: ClientWithMiddleware,
+    channel: Channel,
+    client: ClientWithMiddleware,
     gateway: Gateway,
 }
 
 impl Index {
     pub fn open(channel: &str, folder: Utf8PathBuf) -> Result<Self> {
-        // ring compiles several times faster than aws-lc, reqwest's default. rustls deprecates it for
-        // having no post-quantum key exchange. The call fails only if it has been made before.
-        #[expect(deprecated)]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        // The client is built here, because the gateway's default client panics on a machine with
-        // no CA certificates.
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("warpcheck/", env!("CARGO_PKG_VERSION")))
-            // After a redirect, this header would tell another server the mirror's address.
-            .referer(false)
-            .connect_timeout(NETWORK_TIMEOUT)
-            .read_timeout(NETWORK_TIMEOUT)
-            .build()
-            .map_err(|error| {
-                let advice = "Install the system's CA certificates, or set SSL_CERT_FILE.";
-                Error::trouble(format!("cannot set up downloads: {}", causes(&error)), advice)
-                    .caused_by(error)
-            })?;
-        let (channel, client) = locate(channel, client)?;
+        // The gateway's default client panics on a machine with no CA certificates.
+        let (channel, client) = locate(channel, download::http_client()?)?;
         let gateway =
             Gateway::builder().with_client(client.clone()).with_cache_dir(folder).finish();
         Ok(Self { channel, client, gateway })
@@ -70,8 +51,7 @@ impl Index {
 
     /// The newest release that matches `wanted` and can be installed. A new release reaches a
     /// channel one package at a time, and cannot be installed until the last package is there.
-    pub fn resolve(&self, component: Component, wanted: &Wanted) -> ProvisionResult<Release> {
-        let _task = progress::task(format!("Resolving {component} {wanted}"));
+    pub fn resolve(&self, component: Component, wanted: &Wanted) -> ProvisionResult<Solution> {
         let builds = self.builds(component)?;
         let mut first_failure = None;
         for (version, own) in self.matching_builds(&builds, component, wanted)? {
@@ -80,16 +60,7 @@ impl Index {
                     if let Some(Unavailable::Absent(why)) = first_failure {
                         progress::notice(format_args!("Taking {component} {version}, since {why}"));
                     }
-                    let (wanted, platform, version) =
-                        (wanted.to_string(), platform(), version.clone());
-                    return Ok(Release {
-                        component,
-                        wanted,
-                        platform,
-                        version,
-                        packages,
-                        further: Vec::new(),
-                    });
+                    return Ok(Solution { version: version.clone(), packages });
                 }
                 Err(ProvisionError::Unavailable(reason)) => {
                     first_failure = first_failure.or(Some(reason))
@@ -104,15 +75,18 @@ impl Index {
         }))
     }
 
-    /// The packages `names`, at the versions that go with `toolkit`.
+    /// The packages `names`, at the versions that go with `toolkit`. The channel may not have caught
+    /// up with a toolkit from elsewhere, so an earlier release of its generation will do for that.
     pub fn further_packages(
         &self,
         toolkit: &Version,
         names: &[&str],
-        wanted: &str,
-    ) -> ProvisionResult<Release> {
-        let _task = progress::task(format!("Resolving {}", names.join(", ")));
-        let series = format!("cuda-version {}.*", toolkit.parts().iter().take(2).join("."));
+        is_own_toolkit: bool,
+    ) -> ProvisionResult<Solution> {
+        let series = match is_own_toolkit {
+            true => format!("cuda-version {}.*", toolkit.series()),
+            false => format!("cuda-version >={},<={toolkit}", toolkit.major()),
+        };
         let builds = self.builds(Component::Toolkit)?;
         let nvcc = builds.iter().rfind(|(version, _)| version == toolkit);
         let variant = nvcc.and_then(|(_, record)| arm_variant(&record.package_record.depends));
@@ -120,15 +94,26 @@ impl Index {
         let records = self.solve_for(specs(names.iter().copied())?, constraints)?;
         let records = records.map_err(|why| absent(format!("with toolkit {toolkit}: {why}")))?;
         let packages = records.iter().sorted_by_key(|record| &record.package_record.name).map(pin);
-        let (wanted, version, packages) = (wanted.into(), toolkit.clone(), packages.try_collect()?);
-        Ok(Release {
-            component: Component::Toolkit,
-            wanted,
-            platform: platform(),
-            version,
-            packages,
-            further: Vec::new(),
-        })
+        Ok(Solution { version: toolkit.clone(), packages: packages.try_collect()? })
+    }
+
+    /// The newest g++ up to the major version `newest`.
+    pub fn host_compiler(&self, newest: u32) -> ProvisionResult<Solution> {
+        let [gxx, sysroot] = host_compiler_specs();
+        let wanted = specs([format!("{gxx} <{}.0a0", newest + 1).as_str(), &sysroot])?;
+        let records = self.solve_for(wanted, Vec::new())?;
+        let records = records.map_err(|why| absent(format!("there is no g++ {newest}: {why}")))?;
+        let records = records.iter().sorted_by_key(|record| &record.package_record.name);
+        let own = records.clone().find(|it| it.package_record.name.as_normalized() == gxx);
+        let version = own.and_then(|it| it.package_record.version.to_string().parse().ok());
+        let version = version.ok_or_else(|| absent("the channel's g++ has no plain version"))?;
+        Ok(Solution { version, packages: records.map(pin).try_collect()? })
+    }
+
+    pub fn fetch(&self, package: &Package, to: &Utf8Path, bar: &progress::Task) -> Result<()> {
+        let url = self.channel.base_url.url().join(&package.file).map_err(Error::input_from)?;
+        let save = || download::checked(&self.client, url.clone(), package, to, bar);
+        download::retried(package, NETWORK_ADVICE, save)
     }
 
     /// The best build of each version that is `wanted`, newest first.
@@ -196,9 +181,7 @@ impl Index {
         match component {
             Component::Driver | Component::Sanitizer => Ok(Vec::new()),
             Component::Toolkit => {
-                // The oldest C library, so that programs run in any image.
-                let sysroot = format!("sysroot_{} 2.17.*", platform());
-                let gxx = format!("gxx_impl_{}", platform());
+                let [gxx, sysroot] = host_compiler_specs();
                 self.solve(own, &["cuda-cudart-static", "cuda-cudart-dev", &gxx, &sysroot])
             }
             Component::Debugger => match self.solve(own, &["cuda-cuobjdump", "cuda-nvdisasm"]) {
@@ -246,6 +229,11 @@ impl Index {
     }
 }
 
+/// g++, and the oldest C library, so that programs run in any image.
+fn host_compiler_specs() -> [String; 2] {
+    [format!("gxx_impl_{}", platform()), format!("sysroot_{} 2.17.*", platform())]
+}
+
 /// The channel as the conda libraries see it, and the client that reaches it.
 fn locate(name: &str, client: reqwest::Client) -> Result<(Channel, ClientWithMiddleware)> {
     let mirror = match Mirror::parse(name, &client)? {
@@ -280,7 +268,7 @@ fn pin(record: &RepoDataRecord) -> Result<Package> {
         Error::trouble(format!("the channel gives no hash or size for {file}"), NETWORK_ADVICE)
     })?;
     let package = Package { file, sha256: hex::encode(sha256), size };
-    package.check().map_err(|fault| Error::trouble(fault, NETWORK_ADVICE))?;
+    package.check(Repository::CondaForge).map_err(|fault| Error::trouble(fault, NETWORK_ADVICE))?;
     Ok(package)
 }
 

@@ -107,7 +107,11 @@ fn parse(text: &str) -> Result<Vec<Release>, Fault> {
         if release.packages.is_empty() {
             return Err(Fault::Damaged(format!("{} has no packages", release.title())));
         }
-        release.packages.iter().try_for_each(|it| it.check()).map_err(Fault::Damaged)?;
+        release
+            .packages
+            .iter()
+            .try_for_each(|it| it.check(release.repository()))
+            .map_err(Fault::Damaged)?;
     }
     Ok(releases)
 }
