@@ -39,7 +39,8 @@ fn each_release_reads_the_shipped_stops_as_the_list_of_defects_says(
 fn bisect_finds_the_release_that_reads_a_callers_variables_wrongly() {
     let search = "--axis=debugger --scenario=read-caller-variables --good=12.9 --bad=13.2";
     let ran = Project::new().run(&[&["bisect"], &STORED[1..], &Vec::from_iter(search.split(' '))]);
-    ran.exits(0).says("13.1");
+    let said = ran.exits(0).says("13.1").says("The bug report, with a core dump, is in").stdout;
+    assert!(said.len() < 2000, "{said}");
 }
 
 fn lying_debugger() -> String {

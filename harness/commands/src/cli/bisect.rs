@@ -93,12 +93,21 @@ pub fn main(args: Args) -> Result<Exit> {
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
     let core = bad_cell.map(|cell| issue::CoreDump::of(cell, None)).transpose()?.flatten();
+    let has_core = core.is_some();
     let case = bad_cell.map(|cell| issue::Case::of(&stored, cell, None));
     let write = |case| crate::bug_report::write(&case, core, Some(&project.provisioner));
     let report = case.map(write).unwrap_or_default();
     out.write_bug_report(&report)?;
     out.remove_previous()?;
-    super::print(format_args!("{answer}\n{report}"))?;
+    if has_core {
+        // A core dump as text would push the answer off the screen.
+        super::print(format_args!(
+            "{answer}\nThe bug report, with a core dump, is in {}.\n",
+            args.out
+        ))?;
+    } else {
+        super::print(format_args!("{answer}\n{report}"))?;
+    }
     Ok(Exit::Ok)
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use warpcheck_core::config::{Axes, Config, DriverSpec, SandboxKind, ToolkitSpec, glob_matches};
 use warpcheck_core::probe::Machine;
-use warpcheck_core::support::{Document, Error, Result, files, unknown, unknown_of_many};
+use warpcheck_core::support::{Document, Error, Result, files, format, unknown, unknown_of_many};
 use warpcheck_provision::provision::{Driver, Provisioner};
 use warpcheck_provision::sandbox::Capabilities;
 use warpcheck_session::scenario::{self, Scenario, Target};
@@ -103,10 +103,8 @@ impl Project {
         let (provisioner, attached) = Provisioner::from_bundle(bundle)?;
         let refuse = |why: &dyn std::fmt::Display| Error::input(format!("{bundle}: {why}"));
         let text = fs_err::read(attached.join(PACKED_FILE)).map_err(|error| refuse(&error))?;
+        format::check_json(&text, PACKED_FORMAT).map_err(|newer| refuse(&newer))?;
         let packed: Packed = serde_json::from_slice(&text).map_err(|error| refuse(&error))?;
-        if packed.format > PACKED_FORMAT {
-            return Err(refuse(&"its format is newer; upgrade warpcheck"));
-        }
         let mut scenarios = packed.scenarios.iter().map(Scenario::from_files).try_collect()?;
         let mut expected = Expectations {
             baseline: packed.baseline.map(Baseline::parse).transpose()?.unwrap_or_default(),

@@ -12,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
-use warpcheck_core::support::{Error, Result, Version, digest};
+use warpcheck_core::support::{Error, Result, Version, digest, format};
 
 use super::packed::{self, PackedCore};
 
@@ -270,11 +270,7 @@ fn read_index(contents: &Contents) -> io::Result<(Index, u64)> {
     reader.read_until(b'\n', &mut heading)?;
     let format = String::from_utf8_lossy(&heading);
     match format.strip_prefix(HEADING).and_then(|format| format.trim().parse::<u32>().ok()) {
-        Some(FORMAT) => {}
-        Some(newer) if newer > FORMAT => {
-            let why = format!("its format is {newer}, which needs a newer warpcheck");
-            return Err(io::Error::other(why));
-        }
+        Some(found) if found > 0 => format::check(found, FORMAT).map_err(io::Error::other)?,
         _ if HEADING.as_bytes().starts_with(&heading) => return Err(io::Error::other(CUT_SHORT)),
         _ => return Err(io::Error::other("it is no set of stored stops")),
     }

@@ -39,7 +39,7 @@ fn a_set_that_is_cut_or_changed_anywhere_is_refused() {
 }
 
 #[rstest]
-#[case("format 1", "format 2", "its format is 2, which needs a newer warpcheck")]
+#[case("format 1", "format 2", "this format is newer (2, and this warpcheck reads 1)")]
 #[case("warpcheck stored", "another stored", "no set of stored stops")]
 #[case(r#""length":"#, r#""length":99999999"#, "larger than the limit of 2 GiB")]
 #[case(r#""size":"#, r#""size":99999999"#, "larger than the limit of 64 MiB")]
