@@ -167,3 +167,16 @@ fn completions_and_the_manual_cover_the_commands() {
     project.warpcheck(&["man", "--dir", "man1"]).exits(0);
     assert!(project.read("man1/warpcheck-run.1").contains("resume"));
 }
+
+#[test]
+fn bisect_names_a_damaged_package_and_not_the_release() {
+    let project = Project::new();
+    let bisect = "bisect --axis debugger --bad 12.4 --good 12.9 --toolkit 12.4 --sandbox host \
+        --scenario host-gdbserver";
+    project
+        .run(&[&Vec::from_iter(bisect.split_whitespace())])
+        .exits(0)
+        .says("is bad because conda-forge cuda-gdb-12.4.127-hda18ab6_2 has a damaged cuda-gdbserver")
+        .says("no fault of NVIDIA's release")
+        .says("# conda-forge cuda-gdb-12.4.127-hda18ab6\\_2 has a damaged cuda-gdbserver");
+}
