@@ -14,3 +14,4 @@ mod reuse;
 mod runs;
 mod scenarios;
 mod slurm;
+mod stored_reports;

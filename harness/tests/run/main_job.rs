@@ -176,7 +176,9 @@ fn bisect_names_a_damaged_package_and_not_the_release() {
     project
         .run(&[&Vec::from_iter(bisect.split_whitespace())])
         .exits(0)
-        .says("is bad because conda-forge cuda-gdb-12.4.127-hda18ab6_2 has a damaged cuda-gdbserver")
+        .says(
+            "is bad because conda-forge cuda-gdb-12.4.127-hda18ab6_2 has a damaged cuda-gdbserver",
+        )
         .says("no fault of NVIDIA's release")
         .says("# conda-forge cuda-gdb-12.4.127-hda18ab6\\_2 has a damaged cuda-gdbserver");
 }

@@ -110,15 +110,18 @@ impl Minimal {
         let [build] = &build[..] else { return None };
         let (compiler, flags) = build.split_once(&format!(" -o {program} {file}"))?;
         let commands = script.join("\n");
-        let names_more = Regex::new(&format!(
-            r"(?m)^(advance|until|jump|list|t?break|info line) +\d|\./{program}\b|\.h:\d|^shell "
-        ));
-        if names_more.ok()?.is_match(&commands) {
+        let names_more = Regex::new(r"(?m)^(advance|until|jump|list|t?break|info line) +\d|\.h:\d");
+        // A script that starts the program by itself may do so in another mode.
+        let start = format!("./{program}");
+        let has_other_mode = commands.contains(&start) && sources.contains_key("mode.h");
+        if has_other_mode || names_more.ok()?.is_match(&commands) {
             return None;
         }
 
         let excerpt = excerpt::of(sources, file, arguments.trim(), &commands, host_code)?;
-        let renumber = |text: &String| renumbered(text, file, &excerpt.new_lines);
+        let renumber = |text: &String| {
+            renumbered(&text.replace(&start, &format!("./{PROGRAM}")), file, &excerpt.new_lines)
+        };
         let arguments = if excerpt.takes_arguments { arguments } else { "" };
         // These only keep warnings away, and libraries that a small image lacks.
         let compiler = compiler.replace(" -Wno-deprecated-gpu-targets '-Xlinker=--as-needed'", "");
