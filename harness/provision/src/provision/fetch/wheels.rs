@@ -47,7 +47,8 @@ impl Wheels {
 
     pub fn resolve(&self, component: Component, wanted: &Wanted) -> ProvisionResult<Solution> {
         let (main, extras) = match component {
-            Component::Toolkit => (NVCC, ["nvcc", "cccl"].as_slice()),
+            // In some releases the extra `nvcc` pins no other wheel, and the newest would be taken.
+            Component::Toolkit => (NVCC, ["nvcc", "nvvm", "crt", "cudart", "cccl"].as_slice()),
             Component::Sanitizer => (SANITIZER, ["sanitizer"].as_slice()),
             _ => return Err(absent(format!("NVIDIA's wheels hold no {component}"))),
         };
@@ -65,7 +66,9 @@ impl Wheels {
         toolkit: &Version,
         libraries: &[&CudaLibrary],
     ) -> ProvisionResult<Solution> {
-        let extras = libraries.iter().filter_map(|library| library.extra).collect_vec();
+        // nvcc's wheel is asked for too, and must not bring the newest runtime with it.
+        let extras = libraries.iter().filter_map(|library| library.extra);
+        let extras = extras.chain(["nvvm", "crt", "cudart"]).collect_vec();
         let mut packages = self.of_extras(&Wanted::Series(toolkit.clone()), &extras)?;
         packages.retain(|wheel| !COMPILER.iter().any(|name| is(wheel, name)));
         Ok(Solution { version: toolkit.clone(), packages })
