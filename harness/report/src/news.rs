@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::{Itertools, chain};
 use strum::IntoEnumIterator;
+use warpcheck_core::catalogue::Cause;
 use warpcheck_core::catalogue::releases::{self, FACTS};
 use warpcheck_core::model::{Cell, Outcome, Run};
 use warpcheck_core::support::{Version, text};
@@ -17,6 +18,8 @@ pub const TITLE: &str = "New releases";
 /// One line for each such release of a debugger, compiler or driver, the newest first.
 pub fn lines(run: &Run) -> Vec<String> {
     let cells = run.cells.iter().filter(|cell| cell.needs_gpu && tells_of_release(cell));
+    let cells =
+        cells.filter(|cell| !matches!(cell.cause(), Some(Cause::GpuInjection | Cause::NoDevice)));
     let mut lines = Vec::new();
     for part in Part::iter() {
         let mut by_release: BTreeMap<Version, Vec<&Cell>> = BTreeMap::new();
@@ -47,13 +50,17 @@ fn line(part: Part, release: &Version, cells: &[&Cell]) -> String {
         shown.into_iter().partition(|defect| was_in_previous(defect, release));
     let fixed = unseen.into_iter().filter(|defect| is_fixed(defect, release, cells));
 
+    // A scenario that the release passes on another stack fails for some other reason.
+    let passes_elsewhere = |failed: &Cell| {
+        cells.iter().any(|cell| cell.scenario == failed.scenario && cell.outcome() == Outcome::Pass)
+    };
     let failed = cells.iter().filter(|cell| is_unexpected(cell) && cell.outcome().is_failure());
-    let failed = failed.map(|cell| cell.scenario.as_str()).unique();
+    let failed = failed.filter(|cell| !passes_elsewhere(cell)).map(|cell| &*cell.scenario).unique();
     let new = text::some_of(chain!(introduced.iter().map(|it| it.id.as_str()), failed), 6);
     let fixed = fixed.map(|defect| &defect.id).join(", ");
     let or_nothing = |list: String| if list.is_empty() { "nothing".to_owned() } else { list };
     format!(
-        "{part} {release}. New: {}. Fixed: {}. Still there: {}.",
+        "{part} {release}. New on its stacks: {}. Fixed: {}. Still there: {}.",
         or_nothing(new),
         or_nothing(fixed),
         text::count(persisting.len(), "known defect"),
@@ -110,7 +117,9 @@ mod tests {
         let mut cells = passes_for_the_defect("13.5.79");
         cells.push(crashed(built_by("13.5.79", "break-in-kernel")));
         let run = sample::run(cells);
-        let news = format!("nvcc 13.5.79. New: break-in-kernel. Fixed: {FIXED_IN_13_5}. Still");
+        let news = format!(
+            "nvcc 13.5.79. New on its stacks: break-in-kernel. Fixed: {FIXED_IN_13_5}. Still"
+        );
         assert!(lines(&run)[0].starts_with(&news), "{:?}", lines(&run));
         let text = crate::terminal::render(&run, false);
         assert!(text.find(TITLE).unwrap() < text.find("What changed").unwrap(), "{text}");
@@ -122,6 +131,17 @@ mod tests {
         cells[0] = skipped(cells[0].clone());
         cells.push(built_by("13.5.79", "break-in-kernel"));
         assert!(lines(&sample::run(cells))[0].contains("Fixed: nothing."));
+    }
+
+    #[test]
+    fn a_failure_that_another_part_explains_is_not_the_releases() {
+        let cell = || built_by("13.5.79", "break-in-kernel");
+        let on_two_stacks = sample::run(vec![cell(), crashed(cell())]);
+        assert!(lines(&on_two_stacks)[0].contains("New on its stacks: nothing."));
+
+        let mut with_no_gpu = StoredCell::from(crashed(cell()));
+        with_no_gpu.findings[0].cause = Cause::GpuInjection;
+        assert!(lines(&sample::run(vec![with_no_gpu.into()])).is_empty());
     }
 
     #[test]
