@@ -12,7 +12,8 @@ const PLATFORM: &str = if cfg!(target_arch = "x86_64") { "linux-x86_64" } else {
 
 impl Project {
     fn fact(&self, name: &str) -> String {
-        self.cells()[0]["facts"][name].as_str().unwrap().to_owned()
+        let passed = self.cells().into_iter().find(|cell| cell["outcome"] == "pass").unwrap();
+        passed["facts"][name].as_str().unwrap().to_owned()
     }
 
     /// A CMake project that links the shared runtime, a library of the wheels and libcuda's stub.
@@ -25,7 +26,7 @@ impl Project {
             "project = '..'\nprogram = 'b/linked'\ntags = ['own']\nneeds.gpu = false\n\
              build.command = 'cmake -B b && cmake --build b'\n\
              build.packages = ['libnvfatbin-dev', 'cuda-driver-dev']\n\
-             steps = [{ break = '@end' }, { run = true, stops = { at = '@end' } },\n\
+             steps = [{ break = '@asked' }, { run = true, stops = { at = '@asked' } },\n\
              { print = 'library_minor', is = 5 }, { print = 'runtime', is = 13050 }]",
         );
         project
@@ -35,7 +36,7 @@ impl Project {
 #[test]
 fn wheels_build_a_cmake_project_with_their_libraries_and_bring_their_sanitizer() {
     let project = Project::with_cmake_project();
-    let ran = project.run(&[&["run", "--toolkit=pypi:13.5"]]);
+    let ran = project.run(&[&RUN[..2], &["--toolkit=pypi:13.5"]]);
     ran.exits(0).says("wheels hold no cuda-gdb, so their debugger is `latest`");
     assert_eq!(project.each("outcome"), ["pass"]);
     assert!(project.fact("toolkit_source").starts_with("wheel nvidia_cuda_nvcc-13.5."));
@@ -56,7 +57,7 @@ fn a_virtual_environment_with_the_wheels_is_a_toolkit() {
     let install = ["-m", "pip", "install", "--quiet", "cuda-toolkit[nvcc,cccl]==13.5.*"];
     duct::cmd!("python3", "-m", "venv", &venv).run().unwrap();
     duct::cmd(venv.join("bin/python").as_str(), install).run().unwrap();
-    let ran = project.run(&[&["run", "--toolkit", venv.as_str()]]);
+    let ran = project.run(&[&RUN[..2], &["--toolkit", venv.as_str()]]);
     ran.exits(0).says("wheels hold no cuda-gdb");
     assert_eq!(project.each("outcome"), ["pass"]);
 }
@@ -107,8 +108,8 @@ fn a_toolkit_a_debugger_and_a_driver_come_from_a_mirror_of_archives_and_run_from
     let manifest = Value::from_iter(entries).to_string();
     project.write("mirror/cuda/redist/redistrib_13.2.0.json", manifest);
 
-    let axes = ["--toolkit=nvidia:13.2", "--driver=nvidia:590", "--scenario=device-debug-info"];
-    let bundle = [&["bundle", "--arch=sm_90", "--out=a.bundle", RUN[2]], &axes[..]].concat();
+    let axes = ["--toolkit=nvidia:13.2", "--driver=nvidia:590", "--tag=smoke"];
+    let bundle = [&["bundle", "--arch=sm_90", "--out=a.bundle"], &axes[..]].concat();
     Ran::of(&project.command(&bundle).env("WARPCHECK_NVIDIA", "mirror")).exits(0);
 
     fs_err::remove_dir_all(mirror).unwrap();

@@ -6,5 +6,5 @@ int main() {
   nvFatbinVersion(&library_major, &library_minor);
   int runtime = 0;
   cudaRuntimeGetVersion(&runtime);
-  return 0; // @end
+  return 0; // @asked
 }
