@@ -41,9 +41,12 @@ fn wheels_build_a_cmake_project_with_their_libraries_and_bring_their_sanitizer()
     assert_eq!(project.each("outcome"), ["pass"]);
     assert!(project.fact("toolkit_source").starts_with("wheel nvidia_cuda_nvcc-13.5."));
 
-    let sanitized = ["--toolkit=pypi:13.5", "--arch=sm_90", "--out=a.bundle"];
-    project.run(&[&["bundle", "--scenario=sanitizer-memcheck"], &sanitized]).exits(0);
     let lock = project.read("warpcheck.lock");
+
+    let project = Project::new();
+    project.write("warpcheck.toml", "[matrix]\ntoolkits = ['pypi:13.5']");
+    project.run(&[&["bundle", "--scenario=sanitizer-memcheck", "--arch=sm_90"]]).exits(0);
+    let lock = lock + &project.read("warpcheck.lock");
     for wheel in ["nvidia_cuda_nvcc-13.5.", "nvidia_nvfatbin-13.5.", "sanitizer_api-13.5."] {
         assert!(lock.contains(wheel), "no {wheel} in {lock}");
     }

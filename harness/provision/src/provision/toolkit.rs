@@ -182,9 +182,9 @@ pub fn install(cache: &Cache, fetcher: &Fetcher, releases: &[Release]) -> Result
     let wanted = |path: &Utf8Path| !UNWANTED.iter().any(|name| path.ends_with(name));
     let make = |root: &Utf8Path| -> Result<()> {
         releases.iter().try_for_each(|release| fetcher.unpack(cache, release, root, wanted))?;
-        // The nvcc of NVIDIA's archives looks in `lib64`, though they put libraries in `lib`.
-        let is_of_archives = releases.iter().any(|it| it.repository() == Repository::Nvidia);
-        if is_of_archives && root.join("lib").is_dir() && !root.join("lib64").exists() {
+        // The nvcc of the archives and of early wheels looks in `lib64`, though libraries lie in `lib`.
+        let is_nvidias = releases.iter().any(|it| it.repository() != Repository::CondaForge);
+        if is_nvidias && root.join("lib").is_dir() && !root.join("lib64").exists() {
             fs_err::os::unix::fs::symlink("lib", root.join("lib64"))?;
         }
         Ok(())
