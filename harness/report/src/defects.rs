@@ -11,23 +11,24 @@ use warpcheck_verdict::defects::{self, Defect, Part};
 use super::cell::is_blocked;
 use super::markup::{escaped, table_head};
 
-/// A run of a later warpcheck can name a defect that this one does not know.
-pub(super) fn find(id: &str) -> Option<&'static Defect> {
-    defects::all().iter().find(|defect| defect.id == id)
-}
+pub(super) use warpcheck_verdict::defects::find;
 
 /// The ids of the defects that a cell shows. The cell itself names only the first. A failed check is
 /// evidence of one defect, though several may fit it.
 pub(super) fn shown_in(cell: &Cell) -> Vec<&str> {
-    let Some(first) = cell.defect() else { return Vec::new() };
+    let Some(first) = cell.defect().map(defects::current_id) else { return Vec::new() };
     let matches = defects::best_matches(&defects::all().iter().collect_vec(), cell);
     let others = matches.into_iter().flatten().filter(|(_, coverage)| coverage.is_covered());
     chain!([first], others.map(|(defect, _)| defect.id.as_str())).unique().collect()
 }
 
-/// The defect's id and its sentence.
+/// The defect's id and its sentence, or why it was withdrawn.
 pub(super) fn describe(id: &str) -> String {
-    find(id).map_or_else(|| id.to_owned(), |defect| format!("{id}: {}", defect.summary))
+    match (find(id), defects::find_retired(id)) {
+        (Some(defect), _) => format!("{id}: {}", defect.summary),
+        (None, Some(retired)) => retired.to_string(),
+        (None, None) => id.to_owned(),
+    }
 }
 
 fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
@@ -56,7 +57,10 @@ pub fn render(run: &Run) -> String {
         table(part, &own.map(|defect| (defect, by_release(run, defect))).collect_vec())
     });
     let unknown = met.iter().filter(|id| find(id).is_none());
-    let unknown = unknown.map(|id| format!("This warpcheck does not know {}.\n\n", escaped(id)));
+    let unknown = unknown.map(|id| match defects::find_retired(id) {
+        Some(retired) => format!("{retired}\n\n"),
+        None => format!("This warpcheck does not know {}.\n\n", escaped(id)),
+    });
     let gpus = run.cells.iter().filter_map(|cell| cell.facts.gpu_model.as_ref()).sorted().dedup();
     let gpus = gpus.map(|model| format!(", {model}")).join("");
     let key = format!(
@@ -120,32 +124,39 @@ mod tests {
 
     use super::*;
     use crate::sample::{self, crashed, pass, skipped};
-    use warpcheck_core::model::StoredCell;
+    use warpcheck_core::model::{Mismatch, StepResult, StoredCell};
 
-    #[test]
-    fn a_defect_that_shares_only_a_check_is_not_shown() {
-        let mut cell = StoredCell::from(crashed(pass("host", "13.2", "fault-unwaited")));
-        cell.findings[0].cause = warpcheck_core::catalogue::Cause::BackendCrash;
-        (cell.facts.debugger_version, cell.facts.driver_version) =
-            (Some("13.2.20".into()), Some("590.48.01".into()));
-        cell.failed_checks = vec!["continue: stop".into()];
-        let cell = Cell::from(cell);
-        let cell = Expectations::default().judge(cell.into_observed());
-        assert_eq!(shown_in(&cell), ["unwaited-exit-loses-back-end"]);
+    /// A cell of an H100 with this nvcc, which saw `answer` at `check` or else passed.
+    fn compiled_by(nvcc: &str, scenario: &str, failure: Option<(&str, &str)>) -> Cell {
+        let mut cell = StoredCell::from(pass("host", "13.2", scenario));
+        (cell.stack.arch, cell.facts.toolkit_version) = ("sm_90".into(), Some(nvcc.into()));
+        if let Some((check, answer)) = failure {
+            let (check, seen) = (check.to_owned(), answer.to_owned());
+            (cell.outcome, cell.failed_checks) = (Outcome::Fail, vec![check.clone()]);
+            let failure = Some(Mismatch { check, expected: "?".into(), seen, cause: None });
+            cell.steps = vec![StepResult { step: "print".into(), seconds: 0.0, failure }];
+        }
+        Expectations::default().judge(Cell::from(cell).into_observed())
     }
 
     #[rstest::rstest]
-    #[case("12.4.131", "reassigned-bool-stale")]
-    #[case("13.2.51", "bool-wrong-at-first-use")]
-    fn one_failed_check_shows_one_defect(#[case] compiler: &str, #[case] expected: &str) {
-        let mut cell = StoredCell::from(crashed(pass("host", "13.2", "read-reassigned-bool")));
-        (cell.outcome, cell.findings[0].cause) =
-            (Outcome::Fail, warpcheck_core::catalogue::Cause::WrongValue);
-        cell.facts.toolkit_version = Some(compiler.into());
-        cell.failed_checks = vec!["print is_set".into()];
-        let cell = Cell::from(cell);
-        let cell = Expectations::default().judge(cell.into_observed());
-        assert_eq!(shown_in(&cell), [expected]);
+    #[case("true", "bool-has-no-location")]
+    #[case("2", "bool-wrong-at-first-use")]
+    fn one_failed_check_shows_the_one_defect_of_its_answer(#[case] seen: &str, #[case] id: &str) {
+        let cell = compiled_by("13.2.51", "read-reassigned-bool", Some(("print is_set", seen)));
+        assert_eq!(shown_in(&cell), [id]);
+    }
+
+    #[test]
+    fn a_stored_run_may_name_ids_that_were_merged_or_withdrawn() {
+        let naming = |id: &str| {
+            let cell = crashed(pass("host", "13.2", "gone"));
+            Cell::from(StoredCell { defect: Some(id.into()), ..cell.into() })
+        };
+        let run = sample::run(vec![naming("strings-read-empty"), naming("focus-not-nearest")]);
+        let text = render(&run);
+        assert!(text.contains("| raw-write-lost |"), "{text}");
+        assert!(text.contains("focus-not-nearest was withdrawn. The manual"), "{text}");
     }
 
     #[test]

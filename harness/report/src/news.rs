@@ -109,7 +109,8 @@ mod tests {
 
     fn passes_for_the_defect(nvcc: &str) -> Vec<Cell> {
         let symptoms = &crate::defects::find(FIXED_IN_13_5).unwrap().shown_by;
-        symptoms.iter().map(|symptom| built_by(nvcc, &symptom.scenario)).collect()
+        let scenarios = symptoms.iter().map(|symptom| &symptom.scenario).unique();
+        scenarios.map(|scenario| built_by(nvcc, scenario)).collect()
     }
 
     #[test]

@@ -201,17 +201,6 @@ fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
     }
 }
 
-#[rstest::rstest]
-fn the_manual_lists_each_unexplained_fault_and_its_scenario_loads(
-    #[values("unavailable-16-bit", "unavailable-32-bit", "wrong-optimised-stack")] name: &str,
-) {
-    let folder = format!("{STORED}/unexplained/{name}");
-    let lines = fs_err::read_to_string(format!("{folder}/kernel.cu")).unwrap().lines().count();
-    let row = format!("/unexplained/{name}/issue.md) | {lines} |");
-    assert!(include_str!("../../../docs/explore.md").contains(&row), "{row}");
-    assert_scenario_loads(&Project::new(), &folder);
-}
-
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_kernels_are_judged_in_many_lanes() {

@@ -52,6 +52,7 @@ struct Listed<'a> {
 pub fn main(args: Args) -> Result<Exit> {
     let mut project = args.selection.load(&args.location)?;
     project.add_default_stops();
+    super::selection::add_plain_kernel(&mut project)?;
     let kind = Provider::choose(&project.config)?;
     let machine = match Capabilities::of(kind).is_on_this_machine {
         true => Machine::probe(),

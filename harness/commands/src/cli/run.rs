@@ -63,6 +63,7 @@ pub fn main(args: Args) -> Result<Exit> {
     RunFolder::mark_incomplete(&args.out, args.resume)?;
     let mut project = args.selection.load(&args.location)?;
     project.add_default_stops();
+    super::selection::add_plain_kernel(&mut project)?;
     project.config.records_node |= args.record_node;
     let host = RunHost::connect(&project.config)?;
     let options = Options {

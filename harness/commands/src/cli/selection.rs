@@ -6,6 +6,8 @@ use camino::Utf8PathBuf;
 use warpcheck_core::config::{Axes, SandboxKind};
 use warpcheck_core::support::Result;
 use warpcheck_runner::{Project, Sources};
+use warpcheck_session::scenario::{self, Scenario};
+use warpcheck_verdict::defects::needs_plain_kernel;
 use warpcheck_verdict::plan::{Filter, Part, StackFilter};
 
 /// Which scenarios, on which stacks.
@@ -106,9 +108,20 @@ impl Selection {
     pub fn load_one_stack(&self, location: &Location) -> Result<Project> {
         let mut project = self.load(location)?;
         if self.scenarios.is_empty() && self.tags.is_empty() {
-            project.select(&[warpcheck_session::scenario::CONTROL.into()], &[])?;
+            project.select(&[scenario::CONTROL.into()], &[])?;
         }
         project.keep_one_stack();
         Ok(project)
     }
+}
+
+/// Adds the plain kernel to a selection in which a known defect may show. Only that proves that the
+/// failure is the defect's, and not that of a stack on which nothing works.
+pub fn add_plain_kernel(project: &mut Project) -> Result<()> {
+    let scenarios = &mut project.scenarios;
+    let is_plain = |one: &Scenario| one.name == scenario::CONTROL;
+    if scenarios.iter().any(needs_plain_kernel) && !scenarios.iter().any(is_plain) {
+        scenarios.splice(..0, scenario::built_in()?.into_iter().find(is_plain));
+    }
+    Ok(())
 }

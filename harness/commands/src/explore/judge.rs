@@ -32,6 +32,12 @@ pub fn value(scalar: Scalar, truth: &str, seen: &Value) -> Option<Verdict> {
     Some(if is_equal(scalar, truth, text) == Some(true) { Verdict::Right } else { Verdict::Wrong })
 }
 
+/// Whether `text` is a value that a variable of this type can hold, if a wrong one.
+pub fn is_of_type(scalar: Scalar, text: &str) -> bool {
+    // A debugger shows the bits of an enum that no enumerator has as flags.
+    is_equal(scalar, "0", text).is_some() || scalar == Scalar::Enum && text.contains("unknown: 0x")
+}
+
 /// `None` means that `text` is no value of this type.
 fn is_equal(scalar: Scalar, truth: &str, text: &str) -> Option<bool> {
     // Some debuggers show a small float as the struct that holds its bits.

@@ -1,7 +1,9 @@
-//! Names a fault by what it has in common with others of the same cause. A known defect excuses every
-//! fault with its signature, so each says as much of the circumstances as can tell two defects apart.
+//! Names a fault by what it has in common with others of the same cause. A session keeps one fault of
+//! each signature, so each says as much of the circumstances as can tell two defects apart.
 
-use super::judge::Verdict;
+use warpcheck_verdict::defects::Seen;
+
+use super::judge::{self, Verdict};
 use super::listing::Probed;
 use super::truth::TrueFrame;
 use super::types::Scalar;
@@ -24,11 +26,22 @@ pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFr
     if seen.contains("No symbol") {
         return format!("{verdict} {referenced}{kind} with no symbol");
     }
-    if seen.contains("optimized out") || seen.contains("<unavailable>") {
-        return format!("{verdict} {role}{kind}");
+    if Seen::OptimisedOut.fits(seen) {
+        let is_around =
+            role.is_empty() && callees.last().is_some_and(|it| it.probe.function.is_inlined);
+        let place = if is_around { " around inlined code" } else { "" };
+        return format!("{verdict} {role}{kind}{place}");
     }
     if seen.contains("Unknown storage specifier") && kind.starts_with("reference") {
         return format!("{verdict} reference");
+    }
+    // A register that is unwound wrongly gives another value or a bad address, and nothing else.
+    let is_usual = match verdict {
+        Verdict::Wrong => judge::is_of_type(probed.scalar, seen),
+        _ => Seen::BadAddress.fits(seen) || seen.starts_with("Unsupported address class"),
+    };
+    if !is_usual {
+        return format!("{verdict} {kind} with an odd answer");
     }
     // An inlined call makes no frame that would have to be unwound.
     let last_call = callees.iter().rposition(|frame| !frame.probe.function.is_inlined);
@@ -90,7 +103,7 @@ mod tests {
         work(&probes.iter().map(|probe| TrueFrame { line: 1, probe, values: &[] }).collect_vec())
     }
 
-    const BAD_READ: &str = "Error: failed to read generic memory at 0xfffc20";
+    const BAD_READ: &str = "Error: read_generic_memory(0, 1, 0, 5): failed to read generic memory";
     const NO_STORAGE: &str = "Unknown storage specifier (read) 0x10000";
 
     #[rstest]
@@ -110,6 +123,9 @@ mod tests {
     #[case("reference-to-local", NO_STORAGE, "plain", "unavailable reference")]
     #[case("struct", BAD_READ, "plain", "unavailable struct at a bad address")]
     #[case("pointer-to-local", BAD_READ, "plain", "unavailable wide value in caller")]
+    #[case("32-bit", "<optimized out>", "inlined", "unavailable 32-bit around inlined code")]
+    #[case("64-bit", "No registers.", "plain", "unavailable 64-bit with an odd answer")]
+    #[case("64-bit", "{}", "plain", "wrong 64-bit with an odd answer")]
     fn a_signature_goes_by_how_the_value_is_reached(
         #[case] kind: &str,
         #[case] seen: &str,
@@ -123,7 +139,7 @@ mod tests {
             is_widened: expected.contains("widened"),
             ..Probed::new("v".into(), Scalar::I32, kind)
         };
-        let answer = if seen == "7" { Value::Printed } else { Value::Refused };
+        let answer = if matches!(seen, "7" | "{}") { Value::Printed } else { Value::Refused };
         let verdict = judge::value(probed.scalar, "1", &answer(seen.into())).unwrap();
         assert_eq!(with_frames(calls, |it| of_value(verdict, &probed, seen, it)), expected);
     }

@@ -71,6 +71,7 @@ pub enum Cause {
     WrongValue,
     ValueUnavailable,
     WrongStop,
+    CommandFailed,
     ProgramFailed,
     ScenarioMismatch,
     NoDeviceDebugInfo,

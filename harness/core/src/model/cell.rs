@@ -176,7 +176,10 @@ impl Cell {
         if self.replacement().is_none() && self.derived_evidence().next().is_none() {
             return None;
         }
-        let evidence = chain(first.evidence.clone(), self.derived_evidence().map(Note::to_string));
+        let (leading, trailing): (Vec<_>, Vec<_>) =
+            self.derived_evidence().partition(|note| note.source() == NoteSource::NewFailure);
+        let [leading, trailing] = [leading, trailing].map(|it| it.into_iter().map(Note::to_string));
+        let evidence = chain!(leading, first.evidence.clone(), trailing);
         let first =
             Finding { evidence: evidence.collect(), ..self.replacement().unwrap_or(first).clone() };
         Some(chain([first], others.iter().cloned()).collect())

@@ -39,7 +39,7 @@ impl Default for Judgement {
 /// What the other cells of its run say of one cell.
 #[derive(Clone, Debug, Default)]
 pub struct PeerEvidence {
-    /// Whether even the plain kernel fails on the cell's stack, so that no defect excuses anything.
+    /// Whether the cell's stack was not seen to debug a kernel, so that no defect excuses anything.
     pub is_on_dead_stack: bool,
     pub amendment: Amendment,
     /// The single changes of a label that make the scenario pass.

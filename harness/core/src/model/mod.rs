@@ -22,7 +22,7 @@ pub use cell::Cell;
 pub use cell_result::{CellResult, FailureOutcome, Trouble};
 pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use judgement::{Amendment, Judgement, PeerEvidence};
-pub use note::{Control, DefectRelation, Note, NoteSource};
+pub use note::{Control, DefectRelation, Note, NoteSource, Standing};
 pub use observed::{Node, Observed, Try};
 pub use outcome::{Outcome, Verdict};
 pub use redact::Secrets;

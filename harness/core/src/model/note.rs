@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, StackKey};
+use super::{Mismatch, Outcome, StackKey};
 use crate::catalogue::Cause;
 
 /// A note on a cell, or a line of evidence for its first finding.
@@ -18,6 +18,8 @@ pub enum Note {
         release: String,
         relation: DefectRelation,
     },
+    /// A check that failed in a new way, beside others that known defects explain.
+    NewFailure(Mismatch),
     /// What the baseline's known failure says of the cell.
     KnownFailure {
         /// The entry's outcome and cause, if the cell is not as the entry expects.
@@ -49,11 +51,25 @@ pub enum Note {
 #[derive(Clone, Debug, PartialEq)]
 pub enum DefectRelation {
     /// The defect covers the release, and explains failed checks.
-    Explains { is_inferred: bool, explains_all: bool, summary: String, workaround: String },
+    Explains { standing: Standing, explains_all: bool, summary: String, workaround: String },
     /// The failure looks like the defect, which does not cover the release.
     Resembles { summary: String },
     /// The defect was seen in the release, and the cell passed.
     DidNotShow { is_intermittent: bool },
+    /// The release is newer than any in which the defect was seen, and the cell passed.
+    NoLongerShows,
+}
+
+/// Why a defect covers a release.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum Standing {
+    #[strum(to_string = "seen in")]
+    Seen,
+    #[strum(to_string = "inferred for")]
+    Inferred,
+    /// The release is newer than any that the defect's entry names.
+    #[strum(to_string = "which persists in")]
+    Persists,
 }
 
 /// What shows that a check of a user's scenario can pass.
@@ -70,6 +86,8 @@ pub enum Control {
 pub enum NoteSource {
     /// The list of known defects.
     Defect,
+    /// A failed check that is new beside known defects. Such a line leads the evidence.
+    NewFailure,
     /// The baseline or a snapshot.
     Baseline,
     /// A control for a user's scenario.
@@ -82,6 +100,7 @@ impl Note {
     pub fn source(&self) -> NoteSource {
         match self {
             Self::Defect { .. } => NoteSource::Defect,
+            Self::NewFailure(_) => NoteSource::NewFailure,
             Self::KnownFailure { .. } | Self::WayChanged { .. } | Self::ShippedSnapshotDiffers => {
                 NoteSource::Baseline
             }
@@ -97,6 +116,12 @@ impl Display for Note {
         match self {
             Self::Defect { id, release, relation } => {
                 write!(f, "known defect {id}{}", relation.words(release))
+            }
+            Self::NewFailure(Mismatch { check, expected, seen, .. }) => {
+                write!(
+                    f,
+                    "{check}: expected {expected}, but saw {seen}, which no known defect explains"
+                )
             }
             Self::KnownFailure { expected, unlisted_checks, remarks } => {
                 let expected = expected.map(|(outcome, cause)| match cause {
@@ -140,15 +165,15 @@ impl DefectRelation {
     /// What follows the defect's id in a note.
     fn words(&self, release: &str) -> String {
         match self {
-            Self::Explains { is_inferred, explains_all, summary, workaround } => {
-                let known = if *is_inferred { "inferred for" } else { "seen in" };
+            Self::Explains { standing, explains_all, summary, workaround } => {
                 let reach =
                     if *explains_all { "" } else { ", explains only some of the failed checks" };
-                format!(", {known} {release}{reach}: {summary} {workaround}")
+                format!(", {standing} {release}{reach}: {summary} {workaround}")
             }
             Self::Resembles { summary } => {
                 format!(" resembles this, but does not cover {release}: {summary}")
             }
+            Self::NoLongerShows => format!(" is fixed in {release}, as far as this scenario shows"),
             Self::DidNotShow { is_intermittent } => {
                 let why = if *is_intermittent { "; it comes and goes" } else { "" };
                 format!(" was seen in {release}, but did not show here{why}")

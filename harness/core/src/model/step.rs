@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalogue::Cause;
+
 /// A step that was begun. A step in which several checks failed has one entry for each of them,
 /// and the first of those holds its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,4 +23,7 @@ pub struct Mismatch {
     pub check: String,
     pub expected: String,
     pub seen: String,
+    /// The kind of failure, if it is a wrong value, a value that cannot be read or a wrong stop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
 }

@@ -110,7 +110,7 @@ pub struct Derived {
     /// The source of each of the cell's last notes. Those before them are the session's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<NoteSource>,
-    /// The same for the last lines of the first finding's evidence.
+    /// The same for the first finding's evidence. Those of new failures are its first lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<NoteSource>,
     /// The finding that the cell's own session gave, without its evidence, where the baseline or
@@ -263,7 +263,12 @@ impl StoredCell {
     /// them, with the comparisons of stacks apart.
     fn take_amendment(&mut self) -> (Amendment, Vec<Note>) {
         let Some(first) = self.findings.first_mut() else { return Default::default() };
-        let derived = take_derived(&mut first.evidence, &self.derived.evidence);
+        // With the leading lines moved behind the observed ones, all that were derived are last.
+        let sources = &self.derived.evidence;
+        let leading = sources.iter().take_while(|it| **it == NoteSource::NewFailure).count();
+        let trailing_start = first.evidence.len().saturating_sub(sources.len() - leading);
+        first.evidence[..trailing_start].rotate_left(leading.min(trailing_start));
+        let derived = take_derived(&mut first.evidence, sources);
         let (comparisons, evidence) =
             derived.into_iter().partition(|note| note.source() == NoteSource::Matrix);
         let Some(observed) = self.derived.observed_finding.take() else {

@@ -18,6 +18,7 @@ use warpcheck_verdict::verdict::Expectations;
 use super::{controls, sources};
 use crate::project::own_code;
 use crate::stack::not_run::NotRun;
+use crate::stack::nvrtc;
 use crate::stack::open_stack::OpenStack;
 use crate::stack::{facts, fingerprint, loaded_code, revision};
 
@@ -132,7 +133,13 @@ fn with_library(
     mut launch: Launch,
 ) -> Result<Launch, NotRun> {
     let Some(soname) = &scenario.needs_library else { return Ok(launch) };
-    match open.sandbox.agent.load(soname, &launch.program_env)? {
+    let mut loaded = open.sandbox.agent.load(soname, &launch.program_env)?;
+    // A user's scenario asks what the image itself has.
+    let may_bring = scenario.is_built_in() && soname == nvrtc::NVRTC;
+    if matches!(loaded, Load::NotFound) && may_bring && nvrtc::bring_in(open, &mut launch)? {
+        loaded = open.sandbox.agent.load(soname, &launch.program_env)?;
+    }
+    match loaded {
         Load::NotFound => {
             let reason = format!("feature: it needs {soname}, which this sandbox does not have");
             return Err(NotRun::Excluded(Excluded { outcome: Outcome::Unsupported, reason }));

@@ -48,7 +48,13 @@ pub fn of(open: &mut OpenStack, scenario: &Scenario, launch: &Launch) -> Result<
         of_program(open, scenario, launch)?,
         of_named_files(open, scenario)?,
         of_sanitizer(open, launch)?,
-        launch.needed_library.as_ref().map(|library| hash(open, library)).transpose()?,
+        // Its path is the sandbox's, which this machine need not have.
+        launch
+            .needed_library
+            .as_ref()
+            .map(|it| open.sandbox.agent.hash(it))
+            .transpose()?
+            .map(|it| it.sha256),
     ]);
     Ok(digest::of_value(&parts))
 }

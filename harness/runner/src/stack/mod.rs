@@ -9,6 +9,7 @@ pub mod gpu_access;
 pub mod launch;
 pub mod loaded_code;
 pub mod not_run;
+pub mod nvrtc;
 pub mod open_stack;
 pub mod program;
 pub(crate) mod revision;

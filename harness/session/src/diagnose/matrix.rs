@@ -119,7 +119,12 @@ mod tests {
                 cell.findings = vec![Finding { suspected: Some(Cause::WrongValue), ..finding }];
                 cell.outcome = Outcome::Fail;
                 cell.failed_checks.push(step.clone());
-                Mismatch { check: step.clone(), expected: "1".into(), seen: "2".into() }
+                Mismatch {
+                    check: step.clone(),
+                    expected: "1".into(),
+                    seen: "2".into(),
+                    cause: None,
+                }
             });
             cell.steps.push(StepResult { step, seconds: 0.0, failure });
         }

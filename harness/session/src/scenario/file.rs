@@ -250,7 +250,8 @@ pub struct StopFile {
     pub on: Option<Side>,
     /// GDB's reason, such as "breakpoint-hit".
     pub reason: Option<String>,
-    /// Such as "CUDA_EXCEPTION_14", or several joined by "|". Without it, a stop on a signal fails.
+    /// Such as "CUDA_EXCEPTION_14", or several joined by "|", of which one may be "none". Without it,
+    /// a stop on a signal fails.
     pub signal: Option<String>,
     pub block: Option<CoordinatesFile>,
     pub thread: Option<CoordinatesFile>,

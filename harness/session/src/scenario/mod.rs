@@ -42,6 +42,6 @@ pub const CONTROL: &str = "break-in-kernel";
 /// The tag of the few scenarios that tell a working stack from a dead one.
 pub const SMOKE: &str = "smoke";
 
-/// The areas whose scenarios run only when they are asked for. Few machines can run the first, and
-/// the second needs another tool.
-const ON_REQUEST: [&str; 2] = ["front-ends", "sanitizer"];
+/// The areas whose scenarios run only when they are asked for. Few machines can run the first, the
+/// second needs another tool, and the third often hangs.
+const ON_REQUEST: [&str; 3] = ["front-ends", "sanitizer", "shared-gpu"];

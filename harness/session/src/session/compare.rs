@@ -117,7 +117,9 @@ fn is_met(expected: &ExpectedStop, stop: &Stop) -> bool {
     }
     let seen = stop.in_full();
     let signal_agrees = match (&expected.signal, &seen.signal) {
-        (Some(choices), Some(signal)) => choices.split('|').any(|one| one.trim() == signal),
+        (Some(choices), signal) => {
+            choices.split('|').any(|one| one.trim() == signal.as_deref().unwrap_or("none"))
+        }
         (expected, seen) => expected == seen,
     };
     signal_agrees
@@ -212,6 +214,8 @@ mod tests {
     #[case(ON_HOST, |it: &mut ExpectedStop| it.thread = Some(x(0)), "WrongStop")]
     #[case(ON_HOST, |it: &mut ExpectedStop| it.signal = Some("SIGSEGV".into()), "WrongStop")]
     #[case(FAULT, |it: &mut ExpectedStop| it.signal = Some("SIGBUS | SIGSEGV".into()), "ok")]
+    #[case(ON_HOST, |it: &mut ExpectedStop| it.signal = Some("SIGSEGV|none".into()), "ok")]
+    #[case(FAULT, |it: &mut ExpectedStop| it.signal = Some("SIGBUS|none".into()), "WrongStop")]
     #[case(FAULT, |it: &mut ExpectedStop| it.function = Some("f".into()), "WrongStop")]
     #[case(r#"reason="exited-normally""#, |it: &mut ExpectedStop| it.side = Some(Side::Host), "WrongStop")]
     #[case(r#"bkptno="2""#, |it: &mut ExpectedStop| it.breakpoint = Some(2), "ok")]

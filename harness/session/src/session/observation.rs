@@ -143,11 +143,17 @@ impl Observation {
     /// Records a check that failed in the step with this `title`.
     pub fn add_failure(&mut self, title: &str, seconds: f64, failed: FailedCheck) {
         let FailedCheck { id, action, expected, failure } = failed.clone();
+        let cause = match failure.ending {
+            Ending::WrongValue => Some(Cause::WrongValue),
+            Ending::ValueUnavailable => Some(Cause::ValueUnavailable),
+            Ending::WrongStop | Ending::WrongStack => Some(Cause::WrongStop),
+            _ => None,
+        };
         if matches!(self.ending, Ending::Passed) || failure.ending.is_breakdown() {
             (self.ending, self.failed_action) = (failure.ending, action);
         }
         self.failed_checks.push(id.clone());
-        let failure = Some(Mismatch { check: id, expected, seen: failure.seen });
+        let failure = Some(Mismatch { check: id, expected, seen: failure.seen, cause });
         self.steps.push(StepResult { step: title.to_owned(), seconds, failure });
         self.failures.push(failed);
     }

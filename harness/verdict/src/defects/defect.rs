@@ -1,88 +1,110 @@
 //! One defect, and the releases that it covers.
 
-use std::sync::LazyLock;
-
 use serde::{Deserialize, Serialize};
-use warpcheck_core::catalogue::Cause;
-use warpcheck_core::config::glob_matches;
-use warpcheck_core::model::{Cell, Facts, Outcome};
+use warpcheck_core::binary::Arch;
+use warpcheck_core::model::{Cell, Facts};
 use warpcheck_core::support::Version;
 
-/// Every defect that warpcheck knows, in the order of `defects.toml`.
-pub fn all() -> &'static [Defect] {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct File {
-        defect: Vec<Defect>,
-    }
-    static FILE: LazyLock<File> =
-        LazyLock::new(|| toml::from_str(include_str!("defects.toml")).expect("the file is tested"));
-    &FILE.defect
-}
+use super::{Seen, Symptom};
 
+/// One root cause, with all the symptoms that it has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all(deserialize = "kebab-case"))]
 pub struct Defect {
     pub id: String,
-    /// What goes wrong, in one sentence.
+    /// What goes wrong.
     pub summary: String,
+    /// That of its worst symptom.
+    pub severity: Severity,
+    #[serde(rename = "part")]
+    pub at_fault: AtFault,
+    /// The part whose releases `wrong` and `right` name. It follows from `at_fault`.
+    #[serde(skip)]
     pub part: Part,
-    /// The packager, if the defect was seen only in that packager's build.
+    /// The packager, if only that packager's build was seen to have the defect.
     pub build: Option<String>,
     /// The releases in which it was seen. `12.4` stands for every 12.4.x.
     pub wrong: Vec<Version>,
     /// The releases in which it was seen to be gone.
     #[serde(default)]
     pub right: Vec<Version>,
-    /// The branches of the driver with which it was seen, if it was seen to be gone with another.
+    /// The oldest release that can show it. Older ones lack the feature, or fail in another way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Version>,
+    /// The branches of the driver with which it was seen, if an older driver may not show it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only_on_drivers: Vec<Version>,
     /// Whether it comes and goes on one stack.
     #[serde(default)]
     pub intermittent: bool,
+    pub seen_on: SeenOn,
+    /// What shows that the fault is this part's.
+    pub control: String,
     pub workaround: String,
+    /// The built-in scenarios that take the workaround's steps. Without any, none is known.
+    #[serde(default)]
+    pub workaround_shown_by: Vec<String>,
     /// What NVIDIA's release notes say of it.
     pub nvidia_note: Option<String>,
     pub shown_by: Vec<Symptom>,
     /// Globs for the signatures under which `explore` meets it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<String>,
+    /// The answers that a fault with one of those signatures can have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signatures_seen: Vec<Seen>,
     /// The words that a log which shows it holds, all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub in_logs: Vec<String>,
 }
 
-/// The part of a stack that is at fault.
+/// What a defect costs a developer, the worst first.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumIter,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    /// A wrong answer with no warning.
+    Wrong,
+    /// A lost stop, a hang or a crash.
+    Lost,
+    /// An honest refusal.
+    Unavailable,
+    Cosmetic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AtFault {
+    Debugger,
+    Compiler,
+    Driver,
+    /// A packager has damaged the debugger's files.
+    Package,
+}
+
+/// The hardware and the drivers on which a defect showed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SeenOn {
+    pub gpus: Vec<Arch>,
+    /// A branch as it was installed, or `compat:` and a branch for forward-compatibility libraries.
+    pub drivers: Vec<String>,
+}
+
+/// A part of a stack that has releases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "lowercase")]
 pub enum Part {
+    #[default]
     #[strum(to_string = "cuda-gdb")]
     Debugger,
     #[strum(to_string = "nvcc")]
     Compiler,
     #[strum(to_string = "driver")]
     Driver,
-}
-
-/// How one built-in scenario fails where the defect is present.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Symptom {
-    pub scenario: String,
-    pub checks: Vec<String>,
-    #[serde(default = "fail")]
-    pub outcome: Outcome,
-    /// Without it, the cause may be any that is about one session and not the whole stack.
-    pub cause: Option<Cause>,
-    /// Whether it shows only when the scenario is judged on stored stops.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub stored: bool,
-}
-
-fn fail() -> Outcome {
-    Outcome::Fail
 }
 
 /// What is known of a defect in one release.
@@ -115,12 +137,20 @@ impl Part {
 }
 
 impl Defect {
-    /// Whether `check` failed in a generated kernel's cell, with one of this defect's signatures.
-    pub fn has_signature(&self, cell: &Cell, check: &str) -> bool {
-        let mut faults = cell.explored.iter().flat_map(|explored| &explored.faults);
-        cell.needs_gpu
-            && faults.any(|fault| fault.signature == check)
-            && self.signatures.iter().any(|glob| glob_matches(glob, check))
+    /// Fills in what follows from the keys of an entry that has just been read.
+    pub(super) fn completed(self) -> Self {
+        let part = match self.at_fault {
+            AtFault::Debugger | AtFault::Package => Part::Debugger,
+            AtFault::Compiler => Part::Compiler,
+            AtFault::Driver => Part::Driver,
+        };
+        Self { part, ..self }
+    }
+
+    /// Whether `release` is of a later series than any that the entry names.
+    pub fn predates(&self, release: &Version) -> bool {
+        let mut listed = self.wrong.iter().chain(&self.right);
+        listed.all(|listed| release > listed && !release.is_in(listed))
     }
 
     /// The coverage of a release whose packager is not known.
@@ -135,18 +165,26 @@ impl Defect {
             let between = release.min(wrong)..=release.max(wrong);
             !self.right.iter().any(|right| between.contains(&right))
         };
+        // A packager's damage says nothing about another release, and one build nothing about
+        // the releases before it.
+        let may_infer = self.at_fault != AtFault::Package
+            && (self.build.is_none() || self.predates(release))
+            && self.since.as_ref().is_none_or(|since| release >= since);
         match (closest(&self.wrong), closest(&self.right)) {
             (wrong, right) if right > wrong => Coverage::SeenRight,
             (Some(_), _) => Coverage::Seen,
-            // One packager's mistake says nothing about another release.
-            _ if self.build.is_none() && self.wrong.iter().any(reaches) => Coverage::Inferred,
+            _ if may_infer && self.wrong.iter().any(reaches) => Coverage::Inferred,
             _ => Coverage::Outside,
         }
     }
 
+    pub fn can_show_with(&self, driver: Option<&Version>) -> bool {
+        let oldest = self.only_on_drivers.iter().min();
+        oldest.is_none_or(|oldest| driver.is_some_and(|driver| driver >= oldest))
+    }
+
     pub fn can_show_on_driver(&self, facts: &Facts) -> bool {
-        let (driver, listed) = (Part::Driver.release_in(facts).0, &self.only_on_drivers);
-        listed.is_empty() || driver.is_some_and(|own| listed.iter().any(|it| own.is_in(it)))
+        self.can_show_with(Part::Driver.release_in(facts).0.as_ref())
     }
 
     /// The coverage of the stack that a cell ran on.
@@ -156,5 +194,17 @@ impl Defect {
         release
             .filter(|_| is_that_build && self.can_show_on_driver(facts))
             .map_or(Coverage::Outside, |it| self.coverage(&it))
+    }
+
+    /// Whether the defect covers the cell's release only because nothing newer was seen.
+    pub fn is_newer_in(&self, cell: &Cell) -> bool {
+        self.coverage_of(&cell.facts).is_covered()
+            && self.part.release_in(&cell.facts).0.is_some_and(|it| self.predates(&it))
+    }
+
+    /// Whether a pass of this cell speaks for a fix. Another GPU may never have had the defect.
+    pub fn would_be_fixed_in(&self, cell: &Cell) -> bool {
+        let is_same_gpu = self.seen_on.gpus.iter().any(|gpu| gpu.to_string() == cell.stack.arch);
+        is_same_gpu && !self.intermittent && self.is_newer_in(cell)
     }
 }

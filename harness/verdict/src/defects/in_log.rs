@@ -1,6 +1,7 @@
 //! Tells of the known defects that a user's log shows.
 
 use itertools::Itertools;
+use warpcheck_core::catalogue::Cause;
 use warpcheck_core::logs::Explanation;
 
 use super::Defect;
@@ -9,10 +10,11 @@ use super::Defect;
 pub fn note_in_log(defects: &[Defect], log: &mut Explanation) {
     let has = |phrase: &String| log.known_lines.iter().any(|line| line.contains(phrase));
     let is_shown = |defect: &&Defect| {
+        // The words of a crash may also be those of the program's own.
         let mut causes = defect.shown_by.iter().map(|by| by.cause);
         !defect.in_logs.is_empty()
             && defect.in_logs.iter().all(has)
-            && causes.any(|cause| cause.is_none_or(|cause| log.diagnosis.has(cause)))
+            && causes.any(|cause| cause != Cause::DebuggerCrash || log.diagnosis.has(cause))
     };
     for defect in defects.iter().filter(is_shown).collect_vec() {
         let Defect { id, part, summary, workaround, wrong, .. } = defect;

@@ -1,10 +1,13 @@
 //! Finds the defects that a cell shows.
 
 use itertools::Itertools;
-use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, DefectRelation, Note, Outcome};
+use warpcheck_core::catalogue::{Cause, Distro, Finding};
+use warpcheck_core::config::glob_matches;
+use warpcheck_core::model::{Amendment, Cell, DefectRelation, Fault, Note, Outcome, Standing};
+use warpcheck_session::scenario::Scenario;
 
-use super::defect::{Coverage, Defect, Symptom, all};
+use super::symptom::{mismatch, observed_cause, place_of_cause};
+use super::{Coverage, Defect, all};
 
 /// The causes that are about one session. Any other means that more is wrong than a defect says.
 pub const SESSION_CAUSES: [Cause; 6] = [
@@ -24,28 +27,43 @@ pub struct Marks {
     /// Whether the cell may both pass and fail, because such a defect comes and goes.
     pub allows_flake: bool,
     pub notes: Vec<Note>,
-    /// The defects that only look like the failure.
-    pub evidence: Vec<Note>,
+    /// The cause that the cell should lead with, the failures that are new beside known ones, and
+    /// the defects that only look like the failure.
+    pub amendment: Amendment,
+}
+
+/// A defect that a failed check looks like.
+#[derive(Clone, Copy)]
+struct Match<'a> {
+    defect: &'a Defect,
+    coverage: Coverage,
+    cause: Cause,
+}
+
+fn explains(found: &Option<Match>) -> bool {
+    found.is_some_and(|found| found.coverage.is_covered())
 }
 
 pub fn mark(defects: &[Defect], cell: &Cell) -> Marks {
     if !can_show_defects(cell) {
         return Marks::default();
     }
-    let has_scenario = |it: &&Defect| it.shown_by.iter().any(|by| by.can_show_in(cell));
-    let is_met =
-        |it: &&Defect| cell.failed_checks().iter().any(|check| it.has_signature(cell, check));
-    let defects = defects.iter().filter(|it| has_scenario(it) || is_met(it)).collect_vec();
     match cell.outcome() {
-        Outcome::Pass => mark_pass(&defects, cell),
-        outcome if outcome.is_failure() => mark_failure(&defects, cell),
+        Outcome::Pass => mark_pass(defects, cell),
+        outcome if outcome.is_failure() => mark_failure(defects, cell),
         _ => Marks::default(),
     }
 }
 
 /// A planted fault must show, and a user's scenario may share no more than a built-in one's name.
-fn can_show_defects(cell: &Cell) -> bool {
+pub fn can_show_defects(cell: &Cell) -> bool {
     cell.stack.condition.is_empty() && !cell.is_users_scenario
+}
+
+/// Whether a defect could excuse `scenario`, on a stack where the plain kernel stops.
+pub fn needs_plain_kernel(scenario: &Scenario) -> bool {
+    let mut symptoms = all().iter().flat_map(|defect| &defect.shown_by);
+    scenario.needs_gpu && scenario.is_built_in() && symptoms.any(|it| it.scenario == scenario.name)
 }
 
 /// The failed checks that no defect explains, in a cell where defects explain the others.
@@ -53,34 +71,24 @@ pub fn left_over<'a>(defects: &[Defect], cell: &'a Cell) -> Vec<&'a str> {
     if cell.defect().is_some() || !can_show_defects(cell) {
         return Vec::new();
     }
-    let matches = best_matches(&defects.iter().collect_vec(), cell);
-    let checks = cell.failed_checks().iter().zip(matches);
-    let left = checks.filter(|(_, best)| !best.is_some_and(|(_, it)| it.is_covered()));
-    let left = left.map(|(check, _)| check.as_str()).collect_vec();
-    if left.len() < cell.failed_checks().len() { left } else { Vec::new() }
+    unexplained_beside_known(cell, &matches_in(defects, cell))
 }
 
-/// The known defect that covers the stack of a generated kernel's cell, and has this signature.
-pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
-    let mut covering = all().iter().filter(|it| it.coverage_of(&cell.facts).is_covered());
-    covering.find(|it| cell.stack.condition.is_empty() && it.has_signature(cell, signature))
-}
-
-fn note(defect: &Defect, cell: &Cell, relation: DefectRelation) -> Note {
-    Note::Defect { id: defect.id.clone(), release: release(defect, cell), relation }
-}
-
-fn mark_pass(defects: &[&Defect], cell: &Cell) -> Marks {
-    let seen = defects.iter().filter(|it| it.coverage_of(&cell.facts) == Coverage::Seen);
-    let did_not_show = |defect: &&Defect| {
-        note(defect, cell, DefectRelation::DidNotShow { is_intermittent: defect.intermittent })
-    };
-    let comes_and_goes = |it: &&Defect| it.intermittent && it.coverage_of(&cell.facts).is_covered();
-    Marks {
-        allows_flake: defects.iter().any(comes_and_goes),
-        notes: seen.map(did_not_show).collect(),
-        ..Marks::default()
+fn unexplained_beside_known<'a>(cell: &'a Cell, matches: &[Option<Match>]) -> Vec<&'a str> {
+    if !matches.iter().any(explains) {
+        return Vec::new();
     }
+    let checks = cell.failed_checks().iter().zip(matches);
+    checks.filter(|(_, found)| !explains(found)).map(|(check, _)| check.as_str()).collect()
+}
+
+/// The known defect that explains the fault with this signature, in a generated kernel's cell.
+pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
+    if !cell.stack.condition.is_empty() || cell.peers().is_on_dead_stack {
+        return None;
+    }
+    let mut covering = all().iter().filter(|it| it.coverage_of(&cell.facts).is_covered());
+    covering.find(|it| it.has_signature(cell, signature))
 }
 
 /// For each failed check, the defect that explains it, or else one that only looks like it.
@@ -88,78 +96,140 @@ pub fn best_matches<'a>(
     defects: &[&'a Defect],
     cell: &Cell,
 ) -> Vec<Option<(&'a Defect, Coverage)>> {
-    let best_match = |check: usize| {
-        let showing = defects.iter().filter(|it| it.fits(cell, check));
-        showing.map(|it| (*it, it.coverage_of(&cell.facts))).min_by_key(|(_, it)| !it.is_covered())
+    let matches = matches_in(defects.iter().copied(), cell).into_iter();
+    matches.map(|found| found.map(|it| (it.defect, it.coverage))).collect()
+}
+
+fn matches_in<'a>(
+    defects: impl IntoIterator<Item = &'a Defect> + Clone,
+    cell: &Cell,
+) -> Vec<Option<Match<'a>>> {
+    let best_match = |place: usize| {
+        let matches = defects.clone().into_iter().filter_map(|defect| {
+            let cause = defect.cause_of(cell, place)?;
+            Some(Match { defect, coverage: defect.coverage_of(&cell.facts), cause })
+        });
+        matches.min_by_key(|found| !found.coverage.is_covered())
     };
     (0..cell.failed_checks().len()).map(best_match).collect()
 }
 
-fn mark_failure(defects: &[&Defect], cell: &Cell) -> Marks {
-    let matches = best_matches(defects, cell);
-    let is_explained = matches.iter().all(|one| one.is_some_and(|(_, it)| it.is_covered()));
-    let found = matches.into_iter().flatten().unique_by(|(defect, _)| &defect.id).collect_vec();
-    let mut marks = Marks {
-        excuse: found.first().filter(|_| is_explained).map(|(defect, _)| defect.id.clone()),
-        allows_flake: is_explained && found.iter().any(|(defect, _)| defect.intermittent),
-        ..Marks::default()
-    };
-    for (defect, coverage) in found {
-        let summary = defect.summary.clone();
-        if coverage.is_covered() {
-            let relation = DefectRelation::Explains {
-                is_inferred: coverage != Coverage::Seen,
-                explains_all: is_explained,
-                summary,
-                workaround: defect.workaround.clone(),
-            };
-            marks.notes.push(note(defect, cell, relation));
+fn note(defect: &Defect, cell: &Cell, relation: DefectRelation) -> Note {
+    Note::Defect { id: defect.id.clone(), release: release(defect, cell), relation }
+}
+
+fn mark_pass(defects: &[Defect], cell: &Cell) -> Marks {
+    let defects = defects.iter().filter(|it| it.shown_by.iter().any(|by| by.can_show_in(cell)));
+    let absence = |defect: &Defect| {
+        let relation = if defect.would_be_fixed_in(cell) {
+            DefectRelation::NoLongerShows
+        } else if defect.coverage_of(&cell.facts) == Coverage::Seen {
+            DefectRelation::DidNotShow { is_intermittent: defect.intermittent }
         } else {
-            marks.evidence.push(note(defect, cell, DefectRelation::Resembles { summary }));
+            return None;
+        };
+        Some(note(defect, cell, relation))
+    };
+    let comes_and_goes = |it: &Defect| it.intermittent && it.coverage_of(&cell.facts).is_covered();
+    Marks {
+        allows_flake: defects.clone().any(comes_and_goes),
+        notes: defects.filter_map(absence).collect(),
+        ..Marks::default()
+    }
+}
+
+fn mark_failure(defects: &[Defect], cell: &Cell) -> Marks {
+    let matches = matches_in(defects, cell);
+    let is_explained = matches.iter().all(explains);
+    let found = matches.iter().flatten().unique_by(|found| &found.defect.id).collect_vec();
+    let mut marks = Marks {
+        excuse: found.first().filter(|_| is_explained).map(|found| found.defect.id.clone()),
+        allows_flake: is_explained && found.iter().any(|found| found.defect.intermittent),
+        amendment: lead(cell, &matches),
+        notes: Vec::new(),
+    };
+    for &Match { defect, coverage, .. } in found {
+        let summary = defect.summary.clone();
+        if !coverage.is_covered() {
+            marks.amendment.evidence.push(note(
+                defect,
+                cell,
+                DefectRelation::Resembles { summary },
+            ));
+            continue;
         }
+        let standing = match coverage {
+            Coverage::Seen => Standing::Seen,
+            _ if defect.is_newer_in(cell) => Standing::Persists,
+            _ => Standing::Inferred,
+        };
+        let workaround = defect.workaround.clone();
+        let relation =
+            DefectRelation::Explains { standing, explains_all: is_explained, summary, workaround };
+        marks.notes.push(note(defect, cell, relation));
     }
     marks
 }
 
+/// A cell leads with a failure that is new beside known ones. With none, it has the cause of its
+/// defect's symptom.
+fn lead(cell: &Cell, matches: &[Option<Match>]) -> Amendment {
+    let new = unexplained_beside_known(cell, matches);
+    let of_known = matches.get(place_of_cause(cell)).copied().filter(explains).flatten();
+    let cause = of_known.map(|known| match new.first() {
+        Some(check) => cause_of_check(cell, check),
+        None => known.cause,
+    });
+    let changed = cause.filter(|cause| *cause != observed_cause(cell));
+    let evidence =
+        new.iter().filter_map(|check| mismatch(cell, check)).cloned().map(Note::NewFailure);
+    Amendment {
+        // The advice for these causes is the same on every distribution.
+        finding: changed.map(|cause| Finding::new(cause, Distro::Other).into()),
+        evidence: evidence.collect(),
+    }
+}
+
+fn cause_of_check(cell: &Cell, check: &str) -> Cause {
+    let of_fault = faults(cell, check).next().map(|fault| fault.kind);
+    of_fault.or_else(|| mismatch(cell, check)?.cause).unwrap_or(Cause::Unknown)
+}
+
+/// The faults with this signature in a generated kernel's cell.
+fn faults<'a>(cell: &'a Cell, signature: &'a str) -> impl Iterator<Item = &'a Fault> {
+    let faults = cell.explored.iter().flat_map(|explored| &explored.faults);
+    faults.filter(move |fault| fault.signature == signature)
+}
+
 /// Such as `cuda-gdb 12.9.79`.
 fn release(defect: &Defect, cell: &Cell) -> String {
-    match defect.part.release_in(&cell.facts) {
-        (None, _) => format!("a {} of unknown version", defect.part),
-        (Some(version), _) if defect.build.is_some() => {
-            format!("this build of {} {version}", defect.part)
-        }
-        (Some(version), _) => format!("{} {version}", defect.part),
+    let tool = defect.part;
+    match tool.release_in(&cell.facts) {
+        (None, _) => format!("a {tool} of unknown version"),
+        (Some(version), _) if defect.build.is_some() => format!("this build of {tool} {version}"),
+        (Some(version), _) => format!("{tool} {version}"),
     }
 }
 
 impl Defect {
-    /// Whether the failed check of `cell` at `place` looks like this defect, in whatever release.
-    fn fits(&self, cell: &Cell, place: usize) -> bool {
-        let is_of_session = cell.cause().is_some_and(|cause| SESSION_CAUSES.contains(&cause));
-        self.shown_by.iter().any(|by| by.is_in(cell, place))
-            || is_of_session && self.has_signature(cell, &cell.failed_checks()[place])
-    }
-}
-
-impl Symptom {
-    /// A stored cell leaves some checks to a live program, and cannot show what only those show.
-    pub fn can_show_in(&self, cell: &Cell) -> bool {
-        self.scenario == cell.scenario
-            && (cell.stack.is_stored() || !self.stored)
-            && !self.checks.iter().all(|check| cell.live_checks.contains(check))
+    /// The cause of the failed check at `place`, if that looks like this defect in whatever release.
+    fn cause_of(&self, cell: &Cell, place: usize) -> Option<Cause> {
+        if let Some(symptom) = self.shown_by.iter().find(|by| by.is_in(cell, place)) {
+            return Some(symptom.cause);
+        }
+        let check = &cell.failed_checks()[place];
+        let fits =
+            self.has_signature(cell, check) && SESSION_CAUSES.contains(&observed_cause(cell));
+        fits.then(|| cause_of_check(cell, check))
     }
 
-    /// Whether the failed check of `cell` at `place` is this symptom.
-    fn is_in(&self, cell: &Cell, place: usize) -> bool {
-        // A hang or a crash ends a session, so it is that of the last check. Otherwise the cell's
-        // cause is that of its first.
-        let is_last = place + 1 == cell.failed_checks().len();
-        let gave_cause = if cell.outcome() == Outcome::Fail { place == 0 } else { is_last };
-        let cause = cell.cause().unwrap_or(Cause::Unknown);
-        let has_cause = self.cause.map_or(SESSION_CAUSES.contains(&cause), |own| own == cause);
-        self.can_show_in(cell)
-            && self.checks.contains(&cell.failed_checks()[place])
-            && (self.outcome == cell.outcome() || !is_last && self.outcome == Outcome::Fail)
-            && (has_cause || !gave_cause)
+    /// Whether `check` failed in a generated kernel's cell, with one of this defect's signatures
+    /// and answers.
+    fn has_signature(&self, cell: &Cell, check: &str) -> bool {
+        let has_answer = |fault: &Fault| self.signatures_seen.iter().any(|it| it.fits(&fault.seen));
+        cell.needs_gpu
+            && faults(cell, check).next().is_some()
+            && self.signatures.iter().any(|glob| glob_matches(glob, check))
+            && faults(cell, check).all(has_answer)
     }
 }

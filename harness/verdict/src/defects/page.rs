@@ -2,11 +2,16 @@
 
 use itertools::Itertools;
 
-use super::{Defect, all, table_by_release};
+use super::{Defect, all, count_by_severity, retired, table_by_release};
 
 fn page() -> String {
     let head = include_str!("page.md").replace("{table}", &table_by_release(all()));
-    head + &all().iter().map(section).join("")
+    let head = head.replace("{count}", &count_by_severity(all()));
+    let retired = retired().iter().map(|retired| format!("- {retired}\n")).join("");
+    let sections = all().iter().map(section).join("");
+    format!(
+        "{head}{sections}\n## Merged and withdrawn\n\nStored runs may still name these.\n\n{retired}"
+    )
 }
 
 fn section(defect: &Defect) -> String {

@@ -8,48 +8,69 @@ use warpcheck_core::support::Version;
 use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::wrap;
 
-use super::defect::{Coverage, Defect, Part, Symptom};
+use super::{Coverage, Defect, Fate, Part, Retired, Severity, Symptom};
 
 impl Defect {
     /// What a reader needs besides the summary, each under its label.
     pub(super) fn details(&self) -> Vec<(&'static str, String)> {
-        let releases = |listed: &[Version]| format!("{} {}", self.part, listed.iter().join(", "));
-        let build = self.build.as_ref().map(|build| format!(", only in {build}'s build"));
+        let listed = |label, list: &[Version], text| (label, (!list.is_empty()).then_some(text));
+        let releases = |list: &[Version]| format!("{} {}", self.part, list.iter().join(", "));
+        let build = self.build.iter().map(|build| format!(", in {build}'s build")).join("");
         let steadiness = if self.intermittent { "; it comes and goes" } else { "" };
-        let wrong = format!("{}{}{steadiness}", releases(&self.wrong), build.unwrap_or_default());
+        let drivers = format!("{} and later", self.only_on_drivers.iter().join(", "));
+        let tested = self.workaround_shown_by.join(", ");
         let details = [
-            ("wrong in", Some(wrong)),
-            (
-                "on driver",
-                (!self.only_on_drivers.is_empty()).then(|| self.only_on_drivers.iter().join(", ")),
-            ),
-            ("right in", (!self.right.is_empty()).then(|| releases(&self.right))),
-            ("shown by", Some(self.shown_by.iter().join("; "))),
+            ("severity", Some(self.severity.to_string())),
+            ("at fault", Some(format!("The {}. {}", self.at_fault, self.control))),
+            ("wrong in", Some(format!("{}{build}{steadiness}", releases(&self.wrong)))),
+            listed("on driver", &self.only_on_drivers, drivers),
+            listed("right in", &self.right, releases(&self.right)),
+            ("seen on", Some(self.hardware())),
+            ("shown by", Some(self.shown_by.iter().map(|by| &by.scenario).unique().join(", "))),
             ("workaround", Some(self.workaround.clone())),
+            ("tested by", (!tested.is_empty()).then_some(tested)),
             ("NVIDIA", self.nvidia_note.clone()),
         ];
         details.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
+    fn hardware(&self) -> String {
+        let driver = |label: &String| match label.strip_prefix("compat:") {
+            Some(branch) => format!("the forward-compatibility libraries of {branch}"),
+            None => format!("driver {label} as installed"),
+        };
+        let drivers = self.seen_on.drivers.iter().map(driver).join(", and with ");
+        format!("{}, with {drivers}", self.seen_on.gpus.iter().join(", "))
+    }
+
+    /// A line for each symptom, wrapped as the rest of the entry is in a terminal.
+    pub fn symptom_lines(&self) -> String {
+        self.shown_by.iter().map(|symptom| labelled("symptom", &symptom.to_string())).join("")
+    }
+
     /// One line for someone who has `release` installed. `None` if the defect does not cover it.
     pub fn warning(&self, release: &Version) -> Option<String> {
-        let Self { id, part, summary, workaround, .. } = self;
-        let has = match (self.coverage(release), &self.build) {
-            (Coverage::Seen, Some(build)) => format!("{build}'s build of {part} {release} has"),
-            (Coverage::Seen, None) => format!("{part} {release} has"),
-            (Coverage::Inferred, _) => format!("{part} {release} was not tried, and likely has"),
-            (Coverage::SeenRight | Coverage::Outside, _) => return None,
+        let Self { id, summary, workaround, .. } = self;
+        let has = match self.coverage(release) {
+            Coverage::Seen => "has",
+            Coverage::Inferred => "was not tried, and likely has",
+            Coverage::SeenRight | Coverage::Outside => return None,
         };
-        Some(format!("{has} the known defect {id}: {summary} {workaround}"))
+        let build = self.build.iter().map(|build| format!("{build}'s build of ")).join("");
+        let tool = self.part;
+        Some(format!("{build}{tool} {release} {has} the known defect {id}: {summary} {workaround}"))
     }
+}
+
+fn labelled(label: &str, text: &str) -> String {
+    wrap(&format!("  {label:12}"), text)
 }
 
 /// For a terminal: several lines, wrapped to 80 columns.
 impl Display for Defect {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(&wrap(&format!("{}: ", self.id), &self.summary))?;
-        let line = |(label, text): &(&str, String)| wrap(&format!("  {label:12}"), text);
-        f.write_str(&self.details().iter().map(line).join(""))
+        f.write_str(&self.details().iter().map(|(label, text)| labelled(label, text)).join(""))
     }
 }
 
@@ -57,8 +78,33 @@ impl Display for Symptom {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let checks = self.checks.iter().map(|check| format!("`{check}`")).join(", ");
         let stored = if self.stored { " on stored stops" } else { "" };
-        write!(f, "{}{stored} ({} at {checks})", self.scenario, self.outcome)
+        write!(f, "{}{stored} ({} at {checks}) sees {}", self.scenario, self.outcome, self.seen)
     }
+}
+
+impl Display for Retired {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match &self.fate {
+            Fate::MergedInto(other) => {
+                write!(f, "{} was merged into {other}, which has the same root cause.", self.id)
+            }
+            Fate::Withdrawn(why) => write!(f, "{} was withdrawn. {why}", self.id),
+        }
+    }
+}
+
+/// How many defects there are of each severity, in words.
+pub fn count_by_severity(defects: &[Defect]) -> String {
+    let count = |severity| defects.iter().filter(|defect| defect.severity == severity).count();
+    format!(
+        "{} defects: {} give a wrong answer with no warning, {} lose a stop or crash, {} refuse \
+         what should work, and {} are cosmetic",
+        defects.len(),
+        count(Severity::Wrong),
+        count(Severity::Lost),
+        count(Severity::Unavailable),
+        count(Severity::Cosmetic)
+    )
 }
 
 /// A Markdown table for each part that has defects, padded to read well in a terminal too.

@@ -1,8 +1,8 @@
-//! A known defect excuses nothing on a stack where even the plain kernel cannot be debugged.
+//! A known defect excuses nothing on a stack that was not seen to debug a kernel.
 
 use std::collections::HashSet;
 
-use warpcheck_core::model::Cell;
+use warpcheck_core::model::{Cell, Outcome};
 
 /// For each cell, whether the scenario `plain` has failed on its stack. A node on which it passed
 /// is sound, whatever it did on other nodes.
@@ -16,4 +16,15 @@ pub fn on_dead_stacks(cells: &[Cell], plain: &str) -> Vec<bool> {
     let is_on_dead_stack =
         |cell: &Cell| dead.contains(&cell.stack) && !sound.contains(&place(cell));
     cells.iter().map(is_on_dead_stack).collect()
+}
+
+/// For each cell, whether it needs a GPU, and nothing has shown a kernel's state on its stack. The
+/// plain kernel shows that. A shard or a search that lacks it must have another such cell.
+pub fn on_unproven_stacks(cells: &[Cell]) -> Vec<bool> {
+    let has_read_kernel = |cell: &&Cell| {
+        let mut tallies = cell.explored.iter().flat_map(|explored| explored.values.values());
+        cell.needs_gpu && (cell.outcome() == Outcome::Pass || tallies.any(|it| it.right > 0))
+    };
+    let proven: HashSet<_> = cells.iter().filter(has_read_kernel).map(|cell| &cell.stack).collect();
+    cells.iter().map(|cell| cell.needs_gpu && !proven.contains(&cell.stack)).collect()
 }

@@ -45,7 +45,17 @@ impl Expectations {
         let cell =
             cell.with_judgement(Judgement { amendment: blame.clone(), ..Judgement::default() });
         let marks = defects::mark(defects::all(), &cell);
-        let verdict = verdict(entry, &cell, snapshot_changed, marks.excuse.is_some());
+        let amendment = Amendment {
+            finding: marks.amendment.finding.or(blame.finding),
+            evidence: [marks.amendment.evidence, blame.evidence].concat(),
+        };
+        // An entry may hold the cause that a known defect has since put another in the place of.
+        let is_as_before = entry.is_some_and(|entry| entry.describes(&cell));
+        let cell =
+            cell.with_judgement(Judgement { amendment: amendment.clone(), ..Judgement::default() });
+        let is_expected =
+            entry.map_or(marks.excuse.is_some(), |it| is_as_before || it.describes(&cell));
+        let verdict = verdict(entry, &cell, snapshot_changed, is_expected);
 
         let mut notes = marks.notes;
         if snapshot.is_some() && !snapshot_changed {
@@ -64,7 +74,7 @@ impl Expectations {
             snapshot_diff: snapshot.map(|change| change.diff),
             changed_since_pass,
             notes,
-            amendment: Amendment { evidence: [blame.evidence, marks.evidence].concat(), ..blame },
+            amendment,
         };
         cell.with_judgement(judgement)
     }
@@ -111,11 +121,12 @@ impl Expectations {
     }
 }
 
+/// `is_expected` says whether the entry describes the failure, or else a known defect explains it.
 fn verdict(
     entry: Option<&Entry>,
     cell: &Cell,
     snapshot_changed: bool,
-    is_excused: bool,
+    is_expected: bool,
 ) -> Verdict {
     let entry_has = |test: &dyn Fn(&Entry) -> bool| entry.is_some_and(test);
     match (entry.map(|entry| entry.outcome), cell.outcome()) {
@@ -124,7 +135,7 @@ fn verdict(
         (_, Outcome::Unsupported) => Verdict::Ok,
         (None | Some(Outcome::Pass), Outcome::Pass) if snapshot_changed => Verdict::Changed,
         (None, Outcome::Pass) => Verdict::Ok,
-        (None, _) if is_excused => Verdict::Known,
+        (None, _) if is_expected => Verdict::Known,
         (None, _) => Verdict::New,
         (Some(Outcome::Pass), outcome) if outcome.is_failure() => Verdict::Regressed,
         _ if entry_has(&|entry| entry.changed_way(cell).is_some()) => Verdict::Changed,
@@ -135,7 +146,7 @@ fn verdict(
         }
         (_, Outcome::Pass) if entry_has(&|entry| entry.flaky) => Verdict::Ok,
         (_, Outcome::Pass) => Verdict::Fixed,
-        _ if entry_has(&|entry| entry.describes(cell)) => Verdict::Known,
+        _ if is_expected => Verdict::Known,
         _ => Verdict::Changed,
     }
 }
