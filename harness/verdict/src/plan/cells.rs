@@ -7,13 +7,14 @@ use warpcheck_core::config::{Config, DriverSpec, Labelled, SandboxKind};
 use warpcheck_core::model::{CellKey, Shard, StackKey};
 use warpcheck_core::probe::Machine;
 use warpcheck_core::support::{Error, Result, digest};
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::scenario::{CONTROL, Scenario};
 
 use super::excluded::{Excluded, exclusion};
 use super::filter::{Filter, Part};
 use super::rules::Versions;
 use super::stack::{self, Stack};
 use super::stored::{self, StoredCells};
+use crate::defects::needs_plain_kernel;
 
 /// The most cells in a plan. The reports are designed for a tenth of this number.
 const CELL_LIMIT: usize = 100_000;
@@ -47,6 +48,19 @@ pub struct Planned<'a> {
 impl Planned<'_> {
     pub fn to_run(&self) -> &Scenario {
         self.stored.as_deref().unwrap_or(self.scenario)
+    }
+}
+
+impl Row<'_> {
+    /// Keeps the cells whose turn it is. If known defects may fail all of those that need a GPU, the
+    /// plain kernel stays too, since nothing else would show that the stack works.
+    fn keep(&mut self, mut has_turn: impl FnMut() -> bool) {
+        let plain = self.cells.iter().find(|cell| cell.scenario.name == CONTROL).cloned();
+        self.cells.retain(|_| has_turn());
+        let on_gpu = self.cells.iter().filter(|cell| cell.scenario.needs_gpu && cell.bar.is_none());
+        if on_gpu.map(|cell| needs_plain_kernel(cell.scenario)).all_equal_value() == Ok(true) {
+            self.cells.splice(..0, plain);
+        }
     }
 }
 
@@ -126,7 +140,7 @@ impl<'a> Plan<'a> {
         let whole = rows.iter().map(|row| (row.stack.key.clone(), scenarios_of(row))).collect();
         for of_arch in by_arch(&mut rows) {
             let mut turns = (1..=count).cycle();
-            of_arch.iter_mut().for_each(|row| row.cells.retain(|_| turns.next() == Some(index)));
+            of_arch.iter_mut().for_each(|row| row.keep(|| turns.next() == Some(index)));
         }
         rows.retain(|row| !row.cells.is_empty());
         Self {
