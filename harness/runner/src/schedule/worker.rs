@@ -182,10 +182,11 @@ impl<'a> BatchRun<'a> {
         }
         let has_passed =
             |smoke: &Cell| smoke.outcome() == Outcome::Pass && smoke.verdict() != Verdict::Flaky;
-        let needs_gpu = self.waiting.iter().any(|scenario| scenario.needs_gpu);
+        // Sessions on stored stops share nothing, so no smoke cell has to go first.
+        let is_stored = self.batch.preparer.stack.key.is_stored();
         let (is_sound, shared) = thread::scope(|scope| {
             let opening = scope.spawn(|| SharedGpu::open(context, batch, jobs));
-            let is_sound = if needs_gpu { self.smoke().map(has_passed) } else { Ok(true) };
+            let is_sound = if is_stored { Ok(true) } else { self.smoke().map(has_passed) };
             (is_sound, opening.join().expect("opening does not panic"))
         });
         self.shared = Some(shared);
