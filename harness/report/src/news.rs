@@ -20,6 +20,8 @@ pub fn lines(run: &Run) -> Vec<String> {
     let cells = run.cells.iter().filter(|cell| cell.needs_gpu && tells_of_release(cell));
     let cells =
         cells.filter(|cell| !matches!(cell.cause(), Some(Cause::GpuInjection | Cause::NoDevice)));
+    // A packager's damage says nothing of the release.
+    let cells = cells.filter(|cell| cell.findings().iter().all(|it| it.damaged.is_none()));
     let mut lines = Vec::new();
     for part in Part::iter() {
         let mut by_release: BTreeMap<Version, Vec<&Cell>> = BTreeMap::new();

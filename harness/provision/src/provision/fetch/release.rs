@@ -98,6 +98,10 @@ impl Release {
 
     pub fn title(&self) -> String {
         match &self.further[..] {
+            // Only NVIDIA's repositories have a prefix. Their builds are told from conda-forge's.
+            [] if self.wanted.contains(':') => {
+                format!("{} {} from NVIDIA", self.component, self.version)
+            }
             [] => format!("{} {}", self.component, self.version),
             [name] if self.wanted.starts_with(name) => format!("{name} {}", self.version),
             names => format!("{} for toolkit {}", names.join(", "), self.version),
