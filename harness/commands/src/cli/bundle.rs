@@ -38,7 +38,7 @@ pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
     let mut project = args.selection.load(&Location::default())?;
     if let Some(seeds) = args.seeds {
-        Search { seeds, builds: vec![Build::Debug], reduce_time: None }.add_to(&mut project)?;
+        Search { seeds, builds: vec![Build::Debug], reduce_time: None }.add_to(&mut project);
     }
     let exit = runner::bundle(&project, &args.selection.axes, &args.archs, &args.out)?;
     super::print(format_args!(

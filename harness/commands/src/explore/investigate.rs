@@ -215,7 +215,7 @@ impl Investigator<'_> {
         time: Duration,
     ) -> Result<Vec<Cell>> {
         let walked = listings.iter().map(|(name, listing)| subject::scenario(name, listing));
-        self.project.scenarios = walked.chain(plain.into_iter().map(Ok)).try_collect()?;
+        self.project.scenarios = walked.chain(plain).collect();
         let scratch = Scratch::new()?;
         let (out, jobs, time_limit) = (scratch.path.clone(), self.options.jobs, Some(time));
         let options = Options {

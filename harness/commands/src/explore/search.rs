@@ -15,7 +15,7 @@ use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 use super::generate::VERSION;
 use super::investigate::Investigator;
 use super::listing::Build;
-use super::subject::{self, Seeds, Subject};
+use super::subject::{Seeds, Subject};
 
 /// The time for reducing and blaming, where there is no time limit to take a share of.
 const REDUCE_TIME: Duration = Duration::from_secs(20 * 60);
@@ -51,12 +51,10 @@ impl Search {
     }
 
     /// Adds the programs to `project`, for a run or for a bundle.
-    pub fn add_to(&self, project: &mut Project) -> Result<()> {
+    pub fn add_to(&self, project: &mut Project) {
         let subjects = Subject::all(&self.seeds, &self.builds);
-        let scenarios: Vec<_> = subjects.into_iter().map(Subject::scenario).try_collect()?;
-        project.scenarios.extend(scenarios);
+        project.scenarios.extend(subjects.into_iter().map(Subject::scenario));
         project.seeds = Some(self.seeds.to_string());
-        Ok(())
     }
 
     pub fn run(
@@ -66,7 +64,7 @@ impl Search {
         options: &Options,
     ) -> Result<RunResult> {
         prepare(project);
-        self.add_to(project)?;
+        self.add_to(project);
         let limit = options.time_limit;
         let reduce_time = self.reduce_time.unwrap_or(limit.map_or(REDUCE_TIME, |limit| limit / 3));
         let time_limit = limit.map(|limit| limit.saturating_sub(reduce_time));
@@ -96,7 +94,7 @@ impl Search {
     ) -> Result<RunResult> {
         let mut run = Run::load(&options.out)?;
         let is_own = |(name, it): (&String, &Reproducer)| {
-            Subject::named(name).is_some() && it.about == subject::about()
+            Subject::named(name).is_some() && it.generator == Some(VERSION)
         };
         if run.scenarios.is_empty() || !run.scenarios.iter().all(is_own) {
             return Err(Error::input(format!(

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use warpcheck_core::support::{Document, Result};
 use warpcheck_session::agent::Wire;
-use warpcheck_session::scenario::{Scenario, Step};
+use warpcheck_session::scenario::{Code, Recipe, Scenario, Source, Step};
 use warpcheck_session::session::{Launch, Limits, Observation, SessionKind};
 
 use super::generate::{VERSION, generate};
-use super::listing::{Build, KERNEL, Listing};
+use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing};
 use super::walk::walk;
 use super::write::write;
 
@@ -93,10 +93,10 @@ impl Subject {
     }
 
     /// The seed stands for the program's text, which would be most of a run's file.
-    pub fn scenario(self) -> Result<Scenario> {
+    pub fn scenario(self) -> Scenario {
         let source_command = Some(self.command_to_write());
-        let scenario = walked(&self.name(), &self.listing(), ProbeWalk::Seed(self))?;
-        Ok(Scenario { source_command, ..scenario })
+        let scenario = walked(&self.name(), &self.listing(), ProbeWalk::Seed(self));
+        Scenario { source_command, ..scenario }
     }
 }
 
@@ -126,11 +126,6 @@ impl Listing {
     }
 }
 
-/// What each generated scenario is about. A stored run tells its generator by this.
-pub fn about() -> String {
-    format!("Read the values at the probes of a kernel from version {VERSION} of the generator")
-}
-
 /// The session with a generated program, which walks from probe to probe.
 enum ProbeWalk {
     /// A search holds a thousand of these, so the listing is made again when it is needed.
@@ -158,18 +153,40 @@ impl SessionKind for ProbeWalk {
         };
         walk(listing, &listing.file(), wire, launch, limits)
     }
+
+    fn debugs_without_steps(&self) -> bool {
+        true
+    }
+
+    /// It stops at the start of the kernel, as [`Build::steps_to_kernel`] does.
+    fn own_script(&self) -> Vec<String> {
+        let (Self::Seed(Subject { build, .. }) | Self::Listing(Listing { build, .. })) = self;
+        let stop = match build {
+            Build::Lines => format!("set {BREAK_ON_LAUNCH} application"),
+            _ => format!("break {KERNEL}"),
+        };
+        vec![stop, format!("# Expect: a stop on the {}", build.side()), "run".into()]
+    }
 }
 
 /// The scenario that walks through a program which no seed stands for.
-pub fn scenario(name: &str, listing: &Listing) -> Result<Scenario> {
+pub fn scenario(name: &str, listing: &Listing) -> Scenario {
     walked(name, listing, ProbeWalk::Listing(listing.clone()))
 }
 
-/// The steps are what a report offers for a first look by hand. The walk has no use for them.
-fn walked(name: &str, listing: &Listing, session: ProbeWalk) -> Result<Scenario> {
-    let last =
-        [format!("print = 'blockDim.x', is = {}", listing.threads), "finish-program = true".into()];
-    let steps = listing.build.steps_to_kernel().into_iter().chain(last).join(" }, { ");
-    let keys = format!("about = '{}'\nsteps = [{{ {steps} }}]\n", about());
-    Ok(Scenario { session: Arc::new(session), ..listing.scenario(name, &keys)? })
+fn walked(name: &str, listing: &Listing, session: ProbeWalk) -> Scenario {
+    let is_optimised = listing.build == Build::Lines;
+    let recipe = Recipe {
+        sources: vec![Source { name: listing.file(), text: listing.text.clone() }],
+        library: None,
+        flags: Recipe::optimising_flags(is_optimised).collect(),
+        code: Code::Native,
+        device_debug: !is_optimised,
+    };
+    Scenario {
+        about: "Read the values at the probes of a generated kernel".into(),
+        generator: Some(VERSION),
+        needs_gpu: listing.build != Build::Host,
+        ..Scenario::generated(name, recipe, Arc::new(session))
+    }
 }

@@ -298,7 +298,7 @@ fn only_an_optimised_build_is_excused_for_its_lack_of_debug_information(
     let (subject, hung) = (Subject { seed: 1, build }, cell("13.2", "13.2", &["continue"]));
     let listing = subject.listing();
     let found = reproducer::scenario("found", &listing, &Signature::all_in(&hung)[0], None);
-    for scenario in [subject.scenario().unwrap(), found.unwrap()] {
+    for scenario in [subject.scenario(), found.unwrap()] {
         assert_eq!(scenario.needs_only_lines(), build == Build::Lines, "{}", scenario.name);
     }
 }

@@ -110,6 +110,9 @@ pub struct Reproducer {
     pub area: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// For a program of `explore`: the version of the generator that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generator: Option<u32>,
     /// Source text by file name.
     pub sources: BTreeMap<String, String>,
     /// Shell lines that build the program. `$ARCH` stands for an architecture such as `sm_90`.

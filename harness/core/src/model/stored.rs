@@ -90,7 +90,7 @@ pub struct StoredCell {
     /// Every try, the first included, when the cell was run more than once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tries: Vec<Try>,
-    /// A try in company under `--jobs` that did not count, after which the cell was run alone.
+    /// A try on a shared GPU under `--jobs` that did not count, after which the cell was run alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_try: Option<Try>,
     /// When the cell really ran, if `--reuse` took it over from another run.

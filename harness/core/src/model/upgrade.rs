@@ -54,10 +54,18 @@ fn sources_at_end(lines: &[String]) -> Vec<NoteSource> {
     sources
 }
 
+fn generator_in(about: &str) -> Option<u32> {
+    let rest = about.strip_prefix("Read the values at the probes of a kernel from version ")?;
+    rest.strip_suffix(" of the generator")?.parse().ok()
+}
+
 impl Run {
     /// Earlier releases recorded no revision. The reproducer stands in for it, and a program whose
     /// sources are not in that is taken to be the same on one machine only.
     pub(crate) fn upgrade(&mut self) {
+        for reproducer in self.scenarios.values_mut().filter(|it| it.generator.is_none()) {
+            reproducer.generator = generator_in(&reproducer.about);
+        }
         let scenarios = &self.scenarios;
         let with_revision = |cell: Observed| {
             let reproducer = scenarios.get(&cell.scenario);

@@ -48,7 +48,8 @@ pub(super) fn missing_proof(
     controls: &Controls,
 ) -> Option<Error> {
     let has = |test: fn(&Action) -> bool| scenario.steps.iter().any(|step| test(&step.action));
-    let debugs_program = has(|it| matches!(it, Action::Resume(_) | Action::Attach | Action::Serve));
+    let debugs_program = scenario.session.debugs_without_steps()
+        || has(|it| matches!(it, Action::Resume(_) | Action::Attach | Action::Serve));
     // cuda-gdb reads a core dump with no driver, so a scenario that only opens one has none to prove.
     if !debugs_program && !has(|action| matches!(action, Action::Launch | Action::Sanitize(_))) {
         return None;

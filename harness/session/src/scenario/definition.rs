@@ -32,6 +32,8 @@ pub struct Scenario {
     pub target: Target,
     /// A shell command that writes the sources. A run holds it in place of their text.
     pub source_command: Option<String>,
+    /// The version of the generator that made the program, if one did.
+    pub generator: Option<u32>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub unprivileged: bool,
@@ -66,6 +68,34 @@ pub struct Files {
 impl Scenario {
     /// The area of the programs that `explore` makes.
     pub const GENERATED: &str = "explore";
+
+    /// A generated program, with a kind of `session` that needs no steps.
+    pub fn generated(name: &str, recipe: Recipe, session: Arc<dyn SessionKind>) -> Self {
+        let sources = recipe.sources.iter().map(|it| (it.name.clone(), it.text.clone())).collect();
+        let document = Document { name: name.to_owned(), text: String::new() };
+        Self {
+            name: name.to_owned(),
+            area: Some(Self::GENERATED.into()),
+            about: String::new(),
+            tags: Vec::new(),
+            needs_gpu: true,
+            needs_arch: None,
+            needs_releases: Releases::default(),
+            needs_library: None,
+            proof: None,
+            setup: None,
+            target: Target::Compiled(recipe),
+            source_command: None,
+            generator: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            unprivileged: false,
+            is_exclusive: false,
+            session,
+            steps: Vec::new(),
+            files: Files { document, sources },
+        }
+    }
 
     /// Whether this is one of warpcheck's own scenarios, from the binary or from a bundle. A user's
     /// file is not, even if it takes the place of a built-in scenario.
@@ -110,7 +140,9 @@ impl Scenario {
         for step in &self.steps {
             steps.extend(step.releases.contains(stack)?.then(|| step.clone()));
         }
-        proof::mark(&mut steps, self.proof).map_err(|why| format!("with {stack}, {why}"))?;
+        if !self.steps.is_empty() {
+            proof::mark(&mut steps, self.proof).map_err(|why| format!("with {stack}, {why}"))?;
+        }
         Ok(Self { steps, ..self.clone() })
     }
 

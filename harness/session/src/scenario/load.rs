@@ -104,6 +104,7 @@ impl Scenario {
             proof,
             setup: file.setup,
             source_command: None,
+            generator: None,
             args: file.args.into_iter().map(Spanned::into_inner).collect(),
             unprivileged: file.unprivileged,
             is_exclusive: file.exclusive,
@@ -147,8 +148,8 @@ fn recipe(
             }
         }
     }
-    let optimising = ["-O3", "-lineinfo"].into_iter().filter(|_| file.build.optimised);
-    let flags = optimising.map(String::from).chain(file.build.flags.clone()).collect();
+    let optimising = Recipe::optimising_flags(file.build.optimised);
+    let flags = optimising.chain(file.build.flags.clone()).collect();
     let code = if file.build.ptx_only { Code::Ptx } else { Code::Native };
     Ok(Recipe { sources, library, flags, code, device_debug: !file.build.optimised })
 }

@@ -13,9 +13,9 @@ use toml::Spanned;
 use warpcheck_core::project::{Listing, Scope, full_paths};
 use warpcheck_core::support::{Document, Error, Result, files, project_files};
 
-use super::Source;
 use super::file::ScenarioFile;
 use super::markers;
+use super::{Recipe, Source};
 
 /// The files in which markers are looked for.
 const SOURCE_EXTENSIONS: &str = "c cc cpp cu cuh cxx c++ h hh hpp hxx inc inl ipp py tcc tpp";
@@ -118,7 +118,7 @@ impl OwnCode {
         let folder: Utf8PathBuf = base.unwrap_or(".".into()).join(project).components().collect();
         let python =
             file.python.as_ref().map(|it| Spanned::new(it.span(), folder.join(it.get_ref())));
-        let optimising = ["-O3", "-lineinfo"].into_iter().filter(|_| build.optimised);
+        let optimising = Recipe::optimising_flags(build.optimised);
         let sources = all_within(&build.sources)?;
         let working_folder = file.working_folder.as_ref().map(within).transpose()?;
         let start = working_folder.as_ref().map(|it| it.get_ref().clone()).unwrap_or_default();
@@ -129,7 +129,7 @@ impl OwnCode {
                 command,
                 packages: build.packages.iter().cloned().sorted().dedup().collect(),
                 sources,
-                flags: optimising.map(String::from).chain(build.flags.clone()).collect(),
+                flags: optimising.chain(build.flags.clone()).collect(),
                 device_debug: !build.optimised,
             }),
             entry: within(entry)?,

@@ -55,6 +55,11 @@ impl Source {
 }
 
 impl Recipe {
+    /// What an optimised build gets in place of `-G`.
+    pub fn optimising_flags(is_optimised: bool) -> impl Iterator<Item = String> {
+        ["-O3", "-lineinfo"].into_iter().filter(move |_| is_optimised).map(String::from)
+    }
+
     /// The program's file name.
     pub fn program(&self) -> &str {
         self.sources.first().map_or("program", Source::stem)

@@ -16,6 +16,7 @@ impl Scenario {
             about: self.about.clone(),
             area: self.area.clone(),
             tags: self.tags.clone(),
+            generator: self.generator,
             ..Reproducer::default()
         };
         if let Target::Compiled(recipe) = &self.target {
@@ -63,6 +64,7 @@ impl Scenario {
             0 => command.to_owned(),
             _ => format!("env {} {command}", shell_line(assignments)),
         };
+        lines.extend(self.session.own_script());
         for step in &self.steps {
             let since = step.releases.since.iter();
             lines.extend(since.map(|releases| format!("# This step is for {releases} and later.")));

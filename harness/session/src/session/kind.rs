@@ -20,6 +20,17 @@ pub trait SessionKind: Debug + Send + Sync {
         steps: &[Step],
         limits: Limits,
     ) -> Result<Observation>;
+
+    /// Whether it runs the program under the debugger with no step that says so. A pass must then
+    /// show which driver it ran on.
+    fn debugs_without_steps(&self) -> bool {
+        false
+    }
+
+    /// Plain gdb commands with which a report offers a first look by hand, where no steps give them.
+    fn own_script(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Takes cuda-gdb and compute-sanitizer through the steps. Every scenario file is of this kind.
