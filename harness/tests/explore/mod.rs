@@ -192,6 +192,7 @@ fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
     for defect in defects.filter(|it| it["lines"].as_u64().unwrap() <= 30) {
         let [folder, known, blame] =
             ["reproducer", "known", "blame"].map(|it| defect[it].as_str().unwrap());
+        let known = warpcheck_verdict::defects::current_id(known);
         let row = format!(
             "[`{known}`](../results/explore/{folder}/issue.md) | {} | {blame}",
             defect["lines"]

@@ -31,7 +31,7 @@ fn the_page_works_in_chromium() {
 
 fn keys_open_a_cell_that_has_its_own_link(browser: &Browser, page: &Utf8PathBuf) {
     browser.open(page, "");
-    assert!(browser.text("main > section").contains("backend-crash"));
+    assert!(browser.text("main > section:not(#new-releases)").contains("backend-crash"));
     browser.eval("document.querySelector('[type=reset]').focus()");
     browser.press(&[TAB, DOWN, UP, RIGHT, ENTER]);
     let details = browser.text("dialog[open]");

@@ -14,13 +14,23 @@ use crate::doctor::machine::compiler;
 
 const FOLDER: &str = "results/reports";
 
+/// The defects that should have a report and do not. The reference run has no scenario for three of
+/// them, and the program of `skip-abort-loses-error` is too long for 80 lines.
+const LACKING: [&str; 4] = [
+    "core-cluster-memory-wrong",
+    "extrapolated-value-unmarked",
+    "optimised-caller-skipped",
+    "skip-abort-loses-error",
+];
+
 static REFERENCE: LazyLock<Run> =
     LazyLock::new(|| Run::load(&checkout("results/reference")).unwrap());
 
 /// Each stored report, with its defect.
 static REPORTS: LazyLock<Vec<(&Defect, String)>> = LazyLock::new(|| {
     if std::env::var_os("UPDATE_REPORTS").is_some() {
-        write_again(&wanted());
+        let possible = wanted().into_iter().filter(|it| !LACKING.contains(&it.id.as_str()));
+        write_again(&possible.collect_vec());
     }
     let read = |file: camino::Utf8PathBuf| {
         let defect = defects::all().iter().find(|defect| path(defect) == file);
@@ -74,11 +84,10 @@ fn stacks(report: &str) -> Vec<Vec<&str>> {
 }
 
 #[test]
-fn there_is_one_for_each_wrong_answer_of_the_newest_releases() {
+fn each_wrong_answer_of_the_newest_releases_has_one_or_is_listed_as_lacking() {
     assert!(!REPORTS.is_empty());
-    let lacking =
-        wanted().into_iter().filter(|it| !path(it).exists()).map(|it| &it.id).collect_vec();
-    assert!(lacking.is_empty(), "{lacking:?} have no report; run this with UPDATE_REPORTS=1");
+    let lacking = wanted().into_iter().filter(|it| !path(it).exists()).map(|it| &it.id);
+    assert_eq!(lacking.sorted().collect_vec(), LACKING, "run this with UPDATE_REPORTS=1");
 }
 
 #[test]

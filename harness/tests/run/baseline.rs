@@ -21,7 +21,7 @@ fn a_run_is_red_only_when_something_has_changed() {
     );
     assert_eq!(
         cell["steps"][2]["failure"],
-        serde_json::json!({"check": "print answer", "expected": "41", "seen": "42"})
+        serde_json::json!({"check": "print answer", "expected": "41", "seen": "42", "cause": "wrong-value"})
     );
 
     project.run(&[ACCEPT]).exits(0);

@@ -76,16 +76,16 @@ fn the_plan_is_for_the_gpu_that_a_cuda_program_would_get(
 }
 
 #[rstest]
-#[case("t4", "535.261.03", 12020, &["12.4"], false)]
-#[case("4090", "550.163.01", 12040, &["12.4"], true)]
-#[case("b200", "570.172.08", 12080, &["12.9"], false)]
-#[case("b200", "580.95.05", 13000, &["13.2"], false)]
+#[case("t4", "535.261.03", 12020, &["12.4"], &["ptx-only", "core-without-memory"])]
+#[case("4090", "550.163.01", 12040, &["12.4"], &[])]
+#[case("b200", "570.172.08", 12080, &["12.9"], &["ptx-only"])]
+#[case("b200", "580.95.05", 13000, &["13.2"], &["ptx-only"])]
 fn the_default_plan_has_a_toolkit_that_fits(
     #[case] gpu: &'static str,
     #[case] driver: &str,
     #[case] cuda: u32,
     #[case] toolkits: &[&str],
-    #[case] compiles_its_ptx: bool,
+    #[case] cannot_run: &[&str],
 ) {
     let machine = FakeMachine::with_driver(gpu, driver);
     let variables = format!("FAKE_MODULE={driver} FAKE_CUDA={cuda}");
@@ -102,7 +102,9 @@ fn the_default_plan_has_a_toolkit_that_fits(
         Vec::from_iter(own.map(|(_, toolkit)| toolkit.as_str()))
     };
     assert_eq!(toolkits_of("break-in-kernel"), toolkits);
-    assert_eq!(!toolkits_of("ptx-only").is_empty(), compiles_its_ptx);
+    for scenario in ["ptx-only", "core-without-memory"] {
+        assert_eq!(toolkits_of(scenario).is_empty(), cannot_run.contains(&scenario), "{scenario}");
+    }
 
     machine.run(&variables, &[&[PROGRAM, "init"]]).exits(0);
     assert_eq!(running(), by_default);
@@ -122,7 +124,10 @@ fn doctor_debugs_the_gpu_that_it_judges() {
 #[case("orin", "a Tegra needs CDI")]
 fn a_gpu_that_cannot_be_asked_for_is_skipped(#[case] machine: &'static str, #[case] reason: &str) {
     let machine = FakeMachine::new(machine);
-    machine.run("", &[&[PROGRAM, "run", "--gpu=devices"], &KERNEL]).exits(0).says(reason);
+    machine
+        .run("", &[&[PROGRAM, "run", "--gpu=devices", "--driver=host"], &KERNEL])
+        .exits(0)
+        .says(reason);
     assert_eq!(machine.project.each("outcome"), ["skipped"]);
 }
 
