@@ -115,7 +115,7 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
 
     project.write(
         "out/run.json",
-        project.read("out/run.json").replace("version 2 of", "version 0 of"),
+        project.read("out/run.json").replace(r#""generator": 2"#, r#""generator": 0"#),
     );
     project.explore(&reduce_only).exits(2).says("version 2 of the generator");
 
