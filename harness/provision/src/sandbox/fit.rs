@@ -33,10 +33,10 @@ fn of_image(kind: SandboxKind, Labelled { label, spec }: &Labelled<ImageSpec>) -
 fn of_way(kind: SandboxKind, way: Way) -> Option<String> {
     match (kind, way) {
         (SandboxKind::Container, Way::Nv) => {
-            Some(format!("the way to the GPU `nv` is Apptainer's: {USE_APPTAINER}"))
+            Some(format!("the GPU passthrough `nv` is Apptainer's: {USE_APPTAINER}"))
         }
         (SandboxKind::Apptainer, Way::Cdi | Way::Runtime | Way::Gpus) => Some(format!(
-            "the way to the GPU `{way}` needs `--sandbox container`; under Apptainer the choices \
+            "the GPU passthrough `{way}` needs `--sandbox container`; under Apptainer the choices \
              are auto, nv and devices"
         )),
         _ => None,

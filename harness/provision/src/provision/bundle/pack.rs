@@ -18,9 +18,9 @@ use crate::provision::fetch::platform;
 /// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
 /// long.
 const LEVEL: i32 = 9;
-/// A window of 128 MiB reaches from one driver's libcuda back to the previous driver's. It is also
-/// the largest window that the `zstd` program accepts by default.
-const WINDOW_LOG: u32 = 27;
+/// Whoever opens the bundle holds the whole window in memory. With 64 MiB a run stays under 100 MB,
+/// and the window still reaches from one release of a debugger back to the previous one.
+const WINDOW_LOG: u32 = 26;
 
 struct Content {
     file: Utf8PathBuf,
