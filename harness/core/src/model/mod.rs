@@ -3,6 +3,7 @@
 
 mod cell;
 mod cell_result;
+mod circumstances;
 mod explored;
 mod judgement;
 mod note;
@@ -20,6 +21,7 @@ mod upgrade;
 
 pub use cell::Cell;
 pub use cell_result::{CellResult, FailureOutcome, Trouble};
+pub use circumstances::{Act, Circumstances, Fact, Storage, ValueKind};
 pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
 pub use judgement::{Amendment, Judgement, PeerEvidence};
 pub use note::{Control, DefectRelation, Note, NoteSource, Standing};

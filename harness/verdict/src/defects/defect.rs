@@ -5,7 +5,7 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::model::{Cell, Facts};
 use warpcheck_core::support::Version;
 
-use super::{Seen, Symptom};
+use super::{Seen, Symptom, Trigger};
 
 /// One root cause, with all the symptoms that it has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Defect {
     pub summary: String,
     /// That of its worst symptom.
     pub severity: Severity,
+    /// Its place among those of its severity, where what people meet most comes first.
+    #[serde(default, skip_serializing)]
+    pub(super) rank: Option<u32>,
     #[serde(rename = "part")]
     pub at_fault: AtFault,
     /// The part whose releases `wrong` and `right` name. It follows from `at_fault`.
@@ -47,6 +50,9 @@ pub struct Defect {
     /// What NVIDIA's release notes say of it.
     pub nvidia_note: Option<String>,
     pub shown_by: Vec<Symptom>,
+    /// The ways in which it can show in any program.
+    #[serde(default, rename(deserialize = "trigger"))]
+    pub triggers: Vec<Trigger>,
     /// Globs for the signatures under which `explore` meets it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signatures: Vec<String>,

@@ -2,20 +2,31 @@
 
 use std::sync::LazyLock;
 
+use include_dir::{Dir, File, include_dir};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use warpcheck_core::model::Facts;
 
 use super::Defect;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    defect: Vec<Defect>,
-    retired: Vec<Retired>,
-}
+// `build.rs` makes cargo recompile this file when the folder changes.
+static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/defects");
 
-static FILE: LazyLock<File> = LazyLock::new(|| {
-    let file: File = toml::from_str(include_str!("defects.toml")).expect("the file is tested");
-    File { defect: file.defect.into_iter().map(Defect::completed).collect(), ..file }
+static DEFECTS: LazyLock<Vec<Defect>> = LazyLock::new(|| {
+    let read = |file: &File| match toml::from_slice::<Defect>(file.contents()) {
+        Ok(defect) => defect.completed(),
+        Err(error) => panic!("{} is tested, but: {error}", file.path().display()),
+    };
+    let place = |it: &Defect| (it.severity, it.rank.unwrap_or(u32::MAX), it.id.clone());
+    FOLDER.files().map(read).sorted_by_key(place).collect()
+});
+
+static RETIRED: LazyLock<Vec<Retired>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct List {
+        retired: Vec<Retired>,
+    }
+    toml::from_str::<List>(include_str!("retired.toml")).expect("the file is tested").retired
 });
 
 /// An id that stored runs may still name.
@@ -37,11 +48,16 @@ pub enum Fate {
 
 /// Every defect that warpcheck knows, the worst first.
 pub fn all() -> &'static [Defect] {
-    &FILE.defect
+    &DEFECTS
+}
+
+/// The defects that cover the releases of a stack.
+pub fn covering(facts: &Facts) -> Vec<&'static Defect> {
+    all().iter().filter(|it| it.coverage_of(facts).is_covered()).collect()
 }
 
 pub fn retired() -> &'static [Retired] {
-    &FILE.retired
+    &RETIRED
 }
 
 pub fn find_retired(id: &str) -> Option<&'static Retired> {

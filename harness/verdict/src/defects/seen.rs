@@ -15,6 +15,8 @@ pub enum Seen {
     /// What a register happens to hold differs from one GPU or compiler to the next.
     AnotherInteger,
     AnotherReal,
+    /// Anything that has the form of a value, of whatever type.
+    AnotherValue,
     OptimisedOut,
     /// An error in reading memory, in the words of any release.
     BadAddress,
@@ -27,6 +29,23 @@ pub struct Pattern {
     text: String,
     #[serde(skip)]
     compiled: OnceLock<Regex>,
+}
+
+impl Pattern {
+    /// For a pattern that stands for a part of a text. That of a [`Seen`] stands for a whole one.
+    pub fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| Regex::new(&self.text).expect("the patterns are tested"))
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.regex().is_match(text)
+    }
+}
+
+impl Display for Pattern {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&self.text)
+    }
 }
 
 fn whole(pattern: &str) -> Regex {
@@ -44,7 +63,14 @@ impl Seen {
                 r"(the error: )?(Cannot access memory at address 0x[0-9a-f]+|Error: read_(generic|local)_memory\(.*)",
             )
         });
+        // A name, an address, a reference, the flags of an enum, a struct or an array, and a text.
+        static OTHER_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+            whole(r#"[\w:]+|(\(.*\) )?@?0x[0-9a-f]+([ :].*)?|\(.*(\||unknown: ).*\)|\{.+\}|".*"#)
+        });
         match self {
+            Self::AnotherValue => {
+                [&INTEGER, &REAL, &OTHER_VALUE].iter().any(|it| it.is_match(answer))
+            }
             Self::Is(text) => answer == text,
             Self::Matches(Pattern { text, compiled }) => {
                 compiled.get_or_init(|| whole(text)).is_match(answer)
@@ -65,6 +91,7 @@ impl Display for Seen {
             Self::Matches(pattern) => write!(f, "a match of `{}`", pattern.text.replace('`', "")),
             Self::AnotherInteger => f.write_str("another integer"),
             Self::AnotherReal => f.write_str("another real number"),
+            Self::AnotherValue => f.write_str("another value"),
             Self::OptimisedOut => f.write_str("`<optimized out>`"),
             Self::BadAddress => f.write_str("an error in reading memory"),
         }
