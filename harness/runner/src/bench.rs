@@ -10,7 +10,7 @@ use warpcheck_core::config::{Config, ImageSpec, SandboxKind, Way};
 use warpcheck_core::support::{Error, Result, files, interrupt, shell_line};
 use warpcheck_provision::sandbox::{Faults, SandboxSpec};
 use warpcheck_session::agent::{Agent, Change, Spawn};
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::scenario::{ONE_CONNECTION, Scenario};
 use warpcheck_verdict::plan::Stack;
 
 use crate::stack::artifacts::{Purpose, StackArtifacts, StackPreparer};
@@ -24,6 +24,14 @@ const BARE_LIMIT: Duration = Duration::from_secs(10);
 /// What the peer's container borrows, to stand for a devel image with no registry.
 const HOST_FOLDERS: [&str; 7] =
     ["/usr", "/bin", "/lib", "/lib64", "/opt", "/etc/alternatives", "/etc/ld.so.cache"];
+
+/// The CUDA settings of a bare session.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Settings {
+    Defaults,
+    /// Those that warpcheck gives the same scenario.
+    Warpchecks,
+}
 
 pub struct Bench<'a> {
     project: &'a Project,
@@ -49,7 +57,7 @@ impl<'a> Bench<'a> {
 
     /// Bare batch sessions, `jobs` at a time, with no container and nothing to build. The
     /// debugger is the very file that warpcheck starts, and not its slower wrapper script.
-    pub fn floor(&self, folder: &Utf8Path, jobs: u8) -> Result<Duration> {
+    pub fn floor(&self, folder: &Utf8Path, jobs: u8, settings: Settings) -> Result<Duration> {
         let mut artifacts = self.artifacts.clone();
         artifacts.debugger.iter_mut().for_each(|debugger| debugger.installed = None);
         let on_host = RunHost::connect(&Config {
@@ -67,7 +75,10 @@ impl<'a> Bench<'a> {
         let mut open = OpenStack::open(subject).map_err(NotRun::into_error)?;
         let mut commands = Vec::new();
         for scenario in &self.scenarios {
-            let launch = open.launch(scenario).map_err(NotRun::into_error)?;
+            let mut launch = open.launch(scenario).map_err(NotRun::into_error)?;
+            if settings == Settings::Defaults {
+                launch.program_env.remove(ONE_CONNECTION.0);
+            }
             let script = folder.join(format!("{}.gdb", scenario.name));
             files::replace(&script, scenario.reproducer().script.join("\n"))?;
             let options =

@@ -7,7 +7,7 @@ use warpcheck_core::config::{Axes, SandboxKind};
 use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Exit, Result, interrupt};
-use warpcheck_runner::bench::Bench;
+use warpcheck_runner::bench::{Bench, Settings};
 use warpcheck_runner::{Project, RunHost};
 use warpcheck_verdict::plan::Filter;
 
@@ -45,7 +45,7 @@ type Way<'a> = Box<dyn Fn() -> Result<Duration> + 'a>;
 /// Time the same cells as bare cuda-gdb sessions, as a container each, and with warpcheck
 #[derive(clap::Args)]
 #[command(
-    after_help = "It uses the host's own driver and toolkit. The floor is bare cuda-gdb sessions, and the peer is a container, nvcc and cuda-gdb for each cell.\n\nExample:\n  warpcheck bench --rounds 3"
+    after_help = "It uses the host's own driver and toolkit. The floor is bare cuda-gdb sessions with CUDA's defaults, and the peer is a container, nvcc and cuda-gdb for each cell.\n\nExample:\n  warpcheck bench --rounds 3"
 )]
 pub struct Args {
     /// How many times to time each way
@@ -87,9 +87,10 @@ pub fn main(args: Args) -> Result<Exit> {
 
     let jobs = args.jobs.to_string();
     let mut ways: Vec<(String, Way)> = vec![
-        ("floor".into(), Box::new(|| bench.floor(folder, 1))),
+        ("floor".into(), Box::new(|| bench.floor(folder, 1, Settings::Defaults))),
+        ("floor, one connection".into(), Box::new(|| bench.floor(folder, 1, Settings::Warpchecks))),
         ("warpcheck".into(), Box::new(|| bench.warpcheck(folder, &[]))),
-        (format!("floor, {jobs} at once"), Box::new(|| bench.floor(folder, args.jobs))),
+        (format!("floor, {jobs} at once"), Box::new(|| bench.floor(folder, args.jobs, Settings::Defaults))),
         (
             format!("warpcheck --jobs {jobs}"),
             Box::new(|| bench.warpcheck(folder, &["--jobs", &jobs])),
@@ -115,7 +116,7 @@ pub fn main(args: Args) -> Result<Exit> {
         .iter()
         .zip(&medians)
         .map(|((name, _), time)| {
-            format!("{name:20} {time:7.2} s  {:.3} times the floor\n", time / medians[0])
+            format!("{name:21} {time:7.2} s  {:.3} times the floor\n", time / medians[0])
         })
         .join("");
     super::print(format_args!(

@@ -158,4 +158,6 @@ facts! {
     engine,
     /// The way to the GPU that was used.
     gpu_way,
+    /// The `CUDA_DEVICE_MAX_CONNECTIONS` that warpcheck set. Without it, it left CUDA's default.
+    cuda_connections,
 }

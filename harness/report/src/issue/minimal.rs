@@ -49,7 +49,12 @@ pub fn of(whole: &Reproducer, cell: &Cell, failures: &[(usize, &Mismatch)]) -> M
         return minimal;
     }
     if cell.outcome() == Outcome::Fail {
-        minimal.cut_at_reads(&cell.steps, &failures[..failures.len().min(SHOWN_READS)]);
+        // A core dump holds one stop, and a second read may be at another.
+        let shown = if cell.stack.is_stored() { 1 } else { SHOWN_READS };
+        minimal.cut_at_reads(&cell.steps, &failures[..failures.len().min(shown)]);
+    }
+    if cell.stack.is_stored() && minimal.ends_with_read {
+        read_from_core_dump(&mut minimal.reproducer.script);
     }
     // The host's checks and output matter only to a script that lets the program end.
     let is_cut = minimal.ends_with_read || minimal.cut_before_end(&cell.steps, failures);
@@ -140,6 +145,20 @@ impl Minimal {
     }
 }
 
+/// Makes the script dump the GPU at its last stop and go on in that dump, since what was seen in a
+/// core dump need not show in a live program.
+fn read_from_core_dump(script: &mut Vec<String>) {
+    const COMMANDS: [&str; 3] =
+        ["gcore --no-cpu --cuda-core-file gpu.core", "kill", "target cudacore gpu.core"];
+    let resumes = |line: &String| {
+        ["run", "continue", "next", "step", "stepi", "finish"].contains(&line.as_str())
+    };
+    let has_core_dump = script.iter().any(|line| line.starts_with("target cudacore"));
+    if let Some(last) = script.iter().rposition(resumes).filter(|_| !has_core_dump) {
+        script.splice(last + 1..last + 1, COMMANDS.map(String::from));
+    }
+}
+
 /// The commands of a step that only reads, as its script has them.
 fn reads_of(step: &str) -> Vec<String> {
     match step.split_once(' ').unwrap_or((step, "")) {
@@ -177,4 +196,23 @@ fn renumbered(text: &str, file: &str, new_lines: &BTreeMap<usize, usize>) -> Opt
         format!("{FILE}:{}", new.unwrap_or(&0))
     });
     is_whole.then(|| replaced.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::at_the_last_stop(
+        "run;next;cuda thread 3;print x",
+        "run;next;gcore --no-cpu --cuda-core-file gpu.core;kill;target cudacore gpu.core;cuda thread 3;print x"
+    )]
+    #[case::it_opens_one_already("run;target cudacore a;print x", "run;target cudacore a;print x")]
+    fn a_fault_of_a_core_dump_is_reproduced_in_one(#[case] live: &str, #[case] expected: &str) {
+        let mut script = live.split(';').map(String::from).collect();
+        read_from_core_dump(&mut script);
+        assert_eq!(script.join(";"), expected);
+    }
 }

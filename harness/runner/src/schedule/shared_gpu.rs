@@ -74,8 +74,9 @@ impl<'a> SharedGpu<'a> {
             has_trouble: false.into(),
         };
         let unfinished = thread::scope(|scope| {
-            let slots = self.slots.iter_mut();
-            let threads = slots.map(|slot| scope.spawn(move || round.work(slot))).collect_vec();
+            let slots = self.slots.iter_mut().enumerate();
+            let threads =
+                slots.map(|(job, slot)| scope.spawn(move || round.work(job, slot))).collect_vec();
             threads.into_iter().flat_map(|it| it.join().expect("no job panics")).collect()
         });
         self.tries += round.tries.load(Relaxed);
@@ -103,20 +104,25 @@ impl<'a> Round<'_, 'a> {
     }
 
     /// The share of one job. If its sandbox cannot be opened, the other jobs take the cells.
-    fn work(&self, slot: &mut JobSlot<'a>) -> Vec<(&'a Scenario, SharedTry)> {
+    fn work(&self, job: usize, slot: &mut JobSlot<'a>) -> Vec<(&'a Scenario, SharedTry)> {
         let project = self.batch.preparer.project;
         let waiting = || self.waiting.lock().expect("no holder panics");
+        let is_live = !self.batch.preparer.stack.key.is_stored();
+        let take = |waiting: &mut VecDeque<&'a Scenario>| {
+            let steps_much = waiting.iter().map(|one| is_live && one.steps_much());
+            waiting.remove(sharing::next_for_job(job, steps_much)?)
+        };
         let (mut unfinished, mut next) = (Vec::new(), None);
         while self.goes_on() {
             if slot.open().is_err() {
                 slot.discard_sandbox();
                 break;
             }
-            let Some(scenario) = next.take().or_else(|| waiting().pop_front()) else { break };
+            let Some(scenario) = next.take().or_else(|| take(&mut waiting())) else { break };
             // The next debugger can start early only if its scenario is claimed. Near the end, such a
             // claim would leave other jobs idle.
             next =
-                Some(waiting()).filter(|it| it.len() > self.jobs).and_then(|mut it| it.pop_front());
+                Some(waiting()).filter(|it| it.len() > self.jobs).and_then(|mut it| take(&mut it));
             let Ok(tried) = slot.try_cell(scenario, next) else { break };
             let tried = tried.judged(&project.expectations);
             self.tries.fetch_add(1, Relaxed);

@@ -50,6 +50,13 @@ pub fn is_futile(set_aside: usize, tries: usize) -> bool {
     set_aside >= FEW && set_aside * 3 > tries
 }
 
+/// The place of the waiting scenario that `job` takes next. Only the first job takes those that step
+/// much, so that no two of them run at once. It begins with them, since they take longest.
+pub fn next_for_job(job: usize, mut steps_much: impl ExactSizeIterator<Item = bool>) -> Option<usize> {
+    let any = (job == 0 && steps_much.len() > 0).then_some(0);
+    steps_much.position(|steps_much| steps_much == (job == 0)).or(any)
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -116,6 +123,20 @@ mod tests {
         let done =
             conclude(tried(Outcome::Fail, shared, 1), vec![tried(outcome, alone, alone.len())]);
         assert_eq!(done.cell.verdict(), verdict);
+    }
+
+    #[rstest]
+    #[case(0, &[false, true, true], Some(1))]
+    #[case(0, &[false, false], Some(0))]
+    #[case(0, &[], None)]
+    #[case(1, &[true, false], Some(1))]
+    #[case(3, &[true, true], None)]
+    fn one_job_takes_all_scenarios_that_step_much(
+        #[case] job: usize,
+        #[case] steps_much: &[bool],
+        #[case] expected: Option<usize>,
+    ) {
+        assert_eq!(next_for_job(job, steps_much.iter().copied()), expected);
     }
 
     #[rstest]

@@ -4,7 +4,7 @@ use warpcheck_core::binary::driver::version_in_name;
 use warpcheck_core::model::Facts;
 use warpcheck_core::support::Version;
 use warpcheck_provision::provision::Origin;
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::scenario::{ONE_CONNECTION, Scenario};
 use warpcheck_verdict::plan;
 use warpcheck_verdict::plan::rules::{DriverKind, Versions};
 
@@ -83,6 +83,7 @@ pub fn of(open: &OpenStack, scenario: &Scenario) -> Facts {
         facts.driver_version = text(versions(open, scenario).driver);
         facts.driver_source = Some(source.unwrap_or(&stack.driver.label).clone());
         facts.gpu_way = open.way.map(|way| way.to_string());
+        facts.cuda_connections = scenario.has_one_connection().then(|| ONE_CONNECTION.1.into());
     }
     if let Some(origin) = stack.stops.as_ref().and_then(|set| set.origin_of(&scenario.name)) {
         facts.gpu_model = origin.gpu_model.clone();

@@ -10,7 +10,7 @@ use warpcheck_core::support::Result;
 use warpcheck_provision::provision::OwnLibraries;
 use warpcheck_provision::sandbox::{Mount, Sandbox};
 use warpcheck_session::agent::{Inside, PROJECT, User};
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::scenario::{ONE_CONNECTION, Scenario};
 use warpcheck_session::session::Launch;
 
 use super::conditions;
@@ -97,6 +97,9 @@ pub fn of_scenario(
         Some(gpu) => Some(gpu.name()),
     };
     launch.program_env.extend(visible_gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu)));
+    if subject.gpu_for(scenario).is_some() && scenario.has_one_connection() {
+        launch.program_env.insert(ONE_CONNECTION.0.into(), ONE_CONNECTION.1.into());
+    }
     // The scenario's own folders come after the driver's, which they must not hide.
     let mut env = scenario.env.clone();
     env.values_mut().for_each(|value| *value = in_copy(value));

@@ -237,6 +237,21 @@ mod tests {
     }
 
     #[rstest::rstest]
+    #[case::only_a_defects_scenario("read-caller-variables", 2)]
+    #[case::one_that_can_vouch_for_the_stack("read-locals", 1)]
+    fn a_shard_keeps_the_plain_kernel_if_nothing_else_shows_that_its_stack_works(
+        #[case] other: &str,
+        #[case] cells: usize,
+    ) {
+        let mut scenarios = warpcheck_session::scenario::built_in().unwrap();
+        scenarios.retain(|one| [CONTROL, other].contains(&one.name.as_str()));
+        let shards = ["1/2", "2/2"].map(|part| plan(&scenarios, &[90], part));
+        let rows = shards.iter().flat_map(|shard| &shard.rows);
+        let rows = rows.filter(|row| row.cells.iter().any(|cell| cell.scenario.name == other));
+        assert_eq!(rows.map(|row| row.cells.len()).collect_vec(), [cells; 3]);
+    }
+
+    #[rstest::rstest]
     fn a_spread_plan_has_each_scenario_once(
         #[values(2, 6, 7)] count: usize,
         #[values(1, 3)] shards: u32,
