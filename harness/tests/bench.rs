@@ -21,7 +21,14 @@ fn each_way_is_run_and_held_against_the_floor() {
     let ways = rows.iter().map(|row| row[..21].trim_end()).collect_vec();
     assert_eq!(
         ways,
-        ["floor", "floor, one connection", "warpcheck", "floor, 2 at once", "warpcheck --jobs 2", "warpcheck --reuse"]
+        [
+            "floor",
+            "floor, one connection",
+            "warpcheck",
+            "floor, 2 at once",
+            "warpcheck --jobs 2",
+            "warpcheck --reuse"
+        ]
     );
     assert!(rows[0].ends_with(" 1.000 times the floor"), "{}", rows[0]);
 }

@@ -90,7 +90,10 @@ pub fn main(args: Args) -> Result<Exit> {
         ("floor".into(), Box::new(|| bench.floor(folder, 1, Settings::Defaults))),
         ("floor, one connection".into(), Box::new(|| bench.floor(folder, 1, Settings::Warpchecks))),
         ("warpcheck".into(), Box::new(|| bench.warpcheck(folder, &[]))),
-        (format!("floor, {jobs} at once"), Box::new(|| bench.floor(folder, args.jobs, Settings::Defaults))),
+        (
+            format!("floor, {jobs} at once"),
+            Box::new(|| bench.floor(folder, args.jobs, Settings::Defaults)),
+        ),
         (
             format!("warpcheck --jobs {jobs}"),
             Box::new(|| bench.warpcheck(folder, &["--jobs", &jobs])),

@@ -52,7 +52,10 @@ pub fn is_futile(set_aside: usize, tries: usize) -> bool {
 
 /// The place of the waiting scenario that `job` takes next. Only the first job takes those that step
 /// much, so that no two of them run at once. It begins with them, since they take longest.
-pub fn next_for_job(job: usize, mut steps_much: impl ExactSizeIterator<Item = bool>) -> Option<usize> {
+pub fn next_for_job(
+    job: usize,
+    mut steps_much: impl ExactSizeIterator<Item = bool>,
+) -> Option<usize> {
     let any = (job == 0 && steps_much.len() > 0).then_some(0);
     steps_much.position(|steps_much| steps_much == (job == 0)).or(any)
 }
