@@ -16,6 +16,11 @@ use crate::stops::StoredStop;
 pub enum Answer {
     /// The debugger accepted a command that returns nothing.
     Done,
+    /// There is no number if the debugger has accepted a breakpoint and set none.
+    Breakpoint {
+        location: String,
+        number: Option<u32>,
+    },
     Stop(Box<Stop>),
     /// Absent when the focus is on the host.
     Focus(Option<Focus>),
@@ -52,6 +57,21 @@ pub enum Value {
 impl Value {
     pub fn read(fields: &Fields) -> Self {
         fields.text("value").map_or(Self::Absent, |text| Self::Printed(text.to_owned()))
+    }
+
+    pub fn printed(&self) -> Option<&str> {
+        match self {
+            Self::Printed(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The value or the error.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Printed(text) | Self::Refused(text) => Some(text),
+            Self::Absent => None,
+        }
     }
 
     /// Whether the debugger read all of the value. It prints a remark in place of what it could not.

@@ -31,8 +31,12 @@ pub fn action(debugger: &mut Debugger, step: &Step) -> SessionResult<Answer> {
     let stop = |stop| Answer::Stop(Box::new(stop));
     match &step.action {
         Action::Break { location, condition, temporary, pending } => {
-            let location = &full_location(debugger, step)?.unwrap_or_else(|| location.clone());
-            debugger.insert_breakpoint(location, condition.as_deref(), *temporary, *pending)?;
+            let location = full_location(debugger, step)?.unwrap_or_else(|| location.clone());
+            let number =
+                debugger.set_breakpoint(&location, condition.as_deref(), *temporary, *pending)?;
+            if step.stops.is_none() {
+                return Ok(Answer::Breakpoint { location, number });
+            }
         }
         Action::DeleteBreakpoints => debugger.delete_breakpoints()?,
         Action::Console(command) => drop(debugger.console(command)?),

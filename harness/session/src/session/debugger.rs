@@ -86,14 +86,26 @@ impl<'a> Debugger<'a> {
         temporary: bool,
         pending: bool,
     ) -> SessionResult<()> {
-        self.execute(&format!(
+        self.set_breakpoint(location, condition, temporary, pending).map(drop)
+    }
+
+    /// Returns the breakpoint's number, if the debugger names one.
+    pub(super) fn set_breakpoint(
+        &mut self,
+        location: &str,
+        condition: Option<&str>,
+        temporary: bool,
+        pending: bool,
+    ) -> SessionResult<Option<u32>> {
+        let result = self.connection.command(&format!(
             "-break-insert {}{}{}{}{}",
             if temporary { "-t " } else { "" },
             if pending { "-f " } else { "" },
             condition.map(|text| format!("-c {} ", quote(text))).unwrap_or_default(),
             if location.starts_with('-') { "-- " } else { "" },
             quote(location),
-        ))
+        ))?;
+        Ok(result.group("bkpt").and_then(|it| it.text("number")?.parse().ok()))
     }
 
     pub fn delete_breakpoints(&mut self) -> SessionResult<()> {
@@ -188,7 +200,7 @@ impl<'a> Debugger<'a> {
     }
 
     /// For questions whose answers are no evidence of a failure's cause, such as those about that failure.
-    fn off_the_record<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn off_the_record<T>(&mut self, ask: impl FnOnce(&mut Self) -> T) -> T {
         let messages = self.connection.state.messages.clone();
         let answer = ask(self);
         self.connection.state.messages = messages;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use warpcheck_core::support::Result;
 
-use super::{Launch, Limits, Observation};
+use super::{Launch, Limits, Observation, Suspects};
 use crate::agent::Wire;
 use crate::scenario::Step;
 
@@ -20,6 +20,18 @@ pub trait SessionKind: Debug + Send + Sync {
         steps: &[Step],
         limits: Limits,
     ) -> Result<Observation>;
+
+    /// As [`Self::run`], for a user's scenario, whose failed checks are held against `suspects`.
+    fn run_with_controls(
+        &self,
+        wire: &mut dyn Wire,
+        launch: &Launch,
+        steps: &[Step],
+        limits: Limits,
+        _suspects: Suspects,
+    ) -> Result<Observation> {
+        self.run(wire, launch, steps, limits)
+    }
 
     /// Whether it runs the program under the debugger with no step that says so. A pass must then
     /// show which driver it ran on.
@@ -46,5 +58,16 @@ impl SessionKind for Scripted {
         limits: Limits,
     ) -> Result<Observation> {
         super::run(wire, launch, steps, limits)
+    }
+
+    fn run_with_controls(
+        &self,
+        wire: &mut dyn Wire,
+        launch: &Launch,
+        steps: &[Step],
+        limits: Limits,
+        suspects: Suspects,
+    ) -> Result<Observation> {
+        super::run_with_controls(wire, launch, steps, limits, suspects)
     }
 }

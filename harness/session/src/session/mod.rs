@@ -12,6 +12,7 @@
 //!   the reports of compute-sanitizer.
 //! - `run` asks and compares for each step, and collects the checks that fail. `proof` and
 //!   `unexpected` are the checks that no step states.
+//! - `suspects` holds the failed checks of a user's scenario against the known defects.
 
 mod answer;
 mod ask;
@@ -39,6 +40,7 @@ mod sanitizer;
 mod snapshot;
 mod state;
 mod stops;
+mod suspects;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -57,3 +59,7 @@ pub use local::{LOCK_LIMIT, local, local_agent};
 pub use observation::{Ending, FailedCheck, Observation};
 pub use output::Output;
 pub use run::run;
+pub use suspects::{
+    Callee, FrameSurvey, Reach, Reading, Rewrite, Suspect, Suspects, Suspicion, Triggers,
+    VariableType, Workaround, run_with_controls, with_callees,
+};

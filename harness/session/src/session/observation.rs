@@ -47,6 +47,7 @@ pub struct Observation {
     pub live_checks: Vec<String>,
     /// Each stop that a step has saved, with its key.
     pub saved_stops: Vec<(String, StoredStop)>,
+    pub suspects: Vec<(String, Vec<super::suspects::Suspect>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -137,6 +138,7 @@ impl Observation {
             explored: None,
             live_checks: Vec::new(),
             saved_stops: Vec::new(),
+            suspects: Vec::new(),
         }
     }
 

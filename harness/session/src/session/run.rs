@@ -9,6 +9,7 @@ use super::debugger::Debugger;
 use super::failure::{Failure, SessionResult};
 use super::output::Output;
 use super::proof::{self, PROOF};
+use super::suspects::Watch;
 use super::unexpected::{self, UNEXPECTED};
 use super::{Ending, FailedCheck, FailureKind, Launch, Limits, Observation, START, ask, snapshot};
 use crate::agent::Wire;
@@ -21,12 +22,29 @@ pub fn run(
     steps: &[Step],
     limits: Limits,
 ) -> Result<Observation> {
+    run_watched(wire, launch, steps, limits, None)
+}
+
+pub(super) fn run_watched(
+    wire: &mut dyn Wire,
+    launch: &Launch,
+    steps: &[Step],
+    limits: Limits,
+    watch: Option<&mut Watch>,
+) -> Result<Observation> {
     let mut debugger = Debugger::new(wire, launch, limits);
     let texts = steps.iter().filter_map(|step| step.output.clone());
     debugger.connection.state.output = Output::expecting(texts.collect());
     let seen = Observation::new(Ending::Passed);
-    let mut session = Session { debugger, steps, seen, unproven: None };
+    let mut session = Session { debugger, steps, seen, unproven: None, watch, carried: 0 };
     session.run_steps();
+    if let Some(watch) = &mut session.watch {
+        watch.finish(&mut session.debugger, &scenario::checks(steps));
+        if watch.is_spoilt {
+            session.seen.ending = Ending::Hung(Vec::new());
+            return session.debugger.connection.close(session.seen);
+        }
+    }
     if matches!(session.seen.ending, Ending::WrongStop)
         && session.seen.last_stop.as_ref().is_some_and(Stop::is_breakpoint_with_no_frame)
     {
@@ -44,15 +62,18 @@ pub fn run(
     session.debugger.connection.close(session.seen)
 }
 
-struct Session<'a> {
+struct Session<'a, 'b> {
     debugger: Debugger<'a>,
     steps: &'a [Step],
     seen: Observation,
     /// While a proof of device code is owed: why the steps so far have not given it.
     unproven: Option<String>,
+    watch: Option<&'a mut Watch<'b>>,
+    /// How many of the failures are an earlier session's, and have passed in this one.
+    carried: usize,
 }
 
-impl Session<'_> {
+impl Session<'_, '_> {
     fn run_steps(&mut self) {
         let steps = self.steps;
         // A broken cuda-gdb must not fail steps that have no need of it. Its shell runs the `setup`.
@@ -75,20 +96,27 @@ impl Session<'_> {
                 return self.fail(PROOF, "an answer", *failure);
             }
         }
-        if let (Some(why), Ending::Passed) = (self.unproven.take(), &self.seen.ending) {
+        if let Some(why) = self.unproven.take().filter(|_| self.seen.failures.len() == self.carried)
+        {
             self.fail(PROOF, "a value that comes from the device", *Failure::mismatch(why));
         }
     }
 
     /// Returns whether every check passed, or `None` if the session must end.
     fn take_step(&mut self, number: usize, step: &Step, checks: Vec<Check>) -> Option<bool> {
+        if self.watch.as_mut().is_some_and(|watch| !watch.prepare(&mut self.debugger, step)) {
+            return None;
+        }
         let heading = format!("step {number}: {}", step.title);
         self.debugger.connection.begin_step(&heading, step.deadline);
-        let answer =
-            ask::action(&mut self.debugger, step).or_else(|failure| match failure.ending {
-                Ending::Mismatch if step.reply.refused.is_some() => Ok(Answer::Done),
-                _ => Err(failure),
-            });
+        let answer = match &mut self.watch {
+            Some(watch) => watch.take(&mut self.debugger, step),
+            None => ask::action(&mut self.debugger, step),
+        };
+        let answer = answer.or_else(|failure| match failure.ending {
+            Ending::Mismatch if step.reply.refused.is_some() => Ok(Answer::Done),
+            _ => Err(failure),
+        });
         if let Err(Ending::Unsupported(rule)) = answer.as_ref().map_err(|failure| &failure.ending) {
             self.seen.ending = Ending::Unsupported(rule.clone());
             return None;
@@ -102,13 +130,17 @@ impl Session<'_> {
             Ok(Answer::Exit(_)) => self.seen.last_stop = None,
             _ => {}
         }
-        let (failed, must_end) = self.check(step, checks, &answer);
+        let (failed, must_end) = self.check(step, &checks, &answer);
         if let (Ok(answer), []) = (&answer, failed.as_slice()) {
             snapshot::add_step(&mut self.seen, number, step, answer);
         }
-        let goes_on = (!must_end).then_some(failed.is_empty());
-        self.record(&step.title, failed);
-        goes_on
+        let has_passed = |id: &str| !must_end && failed.iter().all(|it| it.id != id);
+        let cured = self.watch.as_mut().map(|watch| watch.cured(has_passed)).unwrap_or_default();
+        self.carried += cured.len();
+        self.record(&step.title, [cured, failed.clone()].concat());
+        let is_sound = (self.watch.as_mut())
+            .is_none_or(|watch| watch.examine(&mut self.debugger, step, &checks, &answer, &failed));
+        (is_sound && !must_end).then_some(failed.is_empty())
     }
 
     fn check_for_unexpected(&mut self, steps: &[Step], current: usize) -> SessionResult<()> {
@@ -151,11 +183,11 @@ impl Session<'_> {
     fn check(
         &mut self,
         step: &Step,
-        checks: Vec<Check>,
+        checks: &[Check],
         answer: &SessionResult<Answer>,
     ) -> (Vec<FailedCheck>, bool) {
         let mut failed = Vec::new();
-        for Check { id, expectation } in checks {
+        for Check { id, expectation } in checks.iter().cloned() {
             let Err(failure) = self.check_one(step, expectation, answer) else { continue };
             let ends_session = !failure.ending.is_responsive() || step.depends_on(expectation);
             let (action, expected) = (Some(step.action.clone()), expectation.to_string());

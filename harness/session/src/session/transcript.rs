@@ -32,7 +32,10 @@ impl Transcript {
                 return;
             }
         }
-        let line = format!("{:7.3} {mark} {}\n", time.as_secs_f64(), text.replace('\n', " "));
+        self.keep(format!("{:7.3} {mark} {}\n", time.as_secs_f64(), text.replace('\n', " ")));
+    }
+
+    fn keep(&mut self, line: String) {
         if self.head.len() < PART_LIMIT {
             self.head += &line;
             return;
@@ -50,6 +53,15 @@ impl Transcript {
     /// Adds a remark of warpcheck's own, after the session has ended.
     pub fn remark(&mut self, text: &str) {
         self.push(self.last_time, '#', text);
+    }
+
+    /// Adds the log of a later session, under a remark that says what it was for.
+    pub fn append(&mut self, heading: &str, later: &Self) {
+        self.remark(heading);
+        for line in later.to_string().lines() {
+            self.keep(format!("{line}\n"));
+        }
+        self.last_time = later.last_time;
     }
 
     /// The last `count` lines that the debugger wrote or was sent, oldest first.

@@ -13,7 +13,7 @@ use super::plan::{CoreWriter, PlannedStop, planned_stops};
 use super::{SavedFocus, StopSet, StoredStop};
 use crate::agent::Wire;
 use crate::scenario::{self, Action, Check, Coordinates, ExpectedStop, Scenario, Source, Step};
-use crate::session::{self, Ending, Launch, Limits, Observation, SessionKind};
+use crate::session::{self, Ending, Launch, Limits, Observation, SessionKind, Suspects};
 
 /// The name of a stop's core in the debugger's working folder.
 pub const CORE_FILE: &str = "stop.core";
@@ -174,6 +174,19 @@ impl StoredSession {
         StoredSteps { steps, live_checks }
     }
 
+    fn judge(
+        &self,
+        live: &[Step],
+        run: impl FnOnce(&[Step]) -> Result<Observation>,
+    ) -> Result<Observation> {
+        match self.steps(live) {
+            Ok(StoredSteps { steps, live_checks }) => {
+                Ok(Observation { live_checks, ..run(&steps)? })
+            }
+            Err(why) => Ok(Observation::new(Ending::Unsupported(why.to_string()))),
+        }
+    }
+
     /// A core knows where the program is, but not why it stopped there.
     fn place_of(&self, stop: &PlannedStop, live: ExpectedStop) -> ExpectedStop {
         let focus = self.set.focus_of(&self.scenario, &stop.key);
@@ -196,11 +209,18 @@ impl SessionKind for StoredSession {
         steps: &[Step],
         limits: Limits,
     ) -> Result<Observation> {
-        match self.steps(steps) {
-            Ok(StoredSteps { steps, live_checks }) => {
-                Ok(Observation { live_checks, ..session::run(wire, launch, &steps, limits)? })
-            }
-            Err(why) => Ok(Observation::new(Ending::Unsupported(why.to_string()))),
-        }
+        self.judge(steps, |steps| session::run(wire, launch, steps, limits))
+    }
+
+    fn run_with_controls(
+        &self,
+        wire: &mut dyn Wire,
+        launch: &Launch,
+        steps: &[Step],
+        limits: Limits,
+        suspects: Suspects,
+    ) -> Result<Observation> {
+        let suspects = Suspects { may_run_again: false, ..suspects };
+        self.judge(steps, |steps| session::run_with_controls(wire, launch, steps, limits, suspects))
     }
 }

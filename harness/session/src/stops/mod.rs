@@ -22,6 +22,7 @@ mod write;
 
 pub use judge::{CORE_FILE, NotStored, OpenStop, StoredSession, StoredSteps};
 pub use packed::PackedCore;
+pub(crate) use role::controls_stops;
 pub use save::{GCORE_SINCE, SaveStop, SavingSession};
 pub use set::{EXTENSION, Origin, SavedFocus, SetTarget, StopSet, StoredStop};
 pub use shipped::shipped_sets;

@@ -94,6 +94,11 @@ pub fn of(step: &Step) -> Role {
     }
 }
 
+/// Whether the step decides where the program will stop.
+pub fn controls_stops(step: &Step) -> bool {
+    of(step) == Role::Control
+}
+
 /// Whether `text` is one of `starts`, or goes on from one with another word.
 fn begins_with(text: &str, starts: &[&str]) -> bool {
     let mut rests = starts.iter().filter_map(|start| text.trim().strip_prefix(start));

@@ -7,6 +7,7 @@ use serde::de::IntoDeserializer;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::model::{Act, Circumstances, Fact, Storage, ValueKind};
+use warpcheck_session::session::{Suspicion, Triggers, Workaround};
 
 use super::seen::Pattern;
 use super::{Defect, Seen};
@@ -40,6 +41,9 @@ pub struct Trigger {
     /// A pattern that must be found in the answer. It gives the defect away, with no control.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub says: Option<Pattern>,
+    /// The workarounds that cure it here, the surest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub controls: Vec<Workaround>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,7 +79,26 @@ pub fn fitting<'a>(
     defects.into_iter().filter_map(best).sorted_by_key(doubtfulness).collect()
 }
 
+/// The defects of one stack, as a session asks about them.
+#[derive(Clone, Debug, Default)]
+pub struct Covering<'a>(pub Vec<&'a Defect>);
+
+impl Triggers for Covering<'_> {
+    fn suspicions(&self, circumstances: &Circumstances) -> Vec<Suspicion> {
+        let suspicion = |fit: Fit| Suspicion {
+            defect: fit.defect.id.clone(),
+            is_firm: fit.sign == Sign::Shows || fit.unknown.is_empty(),
+            workarounds: fit.trigger.controls.clone(),
+        };
+        fitting(self.0.iter().copied(), circumstances).into_iter().map(suspicion).collect()
+    }
+}
+
 impl Trigger {
+    pub fn set_of(defects: Vec<&Defect>) -> Covering<'_> {
+        Covering(defects)
+    }
+
     fn fit<'a>(&'a self, defect: &'a Defect, at: &Circumstances) -> Option<Fit<'a>> {
         let is = |holds: bool| move |condition: &Condition| condition.holds(at) == Some(holds);
         let is_found = |pattern: &Option<Pattern>, text: &Option<String>| {
@@ -269,7 +292,14 @@ mod tests {
     fn every_defect_has_a_trigger_whose_patterns_compile() {
         for defect in all() {
             assert!(!defect.triggers.is_empty(), "{}", defect.id);
-            for Trigger { command, expression, type_name, says, seen, .. } in &defect.triggers {
+            for Trigger { command, expression, type_name, says, seen, controls, .. } in
+                &defect.triggers
+            {
+                for control in controls {
+                    if let Workaround::ReadAs(rewrite) | Workaround::AssignAs(rewrite) = control {
+                        assert_eq!(rewrite.apply(""), None, "{}", defect.id);
+                    }
+                }
                 let mut patterns = [command, expression, type_name, says].into_iter().flatten();
                 assert!(!patterns.any(|it| it.is_in("")), "{}", defect.id);
                 assert!(!seen.iter().any(|it| it.fits("any other answer")), "{}", defect.id);
