@@ -1,5 +1,8 @@
 //! End-to-end tests: explain. `harness/core/src/logs/tests.rs` goes through every log in this folder.
 
+mod sessions;
+
+use rstest::rstest;
 use serde_json::json;
 
 use crate::common::{Project, Ran, checkout};
@@ -51,4 +54,40 @@ fn what_is_no_log_is_bad_input() {
     project.warpcheck(&["explain", "-"]).exits(2).says("standard input");
     project.warpcheck(&["explain", "absent.log"]).exits(2).says("absent.log");
     project.warpcheck(&["explain", "."]).exits(2).says("Is a directory");
+}
+
+#[rstest]
+#[case("backend-crash", "  fix    Use another build")]
+#[case("no-device", "cudaErrorNoDevice (100, 0x64)")]
+#[case("raw-write-lost", "  workaround  ")]
+fn an_id_gets_its_entry(#[case] id: &str, #[case] words: &str) {
+    Project::new().warpcheck(&["explain", id]).exits(0).says(words);
+}
+
+#[test]
+fn a_file_goes_before_an_id_and_a_mistyped_id_gets_the_nearest() {
+    let project = Project::new();
+    project.write("no-device", "Could not find CUDA Debugger back-end.\n");
+    project.warpcheck(&["explain", "no-device"]).exits(1).says("backend-missing");
+    project.warpcheck(&["explain", "backend-crsh"]).exits(2).says("`backend-crash`");
+}
+
+#[test]
+fn a_session_that_shows_nonsense_gets_an_answer_for_each_line() {
+    let log = checkout("harness/tests/explain/nonsense.txt");
+    let text = Project::new().warpcheck(&["explain", log.as_str()]).exits(0).stdout;
+    let notes = Vec::from_iter(text.split("note: ").map(warpcheck_core::support::text::line));
+    for (line, id) in [
+        ("`print tolerance` gave 1.27e-313", "wide-caller-values-wrong (cuda-gdb 13.0)"),
+        ("`print mode` gave _ZN4Mode6jacobiE", "scoped-enums-mangled (nvcc "),
+        ("`print odd` gave <optimized out>", "bool-has-no-location"),
+        ("`print done` gave No symbol", "bool-has-no-location"),
+        ("`set variable tolerance = 1` gave Cannot access memory", "caller-assignment-fails"),
+    ] {
+        assert!(
+            notes.iter().any(|note| note.contains(line) && note.contains(id)),
+            "{line}\n{text}"
+        );
+    }
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
 }

@@ -1,57 +1,130 @@
 //! `warpcheck defects`.
 
 use itertools::{Itertools, chain};
-use serde::Serialize;
 use serde_json::json;
 use warpcheck_core::support::{Error, Exit, Result, Version, text, unknown_of_many};
 use warpcheck_session::scenario;
-use warpcheck_verdict::defects::{self, Coverage, Defect, Part};
+use warpcheck_verdict::defects::{self, DebuggerChoice, Defect, Listing, Releases, Upgrade};
 
 const EXAMPLES: &str = "\
 Examples:
   warpcheck defects
   warpcheck defects fork-loses-breakpoints
-  warpcheck defects --debugger 12.9
+  warpcheck defects optimized out
+  warpcheck defects --driver 580
+  warpcheck defects --from 12.9 --to 13.2
   warpcheck defects --toolkit 13.2 --debugger 12.4 --json";
 
-/// List the known defects of released debuggers, compilers and drivers
+/// Toolkits are numbered far below this, and the drivers that can run them far above.
+const FIRST_DRIVER_BRANCH: u32 = 300;
+
+/// Look up the known defects of released debuggers, compilers and drivers
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Show this defect in full, or what became of it
-    #[arg(conflicts_with_all = ["debugger", "toolkit", "driver"])]
-    id: Option<String>,
+    /// A defect to show in full, or words that you saw, such as "optimized out"
+    #[arg(value_name = "ID|WORDS")]
+    words: Vec<String>,
     /// Only those of this release of cuda-gdb
     #[arg(long, value_name = "VERSION")]
     debugger: Option<Version>,
     /// Only those of this toolkit's nvcc, and of its cuda-gdb unless --debugger names another
     #[arg(long, value_name = "VERSION")]
     toolkit: Option<Version>,
-    /// Only those of this driver release or branch
+    /// Only those of this driver release or branch; by itself, also which cuda-gdb to use on it
     #[arg(long, value_name = "VERSION")]
     driver: Option<Version>,
+    /// What an upgrade from this toolkit or driver gains and loses; --debugger or --toolkit keeps
+    /// cuda-gdb or nvcc as it is
+    #[arg(long, value_name = "VERSION", requires = "to", conflicts_with = "words")]
+    from: Option<Version>,
+    /// The toolkit or driver of that upgrade
+    #[arg(long, value_name = "VERSION", requires = "from")]
+    to: Option<Version>,
     /// Print the defects as JSON
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Listed<'a> {
-    #[serde(flatten)]
-    defect: &'a Defect,
-    /// How the defect covers the release that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    coverage: Option<Coverage>,
-}
-
 impl Args {
-    fn release(&self, part: Part) -> Option<&Version> {
-        match part {
-            Part::Debugger => self.debugger.as_ref().or(self.toolkit.as_ref()),
-            Part::Compiler => self.toolkit.as_ref(),
-            Part::Driver => self.driver.as_ref(),
+    fn releases(&self) -> Releases {
+        Releases {
+            debugger: self.debugger.clone().or(self.toolkit.clone()),
+            compiler: self.toolkit.clone(),
+            driver: self.driver.clone(),
         }
     }
+
+    /// One side of an upgrade: `release` for the parts that no flag keeps.
+    fn side(&self, release: &Version) -> Releases {
+        let moved = |kept: &Option<Version>| kept.clone().or(Some(release.clone()));
+        if is_driver(release) {
+            return Releases { driver: moved(&self.driver), ..self.releases() };
+        }
+        Releases {
+            debugger: moved(&self.debugger),
+            compiler: moved(&self.toolkit),
+            ..self.releases()
+        }
+    }
+}
+
+fn is_driver(release: &Version) -> bool {
+    release.major() >= FIRST_DRIVER_BRANCH
+}
+
+pub fn is_id(text: &str) -> bool {
+    defects::find(text).is_some() || defects::find_retired(text).is_some()
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let words = Some(args.words.join(" ")).filter(|_| !args.words.is_empty());
+    match (args.from.as_ref().zip(args.to.as_ref()), words.as_deref().filter(|it| is_id(it))) {
+        (Some((from, to)), _) => show_upgrade(&args, from, to),
+        (_, Some(id)) => show_one(id, args.json),
+        _ => show_list(&args, words.as_deref()),
+    }?;
+    Ok(Exit::Ok)
+}
+
+fn show_upgrade(args: &Args, from: &Version, to: &Version) -> Result<()> {
+    if is_driver(from) != is_driver(to) {
+        return Err(Error::input("--from and --to must both be toolkits, or both be drivers"));
+    }
+    let (old, new) = (args.side(from), args.side(to));
+    if old == new && from != to {
+        return Err(Error::input(
+            "the other flags keep every part that --from and --to could change",
+        ));
+    }
+    let changed = old.parts().filter(|(part, _)| old.of(*part) != new.of(*part));
+    let only_part = changed.exactly_one().map(|(part, _)| format!("{part} ")).unwrap_or_default();
+    let labels = [from, to].map(|release| format!("{only_part}{release}"));
+    let upgrade = Upgrade::between(defects::all(), labels, &old, &new);
+    if args.json { super::print_json(&upgrade) } else { super::print(upgrade) }
+}
+
+fn show_list(args: &Args, words: Option<&str>) -> Result<()> {
+    let releases = args.releases();
+    if let Some(words) = words.filter(|words| defects::by_words(defects::all(), words).is_empty()) {
+        let ids = defects::all().iter().map(|defect| defect.id.clone()).collect_vec();
+        let why = unknown_of_many("defect with the id or the words", words, &ids);
+        return Err(Error::input(format!("{why}; `warpcheck defects` lists them")));
+    }
+    let listing = Listing::of(defects::all(), &releases, words);
+    if args.json {
+        return super::print_json(&listing.entries);
+    }
+    let driver = args.driver.as_ref().filter(|_| releases.debugger.is_none() && words.is_none());
+    let choice = driver.map(|driver| format!("{}\n", DebuggerChoice::on(defects::all(), driver)));
+    super::print(choice.unwrap_or_default() + &cut_to_terminal(&listing.to_string()))
+}
+
+/// A pipe gets the whole lines.
+fn cut_to_terminal(text: &str) -> String {
+    let Some((_, columns)) = console::Term::stdout().size_checked() else { return text.to_owned() };
+    let columns = text::WIDTH.max(columns.into());
+    text.lines().map(|line| format!("{}\n", console::truncate_str(line, columns, "…"))).collect()
 }
 
 /// The entry, its symptoms, and the commands of its workaround.
@@ -62,50 +135,16 @@ fn in_full(defect: &Defect) -> Result<String> {
         let script = scenario.reproducer().script;
         format!("\n{}: {}\n  {}\n", scenario.name, scenario.about, script.join("\n  "))
     });
-    Ok(format!("{defect}{}{}", defect.symptom_lines(), steps.format("")))
+    Ok(format!("{}{}", defect.in_full(), steps.format("")))
 }
 
 /// The JSON is a list too. An id that is retired comes before the defect that it was merged into.
-fn show_one(id: &str, as_json: bool) -> Result<()> {
+pub fn show_one(id: &str, as_json: bool) -> Result<()> {
     let (retired, defect) = (defects::find_retired(id), defects::find(id));
-    if retired.is_none() && defect.is_none() {
-        let ids = defects::all().iter().map(|defect| defect.id.clone()).collect_vec();
-        let why = unknown_of_many("defect", id, &ids);
-        return Err(Error::input(format!("{why}; `warpcheck defects` lists them")));
-    }
     if as_json {
         let entries = chain(retired.map(|it| json!(it)), defect.map(|it| json!(it)));
         return super::print_json(&entries.collect_vec());
     }
     let fate = retired.map(|retired| text::wrap("", &retired.to_string()));
     super::print(chain(fate, defect.map(in_full).transpose()?).join("\n"))
-}
-
-pub fn main(args: Args) -> Result<Exit> {
-    if let Some(id) = &args.id {
-        return show_one(id, args.json).map(|()| Exit::Ok);
-    }
-    let wants_all = [&args.debugger, &args.toolkit, &args.driver].iter().all(|it| it.is_none());
-    let listed = defects::all().iter().map(|defect| Listed {
-        defect,
-        coverage: args.release(defect.part).map(|release| defect.coverage(release)),
-    });
-    let listed = listed
-        .filter(|it| wants_all || it.coverage.is_some_and(Coverage::is_covered))
-        .filter(|it| args.driver.is_none() || it.defect.can_show_with(args.driver.as_ref()))
-        .collect_vec();
-    let entry = |Listed { defect, coverage }: &Listed| match coverage {
-        Some(Coverage::Inferred) => format!("{defect}  inferred    This release was not tried.\n"),
-        _ => defect.to_string(),
-    };
-    let mut paragraphs = listed.iter().map(entry).collect_vec();
-    if wants_all {
-        paragraphs.push(defects::table_by_release(defects::all()));
-        paragraphs
-            .push(text::wrap("", &format!("{}.", defects::count_by_severity(defects::all()))));
-    } else if listed.is_empty() {
-        paragraphs.push("No defect of this release is known. `warpcheck run` tests it.\n".into());
-    }
-    if args.json { super::print_json(&listed) } else { super::print(paragraphs.join("\n")) }?;
-    Ok(Exit::Ok)
 }

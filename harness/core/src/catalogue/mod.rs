@@ -6,6 +6,7 @@ mod cause;
 pub mod codes;
 mod damaged;
 mod data;
+mod describe;
 mod distro;
 mod fatal;
 mod finding;

@@ -16,6 +16,7 @@ struct Symptom {
     is_vague: bool,
     /// Whether its one cause follows from the message alone.
     is_certain: bool,
+    summary: Option<&'static str>,
     fix: Option<&'static str>,
     /// The likeliest cause first.
     causes: Vec<Cause>,
@@ -40,9 +41,10 @@ pub fn diagnose(log: &Log, distro: Distro) -> Diagnosis {
         let mut likeliest = finding(symptom.causes[0]);
         if let Some(fix) = symptom.fix {
             likeliest = likeliest.fixed_by(fix);
+            likeliest.summary = symptom.summary.map_or(likeliest.summary, String::from);
             // The more specific message may come second.
             for (_, earlier) in ranked.iter_mut().filter(|(_, it)| it.cause == likeliest.cause) {
-                earlier.fix = fix.to_owned();
+                (earlier.summary, earlier.fix) = (likeliest.summary.clone(), fix.to_owned());
             }
         }
         let is_certain = symptom.is_certain && symptom.causes.len() == 1;
@@ -75,6 +77,7 @@ fn symptom_of(found: &FoundMessage, log: &Log, diagnosis: &mut Diagnosis) -> Opt
         at: seen.first,
         is_vague: relevance == Relevance::Vague,
         is_certain: message.given.is_empty(),
+        summary: message.summary,
         fix: message.fix,
         causes: causes.to_vec(),
         evidence: [Some(seen.quote.clone()), decoded.clone()].into_iter().flatten().collect(),
@@ -129,6 +132,7 @@ fn session_symptoms(log: &Log) -> Vec<Symptom> {
         at: lines[0].first,
         is_vague: false,
         is_certain: true,
+        summary: None,
         fix: None,
         causes: vec![cause],
         evidence: lines.iter().map(|seen| seen.quote.clone()).dedup().collect(),
@@ -191,7 +195,7 @@ fn add_notes(log: &Log, diagnosis: &mut Diagnosis) {
         );
     }
     if let Some(fault) = session.seen(Indicator::KernelFault) {
-        diagnosis.note(format_args!("The debugger caught a bug in the kernel: {}", fault.quote));
+        diagnosis.note(format_args!("The log shows a bug in the kernel: {}", fault.quote));
     }
     if let Some(fault) = session.seen(Indicator::SanitizerReport) {
         diagnosis.note(format_args!("The sanitizer caught a bug in the program: {}", fault.quote));
@@ -203,7 +207,35 @@ fn add_notes(log: &Log, diagnosis: &mut Diagnosis) {
     {
         diagnosis.note(format_args!("The program failed by itself: {}", fault.quote));
     }
-    if let Some(call) = session.seen(Indicator::FailedCall) {
+    if session.shows(Indicator::FaultInDriver) {
+        diagnosis.note(
+            "A crash inside libcuda most often comes from a bad host pointer or size in a CUDA \
+             call. `backtrace` shows which call.",
+        );
+    }
+    if let Some(point) =
+        session.missed_breakpoint().filter(|_| session.shows(Indicator::ProgramFault))
+        && log.found.hint(NoDeviceDebugInfo).is_some()
+    {
+        diagnosis.note(format_args!(
+            "The program has no debug information, so build it with `-g -G`: {}",
+            point.quote
+        ));
+    }
+    if let Some((asked, given)) =
+        session.host_stop_below.filter(|_| !session.shows(Indicator::KernelStop))
+    {
+        diagnosis.note(format_args!(
+            "A breakpoint for line {asked} stopped on the host, at line {given}. Until a kernel is \
+             loaded, a breakpoint in it sits on the next host code, as NVIDIA's manual says. If \
+             line {asked} is in a kernel, `continue`, or use `set cuda break_on_launch application` \
+             and set the breakpoint from there."
+        ));
+    }
+    let is_probe = |call: &Occurrence| {
+        log.found.in_order().any(|it| it.is_probe && it.seen.quote == call.quote)
+    };
+    if let Some(call) = session.seen(Indicator::FailedCall).filter(|call| !is_probe(call)) {
         diagnosis.note(format_args!("One of the program's CUDA calls failed: {}", call.quote));
     }
 }

@@ -38,6 +38,15 @@ pub fn excuse(
     if matches!(causes[0], PtraceDenied | AttachFailed) && is_a_crash_handlers(found, log) {
         return Some("The program's crash handler started a gdb of its own, which was refused");
     }
+    let is_nameless = causes == [Unknown] && found.message.fix.is_none();
+    let follows_fault = session.seen(KernelFault).is_some_and(|it| it.first < found.seen.first);
+    if is_nameless
+        && follows_fault
+        && found.message.ends_session.is_none()
+        && log.source == Source::Log
+    {
+        return Some("This error came after the kernel's fault, which may have caused it");
+    }
     let overcome_by: &[Indicator] = match relevance {
         Relevance::Always | Relevance::Vague => &[],
         Relevance::UnlessKernelFollows => &[KernelStop, SanitizerReport],

@@ -107,8 +107,9 @@ fn is_probe(hit: &Hit, meaning: Meaning) -> bool {
         return false;
     };
     let before = hit.before(110);
-    if contains_any(hit.before(64), &["programhit"]) {
-        return contains_any(hit.after(130), CALLS);
+    // The report may be wrapped, with the sanitizer's mark before each of its lines.
+    if contains_any(hit.before(96), &["programhit"]) {
+        return contains_any(hit.after(160), CALLS);
     }
     // The driver logs each image that does not fit, before the call returns.
     let is_logged = *cause == Cause::WrongArchitecture

@@ -10,7 +10,7 @@ use crate::catalogue::messages::Meaning;
 use crate::catalogue::{Diagnosis, Distro, Finding};
 
 /// The program's own failure explains the error lines around it.
-const OWN_FAULTS: &[Indicator] = &[ProgramFault, OwnError, SanitizerReport];
+const OWN_FAULTS: &[Indicator] = &[ProgramFault, KernelFault, OwnError, SanitizerReport];
 /// Each of these shows that the debugger or the sanitizer did its work.
 const WORKING: &[Indicator] = &[
     KernelStop,
@@ -26,7 +26,7 @@ const WORKING: &[Indicator] = &[
 pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     let session = &log.session;
     let has_own_fault = session.shows_any(OWN_FAULTS);
-    let has_worked = has_own_fault || session.shows_any(WORKING);
+    let has_worked = has_own_fault || session.shows_any(WORKING) || log.reads.has_value;
     // So far the notes are about known lines that are no fault. Those may be all that was asked
     // about, but they do not vouch for a program that was left running.
     let is_explained = !diagnosis.notes.is_empty() && !session.is_running();
@@ -39,9 +39,8 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     add_line(Fatal, diagnosis);
     no_kernel_stop::diagnose(log, distro, diagnosis);
     unread_value(session, distro, diagnosis);
-    if let Some(end) =
-        session.seen(ProgramDied).filter(|_| !has_own_fault && !session.shows(KernelFault))
-    {
+    missing_symbol(log, distro, diagnosis);
+    if let Some(end) = session.seen(ProgramDied).filter(|_| !has_own_fault) {
         program_died(session, &end.quote, distro, diagnosis);
     }
     add_line(Error, diagnosis);
@@ -53,6 +52,9 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     }
     if !diagnosis.findings.is_empty() {
         return;
+    }
+    if let Some(line) = log.unexplained.line(Fatal).filter(|_| session.shows(KernelFault)) {
+        diagnosis.note(format_args!("The kernel's fault may also have caused this: {line}"));
     }
     if let Some(end) = session.seen(NothingChecked) {
         return nothing_checked(session, &end.quote, distro, diagnosis);
@@ -70,7 +72,7 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
     diagnosis.note(match (session.seen(KernelStop), session.seen(SanitizerClean)) {
         (Some(stop), _) => format!("The debugger stopped in a kernel: {}", stop.quote),
         (_, Some(summary)) => format!("The sanitizer ran to its end: {}", summary.quote),
-        _ if session.shows(SanitizerReport) => return,
+        _ if session.shows_any(&[SanitizerReport, KernelFault]) => return,
         _ => "The log shows no fault of the tools, but no stop in a kernel either. `warpcheck \
               doctor` tries such a stop."
             .to_owned(),
@@ -119,6 +121,24 @@ fn unread_value(session: &Session, distro: Distro, diagnosis: &mut Diagnosis) {
     if !session.shows(DeviceDebugBuild) {
         diagnosis
             .add(Finding::new(NoDeviceDebugInfo, distro).because(&answer.quote).among_others());
+    }
+}
+
+/// A mistyped name has no symbol either, so this counts only if the line of the stop uses the name,
+/// or if no read gave a value.
+fn missing_symbol(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
+    let reads = &log.reads;
+    let unread = reads.no_symbol.as_ref().filter(|_| !reads.has_value);
+    let Some(line) = reads.no_symbol_in_use.as_ref().or(unread) else { return };
+    let finding = |cause| Finding::new(cause, distro).because(line).among_others();
+    diagnosis.add(finding(ValueUnavailable).fixed_by(
+        "Look for the name in `info locals`, here and in the callers. If the code does use it here, \
+         the compiler has left it out of the debug information, as some do with shared arrays. \
+         Read it through a pointer to it, or by its offset, as in `*(@shared float *) 0@8`. Try a \
+         newer compiler.",
+    ));
+    if !reads.has_value && !log.session.shows(DeviceDebugBuild) {
+        diagnosis.add(finding(NoDeviceDebugInfo));
     }
 }
 

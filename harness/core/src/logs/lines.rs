@@ -12,30 +12,32 @@ pub const PROGRAM_OUTPUT: u8 = b'|';
 
 const ESCAPE: u8 = 0x1b;
 
-/// Calls `take` with each line of `input`. A carriage return ends one too.
-pub fn each(input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+/// Calls `take` with each line of `input` and its number. A carriage return ends a line too, but
+/// is not counted.
+pub fn each(input: impl Read, mut take: impl FnMut(&[u8], usize)) -> io::Result<()> {
     let mut input = BufReader::with_capacity(1 << 16, files::decoded(input));
-    let mut partial = Vec::new();
+    let (mut partial, mut number) = (Vec::new(), 1);
     loop {
         let chunk = input.fill_buf()?;
         let length = chunk.len();
         if length == 0 {
-            take(&partial);
+            take(&partial, number);
             return Ok(());
         }
         let mut start = 0;
         for end in memchr2_iter(b'\n', b'\r', chunk) {
             if partial.is_empty() {
-                take(&chunk[start..end]);
+                take(&chunk[start..end], number);
             } else {
                 partial.extend(&chunk[start..end]);
-                take(&std::mem::take(&mut partial));
+                take(&std::mem::take(&mut partial), number);
             }
+            number += usize::from(chunk[end] == b'\n');
             start = end + 1;
         }
         partial.extend(&chunk[start..]);
         if partial.len() > MAX_LINE {
-            take(&std::mem::take(&mut partial));
+            take(&std::mem::take(&mut partial), number);
         }
         input.consume(length);
     }
@@ -151,10 +153,11 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
         .then_some(stamp.len())
 }
 
-/// The length of a prefix such as `(288) ->`, with which VS Code logs the debugger's output.
+/// The length of a prefix such as `(288) ->`, with which VS Code logs what goes to and from the debugger.
 fn engine_log_length(line: &[u8]) -> Option<usize> {
     let digits = line[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    (digits > 0 && line[digits + 1..].starts_with(b") ->")).then_some(digits + 5)
+    let has_arrow = [b") ->", b") <-"].iter().any(|arrow| line[digits + 1..].starts_with(*arrow));
+    (digits > 0 && has_arrow).then_some(digits + 5)
 }
 
 /// The length of a prefix such as `trainer-1  |`.

@@ -3,10 +3,11 @@
 //! The text is read once. [`lines`] removes what pasting added, and [`reader`] finds the
 //! catalogue's messages. [`found`], [`session`] and [`unexplained`] keep a summary of bounded size.
 //! [`causes`] turns the messages that count in their [`context`] into findings, and [`health`]
-//! judges a log that has none.
+//! judges a log that has none. Beside that, [`dialogue`] follows the commands and their answers.
 
 mod causes;
 mod context;
+mod dialogue;
 mod found;
 mod health;
 mod lines;
@@ -20,7 +21,9 @@ mod unexplained;
 
 use std::io::{self, Read};
 
-use self::reader::Reader;
+use self::dialogue::Dialogue;
+pub use self::dialogue::{Answer, Form, Listener};
+use self::reader::{Log, Reader};
 use crate::catalogue::messages::Source;
 use crate::catalogue::{Diagnosis, Distro};
 use crate::support::Version;
@@ -30,7 +33,7 @@ use crate::support::Version;
 pub fn messages<'a>(lines: impl IntoIterator<Item = &'a str>, distro: Distro) -> Diagnosis {
     let mut reader = Reader::new(Source::Live);
     for line in lines.into_iter().flat_map(str::lines) {
-        reader.push(line.as_bytes());
+        reader.push(line.as_bytes(), |_| {});
     }
     causes::diagnose(&reader.finish(), distro)
 }
@@ -41,15 +44,16 @@ pub struct Explanation {
     pub diagnosis: Diagnosis,
     /// The first version of cuda-gdb that the log names.
     pub debugger: Option<Version>,
-    /// The first line with each message that the catalogue knows.
-    pub known_lines: Vec<String>,
+    pub compiler: Option<Version>,
+    pub driver: Option<Version>,
 }
 
-/// Diagnoses a whole log. `None` if the text is not about CUDA or a debugger.
-pub fn explain(input: impl Read) -> io::Result<Option<Explanation>> {
-    let mut reader = Reader::new(Source::Log);
-    lines::each(input, |line| reader.push(line))?;
-    let log = reader.finish();
+/// Diagnoses a whole log, and tells `listener` of each answer in it. `None` if the text is not about
+/// CUDA or a debugger.
+pub fn explain(input: impl Read, listener: &mut dyn Listener) -> io::Result<Option<Explanation>> {
+    let (mut reader, mut dialogue) = (Reader::new(Source::Log), Dialogue::new(listener));
+    lines::each(input, |line, number| reader.push(line, |line| dialogue.push(line, number)))?;
+    let log = Log { reads: dialogue.finish(), ..reader.finish() };
     if !log.session.is_on_topic() && !log.found.is_on_topic() {
         return Ok(None);
     }
@@ -60,7 +64,6 @@ pub fn explain(input: impl Read) -> io::Result<Option<Explanation>> {
         health::diagnose(&log, setting.distro, &mut diagnosis);
     }
     diagnosis.findings.iter_mut().for_each(|finding| setting.fit(finding));
-    let known = log.found.in_order().map(|found| &found.seen).chain(log.session.all_seen());
-    let known_lines = known.map(|seen| seen.quote.clone()).collect();
-    Ok(Some(Explanation { diagnosis, debugger: log.session.debugger, known_lines }))
+    let session::Session { debugger, compiler, driver, .. } = log.session;
+    Ok(Some(Explanation { diagnosis, debugger, compiler, driver }))
 }

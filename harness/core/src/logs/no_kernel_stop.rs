@@ -27,14 +27,16 @@ pub fn diagnose(log: &Log, distro: Distro, diagnosis: &mut Diagnosis) {
         return;
     }
     let evidence = evidence_of_a_miss(session);
-    if evidence.is_empty() {
+    let likeliest = likeliest(log, hung);
+    let has_failed = session.shows_any(&[Indicator::OwnError, Indicator::KernelFault]);
+    if evidence.is_empty() || has_failed && likeliest.is_none() && !hung {
         return;
     }
     if session.shows(Indicator::PlainGdb) && !session.shows(Indicator::CudaGdb) {
         diagnosis.note("This debugger is plain gdb, which cannot stop in a kernel. Use cuda-gdb.");
     }
     let finding = |cause| Finding { evidence: evidence.clone(), ..Finding::new(cause, distro) };
-    match likeliest(log, hung) {
+    match likeliest {
         Some((cause, reason)) => diagnosis.add(finding(cause).because(reason).among_others()),
         None if session.shows(Indicator::Unbound) => {
             let summary = "A breakpoint was never bound to any code.".to_owned();

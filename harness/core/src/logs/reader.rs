@@ -1,7 +1,8 @@
 //! Searches a log of any length in windows of a fixed size.
 
-use memchr::memrchr;
+use memchr::{memchr, memrchr};
 
+use super::dialogue::Reads;
 use super::found::FoundMessages;
 use super::lines::{self, MAX_LINE};
 use super::session::Session;
@@ -19,6 +20,7 @@ pub struct Log {
     pub found: FoundMessages,
     pub session: Session,
     pub unexplained: Unexplained,
+    pub reads: Reads,
     /// The last line that is more than a prompt.
     pub last_line: String,
     pub source: Source,
@@ -59,6 +61,8 @@ pub struct Reader {
     done: usize,
     /// How much text came before `text`.
     dropped: usize,
+    /// Where in `text` the line begins that is not yet complete.
+    line_start: usize,
     /// How much text has come since the last line end.
     unbroken: usize,
     log: Log,
@@ -69,10 +73,15 @@ impl Reader {
         Self { log: Log { source, ..Log::default() }, ..Self::default() }
     }
 
-    pub fn push(&mut self, line: &[u8]) {
+    /// Calls `take` with each cleaned line that `line` completes.
+    pub fn push(&mut self, line: &[u8], mut take: impl FnMut(&[u8])) {
         for piece in line.chunks(MAX_LINE) {
             lines::append_cleaned(piece, &mut self.text);
             self.bound_line(piece.len());
+            while let Some(length) = memchr(b'\n', &self.text[self.line_start..]) {
+                take(&self.text[self.line_start..][..length]);
+                self.line_start += length + 1;
+            }
             if self.text.len() > WINDOW {
                 self.search(self.text.len() - MARGIN);
                 self.slide();
@@ -112,6 +121,7 @@ impl Reader {
         let cut = memrchr(b'\n', unneeded).map_or(unneeded.len(), |end| end + 1);
         self.text.drain(..cut);
         self.done -= cut;
+        self.line_start = self.line_start.saturating_sub(cut);
         self.dropped += cut;
     }
 }

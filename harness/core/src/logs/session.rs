@@ -28,6 +28,11 @@ pub struct Session {
     pub recorded: Option<Cause>,
     /// The first version of cuda-gdb that is named.
     pub debugger: Option<Version>,
+    pub compiler: Option<Version>,
+    pub driver: Option<Version>,
+    /// The line that was asked for and the one that was taken, of a breakpoint in CUDA source that
+    /// then stopped on the host.
+    pub host_stop_below: Option<(u64, u64)>,
 }
 
 pub struct Breakpoint {
@@ -35,9 +40,9 @@ pub struct Breakpoint {
     /// Whether it is in CUDA source, or in code that was not yet loaded.
     may_be_in_kernel: bool,
     was_hit: bool,
-    /// Whether it was put on a later line than the one asked for. Until a kernel is loaded, that
-    /// is the closing brace of its launch stub.
-    was_moved: bool,
+    /// The line asked for, and the later one on which it was put. Until a kernel is loaded, that is
+    /// the closing brace of its launch stub, or the next host code.
+    moved: Option<(u64, u64)>,
     /// Whether the debugger ever found code at the very line asked for.
     pub found_its_line: Option<bool>,
 }
@@ -73,6 +78,14 @@ impl Session {
             Indicator::Banner if self.debugger.is_none() => {
                 self.debugger = version_in_banner(&String::from_utf8_lossy(hit.lines(2)));
             }
+            Indicator::CompilerBanner if self.compiler.is_none() => {
+                self.compiler = version_in_banner(&String::from_utf8_lossy(hit.line()));
+            }
+            Indicator::DriverBanner if self.driver.is_none() => {
+                let text = String::from_utf8_lossy(hit.lines(1));
+                self.driver = text.split_whitespace().find_map(|word| word.parse().ok());
+                self.driver.take_if(|version| version.parts().len() == 1);
+            }
             Indicator::InToolkit if self.debugger.is_none() => {
                 let folder = from(hit.before(10), "cuda-").map(String::from_utf8_lossy);
                 self.debugger = folder.and_then(|version| version.parse().ok());
@@ -88,11 +101,13 @@ impl Session {
     fn read_breakpoint(&mut self, hit: &Hit) -> Option<Indicator> {
         let (number, rest) = leading_number(hit.after(CONTEXT))?;
         if matches!(rest, [b',', ..] | [b'.', b'0'..=b'9', ..]) {
-            let was_moved = self.breakpoints.get_mut(&number).filter(|point| point.was_moved);
+            let was_moved = self.breakpoints.get_mut(&number).filter(|point| point.moved.is_some());
+            let moved = was_moved.as_ref().and_then(|point| point.moved);
             if let Some(breakpoint) = was_moved.filter(|_| is_at_a_closing_brace(rest)) {
                 breakpoint.found_its_line = Some(false);
                 return Some(Indicator::InLaunchStub);
             }
+            self.host_stop_below = moved.or(self.host_stop_below);
             self.hit(number);
             return Some(Indicator::BreakpointHit);
         }
@@ -105,8 +120,8 @@ impl Session {
         };
         let asked = from(hit.previous_line(), ".cu:").and_then(leading_number);
         let given = from(rest, ",line").and_then(leading_number);
-        self.set(number, hit, may_be_in_kernel)?.was_moved =
-            asked.zip(given).is_some_and(|(a, b)| a.0 < b.0);
+        self.set(number, hit, may_be_in_kernel)?.moved =
+            asked.zip(given).map(|(a, b)| (a.0, b.0)).filter(|(asked, given)| asked < given);
         Some(Indicator::Breakpoint)
     }
 
@@ -131,7 +146,7 @@ impl Session {
                 quote: hit.quote(),
                 may_be_in_kernel,
                 was_hit: false,
-                was_moved: false,
+                moved: None,
                 found_its_line: None,
             });
         }
@@ -164,10 +179,6 @@ impl Session {
 
     pub fn seen(&self, indicator: Indicator) -> Option<&Occurrence> {
         self.indicators.get(&indicator)
-    }
-
-    pub fn all_seen(&self) -> impl Iterator<Item = &Occurrence> {
-        self.indicators.values()
     }
 
     pub fn shows(&self, indicator: Indicator) -> bool {
@@ -227,6 +238,7 @@ impl Session {
             Indicator::Exited,
             Indicator::Started,
             Indicator::KernelStop,
+            Indicator::KernelFault,
             Indicator::Unbound,
             Indicator::Remote,
             Indicator::Sanitizer,

@@ -46,8 +46,19 @@ fn pasted() -> Vec<Sample> {
     all.filter(|sample| !sample.text.starts_with("  0.")).collect()
 }
 
+/// It has every line taken apart, and keeps nothing.
+struct Idle;
+
+impl Listener for Idle {
+    fn is_message(&self, _: &[u8]) -> bool {
+        true
+    }
+
+    fn hear(&mut self, _: &Answer) {}
+}
+
 fn diagnose(log: &[u8]) -> Option<Diagnosis> {
-    explain(log).unwrap().map(|it| it.diagnosis)
+    explain(log, &mut Idle).unwrap().map(|it| it.diagnosis)
 }
 
 fn first_cause(bytes: &[u8]) -> String {
@@ -175,6 +186,8 @@ fn unknown_quotes_the_line_that_fits_no_cause() {
 const NO_PTRACE: &str = "ptrace: Operation not permitted.";
 const NO_BACKEND: &str = "Could not find CUDA Debugger back-end.";
 const NO_TINFO: &str = "cuda-gdb: error while loading shared libraries: libtinfo.so.5: cannot open";
+const UNTRACKED: &str = "========= The Sanitizer encountered an error while launching gemm and \
+                         didn't track the launch. Errors might go undetected.";
 const NO_LOCALS: &str = "scan<<<(1,1,1),(32,1,1)>>> ()\nNo symbol table info available.";
 
 #[rstest]
@@ -196,6 +209,30 @@ const NO_LOCALS: &str = "scan<<<(1,1,1),(32,1,1)>>> ()\nNo symbol table info ava
     "During startup program exited normally.",
     "start-up files",
     "shell off"
+)]
+#[case::no_python(
+    "",
+    "Python scripting is not supported in this copy of GDB.",
+    "cuda-gdb-minimal",
+    "PYTHONHOME"
+)]
+#[case::the_pc(
+    "",
+    "a.c:9: internal-error: Assertion `!cuda_pc_regnum_p (a, b)' failed.",
+    "$pc",
+    "--nx"
+)]
+#[case::an_untracked_launch(
+    UNTRACKED,
+    "(invalid value)\n========= Program hit \"out of memory\"",
+    "--kernel-name-exclude",
+    "ran out"
+)]
+#[case::a_launch_with_no_memory(
+    UNTRACKED,
+    "(Unable to allocate enough memory)",
+    "ran out",
+    "exclude"
 )]
 #[case::the_tools_own_advice_is_no_try(
     "To start the inferior without using a shell, use \"set startup-with-shell off\".",
@@ -263,6 +300,13 @@ fn hostile_log() -> impl Strategy<Value = Vec<u8>> {
         "INVALID_DEVICE",
         "warning: ",
         "é",
+        "\n(cuda-gdb) p ",
+        "\n(cuda-gdb) up ",
+        "\n(cuda-gdb) down -",
+        "\n#1  f (a=",
+        "\n$1 = ",
+        "\n1-var-create ",
+        "\n1^done,value=\"",
         "\t",
     ];
     let phrases = messages::all().flat_map(|message| message.phrases).copied().collect_vec();

@@ -230,7 +230,7 @@ impl StopSet {
         self.place_of(scenario, key).is_some()
     }
 
-    pub(super) fn keys_of(&self, scenario: &str) -> impl Iterator<Item = &str> {
+    pub fn keys_of(&self, scenario: &str) -> impl Iterator<Item = &str> {
         let saved = self.index.scenarios.get(scenario).into_iter();
         saved.flat_map(|saved| saved.stops.keys()).map(String::as_str)
     }

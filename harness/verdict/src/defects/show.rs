@@ -8,6 +8,7 @@ use warpcheck_core::support::Version;
 use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::wrap;
 
+use super::releases::tried;
 use super::{Coverage, Defect, Fate, Part, Retired, Severity, Symptom};
 
 impl Defect {
@@ -43,9 +44,11 @@ impl Defect {
         format!("{}, with {drivers}", self.seen_on.gpus.iter().join(", "))
     }
 
-    /// A line for each symptom, wrapped as the rest of the entry is in a terminal.
-    pub fn symptom_lines(&self) -> String {
-        self.shown_by.iter().map(|symptom| labelled("symptom", &symptom.to_string())).join("")
+    /// For a terminal: the entry, with when it strikes any program and what the scenarios see of it.
+    pub fn in_full(&self) -> String {
+        let triggers = self.triggers.iter().map(|it| labelled("strikes", &format!("When {it}.")));
+        let symptoms = self.shown_by.iter().map(|it| labelled("symptom", &it.to_string()));
+        format!("{self}{}", triggers.chain(symptoms).format(""))
     }
 
     /// One line for someone who has `release` installed. `None` if the defect does not cover it.
@@ -60,6 +63,44 @@ impl Defect {
         let tool = self.part;
         Some(format!("{build}{tool} {release} {has} the known defect {id}: {summary} {workaround}"))
     }
+}
+
+impl Severity {
+    /// What such defects cost, as a plural noun.
+    pub fn harm(self) -> &'static str {
+        match self {
+            Self::Wrong => "wrong answers",
+            Self::Lost => "crashes and lost stops",
+            Self::Unavailable => "refusals",
+            Self::Cosmetic => "cosmetic faults",
+        }
+    }
+
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Wrong => "Wrong answers, with no warning",
+            Self::Lost => "Crashes, hangs and lost stops",
+            Self::Unavailable => "Refusals of what should work",
+            Self::Cosmetic => "Cosmetic faults",
+        }
+    }
+}
+
+/// `text` after `indent`, wrapped so that its later lines stand further in than its first.
+pub(super) fn hanging(indent: &str, text: &str) -> String {
+    wrap(&format!("{indent}  "), text).split_off(2)
+}
+
+/// The tool, and those of its releases in `list` that have `defect`. Three or more in a row are a range.
+pub(super) fn affected_releases(list: &[Defect], defect: &Defect) -> String {
+    let tried = tried(list, defect.part);
+    let runs = tried.iter().chunk_by(|release| defect.coverage(release).is_covered());
+    let runs = runs.into_iter().filter(|(has_it, _)| *has_it).map(|(_, run)| run.collect_vec());
+    let mut runs = runs.map(|run| match &run[..] {
+        [first, _, .., last] => format!("{first} to {last}"),
+        few => few.iter().join(", "),
+    });
+    format!("{} {}", defect.part, runs.join(", "))
 }
 
 fn labelled(label: &str, text: &str) -> String {
@@ -118,10 +159,7 @@ pub fn table_by_release(defects: &[Defect]) -> String {
 }
 
 fn table(part: Part, defects: &[&Defect]) -> String {
-    let depth = if part == Part::Driver { 1 } else { 2 };
-    let series = |listed: &Version| listed.parts().iter().take(depth).join(".").parse().ok();
-    let listed = defects.iter().flat_map(|defect| defect.wrong.iter().chain(&defect.right));
-    let releases: Vec<Version> = listed.filter_map(series).sorted().dedup().collect();
+    let releases = tried(defects.iter().copied(), part);
     let row = |defect: &&Defect| {
         let word = |release| match defect.coverage(release) {
             Coverage::Seen => "wrong",

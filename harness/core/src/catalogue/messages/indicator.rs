@@ -52,12 +52,12 @@ pub enum Indicator {
     CudaGdb,
     /// cuda-gdb's first line, which holds or precedes its version.
     Banner,
+    /// The line of `nvcc --version` that holds its version.
+    CompilerBanner,
+    /// The driver's version follows.
+    DriverBanner,
     /// cuda-gdb's path, whose folder may name its version.
     InToolkit,
-    /// The command that starts cuda-gdbserver.
-    Server,
-    /// The debugger opens a GPU core dump.
-    Core,
     /// The first line of any gdb.
     PlainGdb,
     /// The debugger is to reach a server.
@@ -77,6 +77,8 @@ pub enum Indicator {
     ProbingLibrary,
     /// An error that only the program's own bug causes.
     OwnError,
+    /// A crash of the host code inside libcuda.
+    FaultInDriver,
     /// The program was ended, and the tool did not see why.
     ProgramDied,
     /// The program says that its checks passed.

@@ -22,7 +22,10 @@ pub struct Message {
     /// A note for the user whenever it is seen.
     #[serde(default, deserialize_with = "data::some_text")]
     pub note: Option<Text>,
-    /// The fix, where the message tells more than its cause does.
+    /// The cause in one sentence, where the message tells more than its cause does.
+    #[serde(default, deserialize_with = "data::some_text")]
+    pub summary: Option<Text>,
+    /// The fix, likewise.
     #[serde(default, deserialize_with = "data::some_text")]
     pub fix: Option<Text>,
     /// If there are any, it counts only in a log that shows one of them.

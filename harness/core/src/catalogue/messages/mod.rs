@@ -20,6 +20,7 @@ pub static NAMED_CUDA_ERROR: Message = Message {
     guards: &[],
     ends_session: None,
     note: None,
+    summary: None,
     fix: None,
     given: &[],
 };
@@ -68,7 +69,6 @@ pub fn of(source: Source) -> impl Iterator<Item = &'static Message> {
     LIVE.iter().chain(in_logs.into_iter().flatten())
 }
 
-#[cfg(test)]
 pub fn all() -> impl Iterator<Item = &'static Message> {
     of(Source::Log)
 }
