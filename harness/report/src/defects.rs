@@ -40,6 +40,8 @@ fn fails_check_of(defect: &Defect, cell: &Cell) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     FailsElsewhere,
+    /// One pass does not clear a release of a defect that comes and goes.
+    PassesByChance,
     Passes,
     /// One of the defect's checks fails, and the run does not put that down to the defect.
     Unexplained,
@@ -65,7 +67,7 @@ pub fn render(run: &Run) -> String {
     let gpus = gpus.map(|model| format!(", {model}")).join("");
     let key = format!(
         "WRONG: the defect showed. ok: a scenario for it passed. ?: its scenarios failed in \
-         another way. -: not tested. From the run of {}{}.\n",
+         another way, or the defect comes and goes. -: not tested. From the run of {}{}.\n",
         escaped(&run.started),
         escaped(&gpus)
     );
@@ -85,6 +87,11 @@ fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
             _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,
             _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,
             _ if fails_check_of(defect, cell) => Evidence::Unexplained,
+            Outcome::Pass
+                if defect.intermittent && defect.coverage_of(&cell.facts).is_covered() =>
+            {
+                Evidence::PassesByChance
+            }
             Outcome::Pass => Evidence::Passes,
             _ => Evidence::FailsElsewhere,
         };
@@ -106,7 +113,9 @@ fn table(part: Part, rows: &[(&Defect, BTreeMap<Version, Evidence>)]) -> String 
         let words = releases.iter().map(|release| match seen.get(release) {
             Some(Evidence::Shown) => "WRONG",
             Some(Evidence::Passes) => "ok",
-            Some(Evidence::FailsElsewhere | Evidence::Unexplained) => "?",
+            Some(Evidence::FailsElsewhere | Evidence::PassesByChance | Evidence::Unexplained) => {
+                "?"
+            }
             None => "-",
         });
         // These texts are warpcheck's own, and a summary is Markdown already.
@@ -157,6 +166,18 @@ mod tests {
         let text = render(&run);
         assert!(text.contains("| raw-write-lost |"), "{text}");
         assert!(text.contains("focus-not-nearest was withdrawn. The manual"), "{text}");
+    }
+
+    #[test]
+    fn one_pass_does_not_clear_a_release_that_the_list_accuses() {
+        let defect = find("shared-read-through-member-wrong").unwrap();
+        let on = |version: &str| {
+            let mut cell = StoredCell::from(pass("host", version, &defect.shown_by[0].scenario));
+            cell.facts.debugger_version = Some(version.into());
+            Cell::from(cell)
+        };
+        let seen = by_release(&sample::run(vec![on("12.4.127"), on("12.9.79")]), defect);
+        assert!(seen.into_values().eq([Evidence::Passes, Evidence::PassesByChance]));
     }
 
     #[test]
