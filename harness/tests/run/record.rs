@@ -45,28 +45,81 @@ fn a_script_recorded_on_one_debugger_passes_on_another_until_the_arithmetic_chan
     project.run(&[&run]).exits(1).says("49");
 }
 
-#[test]
-fn a_second_run_is_recorded_unless_its_arguments_differ() {
-    let project = Project::new();
-    compile(&project, SOURCE);
+/// Records `check.gdb` on `./app`, and checks that the scenario passes. Returns what was printed,
+/// and the scenario.
+fn recorded_and_run(project: &Project) -> (String, String) {
     let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "./app"];
-    project.write("check.gdb", "b app.cpp:6\nrun one\np n\nrun one two\np n\n");
-    project.run(&[&record]).exits(2).says("check.gdb:4: `run one two`");
-
-    project.write("check.gdb", "b app.cpp:6\nrun one\np n\nkill\nrun\np product\nkill\n");
-    assert!(!project.run(&[&record]).exits(0).stdout.contains("Left out"));
-    assert!(project.read("scenarios/mine.toml").contains(r#"print = "product", is = "42""#));
+    let printed = project.run(&[&record]).exits(0).stdout.clone();
     let run = ["run", "--allow-skips", "--sandbox=host", "--toolkit=12.4", "--scenario=mine"];
     project.run(&[&run, &["--scenario-path=scenarios"]]).exits(0);
+    assert_eq!(project.each("outcome"), ["pass"]);
+    (printed, project.read("scenarios/mine.toml"))
+}
+
+/// Each `print` step of a scenario's text, as `EXPRESSION=VALUE`.
+fn prints(scenario: &str) -> Vec<String> {
+    let steps = scenario.lines().filter_map(|line| line.trim().strip_prefix("{ print = \""));
+    steps.map(|it| it.replace("\", is = \"", "=").replace("\" },", "")).collect()
+}
+
+const SUMMER: &str = "#include <cstdio>
+int add(int sum, int n) {
+    int next = sum + n;
+    return next;
+}
+int main(int count, char **) {
+    int sum = count;
+    for (int n; scanf(\"%d\", &n) == 1;) sum = add(sum, n);
+    printf(\"%d\\n\", sum);
+}
+";
+
+#[test]
+fn each_run_has_its_own_arguments_and_input_and_no_file_is_replaced() {
+    let project = Project::new();
+    compile(&project, SUMMER);
+    project.write(".gitignore", "*.txt\n");
+    project.write("in put.txt", "10 20\n");
+    project.write("out.txt", "mine");
+    let script = "b app.cpp:9\nrun one <'in put.txt' >out.txt 2>&1\np sum\nkill\n\
+                  run < /dev/null\np sum\nshell rm out.txt\n";
+    project.write("check.gdb", script);
+    let (printed, scenario) = recorded_and_run(&project);
+    assert_eq!(prints(&scenario), ["sum=32", "sum=1"]);
+    assert!(printed.contains("check.gdb:2: ") && printed.contains("check.gdb:7: "), "{printed}");
+    assert_eq!(project.read("out.txt"), "mine");
 }
 
 #[test]
-fn a_script_that_checks_nothing_gives_no_scenario() {
+fn an_init_file_is_run_with_its_breakpoint_commands_hooks_and_loops() {
     let project = Project::new();
-    project.write("check.gdb", "break nowhere\nrun\n");
+    compile(&project, SUMMER);
+    project.write("numbers", "10 20 30\n");
+    let common = "define show\n print $arg0\nend\ndefine hook-continue\n show sum\nend\n\
+                  if nothing\n print 1\nend\n";
+    project.write("gdb/common.gdb", common);
+    let script = "source gdb/common.gdb\nset args < numbers\nbreak app.cpp:4\ncommands\n silent\n\
+                  if n != 20\n printf \"%d of %d\\n\", n, next\n end\n continue\nend\n\
+                  tbreak app.cpp:9\ncommands\n set $i = 0\n while $i < 2\n\
+                  eval \"show sum+%d\", $i++\n end\nend\n";
+    project.write("check.gdb", script);
+    let (printed, scenario) = recorded_and_run(&project);
+    let expected = "n=10 next=11 sum=1 sum=11 n=30 next=61 sum=31 sum+0=61 sum+1=62";
+    assert_eq!(prints(&scenario).join(" "), expected);
+    assert_eq!(printed.matches("Left out").count(), 1, "{printed}");
+    assert!(printed.contains("gdb/common.gdb:7: `if nothing`: it gave the error"), "{printed}");
+}
+
+#[test]
+fn a_script_that_gives_no_scenario_has_its_lines_named() {
+    let project = Project::new();
     let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "/bin/true"];
-    project.run(&[&record]).exits(2).says("stopped nowhere");
-    assert!(!project.root.join("scenarios").exists());
+    project.write("check.gdb", "break nowhere\nsource printers.py\nrun\n");
+    let ran = project.run(&[&record]).exits(2).says("stopped nowhere");
+    ran.says("check.gdb:1: `break nowhere`: it was never hit").says("check.gdb:2: ");
+    project.write("check.gdb", "break main\nrun | tee log\n");
+    project.run(&[&record]).exits(2).says("check.gdb:2: `run | tee log`");
+    assert!(!project.root.join("scenarios").exists() && !project.root.join("log").exists());
 }
 
 #[test]

@@ -10,7 +10,8 @@ use super::new_scenario::check_name;
 use crate::doctor::Program;
 
 const EXAMPLES: &str = "\
-The script is run twice in the current folder, and the scenario keeps what both runs saw.
+The program is run three times in the current folder. cuda-gdb first shows which commands the script
+runs, and the scenario keeps what two more runs of those agree on.
 
 Example:
   warpcheck record solver -x check.gdb -- build/solver data/small.mtx";

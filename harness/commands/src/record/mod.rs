@@ -1,21 +1,30 @@
-//! Turns a gdb script into a scenario. `script` reads the commands, `take` runs them, `steps` keeps
-//! what two runs agree on, and `scenario` writes the file's text.
+//! Turns a gdb script into a scenario.
+//!
+//! `source` reads the script's files, and `command` knows what a line means. `trace` lets gdb run
+//! them, and `script` makes a plain list of what it ran. `take` runs that list twice, `steps` keeps
+//! what both runs agree on, and `scenario` writes the file's text.
 
-mod blocks;
-mod invocation;
+mod arguments;
+mod command;
 mod scenario;
 mod script;
+mod source;
 mod steps;
 mod take;
+mod trace;
+mod values;
 
 use camino::Utf8Path;
+use itertools::{Itertools, chain};
 use warpcheck_core::probe::Machine;
 use warpcheck_core::progress;
 use warpcheck_core::support::{Error, Result};
 use warpcheck_session::agent::Agent;
-use warpcheck_session::session::{LOCK_LIMIT, Launch};
+use warpcheck_session::session::{LOCK_LIMIT, Launch, Observation};
 
-use self::script::Script;
+use self::script::{Remark, Script};
+use self::source::Source;
+use self::take::Seen;
 
 pub struct Recording {
     /// The scenario's file.
@@ -25,42 +34,69 @@ pub struct Recording {
 }
 
 /// `launch` has the debugger and the program. The scenario is meant for the file `path`.
-pub fn record(script: &Utf8Path, mut launch: Launch, path: &Utf8Path) -> Result<Recording> {
-    let name = script;
-    let script = Script::read(name, launch.args)?;
-    launch.args = script.invocation.args.clone();
+pub fn record(name: &Utf8Path, mut launch: Launch, path: &Utf8Path) -> Result<Recording> {
+    let source = Source::read(name)?;
+    let here = camino::absolute_utf8(".")?;
     launch.program_env.insert("PYTHONHOME".into(), String::new());
-    launch.program_env.extend(script.invocation.env.clone());
-    launch.folder = Some(camino::absolute_utf8(".")?);
+    launch.folder = Some(here.clone());
 
     let _task = progress::task(format!("Running {name}"));
     let mut agent = Agent::local()?;
     if let Some(gpu) = Machine::probe().gpus.granted.first() {
         agent.lock(&Agent::lock_folder(gpu), LOCK_LIMIT)?;
     }
-    let (first, libraries) = take::all(&mut agent, &launch, &script.commands)?;
-    if !first.iter().any(take::Seen::is_a_halt) {
-        let why = "the program stopped nowhere, so it checks nothing; check its breakpoints and its `run`";
-        return Err(Error::input(format!("{name} gives no scenario: {why}")));
+    let ran = trace::run(&mut agent, &launch, &source)?;
+    let mut script = Script::new(ran, launch.args.clone())
+        .map_err(|refusal| Error::input(describe(&source, [refusal]).concat()))?;
+    launch.args.clone_from(&script.args);
+    launch.program_env.extend(script.env.clone());
+    script.anchor(&here, scenario::can_have_project(&launch));
+
+    let no_scenario = |why: &str, remarks: Vec<Remark>| {
+        let lines = describe(&source, remarks).into_iter().map(|line| format!("\n{line}")).join("");
+        Error::input(format!("{name} gives no scenario: {why}{lines}"))
+    };
+    let (first, libraries) = take::all(&mut agent, &launch, &source, &script.commands)?;
+    if !first.iter().any(Seen::is_a_halt) {
+        let remarks = chain(steps::why_no_stop(&script.commands, &first), script.left_out);
+        return Err(no_scenario("the program stopped nowhere", remarks.collect()));
     }
-    let needs_gpu = first.iter().any(take::Seen::is_on_device);
+    let needs_gpu = first.iter().any(Seen::is_on_device);
     let mut again = launch.clone();
     if !needs_gpu {
         // Such a scenario runs with the GPU hidden, so it must hold only what is true then too.
         again.program_env.insert("CUDA_VISIBLE_DEVICES".into(), String::new());
     }
-    let (second, _) = take::all(&mut agent, &again, &script.commands)?;
+    let (second, _) = take::all(&mut agent, &again, &source, &script.commands)?;
 
     let (steps, mut left_out) = steps::agreed(&script.commands, &first, &second);
-    left_out.extend(script.left_out.iter().cloned());
-    left_out.sort();
-    let describe = |(line, why): (usize, String)| format!("{name}:{line}: {why}");
-    let left_out: Vec<_> = left_out.into_iter().map(describe).collect();
+    left_out.append(&mut script.left_out);
     match scenario::text(path, (&launch, &libraries), &script, needs_gpu, &steps) {
-        Ok(text) => Ok(Recording { text, left_out }),
-        Err(why) => {
-            let lines = left_out.iter().map(|line| format!("\n{line}")).collect::<String>();
-            Err(Error::input(format!("{name} gives no scenario: {why}{lines}")))
-        }
+        Ok(text) => Ok(Recording { text, left_out: describe(&source, left_out) }),
+        Err(why) => Err(no_scenario(&why, left_out)),
     }
+}
+
+/// A text for each line, in the script's order. A line that ran many times has its first remarks.
+fn describe(source: &Source, remarks: impl IntoIterator<Item = Remark>) -> Vec<String> {
+    const MOST_FOR_A_LINE: usize = 3;
+    let by_line = remarks.into_iter().unique().into_group_map();
+    let in_order = by_line.into_iter().sorted_by_key(|(index, _)| (index.is_none(), *index));
+    let text = |(index, whys): (_, Vec<String>)| {
+        format!("{}: {}", name_of(source, index), whys.iter().take(MOST_FOR_A_LINE).format("; "))
+    };
+    in_order.map(text).collect()
+}
+
+fn name_of(source: &Source, index: Option<usize>) -> String {
+    index.map_or("the `run` that was added at the script's end".into(), |it| {
+        source.lines[it].to_string()
+    })
+}
+
+/// For a session whose debugger hung or died at the line with this `index`.
+fn breakdown(source: &Source, index: Option<usize>, seen: &Observation) -> Error {
+    let place = index.map(|it| format!(" at {}", source.lines[it])).unwrap_or_default();
+    let what = format!("the session broke down{place}: {}", seen.reason().unwrap_or_default());
+    Error::trouble(what, "`warpcheck doctor -- PROGRAM` looks for the cause.")
 }

@@ -23,10 +23,11 @@ pub fn text(
 ) -> Result<String, String> {
     let here = launch.folder.clone().unwrap_or_default();
     let from = here.join(path);
-    let mut keys = program_keys(&here, from.parent().unwrap_or(&here), launch, libraries);
+    let in_steps = script.words_in_steps().cloned().collect_vec();
+    let mut keys =
+        program_keys(&here, from.parent().unwrap_or(&here), launch, (libraries, &in_steps));
     keys.extend(
-        (!script.invocation.env.is_empty())
-            .then(|| ("env", InlineTable::from_iter(&script.invocation.env).into())),
+        (!script.env.is_empty()).then(|| ("env", InlineTable::from_iter(&script.env).into())),
     );
     keys.extend((!needs_gpu).then(|| ("needs.gpu", false.into())));
     let keys = keys.iter().map(|(key, value)| format!("{key} = {value}\n")).join("");
@@ -39,23 +40,35 @@ pub fn text(
     with("").or_else(|error| with("proof = \"lines\"\n").map_err(|_| error.to_string()))
 }
 
-/// The working folder becomes the scenario's project if the program may need files of it.
+/// Whether the scenario can start in a copy of the working folder.
+pub fn can_have_project(launch: &Launch) -> bool {
+    let here = launch.folder.as_deref().unwrap_or("".into());
+    launch.program.starts_with(here) || python_at(here, launch).is_some()
+}
+
+fn is_in(folder: &Utf8Path, word: &str) -> bool {
+    project_files::inside(word).is_some_and(|path| path != "" && folder.join(path).exists())
+}
+
+/// Where a script of the folder `here` stands among the arguments, if Python runs one.
+fn python_at(here: &Utf8Path, launch: &Launch) -> Option<usize> {
+    let is_python =
+        |word: &str| Utf8Path::new(word).file_name().is_some_and(|it| it.starts_with("python"));
+    let words = chain([launch.program.as_str()], launch.args.iter().map(String::as_str));
+    // `env`, or a launcher such as pyenv's, may stand before the interpreter.
+    words.tuple_windows().take(3).position(|(first, next)| is_python(first) && is_in(here, next))
+}
+
+/// The working folder becomes the scenario's project if the program may need files of it: the
+/// `libraries` that it has loaded, and those among the words that steps give it.
 fn program_keys(
     here: &Utf8Path,
     from: &Utf8Path,
     launch: &Launch,
-    libraries: &[String],
+    (libraries, in_steps): (&[String], &[String]),
 ) -> Vec<(&'static str, Value)> {
     let project = Value::from(relative(from, here).as_str());
-    let is_here = |word: &str| {
-        project_files::inside(word).is_some_and(|path| path != "" && here.join(path).exists())
-    };
-    let is_python =
-        |word: &str| Utf8Path::new(word).file_name().is_some_and(|it| it.starts_with("python"));
-    let words =
-        chain([launch.program.as_str()], launch.args.iter().map(String::as_str)).collect_vec();
-    // `env`, or a launcher such as pyenv's, may stand before the interpreter.
-    let python = words.windows(2).take(3).position(|pair| is_python(pair[0]) && is_here(pair[1]));
+    let is_here = |word: &str| is_in(here, word);
     let mut args = launch.args.clone();
     let names_files = args.iter().flat_map(|argument| argument.split('=')).any(is_here);
     let inner =
@@ -70,18 +83,22 @@ fn program_keys(
         |path: &String| project_files::inside(here.join(path).strip_prefix(here).ok()?.as_str());
     let mut opened = libraries.iter().filter_map(in_project).unique().collect_vec();
     opened.retain(|it| here.join(it).is_file() && !linked.contains(it) && !is_installed(it));
-    let has_libraries = !linked.is_empty() || !opened.is_empty();
-    let mut keys = match (python, &inner) {
+    let named = in_steps.iter().flat_map(|word| word.split('=')).filter(|it| is_here(it));
+    opened.extend(
+        named.filter(|it| !launch.args.iter().any(|arg| arg == it)).unique().map(Utf8PathBuf::from),
+    );
+    let has_inputs = !linked.is_empty() || !opened.is_empty();
+    let mut keys = match (python_at(here, launch), &inner) {
         (Some(at), _) => {
             args.drain(..=at);
-            let mut keys = vec![("project", project), ("script", words[at + 1].into())];
+            let mut keys = vec![("project", project), ("script", launch.args[at].as_str().into())];
             let signs =
                 ["../pyvenv.cfg", "../conda-meta"].map(|it| launch.program.with_file_name(it));
             let python = inner.as_ref().unwrap_or(&launch.program).as_str();
             keys.extend(signs.iter().any(|sign| sign.exists()).then(|| ("python", python.into())));
             keys
         }
-        (_, Some(program)) if names_files || here.join(".git").exists() || has_libraries => {
+        (_, Some(program)) if names_files || here.join(".git").exists() || has_inputs => {
             vec![("project", project), ("program", program.as_str().into())]
         }
         (_, Some(_)) => vec![("program", relative(from, &launch.program).as_str().into())],
@@ -129,7 +146,7 @@ mod tests {
             here,
             &here.join("scenarios"),
             &launch,
-            &[here.join("v/bin/python").into()],
+            (&[here.join("v/bin/python").into()], &[]),
         );
         let written = keys.iter().map(|(key, value)| format!("{key}={value}")).join(" ");
         assert_eq!(written, expected.replace("HERE", here.as_str()));

@@ -1,33 +1,23 @@
 //! Makes a scenario's steps of what two runs of a script agree on.
 
-use std::sync::LazyLock;
-
 use itertools::{Itertools, izip};
-use regex::Regex;
 use toml_edit::{Array, InlineTable, Value};
 use warpcheck_session::scenario::{Coordinates, Resume};
 use warpcheck_session::session::{Focus, Stop};
 
-use super::script::{Command, Line};
+use super::command::Command;
+use super::script::{Line, Remark};
 use super::take::Seen;
+use super::values::{self, VARIES};
 
-/// An address is the same in two runs where nothing is placed at random, but not on another stack.
-static ADDRESS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"0x[0-9a-f]{5,}").expect("a constant pattern"));
-/// Among numbers that were asked for in hexadecimal, only the long ones are taken for addresses.
-static LONG_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^0x[0-9a-f]+|0x[0-9a-f]{10,12}\b|\$\d+").expect("a constant pattern")
-});
-const VARIES: &str = "its result differs from run to run";
+/// The columns of the `info cuda` tables that depend on the program, and not on the GPU.
+const COLUMNS: [&str; 6] = ["gridDim", "blockDim", "blockIdx", "threadIdx", "from", "line"];
 
-/// The steps, and the number of each line that gave none with the reason.
-pub fn agreed(
-    lines: &[Line],
-    first: &[Seen],
-    second: &[Seen],
-) -> (Vec<InlineTable>, Vec<(usize, String)>) {
+/// The steps, and each line that gave none with the reason.
+pub fn agreed(lines: &[Line], first: &[Seen], second: &[Seen]) -> (Vec<InlineTable>, Vec<Remark>) {
     let (mut steps, mut left_out) = (Vec::new(), Vec::new());
-    // The thread that both runs happened to stop in. Values that are read there may be its own.
+    // The thread that both runs happened to stop in, since values that are read there may be its
+    // own. Its step goes right after the stop, as it would undo a later `up`.
     let mut chance_focus = None;
     for (line, one, other) in izip!(lines, first, second) {
         let made = step(&line.command, one, other);
@@ -35,24 +25,44 @@ pub fn agreed(
         let resumes_all = matches!(line.command, Command::Resume(Resume::Run | Resume::Continue));
         match (one, other) {
             (Seen::Stop(one), Seen::Stop(other)) if resumes_all => {
-                chance_focus = one.focus.filter(|_| one.focus == other.focus);
+                let thread = one.focus.filter(|_| one.focus == other.focus);
+                chance_focus = thread.map(|it| (steps.len() + 1, Focus { kernel: None, ..it }));
             }
             (Seen::Focus(_), _) => chance_focus = None,
             (Seen::Accepted | Seen::Pending | Seen::Frames(_), _) => {}
-            _ if made.is_ok() => steps.extend(chance_focus.take().map(focus)),
+            _ if made.is_ok() => {
+                chance_focus.take().into_iter().for_each(|(at, it)| steps.insert(at, focus(it)));
+            }
             _ => {}
         }
         match made {
             Ok(step) => steps.push(step),
             Err(why) if is_stop => {
-                let why = format!("`{}` and all that follows it: {why}", line.text);
-                left_out.push((line.number, why));
+                left_out.push((line.index, format!("{why}, so the scenario ends before it")));
                 break;
             }
-            Err(why) => left_out.push((line.number, format!("`{}`: {why}", line.text))),
+            // What was added to an init file need not give a step.
+            Err(why) => left_out.extend(line.index.map(|index| (Some(index), why))),
         }
     }
     (steps, left_out)
+}
+
+/// For a run with no stop: the lines that failed, the breakpoints, and how the program ended.
+pub fn why_no_stop(lines: &[Line], seen: &[Seen]) -> Vec<Remark> {
+    let remark = |(line, seen): (&Line, &Seen)| {
+        let why = match (&line.command, seen) {
+            (_, Seen::Refused(why)) if line.index.is_some() || line.command.resumes() => {
+                why.clone()
+            }
+            (_, Seen::Pending) => "it was never hit, and is not in the program's own code".into(),
+            (Command::Break { .. }, _) => "it was never hit".into(),
+            (_, Seen::Stop(end)) => format!("it went on to {end}"),
+            _ => return None,
+        };
+        Some((line.index, why))
+    };
+    lines.iter().zip(seen).filter_map(remark).collect()
 }
 
 fn table<const N: usize>(pairs: [(&str, Value); N]) -> InlineTable {
@@ -76,21 +86,30 @@ fn step(command: &Command, one: &Seen, other: &Seen) -> Result<InlineTable, Stri
             }
             step
         }
-        (_, Seen::Focus(one), Seen::Focus(other)) if one == other => focus(*one),
-        (Command::Print(expression), Seen::Value(one), Seen::Value(other)) => {
-            table([("print", expression.into()), value(one, other)?])
+        (Command::Focus(text), Seen::Focus(one), Seen::Focus(other)) if one == other => {
+            focus(Focus { kernel: one.kernel.filter(|_| text.contains("kernel")), ..*one })
         }
-        (Command::Show(text), Seen::Text(one), Seen::Text(other)) => {
-            let [one, other] = [one, other].map(|it| pattern(it.trim(), &LONG_ADDRESS, r"\S+"));
-            if one != other {
-                return Err(VARIES.into());
+        (Command::Print(expression), Seen::Value(one), Seen::Value(other)) => {
+            table([("print", expression.into()), values::printed(one, other)?])
+        }
+        (Command::Show { text, .. }, Seen::Text(one), Seen::Text(other)) => {
+            table([("console", text.into()), ("shows", values::shown(one, other)?.into())])
+        }
+        (Command::List(name), Seen::Row(one), Seen::Row(other)) => {
+            let agrees = |column| one.get(column).filter(|it| other.get(column) == Some(it));
+            let row: InlineTable =
+                COLUMNS.iter().filter_map(|it| Some((*it, agrees(*it)?))).collect();
+            if row.is_empty() {
+                return Err(
+                    "it showed nothing that is the same in every run and on every GPU".into()
+                );
             }
-            table([("console", text.into()), ("shows", format!(r"{one}\s*$").into())])
+            table([("list", name.to_string().into()), ("row", row.into())])
         }
         (_, Seen::Variables(one), Seen::Variables(other)) => {
             let agree = |(name, one): &(String, String)| {
                 let (_, other) = other.iter().filter(|it| it.0 == *name).exactly_one().ok()?;
-                let expected = match value(one, other).ok()? {
+                let expected = match values::printed(one, other).ok()? {
                     ("is", text) => text,
                     pattern => table([pattern]).into(),
                 };
@@ -110,27 +129,10 @@ fn step(command: &Command, one: &Seen, other: &Seen) -> Result<InlineTable, Stri
         }
         (Command::DeleteBreakpoints, ..) => table([("delete-breakpoints", true.into())]),
         (Command::Set(text), ..) => table([("set", text.into())]),
+        (Command::Arguments(all), ..) => table([("set", format!("args {all}").into())]),
         (Command::Other(text), ..) => table([("console", text.into())]),
         _ => return Err(VARIES.into()),
     })
-}
-
-/// The key and the value with which a step expects what was printed.
-fn value(one: &str, other: &str) -> Result<(&'static str, Value), String> {
-    let without_addresses = |text| pattern(text, &ADDRESS, "0x[0-9a-f]+");
-    if ADDRESS.replace(one, "").rsplit(')').next().is_some_and(|rest| rest.trim().is_empty()) {
-        Err("an address differs from run to run".into())
-    } else if without_addresses(one) != without_addresses(other) {
-        Err(VARIES.into())
-    } else if ADDRESS.is_match(one) {
-        Ok(("matches", format!("^{}$", without_addresses(one)).into()))
-    } else {
-        Ok(("is", one.into()))
-    }
-}
-
-fn pattern(text: &str, varying: &Regex, in_its_place: &str) -> String {
-    varying.split(text).map(regex::escape).join(in_its_place)
 }
 
 fn stop(command: &Command, stop: &Stop) -> InlineTable {
@@ -151,19 +153,21 @@ fn stop(command: &Command, stop: &Stop) -> InlineTable {
         ("on", seen.side.map(|side| side.to_string())),
         ("reason", seen.reason.filter(|_| stop.has_exited())),
         ("signal", seen.signal),
-        ("returns", seen.returns.filter(|value| !ADDRESS.is_match(value))),
+        ("returns", seen.returns.filter(|value| !values::has_address(value))),
     ];
     let parts = parts.into_iter().filter_map(|(key, value)| Some((key, value?)));
     step.insert("stops", InlineTable::from_iter(parts).into());
     step
 }
 
-fn focus(Focus { block, thread, .. }: Focus) -> InlineTable {
+fn focus(Focus { kernel, block, thread }: Focus) -> InlineTable {
     let written = |Coordinates(all): Coordinates| match all.map(i64::from) {
         [x, 0, 0] => Value::from(x),
         all => Array::from_iter(all).into(),
     };
-    table([("focus", table([("block", written(block)), ("thread", written(thread))]).into())])
+    let mut to = InlineTable::from_iter(kernel.map(|kernel| ("kernel", i64::from(kernel))));
+    to.extend([("block", written(block)), ("thread", written(thread))]);
+    table([("focus", to.into())])
 }
 
 #[cfg(test)]
@@ -187,7 +191,7 @@ mod tests {
             [Seen::Stop(Stop { focus, ..Stop::default() }.into()), Seen::Value(value.into())]
         };
         let lines = [Command::Resume(Resume::Run), Command::Print("i".into())]
-            .map(|command| Line { number: 1, text: "".into(), command });
+            .map(|command| Line { index: Some(0), command });
         let (steps, left_out) = agreed(&lines, &run(0, "7"), &run(second_thread, second_value));
         assert_eq!((steps.len(), left_out.len()), (count, usize::from(count == 1)));
         assert_eq!(steps[0].to_string(), r#"{ run = true, stops = { on = "device" } }"#);

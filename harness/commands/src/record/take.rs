@@ -1,13 +1,17 @@
 //! Runs a script's commands in one session, and notes what each of them showed.
 
-use warpcheck_core::support::{Error, Result};
+use std::collections::BTreeMap;
+use warpcheck_core::support::{Result, files};
 use warpcheck_session::agent::Agent;
 use warpcheck_session::scenario::Frame;
 use warpcheck_session::session::{
     self, Debugger, Ending, Focus, Launch, Limits, SessionResult, Stop, Value,
 };
 
-use super::script::{Command, Line};
+use super::command::Command;
+use super::script::Line;
+use super::source::Source;
+use super::values::is_before_declaration;
 
 #[derive(Clone, Debug)]
 pub enum Seen {
@@ -21,6 +25,8 @@ pub enum Seen {
     Text(String),
     Variables(Vec<(String, String)>),
     Frames(Vec<Frame>),
+    /// The row of an `info cuda` table that has the focus, or else the first.
+    Row(BTreeMap<String, String>),
 }
 
 impl Seen {
@@ -35,27 +41,27 @@ impl Seen {
 }
 
 /// What each of `lines` showed, and the libraries that the program loaded.
-pub fn all(agent: &mut Agent, launch: &Launch, lines: &[Line]) -> Result<(Vec<Seen>, Vec<String>)> {
+pub fn all(
+    agent: &mut Agent,
+    launch: &Launch,
+    source: &Source,
+    lines: &[Line],
+) -> Result<(Vec<Seen>, Vec<String>)> {
+    let mut current = None;
     let talk = |debugger: &mut Debugger, _: &mut _| {
         let take = |line: &Line| {
-            debugger.connection.begin_step(&line.text, None);
-            one(debugger, &line.command).or_else(|mut failure| match failure.ending {
+            current = line.index;
+            debugger.connection.begin_step(&super::name_of(source, current), None);
+            one(debugger, &line.command).or_else(|failure| match failure.ending {
                 Ending::Mismatch => Ok(Seen::Refused(format!("it gave {}", failure.seen))),
-                _ => {
-                    failure.seen += &format!(", at `{}`", line.text);
-                    Err(failure)
-                }
+                _ => Err(failure),
             })
         };
         lines.iter().map(take).collect()
     };
     let (taken, seen) = session::converse(agent, (launch, Limits::default()), "an answer", talk)?;
     let seen = seen.undisturbed()?;
-    let taken = taken.ok_or_else(|| {
-        let what = format!("the session broke down: {}", seen.reason().unwrap_or_default());
-        Error::trouble(what, "`warpcheck doctor -- PROGRAM` looks for the cause.")
-    })?;
-    Ok((taken, seen.libraries))
+    Ok((taken.ok_or_else(|| super::breakdown(source, current, &seen))?, seen.libraries))
 }
 
 fn one(debugger: &mut Debugger, command: &Command) -> SessionResult<Seen> {
@@ -82,17 +88,15 @@ fn one(debugger: &mut Debugger, command: &Command) -> SessionResult<Seen> {
             Value::Refused(error) => Seen::Refused(format!("it gave the error: {error}")),
             Value::Absent => Seen::Refused("it gave no value".into()),
         }),
-        Command::Show(text) => debugger.console(text).map(Seen::Text),
-        Command::Variables { arguments } => {
-            let listed = debugger.connection.command("-stack-list-variables --all-values")?;
-            let wanted =
-                listed.rows("variables").filter(|it| it.text("arg").is_some() == *arguments);
-            let readable = wanted.filter(|fields| Value::read(fields).is_available());
-            let pairs =
-                readable.filter_map(|it| Some((it.text("name")?.into(), it.text("value")?.into())));
-            Ok(Seen::Variables(pairs.collect()))
-        }
+        Command::Show { text, .. } => debugger.console(text).map(Seen::Text),
+        Command::Variables { arguments } => variables(debugger, *arguments),
         Command::Backtrace => debugger.frames().map(Seen::Frames),
+        Command::List(table) => {
+            let rows = debugger.table(*table)?;
+            let row =
+                rows.into_iter().min_by_key(|row| row.get("current").is_none_or(|it| it != "*"));
+            Ok(row.map_or(Seen::Refused("it listed nothing".into()), Seen::Row))
+        }
         Command::Focus(text) => {
             debugger.console(text)?;
             Ok(debugger.focus()?.map_or(Seen::Refused("it found no thread".into()), Seen::Focus))
@@ -100,5 +104,25 @@ fn one(debugger: &mut Debugger, command: &Command) -> SessionResult<Seen> {
         Command::DeleteBreakpoints => debugger.delete_breakpoints().map(|()| Seen::Accepted),
         Command::Set(text) => debugger.console(&format!("set {text}")).map(|_| Seen::Accepted),
         Command::Other(text) => debugger.console(text).map(|_| Seen::Accepted),
+        Command::Arguments(arguments) => one(debugger, &Command::Set(format!("args {arguments}"))),
+        _ => unreachable!("a script's list holds only what a debugger can be given"),
     }
+}
+
+/// The arguments of the selected frame, or its locals that have values.
+fn variables(debugger: &mut Debugger, arguments: bool) -> SessionResult<Seen> {
+    let answer = debugger.connection.command("-stack-info-frame")?;
+    let place = answer.group("frame").filter(|_| !arguments).and_then(|frame| {
+        let source = files::read_text(frame.text("fullname")?.into()).ok()?;
+        Some((source, frame.text("line")?.parse().ok()?))
+    });
+    let is_early = |name: &str| {
+        place.as_ref().is_some_and(|(source, line)| is_before_declaration(source, *line, name))
+    };
+    let listed = debugger.connection.command("-stack-list-variables --all-values")?;
+    let wanted = listed.rows("variables").filter(|it| it.text("arg").is_some() == arguments);
+    let readable = wanted.filter(|fields| Value::read(fields).is_available());
+    let pairs = readable.filter_map(|it| Some((it.text("name")?, it.text("value")?)));
+    let pairs = pairs.filter(|(name, _)| !is_early(name));
+    Ok(Seen::Variables(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
 }

@@ -154,7 +154,7 @@ pub enum Resume {
 }
 
 /// One of cuda-gdb's `info cuda` tables.
-#[derive(Clone, Copy, Debug, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Table {
     Devices,

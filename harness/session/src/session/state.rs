@@ -47,6 +47,8 @@ pub struct State {
     /// The latest stop, until a step takes it.
     pub stop: Option<Stop>,
     pub is_running: bool,
+    /// Whether the program was resumed, by any command, since a caller last took this.
+    pub was_resumed: bool,
     /// What the debugger has written since the step began.
     pub reply: Reply,
     /// The number of prompts since the start, or since the last `^running`.
@@ -223,6 +225,7 @@ impl State {
                 self.set_stop_aside();
                 self.stop = Some(stop);
             }
+            "running" => self.was_resumed = true,
             "thread-group-started" => {
                 self.program_pid = fields.text("pid").and_then(|pid| pid.parse().ok());
             }
