@@ -95,13 +95,13 @@ fn an_init_file_is_run_with_its_breakpoint_commands_hooks_and_loops() {
     let project = Project::new();
     compile(&project, SUMMER);
     project.write("numbers", "10 20 30\n");
-    let common = "define show\n print $arg0\nend\ndefine hook-continue\n show sum\nend\n\
+    let common = "define see\n print $arg0\nend\ndefine hook-continue\n see sum\nend\n\
                   if nothing\n print 1\nend\n";
     project.write("gdb/common.gdb", common);
     let script = "source gdb/common.gdb\nset args < numbers\nbreak app.cpp:4\ncommands\n silent\n\
                   if n != 20\n printf \"%d of %d\\n\", n, next\n end\n continue\nend\n\
                   tbreak app.cpp:9\ncommands\n set $i = 0\n while $i < 2\n\
-                  eval \"show sum+%d\", $i++\n end\nend\n";
+                  eval \"see sum+%d\", $i++\n end\nend\n";
     project.write("check.gdb", script);
     let (printed, scenario) = recorded_and_run(&project);
     let expected = "n=10 next=11 sum=1 sum=11 n=30 next=61 sum=31 sum+0=61 sum+1=62";

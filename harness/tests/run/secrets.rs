@@ -164,7 +164,7 @@ fn labels_and_doctors_report_hold_no_home_folder_and_no_login() {
     let plan = planted.warpcheck(&["plan", "--sandbox=container", "--toolkit=13.2", image]);
     assert_clean("the plan", &plan.says("SECRET@registry.invalid/a:1").stdout);
 
-    for format in [&["--json"][..], &[]] {
+    for format in [&["--json"][..], &["--verbose"]] {
         let program = ["--", debugger.as_str(), "--password", "PLANTED_doctor"];
         let doctor = planted.command(&[&["doctor"], format, &program].concat());
         let report = Ran::of(&doctor.env("TMPDIR", debugger.parent().unwrap()));

@@ -25,14 +25,17 @@ Exit codes: 0 a kernel was debugged, 1 a finding, 2 bad arguments, 4 no finding 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Print the findings, notes and checks as JSON
+    /// Print the findings, notes, checks and known defects as JSON
     #[arg(long)]
     json: bool,
+    /// Print every check, note and known defect
+    #[arg(long, short)]
+    verbose: bool,
     /// How long to wait for a stop while the debugger does no work
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().step.as_secs())]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: u64,
-    /// Stop in this kernel of the program, in place of its first
+    /// Stop in this kernel of the program, in place of the first that has variables
     #[arg(long, value_name = "NAME", requires = "command")]
     kernel: Option<String>,
     /// Use this cuda-gdb: a version to fetch, latest, host, package:FILE[,FILE...] or a ./path
@@ -57,7 +60,7 @@ pub struct Args {
     /// Plant a fault in that kernel, for compute-sanitizer to find
     #[arg(long, hide = true, requires = "launch_kernel")]
     overrun: bool,
-    /// Check your own program too. It runs up to its first kernel
+    /// Check your own program too. It runs into its first kernel that has variables
     #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<String>,
 }
@@ -103,8 +106,13 @@ pub fn main(args: Args) -> Result<Exit> {
         redactor.add_command(&command);
     }
     let report = report.redacted(&redactor);
-    if args.json { super::print_json(&report) } else { super::print(&report) }?;
-    Ok(report.exit())
+    let exit = report.exit();
+    match (args.json, args.verbose) {
+        (true, _) => super::print_json(&report.with_defects_as_notes()),
+        (_, true) => super::print(report.in_full()),
+        _ => super::print(report.in_brief()),
+    }?;
+    Ok(exit)
 }
 
 fn launch_kernel(overruns: bool) -> Result<Exit> {

@@ -3,9 +3,7 @@
 use std::fmt::Display;
 
 use warpcheck_core::catalogue::Finding;
-use warpcheck_core::support::Version;
 use warpcheck_session::diagnose::Certainty;
-use warpcheck_verdict::defects::{self, Part};
 
 /// When a problem is reported as a finding. A live stop that works overrules the last two kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +67,6 @@ impl Check {
     pub fn notes(mut self, notes: impl IntoIterator<Item = impl Display>) -> Self {
         self.notes.extend(notes.into_iter().map(|note| note.to_string()));
         self
-    }
-
-    /// Notes each known defect of this release of `part`, with its workaround.
-    pub fn defects(self, part: Part, release: Option<&Version>) -> Self {
-        let own = defects::all().iter().filter(|defect| defect.part == part);
-        self.notes(own.filter_map(|defect| defect.warning(release?)))
     }
 
     pub fn blocks(&self) -> bool {

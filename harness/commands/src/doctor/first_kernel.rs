@@ -1,9 +1,12 @@
 //! Runs the user's program to a kernel, in whichever of its processes that is, and sees what the
 //! debugger knows of that kernel.
 
+use std::time::Duration;
+
 use warpcheck_core::catalogue::{Cause, Distro, Finding, Place, Setting};
+use warpcheck_core::support::text::{count, some_of};
 use warpcheck_session::scenario::{Frame, Resume};
-use warpcheck_session::session::{Debugger, Ending, Failure, Observation, SessionResult};
+use warpcheck_session::session::{Debugger, Ending, Failure, Observation, SessionResult, Stop};
 
 use super::check::{Check, Severity};
 
@@ -13,20 +16,55 @@ pub const GOAL: &str = "a stop on the device";
 pub type Route = Vec<usize>;
 
 pub struct Kernel {
-    frame: Frame,
+    pub frame: Frame,
     /// The variables that could be read.
-    readable: Vec<String>,
+    pub readable: Vec<String>,
     has_variables: bool,
     front_end: Option<Place>,
+    /// How many launches of kernels with no variables came before it.
+    passed: usize,
 }
 
-/// Stops at the first kernel, or at the one with this `name`, in the process that `route` leads to.
+/// Stops at the kernel with this `name`, or else at the first that has variables, in the process that
+/// `route` leads to. The program then stands in that kernel.
+///
+/// A framework launches its own kernels first. If none with variables follows within `patience`, the
+/// result is the one that came nearest, and the program is past it.
 pub fn reach(
     debugger: &mut Debugger,
     seen: &mut Observation,
+    (name, route): (Option<&str>, &[usize]),
+    patience: Duration,
+) -> SessionResult<Kernel> {
+    let stop = first_launch(debugger, name, route)?;
+    seen.last_stop = Some(stop.clone());
+    let mut best = Kernel::at(debugger, stop)?;
+    let end = debugger.connection.now() + patience;
+    let mut passed = 0;
+    while name.is_none() && !best.has_variables && debugger.connection.now() < end {
+        passed += 1;
+        debugger.connection.begin_step("run to the next kernel", Some(patience));
+        let resumed = debugger.resume(Resume::Continue).and_then(|()| debugger.wait_for_stop());
+        match resumed.and_then(|stop| Kernel::at(debugger, stop)) {
+            Ok(next) if next.has_variables => best = Kernel { passed, ..next },
+            Ok(next) if next.frame.at.is_some() && best.frame.at.is_none() => {
+                best = Kernel { passed, ..next }
+            }
+            Ok(_) => {}
+            Err(failure) if matches!(failure.ending, Ending::Disturbed(_)) => return Err(failure),
+            // However the program ends, it has launched no better kernel.
+            Err(_) => break,
+        }
+    }
+    best.front_end = Place::of_libraries(&Vec::from_iter(&debugger.connection.state.libraries));
+    Ok(best)
+}
+
+fn first_launch(
+    debugger: &mut Debugger,
     name: Option<&str>,
     route: &[usize],
-) -> SessionResult<Kernel> {
+) -> SessionResult<Stop> {
     match name {
         Some(name) => debugger.insert_breakpoint(name, None, false, true)?,
         None => drop(debugger.console("set cuda break_on_launch application")?),
@@ -55,24 +93,11 @@ pub fn reach(
         }
         debugger.resume(Resume::Continue)?;
     };
-    seen.last_stop = Some(stop.clone());
-    let Some(frame) = stop.frame.clone().filter(|_| stop.focus.is_some() && stop.signal.is_none())
-    else {
-        return Err(Failure::new(Ending::WrongStop, stop));
-    };
-    debugger.connection.begin_step("read the kernel's variables", None);
-    let variables = debugger.variables().or_else(|failure| match failure.ending {
-        Ending::Mismatch => Ok(Vec::new()),
-        _ => Err(failure),
-    })?;
-    let libraries = debugger.console("info sharedlibrary")?;
-    let readable = variables.iter().filter(|variable| variable.value.is_available());
-    Ok(Kernel {
-        frame,
-        readable: readable.map(|variable| variable.name.clone()).collect(),
-        has_variables: !variables.is_empty(),
-        front_end: Place::of_libraries(&[libraries]),
-    })
+    if stop.focus.is_some() && !route.is_empty() {
+        debugger.console("set follow-fork-mode parent")?;
+        debugger.delete_breakpoints()?;
+    }
+    Ok(stop)
 }
 
 /// The routes to the children of the process that a session followed to its end. The last child
@@ -84,12 +109,41 @@ pub fn children(route: &[usize], seen: &Observation) -> Vec<Route> {
 }
 
 impl Kernel {
+    /// Fails if `stop` is not a quiet one in a kernel.
+    fn at(debugger: &mut Debugger, stop: Stop) -> SessionResult<Self> {
+        let Some(frame) =
+            stop.frame.clone().filter(|_| stop.focus.is_some() && stop.signal.is_none())
+        else {
+            return Err(Failure::new(Ending::WrongStop, stop));
+        };
+        debugger.connection.begin_step("read the kernel's variables", None);
+        let variables = debugger.variables().or_else(|failure| match failure.ending {
+            Ending::Mismatch => Ok(Vec::new()),
+            _ => Err(failure),
+        })?;
+        let readable = variables.iter().filter(|variable| variable.value.is_available());
+        let readable = readable.map(|variable| variable.name.clone()).collect();
+        Ok(Self {
+            frame,
+            readable,
+            has_variables: !variables.is_empty(),
+            front_end: None,
+            passed: 0,
+        })
+    }
+
     /// Also returns whether a variable of the kernel was read, which is the proof.
     pub fn judge(&self, check: Check, distro: Distro) -> (Check, bool) {
         let frame = &self.frame;
         if !self.readable.is_empty() {
-            let names = warpcheck_core::support::text::some_of(&self.readable, 4);
-            return (check.found(format!("{frame} has variables: read {names}")), true);
+            let names = some_of(&self.readable, 4);
+            let passed = count(self.passed, "other kernel");
+            let after = if self.passed > 0 {
+                format!(", after {passed} with no -G")
+            } else {
+                String::new()
+            };
+            return (check.found(format!("{frame} has variables: read {names}{after}")), true);
         }
         let (cause, has) = match (self.has_variables, &frame.at) {
             (true, _) => (Cause::ValueUnavailable, "variables, but none can be read at its start"),
@@ -126,7 +180,7 @@ mod tests {
         let at = has_line.then(|| SourceLine { file: "k.cu".into(), line: 3 });
         let readable = Vec::from_iter(has_variables.then(|| "n".to_owned()));
         let frame = Frame { function: "scale".into(), at, path: None };
-        let kernel = Kernel { frame, readable, has_variables, front_end };
+        let kernel = Kernel { frame, readable, has_variables, front_end, passed: 0 };
         let (check, is_proven) = kernel.judge(Check::new("first kernel"), Distro::Other);
         assert!(check.detail.unwrap().starts_with("scale "));
         assert_eq!((is_proven, check.problems.is_empty()), (advice.is_none(), advice.is_none()));

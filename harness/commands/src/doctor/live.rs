@@ -218,7 +218,7 @@ impl LiveDebugger<'_> {
         let _task = progress::task("Waiting for a stop in the program's kernel");
         let mut agent = session::local_agent(self.system.gpus.granted.first())?;
         let reach = |debugger: &mut Debugger, seen: &mut _| {
-            first_kernel::reach(debugger, seen, name, route)
+            first_kernel::reach(debugger, seen, (name, route), self.limits.step)
         };
         let (kernel, seen) =
             session::converse(&mut agent, (launch, self.limits), first_kernel::GOAL, reach)?;

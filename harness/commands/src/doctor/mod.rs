@@ -8,13 +8,15 @@ mod containers;
 mod devices;
 mod driver;
 mod elsewhere;
-mod first_kernel;
+pub(crate) mod first_kernel;
 mod host;
 pub mod kernel;
+mod known;
 mod live;
 mod program;
 mod report;
 mod sanitizer;
+mod show;
 mod stored;
 mod system;
 mod test_runs;
@@ -29,7 +31,6 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::probe::{Loader, find_tool};
 use warpcheck_core::support::Result;
 use warpcheck_session::session::Limits;
-use warpcheck_verdict::defects::Part;
 
 use self::check::Check;
 pub use self::elsewhere::{ChosenDebugger, examine_in};
@@ -37,7 +38,7 @@ use self::live::LiveDebugger;
 pub use self::program::Program;
 use self::report::{LiveStop, Report};
 use self::system::System;
-use self::test_runs::TestRuns;
+use self::test_runs::{TestRuns, ToolRun};
 
 pub struct Request {
     /// The folder that stands for `/` in the static checks.
@@ -106,8 +107,11 @@ pub fn examine(request: &Request) -> Result<Report> {
         checks.push(toolkit::compiler(&system, compiler.as_ref()));
         let sanitizer = sanitizer.join().expect("a test run does not panic")?;
         checks.push(sanitizer::check(&system, sanitizer.as_ref(), request.limits)?);
-        let has_program = request.program.is_some();
-        Ok(Report { proven: is_proven, has_program, ..Report::new(checks, proof) })
+        let release = starts.and_then(|tool| Some((&*tool.path, tool.version()?)));
+        let compiler = compiler.as_ref().and_then(ToolRun::version);
+        let facts = known::facts(release, compiler.as_ref(), system.driver.as_ref());
+        let (has_program, defects) = (request.program.is_some(), known::installed(&facts));
+        Ok(Report { proven: is_proven, has_program, defects, ..Report::new(checks, proof) })
     })
 }
 
@@ -116,7 +120,7 @@ fn machine_checks(system: &System, test_runs: &TestRuns) -> Vec<Check> {
     vec![
         devices::gpu(system),
         driver::module(system),
-        driver::libcuda(system).defects(Part::Driver, system.driver.as_ref()),
+        driver::libcuda(system),
         driver::backend(system, test_runs.backend.as_ref()),
         devices::nodes(system),
         devices::display(system),

@@ -1,8 +1,5 @@
 //! Combines the checks and the live stop into one report.
 
-use std::fmt::{self, Display, Formatter};
-
-use console::style;
 use itertools::chain;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::catalogue::{Cause, Diagnosis, Finding, Rank};
@@ -10,6 +7,7 @@ use warpcheck_core::support::Exit;
 use warpcheck_core::support::redact::Redactor;
 
 use super::check::{Check, Severity};
+use super::known::KnownDefect;
 
 /// The result of the live stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +28,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_program: bool,
     pub checks: Vec<Row>,
+    /// The worst first.
+    #[serde(default)]
+    pub defects: Vec<KnownDefect>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,7 +77,19 @@ impl Report {
         }
         let ranked = findings.into_iter().map(|(severity, it)| (rank(severity, &it), it));
         diagnosis.add_ranked(ranked.collect());
-        Self { diagnosis, proven: proof == LiveStop::Stopped, has_program: false, checks: rows }
+        Self {
+            diagnosis,
+            proven: proof == LiveStop::Stopped,
+            has_program: false,
+            checks: rows,
+            defects: Vec::new(),
+        }
+    }
+
+    /// In the JSON, each known defect is a note too.
+    pub fn with_defects_as_notes(mut self) -> Self {
+        self.diagnosis.notes.extend(self.defects.iter().map(KnownDefect::note));
+        self
     }
 
     pub fn exit(&self) -> Exit {
@@ -115,36 +128,10 @@ impl Report {
             chain!([summary, fix], evidence, check)
         });
         let details = self.checks.iter_mut().map(|row| &mut row.detail);
-        for text in chain!(in_findings, &mut self.diagnosis.notes, details) {
+        let met = self.defects.iter_mut().filter_map(|it| it.met.as_mut());
+        for text in chain!(in_findings, &mut self.diagnosis.notes, details, met) {
             *text = redactor.for_reader(text);
         }
         self
-    }
-}
-
-impl Display for Report {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        for Row { name, status, detail } in &self.checks {
-            let mark = match status {
-                Status::Ok => style("ok  ").green(),
-                Status::Note => style("note").yellow(),
-                Status::Fail => style("FAIL").red().bold(),
-                Status::Skipped => continue,
-            };
-            writeln!(f, "{mark}  {name:14} {}", detail.replace(char::is_control, ""))?;
-        }
-        write!(f, "\n{}", self.diagnosis)?;
-        let gap = if self.diagnosis.notes.is_empty() { "" } else { "\n" };
-        let verdict = match self.exit() {
-            Exit::Ok if self.has_program => {
-                "Debugging works: cuda-gdb stopped in your program's kernel and read its variables."
-            }
-            Exit::Ok => "Debugging works: cuda-gdb stopped in a kernel and read the right value.",
-            Exit::Incomplete => {
-                "No problem was found, but without a stop in a kernel nothing is proven."
-            }
-            _ => "Fix the first finding, and run this command again.",
-        };
-        writeln!(f, "{gap}{verdict}")
     }
 }

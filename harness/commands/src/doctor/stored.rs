@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use warpcheck_core::catalogue::{Cause, version_in_banner};
+use warpcheck_core::catalogue::Cause;
 use warpcheck_core::support::Result;
 use warpcheck_session::session::{self, Launch, Limits};
 use warpcheck_session::stops::sample::{self, SampleFailure};
@@ -19,7 +19,7 @@ pub fn check(
     limits: Limits,
 ) -> Result<Check> {
     let check = Check::new("stored stop");
-    let version = version_in_banner(&debugger.ran.output.join("\n"));
+    let version = debugger.version();
     if version.as_ref().is_some_and(sample::is_too_new_for) {
         return Ok(check.note("This cuda-gdb is too old to open warpcheck's stored stop."));
     }

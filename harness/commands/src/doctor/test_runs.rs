@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use warpcheck_core::binary::driver::BACKEND;
-use warpcheck_core::support::Result;
+use warpcheck_core::catalogue::version_in_banner;
+use warpcheck_core::support::{Result, Version};
 use warpcheck_session::agent::{Agent, Load, Ran, Spawn};
 
 use super::system::System;
@@ -46,6 +47,12 @@ pub struct TestRuns {
 pub struct ToolRun {
     pub path: Utf8PathBuf,
     pub ran: Ran,
+}
+
+impl ToolRun {
+    pub fn version(&self) -> Option<Version> {
+        version_in_banner(&self.ran.output.join("\n"))
+    }
 }
 
 impl TestRuns {

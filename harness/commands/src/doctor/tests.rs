@@ -92,11 +92,8 @@ impl Tree {
         self.findings().iter().map(|finding| finding.cause).collect()
     }
 
-    /// The notes about this machine, without those that every machine with its driver gets.
     fn notes(&self) -> String {
-        let mut notes = self.report(LiveStop::NotTried).diagnosis.notes;
-        notes.retain(|note| !note.contains("has the known defect"));
-        notes.join("\n")
+        self.report(LiveStop::NotTried).diagnosis.notes.join("\n")
     }
 }
 
@@ -351,13 +348,28 @@ fn the_debugger_is_held_against_the_driver(
 #[case("12.8", Some("cuda-gdb 12.8 was not tried, and likely has the known defect"))]
 #[case("13.2", None)]
 fn the_debuggers_known_defects_are_notes(#[case] version: &str, #[case] start: Option<&str>) {
-    let banner = format!("NVIDIA (R) cuda-gdb {version}");
-    let tool = ToolRun { path: "/opt/cuda/bin/cuda-gdb".into(), ran: ran(0, &banner) };
-    let check = toolkit::debugger(&Tree::new().system, Some(&tool));
-    let note = check.notes.iter().find(|note| note.contains("step-moves-focus"));
-    assert_eq!((note.is_some(), check.problems.len()), (start.is_some(), 0));
-    assert!(note.zip(start).is_none_or(|(note, start)| note.starts_with(start)), "{note:?}");
+    let facts = known::facts(Some(("/cuda-gdb".into(), version.parse().unwrap())), None, None);
+    let defects = known::installed(&facts);
+    let note = defects.iter().find(|it| it.id == "step-moves-focus").map(known::KnownDefect::note);
+    assert_eq!(note.is_some(), start.is_some());
+    assert!(
+        note.as_ref().zip(start).is_none_or(|(note, start)| note.starts_with(start)),
+        "{note:?}"
+    );
     assert!(note.is_none_or(|note| note.ends_with("or use cuda-gdb 13.0 or later.")));
+}
+
+#[test]
+fn no_defect_is_named_of_a_driver_or_a_build_that_the_machine_lacks() {
+    let ids = |driver: Option<&str>| {
+        let debugger = Some(("/usr/bin/cuda-gdb".into(), "12.4".parse().unwrap()));
+        let facts = known::facts(debugger, None, driver.map(|it| it.parse().unwrap()).as_ref());
+        known::installed(&facts).into_iter().map(|it| it.id).collect::<Vec<_>>()
+    };
+    for id in ["second-attach-fails", "wrong-local-above-assert"].map(String::from) {
+        assert!(ids(Some("580.65.06")).contains(&id) && !ids(None).contains(&id), "{id}");
+    }
+    assert!(!ids(None).contains(&"gdbserver-crashes-at-start".into()));
 }
 
 #[test]

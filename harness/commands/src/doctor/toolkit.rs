@@ -2,11 +2,10 @@
 
 use camino::Utf8Path;
 use warpcheck_core::catalogue::releases::{is_debugger_too_old, unmet_minimum_driver};
-use warpcheck_core::catalogue::{Cause, Diagnosis, Finding, version_in_banner};
+use warpcheck_core::catalogue::{Cause, Diagnosis, Finding};
 use warpcheck_core::logs;
 use warpcheck_core::support::Version;
 use warpcheck_session::agent::{Ran, Status};
-use warpcheck_verdict::defects::Part;
 
 use super::check::{Check, Severity::*};
 use super::system::System;
@@ -29,7 +28,7 @@ pub fn debugger(system: &System, tool: Option<&ToolRun>) -> Check {
             if findings.is_empty() { vec![start_failure(system, path, ran)] } else { findings };
         return check.found(format!("{path} does not start")).problems(Blocking, findings);
     }
-    let version = version_in_banner(&ran.output.join("\n"));
+    let version = tool.and_then(ToolRun::version);
     let has_python = ran.output.iter().any(|line| line.contains("python") && line.contains("42"));
     let shown = version.as_ref().map_or("of unknown version", Version::as_str);
     let mut check = check.found(format!("{shown}, {path}")).problems(UnlessStopWorks, findings);
@@ -44,7 +43,7 @@ pub fn debugger(system: &System, tool: Option<&ToolRun>) -> Check {
             check = check.problem(IfStopFails, system.finding(Cause::DriverTooOld, versions));
         }
     }
-    check.defects(Part::Debugger, version.as_ref())
+    check
 }
 
 fn start_failure(system: &System, path: &Utf8Path, ran: &Ran) -> Finding {
@@ -78,10 +77,9 @@ pub fn path_note(system: &System, debugger: &Utf8Path) -> Option<String> {
 pub fn compiler(system: &System, tool: Option<&ToolRun>) -> Check {
     let check = Check::new("nvcc");
     let Some(ToolRun { path, ran }) = tool else { return check };
-    let version = version_in_banner(&ran.output.join("\n"));
+    let version = tool.and_then(ToolRun::version);
     let shown = version.as_ref().map_or("of unknown version", Version::as_str);
-    let mut check =
-        check.found(format!("{shown}, {path}")).defects(Part::Compiler, version.as_ref());
+    let mut check = check.found(format!("{shown}, {path}"));
     if let (Some(version), Some(driver)) = (&version, &system.driver)
         && unmet_minimum_driver(version, driver).is_some()
     {

@@ -6,7 +6,7 @@
 
 mod arguments;
 mod command;
-mod scenario;
+pub(crate) mod scenario;
 mod script;
 mod source;
 mod steps;

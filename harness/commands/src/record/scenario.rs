@@ -61,7 +61,7 @@ fn python_at(here: &Utf8Path, launch: &Launch) -> Option<usize> {
 
 /// The working folder becomes the scenario's project if the program may need files of it: the
 /// `libraries` that it has loaded, and those among the words that steps give it.
-fn program_keys(
+pub fn program_keys(
     here: &Utf8Path,
     from: &Utf8Path,
     launch: &Launch,
