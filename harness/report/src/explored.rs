@@ -77,7 +77,7 @@ mod tests {
             let cell = Cell::from(cell);
             let values = [(kind.into(), Tally { right, wrong, unavailable: 0 })].into();
             Cell::from(StoredCell {
-                explored: Some(Explored { values, faults: Vec::new() }),
+                explored: Some(Explored { values, ..Explored::default() }),
                 ..cell.into()
             })
         };

@@ -34,9 +34,14 @@ fn uncommented(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(|line| !line.starts_with('#'))
 }
 
+/// The keys of a defect that its `triggers` have replaced. The changelog has the upgrade step.
+const REPLACED_KEYS: [&str; 1] = ["[].signatures"];
+
 #[track_caller]
 fn assert_has_all(found: &BTreeSet<String>, recorded: &str, place: &str) {
-    let lost = recorded.split_whitespace().filter(|word| !found.contains(*word)).collect_vec();
+    let is_replaced = |word: &str| REPLACED_KEYS.iter().any(|key| word.starts_with(key));
+    let is_lost = |word: &&str| !found.contains(*word) && !is_replaced(word);
+    let lost = recorded.split_whitespace().filter(is_lost).collect_vec();
     assert!(lost.is_empty(), "{place} has lost {lost:?}");
 }
 

@@ -26,6 +26,7 @@ impl Project {
 #[case("--seeds 7", "give a range")]
 #[case("--seeds 0..1000000", "at most")]
 #[case("--seeds 5..", "need --time-limit")]
+#[case("--generator 1", "has the versions 2 to")]
 #[case("--tag smoke", "runs no scenarios")]
 #[case("--time-limit 1m --reduce-time 2m", "must be shorter")]
 fn bad_options_are_refused(#[case] options: &str, #[case] why: &str) {
@@ -71,11 +72,13 @@ fn real_debugger() -> Utf8PathBuf {
 #[test]
 fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     let project = Project::new();
-    project.explore(&format!("{ON_HOST} --seeds 1..9 --jobs 2")).exits(0).says("Values by kind");
+    project.explore(&format!("{ON_HOST} --seeds 2..10 --jobs 2")).exits(0);
     let run = project.explored();
     assert!(run["values"]["right"].as_u64().unwrap() > 500, "{}", run["values"]);
     assert_eq!((&run["values"]["wrong"], &run["defects"]), (&0.into(), &Value::Array(Vec::new())));
 
+    // Those of the generator's first version have more `bool`s, and must still be reduced.
+    let on_host = format!("{ON_HOST} --generator 2");
     // Its version must be written before it exits, which a filter in the background cannot promise.
     let script = format!(
         "#!/bin/bash\n\
@@ -87,9 +90,9 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
     let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
     project
-        .explore(&format!("{ON_HOST} --seeds 1..4 {both} --spread --reduce-time 0s"))
+        .explore(&format!("{on_host} --seeds 1..4 {both} --spread --reduce-time 0s"))
         .says("3 cells");
-    project.explore(&format!("{ON_HOST} --seeds 10..11 {both} --reduce-time 0s")).exits(1);
+    project.explore(&format!("{on_host} --seeds 10..11 {both} --reduce-time 0s")).exits(1);
     assert!(project.explored()["defects"][0]["shortfall"].is_string());
     let reduce_only = format!("{} {both} --reduce-only", ON_HOST.replace(" --build host", ""));
     project.explore(&reduce_only).exits(1);
@@ -117,8 +120,37 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
         "out/run.json",
         project.read("out/run.json").replace(r#""generator": 2"#, r#""generator": 0"#),
     );
-    project.explore(&reduce_only).exits(2).says("version 2 of the generator");
+    project.explore(&reduce_only).exits(2).says("one version of the generator");
 
+    let own = format!("run --sandbox host --toolkit 12.4 --allow-skips --scenario-path {folder}");
+    project.explore(&format!("{own} --scenario scenario")).exits(0);
+}
+
+#[rstest]
+#[case::a_step_that_skips_its_call(9, "s/-exec-step$/-exec-next/", "lost stop after step")]
+#[case::an_assignment_that_does_nothing(8, r"s/(v[0-9][^ ]*) = /\1 + /", "lost assignment to ")]
+fn a_debugger_that_ignores_a_command_is_caught_and_reduced(
+    #[case] seed: u64,
+    #[case] filter: &str,
+    #[case] signature: &str,
+) {
+    let (project, seeds) = (Project::new(), format!("--seeds {seed}..{}", seed + 1));
+    project.explore(&format!("{ON_HOST} {seeds}")).exits(0);
+    let script =
+        format!("#!/bin/bash\nexec {} \"$@\" < <(exec sed -uE '{filter}')\n", real_debugger());
+    let liar = project.write("liar/cuda-gdb", script);
+    fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
+    project.explore(&format!("{ON_HOST} {seeds} --debugger ./liar/cuda-gdb")).exits(1);
+    let found = &project.explored()["defects"][0];
+    assert!(found["signature"].as_str().unwrap().starts_with(signature), "{found}");
+    assert_eq!(
+        (&found["is_confirmed"], &found["shortfall"]),
+        (&true.into(), &Value::Null),
+        "{found}"
+    );
+
+    let folder = format!("out/{}", found["reproducer"].as_str().unwrap());
+    assert!(project.read(&format!("{folder}/kernel.cpp")).matches(" SEE(\"").count() <= 3);
     let own = format!("run --sandbox host --toolkit 12.4 --allow-skips --scenario-path {folder}");
     project.explore(&format!("{own} --scenario scenario")).exits(0);
 }
@@ -141,7 +173,7 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
     );
     let liar = project.write("liar/cuda-gdb", script);
     fs_err::set_permissions(liar, PermissionsExt::from_mode(0o755)).unwrap();
-    let options = "--seeds 1..7 --jobs 2 --debugger ./liar/cuda-gdb";
+    let options = "--generator 2 --seeds 1..7 --jobs 2 --debugger ./liar/cuda-gdb";
     let line = format!("echo $$ > pid; exec {PROGRAM} {ON_HOST} {options}");
     let command = duct::cmd!("sh", "-c", line).dir(&project.root).env("CUDA_VISIBLE_DEVICES", "");
     Ran::of(&command).exits(1).says("the run was stopped").says("wrong-value");

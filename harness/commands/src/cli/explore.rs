@@ -11,7 +11,7 @@ use warpcheck_runner::{Options, RunHost};
 use warpcheck_verdict::plan::Filter;
 
 use super::selection::{Location, Pace, Selection, Subset};
-use crate::explore::{Build, Search, Seeds};
+use crate::explore::{Build, Search, Seeds, VERSIONS};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,6 +27,10 @@ pub struct Args {
     /// [default: the bundle's, or 0.. with a time limit, or 0..100]
     #[arg(long, value_name = "A..B")]
     seeds: Option<Seeds>,
+    /// The version of the generator, to make the programs of an earlier run again
+    /// [default: the bundle's, or the newest]
+    #[arg(long, value_name = "VERSION", value_parser = generator_version)]
+    generator: Option<u32>,
     /// How each program is built
     #[arg(long = "build", value_name = "KIND", default_value = "debug")]
     builds: Vec<Build>,
@@ -51,7 +55,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     reduce_time: Option<Duration>,
     /// Search no further, and reduce and blame the failures of the run in --out
-    #[arg(long, conflicts_with_all = ["seeds", "builds", "spread", "emit", "resume"])]
+    #[arg(long, conflicts_with_all = ["seeds", "generator", "builds", "spread", "emit", "resume"])]
     reduce_only: bool,
     #[command(flatten)]
     selection: Selection,
@@ -59,6 +63,12 @@ pub struct Args {
     subset: Subset,
     #[command(flatten)]
     location: Location,
+}
+
+fn generator_version(text: &str) -> Result<u32, String> {
+    let (from, to) = VERSIONS.into_inner();
+    let version = text.parse().ok().filter(|version| VERSIONS.contains(version));
+    version.ok_or(format!("this warpcheck has the versions {from} to {to}"))
 }
 
 pub fn main(args: Args) -> Result<Exit> {
@@ -69,22 +79,25 @@ pub fn main(args: Args) -> Result<Exit> {
     if !args.selection.scenarios.is_empty() || !args.selection.tags.is_empty() {
         return Err(Error::input("explore runs no scenarios; choose its programs with --seeds"));
     }
-    let search = |packed: Option<&str>| {
+    let search = |packed: Option<&str>, packed_version: Option<u32>| {
         let usual = packed.unwrap_or(if args.pace.time_limit.is_some() { "0.." } else { "0..100" });
-        let seeds = args.seeds.clone().map_or_else(|| usual.parse(), Ok).map_err(Error::input)?;
+        let mut seeds =
+            args.seeds.clone().map_or_else(|| usual.parse(), Ok).map_err(Error::input)?;
         if seeds.is_open && (args.pace.time_limit.is_none() || args.resume) {
             return Err(Error::input("seeds with no end need --time-limit, and cannot be resumed"));
         }
+        let of_bundle = packed.map(|_| packed_version.unwrap_or(*VERSIONS.start()));
+        seeds.version = args.generator.or(of_bundle).unwrap_or(seeds.version);
         Ok(Search { seeds, builds: args.builds.clone(), reduce_time: args.reduce_time })
     };
     if args.reduce_time.zip(args.pace.time_limit).is_some_and(|(part, whole)| part >= whole) {
         return Err(Error::input("--reduce-time is a part of --time-limit, so it must be shorter"));
     }
     if let Some(folder) = &args.emit {
-        return search(None)?.emit(folder).map(|()| Exit::Ok);
+        return search(None, None)?.emit(folder).map(|()| Exit::Ok);
     }
     let mut project = args.selection.load(&args.location)?;
-    let search = search(project.seeds.as_deref())?;
+    let search = search(project.seeds.as_deref(), project.generator)?;
     let host = RunHost::connect(&project.config)?;
     let options = Options {
         out: args.out,

@@ -5,13 +5,13 @@ use warpcheck_core::model::{Cell, StackKey};
 use warpcheck_core::support::Result;
 use warpcheck_session::scenario::Scenario;
 
-use super::generate::{VERSION, generate};
-use super::group::Group;
+use super::group::{Group, Signature};
 use super::listing::{Listing, Question};
 use super::reduce::Reducer;
 use super::reproducer;
 use super::subject::Subject;
 use super::target::Target;
+use super::tree::{Program, Session};
 use super::write::write;
 
 /// A program of so many lines can be read at a glance.
@@ -23,7 +23,7 @@ const MOST_STARTS: usize = 3;
 pub struct Case<'a> {
     pub name: String,
     pub group: Group<'a>,
-    pub seed: u64,
+    pub subject: Subject,
     pub listing: Listing,
     /// The cell in which `listing` showed the fault.
     pub failed: Cell,
@@ -39,30 +39,42 @@ pub struct Case<'a> {
 
 /// A whole program, and the cell in which it showed the fault.
 struct Start<'a> {
-    seed: u64,
+    subject: Subject,
     listing: Listing,
     failed: &'a Cell,
+}
+
+impl Start<'_> {
+    /// A fault that shows at a plain breakpoint is reduced by sessions that do no more than read.
+    fn reducer(&self, signature: &Signature) -> Reducer {
+        let program = self.subject.program();
+        let is_plain = signature.fault_in(self.failed).is_some_and(|it| it.approach.is_none());
+        let session = if is_plain { Session::Reading } else { program.session };
+        Reducer::new(Program { session, ..program })
+    }
 }
 
 impl<'a> Case<'a> {
     /// Begins with the group's shortest program on the stack that ranks first.
     pub fn new<R: Ord>(
         group: Group<'a>,
-        number: usize,
+        (number, version): (usize, u32),
         rank: impl Fn(&StackKey) -> R,
     ) -> Option<Self> {
         let first = group.cells.iter().map(|cell| &cell.stack).min_by_key(|stack| rank(stack))?;
         let starts = group.cells.iter().filter(|cell| cell.stack == *first).filter_map(|failed| {
-            let subject = Subject::named(&failed.scenario)?;
-            Some(Start { seed: subject.seed, listing: subject.listing(), failed })
+            let subject = Subject::named(&failed.scenario, version)?;
+            Some(Start { subject, listing: subject.listing(), failed })
         });
-        let shortest = starts.k_smallest_by_key(MOST_STARTS, |it| (it.listing.text.len(), it.seed));
+        let shortest =
+            starts.k_smallest_by_key(MOST_STARTS, |it| (it.listing.text.len(), it.subject.seed));
         let mut spares = shortest.rev().collect_vec();
-        let Start { seed, listing, failed } = spares.pop()?;
+        let start = spares.pop()?;
+        let reducer = Some(start.reducer(&group.signature));
+        let (subject, listing, failed) = (start.subject, start.listing, start.failed.clone());
         let name = format!("{number:02}-{}", group.signature.to_string().replace(' ', "-"));
-        let (failed, reducer) = (failed.clone(), Some(Reducer::new(generate(seed))));
         let shortfall = Some("the time for reducing ran out".into());
-        Some(Self { name, group, seed, listing, failed, shortfall, rounds: 0, reducer, spares })
+        Some(Self { name, group, subject, listing, failed, shortfall, rounds: 0, reducer, spares })
     }
 
     pub fn is_being_reduced(&self) -> bool {
@@ -85,7 +97,7 @@ impl<'a> Case<'a> {
     /// The steps that show its fault in a plain scenario.
     pub fn scenario(&self) -> Result<Scenario> {
         let (name, signature) = (format!("{}-scenario", self.name), &self.group.signature);
-        reproducer::scenario(&name, &self.listing, signature, signature.fault_in(&self.failed))
+        reproducer::scenario(&name, &self.listing, signature, &self.failed)
     }
 
     /// The programs of the next round, by their names.
@@ -100,8 +112,9 @@ impl<'a> Case<'a> {
             return Vec::new();
         }
         self.rounds += 1;
+        let Subject { seed, version, .. } = self.subject;
         let title =
-            format!("Reduced from seed {} of warpcheck's generator, version {VERSION}.", self.seed);
+            format!("Reduced from seed {seed} of warpcheck's generator, version {version}.");
         let named = |(at, program)| {
             let mut listing = write(program, self.listing.build, &title);
             let (lines, signature) = (reducer.stops(&listing), self.group.signature.check.clone());
@@ -132,10 +145,11 @@ impl<'a> Case<'a> {
             self.reducer = None;
         } else if self.lines() * 2 <= lines_before {
             self.spares.clear();
-        } else if let Some(Start { seed, listing, failed }) = self.spares.pop() {
+        } else if let Some(start) = self.spares.pop() {
             // The guesses at another program take one round, and going edit by edit takes dozens.
-            (self.seed, self.listing, self.failed) = (seed, listing, failed.clone());
-            self.reducer = Some(Reducer::new(generate(seed)));
+            self.reducer = Some(start.reducer(&self.group.signature));
+            (self.subject, self.listing, self.failed) =
+                (start.subject, start.listing, start.failed.clone());
         }
     }
 }

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::listing::WARP;
 use super::tree::{
-    Action, Call, Expression, Id, Initial, Place, Program, Statement, Style, Variable,
+    Action, Call, Expression, Form, Id, Initial, Place, Program, Statement, Style, Variable,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Edit {
     Unprobe(Id, Place),
     /// Makes each expression of a statement or a parameter the thread's number.
     Simplify(Id),
-    /// Makes a function an ordinary one.
+    /// Makes a function or a variable an ordinary one.
     Plain(Id),
     OneWarp,
 }
@@ -91,7 +91,12 @@ fn block(statements: &mut Vec<Statement>, wants: Chooser) {
         }
         let id = statement.id;
         match &mut statement.action {
-            Action::Declare { variable: declared, .. } => variable(declared, wants),
+            Action::Declare { variable: declared, form, .. } => {
+                if *form != Form::Local && wants(Edit::Plain(id)) {
+                    *form = Form::Local;
+                }
+                variable(declared, wants);
+            }
             Action::Assign(_, value) | Action::Exchange(value) => simplify(id, [value], wants),
             Action::Probe(places) => places.retain(|place| !wants(Edit::Unprobe(id, *place))),
             Action::Scope(body) => block(body, wants),
@@ -133,7 +138,7 @@ fn contents(statement: &Statement) -> Option<Vec<Statement>> {
         Action::Call(call) => {
             let declared = call.parameters.iter().cloned().map(|variable| Statement {
                 id: variable.id,
-                action: Action::Declare { variable, shadows: None },
+                action: Action::Declare { variable, shadows: None, form: Form::Local },
             });
             let kept = Statement { id: statement.id, action: Action::Probe(call.kept.clone()) };
             let kept = Some(kept).filter(|_| !call.kept.is_empty());

@@ -1,15 +1,17 @@
-//! Reads the threads at one stop, and keeps the verdicts of a session.
+//! Reads the threads at one stop.
 
 use itertools::{Itertools, izip};
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Explored, Fault, Moment};
+use warpcheck_core::model::{Act, Circumstances, Fact, Fault, Moment};
 use warpcheck_session::scenario::{Coordinates, Frame};
 use warpcheck_session::session::{Debugger, Failure, Focus, SessionResult, Stop, Value};
 
+use super::findings::{Difference, Findings};
 use super::judge::{self, Verdict};
-use super::listing::{Build, Listing, WARP};
-use super::signature;
+use super::listing::{Build, Listing, Probe, Probed, WARP};
+use super::tree::Form;
 use super::truth::{TrueFrame, Truth};
+use super::{circumstances, signature};
 
 /// How many threads of the other warps are read at a stop, beside all of the warp that stopped.
 const FAR_LANES: usize = 16;
@@ -19,81 +21,93 @@ const OWN_THREAD: &str = "blockIdx.x * blockDim.x + threadIdx.x";
 pub const LOST_STOP: &str = "lost stop";
 
 pub struct Examiner<'a> {
-    listing: &'a Listing,
-    pub explored: Explored,
-    /// How many threads were in the right place.
-    right_stops: usize,
+    pub listing: &'a Listing,
+    pub truth: &'a Truth,
+    pub findings: &'a mut Findings,
 }
 
-impl<'a> Examiner<'a> {
-    pub fn new(listing: &'a Listing) -> Self {
-        Self { listing, explored: Explored::default(), right_stops: 0 }
-    }
+/// A thread that stands at a probe, with the right stack.
+pub struct Standing {
+    pub at: Moment,
+    /// Whether each value of that probe was read rightly.
+    pub is_right: Vec<bool>,
+}
 
+impl Examiner<'_> {
     /// Whether the fault that the reducer asks about has shown.
     pub fn has_answer(&self) -> bool {
-        let mut seen = self.explored.faults.iter().map(|fault| &fault.signature);
-        self.listing.question.as_ref().is_some_and(|question| seen.contains(&question.signature))
+        let question = self.listing.question.as_ref();
+        question.is_some_and(|question| self.findings.has(&question.signature))
     }
 
     /// Whether nothing has had a verdict.
     pub fn is_empty_handed(&self) -> bool {
-        let has_values = !self.explored.values.is_empty() || self.listing.build == Build::Lines;
-        self.explored.faults.is_empty() && !(has_values && self.right_stops > 0)
+        let Findings { explored, right_stops, .. } = &*self.findings;
+        let has_values = !explored.values.is_empty() || self.listing.build == Build::Lines;
+        explored.faults.is_empty() && !(has_values && *right_stops > 0)
     }
 
-    /// Judges the thread that stopped at `line`, and the others that stand at the same address.
+    /// The number in the grid of the thread that has stopped.
+    pub fn stopped_thread(&self, debugger: &mut Debugger, stop: &Stop) -> SessionResult<u32> {
+        match (stop.focus, self.listing.build) {
+            (Some(focus), _) => Ok(focus.block.0[0] * self.listing.threads + focus.thread.0[0]),
+            (None, Build::Host) => number(OWN_THREAD, &debugger.evaluate(OWN_THREAD)?),
+            (None, _) => Err(Failure::wrong_stop(stop, true)),
+        }
+    }
+
+    /// Judges the thread that stopped at `line`, and then the others that stand at the same address.
     pub fn stop(
         &mut self,
         debugger: &mut Debugger,
-        truth: &Truth,
         stop: &Stop,
         line: u32,
-    ) -> SessionResult<()> {
-        let threads = self.listing.threads;
-        let stopped = match (stop.focus, self.listing.build) {
-            (Some(focus), _) => focus.block.0[0] * threads + focus.thread.0[0],
-            (None, Build::Host) => number(OWN_THREAD, &debugger.evaluate(OWN_THREAD)?)?,
-            (None, _) => return Err(Failure::wrong_stop(stop, true)),
-        };
-        if self.listing.build == Build::Lines {
-            self.optimised_stack(&debugger.frames()?, truth, stopped, line);
-            return Ok(());
+    ) -> SessionResult<Vec<Standing>> {
+        let (listing, stopped) = (self.listing, self.stopped_thread(debugger, stop)?);
+        if listing.build == Build::Lines {
+            self.optimised_stack(&debugger.frames()?, stopped, line);
+            return Ok(Vec::new());
         }
-        let (address, visit) = (debugger.evaluate("$pc")?, debugger.evaluate(&visits_of(stopped))?);
-        let visit = number(&visits_of(stopped), &visit)?;
-        self.thread(debugger, truth, self.moment(stopped, visit as usize, line), true)?;
-        let Some(focus) = stop.focus else { return Ok(()) };
+        let address = debugger.evaluate("$pc")?;
+        let at = listing.moment(stopped, count_visits(debugger, stopped)?, line);
+        let mut standing = Vec::from_iter(self.thread(debugger, at, true)?);
+        let Some(focus) = stop.focus else { return Ok(standing) };
         if !address.is_available() {
             return Err(unreadable("$pc", &address));
         }
-        for thread in self.neighbours(truth, stopped, line) {
+        for thread in self.neighbours(stopped, line) {
             if self.has_answer() {
                 break;
             }
-            let along_x = |x| Coordinates([x, 0, 0]);
-            let to = Focus {
-                kernel: None,
-                block: along_x(thread / threads),
-                thread: along_x(thread % threads),
-            };
+            let to = focus_on(&listing.moment(thread, 0, line));
             if let Some([own_address, visit]) =
                 debugger.evaluate_at(to, &["$pc", &visits_of(thread)])?.as_deref()
                 && *own_address == address
             {
-                let visit = number(&visits_of(thread), visit)?;
-                self.thread(debugger, truth, self.moment(thread, visit as usize, line), false)?;
+                let at = listing.moment(thread, number(&visits_of(thread), visit)? as usize, line);
+                standing.extend(self.thread(debugger, at, false)?);
             }
         }
         // A debugger steps over the breakpoint with the thread that has the focus.
-        debugger.switch_focus(focus).map(drop)
+        debugger.switch_focus(focus)?;
+        Ok(standing)
+    }
+
+    /// Gives the focus to a thread that has been read. A `host` build has no other thread.
+    pub fn focus(&self, debugger: &mut Debugger, at: &Moment) -> SessionResult<()> {
+        let to = focus_on(at);
+        if self.listing.build == Build::Host || debugger.evaluate_at(to, &[])?.is_some() {
+            return Ok(());
+        }
+        Err(Failure::mismatch(format!("a focus that does not move to {to}")))
     }
 
     /// The threads that may stand where `stopped` does. Those of its own warp are the likeliest to.
-    fn neighbours(&self, truth: &Truth, stopped: u32, line: u32) -> Vec<u32> {
+    fn neighbours(&self, stopped: u32, line: u32) -> Vec<u32> {
         let warp =
             |thread: u32| (thread / self.listing.threads, thread % self.listing.threads / WARP);
-        let visitors = truth.visits().filter(|(thread, _, at)| *at == line && *thread != stopped);
+        let visitors =
+            self.truth.visits().filter(|(thread, _, at)| *at == line && *thread != stopped);
         let (mut near, far): (Vec<_>, Vec<_>) =
             visitors.map(|(thread, ..)| thread).dedup().partition(|it| warp(*it) == warp(stopped));
         // A fault may show in one lane only, and the reducer has to meet it again.
@@ -107,78 +121,95 @@ impl<'a> Examiner<'a> {
     fn thread(
         &mut self,
         debugger: &mut Debugger,
-        truth: &Truth,
         at: Moment,
         has_stopped: bool,
-    ) -> SessionResult<()> {
-        let stack =
-            truth.stack(self.listing, at.block * self.listing.threads + at.thread, at.visit);
+    ) -> SessionResult<Option<Standing>> {
+        let build = self.listing.build;
+        let stack = self.truth.stack(self.listing, self.listing.thread_of(&at), at.visit);
         if stack.first().map(|frame| frame.line) != Some(at.line) {
             if has_stopped {
-                let next = stack
+                let expected = stack
                     .first()
                     .map_or("no more stops".into(), |it| format!("a stop at line {}", it.line));
-                let seen = format!("one at line {}", at.line);
-                self.note_stop("wrong thread", at, next, seen);
+                let difference = Difference { expected, seen: format!("one at line {}", at.line) };
+                self.note_stop(
+                    "wrong thread",
+                    at,
+                    difference,
+                    circumstances::of(Act::Resume, build, &[]),
+                );
             }
-            return Ok(());
+            return Ok(None);
         }
         let at = Moment { stack: stack.iter().map(|frame| frame.line).collect(), ..at };
-        let asked = stack
-            .iter()
-            .map(|frame| frame.probe.values.iter().map(|it| it.expression.as_str()).collect());
-        let (frames, answers) = debugger.evaluate_in_frames(&asked.collect_vec())?;
+        let asked = stack.iter().map(|frame| {
+            let named = frame.probe.values.iter().filter(|it| it.has_name());
+            named.map(|it| it.expression.as_str()).collect()
+        });
+        let (frames, mut answers) = debugger.evaluate_in_frames(&asked.collect_vec())?;
+        answers[0].extend(read_pack(debugger, stack[0].probe)?);
         let right = judge::right_frames(&stack, &frames);
-        let has_more = frames.len() > stack.len() && self.listing.build != Build::Host;
+        let has_more = frames.len() > stack.len() && build != Build::Host;
         let is_whole = right == stack.len() && !has_more;
         if is_whole {
-            self.right_stops += 1;
+            self.findings.right_stops += 1;
         } else if has_stopped || right > 0 {
+            let difference =
+                Difference { expected: judge::describe(&stack), seen: frames.iter().join(", ") };
+            let circumstances = circumstances::of(Act::Backtrace, build, &stack[..right]);
+            let is_aligned = stack[..right].iter().any(|frame| frame.probe.is_in_aligned_code);
+            let circumstances = circumstances.with(Fact::AlignedCallee, is_aligned);
             self.note_stop(
                 signature::of_stack(&stack[..right]),
                 at.clone(),
-                judge::describe(&stack),
-                frames.iter().join(", "),
+                difference,
+                circumstances,
             );
         }
         // A caller's values depend on the unwinding, whose fault has been noted already.
         let readable = if is_whole { right } else { right.min(1) };
-        for (frame, answers) in answers.into_iter().enumerate().take(readable) {
-            self.frame(&stack, &Moment { frame, ..at.clone() }, answers);
+        let mut is_right = Vec::new();
+        for (level, answers) in answers.iter().enumerate().take(readable) {
+            let (frame, at) = (&stack[level], Moment { frame: level, ..at.clone() });
+            for (probed, truth, seen) in izip!(&frame.probe.values, frame.values, answers) {
+                let verdict = self.value(probed, (truth, seen), &at, &stack[..level]);
+                is_right.extend((level == 0).then_some(verdict == Some(Verdict::Right)));
+            }
         }
-        Ok(())
+        Ok(is_whole.then_some(Standing { at, is_right }))
     }
 
-    fn frame(&mut self, stack: &[TrueFrame], at: &Moment, answers: Vec<Value>) {
-        let frame = &stack[at.frame];
-        for (probed, truth, seen) in izip!(&frame.probe.values, frame.values, answers) {
-            let Some(verdict) = judge::value(probed.scalar, truth, &seen) else { continue };
-            let tally = self.explored.values.entry(probed.kind.clone()).or_default();
-            let (count, kind) = match verdict {
-                Verdict::Right => (&mut tally.right, None),
-                Verdict::Unavailable => (&mut tally.unavailable, Some(Cause::ValueUnavailable)),
-                Verdict::Wrong => (&mut tally.wrong, Some(Cause::WrongValue)),
-            };
-            *count += 1;
-            let Some(kind) = kind else { continue };
-            let seen = text_of(&seen).to_owned();
-            self.note(Fault {
-                signature: signature::of_value(verdict, probed, &seen, &stack[..at.frame]),
-                kind,
-                at: at.clone(),
-                expression: Some(probed.expression.clone()),
-                wrong_lines: Vec::new(),
-                expected: judge::as_printed(probed.scalar, truth),
-                seen,
-            });
+    /// `callees` are the frames within the value's own.
+    pub fn value(
+        &mut self,
+        probed: &Probed,
+        (truth, seen): (&str, &Value),
+        at: &Moment,
+        callees: &[TrueFrame],
+    ) -> Option<Verdict> {
+        let verdict = judge::value(probed.scalar, truth, seen)?;
+        if let Some(kind) = self.findings.count(probed.kind(), verdict) {
+            let seen = text_of(seen).to_owned();
+            let signature = signature::of_value(verdict, probed, &seen, callees);
+            let read = circumstances::of(Act::Read, self.listing.build, callees);
+            let mut circumstances = circumstances::with_value(read, probed);
+            if probed.form == Form::ReturnValue {
+                (circumstances.act, circumstances.command) =
+                    (Some(Act::Step), Some("finish".into()));
+            }
+            let difference = Difference { expected: judge::as_printed(probed.scalar, truth), seen };
+            let fault = difference.fault((signature, kind), at.clone(), circumstances);
+            self.findings.note(Fault { expression: Some(probed.expression.clone()), ..fault });
         }
+        Some(verdict)
     }
 
     /// Optimised code may run a part of a line early, and a debugger may leave out inlined frames.
     /// So a caller is wrong only if its line is on no thread's way to the probe.
-    fn optimised_stack(&mut self, frames: &[Frame], truth: &Truth, thread: u32, line: u32) {
+    fn optimised_stack(&mut self, frames: &[Frame], thread: u32, line: u32) {
+        let Self { listing, truth, .. } = *self;
         let visits = truth.visits().filter(|(.., at)| *at == line);
-        let stacks = visits.flat_map(|(thread, visit, _)| truth.stack(self.listing, thread, visit));
+        let stacks = visits.flat_map(|(thread, visit, _)| truth.stack(listing, thread, visit));
         let on_the_way = stacks.map(|frame| frame.line).unique().collect_vec();
         let lines = frames.iter().filter_map(judge::line_of);
         let wrong_lines = lines.filter(|it| !on_the_way.contains(it)).unique().collect_vec();
@@ -187,47 +218,63 @@ impl<'a> Examiner<'a> {
         }
         match truth.visits().find(|(own, _, at)| (*own, *at) == (thread, line)) {
             Some((_, visit, _)) if !wrong_lines.is_empty() => {
-                let at = self.moment(thread, visit, line);
                 let expected = format!("only the lines {}", on_the_way.iter().join(", "));
-                let fault =
-                    wrong_stop("wrong optimised stack", at, expected, frames.iter().join(", "));
-                self.note(Fault { wrong_lines, ..fault });
+                let is_whole = frames.len() >= truth.stack(listing, thread, visit).len();
+                let fault = Difference { expected, seen: frames.iter().join(", ") }.fault(
+                    ("wrong optimised stack", Cause::WrongStop),
+                    listing.moment(thread, visit, line),
+                    circumstances::of(Act::Backtrace, listing.build, &[])
+                        .with(Fact::EveryFrame, is_whole),
+                );
+                self.findings.note(Fault { wrong_lines, ..fault });
             }
-            Some(_) => self.right_stops += 1,
+            Some(_) => self.findings.right_stops += 1,
             None => {}
         }
     }
 
     pub fn note_lost_stop(&mut self, thread: u32, visit: usize, line: u32) {
-        let at = self.moment(thread, visit, line);
-        self.note_stop(LOST_STOP, at, "a stop".into(), "none before the program ended".into());
+        let difference =
+            Difference { expected: "a stop".into(), seen: "none before the program ended".into() };
+        let resumed = circumstances::of(Act::Resume, self.listing.build, &[]);
+        let at = self.listing.moment(thread, visit, line);
+        self.note_stop(LOST_STOP, at, difference, resumed.with(Fact::StopMissed, true));
     }
 
-    fn moment(&self, thread: u32, visit: usize, line: u32) -> Moment {
-        let (block, thread) = (thread / self.listing.threads, thread % self.listing.threads);
-        Moment { line, block, thread, visit, frame: 0, stack: Vec::new() }
-    }
-
-    fn note_stop(&mut self, signature: &str, at: Moment, expected: String, seen: String) {
-        self.note(wrong_stop(signature, at, expected, seen));
-    }
-
-    /// Keeps the first fault of each signature.
-    fn note(&mut self, fault: Fault) {
-        if self.explored.faults.iter().all(|known| known.signature != fault.signature) {
-            self.explored.faults.push(fault);
-        }
+    pub fn note_stop(
+        &mut self,
+        signature: &str,
+        at: Moment,
+        difference: Difference,
+        circumstances: Circumstances,
+    ) {
+        self.findings.note(difference.fault((signature, Cause::WrongStop), at, circumstances));
     }
 }
 
-fn wrong_stop(signature: &str, at: Moment, expected: String, seen: String) -> Fault {
-    let (signature, kind) = (signature.into(), Cause::WrongStop);
-    Fault { signature, kind, at, expression: None, wrong_lines: Vec::new(), expected, seen }
+/// The members of a pack have no names of their own, so they are taken from the list of variables.
+fn read_pack(debugger: &mut Debugger, probe: &Probe) -> SessionResult<Vec<Value>> {
+    let members = probe.values.iter().filter_map(Probed::in_pack).collect_vec();
+    let variables = if members.is_empty() { Vec::new() } else { debugger.variables()? };
+    let read = |(name, place): (&str, usize)| {
+        let found = variables.iter().filter(|it| it.name.starts_with(name)).nth(place);
+        found.map_or(Value::Absent, |it| it.value.clone())
+    };
+    Ok(members.into_iter().map(read).collect())
+}
+
+fn focus_on(at: &Moment) -> Focus {
+    let along_x = |x| Coordinates([x, 0, 0]);
+    Focus { kernel: None, block: along_x(at.block), thread: along_x(at.thread) }
 }
 
 /// The expression for how many probes `thread` has run.
-fn visits_of(thread: u32) -> String {
+pub fn visits_of(thread: u32) -> String {
     format!("seen[{thread}]")
+}
+
+pub fn count_visits(debugger: &mut Debugger, thread: u32) -> SessionResult<usize> {
+    Ok(number(&visits_of(thread), &debugger.evaluate(&visits_of(thread))?)? as usize)
 }
 
 /// Without these numbers nothing at a stop can be judged, so the session fails if one is unreadable.
@@ -239,7 +286,7 @@ fn unreadable(expression: &str, answer: &Value) -> Box<Failure> {
     Failure::mismatch(format!("`{}` for `{expression}`", text_of(answer)))
 }
 
-fn text_of(answer: &Value) -> &str {
+pub fn text_of(answer: &Value) -> &str {
     match answer {
         Value::Printed(text) | Value::Refused(text) => text,
         Value::Absent => "no value",

@@ -1,15 +1,20 @@
 //! Makes a program's tree from a seed.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
 
 use super::tree::{
-    Action, Call, Expression, Id, Initial, Memory, Place, Program, Statement, Style, Variable,
+    Action, Call, Expression, Form, Id, Initial, Memory, Place, Program, Session, Statement, Style,
+    Variable,
 };
 use super::types::Scalar::{self, *};
 use super::types::Type;
 
 /// Goes up whenever a seed comes to mean another program. A test holds the text of some seeds.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
+/// Stored runs and bundles name their programs by seed, so each released version can still be made.
+pub const VERSIONS: RangeInclusive<u32> = 2..=VERSION;
 
 const NUMBERS: [Scalar; 11] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, Float, Double];
 const VECTORS: [(&str, Scalar); 6] = [
@@ -22,6 +27,23 @@ const VECTORS: [(&str, Scalar); 6] = [
 ];
 const STYLES: [Style; 5] =
     [Style::NotInlined, Style::Inlined, Style::Template, Style::Lambda, Style::Recursive];
+const CPP_STYLES: [Style; 7] = [
+    Style::Namespaced,
+    Style::Method,
+    Style::Derived,
+    Style::Virtual,
+    Style::Operator,
+    Style::Variadic,
+    Style::ExtendedLambda,
+];
+const FORMS: [Form; 6] = [
+    Form::Constexpr,
+    Form::StaticLocal,
+    Form::FileStatic,
+    Form::InNamespace,
+    Form::StaticMember,
+    Form::StructuredBinding,
+];
 /// Blocks, and threads in each. A lost stop can be proven only where there is one warp.
 const SHAPES: [(u32, u32); 6] = [(1, 32), (1, 32), (1, 64), (2, 32), (2, 40), (3, 32)];
 /// Once a program has this many statements, nothing more is nested in it.
@@ -96,12 +118,34 @@ struct Generator {
     constructs: Vec<Construct>,
     styles: Vec<Style>,
     memories: Vec<Memory>,
+    /// Those that a declaration may have in place of [`Form::Local`].
+    forms: Vec<Form>,
+    /// Whether to stay clear of the triggers of the defects that the newest releases still have. A
+    /// new fault in such a place could not be told from the known one.
+    avoids_known: bool,
+    is_first_version: bool,
+    session: Session,
     last_id: Id,
     in_scope: Vec<(Id, Type)>,
+    /// The variables that are reached through `this`.
+    members: Vec<Id>,
 }
 
-pub fn generate(seed: u64) -> Program {
+/// Few sessions step, since those need the GPU to themselves.
+fn session_of(seed: u64) -> Session {
+    match seed % 10 {
+        9 => Session::Stepping,
+        7 | 8 => Session::Assigning,
+        6 => Session::CoreDump,
+        _ => Session::Reading,
+    }
+}
+
+pub fn generate(seed: u64, version: u32) -> Program {
+    let is_first = version == *VERSIONS.start();
+    let session = if is_first { Session::Reading } else { session_of(seed) };
     let mut random = Random(seed);
+    let avoids_known = !is_first && !random.one_in(4);
     let mut scalars = random.mix(&[NUMBERS.as_slice(), &[Enum]].concat());
     // Their headers slow the build, so few programs have small floats.
     scalars.extend([Half, Bfloat].into_iter().filter(|_| random.one_in(8)).flat_map(|it| [it; 3]));
@@ -110,19 +154,43 @@ pub fn generate(seed: u64) -> Program {
         random.mix(&[Vector, Array, Struct, Union, BitFields, Pointer, Reference])
     };
     shapes.extend(vec![Shape::Scalar; shapes.len() * random.pick(&[1, 2, 4])]);
-    let constructs = {
+    let mut constructs = {
         use Construct::*;
         random.mix(&[Scope, If, If, Loop, Exchange, Call, Call, Call])
     };
-    let styles = random.mix(&STYLES);
+    let (mut styles, mut forms) = (random.mix(&STYLES), Vec::new());
+    if !is_first {
+        styles.extend(random.mix(&CPP_STYLES));
+        forms = random.mix(&FORMS);
+        constructs.push(Construct::Call);
+    }
     let memories = random.mix(&[Memory::Global, Memory::Constant, Memory::Shared]);
-    let (blocks, threads) = random.pick(&SHAPES);
-    let in_scope = Vec::new();
-    let mut generator =
-        Generator { random, scalars, shapes, constructs, styles, memories, last_id: 0, in_scope };
+    let (mut blocks, mut threads) = random.pick(&SHAPES);
+    if session == Session::Stepping {
+        // Another warp could report a breakpoint in the middle of a step. A small float is made by a
+        // function of CUDA's headers, and a barrier of a `host` build switches to another stack.
+        (blocks, threads) = SHAPES[0];
+        scalars.retain(|it| !it.is_small_float());
+        constructs.retain(|it| *it != Construct::Exchange);
+    }
+    let mut generator = Generator {
+        random,
+        scalars,
+        shapes,
+        constructs,
+        styles,
+        memories,
+        forms,
+        avoids_known,
+        is_first_version: is_first,
+        session,
+        last_id: 0,
+        in_scope: Vec::new(),
+        members: Vec::new(),
+    };
     let parameters = generator.parameters(|it| !it.is_indirect());
     generator.in_scope = declared(&parameters);
-    Program { blocks, threads, parameters, body: generator.block(Depth::default()) }
+    Program { blocks, threads, parameters, body: generator.block(Depth::default()), session }
 }
 
 fn declared(parameters: &[Variable]) -> Vec<(Id, Type)> {
@@ -161,7 +229,7 @@ impl Generator {
         let action = match Some(construct).filter(|_| has_room && !self.random.one_in(3)) {
             Some(Construct::Scope) => Action::Scope(self.block(inner)),
             Some(Construct::If) => {
-                let (condition, then) = (self.expression(1), self.block(inner));
+                let (condition, then) = (self.condition(), self.block(inner));
                 let otherwise = if self.random.one_in(2) { self.block(inner) } else { Vec::new() };
                 Action::If(condition, then, otherwise)
             }
@@ -176,7 +244,7 @@ impl Generator {
                 Action::Exchange(self.expression(1))
             }
             Some(Construct::Call) => self.call(id, depth),
-            _ => match self.place(|it| !it.is_indirect()).filter(|_| !self.random.one_in(3)) {
+            _ => match self.assignable(depth).filter(|_| !self.random.one_in(3)) {
                 Some(place) => Action::Assign(place, self.expression(2)),
                 None => Action::Probe(self.probed()),
             },
@@ -184,20 +252,102 @@ impl Generator {
         Statement { id, action }
     }
 
+    fn assignable(&mut self, depth: Depth) -> Option<Place> {
+        // A number that one arm of a branch assigns meets `other-arm-value-shown`.
+        match self.avoids_known && depth.blocks > 0 {
+            true => self.place(|it| !it.is_indirect() && !matches!(it, Type::Scalar(_))),
+            false => self.place(|it| !it.is_indirect()),
+        }
+    }
+
+    fn form(&mut self) -> Form {
+        if self.forms.is_empty() || !self.random.one_in(4) {
+            return Form::Local;
+        }
+        match self.random.pick(&self.forms) {
+            Form::InNamespace | Form::StaticMember | Form::StructuredBinding
+                if self.avoids_known =>
+            {
+                Form::Local
+            }
+            form => form,
+        }
+    }
+
+    /// The variables of a block that the compiler drops end up in the block around it, where they
+    /// hide others from a debugger. So a condition depends on memory.
+    fn condition(&mut self) -> Expression {
+        let own = self.expression(1);
+        let element = Expression::Element(Memory::Global, Expression::Thread.into());
+        if self.is_first_version {
+            own
+        } else {
+            Expression::Binary(own.into(), '+', element.into())
+        }
+    }
+
+    fn style(&mut self, depth: Depth) -> Style {
+        let is_stepping = self.session == Session::Stepping;
+        match self.random.pick(&self.styles) {
+            Style::Recursive if depth.repeats > 0 => Style::NotInlined,
+            // NVIDIA's manual promises no stepping in inlined code.
+            Style::Inlined if is_stepping => Style::NotInlined,
+            style if !self.avoids_known => style,
+            // These meet `next-stops-in-deeper-call` and `inlined-code-spoils-callers`.
+            Style::Recursive if is_stepping => Style::NotInlined,
+            Style::Inlined if depth.calls > 0 => Style::NotInlined,
+            Style::Derived => Style::Virtual,
+            Style::Variadic => Style::Template,
+            style => style,
+        }
+    }
+
+    /// The values that a caller prints after a call.
+    fn kept(&mut self) -> Vec<Place> {
+        let mut places = self.probed();
+        // What takes two registers, or is reached through a pointer, meets `wide-caller-values-wrong`.
+        let is_wide = |place: &Place| {
+            let of_type = self.type_of(*place);
+            of_type.is_indirect()
+                || self.members.contains(&place.variable)
+                || matches!(of_type, Type::Scalar(scalar) if scalar.bits() != 32)
+        };
+        places.retain(|place| !(self.avoids_known && is_wide(place)));
+        places
+    }
+
+    fn type_of(&self, place: Place) -> &Type {
+        let owner = self.in_scope.iter().find(|(id, _)| *id == place.variable);
+        &owner.expect("a place is in scope").1
+    }
+
+    /// The type of a variable that holds one number. nvcc loses those of fewer than 32 bits in
+    /// several known ways, so a program that avoids these has them only within other types.
+    fn lone(&self, scalar: Scalar) -> Scalar {
+        if self.avoids_known && scalar.bits() < 32 && !scalar.is_small_float() {
+            I32
+        } else {
+            scalar
+        }
+    }
+
     fn declaration(&mut self) -> Statement {
-        let of_type = self.any_type();
+        let (form, of_type) = match self.form() {
+            form @ Form::StructuredBinding => (form, self.type_in(Shape::Struct)),
+            form => (form, self.any_type()),
+        };
+        let form = if form.suits(&of_type) { form } else { Form::Local };
         let variable = self.variable(of_type);
         let shadows = self.place(|_| true).filter(|_| self.random.one_in(3)).map(|it| it.variable);
         self.in_scope.push((variable.id, variable.of_type.clone()));
-        Statement { id: variable.id, action: Action::Declare { variable, shadows } }
+        Statement { id: variable.id, action: Action::Declare { variable, shadows, form } }
     }
 
     fn call(&mut self, id: Id, depth: Depth) -> Action {
-        let style = match self.random.pick(&self.styles) {
-            Style::Recursive if depth.repeats > 0 => Style::NotInlined,
-            style => style,
-        };
-        let (parameters, kept) = (self.parameters(|_| true), self.probed());
+        let style = self.style(depth);
+        let (parameters, kept) = (self.parameters(|_| true), self.kept());
+        let member = parameters.first().filter(|_| style.form_of_first() != Form::Local);
+        self.members.extend(member.map(|it| it.id));
         let outer = self.in_scope.clone();
         self.in_scope.retain(|_| style == Style::Lambda);
         self.in_scope.extend(declared(&parameters));
@@ -208,8 +358,9 @@ impl Generator {
                 self.in_scope.push((variable.id, variable.of_type.clone()));
             }
         }
-        let result = (self.random.pick(&self.scalars), self.expression(1));
-        let kept_in_recursion = self.probed();
+        let scalar = self.random.pick(&self.scalars);
+        let result = (self.lone(scalar), self.expression(1));
+        let kept_in_recursion = self.kept();
         self.in_scope = outer;
         self.in_scope.push((id, Type::Scalar(result.0)));
         Action::Call(Call { style, parameters, body, result, kept, kept_in_recursion }.into())
@@ -222,13 +373,23 @@ impl Generator {
     }
 
     fn any_type(&mut self) -> Type {
+        self.type_in(None)
+    }
+
+    fn type_in(&mut self, shape: impl Into<Option<Shape>>) -> Type {
         let length = 2 + self.random.below(3);
         let scalar = self.random.pick(&self.scalars);
-        match self.random.pick(&self.shapes) {
-            Shape::Scalar => Type::Scalar(scalar),
+        match shape.into().unwrap_or_else(|| self.random.pick(&self.shapes)) {
+            Shape::Scalar => Type::Scalar(self.lone(scalar)),
             Shape::Vector => {
                 let (stem, scalar) = self.random.pick(&VECTORS);
-                Type::Vector(stem, scalar, if scalar == Double { 2 } else { length })
+                match Type::Vector(stem, scalar, if scalar == Double { 2 } else { length }) {
+                    // It would meet `aligned-frame-misdescribed`.
+                    it if self.avoids_known && it.is_over_aligned() => {
+                        Type::Vector("float", Float, 3)
+                    }
+                    it => it,
+                }
             }
             Shape::Array => Type::Array(scalar, length),
             Shape::Struct => {
@@ -253,8 +414,7 @@ impl Generator {
         let local = self.place(|it| !matches!(it, Type::BitFields(_)));
         let initial = match local.filter(|_| self.random.one_in(3)) {
             Some(place) => {
-                let owner = self.in_scope.iter().find(|(id, _)| *id == place.variable);
-                *target = owner.expect("a place is in scope").1.parts()[place.part];
+                *target = self.type_of(place).parts()[place.part];
                 Initial::AddressOf(place)
             }
             None => Initial::AddressIn(self.random.pick(&self.memories), self.expression(1)),

@@ -5,7 +5,6 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Fault, Outcome};
 use warpcheck_verdict::defects;
 
-use super::subject::Subject;
 use super::walk::{NOT_THE_DEBUGGERS, START};
 
 /// What stays the same when a defect shows in another program.
@@ -69,7 +68,7 @@ impl Signature {
 impl std::fmt::Display for Signature {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self.check.split_whitespace().next() {
-            Some("wrong" | "unavailable" | "lost") => f.write_str(&self.check),
+            Some("wrong" | "unavailable" | "lost" | "refused") => f.write_str(&self.check),
             _ => write!(f, "{} in {}", self.outcome, self.check),
         }
     }
@@ -79,7 +78,7 @@ impl std::fmt::Display for Signature {
 /// matter most come first, since time may run out.
 pub fn groups(cells: &[Cell]) -> Vec<Group<'_>> {
     let mut groups = Vec::<Group>::new();
-    for cell in cells.iter().filter(|cell| Subject::named(&cell.scenario).is_some()) {
+    for cell in cells {
         for signature in Signature::all_in(cell) {
             let known = defects::explaining(cell, &signature.check).map(|it| it.id.as_str());
             match groups.iter_mut().find(|it| it.signature == signature && it.known == known) {

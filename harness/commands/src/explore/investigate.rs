@@ -33,6 +33,8 @@ pub struct Investigator<'a> {
     pub project: &'a mut Project,
     pub host: &'a RunHost,
     pub options: &'a Options,
+    /// That of the generator.
+    pub version: u32,
 }
 
 impl Investigator<'_> {
@@ -85,7 +87,7 @@ impl Investigator<'_> {
                 reproducer: String::new(),
                 signature: group.signature.to_string(),
                 cells: group.cells.len(),
-                seed: case.seed,
+                seed: case.subject.seed,
                 lines: case.lines(),
                 shortfall: case.shortfall.clone(),
                 is_confirmed: by_steps
@@ -113,7 +115,7 @@ impl Investigator<'_> {
         groups
             .into_iter()
             .zip(1..)
-            .filter_map(|(group, number)| Case::new(group, number, rank))
+            .filter_map(|(group, number)| Case::new(group, (number, self.version), rank))
             .collect()
     }
 
@@ -141,7 +143,7 @@ impl Investigator<'_> {
                 let (signature, lines) = (&case.group.signature, text::count(case.lines(), "line"));
                 progress::notice(format_args!(
                     "Reducing `{signature}` from seed {}: {lines}",
-                    case.seed
+                    case.subject.seed
                 ));
             }
             let all: BTreeMap<_, _> = candidates.iter().flatten().cloned().collect();
@@ -180,8 +182,9 @@ impl Investigator<'_> {
             text::count(cases.len(), "defect")
         ));
         let witnesses = cases.iter().flat_map(|case| case.group.cells.iter().take(witnesses));
-        let whole = witnesses
-            .filter_map(|it| Some((it.scenario.clone(), Subject::named(&it.scenario)?.listing())));
+        let whole = witnesses.filter_map(|it| {
+            Some((it.scenario.clone(), Subject::named(&it.scenario, self.version)?.listing()))
+        });
         let listings =
             cases.iter().map(|case| (case.name.clone(), case.listing.clone())).chain(whole);
         let filter = Filter { stacks: self.options.filter.stacks.clone(), ..Filter::default() };

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use warpcheck_core::model::{Fault, Moment};
 
-use super::tree::{Id, Place};
-use super::types::Scalar;
+use super::tree::{Form, Id, Memory, Place, Session, Style};
+use super::types::{Scalar, Type};
 
 /// The name of every program's kernel.
 pub const KERNEL: &str = "kernel";
 /// The parameter by which a recursive function counts down. Its probes print it first.
 pub const DEPTH: &str = "depth";
+/// The debugger's name for the value that it has printed last, which `finish` sets.
+pub const LAST_VALUE: &str = "$";
 /// The debugger's setting that stops at the start of a kernel.
 pub const BREAK_ON_LAUNCH: &str = "cuda break_on_launch";
 
@@ -31,10 +33,12 @@ pub enum Build {
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub build: Build,
+    pub session: Session,
     pub blocks: u32,
     /// In each block.
     pub threads: u32,
     pub text: String,
+    pub has_extended_lambda: bool,
     /// By line.
     pub probes: BTreeMap<u32, Probe>,
     /// The variable of each assignment.
@@ -65,20 +69,22 @@ pub struct Probe {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub name: String,
-    pub is_inlined: bool,
-    pub is_lambda: bool,
-    pub is_recursive: bool,
+    pub style: Style,
 }
 
 #[derive(Clone, Debug)]
 pub struct Probed {
-    /// What the debugger is asked for.
+    /// What the debugger is asked for. The second member of the pack `p1` is `p1#1`.
     pub expression: String,
-    /// The depth of a recursion has none.
+    /// The depth of a recursion and a return value have none.
     pub place: Option<Place>,
     pub scalar: Scalar,
-    /// Such as `8-bit` or `pointer-to-shared`.
-    pub kind: String,
+    /// The type of its variable.
+    pub of_type: Type,
+    pub form: Form,
+    /// Where a pointer or a reference leads, unless that is to a local variable.
+    pub leads_into: Option<Memory>,
+    pub is_writable: bool,
     /// Whether a statement assigns to its variable, before or after the probe.
     pub is_reassigned: bool,
     /// Whether a pointer or a reference is made to its variable.
@@ -97,20 +103,44 @@ impl Build {
     pub fn side(self) -> &'static str {
         if self == Self::Host { "host" } else { "device" }
     }
-
-    /// The steps of a scenario that stop at the start of the kernel, and leave no breakpoint. In an
-    /// optimised build, one on the kernel's name would meet `optimised-kernel-breaks-on-host`.
-    pub fn steps_to_kernel(self) -> [String; 3] {
-        let run = format!("run = true, stops = {{ on = \"{}\" }}", self.side());
-        let on_launch = |kernels| format!("set = \"{BREAK_ON_LAUNCH} {kernels}\"");
-        match self {
-            Self::Lines => [on_launch("application"), run, on_launch("none")],
-            _ => [format!("break = \"{KERNEL}\""), run, "delete-breakpoints = true".into()],
-        }
-    }
 }
 
 impl Listing {
+    /// Whether a breakpoint on the kernel's name will not do. In an optimised build it meets
+    /// `optimised-kernel-breaks-on-host`, and an extended lambda gives the kernel two names.
+    pub fn stops_on_launch(&self) -> bool {
+        self.build == Build::Lines || self.has_extended_lambda
+    }
+
+    /// The steps of a scenario that stop at the start of the kernel, and leave no breakpoint.
+    pub fn steps_to_kernel(&self) -> [String; 3] {
+        let run = format!("run = true, stops = {{ on = \"{}\" }}", self.build.side());
+        let on_launch = |kernels| format!("set = \"{BREAK_ON_LAUNCH} {kernels}\"");
+        match self.stops_on_launch() {
+            true => [on_launch("application"), run, on_launch("none")],
+            false => [format!("break = \"{KERNEL}\""), run, "delete-breakpoints = true".into()],
+        }
+    }
+
+    /// What its session does. An optimised build has only stacks to show, and a `host` build writes
+    /// no GPU core dump.
+    pub fn session(&self) -> Session {
+        match (self.build, self.session) {
+            (Build::Lines, _) | (Build::Host, Session::CoreDump) => Session::Reading,
+            (_, session) => session,
+        }
+    }
+
+    /// The number in the grid of the thread that `at` is about.
+    pub fn thread_of(&self, at: &Moment) -> u32 {
+        at.block * self.threads + at.thread
+    }
+
+    pub fn moment(&self, thread: u32, visit: usize, line: u32) -> Moment {
+        let (block, thread) = (thread / self.threads, thread % self.threads);
+        Moment { line, block, thread, visit, frame: 0, stack: Vec::new() }
+    }
+
     /// The probe that tells the values of `frame`. A caller's is on the line after its call.
     pub fn probe_of(&self, at: &Moment, frame: usize) -> Option<&Probe> {
         self.probes.get(&if frame == 0 { at.line } else { at.stack.get(frame)? + 1 })
@@ -133,26 +163,49 @@ impl Listing {
 }
 
 impl Probed {
-    pub fn new(expression: String, scalar: Scalar, kind: &str) -> Self {
-        let (place, is_reassigned, is_referenced, is_shadowing, is_widened) = Default::default();
-        let kind = kind.into();
+    pub fn new(expression: String, of_type: Type, scalar: Scalar) -> Self {
         Self {
             expression,
-            place,
+            place: None,
             scalar,
-            kind,
-            is_reassigned,
-            is_referenced,
-            is_shadowing,
-            is_widened,
+            of_type,
+            form: Form::Local,
+            leads_into: None,
+            is_writable: false,
+            is_reassigned: false,
+            is_referenced: false,
+            is_shadowing: false,
+            is_widened: false,
         }
+    }
+
+    /// What it is counted under, such as `8-bit`, `pointer-to-shared` or `member`.
+    pub fn kind(&self) -> String {
+        let kind = self.of_type.kind();
+        match self.leads_into {
+            _ if self.form != Form::Local => self.form.to_string(),
+            _ if !self.of_type.is_indirect() => kind.into(),
+            Some(memory) => format!("{kind}-to-{memory}"),
+            None => format!("{kind}-to-local"),
+        }
+    }
+
+    /// Whether the debugger takes its expression at a stop. Those that it does not take come last.
+    pub fn has_name(&self) -> bool {
+        !matches!(self.form, Form::PackMember | Form::ReturnValue)
+    }
+
+    /// The name of its pack, and its place in that.
+    pub fn in_pack(&self) -> Option<(&str, usize)> {
+        let (name, place) = self.expression.split_once('#')?;
+        Some((name, place.parse().ok()?))
     }
 
     /// GDB/MI shows only the address of a bare reference, so the debugger is asked for a sum. A small
     /// float is a struct and has no sum, so a reference to one gets no verdict.
     pub fn through_reference(self) -> Self {
         use Scalar::*;
-        if !self.kind.starts_with("reference") || self.scalar.is_small_float() {
+        if !matches!(self.of_type, Type::Reference(_)) || self.scalar.is_small_float() {
             return self;
         }
         let scalar = if matches!(self.scalar, Bool | I8 | U8 | Enum) { I32 } else { self.scalar };
@@ -161,10 +214,18 @@ impl Probed {
 }
 
 impl Function {
+    pub fn is_inlined(&self) -> bool {
+        self.style == Style::Inlined
+    }
+
     /// Whether a frame of this name can be the function's. Compilers spell the names of templates
     /// and of lambdas in many ways.
     pub fn is_called(&self, seen: &str) -> bool {
         let mut words = seen.split(|c: char| !c.is_alphanumeric());
-        self.is_lambda || words.any(|word| word == self.name)
+        match self.style {
+            Style::Lambda | Style::ExtendedLambda => true,
+            Style::Operator => words.any(|word| word == "operator"),
+            _ => words.any(|word| word == self.name),
+        }
     }
 }

@@ -82,7 +82,7 @@ impl Reducer {
 
     /// Where `listing`, which is of a candidate, has to be stopped.
     pub fn stops(&self, listing: &Listing) -> Vec<u32> {
-        self.target.lines(listing, 0).collect()
+        self.target.stops(listing)
     }
 
     /// Up to `width` programs to try. There are none once no single edit keeps the fault.

@@ -1,50 +1,46 @@
 //! The files that show one defect to someone who does not have warpcheck.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Blame, Cell, Fault, FoundDefect};
+use warpcheck_core::model::{Approach, Blame, Cell, Due, Fault, FoundDefect, Means, Moment};
 use warpcheck_core::support::Result;
 use warpcheck_provision::provision::Provisioner;
 use warpcheck_report::issue::{Case, Comparison, Tried};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::defects::{self, Part};
 
+use super::core_dump;
+use super::examine::visits_of;
 use super::group::Signature;
-use super::listing::{Build, Listing};
+use super::listing::{Build, KERNEL, Listing, Probed};
 use super::types::Scalar;
 
-/// A scenario that a correct debugger passes, and whose last step is the one that goes wrong.
+/// A scenario that a correct debugger passes, and whose last step is the one that goes wrong in the
+/// cell `failed`.
 pub fn scenario(
     name: &str,
     listing: &Listing,
     signature: &Signature,
-    fault: Option<&Fault>,
+    failed: &Cell,
 ) -> Result<Scenario> {
-    let (side, file) = (listing.build.side(), listing.file());
-    let mut steps = Vec::from(listing.build.steps_to_kernel());
-    let go_on = |at: &str| format!("continue = true, stops = {{ on = \"{side}\"{at} }}");
-    match fault {
-        Some(fault) => {
-            let at = &fault.at;
-            let mut condition =
-                format!("blockIdx.x == {} && threadIdx.x == {}", at.block, at.thread);
-            if listing.build != Build::Lines {
-                let thread = at.block * listing.threads + at.thread;
-                condition += &format!(" && seen[{thread}] == {}", at.visit);
-            }
-            steps.push(format!("break = \"{file}:{}\", if = \"{condition}\"", at.line));
-            steps.push(go_on(&format!(", at = \"{file}:{}\"", at.line)));
-            steps.extend(checks(listing, fault));
-        }
+    let fault = signature.fault_in(failed);
+    let unfinished = failed.explored.as_ref().and_then(|it| it.unfinished.as_ref());
+    let approach = fault.map_or(unfinished, |it| it.approach.as_ref());
+    let mut steps = Vec::from(listing.steps_to_kernel());
+    steps.extend(match (approach, fault) {
+        (Some(approach), _) => approach_steps(listing, approach, fault),
+        (None, Some(fault)) => chain(stop_at(listing, &fault.at), checks(listing, fault)).collect(),
         // Where a session broke down is not known, so this stops at the probes as it did.
-        None => {
-            steps.extend(listing.probes.keys().map(|line| format!("break = \"{file}:{line}\"")));
-            steps.extend([go_on(""), format!("print = \"blockDim.x\", is = {}", listing.threads)]);
-            steps.push("finish-program = true".into());
+        (None, None) => {
+            let breaks = listing.probes.keys();
+            let breaks = breaks.map(|line| format!("break = \"{}:{line}\"", listing.file()));
+            let rest = [resume(listing, "continue", ""), proof(listing), FINISH_PROGRAM.into()];
+            chain(breaks, rest).collect()
         }
-    }
+    });
     let proves_lines =
         fault.is_some_and(|it| it.expression.is_none()) && listing.build != Build::Host;
+    let proves_lines = proves_lines && !steps.iter().any(|step| step.starts_with("print"));
     let proof = if proves_lines { "proof = \"lines\"\n" } else { "" };
     let steps = steps.iter().map(|step| format!("  {{ {step} }},\n")).join("");
     listing.scenario(
@@ -55,13 +51,94 @@ pub fn scenario(
     )
 }
 
+const FINISH_PROGRAM: &str = "finish-program = true";
+
+/// A step that reads from the device, which every scenario on the GPU must have.
+fn proof(listing: &Listing) -> String {
+    format!("print = \"blockDim.x\", is = {}", listing.threads)
+}
+
+fn resume(listing: &Listing, command: &str, more: &str) -> String {
+    format!("{command} = true, stops = {{ on = \"{}\"{more} }}", listing.build.side())
+}
+
+fn stop_at(listing: &Listing, at: &Moment) -> [String; 2] {
+    let mut condition = format!("blockIdx.x == {} && threadIdx.x == {}", at.block, at.thread);
+    if listing.build != Build::Lines {
+        condition += &format!(" && {} == {}", visits_of(listing.thread_of(at)), at.visit);
+    }
+    let place = format!("{}:{}", listing.file(), at.line);
+    let stop = resume(listing, "continue", &format!(", at = \"{place}\""));
+    [format!("break = \"{place}\", if = \"{condition}\""), stop]
+}
+
+/// With no `fault`, the session broke down in the last thing that `approach` did.
+fn approach_steps(listing: &Listing, approach: &Approach, fault: Option<&Fault>) -> Vec<String> {
+    let Approach { from, means } = approach;
+    let mut steps = Vec::from(stop_at(listing, from));
+    steps.extend(["delete-breakpoints = true".into(), proof(listing)]);
+    let at = fault.map_or(from, |fault| &fault.at);
+    let focus = format!("focus = {{ block = {}, thread = {} }}", at.block, at.thread);
+    match means {
+        Means::Steps { commands, due } => {
+            let own_thread = format!(", thread = {}", from.thread);
+            let more = if *due == Some(Due::Thread) && listing.build != Build::Host {
+                &own_thread
+            } else {
+                ""
+            };
+            steps.extend(commands.iter().map(|command| resume(listing, command, more)));
+            steps.extend((at.thread != from.thread).then_some(focus));
+            let visits = visits_of(listing.thread_of(from));
+            match due {
+                Some(Due::Thread) => {
+                    steps.push(format!("print = \"threadIdx.x\", is = {}", from.thread));
+                }
+                Some(Due::Visits(most)) => {
+                    steps.push(format!("print = \"{visits} <= {most}\", is = true"));
+                }
+                Some(Due::Depth(depth)) => {
+                    let level = depth - 1;
+                    steps.push(format!(
+                        "console = \"backtrace\", shows = '#{level} .*\\b{KERNEL}\\b'"
+                    ));
+                }
+                None => steps.extend(fault.iter().flat_map(|fault| checks(listing, fault))),
+            }
+        }
+        Means::Assignment { expression, value } => {
+            steps.push(format!("set = \"variable {expression} = {value}\""));
+            let printed = fault.filter(|fault| fault.kind == Cause::WrongValue);
+            steps.extend(
+                printed.map(|it| format!("{FINISH_PROGRAM}, output = \"{}\"", it.expected)),
+            );
+        }
+        Means::CoreDump => {
+            steps.extend(
+                [core_dump::command().as_str(), "kill"].map(|it| format!("console = \"{it}\"")),
+            );
+            steps.push(format!(
+                "open-core = \"{}\", stops = {{ on = \"device\" }}",
+                core_dump::FILE
+            ));
+            steps.push(focus);
+            steps.extend(fault.iter().flat_map(|fault| checks(listing, fault)));
+        }
+    }
+    steps
+}
+
 /// Whether `cell`, which is of a [`scenario`], has failed in the way that it is meant to show.
 pub fn shows(signature: &Signature, cell: &Cell) -> bool {
-    let is_of_stack =
-        |check: &String| check.starts_with("frame ") || check.starts_with("backtrace");
-    let is_in_stack =
-        signature.kind == Cause::WrongStop && cell.failed_checks().first().is_some_and(is_of_stack);
-    cell.outcome() == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_stack)
+    // These checks give a cell other causes than the faults that they show.
+    let starts: &[_] = match signature.kind {
+        Cause::WrongStop => &["frame ", "backtrace", "print seen[", "print threadIdx"],
+        Cause::ValueUnavailable => &["set variable", "print $"],
+        _ => &["info args", "finish-program: output"],
+    };
+    let first = cell.failed_checks().first();
+    let is_in_own_check = first.is_some_and(|check| starts.iter().any(|it| check.starts_with(it)));
+    cell.outcome() == signature.outcome && (cell.cause() == Some(signature.kind) || is_in_own_check)
 }
 
 fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
@@ -76,7 +153,13 @@ fn checks(listing: &Listing, fault: &Fault) -> Vec<String> {
         let check = |(level, line)| format!("console = \"frame {level}\", shows = ':{line}\\b'");
         return frames.map(check).collect();
     };
-    let is = match listing.value_of(fault).map(|it| it.scalar) {
+    let probed = listing.value_of(fault);
+    if let Some((pack, place)) = probed.and_then(Probed::in_pack) {
+        let shown =
+            format!("(?s)({pack}\\S* = .*){{{place}}}{pack}\\S* = {}\\s", regex::escape(expected));
+        return vec![proof(listing), format!("console = \"info args\", shows = '{shown}'")];
+    }
+    let is = match probed.map(|it| it.scalar) {
         Some(Scalar::Half | Scalar::Bfloat) => {
             format!(
                 "is = {expected}, within = {:.1e}",
@@ -115,7 +198,9 @@ pub fn files(
     let tested = across_stacks.iter().filter(|cell| cell.outcome().is_tested());
     let tried = tested.map(|cell| Tried::new(cell, signature.is_in(cell))).collect_vec();
     let observation = match signature.fault_in(failed) {
-        Some(fault) => format!("{fault}\nexpected  {}\nseen      {}", fault.expected, fault.seen),
+        Some(fault @ Fault { expected, seen, .. }) => {
+            format!("{}\nexpected  {expected}\nseen      {seen}", fault.place(failed.needs_gpu))
+        }
         None => failed.reason().unwrap_or_default().to_owned(),
     };
     let case = Case {

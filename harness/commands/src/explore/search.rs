@@ -12,7 +12,7 @@ use warpcheck_core::support::interrupt::StopReason;
 use warpcheck_core::support::{self, Error, Result, files, interrupt};
 use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 
-use super::generate::VERSION;
+use super::generate::VERSIONS;
 use super::investigate::Investigator;
 use super::listing::Build;
 use super::subject::{Seeds, Subject};
@@ -37,8 +37,9 @@ impl Search {
         let path_of = |it: &Subject| folder.join(format!("{}.{}", it.seed, it.build.extension()));
         for subject in &subjects {
             let is_generated = |path: &Utf8Path| {
-                let texts = Build::value_variants().iter();
-                let mut texts = texts.map(|&build| Subject { build, ..*subject }.listing().text);
+                let all = Build::value_variants().iter().cartesian_product(VERSIONS);
+                let mut texts = all
+                    .map(|(&build, version)| Subject { build, version, ..*subject }.listing().text);
                 files::read_text(path).is_ok_and(|text| texts.contains(&text))
             };
             files::check_replaceable(&path_of(subject), "this seed's program", is_generated)?;
@@ -54,7 +55,8 @@ impl Search {
     pub fn add_to(&self, project: &mut Project) {
         let subjects = Subject::all(&self.seeds, &self.builds);
         project.scenarios.extend(subjects.into_iter().map(Subject::scenario));
-        project.seeds = Some(self.seeds.to_string());
+        (project.seeds, project.generator) =
+            (Some(self.seeds.to_string()), Some(self.seeds.version));
     }
 
     pub fn run(
@@ -81,7 +83,8 @@ impl Search {
         if self.seeds.is_open && matches!(result.stop, None | Some(StopReason::TimeLimit)) {
             drop_unreached_seeds(run);
         }
-        follow_up(result, Investigator { project, host, options }, reduce_time, out)
+        let investigator = Investigator { project, host, options, version: self.seeds.version };
+        follow_up(result, investigator, reduce_time, out)
     }
 
     /// Searches no further, and follows up the failures of the run that is in the folder for results.
@@ -93,15 +96,16 @@ impl Search {
         options: &Options,
     ) -> Result<RunResult> {
         let mut run = Run::load(&options.out)?;
-        let is_own = |(name, it): (&String, &Reproducer)| {
-            Subject::named(name).is_some() && it.generator == Some(VERSION)
+        let version_of = |(name, it): (&String, &Reproducer)| {
+            it.generator.filter(|it| VERSIONS.contains(it) && Subject::named(name, *it).is_some())
         };
-        if run.scenarios.is_empty() || !run.scenarios.iter().all(is_own) {
+        let Ok(Some(version)) = run.scenarios.iter().map(version_of).all_equal_value() else {
+            let (from, to) = VERSIONS.into_inner();
             return Err(Error::input(format!(
-                "{} is not a run of explore with version {VERSION} of the generator",
+                "{} is not a run of explore with one version of the generator, from {from} to {to}",
                 options.out
             )));
-        }
+        };
         prepare(project);
         let observed = run.cells.into_iter().map(|cell| cell.into_observed());
         run.cells = observed.map(|cell| project.expectations.judge(cell)).collect();
@@ -110,7 +114,7 @@ impl Search {
         let time = self.reduce_time.or(options.time_limit).unwrap_or(REDUCE_TIME);
         follow_up(
             RunResult { run, errors: Vec::new(), stop: None },
-            Investigator { project, host, options },
+            Investigator { project, host, options, version },
             time,
             out,
         )

@@ -5,12 +5,16 @@ use warpcheck_verdict::defects::Seen;
 
 use super::judge::{self, Verdict};
 use super::listing::Probed;
-use super::truth::TrueFrame;
-use super::types::Scalar;
+use super::tree::Form;
+use super::truth::{TrueFrame, unwound};
 
 /// `callees` are the frames within the value's own, and `seen` is the debugger's answer.
 pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFrame]) -> String {
-    let (kind, is_indirect) = (&probed.kind, probed.kind.contains("-to-"));
+    if probed.form == Form::ReturnValue {
+        return format!("{verdict} {} return value", probed.scalar.kind());
+    }
+    let kind = probed.kind();
+    let is_indirect = probed.of_type.is_indirect() || probed.form.is_behind_this();
     // A variable may be moved out of memory although something points to it, may move from place to
     // place as it gets new values, or may be mistaken for the one that it hides or is made from.
     let referenced = if probed.is_referenced { "referenced " } else { "" };
@@ -23,12 +27,12 @@ pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFr
         _ => String::new(),
     };
     // These answers do not depend on which frame is asked.
-    if seen.contains("No symbol") {
+    if seen.contains("No symbol") || seen.starts_with("There is no ") {
         return format!("{verdict} {referenced}{kind} with no symbol");
     }
     if Seen::OptimisedOut.fits(seen) {
         let is_around =
-            role.is_empty() && callees.last().is_some_and(|it| it.probe.function.is_inlined);
+            role.is_empty() && callees.last().is_some_and(|it| it.probe.function.is_inlined());
         let place = if is_around { " around inlined code" } else { "" };
         return format!("{verdict} {role}{kind}{place}");
     }
@@ -43,12 +47,13 @@ pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFr
     if !is_usual {
         return format!("{verdict} {kind} with an odd answer");
     }
-    // An inlined call makes no frame that would have to be unwound.
-    let last_call = callees.iter().rposition(|frame| !frame.probe.function.is_inlined);
-    let unwound = &callees[..last_call.map_or(0, |last| last + 1)];
+    // No frame is needed to find a variable that lasts as long as the program.
+    if probed.form.is_static() {
+        return format!("{verdict} {kind}");
+    }
+    let unwound = unwound(callees);
     // A caller's registers are unwound by their number, and not by the type.
-    let is_wide =
-        is_indirect || matches!(probed.scalar, Scalar::I64 | Scalar::U64 | Scalar::Double);
+    let is_wide = is_indirect || probed.scalar.bits() == 64;
     match hindrance(unwound) {
         Some(code) => format!("{verdict} value in caller of {code}"),
         // No pointer of the program's was followed, so the bad address is the variable's own.
@@ -74,7 +79,7 @@ pub fn of_stack(right: &[TrueFrame]) -> &'static str {
 
 /// What makes these frames harder to unwind than those of plain calls.
 fn hindrance(unwound: &[TrueFrame]) -> Option<&'static str> {
-    if unwound.iter().any(|frame| frame.probe.function.is_inlined) {
+    if unwound.iter().any(|frame| frame.probe.function.is_inlined()) {
         return Some("inlined code");
     }
     unwound.iter().any(|frame| frame.probe.is_in_aligned_code).then_some("aligned code")
@@ -89,13 +94,14 @@ mod tests {
     use super::*;
     use crate::explore::judge;
     use crate::explore::listing::{Function, Probe};
+    use crate::explore::tree::Style;
+    use crate::explore::types::{Scalar, Type};
 
     /// Each word of `calls` is a frame: `plain`, `inlined` or `aligned`.
     fn with_frames<T>(calls: &str, work: impl Fn(&[TrueFrame]) -> T) -> T {
         let probe = |call: &str| {
-            let is_inlined = call == "inlined";
-            let function =
-                Function { name: "f".into(), is_inlined, is_lambda: false, is_recursive: false };
+            let style = if call == "inlined" { Style::Inlined } else { Style::NotInlined };
+            let function = Function { name: "f".into(), style };
             let (is_in_aligned_code, values) = (call == "aligned", Vec::new());
             Probe { statement: 1, function, follows_call_of: None, is_in_aligned_code, values }
         };
@@ -132,12 +138,16 @@ mod tests {
         #[case] calls: &str,
         #[case] expected: &str,
     ) {
+        use Scalar::*;
+        let numbers = [Bool, I8, I16, I32, I64, Float].map(Type::Scalar);
+        let others = [Type::Struct(vec![I32]), Type::Pointer(I32), Type::Reference(I32)];
+        let of_type = numbers.into_iter().chain(others).find(|it| kind.starts_with(it.kind()));
         let probed = Probed {
             is_reassigned: expected.contains("reassigned"),
             is_referenced: expected.contains("referenced"),
             is_shadowing: expected.contains("shadowing"),
             is_widened: expected.contains("widened"),
-            ..Probed::new("v".into(), Scalar::I32, kind)
+            ..Probed::new("v".into(), of_type.unwrap(), I32)
         };
         let answer = if matches!(seen, "7" | "{}") { Value::Printed } else { Value::Refused };
         let verdict = judge::value(probed.scalar, "1", &answer(seen.into())).unwrap();

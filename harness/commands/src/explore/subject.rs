@@ -12,9 +12,11 @@ use warpcheck_session::session::{Launch, Limits, Observation, SessionKind};
 
 use super::generate::{VERSION, generate};
 use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing};
+use super::tree::{Program, Session};
 use super::walk::walk;
 use super::write::write;
 
+const EXTENDED_LAMBDA: &str = "--extended-lambda";
 /// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
 const SEED_LIMIT: u64 = 1000;
 
@@ -23,6 +25,8 @@ pub struct Seeds {
     range: Range<u64>,
     /// Whether no end was given, so that a seed that the time limit cuts off is not missing.
     pub is_open: bool,
+    /// That of the generator.
+    pub version: u32,
 }
 
 impl FromStr for Seeds {
@@ -32,7 +36,7 @@ impl FromStr for Seeds {
         let seeds = text.trim().split_once("..").and_then(|(from, to)| {
             let (from, is_open): (u64, _) = (from.parse().ok()?, to.is_empty());
             let to = if is_open { from.saturating_add(SEED_LIMIT) } else { to.parse().ok()? };
-            Some(Self { range: from..to, is_open })
+            Some(Self { range: from..to, is_open, version: VERSION })
         });
         match seeds.filter(|seeds| !seeds.range.is_empty()) {
             Some(seeds) if seeds.range.end - seeds.range.start <= SEED_LIMIT => Ok(seeds),
@@ -53,12 +57,18 @@ impl std::fmt::Display for Seeds {
 pub struct Subject {
     pub seed: u64,
     pub build: Build,
+    /// That of the generator.
+    pub version: u32,
 }
 
 impl Subject {
     pub fn all(seeds: &Seeds, builds: &[Build]) -> Vec<Self> {
+        let version = seeds.version;
         let pairs = seeds.range.clone().cartesian_product(builds);
-        pairs.map(|(seed, &build)| Self { seed, build }).unique_by(|it| it.name()).collect()
+        pairs
+            .map(|(seed, &build)| Self { seed, build, version })
+            .unique_by(|it| it.name())
+            .collect()
     }
 
     /// The name of its scenario.
@@ -71,24 +81,30 @@ impl Subject {
         format!("seed-{}{suffix}", self.seed)
     }
 
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str, version: u32) -> Option<Self> {
         let seed = name.split('-').nth(1)?.parse().ok()?;
-        let all = [Build::Debug, Build::Lines, Build::Host].map(|build| Self { seed, build });
+        let all =
+            [Build::Debug, Build::Lines, Build::Host].map(|build| Self { seed, build, version });
         all.into_iter().find(|subject| subject.name() == name)
     }
 
+    pub fn program(self) -> Program {
+        generate(self.seed, self.version)
+    }
+
     pub fn listing(self) -> Listing {
-        let title = format!("Seed {} of warpcheck's generator, version {VERSION}.", self.seed);
-        write(&generate(self.seed), self.build, &title)
+        let Self { seed, build, version } = self;
+        let title = format!("Seed {seed} of warpcheck's generator, version {version}.");
+        write(&self.program(), build, &title)
     }
 
     /// The shell line that writes its source into the working folder.
     fn command_to_write(self) -> String {
-        let (seed, extension) = (self.seed, self.build.extension());
+        let (seed, version, extension) = (self.seed, self.version, self.build.extension());
         let build = if self.build == Build::Host { " --build host" } else { "" };
         let seeds = format!("{seed}..{}", seed + 1);
         format!(
-            "warpcheck explore --seeds {seeds}{build} --emit . && mv {seed}.{extension} {KERNEL}.{extension}"
+            "warpcheck explore --generator {version} --seeds {seeds}{build} --emit . && mv {seed}.{extension} {KERNEL}.{extension}"
         )
     }
 
@@ -96,7 +112,7 @@ impl Subject {
     pub fn scenario(self) -> Scenario {
         let source_command = Some(self.command_to_write());
         let scenario = walked(&self.name(), &self.listing(), ProbeWalk::Seed(self));
-        Scenario { source_command, ..scenario }
+        Scenario { source_command, generator: Some(self.version), ..scenario }
     }
 }
 
@@ -109,12 +125,20 @@ impl Listing {
 
     /// The keys that a scenario needs in order to build it.
     pub fn scenario_keys(&self) -> String {
-        let keys = match self.build {
-            Build::Debug => "",
-            Build::Lines => "build = { optimised = true }\n",
-            Build::Host => "needs = { gpu = false }\n",
-        };
-        format!("kernel = \"{}\"\n{keys}", self.file())
+        let keys = [
+            (self.build == Build::Lines, "build.optimised = true".to_owned()),
+            (self.has_extended_lambda, format!("build.flags = [\"{EXTENDED_LAMBDA}\"]")),
+            (self.build == Build::Host, "needs = { gpu = false }".into()),
+            (self.needs_whole_gpu(), "exclusive = true".into()),
+        ];
+        let keys =
+            keys.iter().filter(|(is_needed, _)| *is_needed).map(|(_, key)| format!("{key}\n"));
+        format!("kernel = \"{}\"\n{}", self.file(), keys.format(""))
+    }
+
+    /// A step hangs now and then if another debugger uses the GPU.
+    fn needs_whole_gpu(&self) -> bool {
+        self.session() == Session::Stepping && self.build != Build::Host
     }
 
     /// `keys` are all of the scenario's but those that build the program.
@@ -133,6 +157,15 @@ enum ProbeWalk {
     Listing(Listing),
 }
 
+impl ProbeWalk {
+    fn listing(&self) -> Listing {
+        match self {
+            Self::Seed(subject) => subject.listing(),
+            Self::Listing(listing) => listing.clone(),
+        }
+    }
+}
+
 impl std::fmt::Debug for ProbeWalk {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str("ProbeWalk")
@@ -147,25 +180,22 @@ impl SessionKind for ProbeWalk {
         _: &[Step],
         limits: Limits,
     ) -> Result<Observation> {
-        let listing = match self {
-            Self::Seed(subject) => &subject.listing(),
-            Self::Listing(listing) => listing,
-        };
-        walk(listing, &listing.file(), wire, launch, limits)
+        let listing = self.listing();
+        walk(&listing, &listing.file(), wire, launch, limits)
     }
 
     fn debugs_without_steps(&self) -> bool {
         true
     }
 
-    /// It stops at the start of the kernel, as [`Build::steps_to_kernel`] does.
+    /// It stops at the start of the kernel, as [`Listing::steps_to_kernel`] does.
     fn own_script(&self) -> Vec<String> {
-        let (Self::Seed(Subject { build, .. }) | Self::Listing(Listing { build, .. })) = self;
-        let stop = match build {
-            Build::Lines => format!("set {BREAK_ON_LAUNCH} application"),
-            _ => format!("break {KERNEL}"),
+        let listing = self.listing();
+        let stop = match listing.stops_on_launch() {
+            true => format!("set {BREAK_ON_LAUNCH} application"),
+            false => format!("break {KERNEL}"),
         };
-        vec![stop, format!("# Expect: a stop on the {}", build.side()), "run".into()]
+        vec![stop, format!("# Expect: a stop on the {}", listing.build.side()), "run".into()]
     }
 }
 
@@ -176,16 +206,17 @@ pub fn scenario(name: &str, listing: &Listing) -> Scenario {
 
 fn walked(name: &str, listing: &Listing, session: ProbeWalk) -> Scenario {
     let is_optimised = listing.build == Build::Lines;
+    let for_lambdas = listing.has_extended_lambda.then(|| EXTENDED_LAMBDA.into());
     let recipe = Recipe {
         sources: vec![Source { name: listing.file(), text: listing.text.clone() }],
         library: None,
-        flags: Recipe::optimising_flags(is_optimised).collect(),
+        flags: Recipe::optimising_flags(is_optimised).chain(for_lambdas).collect(),
         code: Code::Native,
         device_debug: !is_optimised,
     };
     Scenario {
         about: "Read the values at the probes of a generated kernel".into(),
-        generator: Some(VERSION),
+        is_exclusive: listing.needs_whole_gpu(),
         needs_gpu: listing.build != Build::Host,
         ..Scenario::generated(name, recipe, Arc::new(session))
     }

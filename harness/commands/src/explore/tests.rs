@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 use rstest::rstest;
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::model::{
-    Cell, CellKey, Explored, Fault, Moment, Outcome, StackKey, StoredCell, Tally,
+    Approach, Cell, CellKey, Due, Explored, Fault, Means, Moment, Outcome, StackKey, StoredCell,
+    Tally,
 };
 use warpcheck_core::support::digest;
 use warpcheck_session::session::replay::Replay;
@@ -17,32 +18,46 @@ use warpcheck_verdict::defects::Part;
 use super::blame::blame;
 use super::case::Case;
 use super::edit::Edit;
-use super::generate::{VERSION, generate};
+use super::generate::VERSION;
 use super::group::{Signature, groups};
 use super::listing::{Build, Listing};
 use super::reduce::Reducer;
 use super::reproducer;
 use super::subject::Subject;
 use super::target::Target;
-use super::tree::{Action, Expression, Initial, Place, Program, Statement, Variable};
+use super::tree::{Action, Expression, Form, Initial, Place, Program, Statement, Variable};
 use super::truth::Truth;
 use super::types::{Scalar, Type};
 use super::walk::walk;
 use super::write::write;
 
-fn listing(seed: u64) -> Listing {
-    Subject { seed, build: Build::Debug }.listing()
+fn subject(seed: u64, build: Build) -> Subject {
+    Subject { seed, build, version: VERSION }
 }
 
-#[test]
-fn a_seed_means_the_same_program_until_the_version_changes() {
-    let text = (0..50).chain([u64::MAX]).map(|seed| listing(seed).text).join("");
-    assert_eq!((VERSION, digest::short(&digest::of_bytes(text))), (2, "95996a529687"));
+fn program(seed: u64) -> Program {
+    subject(seed, Build::Debug).program()
+}
+
+fn listing(seed: u64) -> Listing {
+    subject(seed, Build::Debug).listing()
+}
+
+#[rstest]
+#[case(2, "95996a529687")]
+#[case(VERSION, "c4acf5a02cff")]
+fn a_seed_means_the_same_program_for_as_long_as_its_version(
+    #[case] version: u32,
+    #[case] hash: &str,
+) {
+    let text = |seed| Subject { version, ..subject(seed, Build::Debug) }.listing().text;
+    let text = (0..50).chain([u64::MAX]).map(text).join("");
+    assert_eq!(digest::short(&digest::of_bytes(text)), hash);
 }
 
 #[test]
 fn the_first_seeds_have_every_feature_and_no_seed_has_all() {
-    let all = (0..60).map(listing).collect_vec();
+    let all = (0..150).map(listing).collect_vec();
     let features = [
         "__noinline__",
         "__forceinline__",
@@ -57,14 +72,22 @@ fn the_first_seeds_have_every_feature_and_no_seed_has_all() {
         "union ",
         "<<<2, ",
         ", 64>>>",
+        "__device__ virtual",
+        "operator+",
+        "operator()",
+        "typename... T",
+        "] __device__ (",
+        "namespace n",
     ];
     for feature in features {
         let count = all.iter().filter(|it| it.text.contains(feature)).count();
         assert!((1..all.len()).contains(&count), "{count} programs have {feature}");
     }
     let values = all.iter().flat_map(|it| it.probes.values()).flat_map(|probe| &probe.values);
-    let kinds: BTreeSet<_> = values.map(|value| value.kind.as_str()).collect();
-    let plain = "bool 8-bit 16-bit 32-bit 64-bit float double small-float enum vector array struct union bit-field";
+    let kinds: BTreeSet<_> = values.map(|value| value.kind()).collect();
+    let plain = "bool 8-bit 16-bit 32-bit 64-bit float double small-float enum vector array struct union bit-field \
+        constexpr static-local file-static in-namespace static-member structured-binding member \
+        inherited-member capture pack-member return-value";
     let indirect = ["pointer", "reference"]
         .into_iter()
         .cartesian_product(["local", "shared", "global", "constant"]);
@@ -85,13 +108,13 @@ fn the_first_seeds_have_every_feature_and_no_seed_has_all() {
 fn has_planted_fault(listing: &Listing) -> bool {
     let after_calls = listing.probes.values().filter(|probe| probe.follows_call_of.is_some());
     let mut kept = after_calls.flat_map(|probe| &probe.values);
-    kept.any(|value| value.kind == "8-bit") && listing.text.contains("for (")
+    kept.any(|value| value.kind() == "8-bit") && listing.text.contains("for (")
 }
 
 #[test]
 fn the_reducer_keeps_a_planted_fault_and_little_else() {
     for seed in (0..).filter(|seed| has_planted_fault(&listing(*seed))).take(3) {
-        let (mut reducer, mut rounds) = (Reducer::new(generate(seed)), 0);
+        let (mut reducer, mut rounds) = (Reducer::new(program(seed)), 0);
         let text = |program: &_| write(program, Build::Debug, "");
         while let candidates @ [_, ..] = reducer.candidates(8).as_slice() {
             reducer.learn(&candidates.iter().map(|it| has_planted_fault(&text(it))).collect_vec());
@@ -124,7 +147,7 @@ fn a_fault_that_needs_only_its_probes_is_reduced_in_one_round() {
         let target = guesses[0].clone();
         assert!(guesses.iter().all(|guess| guess.is_in(&whole)));
 
-        let mut reducer = Reducer::new(generate(seed));
+        let mut reducer = Reducer::new(program(seed));
         reducer.aim(guesses);
         let count = reducer.candidates(4).len();
         reducer.learn(&vec![true; count]);
@@ -137,11 +160,11 @@ fn a_fault_that_needs_only_its_probes_is_reduced_in_one_round() {
 #[test]
 fn a_tree_is_a_program_whatever_is_taken_out_of_it() {
     for seed in 0..12 {
-        let program = generate(seed);
-        let edits = (0..Edit::PASSES).flat_map(|pass| program.edits(pass));
+        let whole = program(seed);
+        let edits = (0..Edit::PASSES).flat_map(|pass| whole.edits(pass));
         let is_kept = |edit: &Edit| matches!(edit, Edit::Unwrap(id) if id % 2 == 0);
         let edits = edits.enumerate().filter(|(at, edit)| at % 5 == 4 || is_kept(edit));
-        let edited = program.edited(&edits.map(|(_, edit)| edit).collect_vec());
+        let edited = whole.edited(&edits.map(|(_, edit)| edit).collect_vec());
         let text = write(&edited, Build::Host, "").text;
         let compiler = duct::cmd!("g++", "-fsyntax-only", "-w", "-xc++", "-");
         assert!(compiler.stdin_bytes(text.clone()).run().is_ok(), "seed {seed}:\n{text}");
@@ -170,7 +193,9 @@ impl Recording {
         let folder = &warpcheck_testing::checkout("harness/tests/explore/recordings");
         let file = fs_err::File::open(format!("{folder}/{name}.mi.gz")).unwrap();
         let text = read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
-        Self(Subject::named(name).unwrap().listing(), text)
+        let version =
+            text.lines().next().and_then(|line| line.strip_prefix("generator ")?.parse().ok());
+        Self(Subject::named(name, version.unwrap_or(2)).unwrap().listing(), text)
     }
 
     fn with_values() -> [Self; 2] {
@@ -284,7 +309,7 @@ fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
         ..cell("13.2", "13.2", &["wrong optimised stack"]).into()
     });
     let signature = &Signature::all_in(&failed)[0];
-    let found = reproducer::scenario("found", &recording.0, signature, signature.fault_in(&failed));
+    let found = reproducer::scenario("found", &recording.0, signature, &failed);
     let hidden = found.unwrap().steps.pop().unwrap().reply.hides.unwrap();
     let frame =
         |line| format!("#1  0x7f16cb7ad750 in kernel () at /proc/self/cwd/kernel.cu:{line}\n");
@@ -295,9 +320,9 @@ fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
 fn only_an_optimised_build_is_excused_for_its_lack_of_debug_information(
     #[values(Build::Debug, Build::Lines)] build: Build,
 ) {
-    let (subject, hung) = (Subject { seed: 1, build }, cell("13.2", "13.2", &["continue"]));
+    let (subject, hung) = (subject(1, build), cell("13.2", "13.2", &["continue"]));
     let listing = subject.listing();
-    let found = reproducer::scenario("found", &listing, &Signature::all_in(&hung)[0], None);
+    let found = reproducer::scenario("found", &listing, &Signature::all_in(&hung)[0], &hung);
     for scenario in [subject.scenario(), found.unwrap()] {
         assert_eq!(scenario.needs_only_lines(), build == Build::Lines, "{}", scenario.name);
     }
@@ -310,7 +335,7 @@ fn only_an_optimised_build_is_excused_for_its_lack_of_debug_information(
 fn an_optimised_build_is_not_excused_if_a_step_needs_debug_information(#[case] steps: &str) {
     let keys =
         format!("about = 'Any'\nsteps = [{{ run = true, stops = {{ on = 'device' }} }}, {steps}]");
-    let listing = Subject { seed: 1, build: Build::Lines }.listing();
+    let listing = subject(1, Build::Lines).listing();
     assert!(!listing.scenario("any", &keys).unwrap().needs_only_lines());
 }
 
@@ -355,6 +380,8 @@ fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
         wrong_lines: Vec::new(),
         expected: "1".into(),
         seen: "2".into(),
+        approach: None,
+        circumstances: Default::default(),
     };
     let faults = checks.iter().filter(|check| **check != "continue").map(fault).collect_vec();
     let outcome = match checks {
@@ -452,11 +479,11 @@ fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
         Cell::from(failed)
     };
     let cells = [0, 1, 2, 3].map(|seed| failed_at(format!("seed-{seed}"), &listing(seed), None));
-    let mut case = Case::new(groups(&cells).remove(0), 1, |_| ()).unwrap();
+    let mut case = Case::new(groups(&cells).remove(0), (1, VERSION), |_| ()).unwrap();
     let mut seeds = Vec::new();
     for round in 0..5 {
         let candidates = case.candidates(4);
-        seeds.push(case.seed);
+        seeds.push(case.subject.seed);
         let result = |(name, listing): &(String, Listing)| match &listing.question {
             Some(it) if round == lucky_round => failed_at(name.clone(), listing, Some(it.lines[0])),
             _ => Cell::from(StoredCell {
@@ -473,7 +500,7 @@ fn a_program_that_does_not_shrink_at_once_gives_way_to_the_next(
 
 fn declare(id: u32, of_type: Type, initial: Initial) -> Statement {
     let variable = Variable { id, of_type, initial };
-    Statement { id, action: Action::Declare { variable, shadows: None } }
+    Statement { id, action: Action::Declare { variable, shadows: None, form: Form::Local } }
 }
 
 #[rstest]
@@ -485,7 +512,7 @@ fn a_variable_is_referenced_only_if_the_pointer_to_it_is_written(#[case] is_left
     let pointer = declare(2, Type::Pointer(Scalar::I32), Initial::AddressOf(place));
     let mut body = vec![number, Statement { id: 3, action: Action::Probe(vec![place]) }];
     body.insert(if is_left_out { 0 } else { 1 }, pointer);
-    let listing = write(&Program { body, parameters: Vec::new(), ..generate(0) }, Build::Debug, "");
+    let listing = write(&Program { body, parameters: Vec::new(), ..program(0) }, Build::Debug, "");
     let probed = &listing.probes.values().exactly_one().unwrap().values[0];
     assert_eq!([listing.text.contains("&v1"), probed.is_referenced], [!is_left_out; 2]);
 }
@@ -505,7 +532,7 @@ fn only_a_16_bit_copy_of_a_byte_is_widened(
         declare(2, Type::Scalar(to), Initial::Values(vec![Expression::Read(source)])),
         Statement { id: 3, action: Action::Probe(vec![source, copy]) },
     ];
-    let listing = write(&Program { body, parameters: Vec::new(), ..generate(0) }, Build::Debug, "");
+    let listing = write(&Program { body, parameters: Vec::new(), ..program(0) }, Build::Debug, "");
     let probed = &listing.probes.values().exactly_one().unwrap().values;
     assert_eq!(probed.iter().map(|it| it.is_widened).collect_vec(), [false, is_widened]);
 }
@@ -514,17 +541,27 @@ fn only_a_16_bit_copy_of_a_byte_is_widened(
 fn every_kind_of_fault_gives_a_scenario_that_loads(
     #[values(Build::Debug, Build::Lines, Build::Host)] build: Build,
 ) {
-    let listing = Subject { seed: 1, build }.listing();
+    let listing = subject(1, build).listing();
     let failed = cell("13.2", "13.2", &[WRONG]);
     let (signature, fault) =
         (&Signature::all_in(&failed)[0], &failed.explored.as_ref().unwrap().faults[0]);
     let (&line, probe) = listing.probes.first_key_value().unwrap();
     let expressions = probe.values.iter().map(|value| Some(value.expression.clone())).chain([None]);
     let at = Moment { line, stack: vec![line], ..fault.at.clone() };
+    let steps = |due| Means::Steps { commands: vec!["next".into(), "finish".into()], due };
+    let dues = [None, Some(Due::Thread), Some(Due::Visits(3)), Some(Due::Depth(2))];
+    let assignment = Means::Assignment { expression: "v1".into(), value: "-1".into() };
+    let means = dues.map(steps).into_iter().chain([assignment]);
+    let means = means.chain((build == Build::Debug).then_some(Means::CoreDump));
+    let means = means.filter(|_| build != Build::Lines);
+    let approaches = means.map(|means| Some(Approach { from: at.clone(), means })).chain([None]);
     let faults =
         expressions.map(|expression| Some(Fault { expression, at: at.clone(), ..fault.clone() }));
-    for fault in faults.chain([None]) {
-        let scenario = reproducer::scenario("found", &listing, signature, fault.as_ref()).unwrap();
+    for (fault, approach) in faults.chain([None]).cartesian_product(approaches.collect_vec()) {
+        let faults = Vec::from_iter(fault.map(|it| Fault { approach: approach.clone(), ..it }));
+        let explored = Some(Explored { faults, unfinished: approach, ..Explored::default() });
+        let failed = Cell::from(StoredCell { explored, ..failed.clone().into() });
+        let scenario = reproducer::scenario("found", &listing, signature, &failed).unwrap();
         assert!(
             scenario
                 .reproducer()

@@ -15,6 +15,19 @@ pub struct Program {
     pub threads: u32,
     pub parameters: Vec<Variable>,
     pub body: Vec<Statement>,
+    pub session: Session,
+}
+
+/// What a session does beside reading values at breakpoints.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Session {
+    Reading,
+    /// Takes one thread on from a breakpoint by `next`, `step` and `finish`.
+    Stepping,
+    /// Assigns to variables, and looks for the new values in the program's output.
+    Assigning,
+    /// Reads one of its stops again from a core dump.
+    CoreDump,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +42,7 @@ pub enum Action {
     Declare {
         variable: Variable,
         shadows: Option<Id>,
+        form: Form,
     },
     Assign(Place, Expression),
     /// Prints these values. The debugger is asked for them just before.
@@ -63,6 +77,80 @@ pub enum Style {
     Template,
     Lambda,
     Recursive,
+    Namespaced,
+    /// A member function. Here and in the next three, the first parameter is a member of the object.
+    Method,
+    /// The member belongs to a base class.
+    Derived,
+    Virtual,
+    Operator,
+    /// The parameters that are numbers make up a pack.
+    Variadic,
+    /// A `__device__` lambda that `main` makes. It captures the first parameter.
+    ExtendedLambda,
+}
+
+/// How a variable is declared. The first seven are for statements, and the others follow from a call.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Form {
+    Local,
+    Constexpr,
+    StaticLocal,
+    FileStatic,
+    InNamespace,
+    /// A `static constexpr` member of a class.
+    StaticMember,
+    StructuredBinding,
+    Member,
+    InheritedMember,
+    Capture,
+    PackMember,
+    ReturnValue,
+}
+
+impl Style {
+    /// The form that a first parameter takes, unless it is a pointer or a reference.
+    pub fn form_of_first(self) -> Form {
+        match self {
+            Self::Method | Self::Virtual | Self::Operator => Form::Member,
+            Self::Derived => Form::InheritedMember,
+            Self::ExtendedLambda => Form::Capture,
+            _ => Form::Local,
+        }
+    }
+}
+
+impl Form {
+    pub fn is_static(self) -> bool {
+        matches!(
+            self,
+            Self::StaticLocal | Self::FileStatic | Self::InNamespace | Self::StaticMember
+        )
+    }
+
+    pub fn is_behind_this(self) -> bool {
+        matches!(self, Self::Member | Self::InheritedMember | Self::Capture)
+    }
+
+    /// Whether its first value is the same in every thread.
+    pub fn is_constant(self) -> bool {
+        self.is_static() || matches!(self, Self::Constexpr | Self::Capture)
+    }
+
+    /// Whether a statement can declare a variable of this type so.
+    pub fn suits(self, of_type: &Type) -> bool {
+        // A small float is made by a call.
+        let is_literal =
+            !of_type.is_indirect() && !of_type.parts().into_iter().any(Scalar::is_small_float);
+        match self {
+            Self::StaticMember | Self::PackMember => {
+                is_literal && matches!(of_type, Type::Scalar(_))
+            }
+            Self::StructuredBinding => matches!(of_type, Type::Struct(_)),
+            _ => is_literal || !self.is_constant(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +169,8 @@ pub enum Initial {
     AddressIn(Memory, Expression),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Memory {
     Global,
     Constant,

@@ -55,6 +55,11 @@ impl Truth {
             .flat_map(|(thread, all)| all.iter().enumerate().map(|(at, it)| (*thread, at, it.line)))
     }
 
+    /// The visit number `count` of `thread`.
+    pub fn visit(&self, thread: u32, count: usize) -> Option<&Visit> {
+        self.0.get(&thread)?.get(count)
+    }
+
     /// The stack of `thread` just before its visit number `count`, the innermost frame first. A
     /// caller's values are those that it prints once the call has returned.
     pub fn stack<'a>(
@@ -80,4 +85,10 @@ impl Truth {
         }
         stack
     }
+}
+
+/// Those of a frame's `callees` that a debugger has to unwind. An inlined call makes no such frame.
+pub fn unwound<'a, 't>(callees: &'a [TrueFrame<'t>]) -> &'a [TrueFrame<'t>] {
+    let last_call = callees.iter().rposition(|frame| !frame.probe.function.is_inlined());
+    &callees[..last_call.map_or(0, |last| last + 1)]
 }

@@ -95,6 +95,16 @@ impl Scalar {
         }
     }
 
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::I8 | Self::U8 => 8,
+            Self::I16 | Self::U16 | Self::Half | Self::Bfloat => 16,
+            Self::I32 | Self::U32 | Self::Float | Self::Enum => 32,
+            Self::I64 | Self::U64 | Self::Double => 64,
+        }
+    }
+
     pub fn is_small_float(self) -> bool {
         matches!(self, Self::Half | Self::Bfloat)
     }

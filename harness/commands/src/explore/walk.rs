@@ -6,7 +6,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Explored, Fault, StepResult};
+use warpcheck_core::model::{Explored, Fault, Moment, StepResult};
 use warpcheck_core::support::{self, Result};
 use warpcheck_session::agent::{Status, Wire};
 use warpcheck_session::scenario::Resume;
@@ -15,9 +15,13 @@ use warpcheck_session::session::{
     SessionResult, Stop,
 };
 
-use super::examine::{Examiner, LOST_STOP};
+use super::assigning::Assignment;
+use super::examine::{Examiner, LOST_STOP, Standing};
+use super::findings::Findings;
 use super::judge;
 use super::listing::{BREAK_ON_LAUNCH, Build, KERNEL, Listing, WARP};
+use super::stepping::Stepper;
+use super::tree::Session;
 use super::truth::Truth;
 
 pub use warpcheck_session::session::START;
@@ -36,6 +40,10 @@ const LATE_STOPS: usize = 8;
 /// A stop costs as much as some hundreds of reads, and on a shared GPU about one in a hundred hangs.
 /// A new program finds more than a further probe does.
 const MOST_PROBES: usize = 6;
+/// The stop at which a session assigns, unless its last comes sooner. No truth holds after it.
+const ASSIGNING_STOP: usize = 4;
+/// The stop at which a session writes a core dump. The first is seldom within a call.
+const DUMPED_STOP: usize = 2;
 
 /// How many stops each probe gets, by its line. Probes are chosen by their statements, since the
 /// reducer moves their lines.
@@ -50,6 +58,17 @@ fn planned_stops(listing: &Listing, truth: &Truth) -> BTreeMap<u32, usize> {
         let probe = &listing.probes[line];
         (probe.follows_call_of.is_some(), probe.statement.wrapping_mul(0x9e37_79b9), *line)
     };
+    if listing.session() == Session::Stepping {
+        // It starts in the first third of the first thread's way, so that there is room to step.
+        let is_early = |visit: usize| truth.visit(0, 3 * visit).is_some();
+        let early = truth.visits().filter(|(thread, visit, _)| *thread == 0 && is_early(*visit));
+        return early
+            .map(|(.., line)| line)
+            .min_by_key(rank)
+            .map(|line| (line, 1))
+            .into_iter()
+            .collect();
+    }
     // A second stop is in a later turn of a loop or in a deeper call.
     let stops = |line: u32| {
         let is_repeated = passes.iter().any(|((at, _), count)| *at == line && *count > 1);
@@ -64,7 +83,9 @@ struct Walk<'a, 'd> {
     file: &'a str,
     /// What is under way, which is the check that fails if the session breaks down.
     activity: &'static str,
-    examiner: Examiner<'a>,
+    /// What is left to judge once the program has ended.
+    assignments: Vec<Assignment>,
+    dumped: Option<(Stop, Moment)>,
     /// The end of the program, once it has come as it should.
     last_stop: Option<Stop>,
 }
@@ -78,10 +99,11 @@ pub fn walk(
     limits: Limits,
 ) -> Result<Observation> {
     let talk = |debugger: &mut Debugger, seen: &mut Observation| {
-        let examiner = Examiner::new(listing);
-        let mut walk = Walk { debugger, listing, file, activity: START, examiner, last_stop: None };
-        let result = walk.run();
-        walk.record(result, seen);
+        let (assignments, dumped, last_stop, mut findings) = Default::default();
+        let mut walk =
+            Walk { debugger, listing, file, activity: START, assignments, dumped, last_stop };
+        let result = walk.run(&mut findings);
+        walk.record(findings, result, seen);
         Ok(())
     };
     let (_, mut seen) = session::converse(wire, (launch, limits), GOAL, talk)?;
@@ -103,25 +125,28 @@ fn failed_check(fault: &Fault) -> FailedCheck {
 
 impl Walk<'_, '_> {
     /// Adds the faults to `seen`, the mildest last, and then the failure that ended the walk early.
-    fn record(self, result: SessionResult<()>, seen: &mut Observation) {
+    fn record(self, findings: Findings, result: SessionResult<()>, seen: &mut Observation) {
         let seconds = support::seconds(self.debugger.connection.now());
         seen.steps.push(StepResult { step: "explore".into(), seconds, failure: None });
-        let mut explored = self.examiner.explored;
+        let mut explored = findings.explored;
         explored.faults.sort_by_key(|fault| fault.kind == Cause::ValueUnavailable);
         for fault in &explored.faults {
-            seen.add_failure(&fault.to_string(), 0.0, failed_check(fault));
+            let place = fault.place(self.listing.build != Build::Host);
+            seen.add_failure(&place, 0.0, failed_check(fault));
         }
         if let Err(failure) = result {
+            explored.unfinished = findings.approach;
             seen.add_failure(self.activity, 0.0, FailedCheck::new(self.activity, GOAL, *failure));
         }
         (seen.explored, seen.last_stop) = (Some(explored), self.last_stop);
     }
 
-    fn run(&mut self) -> SessionResult<()> {
+    fn run(&mut self, findings: &mut Findings) -> SessionResult<()> {
         let truth = self.run_alone().map_err(|failure| match failure.ending {
             Ending::Disturbed(_) => failure,
             _ => Failure::mismatch(failure.seen).of_kind(FailureKind::ProgramFailed),
         })?;
+        let mut examiner = Examiner { listing: self.listing, truth: &truth, findings };
         let planned = planned_stops(self.listing, &truth);
         let mut lines = self.enter_kernel(planned.keys().copied())?;
         // A candidate that no longer gets to its probe has simply lost its fault.
@@ -133,7 +158,7 @@ impl Walk<'_, '_> {
             build => build == Build::Host,
         };
         let mut stops = BTreeMap::<u32, usize>::new();
-        loop {
+        while self.last_stop.is_none() {
             self.begin("continue");
             self.debugger.resume(Resume::Continue)?;
             let stop = self.debugger.wait_for_stop()?;
@@ -156,25 +181,76 @@ impl Walk<'_, '_> {
             }
             let (number, line) = hit.ok_or_else(|| self.wrong_stop(&stop))?;
             self.begin("read");
-            self.examiner.stop(self.debugger, &truth, &stop, line)?;
+            let standing = examiner.stop(self.debugger, &stop, line)?;
             let count = stops.entry(line).or_default();
             *count += 1;
-            if *count == planned[&line] || self.examiner.has_answer() {
+            if *count == planned[&line] || examiner.has_answer() {
                 self.debugger.execute(&format!("-break-delete {number}"))?;
                 lines.remove(&number);
+            }
+            let is_reached = |wanted: usize| {
+                stops.values().sum::<usize>() >= wanted
+                    || lines.is_empty()
+                    || self.listing.question.is_some()
+            };
+            match self.listing.session() {
+                Session::CoreDump if self.dumped.is_none() && is_reached(DUMPED_STOP) => {
+                    self.dump(&mut examiner, stop, &standing)?;
+                }
+                session @ (Session::Stepping | Session::Assigning)
+                    if session == Session::Stepping || is_reached(ASSIGNING_STOP) =>
+                {
+                    self.debugger.delete_breakpoints()?;
+                    stops.extend(take(&mut lines).into_values().map(|line| (line, 0)));
+                    self.leave_probes(&mut examiner, &standing)?;
+                }
+                _ => {}
             }
         }
         let is_lost = |line: &u32| !stops.contains_key(line) && (reports_all || stops.is_empty());
         let lost = lines.into_values().filter(is_lost).collect_vec();
         if let Some((thread, visit, line)) = truth.visits().find(|(.., line)| lost.contains(line)) {
-            self.examiner.note_lost_stop(thread, visit, line);
+            examiner.note_lost_stop(thread, visit, line);
         }
-        self.compare_output(&truth)?;
+        self.compare_output(&mut examiner)?;
+        if let Some((stop, at)) = self.dumped.take() {
+            self.begin("core dump");
+            examiner.read_core_dump(self.debugger, &stop, &at)?;
+        }
         self.activity = JUDGE;
-        match self.examiner.is_empty_handed() && !has_lost_probe {
+        match examiner.is_empty_handed() && !has_lost_probe {
             true => Err(Failure::mismatch("nothing that could be judged")),
             false => Ok(()),
         }
+    }
+
+    fn dump(
+        &mut self,
+        examiner: &mut Examiner,
+        stop: Stop,
+        standing: &[Standing],
+    ) -> SessionResult<()> {
+        let Some(Standing { at, .. }) = standing.first() else { return Ok(()) };
+        self.begin("gcore");
+        self.dumped = examiner.write_core_dump(self.debugger, at)?.then(|| (stop, at.clone()));
+        Ok(())
+    }
+
+    /// Steps or assigns, from the session's last stop at a breakpoint.
+    fn leave_probes(
+        &mut self,
+        examiner: &mut Examiner,
+        standing: &[Standing],
+    ) -> SessionResult<()> {
+        if self.listing.session() == Session::Assigning {
+            self.begin("assignment");
+            self.assignments = examiner.assign(self.debugger, standing)?;
+            return Ok(());
+        }
+        let mut stepper = Stepper { examiner, activity: &mut self.activity };
+        self.last_stop = stepper.run(self.debugger, standing)?;
+        examiner.findings.approach = None;
+        Ok(())
     }
 
     fn wrong_stop(&self, stop: &Stop) -> Box<Failure> {
@@ -207,13 +283,15 @@ impl Walk<'_, '_> {
         Ok(if has_ended { Truth::read(self.listing, &lines) } else { Err("no last line".into()) })
     }
 
-    fn compare_output(&mut self, truth: &Truth) -> SessionResult<()> {
+    fn compare_output(&mut self, examiner: &mut Examiner) -> SessionResult<()> {
         self.begin("output");
-        match self.read_output()? {
-            Ok(output) if output == *truth => Ok(()),
-            Ok(_) => Err(Failure::mismatch("other output than with no debugger")),
-            Err(why) => Err(Failure::mismatch(why)),
+        let output = self.read_output()?.map_err(Failure::mismatch)?;
+        match self.assignments.as_slice() {
+            made @ [_, ..] => examiner.judge_assignments(made, &output),
+            _ if output == *examiner.truth => {}
+            _ => return Err(Failure::mismatch("other output than with no debugger")),
         }
+        Ok(())
     }
 
     /// Returns the line of each breakpoint, by its number. Until the kernel is loaded, a breakpoint
@@ -223,8 +301,7 @@ impl Walk<'_, '_> {
         probes: impl Iterator<Item = u32>,
     ) -> SessionResult<BTreeMap<u32, u32>> {
         self.begin("run to the kernel");
-        // The reason is that of `Build::steps_to_kernel`.
-        let stops_on_launch = self.listing.build == Build::Lines;
+        let stops_on_launch = self.listing.stops_on_launch();
         if stops_on_launch {
             self.debugger.console(&format!("set {BREAK_ON_LAUNCH} application"))?;
         } else {

@@ -183,6 +183,8 @@ pub enum Fact {
     AlignedCallee,
     #[strum(to_string = "the frame is above a failed assert")]
     AboveAssert,
+    #[strum(to_string = "the backtrace has as many frames as it should")]
+    EveryFrame,
 
     // The variable.
     #[strum(to_string = "the variable hides another of its name")]

@@ -1,12 +1,12 @@
 //! What `explore` adds to a cell and to a run.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::iter::Sum;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Circumstances;
 use crate::catalogue::Cause;
 
 /// What the session with one generated program showed.
@@ -14,8 +14,11 @@ use crate::catalogue::Cause;
 pub struct Explored {
     /// By the kind of value, such as `bool` or `pointer-to-shared`.
     pub values: BTreeMap<String, Tally>,
-    /// The first fault of each signature.
+    /// One fault of each signature.
     pub faults: Vec<Fault>,
+    /// What was under way when the session broke down, if that was more than a read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Approach>,
 }
 
 /// How many values got each verdict.
@@ -41,6 +44,49 @@ pub struct Fault {
     pub wrong_lines: Vec<u32>,
     pub expected: String,
     pub seen: String,
+    /// What the session did to meet it. With none, it shows at a plain breakpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approach: Option<Approach>,
+    /// What the triggers of the known defects are held against.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub circumstances: Circumstances,
+}
+
+/// What a session did after a stop at a breakpoint.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Approach {
+    pub from: Moment,
+    pub means: Means,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Means {
+    Steps {
+        /// Each is `next`, `step` or `finish`.
+        commands: Vec<String>,
+        /// What the last of them got wrong, unless that is a value.
+        due: Option<Due>,
+    },
+    Assignment {
+        expression: String,
+        value: String,
+    },
+    /// The stop was written to a core dump, and read from there.
+    CoreDump,
+}
+
+/// What must hold after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Due {
+    /// The same thread has the focus.
+    Thread,
+    /// The thread has run no more probes than these.
+    Visits(usize),
+    /// Its stack has so many frames.
+    Depth(usize),
 }
 
 /// A frame of one thread, just before the thread runs a probe.
@@ -68,12 +114,13 @@ impl Sum for Tally {
     }
 }
 
-/// Such as `v3 in frame 1 at line 20, block 0 thread 5`.
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl Fault {
+    /// Such as `v3 in frame 1 at line 20, block 0 thread 5`. Host code has no block and no thread.
+    pub fn place(&self, is_on_device: bool) -> String {
         let Moment { line, block, thread, frame, .. } = self.at;
-        self.expression.iter().try_for_each(|it| write!(f, "{it} in frame {frame} at "))?;
-        write!(f, "line {line}, block {block} thread {thread}")
+        let value = self.expression.as_ref().map(|it| format!("{it} in frame {frame} at "));
+        let thread = is_on_device.then(|| format!(", block {block} thread {thread}"));
+        format!("{}line {line}{}", value.unwrap_or_default(), thread.unwrap_or_default())
     }
 }
 

@@ -22,7 +22,7 @@ mod upgrade;
 pub use cell::Cell;
 pub use cell_result::{CellResult, FailureOutcome, Trouble};
 pub use circumstances::{Act, Circumstances, Fact, Storage, ValueKind};
-pub use explored::{Blame, Explored, Fault, FoundDefect, Moment, Tally};
+pub use explored::{Approach, Blame, Due, Explored, Fault, FoundDefect, Means, Moment, Tally};
 pub use judgement::{Amendment, Judgement, PeerEvidence};
 pub use note::{Control, DefectRelation, Note, NoteSource, Standing};
 pub use observed::{Node, Observed, Try};

@@ -2,7 +2,9 @@
 //! that now have keys, and this is the only place that reads those words.
 
 use super::stored::Derived;
-use super::{NoteSource, Observed, Revision, Run, StoredCell};
+use super::{
+    Act, Circumstances, Fact, Fault, NoteSource, Observed, Revision, Run, StoredCell, ValueKind,
+};
 use crate::catalogue::Cause;
 use crate::support::digest;
 
@@ -33,6 +35,10 @@ impl StoredCell {
                 mismatch.check.clone_from(&step.step);
             }
         }
+        let faults = self.explored.iter_mut().flat_map(|explored| &mut explored.faults);
+        for fault in faults.filter(|it| it.circumstances == Circumstances::default()) {
+            fault.circumstances = circumstances_in(fault).with(Fact::Device, self.needs_gpu);
+        }
         if self.derived.is_empty() {
             let evidence = self.findings.first().map(|first| sources_at_end(&first.evidence));
             self.derived = Derived {
@@ -52,6 +58,52 @@ fn sources_at_end(lines: &[String]) -> Vec<NoteSource> {
     let mut sources: Vec<_> = lines.iter().rev().map_while(source).collect();
     sources.reverse();
     sources
+}
+
+/// What the signature of a generated program's fault says, such as `wrong reassigned bool in caller`.
+fn circumstances_in(fault: &Fault) -> Circumstances {
+    use ValueKind::*;
+    const KINDS: [(&str, ValueKind); 14] = [
+        (" bool", Bool),
+        (" 8-bit", Int8),
+        (" 16-bit", Int16),
+        (" 32-bit", Int32),
+        (" 64-bit", Int64),
+        (" wide value", Int64),
+        (" small-float", Half),
+        (" float", Float),
+        (" double", Double),
+        (" enum", Enum),
+        (" pointer", Pointer),
+        (" reference-", Reference),
+        (" array", Array),
+        ("", Struct),
+    ];
+    const FACTS: [(&str, Fact); 9] = [
+        (" in caller", Fact::Caller),
+        (" around inlined code", Fact::AroundInlined),
+        (" of inlined code", Fact::InlinedCallee),
+        (" aligned code", Fact::AlignedCallee),
+        (" shadowing ", Fact::Shadowing),
+        (" reassigned ", Fact::Reassigned),
+        (" referenced ", Fact::Referenced),
+        (" widened ", Fact::Widened),
+        (" optimised ", Fact::Optimised),
+    ];
+    let says = |words: &str| fault.signature.contains(words);
+    let (act, kind) = match &fault.expression {
+        Some(_) => (Act::Read, KINDS.iter().find(|(words, _)| says(words)).map(|(_, kind)| *kind)),
+        None if says(" stack") => (Act::Backtrace, None),
+        None => (Act::Resume, None),
+    };
+    Circumstances {
+        kind,
+        expression: fault.expression.clone(),
+        facts: FACTS.map(|(words, fact)| (fact, says(words))).into(),
+        answer: Some(fault.seen.clone()),
+        is_wrong: Some(true),
+        ..Circumstances::of(act)
+    }
 }
 
 fn generator_in(about: &str) -> Option<u32> {

@@ -31,6 +31,8 @@ pub struct Project {
     pub provisioner: Provisioner,
     /// The range of generated programs that is among the scenarios, or that the bundle holds.
     pub seeds: Option<String>,
+    /// The version of their generator. The first bundles do not name it.
+    pub generator: Option<u32>,
 }
 
 /// Where a project comes from.
@@ -56,6 +58,8 @@ struct Packed {
     scenarios: Vec<scenario::Files>,
     #[serde(default)]
     seeds: Option<String>,
+    #[serde(default)]
+    generator: Option<u32>,
     baseline: Option<Document>,
     snapshots: Snapshots,
 }
@@ -94,6 +98,7 @@ impl Project {
             provisioner: Provisioner::open(config.lock_file().as_deref(), update)?,
             is_narrowed: false,
             seeds: None,
+            generator: None,
             config,
         })
     }
@@ -130,6 +135,7 @@ impl Project {
             provisioner,
             is_narrowed: packed.is_narrowed || !packed.axes.is_empty(),
             seeds: packed.seeds,
+            generator: packed.generator,
         })
     }
 
@@ -273,6 +279,7 @@ impl Project {
             is_narrowed: self.is_narrowed,
             scenarios: written.map(packed_text::scenario).collect(),
             seeds: self.seeds.clone(),
+            generator: self.generator,
             baseline: self.expectations.baseline.document.as_ref().map(packed_text::baseline),
             snapshots: self.expectations.accepted.clone(),
         };

@@ -5,7 +5,7 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::model::{Cell, Facts};
 use warpcheck_core::support::Version;
 
-use super::{Seen, Symptom, Trigger};
+use super::{Symptom, Trigger};
 
 /// One root cause, with all the symptoms that it has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,12 +53,6 @@ pub struct Defect {
     /// The ways in which it can show in any program.
     #[serde(default, rename(deserialize = "trigger"))]
     pub triggers: Vec<Trigger>,
-    /// Globs for the signatures under which `explore` meets it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub signatures: Vec<String>,
-    /// The answers that a fault with one of those signatures can have.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub signatures_seen: Vec<Seen>,
     /// The words that a log which shows it holds, all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub in_logs: Vec<String>,

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
-use warpcheck_core::config::glob_matches;
 use warpcheck_core::model::{Amendment, Cell, DefectRelation, Fault, Note, Outcome, Standing};
 use warpcheck_session::scenario::Scenario;
 
 use super::symptom::{mismatch, observed_cause, place_of_cause};
-use super::{Coverage, Defect, all};
+use super::{Coverage, Defect, Sign, all, fitting};
 
 /// The causes that are about one session. Any other means that more is wrong than a defect says.
 pub const SESSION_CAUSES: [Cause; 6] = [
@@ -88,7 +87,7 @@ pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
         return None;
     }
     let mut covering = all().iter().filter(|it| it.coverage_of(&cell.facts).is_covered());
-    covering.find(|it| it.has_signature(cell, signature))
+    covering.find(|it| it.explains_fault(cell, signature))
 }
 
 /// For each failed check, the defect that explains it, or else one that only looks like it.
@@ -219,17 +218,19 @@ impl Defect {
         }
         let check = &cell.failed_checks()[place];
         let fits =
-            self.has_signature(cell, check) && SESSION_CAUSES.contains(&observed_cause(cell));
+            self.explains_fault(cell, check) && SESSION_CAUSES.contains(&observed_cause(cell));
         fits.then(|| cause_of_check(cell, check))
     }
 
-    /// Whether `check` failed in a generated kernel's cell, with one of this defect's signatures
-    /// and answers.
-    fn has_signature(&self, cell: &Cell, check: &str) -> bool {
-        let has_answer = |fault: &Fault| self.signatures_seen.iter().any(|it| it.fits(&fault.seen));
+    /// Whether `check` failed in a generated kernel's cell, just where and how this defect strikes.
+    fn explains_fault(&self, cell: &Cell, check: &str) -> bool {
         cell.needs_gpu
             && faults(cell, check).next().is_some()
-            && self.signatures.iter().any(|glob| glob_matches(glob, check))
-            && faults(cell, check).all(has_answer)
+            && faults(cell, check).all(|fault| self.shows_in(fault))
+    }
+
+    /// Whether one of its triggers fits `fault` beyond doubt, in whatever release.
+    pub fn shows_in(&self, fault: &Fault) -> bool {
+        fitting([self], &fault.circumstances).iter().any(|fit| fit.sign == Sign::Shows)
     }
 }

@@ -91,10 +91,6 @@ fn each_defect_has_a_control_and_a_workaround_with_steps_or_none() {
         assert_eq!(workaround.starts_with("No workaround is known."), steps.is_empty(), "{id}");
         assert!(steps.iter().all(|name| scenarios.iter().any(|it| it.name == *name)), "{id}");
     }
-    for Defect { id, signatures, signatures_seen, .. } in all() {
-        assert_eq!(signatures.is_empty(), signatures_seen.is_empty(), "{id}");
-        assert!(!signatures_seen.iter().any(|seen| seen.fits("any other answer")), "{id}");
-    }
 }
 
 #[test]
@@ -147,19 +143,29 @@ fn a_cell_leads_with_what_is_new_also_once_it_is_stored(
 }
 
 #[rstest]
-#[case("7", Some("first"))]
-#[case("{}", None)]
-#[case("No registers.", None)]
-fn a_signature_excuses_only_its_own_answers(#[case] seen: &str, #[case] excuse: Option<&str>) {
+#[case("7", Some(true), Some("first"))]
+#[case::another_answer("{}", Some(true), None)]
+#[case::another_error("No registers.", Some(true), None)]
+#[case::another_place("7", Some(false), None)]
+#[case::a_doubt("7", None, None)]
+fn a_generated_fault_is_excused_only_where_and_how_the_defect_strikes(
+    #[case] seen: &str,
+    #[case] is_in_caller: Option<bool>,
+    #[case] excuse: Option<&str>,
+) {
+    use warpcheck_core::model::{Act, Circumstances, Fact};
     let mut stored = StoredCell::from(cell("12.9", Fail, WrongValue, &["wrong 8-bit"]));
     let at = serde_json::json!({ "line": 1, "block": 0, "thread": 0, "visit": 0, "frame": 1 });
+    let read = Circumstances::of(Act::Read).with(Fact::Caller, is_in_caller);
     let fault = serde_json::json!({
-        "signature": "wrong 8-bit", "kind": "wrong-value", "at": at, "expected": "1", "seen": seen
+        "signature": "wrong 8-bit", "kind": "wrong-value", "at": at, "expected": "1", "seen": seen,
+        "circumstances": Circumstances { answer: Some(seen.into()), is_wrong: Some(true), ..read },
     });
     stored.explored =
         serde_json::from_value(serde_json::json!({ "values": {}, "faults": [fault] })).unwrap();
-    let defects = [defect("signatures = ['wrong *']\nsignatures-seen = ['another-integer']")];
-    assert_eq!(marked(&defects, stored.into()).defect(), excuse);
+    let trigger =
+        "trigger = [{ when = ['read'], only-if = ['caller'], seen = ['another-integer'] }]";
+    assert_eq!(marked(&[defect(trigger)], stored.into()).defect(), excuse);
 }
 
 #[rstest]
