@@ -2,23 +2,28 @@
 
 use std::fmt::Display;
 use std::io::{self, Read};
+use std::panic::Location;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use crate::model::Cell;
 
 pub enum Event<'a> {
-    /// A line that the user should read.
-    Notice(&'a str),
-    /// Work that takes a while has begun. `bytes` is its size, if it is a transfer.
+    /// A line that the user should read. Lines of one `origin` are of one kind.
+    Notice {
+        line: &'a str,
+        origin: &'static Location<'static>,
+    },
+    /// Work that takes a while has begun.
     TaskStarted {
         id: u64,
         title: &'a str,
-        bytes: Option<u64>,
+        size: Size,
     },
     TaskAdvanced {
         id: u64,
-        bytes: u64,
+        by: u64,
     },
     TaskEnded {
         id: u64,
@@ -27,11 +32,19 @@ pub enum Event<'a> {
     CellsStarted {
         total: usize,
         is_quiet: bool,
+        time_limit: Option<Duration>,
     },
     CellFinished(&'a Cell),
     /// A cell's result came from another run, so there is one fewer to wait for.
     CellTakenOver,
     CellsEnded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Size {
+    Unknown,
+    Bytes(u64),
+    Steps(u64),
 }
 
 static LISTENER: OnceLock<fn(Event)> = OnceLock::new();
@@ -47,18 +60,25 @@ pub fn emit(event: Event) {
     }
 }
 
+#[track_caller]
 pub fn notice(line: impl Display) {
-    emit(Event::Notice(&line.to_string()));
+    emit(Event::Notice { line: &line.to_string(), origin: Location::caller() });
 }
 
 /// Starts work of unknown length.
 pub fn task(title: impl Display) -> Task {
-    Task::start(title, None)
+    Task::start(title, Size::Unknown)
 }
 
 /// Starts work on `bytes` bytes.
 pub fn transfer(title: impl Display, bytes: u64) -> Task {
-    Task::start(title, Some(bytes))
+    Task::start(title, Size::Bytes(bytes))
+}
+
+/// Starts work of `total` steps that take about as long as each other. `unit` names them, as in
+/// `3/8 stacks`. It holds the progress bar until it ends, whatever work starts within it.
+pub fn steps(unit: impl Display, total: usize) -> Task {
+    Task::start(unit, Size::Steps(total as u64))
 }
 
 /// Work under way. It ends when this is dropped.
@@ -67,15 +87,15 @@ pub struct Task {
 }
 
 impl Task {
-    fn start(title: impl Display, bytes: Option<u64>) -> Self {
+    fn start(title: impl Display, size: Size) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        emit(Event::TaskStarted { id, title: &title.to_string(), bytes });
+        emit(Event::TaskStarted { id, title: &title.to_string(), size });
         Self { id }
     }
 
-    pub fn advance(&self, bytes: u64) {
-        emit(Event::TaskAdvanced { id: self.id, bytes });
+    pub fn advance(&self, by: u64) {
+        emit(Event::TaskAdvanced { id: self.id, by });
     }
 
     /// A reader that advances this task by what it reads.

@@ -114,5 +114,5 @@ pub fn shared_try(cell: &Cell) -> Option<String> {
     // A session that broke down is run again for that, whatever had failed before.
     let last = shared.reason.iter().filter_map(|reason| reason.rsplit("; then ").next());
     let reason = last.map(|reason| format!(": {reason}")).join("");
-    Some(format!("run again alone, after a try on a shared GPU gave {}{reason}", shared.outcome))
+    Some(format!("retried alone, after a try on a shared GPU gave {}{reason}", shared.outcome))
 }

@@ -1,11 +1,13 @@
 //! Renders, compares and joins stored runs. Every format reads the same [`matrix::Matrix`] and
 //! [`summary::Summary`], so no two formats can disagree.
 
+mod ability;
 mod cell;
 mod change;
 pub mod defects;
 pub mod diff;
 mod explored;
+mod headline;
 mod history;
 pub mod html;
 pub mod issue;
@@ -17,6 +19,7 @@ mod matrix;
 pub mod merge;
 mod news;
 mod nodes;
+mod overview;
 #[cfg(test)]
 mod sample;
 mod scenarios;
@@ -34,4 +37,5 @@ mod unplanned;
 mod versions;
 
 pub use history::History;
+pub use sections::Detail;
 pub use stored::StoredRun;

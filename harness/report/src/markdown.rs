@@ -4,14 +4,16 @@ use itertools::{Itertools, chain};
 use warpcheck_core::model::Run;
 use warpcheck_core::support::text;
 
-use super::History;
+use super::ability::Ability;
 use super::markup::{escaped, fenced, table_head, table_row};
 use super::matrix::{Matrix, Row};
 use super::nodes::OddNode;
+use super::overview::{self, Overview};
 use super::scenarios::ScenarioRow;
 use super::sections::{self, Body, Brief, Section};
 use super::status::Status;
 use super::summary::{Group, Summary};
+use super::{Detail, History};
 
 /// GitHub drops a step's summary that is larger than 1 MiB. Each section gets a share of that.
 const SECTION_BYTES: usize = 100_000;
@@ -19,15 +21,49 @@ const BLOCK_CHARACTERS: usize = 8000;
 /// More stacks than this side by side cannot be read.
 const MATRIX_STACKS: usize = 30;
 
-pub fn render(run: &Run, history: &History, allow_skips: bool) -> String {
+pub fn render(detail: Detail, run: &Run, history: &History, allow_skips: bool) -> String {
     let summary = Summary::of(run);
     let mut out = format!("## warpcheck: {}\n\n", escaped(&summary.headline(allow_skips)));
     out += &format!("{}. Started {}.\n\n", summary.size(), escaped(&run.started));
-    out.extend(sections::of(&summary).map(|one| render_section(&summary, history, one)));
-    out
+    let show = |one| render_section(&summary, history, detail, one);
+    if detail != Detail::Brief {
+        out.extend(sections::all(&summary, allow_skips).map(show));
+        return out;
+    }
+    let overview = Overview::of(&summary, allow_skips);
+    out += &list(&overview.news);
+    let changes = sections::changes(&summary, allow_skips, detail);
+    out.extend(chain(changes, sections::tables(&summary)).map(show));
+    out + &in_brief(&summary, &overview)
 }
 
-fn render_section(summary: &Summary, history: &History, one: Section) -> String {
+fn list(items: &[String]) -> String {
+    let lines = items.iter().map(|item| format!("- {}\n", with_code(item))).join("");
+    if lines.is_empty() { lines } else { lines + "\n" }
+}
+
+/// `text` as prose, in which only warpcheck's own commands are code.
+fn with_code(text: &str) -> String {
+    let commands = ["`warpcheck defects`", "`warpcheck report RUN --verbose`"];
+    commands.into_iter().fold(escaped(text), |text, code| text.replace(&escaped(code), code))
+}
+
+fn in_brief(summary: &Summary, overview: &Overview) -> String {
+    let mut out = "### Stacks\n\n".to_owned();
+    let shared = summary.matrix.notable_labels();
+    if !shared.is_empty() {
+        out += &format!("Every stack: {}.\n\n", escaped(&shared));
+    }
+    if let Some((head, rows)) = overview.table.split_first() {
+        out += &format!("{}{}\n", table_head(head), rows.iter().map(table_row).join(""));
+    }
+    if overview.has_defects {
+        out += &format!("{}\n\n", overview::LEGEND);
+    }
+    format!("{out}{}{}\n", list(&overview.remarks), with_code(&overview.footer))
+}
+
+fn render_section(summary: &Summary, history: &History, detail: Detail, one: Section) -> String {
     let item = |text: &String| format!("- {}\n", escaped(text));
     let diff = |(heading, diff): &(String, &str)| {
         let block = fenced("diff", &text::clip(diff, BLOCK_CHARACTERS));
@@ -39,9 +75,11 @@ fn render_section(summary: &Summary, history: &History, one: Section) -> String 
     let Section { title, body, .. } = one;
     match body {
         Body::Nodes(nodes) => section(title, "", nodes.iter().map(node)),
-        Body::Unexpected(groups) => {
-            section(title, "", groups.iter().map(|it| unexpected_group(summary, history, it)))
-        }
+        Body::Unexpected(groups) => section(
+            title,
+            "",
+            groups.iter().map(|it| unexpected_group(summary, history, detail, it)),
+        ),
         Body::Diffs(diffs) => section(title, "", diffs.iter().map(diff)),
         Body::Matrix => stacks(title, &summary.matrix) + &scenarios(summary),
         Body::Table(table) => {
@@ -73,10 +111,14 @@ fn section(title: &str, head: &str, mut items: impl Iterator<Item = String>) -> 
     if body.is_empty() { body } else { format!("### {title}\n\n{head}{}\n\n", body.trim_end()) }
 }
 
-fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> String {
+fn unexpected_group(summary: &Summary, history: &History, detail: Detail, group: &Group) -> String {
     let title = format!("{}: {}, {}", group.verdicts(), group.title, summary.scope(group));
     let mut out = format!("#### {}\n\n", escaped(&title));
-    for line in group.reasons().into_iter().chain(history.first_failure(group.first())) {
+    for line in group
+        .first_reasons(detail.reasons())
+        .into_iter()
+        .chain(history.first_failure(group.first()))
+    {
         out += &format!("- {}\n", escaped(&line));
     }
     let finding = group.finding().map(|finding| text::clip(&finding.to_string(), BLOCK_CHARACTERS));
@@ -85,6 +127,9 @@ fn unexpected_group(summary: &Summary, history: &History, group: &Group) -> Stri
 
 fn stacks(title: &str, matrix: &Matrix) -> String {
     let tally = |row: &Row| {
+        if let Ability::Cannot(_) = Ability::of(row) {
+            return row.passes();
+        }
         let statuses = row.slots.values().map(|slot| Status::of(*slot)).counts().into_iter();
         let statuses = statuses.sorted_by_key(|(status, _)| (!status.unexpected, *status));
         statuses.map(|(status, cells)| format!("{cells} {}", status.text())).join(", ")
@@ -131,8 +176,8 @@ mod tests {
 
     #[test]
     fn what_changed_comes_before_the_matrix() {
-        let text = render(&sample::mixed(), &History::default(), false);
-        assert!(text.starts_with("## warpcheck: Failed: 4 regressed"), "{text}");
+        let text = render(Detail::Full, &sample::mixed(), &History::default(), false);
+        assert!(text.starts_with("## warpcheck: Failed: 4 regressions"), "{text}");
         let (unexpected, rest) = text.split_once("### Stacks").unwrap();
         assert!(
             unexpected.contains("libprotobuf FATAL") && unexpected.contains("+line: 13"),
@@ -155,7 +200,7 @@ mod tests {
             })
         });
         let run = Run { notes: (0..1000).map(long).collect(), ..sample::run(cells.collect()) };
-        let text = render(&run, &History::default(), false);
+        let text = render(Detail::Full, &run, &History::default(), false);
         assert!(text.len() < 1 << 20, "{}", text.len());
         assert!(text.contains("more are in the HTML report"));
     }

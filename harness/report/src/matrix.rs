@@ -1,14 +1,15 @@
-//! A run's cells laid out by stack and scenario, in an order that does not depend on sharding.
+//! A run's cells laid out by stack and scenario. Stacks are in the order of their releases.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 use warpcheck_core::model::{Cell, CellKey, Facts, Outcome, Run, StackKey};
-use warpcheck_core::support::text;
+use warpcheck_core::support::{Version, text};
 
+use super::ability::Ability;
 use super::status::Status;
 use super::undelivered;
-use super::versions::{self, Label};
+use super::versions::{self, Label, axis_name};
 
 pub struct Matrix<'a> {
     /// The labels that all stacks share. Empty labels are left out.
@@ -36,8 +37,16 @@ impl Row<'_> {
         self.slots.get(&column).map_or(Status::UNPLANNED, |slot| Status::of(*slot))
     }
 
-    /// How many of the planned cells passed, such as `41/43`.
+    /// How many of the planned cells passed, such as `41/43`. The passes of host code would flatter
+    /// a stack that debugged no kernel, so that gets words.
     pub fn passes(&self) -> String {
+        if let Ability::Cannot(_) = Ability::of(self) {
+            return "cannot debug".into();
+        }
+        let on_gpu = || self.slots.values().filter(|slot| slot.is_none_or(|cell| cell.needs_gpu));
+        if on_gpu().count() > 0 && !on_gpu().flatten().any(|cell| cell.outcome().is_tested()) {
+            return "no kernel ran".into();
+        }
         let passed = self.slots.values().flatten().filter(|cell| cell.outcome() == Outcome::Pass);
         format!("{}/{}", passed.count(), self.slots.len())
     }
@@ -75,10 +84,11 @@ impl<'a> Matrix<'a> {
         let mut stacks = by_stack.into_group_map().into_iter().collect_vec();
         stacks.sort_by_cached_key(|(stack, _)| order(stack));
 
-        let mut rows =
-            stacks.into_iter().flat_map(|(stack, slots)| rows(stack, slots)).collect_vec();
-        let versions = rows.iter().map(|row| versions::of(row.slots.values().flatten().copied()));
-        let versions = versions.collect_vec();
+        let rows = stacks.into_iter().flat_map(|(stack, slots)| rows(stack, slots)).map(|row| {
+            let versions = versions::of(row.slots.values().flatten().copied());
+            (row, versions)
+        });
+        let (mut rows, versions): (Vec<_>, Vec<_>) = by_release(rows.collect()).unzip();
         let (mut shared, mut axes) = (Vec::new(), Vec::new());
         for (at, (axis, _)) in StackKey::default().labels().into_iter().enumerate() {
             let labels = rows.iter().zip(&versions).map(|(row, versions)| Label {
@@ -102,6 +112,13 @@ impl<'a> Matrix<'a> {
         self.shared.iter().map(|(axis, label)| format!("{axis}={label}")).join(" ")
     }
 
+    /// [`shared_labels`](Self::shared_labels) without those that are the defaults.
+    pub fn notable_labels(&self) -> String {
+        let usual = [StackKey::NONE, "minimal", "container", "auto"];
+        let notable = self.shared.iter().filter(|(_, label)| !usual.contains(&label.text));
+        notable.map(|(axis, label)| format!("{axis}={label}")).join(" ")
+    }
+
     pub fn id(&self, placed: CellInRow) -> String {
         self.rows[placed.row].id(&placed.cell.scenario)
     }
@@ -122,31 +139,77 @@ impl<'a> Matrix<'a> {
         })
     }
 
-    /// Where some cells are, such as `6 cells on stacks 3-4 (driver=compat:595)`. `cells` gives
-    /// the row of each. The toolkit is named only if the cells used it.
+    /// Where some cells are, such as `6 cells on stacks 3-4, with driver compat:595.45.04`. `cells`
+    /// gives the row of each. The toolkit is named only if the cells used it.
     pub fn scope(&self, cells: impl IntoIterator<Item = usize>, used_toolkit: bool) -> String {
         let cells = cells.into_iter().collect_vec();
         let amount = text::count(cells.len(), "cell");
-        let rows = BTreeSet::from_iter(cells);
-        match (self.rows.len(), rows.len()) {
-            (1, _) => return amount,
-            (all, affected) if all == affected => return format!("{amount} on all {all} stacks"),
-            _ => {}
-        }
-        let noun = if rows.len() == 1 { "stack" } else { "stacks" };
-        let place = format!("{amount} on {noun} {}", text::ranges(rows.iter().map(|row| row + 1)));
-        let common = self.axes.iter().enumerate().filter_map(|(at, axis)| {
-            let mut labels = rows.iter().map(|row| self.rows[*row].labels[at].text);
-            let label = labels.all_equal_value().ok()?;
-            let narrows = self.rows.iter().any(|row| row.labels[at].text != label);
-            (narrows && !label.is_empty() && (used_toolkit || *axis != "toolkit"))
-                .then(|| format!("{axis}={label}"))
-        });
-        match common.collect_vec().join(" ").as_str() {
-            "" => place,
-            common => format!("{place} ({common})"),
+        match self.rows.len() {
+            1 => amount,
+            _ => format!("{amount} on {}", self.place(&BTreeSet::from_iter(cells), used_toolkit)),
         }
     }
+
+    /// Some stacks by their numbers, and by what they have in common and some others lack.
+    pub fn place(&self, rows: &BTreeSet<usize>, used_toolkit: bool) -> String {
+        if rows.len() == self.rows.len() {
+            return format!("all {} stacks", rows.len());
+        }
+        let noun = if rows.len() == 1 { "stack" } else { "stacks" };
+        let place = format!("{noun} {}", text::ranges(rows.iter().map(|row| row + 1)));
+        let common = self.axes.iter().enumerate().filter_map(|(at, axis)| {
+            let releases = rows.iter().map(|row| self.rows[*row].labels[at].release());
+            let release = releases.dedup().exactly_one().ok()?;
+            let narrows = self.rows.iter().any(|row| row.labels[at].release() != release);
+            (narrows && !release.is_empty() && (used_toolkit || *axis != "toolkit"))
+                .then(|| format!("{} {release}", axis_name(axis)))
+        });
+        match common.collect_vec().join(", ").as_str() {
+            "" => place,
+            common => format!("{place}, with {common}"),
+        }
+    }
+
+    /// The label of the stack in `row` on `axis`, unless it is empty on all stacks.
+    pub fn label(&self, row: usize, axis: &str) -> Option<&Label<'a>> {
+        let own = self.axes.iter().position(|it| *it == axis).map(|at| &self.rows[row].labels[at]);
+        own.or_else(|| self.shared.iter().find(|(name, _)| *name == axis).map(|(_, label)| label))
+    }
+
+    /// Such as `cuda-gdb 12.9.79, nvcc 12.4.131`.
+    pub fn releases(&self, row: usize, axes: &[&str]) -> String {
+        let named = |axis: &&str| {
+            let label = self.label(row, axis).filter(|label| !label.text.is_empty())?;
+            Some(format!("{} {}", axis_name(axis), label.release()))
+        };
+        axes.iter().filter_map(named).join(", ")
+    }
+}
+
+type Versions = BTreeMap<&'static str, String>;
+
+/// Sorts each machine's stacks by the release of the driver, then of the debugger, and then of the
+/// toolkit. Stacks with the same releases keep their order.
+fn by_release(rows: Vec<(Row, Versions)>) -> impl Iterator<Item = (Row, Versions)> {
+    // A stack that ran nothing on the GPU has the driver that its neighbours recorded.
+    let machine =
+        |stack: &StackKey| (stack.runner.clone(), stack.arch.clone(), stack.driver.clone());
+    let recorded =
+        rows.iter().filter_map(|(row, it)| Some((machine(row.stack), it.get("driver")?.clone())));
+    let drivers: HashMap<_, _> = recorded.collect();
+    rows.into_iter().sorted_by_cached_key(move |(row, versions)| {
+        let stack = row.stack;
+        let release = |version: Option<&String>, label: &str| {
+            let named = || label.rsplit(':').next()?.parse::<Version>().ok();
+            version.and_then(|it| it.split(' ').next()?.parse().ok()).or_else(named)
+        };
+        let toolkit = release(versions.get("toolkit"), &stack.toolkit);
+        let own = toolkit.clone().filter(|_| stack.debugger == "toolkit");
+        let debugger = release(versions.get("debugger"), &stack.debugger).or(own);
+        let driver = versions.get("driver").or(drivers.get(&machine(stack)));
+        let hardware = (stack.is_stored(), natural(&stack.runner), natural(&stack.arch));
+        (hardware, release(driver, &stack.driver), natural(&stack.driver), debugger, toolkit)
+    })
 }
 
 /// The label and version that all stacks have on an axis, if they agree.
@@ -162,12 +225,13 @@ fn common_label<'a>(axis: &str, labels: &[Label<'a>]) -> Option<Label<'a>> {
 
 /// Sorts 12.9 before 12.10, and the default labels, such as `host`, before all others.
 pub fn order(stack: &StackKey) -> impl Ord + use<> {
-    let natural = |label: &str| {
-        let runs = label.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-        let part = |run: &[u8]| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec());
-        (!matches!(label, "" | "host" | "toolkit" | "minimal"), runs.map(part).collect_vec())
-    };
     stack.labels().map(|(_, label)| natural(label))
+}
+
+fn natural(label: &str) -> impl Ord + use<> {
+    let runs = label.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let part = |run: &[u8]| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec());
+    (!matches!(label, "" | "host" | "toolkit" | "minimal"), runs.map(part).collect_vec())
 }
 
 /// The stack's row. If a scenario has several results under this key, there is a row for each host.

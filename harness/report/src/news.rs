@@ -10,6 +10,7 @@ use warpcheck_core::model::{Cell, Outcome, Run};
 use warpcheck_core::support::{Version, text};
 use warpcheck_verdict::defects::{self, Defect, Part};
 
+use super::ability::{fails_plain_kernel, reads_kernel};
 use super::cell::is_unexpected;
 use super::defects::{shown_in, tells_of_release};
 
@@ -44,6 +45,9 @@ fn is_new(part: Part, release: &Version) -> bool {
 }
 
 fn line(part: Part, release: &Version, cells: &[&Cell]) -> String {
+    if cells.iter().any(|it| fails_plain_kernel(it)) && !cells.iter().any(|it| reads_kernel(it)) {
+        return format!("{part} {release}. No stack with it can debug kernels.");
+    }
     let own = defects::all().iter().filter(|defect| defect.part == part);
     let is_shown =
         |defect: &&Defect| cells.iter().any(|cell| shown_in(cell).contains(&defect.id.as_str()));
@@ -125,7 +129,7 @@ mod tests {
         );
         assert!(lines(&run)[0].starts_with(&news), "{:?}", lines(&run));
         let text = crate::terminal::render(&run, false);
-        assert!(text.find(TITLE).unwrap() < text.find("What changed").unwrap(), "{text}");
+        assert!(text.find("New release").unwrap() < text.find("What changed").unwrap(), "{text}");
     }
 
     #[test]
@@ -145,6 +149,12 @@ mod tests {
         let mut with_no_gpu = StoredCell::from(crashed(cell()));
         with_no_gpu.findings[0].cause = Cause::GpuInjection;
         assert!(lines(&sample::run(vec![with_no_gpu.into()])).is_empty());
+    }
+
+    #[test]
+    fn a_release_that_debugs_nothing_is_not_said_to_have_nothing_new() {
+        let run = sample::run(vec![crashed(built_by("13.5.79", "break-in-kernel"))]);
+        assert_eq!(lines(&run), ["nvcc 13.5.79. No stack with it can debug kernels."]);
     }
 
     #[test]

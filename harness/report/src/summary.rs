@@ -1,4 +1,4 @@
-//! A run's headline, and its cells in groups, so that each problem is reported once.
+//! A run's cells in groups, so that each problem is reported once.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,6 +8,7 @@ use warpcheck_core::model::{Cell, Run, Verdict};
 use warpcheck_core::support::Exit;
 use warpcheck_core::support::text::{self, count};
 
+use super::ability::Ability;
 use super::cell::{
     beyond_defects, failed_checks, flaky_tries, is_prebuilt, is_unexpected, mismatches,
     named_problem, problem, reuse_date, shared_try,
@@ -15,10 +16,7 @@ use super::cell::{
 use super::matrix::{CellInRow, Matrix};
 use super::nodes::{self, OddNode};
 use super::scenarios::{self, ScenarioRow};
-use super::{defects, undelivered, unplanned};
-
-/// The most reasons that a group lists. JUnit and a cell's details in the page have them all.
-const REASONS: usize = 12;
+use super::{Detail, defects, undelivered, unplanned};
 
 pub struct Summary<'a> {
     pub run: &'a Run,
@@ -102,54 +100,16 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The run in one line, such as `Failed: 3 regressed, 1 missing, 20 ok`.
-    pub fn headline(&self, allow_skips: bool) -> String {
-        use Verdict::*;
-        let state = match self.run.exit(allow_skips) {
-            Exit::Found => "Failed",
-            Exit::Trouble | Exit::Incomplete | Exit::BadInput => "Incomplete",
-            Exit::Improved => "Improved",
-            Exit::Ok => "As expected",
+    /// The stacks that cannot debug kernels, in one sentence for each reason.
+    pub fn unable(&self) -> Vec<String> {
+        let rows = self.matrix.rows.iter().enumerate();
+        let reasons = rows.filter_map(|(at, row)| Some((Ability::of(row).reason()?, at)));
+        let groups = reasons.into_group_map().into_iter().sorted_by_key(|(_, rows)| rows[0]);
+        let sentence = |(reason, rows)| match self.matrix.rows.len() {
+            1 => format!("{reason}."),
+            _ => format!("{}. {reason}.", self.matrix.place(&BTreeSet::from_iter(rows), true)),
         };
-        let verdicts = self.run.cells.iter().counts_by(|cell| cell.verdict());
-        let counted = [Regressed, New, Changed, Flaky, Untested, Fixed, Known, Ok]
-            .into_iter()
-            .filter_map(|verdict| Some(format!("{} {verdict}", verdicts.get(&verdict)?)));
-        let mut parts = counted.collect_vec();
-        let missing = self.matrix.missing().count();
-        parts.extend((missing > 0).then(|| format!("{missing} missing")));
-        let mut line = match parts.is_empty() {
-            true => format!("{state}: no cells"),
-            false => format!("{state}: {}", parts.join(", ")),
-        };
-        if !self.undelivered.is_empty() {
-            line += &format!("; missing {}", text::some_of(&self.undelivered, 2));
-        }
-        if !self.odd_nodes.is_empty() {
-            let names = text::some_of(self.odd_nodes.iter().map(|node| node.name), 3);
-            let verb =
-                if self.odd_nodes.len() == 1 { "differs from its" } else { "differ from their" };
-            line += &format!("; {names} {verb} peers");
-        }
-        let cells = |groups: &[Group]| groups.iter().map(|it| it.cells.len()).sum::<usize>();
-        if !self.reused.is_empty() {
-            line += &format!("; {} reused", cells(&self.reused));
-        }
-        if !self.run_again.is_empty() {
-            let tries = cells(&self.run_again);
-            line +=
-                &format!("; {tries} shared {} run again", if tries == 1 { "try" } else { "tries" });
-        }
-        if !self.defects.is_empty() {
-            line += &format!("; {}", count(self.defects.len(), "known defect"));
-        }
-        if let count @ 1.. = self.stored_cells().count() {
-            line += &format!("; {count} judged on stored stops");
-        }
-        if !self.ran_on_gpu() {
-            line += "; no cell ran on a GPU";
-        }
-        line
+        groups.map(sentence).collect()
     }
 
     pub fn scenarios(&self) -> Vec<ScenarioRow<'a>> {
@@ -160,42 +120,26 @@ impl<'a> Summary<'a> {
         self.run.cells.iter().any(|cell| cell.needs_gpu && cell.outcome().is_tested())
     }
 
-    fn stored_cells(&self) -> impl Iterator<Item = &Cell> {
+    pub fn stored_cells(&self) -> impl Iterator<Item = &Cell> {
         self.run.cells.iter().filter(|cell| cell.stack.is_stored() && cell.outcome().is_tested())
     }
 
-    /// What the word `stored` stands for, and where the stops came from.
+    /// What a pass on stored stops is worth, and where the stops came from.
     fn note_on_stored_stops(&self) -> Option<String> {
         let origin = |cell: &Cell| {
             let (gpu, driver) =
                 cell.facts.gpu_model.as_ref().zip(cell.facts.driver_version.as_ref())?;
-            Some(format!(" (saved on {gpu} with driver {driver})"))
+            Some(format!(" ({gpu}, driver {driver})"))
         };
         self.stored_cells().next()?;
         let origins = self.stored_cells().filter_map(origin).unique().take(3).join("");
         let left_out = match self.stored_cells().map(|cell| cell.live_checks.len()).sum() {
             0 => String::new(),
-            checks => format!("; the cells list {} that only it can show", count(checks, "check")),
+            checks => format!(", which {} would need", count(checks, "more check")),
         };
         Some(format!(
-            "`stored` is a pass on GPU core dumps{origins}, which proves nothing about a live \
-             program{left_out}"
+            "a pass on stored core dumps{origins} proves nothing about a live program{left_out}"
         ))
-    }
-
-    /// Such as `24 cells: 6 stacks by 4 scenarios, in 31 s`.
-    pub fn size(&self) -> String {
-        let shard = match self.run.shards.as_slice() {
-            [only] if only.count > 1 => format!(" (shard {}/{})", only.index, only.count),
-            _ => String::new(),
-        };
-        format!(
-            "{}{shard}: {} by {}, in {:.0} s",
-            count(self.run.cells.len(), "cell"),
-            count(self.matrix.rows.len(), "stack"),
-            count(self.matrix.scenarios.len(), "scenario"),
-            self.run.seconds
-        )
     }
 
     pub fn scope(&self, group: &Group) -> String {
@@ -215,8 +159,7 @@ impl<'a> Summary<'a> {
             self.run.cells.iter().filter(|it| is_prebuilt(it) && it.outcome().is_tested());
         let scenarios = text::some_of(prebuilt.map(|cell| &cell.scenario).sorted().dedup(), 6);
         let note = format!(
-            "a prebuilt program proves nothing about its stack's toolkit, so its passes are marked \
-             with *: {scenarios}"
+            "a prebuilt program proves nothing about its stack's toolkit (pass*): {scenarios}"
         );
         let notes = self.run.notes.iter().cloned().chain(nodes::note(self.run));
         let notes = notes.chain(self.note_on_stored_stops());
@@ -246,6 +189,11 @@ impl<'a> Group<'a> {
         self.cells[0].cell
     }
 
+    /// Whether these cells, which were not tested, make the run incomplete.
+    pub fn is_gap(&self, allow_skips: bool) -> bool {
+        self.cells.iter().any(|placed| placed.cell.exit(allow_skips) != Exit::Ok)
+    }
+
     pub fn finding(&self) -> Option<&'a Finding> {
         self.first().findings().first()
     }
@@ -261,7 +209,13 @@ impl<'a> Group<'a> {
 
     /// Each distinct reason, with the scenarios that gave it.
     pub fn reasons(&self) -> Vec<String> {
-        let reasons = self.cells.iter().flat_map(|CellInRow { cell, .. }| {
+        self.first_reasons(Detail::Full.reasons())
+    }
+
+    pub fn first_reasons(&self, most: usize) -> Vec<String> {
+        // What is new beside known defects must not be crowded out.
+        let cells = self.cells.iter().sorted_by_cached_key(|it| beyond_defects(it.cell).is_empty());
+        let reasons = cells.flat_map(|CellInRow { cell, .. }| {
             // A cell that passes and still turns the run red has no reason, so its notes explain it.
             let notes =
                 cell.notes().into_iter().filter(|_| is_unexpected(cell) && cell.reason().is_none());
@@ -282,9 +236,8 @@ impl<'a> Group<'a> {
         let reasons = reasons.unique().collect_vec();
         let scenarios = reasons.iter().map(|(why, name)| (why, name)).into_group_map();
         let line = |why| format!("{}: {why}", text::some_of(&scenarios[why], 3));
-        let shown = reasons.iter().map(|(why, _)| why).unique().take(REASONS).map(line);
-        let more =
-            (scenarios.len() > REASONS).then(|| format!("and {} more", scenarios.len() - REASONS));
+        let shown = reasons.iter().map(|(why, _)| why).unique().take(most).map(line);
+        let more = (scenarios.len() > most).then(|| format!("and {} more", scenarios.len() - most));
         shown.map(|line| text::clip(&text::line(&line), 300)).chain(more).collect()
     }
 }

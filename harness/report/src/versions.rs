@@ -27,6 +27,31 @@ impl fmt::Display for Label<'_> {
     }
 }
 
+impl Label<'_> {
+    /// The label with its release first, as people name it: `13.2.20` for the debugger `toolkit`,
+    /// `compat:590.48.01` for `compat:590`, and `580.178.04 (host)`.
+    pub fn release(&self) -> String {
+        let Some(version) = &self.version else { return self.text.to_owned() };
+        let (source, series) = self.text.split_at(self.text.rfind(':').map_or(0, |at| at + 1));
+        if self.text == "toolkit" || format!("{version}.").starts_with(&format!("{series}.")) {
+            format!("{source}{version}")
+        } else {
+            format!("{version} ({})", self.text)
+        }
+    }
+}
+
+/// What an engineer calls the thing on an axis.
+pub fn axis_name(axis: &str) -> &str {
+    match axis {
+        "arch" => "GPU",
+        "toolkit" => "nvcc",
+        "debugger" => "cuda-gdb",
+        "gpu" => "GPU passthrough",
+        other => other,
+    }
+}
+
 /// The version behind each axis for which `cells` recorded one. Shards that ran on different
 /// machines can have recorded several, and then all are given.
 pub fn of<'a>(cells: impl Iterator<Item = &'a Cell>) -> BTreeMap<&'static str, String> {

@@ -77,7 +77,11 @@ pub fn bisect(
     out.clear()?;
     let mut damaged = BTreeMap::new();
     let bad_end = labels.len() - 1;
+    let open = known.iter().filter(|mark| mark.is_none()).count() - ends.len();
+    let count =
+        progress::steps("releases", ends.len() + (open + 1).next_power_of_two().ilog2() as usize);
     let marks = search(known, |place| {
+        let _task = progress::task(format_args!("Testing {} {}", axis.name(), labels[place]));
         let (mut mark, damage) = test(project, host, axis, &labels[place], out.path(), &mut whole)?;
         if let Some(damage) = damage {
             // A damaged package says nothing of its release, unless damage is what is sought.
@@ -86,7 +90,7 @@ pub fn bisect(
             }
             damaged.insert(labels[place].clone(), damage);
         }
-        progress::notice(format_args!("{}: {mark}", labels[place]));
+        count.advance(1);
         Ok(mark)
     })?;
     verdict::finish(&mut whole, Comparisons::OfThisRun);

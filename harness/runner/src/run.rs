@@ -258,7 +258,11 @@ fn work<'a>(
         .map(|own| (own[0].preparer.stack, Mutex::new(VecDeque::from_iter(own))))
         .collect_vec();
     let total = batches.iter().map(|batch| batch.scenarios.len()).sum();
-    progress::emit(Event::CellsStarted { total, is_quiet: options.is_quiet });
+    progress::emit(Event::CellsStarted {
+        total,
+        is_quiet: options.is_quiet,
+        time_limit: options.time_limit,
+    });
     let (sender, finished) = mpsc::sync_channel(16);
     thread::scope(|scope| {
         for (stack, queue) in &queues {

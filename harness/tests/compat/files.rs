@@ -87,7 +87,9 @@ fn a_run_survives_report_and_merge(#[case] release: &str, #[case] folder: &str) 
 #[test]
 fn an_interrupted_run_shows_its_finished_and_its_missing_cells() {
     let project = fixtures(FIRST);
-    warpcheck(&project, "report interrupted").exits(0).says("Failed: 1 new, 1 ok, 1 missing");
+    warpcheck(&project, "report interrupted")
+        .exits(0)
+        .says("Failed: 1 new failure. Also incomplete: 1 cell missing");
 }
 
 #[test]

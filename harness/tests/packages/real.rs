@@ -29,7 +29,7 @@ fn compat_590_is_sound_and_its_back_end_is_known_under_another_name() {
     ));
     check(&[&stage.root()], &[])
         .finds(&["backend-version-skew"])
-        .says("hash of the back end of driver 590");
+        .says("hash of the libcudadebugger of driver 590");
 
     // The releases of one branch may share a back end.
     let stage = stage.then(

@@ -90,7 +90,10 @@ fn the_terminal_counts_the_scenarios_that_are_the_same_everywhere() {
         let names = ran.stdout.lines().filter_map(|line| line.strip_prefix("scenario-"));
         Vec::from_iter(names.map(|line| line[..2].trim().to_owned()))
     };
-    let notable = project.warpcheck(&["report", "night"]).exits(0).says("Not shown: 28 scenarios");
+    let notable = project
+        .warpcheck(&["report", "night", "--verbose"])
+        .exits(0)
+        .says("Not shown: 28 scenarios");
     assert_eq!(lines(notable.says("29/30").says("28/30")), ["9", "7"]);
     assert_eq!(lines(project.warpcheck(&["report", "night", "--all-rows"]).exits(0)).len(), 30);
 }
@@ -193,7 +196,11 @@ fn shards_given_to_report_are_one_run_and_nights_are_history() {
     save(&project, "1", shard(1, 2, vec![crash("host", "a")]));
     save(&project, "2", shard(2, 2, vec![pass("host", "b")]));
     save(&project, "later", run(2, vec![pass("host", "a"), crash("host", "b")]));
-    project.warpcheck(&["report", "1", "2"]).exits(0).says("Failed: 1 regressed, 1 ok");
+    project
+        .warpcheck(&["report", "1", "2"])
+        .exits(0)
+        .says("Failed: 1 regression.")
+        .says("1 passed, 1 failed");
     let summary = project.warpcheck(&["report", "later", "1", "2", "--format", "markdown"]);
     summary.exits(0).says("Last good 2026-01-01T02:00:00Z, first bad 2026-01-02T02:00:00Z");
 }
@@ -203,7 +210,10 @@ fn last_night_never_stands_in_for_a_runner_that_is_missing() {
     let project = Project::new();
     save(&project, "earlier", run(1, vec![pass("host", "a")]));
     project.warpcheck(&["merge", "--expect", "hopper", "--out", "tonight"]).exits(4);
-    project.warpcheck(&["report", "earlier", "tonight"]).exits(0).says("Incomplete: no cells");
+    project
+        .warpcheck(&["report", "earlier", "tonight"])
+        .exits(0)
+        .says("Incomplete: missing every result from runner hopper");
 }
 
 #[test]

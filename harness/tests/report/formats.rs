@@ -86,6 +86,10 @@ fn output(project: &Project, line: &str, code: i32) -> String {
 
 #[rstest]
 #[case("terminal", "report after", 0)]
+#[case("terminal_verbose", "report after --verbose", 0)]
+#[case("terminal_green", "report before", 0)]
+#[case("markdown_verbose", "report after --format markdown --verbose", 0)]
+#[case("markdown_green", "report before --format markdown", 0)]
 #[case("markdown", "report after --format markdown", 0)]
 #[case("markdown_with_history", "report before after --format markdown", 0)]
 #[case("junit", "report after --format junit", 0)]
@@ -128,5 +132,5 @@ fn a_wide_matrix_matches_its_snapshot(
     });
     let project = Project::new();
     save(&project, "wide", run(1, cells.collect()));
-    insta::assert_snapshot!(name, output(&project, "report wide", 0), "report wide");
+    insta::assert_snapshot!(name, output(&project, "report wide -v", 0), "report wide -v");
 }

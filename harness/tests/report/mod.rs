@@ -5,6 +5,7 @@ pub mod cluster;
 mod commands;
 mod formats;
 mod kubernetes;
+mod length;
 mod nights;
 mod nodes;
 mod page;

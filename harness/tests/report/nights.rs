@@ -46,28 +46,31 @@ fn last_nights_runner_does_not_meet_expect() {
     let project = Project::new();
     save(&project, "old", run(1, vec![of_runner("ampere", pass("host", "a"))]));
     save(&project, "new", run(2, vec![pass("host", "a")]));
-    warpcheck(&project, "merge old new --expect ampere --out night").exits(4).says("1 missing");
-    warpcheck(&project, "report old new").exits(0).says("Incomplete: 1 ok, 1 missing");
+    warpcheck(&project, "merge old new --expect ampere --out night")
+        .exits(4)
+        .says("1 cell missing");
+    warpcheck(&project, "report old new").exits(0).says("Incomplete: 1 cell missing");
     warpcheck(&project, "report new --history old")
         .exits(0)
-        .says("As expected")
+        .says("No unexpected failure")
         .says("lacks 1 cell");
 }
 
 #[rstest]
-#[case("error", "untested", 3)]
-#[case("crash", "regressed", 1)]
+#[case("error", "untested", 3, "Incomplete: 1 cell ended in an error")]
+#[case("crash", "regressed", 1, "Failed: 1 regression")]
 fn last_nights_pass_changes_nothing_of_tonights_result(
     #[case] outcome: &str,
     #[case] verdict: &str,
     #[case] code: i32,
+    #[case] headline: &str,
 ) {
     let project = Project::new();
     let mut cell = pass("host", "a");
     save(&project, "old", run(1, vec![cell.clone()]));
     (cell["outcome"], cell["verdict"]) = (outcome.into(), verdict.into());
     save(&project, "new", run(2, vec![cell]));
-    warpcheck(&project, "merge old new --out night").exits(code).says(&format!("1 {verdict}"));
+    warpcheck(&project, "merge old new --out night").exits(code).says(headline);
 }
 
 #[test]
@@ -94,7 +97,7 @@ fn a_report_of_several_nights_names_the_shard_that_tonight_lacks() {
     for line in ["report old-1 old-2 new-1", "report old new-1"] {
         warpcheck(&project, line).exits(0).says("Incomplete").says("shard 2/2");
     }
-    warpcheck(&project, "report old-1 new-1").exits(0).says("As expected");
+    warpcheck(&project, "report old-1 new-1").exits(0).says("No unexpected failure");
 }
 
 #[rstest]
@@ -106,7 +109,7 @@ fn a_killed_night_is_the_one_that_is_reported(#[values("01T03", "09T02")] starte
     save(&project, "earlier", run(1, vec![cell]));
     save(&project, "killed", killed);
     save(&project, "later", run(10, vec![crash("host", "a")]));
-    warpcheck(&project, "report earlier killed").exits(0).says("Incomplete: 1 missing");
+    warpcheck(&project, "report earlier killed").exits(0).says("Incomplete: 1 cell missing");
     warpcheck(&project, "diff earlier killed").exits(4);
     let later = warpcheck(&project, "report earlier killed later --format json").exits(0).json();
     assert_eq!((&later["missing"], &later["notes"]), (&json!([]), &json!([])));

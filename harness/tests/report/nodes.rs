@@ -34,7 +34,7 @@ fn the_report_names_the_bad_node_and_sees_no_flake(
 ) {
     let report = fleet("rack2-b").warpcheck(&["report", "night", "--format", format]).exits(0);
     report
-        .says("Failed: 1 regressed, 5 ok; rack2-b differs from its peers")
+        .says("Failed: 1 regression. rack2-b differs from its peers")
         .says(GPU)
         .says("but pass on 2 peers")
         .says(", on rack2-b");

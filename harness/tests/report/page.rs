@@ -106,7 +106,10 @@ fn hostile_text_stays_text(browser: &Browser, project: &Project) {
     browser.click("#changes a");
     assert!(browser.text("dialog[open] details:last-child").contains(HOSTILE));
     assert_eq!(browser.count("img"), 0);
-    assert_eq!(browser.eval("document.title"), "warpcheck: Failed: 1 regressed, 1 ok");
+    assert_eq!(
+        browser.eval("document.title"),
+        "warpcheck: Failed: 1 regression. 1 of 2 stacks can debug kernels, and 1 went unproven."
+    );
 }
 
 fn ten_thousand_cells_are_drawn(browser: &Browser, project: &Project) {

@@ -22,7 +22,7 @@ fn each_night_is_published_with_its_own_results() {
 
     save(&project, "first/run-hopper-1", run(1, vec![pass("host", "a")]));
     publish("first").exits(0);
-    assert!(project.read("the site/summary.md").contains("As expected"));
+    assert!(project.read("the site/summary.md").contains("No unexpected failure"));
 
     save(&project, "second", run(2, vec![crash("host", "a")]));
     publish("second").exits(1);

@@ -28,8 +28,8 @@ fn every_format_says_when_a_reused_cell_ran(
 
 #[rstest]
 fn the_summary_counts_them(#[values("text", "markdown", "html")] format: &str) {
-    let report = night().warpcheck(&["report", "night", "--format", format]).exits(0);
-    report.says("1 ok; 1 reused; 1 shared try run again").says("hang: no stop in 5 s");
+    let report = night().warpcheck(&["report", "night", "--format", format, "--verbose"]).exits(0);
+    report.says("1 reused, 1 retried").says("hang: no stop in 5 s");
 }
 
 #[test]

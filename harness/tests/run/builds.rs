@@ -6,7 +6,7 @@ use rstest::rstest;
 
 use crate::common::{Project, Ran};
 
-const RUN: &[&str] = &["run", "--allow-skips", "--sandbox", "host"];
+const RUN: &[&str] = &["run", "--allow-skips", "--sandbox", "host", "--verbose"];
 
 const MAIN: &str = "#include <value.h>\nint main() {\n  int v = VALUE;\n  return 0;  // @end\n}\n";
 const STEPS: &str =

@@ -2,7 +2,7 @@
 
 use crate::common::{Project, Ran};
 
-const RUN: &[&str] = &["run", "--allow-skips"];
+const RUN: &[&str] = &["run", "--allow-skips", "--verbose"];
 
 /// A project whose one scenario passes while its header says that `VALUE` is 1.
 fn with_header(flags: &str, include: &str) -> Project {

@@ -69,12 +69,12 @@ fn after_kill_9_resume_finishes_the_matrix_and_repeats_no_cell() {
     });
 
     let report = project.run(&[&["report", "warpcheck-out", "--format", "markdown"]]);
-    report.says("1 pass").says("the run was killed");
+    report.says("1 passed").says("the run was killed");
     project
         .run(&[RUN, &["--resume", "--scenario", "a-first"]])
         .exits(2)
         .says("the plan has changed");
-    let resumed = project.run(&[RUN, &["--resume"]]).exits(0).says("[1/1] pass");
+    let resumed = project.run(&[RUN, &["--resume", "-v"]]).exits(0).says("[1/1] pass");
     assert!(!resumed.stderr.contains("a-first"));
     assert_eq!(project.each("outcome"), ["pass", "pass"]);
 }
@@ -83,7 +83,7 @@ fn after_kill_9_resume_finishes_the_matrix_and_repeats_no_cell() {
 fn a_finished_run_is_never_resumed_on_other_files() {
     let project = Project::with_own_scenarios("");
     project.behaving("mine", "well", 42);
-    let resume = || project.run(&[RUN, &["--resume", "--driver", "package:driver.deb"]]);
+    let resume = || project.run(&[RUN, &["--resume", "-v", "--driver", "package:driver.deb"]]);
     project.write("driver.deb", "never opened, with no GPU");
     resume().exits(0).says("[1/1] pass");
     resume().exits(0).says("this resumes the run that began at");
@@ -237,7 +237,9 @@ fn two_runs_share_a_cache_and_an_engine() {
         project.behaving("mine", "well", 42);
         // Sources are built where they lie, so only the same folder gives the same program.
         let same = projects[0].root.join("own");
-        Running::start(&project.without_gpu(&[RUN, &["--scenario-path", same.as_str()]].concat()))
+        Running::start(
+            &project.without_gpu(&[RUN, &["-v", "--scenario-path", same.as_str()]].concat()),
+        )
     });
     let builds =
         runs.map(|running| running.finish().exits(0).stderr.matches("Building behave").count());

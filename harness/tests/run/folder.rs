@@ -47,7 +47,7 @@ fn a_refused_command_keeps_the_last_run_and_does_not_pass_for_it(#[case] line: &
     let both = "warpcheck-out/run.json warpcheck-out/previous/run.json";
     let merged = project.line(&format!("merge {both} --allow-skips --out night"));
     assert!(matches!(merged.code, Some(3 | 4)), "{merged:?}");
-    assert!(!project.line("report warpcheck-out --allow-skips").stdout.contains("As expected"));
+    assert!(project.line("report warpcheck-out --allow-skips").stdout.starts_with("Incomplete"));
 
     project.line(&format!("{RUN} --reuse warpcheck-out")).exits(0);
     assert_ne!(project.each("reused"), [""]);

@@ -8,7 +8,8 @@ use crate::common::{Project, Ran};
 #[test]
 fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skipped() {
     let project = Project::new();
-    let ran = project.run(&[&["run", "--allow-skips"]]).exits(0).says("no cell ran on a GPU");
+    let ran = project.run(&[&["run", "--allow-skips"]]).exits(0).says("Nothing ran on a GPU");
+    assert!(ran.stdout.lines().chain(ran.stderr.lines()).count() <= 40, "{ran:?}");
     assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80 && !line.contains('\x1b')));
     let (stored, live): (Vec<_>, Vec<_>) =
         project.cells().into_iter().partition(|cell| cell["stack"]["driver"] == "stored");
@@ -147,12 +148,12 @@ fn bisect_finds_a_change_between_real_debuggers_and_steps_round_a_missing_releas
         format!("kernel = 'behave.cu'\ntags = ['own']\nneeds.gpu = false\n{steps}"),
     );
     let bisect = ["bisect", "--axis", "debugger", "--scenario", "new"];
-    project
-        .run(&[&bisect, &["--bad", "12.2", "--good", "12.4"]])
-        .exits(0)
-        .says("The last bad debugger is 12.2, and the first good one is 12.4.")
-        .says("12.3               not available")
-        .says("show print nibbles");
+    let found = project.run(&[&bisect, &["--bad", "12.2", "--good", "12.4"]]).exits(0);
+    let said =
+        found.says("12.3               not available").says("warpcheck-bisect/issue.md").stdout;
+    let answer = "The last bad debugger is 12.2, and the first good one is 12.4.\n";
+    assert!(said.starts_with(answer) && said.lines().count() < 12, "{said}");
+    assert!(project.read("warpcheck-bisect/issue.md").contains("show print nibbles"));
     project
         .run(&[&bisect, &["--good", "12.2", "--bad", "12.4"]])
         .exits(2)
@@ -179,6 +180,7 @@ fn bisect_names_a_damaged_package_and_not_the_release() {
         .says(
             "is bad because conda-forge cuda-gdb-12.4.127-hda18ab6_2 has a damaged cuda-gdbserver",
         )
-        .says("no fault of NVIDIA's release")
-        .says("# conda-forge cuda-gdb-12.4.127-hda18ab6\\_2 has a damaged cuda-gdbserver");
+        .says("no fault of NVIDIA's release");
+    let title = "# conda-forge cuda-gdb-12.4.127-hda18ab6\\_2 has a damaged cuda-gdbserver";
+    assert!(project.read("warpcheck-bisect/issue.md").starts_with(title));
 }

@@ -3,7 +3,7 @@
 use crate::common::{Project, Ran};
 
 const RUN: &[&str] = &["run", "--allow-skips"];
-const REUSE: &[&str] = &["run", "--allow-skips", "--reuse", "warpcheck-out"];
+const REUSE: &[&str] = &["run", "--allow-skips", "--reuse", "warpcheck-out", "--verbose"];
 
 #[test]
 fn only_what_has_changed_runs_and_a_reused_cell_keeps_its_date_and_transcript() {

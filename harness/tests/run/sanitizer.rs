@@ -109,6 +109,15 @@ fn the_sanitizers_scenarios_run_only_when_asked_for() {
 }
 
 #[test]
+fn a_scenario_that_only_expects_a_clean_run_brings_one_with_a_planted_fault() {
+    let project = project("");
+    let clean = "kernel = 'checked.cu'\ntags = ['own']\nsteps = [{ sanitize = 'memcheck' }]";
+    project.write("own/checked.toml", clean);
+    let plan = project.run(&[&["plan", "--json", "--scenario=checked"]]).exits(0).stdout;
+    assert!(plan.contains("sanitizer-memcheck") && !plan.contains("sanitizer-racecheck"), "{plan}");
+}
+
+#[test]
 fn a_pass_of_a_scenario_that_was_not_asked_for_is_not_lost() {
     let project = Project::with_own_scenarios("");
     project.behaving("plain", "well", 42);

@@ -70,8 +70,8 @@ fn a_stored_pass_is_never_taken_for_a_live_one() {
     let project = Project::new();
     project.run(&[&STORED, &ONE_CELL]).exits(0);
     for (format, mark) in [
-        ("text", "1 judged on stored stops"),
-        ("markdown", "1 judged on stored stops"),
+        ("text", "1 judged on stored core dumps"),
+        ("markdown", "1 judged on stored core dumps"),
         ("html", "judged on stored stops, with no live program"),
         ("junit", r#"name="stored" value="true""#),
         ("json", r#""stored""#),
@@ -140,7 +140,7 @@ fn edit(project: &Project, file: &str, from: &str, to: &str) {
 fn a_users_stop_outlives_every_edit_that_does_not_shape_it() {
     let project = with_saved_stop();
     fs_err::remove_file(project.root.join("given.core")).unwrap();
-    judge_mine(&project).exits(0).says("1 judged on stored stops");
+    judge_mine(&project).exits(0).says("1 judged on stored core dumps");
 
     edit(&project, "own/mine.cu", "{}", "{} // a remark");
     edit(&project, "own/mine.toml", "is = 18", "is = 17");

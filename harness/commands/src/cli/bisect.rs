@@ -4,13 +4,14 @@ use camino::Utf8PathBuf;
 use itertools::Itertools;
 use warpcheck_core::model::Cell;
 use warpcheck_core::progress;
-use warpcheck_core::results::RunFolder;
-use warpcheck_core::support::{Exit, Result, interrupt};
+use warpcheck_core::results::{BUG_REPORT, RunFolder};
+use warpcheck_core::support::{Exit, Result, interrupt, text};
 use warpcheck_provision::provision::Component;
 use warpcheck_report::{StoredRun, issue};
 use warpcheck_runner::RunHost;
 use warpcheck_runner::bisect::{Bisection, Mark, bisect};
 
+use super::output::Verbosity;
 use super::selection::{Location, Selection};
 
 const EXAMPLES: &str = "\
@@ -28,7 +29,7 @@ enum Axis {
     Debugger,
 }
 
-/// Find the version on one axis where an outcome changes
+/// Find the release in which something broke, or was fixed
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -48,10 +49,13 @@ pub struct Args {
     selection: Selection,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    args.verbosity.apply();
     RunFolder::mark_incomplete(&args.out, false)?;
     let mut project = args.selection.load_one_stack(&args.location)?;
     let host = RunHost::connect(&project.config)?;
@@ -68,20 +72,23 @@ pub fn main(args: Args) -> Result<Exit> {
     if found.seeks_fix {
         marks.reverse();
     }
-    super::print(marks.concat())?;
-    let Some((good, skipped, bad)) = found.boundary() else { return Ok(refuse(&found)) };
+    let marks = marks.concat();
+    let Some((good, skipped, bad)) = found.boundary() else {
+        let exit = refuse(&found);
+        return super::print(marks).map(|()| exit);
+    };
 
     let name = axis.name();
     let mut answer = match (found.damaged.get(bad), found.seeks_fix) {
         (Some(damaged), _) => format!(
-            "\nThe {name} {bad} is bad because {damaged}.\n\
+            "The {name} {bad} is bad because {damaged}.\n\
              That is no fault of NVIDIA's release. The nearest good {name} is {good}.\n"
         ),
         (None, true) => {
-            format!("\nThe last bad {name} is {bad}, and the first good one is {good}.\n")
+            format!("The last bad {name} is {bad}, and the first good one is {good}.\n")
         }
         (None, false) => {
-            format!("\nThe first bad {name} is {bad}, and the last good one is {good}.\n")
+            format!("The first bad {name} is {bad}, and the last good one is {good}.\n")
         }
     };
     if !skipped.is_empty() {
@@ -93,21 +100,20 @@ pub fn main(args: Args) -> Result<Exit> {
     let stored = StoredRun::in_folder(found.run.clone(), &args.out)?;
     let bad_cell = stored.run.cells.iter().find(is_bad);
     let core = bad_cell.map(|cell| issue::CoreDump::of(cell, None)).transpose()?.flatten();
-    let has_core = core.is_some();
+    let with_core = if core.is_some() { ", with a core dump," } else { "" };
+    let seen = bad_cell.and_then(|cell| Some(format!("{}: {}", cell.scenario, cell.reason()?)));
+    answer.extend(seen.map(|seen| text::wrap(&format!("With {bad}, "), &text::clip(&seen, 300))));
+    let defect = bad_cell.and_then(Cell::defect);
+    answer.extend(
+        defect.map(|id| format!("This is a known defect: see `warpcheck defects {id}`.\n")),
+    );
     let case = bad_cell.map(|cell| issue::Case::of(&stored, cell, None));
     let write = |case| crate::bug_report::write(&case, core, Some(&project.provisioner));
     let report = case.map(write).unwrap_or_default();
     out.write_bug_report(&report)?;
     out.remove_previous()?;
-    if has_core {
-        // A core dump as text would push the answer off the screen.
-        super::print(format_args!(
-            "{answer}\nThe bug report, with a core dump, is in {}.\n",
-            args.out
-        ))?;
-    } else {
-        super::print(format_args!("{answer}\n{report}"))?;
-    }
+    let file = args.out.join(BUG_REPORT);
+    super::print(format_args!("{answer}\n{marks}\nThe bug report{with_core} is in {file}\n"))?;
     Ok(Exit::Ok)
 }
 

@@ -6,6 +6,7 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::support::{Exit, Result, interrupt};
 use warpcheck_runner as runner;
 
+use super::output::Verbosity;
 use super::selection::{Location, Selection};
 use crate::explore::{Build, Search, Seeds};
 
@@ -17,7 +18,7 @@ Then, on the GPU host:
   warpcheck run --bundle nightly.bundle
 It exits 1 if a scenario does not build.";
 
-/// Pack all that a run needs, for a runner with no network and no compiler
+/// Pack a run's tools and programs, for an offline runner
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -32,10 +33,13 @@ pub struct Args {
     seeds: Option<Seeds>,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    args.verbosity.apply();
     let mut project = args.selection.load(&Location::default())?;
     if let Some(seeds) = args.seeds {
         Search { seeds, builds: vec![Build::Debug], reduce_time: None }.add_to(&mut project);

@@ -19,7 +19,7 @@ Examples:
   warpcheck check-package cuda-gdb-13.2.20-hba53cbc_2.conda
   warpcheck check-package --live cuda-compat-impl-590.48.01-h676940d_1.conda
 
-A child process loads libcudadebugger, the driver's debugger back end, and runs cuda-gdb, its server
+A child process loads libcudadebugger, the driver's debugger library, and runs cuda-gdb, its server
 and compute-sanitizer. cuda-gdb must also read device code, on a stored stop. That runs the
 packages' code; --no-load turns it off. No installer or maintainer script is ever run.
 

@@ -11,6 +11,7 @@ use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::{Exit, Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, RunHost};
 
+use super::output::Verbosity;
 use super::selection::{Location, Selection};
 
 /// Some conditions hang, and a healthy stack answers a step of the smoke scenarios in a second.
@@ -23,24 +24,27 @@ Examples:
   warpcheck conditions
   warpcheck conditions --toolkit host --condition none --condition no-backend";
 
-/// Break debugging in every known way, and check that each diagnosis is right
+/// Break debugging on purpose, and check each diagnosis
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The folder for run.json and the transcripts
     #[arg(long, value_name = "DIR", default_value = "warpcheck-conditions")]
     out: Utf8PathBuf,
-    /// An older driver's back end, such as libcudadebugger.so.550.163.01, for that condition
+    /// An older driver's libcudadebugger, such as libcudadebugger.so.550.163.01, for that condition
     #[arg(long, value_name = "FILE")]
     other_backend: Option<Utf8PathBuf>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    args.verbosity.apply();
     RunFolder::mark_incomplete(&args.out, false)?;
     let mut project = args.selection.load_one_stack(&args.location)?;
     let config = &mut project.config;

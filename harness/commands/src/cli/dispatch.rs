@@ -1,6 +1,6 @@
 //! Parses the command line, and hands it to its command.
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use warpcheck_core::progress;
 use warpcheck_core::support::Exit;
 
@@ -9,19 +9,22 @@ use super::{
     defects, doctor, explain, explore, man, merge, new_scenario, plan, progress_display, report,
     run, scenarios,
 };
-use super::{init, record, rejected};
+use super::{help, init, record, rejected};
 
 const EXAMPLES: &str = "\
 Examples:
-  warpcheck run                    Debug kernels across the matrix, in containers
   warpcheck doctor                 Find out why cuda-gdb does not work here
   warpcheck explain session.log    Name the cause in a log
-  warpcheck check-package *.deb    Check driver packages, with no GPU
+  warpcheck run                    Debug kernels on each stack, in containers
+  warpcheck run --driver stored    The same with no GPU, on stored core dumps
 
 Exit codes:
-  0 all as expected             3 trouble with the engine, the network or the disk
+  0 all as expected             3 trouble with Docker, the network or the disk
   1 a regression or a finding   4 incomplete
-  2 bad input                   5 only improvements";
+  2 bad input                   5 only improvements
+
+`warpcheck COMMAND --help` describes a command. The manual is the docs/ folder
+of warpcheck's source, and its README lists the pages.";
 
 /// Proves whether CUDA debugging works, and says why when it does not
 #[derive(Parser)]
@@ -65,9 +68,14 @@ enum Command {
     ListCudaDevices,
 }
 
+pub fn program() -> clap::Command {
+    help::grouped(Cli::command())
+}
+
 pub fn main() -> Exit {
     progress::listen(progress_display::show);
-    let cli = Cli::try_parse().unwrap_or_else(|error| {
+    let matches = program().try_get_matches();
+    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
         if error.use_stderr() {
             rejected::mark_incomplete(&Cli::command());
         }

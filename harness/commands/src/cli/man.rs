@@ -16,6 +16,8 @@ pub struct Args {
 }
 
 pub fn main(args: Args, program: clap::Command) -> Result<Exit> {
+    // `help` has no page, so no page may cite one.
+    let program = program.disable_help_subcommand(true);
     if let Some(folder) = args.dir {
         return write_pages(program, &folder).map(|()| Exit::Ok);
     }

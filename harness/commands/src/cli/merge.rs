@@ -5,7 +5,9 @@ use itertools::Itertools;
 use warpcheck_core::progress;
 use warpcheck_core::results::{self, PREVIOUS, RunFolder};
 use warpcheck_core::support::{Error, Exit, Result, interrupt};
-use warpcheck_report::{StoredRun, merge, terminal};
+use warpcheck_report::{History, StoredRun, merge, terminal};
+
+use super::output::Verbosity;
 
 /// Join the runs of several hosts or shards into one
 #[derive(clap::Args)]
@@ -41,6 +43,8 @@ pub struct Args {
     /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
     #[arg(long)]
     allow_skips: bool,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
@@ -74,6 +78,7 @@ pub fn main(args: Args) -> Result<Exit> {
         merged.drop_passing_transcripts();
     }
     let run = merged.save(&args.out)?;
-    super::print(terminal::render(&run, args.allow_skips))?;
+    let detail = args.verbosity.apply();
+    super::print(terminal::render_in(detail, &run, &History::default(), args.allow_skips))?;
     Ok(run.exit(args.allow_skips))
 }

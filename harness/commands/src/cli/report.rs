@@ -5,9 +5,11 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::support::{Error, Exit, Result};
-use warpcheck_report::{defects, html, issue, junit, latest, markdown, merge, terminal};
+use warpcheck_report::{Detail, defects, html, issue, junit, latest, markdown, merge, terminal};
 
-/// Render stored runs as a page, a job summary, JUnit, JSON or a bug report
+use super::output::Verbosity;
+
+/// Show a run as text, a page, JUnit, JSON or a bug report
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -35,15 +37,17 @@ pub struct Args {
     /// For `issue`: report a cell with this cause
     #[arg(long, value_name = "ID", value_parser = cause)]
     cause: Option<Cause>,
-    /// For `issue`: put in the core from this folder of your own stops. It holds your program's data
+    /// For `issue`: put in the core dump from this folder of your own stops. It holds your program's data
     #[arg(long, value_name = "DIR")]
     with_stops: Option<Utf8PathBuf>,
-    /// For `text`: also show the scenarios that are the same on every stack
+    /// As --verbose, and also show the scenarios that are the same on every stack
     #[arg(long)]
     all_rows: bool,
     /// Judge the run as `run --allow-skips` does
     #[arg(long)]
     allow_skips: bool,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -78,11 +82,11 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let (stored, history) = latest::load(&args.runs, &args.history, *args.max_age)?;
     let run = &stored.run;
-    let rows = if args.all_rows { terminal::Rows::All } else { terminal::Rows::Notable };
+    let detail = if args.all_rows { Detail::AllRows } else { args.verbosity.apply() };
     match args.format {
-        Format::Text => super::print(terminal::render_rows(run, args.allow_skips, rows)),
+        Format::Text => super::print(terminal::render_in(detail, run, &history, args.allow_skips)),
         Format::Html => super::print(html::Page::of(&stored, &history, args.allow_skips)),
-        Format::Markdown => super::print(markdown::render(run, &history, args.allow_skips)),
+        Format::Markdown => super::print(markdown::render(detail, run, &history, args.allow_skips)),
         Format::Junit => super::print(junit::render(run, args.allow_skips)?),
         Format::Defects => super::print(defects::render(run)),
         Format::Json => super::print_json(run),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use warpcheck_core::config::{Axes, SandboxKind};
-use warpcheck_core::support::Result;
+use warpcheck_core::support::{Error, Result};
 use warpcheck_runner::{Project, Sources};
 use warpcheck_session::scenario::{self, Scenario};
 use warpcheck_verdict::defects::needs_plain_kernel;
@@ -14,22 +14,22 @@ use warpcheck_verdict::plan::{Filter, Part, StackFilter};
 #[derive(clap::Args)]
 pub struct Selection {
     /// The config [default: warpcheck.toml, or else the built-in matrix]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "What to run")]
     config: Option<Utf8PathBuf>,
     /// Only scenarios whose name matches
-    #[arg(long = "scenario", value_name = "GLOB")]
+    #[arg(long = "scenario", value_name = "GLOB", help_heading = "What to run")]
     pub scenarios: Vec<String>,
     /// Only scenarios with this tag, such as smoke
-    #[arg(long = "tag", value_name = "TAG")]
+    #[arg(long = "tag", value_name = "TAG", help_heading = "What to run")]
     pub tags: Vec<String>,
     /// A scenario of your own, or a folder of them, beside the config's
-    #[arg(long = "scenario-path", value_name = "PATH")]
+    #[arg(long = "scenario-path", value_name = "PATH", help_heading = "What to run")]
     scenario_paths: Vec<Utf8PathBuf>,
     /// The baseline, in place of the config's
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "What to run")]
     baseline: Option<Utf8PathBuf>,
     /// Resolve every version anew, and rewrite the lock file
-    #[arg(long)]
+    #[arg(long, help_heading = "What to run")]
     update: bool,
     #[command(flatten)]
     pub axes: Axes,
@@ -39,10 +39,10 @@ pub struct Selection {
 #[derive(clap::Args)]
 pub struct Pace {
     /// Run up to this many sessions on each GPU at once [default: 1, or on stored stops one for each processor]
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32), help_heading = "Saving time")]
     pub jobs: Option<u8>,
     /// Stop after this long, such as 30m, and keep what is finished
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Saving time")]
     pub time_limit: Option<Duration>,
 }
 
@@ -53,7 +53,7 @@ pub struct Location {
     /// Take the config, the tools and the programs from a bundle, with no network
     #[arg(long, value_name = "FILE")]
     bundle: Option<Utf8PathBuf>,
-    /// A name for this machine or kind of machine, which is part of each stack's key
+    /// A name for this machine or kind of machine, which tells its results from others'
     #[arg(long, value_name = "NAME", env = "WARPCHECK_RUNNER")]
     runner: Option<String>,
     /// container, apptainer, host or ssh [default: container, or host where there is no engine]
@@ -66,7 +66,7 @@ pub struct Location {
 
 /// Which part of the matrix.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Part of the matrix")]
+#[command(next_help_heading = "What to run")]
 pub struct Subset {
     /// Only stacks whose label matches, such as toolkit=13.*
     #[arg(long = "stack", value_name = "AXIS=GLOB")]
@@ -100,6 +100,7 @@ impl Selection {
         project.add_scenarios(&self.scenario_paths)?;
         project.is_narrowed |= !self.axes.is_empty();
         project.select(&self.scenarios, &self.tags)?;
+        add_sanitizer_controls(&mut project)?;
         Ok(project)
     }
 
@@ -113,6 +114,26 @@ impl Selection {
         project.keep_one_stack();
         Ok(project)
     }
+}
+
+/// Adds the built-in scenarios that show whether the sanitizer's clean runs are worth anything.
+fn add_sanitizer_controls(project: &mut Project) -> Result<()> {
+    let scenarios = &mut project.scenarios;
+    let mut lacking = Vec::from_iter(scenarios.iter().flat_map(Scenario::sanitizer_controls));
+    if let Some(own) =
+        scenarios.iter().find(|one| !one.is_built_in() && lacking.contains(&one.name))
+    {
+        return Err(Error::input(format!(
+            "rename your scenario {}: a clean run of that tool needs the built-in one beside it",
+            own.name
+        )));
+    }
+    lacking.retain(|name| scenarios.iter().all(|one| one.name != *name));
+    if !lacking.is_empty() {
+        scenarios
+            .extend(scenario::built_in()?.into_iter().filter(|one| lacking.contains(&one.name)));
+    }
+    Ok(())
 }
 
 /// Adds the plain kernel to a selection in which a known defect may show. Only that proves that the

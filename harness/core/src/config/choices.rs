@@ -105,7 +105,7 @@ impl FromStr for Way {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        parse("way to the GPU", text)
+        parse("kind of GPU passthrough", text)
     }
 }
 

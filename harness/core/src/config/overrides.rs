@@ -7,7 +7,7 @@ use crate::support::{Error, Result};
 
 /// Labels that replace the config's. An empty list leaves its axis as configured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
-#[command(next_help_heading = "Axes (each replaces the config's values)")]
+#[command(next_help_heading = "Stacks (each replaces the config's values)")]
 pub struct Axes {
     /// host, compat:VERSION, nvidia:VERSION, package:FILE[,FILE...], image, a ./folder, stored or stored:DIR
     #[arg(long = "driver", value_name = "LABEL")]
@@ -21,7 +21,7 @@ pub struct Axes {
     /// minimal, a reference or dockerfile:PATH; for Apptainer also FILE.sif, a ./folder or docker://REFERENCE
     #[arg(long = "image", value_name = "LABEL")]
     pub images: Vec<String>,
-    /// The way to the GPU: auto, cdi, runtime, gpus, devices or nv
+    /// GPU passthrough into the container: auto, cdi, runtime, gpus, devices or nv
     #[arg(long = "gpu", value_name = "WAY")]
     pub ways: Vec<String>,
     /// A fault to inject on purpose, such as no-backend

@@ -133,7 +133,7 @@ impl Display for Note {
                 write!(f, "baseline: {}", chain!(&expected, &unlisted, remarks).join("; "))
             }
             Self::WayChanged { before, now } => {
-                write!(f, "the way to the GPU was {before}, and is now {now}")
+                write!(f, "the GPU passthrough was {before}, and is now {now}")
             }
             Self::ShippedSnapshotDiffers => {
                 f.write_str("the snapshot differs from the one that warpcheck ships")

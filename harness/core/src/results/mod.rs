@@ -9,4 +9,4 @@ pub(crate) mod ownership;
 pub use file::{FILE, folder, open_transcript};
 pub use folder::{RunFolder, not_started};
 pub use journal::{JOURNAL, Journal};
-pub use ownership::{MERGED_TRANSCRIPTS, PREVIOUS, TRIES};
+pub use ownership::{BUG_REPORT, MERGED_TRANSCRIPTS, PREVIOUS, TRIES};

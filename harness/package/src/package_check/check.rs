@@ -71,9 +71,9 @@ fn check_driver(driver: &Driver, options: &Options, report: &mut Report) -> Resu
         pull_in::check(driver, backend, report);
         match options.load {
             _ if !backend.is_sound => {
-                report.skip("whether the back end loads: it has other faults")
+                report.skip("whether libcudadebugger loads: it has other faults")
             }
-            None => report.skip("whether the back end loads: --no-load was given"),
+            None => report.skip("whether libcudadebugger loads: --no-load was given"),
             Some(deadline) => {
                 backend_loads = load::check(driver, &backend.library, deadline, report)?
             }

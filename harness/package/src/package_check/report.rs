@@ -216,8 +216,12 @@ impl Display for Report {
                 style(format!("Driver {version}")).bold(),
                 driver.architecture
             )?;
-            writeln!(f, "  libcuda   {}", driver.libcuda)?;
-            writeln!(f, "  back end  {}{loads}\n", driver.backend.as_deref().unwrap_or("none"))?;
+            writeln!(f, "  libcuda          {}", driver.libcuda)?;
+            writeln!(
+                f,
+                "  libcudadebugger  {}{loads}\n",
+                driver.backend.as_deref().unwrap_or("none")
+            )?;
         }
         if !self.programs.is_empty() {
             writeln!(f, "{}", style("Programs").bold())?;
@@ -227,7 +231,10 @@ impl Display for Report {
             let releases = self.programs.iter().filter_map(|it| Some((it.version.as_ref()?, it)));
             for (version, program) in releases.unique_by(|(version, _)| version.as_str()) {
                 let defects = text::count(program.known_defects.len(), "known defect");
-                writeln!(f, "  cuda-gdb {version} has {defects}: see `warpcheck defects`.")?;
+                writeln!(
+                    f,
+                    "  cuda-gdb {version} has {defects}: see `warpcheck defects --debugger {version}`."
+                )?;
             }
             writeln!(f)?;
         }

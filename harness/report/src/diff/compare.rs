@@ -200,7 +200,7 @@ fn classify(before: Option<&Cell>, after: Option<&Cell>, planned: bool) -> Optio
             Some((Kind::Snapshot, "another snapshot".into()))
         }
         _ if ways.is_some_and(|(old, new)| old != new) => {
-            Some((Kind::Changed, "another way to the GPU".into()))
+            Some((Kind::Changed, "another kind of GPU passthrough".into()))
         }
         _ => None,
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use console::style;
 use itertools::Itertools;
 use serde::Serialize;
+use warpcheck_core::model::StackKey;
 use warpcheck_core::support::text::{self, count, wrap};
 
 use super::compare::{Diff, Entry, Kind};
@@ -14,7 +15,9 @@ use crate::terminal::{diff_lines, section};
 
 /// The version of what `diff --json` prints.
 const FORMAT: u32 = 1;
-const STACKS: usize = 6;
+const STACKS: usize = 3;
+/// The headline names this many causes and changes. The rest of the text has the others.
+const IN_HEADLINE: usize = 2;
 
 impl Kind {
     /// A section's title, and the headline's words for its cells.
@@ -39,17 +42,18 @@ impl Diff<'_> {
             |of: &[Entry]| format!("{} {}", count(of.len(), "cell"), of[0].change.words().1);
         let mut parts = Vec::new();
         if let Some(most_serious) = kinds.next() {
-            let whats =
-                text::some_of(by_frequency(most_serious.iter().map(|entry| &entry.what)), 3);
-            parts.push(match change::summarize(changes(most_serious)).as_str() {
-                "" => {
-                    format!(
-                        "{} ({whats}), with no recorded change of environment",
-                        amount(most_serious)
-                    )
-                }
-                changes => format!("{} ({whats}), with {changes}", amount(most_serious)),
-            });
+            let whats = by_frequency(most_serious.iter().map(|entry| &entry.what));
+            let causes = by_frequency(most_serious.iter().filter_map(|entry| entry.cause));
+            let whats = match whats.len() > IN_HEADLINE && !causes.is_empty() {
+                true => text::some_of(causes, IN_HEADLINE),
+                false => text::some_of(whats, IN_HEADLINE),
+            };
+            let changes = changes(most_serious).into_iter().sorted_by_key(Change::rank);
+            let changes = match text::some_of(changes, IN_HEADLINE) {
+                none if none.is_empty() => "no recorded change of environment".into(),
+                changes => changes,
+            };
+            parts.push(format!("{} ({whats}), with {changes}", amount(most_serious)));
             parts.extend(kinds.map(amount));
         } else if self.compared > 0 {
             let same = format!("No change in {}", count(self.compared, "cell"));
@@ -91,46 +95,62 @@ impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         // Not wrapped, so that `head -1` prints the whole headline.
         writeln!(f, "{}", style(self.headline()).bold())?;
+        let stacks = self.entries.iter().map(|entry| entry.stack).unique().collect_vec();
+        if let [only] = stacks[..] {
+            f.write_str(&wrap("Stack: ", &only.to_string()))?;
+        }
         for entries in self.entries.chunk_by(|a, b| a.change == b.change) {
             let groups = entries.iter().into_group_map_by(|it| (&it.what, &it.snapshot_diff));
             let groups = groups.into_iter().sorted_by_key(|(key, all)| (Reverse(all.len()), *key));
             let title = entries[0].change.words().0;
-            f.write_str(&section(title, groups.map(|(_, entries)| group(&entries))))?;
+            f.write_str(&section(title, groups.map(|(_, entries)| group(&entries, &stacks))))?;
         }
-        let environment = self
-            .environment
-            .iter()
-            .map(|(change, stacks)| wrap("  ", &format!("{change} ({})", count(*stacks, "stack"))));
-        f.write_str(&section("What differs between the environments", environment))?;
+        f.write_str(&section("What differs between the environments", self.environment_lines()))?;
         f.write_str(&section("Missing", self.undelivered.iter().map(|part| wrap("  ", part))))
     }
 }
 
-fn group(entries: &[&Entry]) -> String {
-    let first = entries[0];
-    let mut out = wrap("  ", &format!("{}: {}", first.what, count(entries.len(), "cell")));
-    let scenarios = entries.iter().map(|entry| entry.scenario).unique();
-    out += &wrap("    in    ", &text::some_of(scenarios, 12));
-    let mut stacks = entries.iter().map(|entry| entry.stack).unique();
-    for stack in stacks.by_ref().take(STACKS) {
-        out += &wrap("    on    ", &stack.to_string());
+impl Diff<'_> {
+    /// A new version brings a new source and new hashes with it, so those are then only named.
+    fn environment_lines(&self) -> impl Iterator<Item = String> {
+        let has_versions = self.environment.iter().any(|(change, _)| change.rank() == 0);
+        let (shown, named): (Vec<(Change, usize)>, Vec<_>) = self
+            .environment
+            .iter()
+            .copied()
+            .partition(|(change, _)| !has_versions || change.rank() == 0);
+        let named = named.iter().map(|(change, _)| change.name).unique().join(", ");
+        let shown =
+            shown.into_iter().map(|(change, n)| format!("{change} ({})", count(n, "stack")));
+        shown.chain((!named.is_empty()).then(|| format!("also {named}"))).map(|it| wrap("  ", &it))
     }
-    match stacks.count() {
-        0 => {}
-        more => out += &wrap("    on    ", &count(more, "more stack")),
+}
+
+/// Cells that changed alike. `stacks` are all those on which anything changed.
+fn group(entries: &[&Entry], stacks: &[&StackKey]) -> String {
+    let first = entries[0];
+    let scenarios = text::some_of(entries.iter().map(|entry| entry.scenario).unique(), 6);
+    let mut out = wrap("  ", &format!("{}: {scenarios}", first.what));
+    if stacks.len() > 1 {
+        let own = entries.iter().map(|entry| entry.stack).unique();
+        out +=
+            &wrap("    on    ", &text::some_of(own.map(|it| distinct_labels(it, stacks)), STACKS));
     }
     let dates = entries.iter().filter_map(|entry| entry.reused).sorted().dedup().collect_vec();
     if !dates.is_empty() {
         out += &wrap("    reused from ", &text::some_of(dates, 3));
     }
     if let Some(reason) = first.reason {
-        out += &wrap("    first ", &text::clip(reason, 300));
-    }
-    match change::summarize(changes(entries.iter().copied())).as_str() {
-        "" => {}
-        changes => out += &wrap("    with  ", changes),
+        out += &wrap("    seen  ", &text::clip(reason, 300));
     }
     out + &first.snapshot_diff.as_deref().map(diff_lines).unwrap_or_default()
+}
+
+/// The labels of `stack` that not all of `stacks` have.
+fn distinct_labels(stack: &StackKey, stacks: &[&StackKey]) -> String {
+    let labels = stack.labels().into_iter().enumerate();
+    let distinct = labels.filter(|(at, label)| stacks.iter().any(|it| it.labels()[*at] != *label));
+    distinct.map(|(_, (axis, label))| format!("{axis}={label}")).join(" ")
 }
 
 fn changes<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Change<'a>> {

@@ -68,6 +68,18 @@ fn a_changed_snapshot_is_shown() {
 }
 
 #[test]
+fn what_many_changes_share_is_said_once() {
+    let cell = |at: usize| pass("host", "13.2", &format!("scenario-{at}"));
+    let broken =
+        |at| StoredCell { defect: Some(format!("defect-{at}")), ..crashed(cell(at)).into() };
+    let before = (0..9).map(|at| on("590.48", cell(at))).collect();
+    let (_, text) = compare(before, (0..9).map(|at| on("595.45", broken(at).into())).collect());
+    let (top, rest) = text.split_once('\n').unwrap();
+    assert!(top.starts_with("9 cells broke (backend-crash), with module_version"), "{top}");
+    assert_eq!([rest.matches("driver=host").count(), rest.matches("595.45").count()], [1, 1]);
+}
+
+#[test]
 fn a_stack_that_is_gone_is_not_green() {
     let (exit, text) = compare(vec![good(), pass("compat:590", "13.2", "break")], vec![good()]);
     assert_eq!(exit, Exit::Incomplete);

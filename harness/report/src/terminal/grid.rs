@@ -6,6 +6,7 @@ use itertools::{Itertools, chain, iproduct};
 use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::{WIDTH, clip, count, line, ranges, wrap};
 
+use crate::Detail;
 use crate::matrix::{Matrix, Row};
 use crate::scenarios::ScenarioRow;
 use crate::status::{Status, Word};
@@ -25,15 +26,7 @@ const MAX_POSITIONS: usize = 200_000;
 /// A single stack has nothing to differ from, so this many of its scenarios are all shown.
 const SCREEN_LINES: usize = 24;
 
-/// Which scenarios get a line.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rows {
-    /// Those that differ between stacks or from the baseline, or that have no result.
-    Notable,
-    All,
-}
-
-pub fn render(summary: &Summary, rows: Rows) -> String {
+pub fn render(summary: &Summary, detail: Detail) -> String {
     let matrix = &summary.matrix;
     if matrix.rows.is_empty() {
         return String::new();
@@ -59,7 +52,8 @@ pub fn render(summary: &Summary, rows: Rows) -> String {
     if matrix.rows.len() > 1 {
         out += &(stacks(matrix) + "\n");
     }
-    let shows_all = rows == Rows::All || matrix.rows.len() == 1 && scenarios.len() <= SCREEN_LINES;
+    let shows_all =
+        detail == Detail::AllRows || matrix.rows.len() == 1 && scenarios.len() <= SCREEN_LINES;
     let (shown, left_out): (Vec<_>, Vec<_>) = scenarios
         .into_iter()
         .partition(|it| shows_all || it.common.is_none_or(Status::needs_attention));

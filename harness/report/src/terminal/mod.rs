@@ -3,6 +3,5 @@
 mod grid;
 mod sections;
 
-pub use grid::Rows;
 pub(super) use sections::{diff_lines, section};
-pub use sections::{render, render_rows};
+pub use sections::{render, render_in};

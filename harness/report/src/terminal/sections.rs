@@ -1,45 +1,87 @@
-//! The whole text: the matrix, a section for each kind of result, and the headline.
+//! The whole text: the headline, what changed, and then an overview or every other section.
 
 use console::{Style, style};
+use itertools::{Itertools, chain};
 use warpcheck_core::model::Run;
 use warpcheck_core::support::Exit;
 use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::{self, wrap};
 
-use super::grid::{self, Rows};
+use super::grid;
 use crate::nodes::OddNode;
+use crate::overview::{self, Overview, hanging};
 use crate::sections::{self, Body, Brief, Section};
 use crate::summary::{Group, Summary};
+use crate::{Detail, History};
 
 /// The most groups and diff lines to print. The rest are counted; the HTML page has them.
 const GROUPS: usize = 20;
 const DIFF_LINES: usize = 30;
+/// A brief report gives the evidence for this many causes. With more, each gets a reason and its fix.
+const CAUSES_IN_FULL: usize = 2;
+/// The most groups in its other sections.
+const BRIEF_GROUPS: usize = 4;
+/// The headline of a longer report has scrolled out of sight, and so comes again at its end.
+const SCREEN_LINES: usize = 40;
 
-/// With `allow_skips`, the last line agrees with the exit code under `--allow-skips`.
+/// The brief report. With `allow_skips`, it agrees with the exit code under `--allow-skips`.
 pub fn render(run: &Run, allow_skips: bool) -> String {
-    render_rows(run, allow_skips, Rows::Notable)
+    render_in(Detail::Brief, run, &History::default(), allow_skips)
 }
 
-pub fn render_rows(run: &Run, allow_skips: bool, rows: Rows) -> String {
+pub fn render_in(detail: Detail, run: &Run, history: &History, allow_skips: bool) -> String {
     let summary = Summary::of(run);
-    let mut out = grid::render(&summary, rows);
-    for Section { title, hint, body } in sections::of(&summary) {
-        let title = hint.map_or(title.to_owned(), |hint| format!("{title}: {hint}"));
-        out += &section(&title, items(&summary, body).into_iter());
-    }
-
     let colour = match run.exit(allow_skips) {
         Exit::Ok | Exit::Improved => Style::new().green(),
         Exit::Found => Style::new().red(),
         _ => Style::new().yellow(),
     };
     let headline = wrap("", &summary.headline(allow_skips));
-    let out =
-        format!("{out}\n{}\n{}\n", summary.size(), colour.bold().apply_to(headline.trim_end()));
-    out.trim_start_matches('\n').to_owned()
+    let headline = format!("{}\n", colour.bold().apply_to(headline.trim_end()));
+    let show = |Section { title, hint, body }| match body {
+        Body::Matrix => format!("\n{}", grid::render(&summary, detail)),
+        body => {
+            let title = hint.map_or(title.to_owned(), |hint| format!("{title}: {hint}"));
+            let is_cut = detail == Detail::Brief && !matches!(body, Body::Unexpected(_));
+            first_of(
+                if is_cut { BRIEF_GROUPS } else { GROUPS },
+                &title,
+                items(&summary, history, detail, body).into_iter(),
+            )
+        }
+    };
+    let mut out = headline.clone() + &wrap("", &summary.size());
+    if detail == Detail::Brief {
+        let overview = Overview::of(&summary, allow_skips);
+        out.extend(overview.news.iter().map(|news| hanging(news)));
+        let changes = sections::changes(&summary, allow_skips, detail);
+        out.extend(chain(changes, sections::tables(&summary)).map(show));
+        out += &in_brief(&summary, &overview);
+    } else {
+        out.extend(sections::all(&summary, allow_skips).map(show));
+    }
+    if out.lines().count() > SCREEN_LINES { format!("{out}\n{headline}") } else { out }
 }
 
-fn items(summary: &Summary, body: Body) -> Vec<String> {
+fn in_brief(summary: &Summary, overview: &Overview) -> String {
+    let mut out = "\n".to_owned();
+    let lead = if summary.matrix.rows.len() > 1 { "Every stack: " } else { "Stack: " };
+    let shared = summary.matrix.notable_labels();
+    if !shared.is_empty() {
+        out += &wrap(lead, &text::clip(&shared, 2 * (text::WIDTH - lead.len()) - 20));
+    }
+    out += &Table::new(&overview.table).narrowed().text();
+    if overview.has_defects {
+        out += &wrap("", overview::LEGEND);
+    }
+    if !overview.table.is_empty() {
+        out += "\n";
+    }
+    out.extend(overview.remarks.iter().map(|remark| hanging(remark)));
+    out + &wrap("", &overview.footer)
+}
+
+fn items(summary: &Summary, history: &History, detail: Detail, body: Body) -> Vec<String> {
     let brief = |brief: &Brief| wrap("  ", &brief.what) + &wrap("    ", &brief.cells);
     let node = |node: &OddNode| {
         let lines = node.lines.iter().map(|line| wrap("  - ", line));
@@ -47,7 +89,11 @@ fn items(summary: &Summary, body: Body) -> Vec<String> {
     };
     match body {
         Body::Nodes(nodes) => nodes.iter().map(node).collect(),
-        Body::Unexpected(groups) => groups.iter().map(|it| unexpected_group(summary, it)).collect(),
+        Body::Unexpected(groups) => {
+            let is_terse = detail == Detail::Brief && groups.len() > CAUSES_IN_FULL;
+            let cause = |it| title_of(summary, it) + &explanation(history, detail, is_terse, it);
+            groups.iter().map(cause).collect()
+        }
         Body::Diffs(diffs) => {
             diffs.iter().map(|(heading, diff)| wrap("  ", heading) + &diff_lines(diff)).collect()
         }
@@ -64,8 +110,12 @@ fn items(summary: &Summary, body: Body) -> Vec<String> {
 }
 
 /// A titled list. It is empty if there are no items.
-pub fn section(title: &str, mut items: impl Iterator<Item = String>) -> String {
-    let shown: String = items.by_ref().take(GROUPS).collect();
+pub fn section(title: &str, items: impl Iterator<Item = String>) -> String {
+    first_of(GROUPS, title, items)
+}
+
+fn first_of(most: usize, title: &str, mut items: impl Iterator<Item = String>) -> String {
+    let shown: String = items.by_ref().take(most).collect();
     if shown.is_empty() {
         return shown;
     }
@@ -76,17 +126,38 @@ pub fn section(title: &str, mut items: impl Iterator<Item = String>) -> String {
     format!("\n{}\n{}\n{more}", style(title).bold().underlined(), shown.trim_end())
 }
 
-fn unexpected_group(summary: &Summary, group: &Group) -> String {
+fn title_of(summary: &Summary, group: &Group) -> String {
     let verdicts = group.verdicts().to_uppercase();
-    let title = wrap("  ", &format!("{verdicts}: {}", summary.scope(group)));
-    let mut out = format!("{}\n", style(title.trim_end()).red().bold());
-    out.extend(group.reasons().iter().map(|reason| wrap("  - ", reason)));
-    match group.finding() {
-        // A finding is already wrapped to 80 columns, so it cannot be indented.
-        Some(finding) => out += text::plain(&finding.to_string()).trim_end(),
-        None => out += wrap("  ", &format!("{}: {}", group.title, group.scenarios())).trim_end(),
+    let title = wrap("  ", &format!("{verdicts}: {}; {}", group.title, summary.scope(group)));
+    format!("{}\n", style(title.trim_end()).red().bold())
+}
+
+fn explanation(history: &History, detail: Detail, is_terse: bool, group: &Group) -> String {
+    let mut reasons = group.first_reasons(if is_terse { 1 } else { detail.reasons() });
+    if reasons.is_empty() {
+        reasons.push(group.scenarios());
     }
-    out + "\n\n"
+    let reasons = chain(reasons, history.first_failure(group.first()));
+    let mut out: String = reasons.map(|reason| wrap("  - ", &reason)).collect();
+    if let Some(finding) = group.finding() {
+        out += &wrap("  cause  ", &finding.summary);
+        let cell = group.first();
+        let mut evidence = finding.evidence.iter().unique().cloned().collect_vec();
+        evidence.retain(|line| Some(line.as_str()) != cell.reason());
+        // A session's evidence begins with what it saw, and ends with what the controls showed. A
+        // cell with no steps has a compiler's messages there, which are of no use in part.
+        if detail == Detail::Brief && !cell.steps.is_empty() && evidence.len() > 5 {
+            let cut = 2..evidence.len() - 2;
+            let more = format!("({} more lines with --verbose)", cut.len());
+            evidence.splice(cut, [more]);
+        }
+        if !is_terse || cell.steps.is_empty() {
+            out.extend(evidence.iter().map(|line| wrap("  seen   ", line)));
+        }
+        out.extend(finding.check.iter().map(|check| wrap("  if     ", check)));
+        out += &wrap("  fix    ", &finding.fix);
+    }
+    out + "\n"
 }
 
 /// A unified diff, indented, without its file names.
@@ -117,7 +188,8 @@ mod tests {
     use crate::sample;
 
     fn shown(run: &Run) -> String {
-        console::strip_ansi_codes(&render_rows(run, false, Rows::All)).into_owned()
+        console::strip_ansi_codes(&render_in(Detail::AllRows, run, &History::default(), false))
+            .into_owned()
     }
 
     #[rstest]
@@ -136,23 +208,23 @@ mod tests {
     fn a_small_matrix_is_words_and_says_shared_labels_once() {
         let text = shown(&sample::mixed());
         assert_eq!(text.matches("sm_90").count(), 1, "{text}");
-        assert!(text.contains("REGRESSED: 4 cells on stacks 5-6 (driver=compat:595)"), "{text}");
-        assert_eq!(text.matches("libprotobuf FATAL").count(), 1, "{text}");
-        assert!(text.contains("skipped: needs two GPUs\n    6 cells on all 6 stacks"), "{text}");
         assert!(
-            text.contains("Failed: 4 regressed, 1 changed, 6 untested, 2 known, 5 ok"),
+            text.contains("backend-crash; 4 cells on stacks 5-6, with driver compat:595"),
             "{text}"
         );
+        assert_eq!(text.matches("libprotobuf FATAL").count(), 1, "{text}");
+        assert!(text.contains("skipped: needs two GPUs\n    6 cells on all 6 stacks"), "{text}");
+        assert!(text.starts_with("Failed: 4 regressions, 1 changed result. Also"), "{text}");
     }
 
     #[test]
     fn a_matrix_that_is_nearly_empty_is_not_drawn() {
         let cells = (0..500).map(|at| sample::pass(&at.to_string(), "13.2", &at.to_string()));
-        assert!(shown(&sample::run(cells.collect())).len() < 200);
+        assert!(shown(&sample::run(cells.collect())).len() < 400);
     }
 
     #[test]
     fn an_empty_run_is_not_green() {
-        assert!(shown(&Run::default()).contains("Incomplete: no cells"));
+        assert!(shown(&Run::default()).starts_with("Incomplete. Nothing ran on a GPU."));
     }
 }

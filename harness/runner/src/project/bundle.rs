@@ -1,5 +1,7 @@
 //! Packing all that a run needs, for a runner with no network and no compiler.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8Path;
 use itertools::Itertools;
 use warpcheck_core::binary::Arch;
@@ -7,7 +9,7 @@ use warpcheck_core::config::{Axes, SandboxKind};
 use warpcheck_core::probe::Machine;
 use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
-use warpcheck_core::support::{Exit, Result};
+use warpcheck_core::support::{Exit, Result, text};
 use warpcheck_verdict::plan::{Filter, Planned};
 
 use crate::Project;
@@ -22,14 +24,20 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
     project.provisioner.restrict_to_bundle();
     let plan = project.plan((&Machine::default(), SandboxKind::Container), &Filter::default())?;
     project.check_packages(&plan)?;
-    for row in &plan.rows {
+    let wanted = plan.rows.iter().map(|row| {
         let mut scenarios = row.cells.iter().map(Planned::to_run).collect_vec();
         if scenarios.iter().any(|scenario| scenario.needs_gpu) {
             scenarios.push(OpenStack::control_scenario());
         }
+        scenarios
+    });
+    let wanted = wanted.collect_vec();
+    let count = progress::steps("programs", wanted.iter().map(Vec::len).sum());
+    let mut stacks_by_reason: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for (row, scenarios) in plan.rows.iter().zip(wanted) {
         let preparer =
             StackPreparer { project, stack: &row.stack, purpose: Purpose::Bundle(archs) };
-        let left_out = match preparer.prepare(&scenarios) {
+        let left_out = match preparer.prepare_counting(&scenarios, Some(&count)) {
             Ok(artifacts) => artifacts.programs.into_values().filter_map(Result::err).collect(),
             Err(not_run) => vec![not_run],
         };
@@ -46,11 +54,13 @@ pub fn bundle(project: &Project, axes: &Axes, archs: &[Arch], out: &Utf8Path) ->
             }
         }
         for reason in reasons.into_iter().unique() {
-            progress::notice(format_args!(
-                "Left out of the bundle, for {}: {reason}",
-                row.stack.key
-            ));
+            stacks_by_reason.entry(reason).or_default().push(&row.stack.key);
         }
+    }
+    drop(count);
+    for (reason, stacks) in stacks_by_reason {
+        let stacks = text::some_of(stacks, 1);
+        progress::notice(format_args!("Left out of the bundle, for {stacks}: {reason}"));
     }
     let folder = Scratch::new()?;
     project.pack_files(axes, &folder.path)?;

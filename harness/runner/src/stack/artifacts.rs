@@ -11,6 +11,7 @@ use warpcheck_core::binary::Arch;
 use warpcheck_core::binary::driver::{BACKEND, LIBCUDA, is_backend, version_in_name};
 use warpcheck_core::config::{Condition, DebuggerSpec, DriverSpec, ImageSpec, ToolkitSpec};
 use warpcheck_core::model::Outcome;
+use warpcheck_core::progress::Task;
 use warpcheck_core::support::{Error, interrupt};
 use warpcheck_provision::build::SourceFolder;
 use warpcheck_provision::provision::{Debugger, Driver, Sanitizer, Tree};
@@ -78,11 +79,20 @@ pub struct StackPreparer<'a> {
 
 impl StackPreparer<'_> {
     pub fn prepare(&self, scenarios: &[&Scenario]) -> Result<StackArtifacts, NotRun> {
+        self.prepare_counting(scenarios, None)
+    }
+
+    /// Advances `count` by one for each scenario's program.
+    pub fn prepare_counting(
+        &self,
+        scenarios: &[&Scenario],
+        count: Option<&Task>,
+    ) -> Result<StackArtifacts, NotRun> {
         let needs_gpu = scenarios.iter().any(|scenario| scenario.needs_gpu);
         let debugger = self.debugger()?;
         let (driver, substitutes) =
             if needs_gpu { (self.driver()?, self.substitutes()?) } else { Default::default() };
-        let (image, programs) = (self.image()?, self.programs(scenarios));
+        let (image, programs) = (self.image()?, self.programs(scenarios, count));
         // If it is not available, `programs` says so for just the scenarios that need it.
         let needs_sanitizer = scenarios.iter().any(|scenario| scenario.needs_sanitizer());
         let sanitizer = needs_sanitizer.then(|| self.sanitizer().ok()?).flatten();
@@ -184,10 +194,14 @@ impl StackPreparer<'_> {
     fn programs(
         &self,
         scenarios: &[&Scenario],
+        count: Option<&Task>,
     ) -> BTreeMap<ScenarioId, Result<Arc<PreparedProgram>, NotRun>> {
         let queue = Mutex::new(scenarios.iter());
         let next = || queue.lock().expect("no holder panics").next();
-        let work = || Vec::from_iter(from_fn(next).map(|one| (id_of(one), self.program(one))));
+        let work = || {
+            let built = from_fn(next).map(|one| (id_of(one), self.program(one)));
+            Vec::from_iter(built.inspect(|_| count.iter().for_each(|task| task.advance(1))))
+        };
         let builders = thread::available_parallelism().map_or(1, usize::from).min(scenarios.len());
         thread::scope(|scope| {
             let builders = Vec::from_iter((0..builders).map(|_| scope.spawn(work)));

@@ -23,7 +23,9 @@ impl UnderTest {
         let evidence = format!("the program loaded {} ({})", other.real, digest::short(hash));
         Some(match expected(other) {
             None => Finding::backend_missing(Detail::NotShipped, distro)
-                .because("the driver under test has no back end, but another driver's back end was loaded")
+                .because(
+                    "the driver under test has no libcudadebugger, but another driver's was loaded",
+                )
                 .because(evidence),
             Some(ours) => Finding::new(Cause::GpuInjection, distro).because(format_args!(
                 "{evidence}, not the driver under test ({})",

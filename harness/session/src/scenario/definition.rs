@@ -131,7 +131,9 @@ impl Scenario {
             }
             _ => true,
         };
-        self.proof == Some(Proof::Lines) || is_optimised && !self.steps.iter().any(needs_debug_info)
+        self.proof == Some(Proof::Lines)
+            || super::sanitize::is_only_clean_runs(&self.steps)
+            || is_optimised && !self.steps.iter().any(needs_debug_info)
     }
 
     /// The scenario with only the steps that are stated for `stack`, or why it cannot run there.

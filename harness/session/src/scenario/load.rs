@@ -299,8 +299,19 @@ mod tests {
             let steps = format!("{{ sanitize = 'memcheck' }}, {{ sanitize = '{tool}', {fault} }}");
             parse(&format!("{steps}]\nproof = 'lines'\ntags = ["))
         };
-        assert!(with("memcheck").is_ok());
-        assert!(with("initcheck").unwrap_err().to_string().contains("is clean too"));
+        assert_eq!(with("memcheck").unwrap().sanitizer_controls().count(), 0);
+        assert!(with("initcheck").unwrap().sanitizer_controls().eq(["sanitizer-memcheck"]));
+    }
+
+    #[rstest]
+    fn a_clean_run_alone_has_a_built_in_scenario_for_its_control(
+        #[values("memcheck", "racecheck", "initcheck", "synccheck", "leak-check")] tool: &str,
+    ) {
+        let step = format!("{{ sanitize = '{tool}' }}");
+        let control = parse(&step).unwrap().sanitizer_controls().next().unwrap();
+        assert!(crate::scenario::names_on_request().any(|name| name == control));
+        let with_no_gpu = parse(&format!("{step}]\nneeds.gpu = false\ntags = ["));
+        assert!(with_no_gpu.unwrap_err().to_string().contains("is clean too"));
     }
 
     #[test]

@@ -25,11 +25,15 @@ pub fn mark(steps: &mut [Step], proof: Option<Proof>) -> Result<(), &'static str
     if !steps.iter().any(compares) {
         return Err("this scenario checks nothing");
     }
-    if sanitize::has_clean_run_only(steps) {
+    // With no GPU, the scenarios that plant a fault for such a tool could not run.
+    if proof.is_none() && sanitize::clean_only_tools(steps).next().is_some() {
         return Err(
-            "a sanitizer that checks nothing is clean too: each tool of `sanitize` needs a \
-                    step with `reports`",
+            "a sanitizer that checks nothing is clean too: with `needs = { gpu = false }`, \
+                    each tool of `sanitize` needs a step with `reports`",
         );
+    }
+    if sanitize::is_only_clean_runs(steps) {
+        return Ok(());
     }
     let mut on_device = false;
     for step in steps.iter_mut() {

@@ -8,7 +8,7 @@ use warpcheck_core::support::unknown;
 
 use super::file::{ReportFile, StepFile};
 use super::markers::Markers;
-use super::{Action, ExpectedReport, Sanitize, SanitizerTool, Step};
+use super::{Action, ExpectedReport, Sanitize, SanitizerTool, Scenario, Step};
 
 impl Sanitize {
     /// The options of compute-sanitizer, which go before the program.
@@ -68,11 +68,24 @@ impl Action {
     }
 }
 
-/// Whether a tool must be clean and never has to report a fault. A tool that checks nothing is
-/// clean too, so such a run shows nothing.
-pub(super) fn has_clean_run_only(steps: &[Step]) -> bool {
-    let runs = || steps.iter().filter_map(|step| step.action.as_sanitize());
-    runs().any(|run| !runs().any(|other| other.tool == run.tool && other.reports.is_some()))
+/// The tools that must be clean, and never have to report a fault.
+pub(super) fn clean_only_tools(steps: &[Step]) -> impl Iterator<Item = SanitizerTool> {
+    let runs = move || steps.iter().filter_map(|step| step.action.as_sanitize());
+    let reports = move |tool| runs().any(|run| run.tool == tool && run.reports.is_some());
+    runs().map(|run| run.tool).filter(move |tool| !reports(*tool))
+}
+
+/// Whether the steps only run the program under the sanitizer, and expect no report.
+pub(super) fn is_only_clean_runs(steps: &[Step]) -> bool {
+    steps.iter().all(|step| step.action.as_sanitize().is_some_and(|run| run.reports.is_none()))
+}
+
+impl Scenario {
+    /// The built-in scenarios that must run beside this one. A tool that checks nothing is clean too,
+    /// so each tool that only has to be clean here must report a planted fault there.
+    pub fn sanitizer_controls(&self) -> impl Iterator<Item = String> {
+        clean_only_tools(&self.steps).map(|tool| format!("sanitizer-{tool}"))
+    }
 }
 
 /// Completes the sentence "expected ...".

@@ -134,7 +134,7 @@ impl<'a> Connection<'a> {
             Event::Line(Channel::Records, line) => self.transcript.push(now, '<', line),
             Event::Line(Channel::Errors, line) => self.transcript.push(now, '!', line),
             Event::Line(Channel::Program, line) => self.transcript.push(now, '|', line),
-            Event::PackedCore(Ok(_)) => self.transcript.push(now, '#', "the core is packed"),
+            Event::PackedCore(Ok(_)) => self.transcript.push(now, '#', "the core dump is packed"),
             other => self.transcript.push(now, '#', &serde_json::json!(other).to_string()),
         }
         match event {

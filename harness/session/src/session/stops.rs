@@ -18,7 +18,8 @@ impl Debugger<'_> {
         let (file, removes) = (stop.file.clone(), stop.needs_gcore);
         self.connection.request(Request::PackCore { file, removes })?;
         let core = self.connection.wait(|state, _| state.packed_core.take())?;
-        let core = core.map_err(|why| Failure::mismatch(format!("no core to store: {why}")))?;
+        let core =
+            core.map_err(|why| Failure::mismatch(format!("no core dump to store: {why}")))?;
         Ok(StoredStop { core, focus })
     }
 

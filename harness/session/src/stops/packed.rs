@@ -72,7 +72,7 @@ impl PackedCore {
             let size = u32::from_le_bytes(read_array(&mut pieces)?) as usize;
             let end = offset.saturating_add(size as u64);
             if offset < written_to || !(1..=CHUNK).contains(&size) || end > self.length {
-                return Err(invalid("a piece of the core lies outside it"));
+                return Err(invalid("a piece of the core dump lies outside it"));
             }
             bytes.resize(size, 0);
             pieces.read_exact(&mut bytes)?;
@@ -102,20 +102,20 @@ impl PackedCore {
         if self.base.is_empty() {
             return Ok(Vec::new());
         }
-        small_pieces(&self.base, &[])?.ok_or_else(|| invalid("the core's base is too large"))
+        small_pieces(&self.base, &[])?.ok_or_else(|| invalid("the core dump's base is too large"))
     }
 }
 
 pub(super) fn check_length(length: u64) -> io::Result<()> {
     if length > CORE_LIMIT {
-        return Err(invalid("a core is larger than the limit of 2 GiB"));
+        return Err(invalid("a core dump is larger than the limit of 2 GiB"));
     }
     Ok(())
 }
 
 pub(super) fn check_packed_size(size: usize) -> io::Result<()> {
     if size > PACKED_LIMIT {
-        return Err(invalid("a core, once packed, is larger than the limit of 64 MiB"));
+        return Err(invalid("a core dump, once packed, is larger than the limit of 64 MiB"));
     }
     Ok(())
 }

@@ -157,7 +157,7 @@ fn a_deleted_pod_is_missing_until_it_is_sent_again(fleet: &Fleet) {
     let whole =
         ["run", "--bundle=night.bundle", "--sandbox=host", "--runner=hopper", "--allow-skips"];
     Ran::of(&project.command(&whole).env("CUDA_VISIBLE_DEVICES", "")).exits(0);
-    again.finish().exits(0).says(", for 2\n").says("1 untested, 4 ok");
+    again.finish().exits(0).says(", for 2\n").says("4 passed, 1 skipped");
     let merged = runs::load(project, "the shards");
     assert_eq!(results(&merged), results(&runs::load(project, "warpcheck-out")));
     let cell = merged["cells"].as_array().unwrap().iter().find(|it| it["scenario"] == "host-stop");
@@ -234,7 +234,7 @@ fn the_cronjob_tests_every_node(fleet: &Fleet) {
 
     let status = || cluster.kubectl("get job tonight --namespace=warpcheck --output=json").json();
     cluster.until("the night is over", || status()["status"]["conditions"].is_array());
-    let log = cluster.kubectl("logs job/tonight --namespace=warpcheck").says("1 untested, 4 ok");
+    let log = cluster.kubectl("logs job/tonight --namespace=warpcheck").says("4 passed, 1 skipped");
     assert_eq!(status()["status"]["failed"], Value::Null, "{}", log.stdout);
     assert!(!log.stdout.to_lowercase().contains("forbidden"), "{}", log.stdout);
     assert!(fleet.left("warpcheck").iter().all(|name| name.starts_with("tonight")));
@@ -272,7 +272,11 @@ fn a_node_that_runs_nothing_is_missing(fleet: &Fleet) {
     first.says("--only kubernetes:node-b").says("its pod asks for nvidia.com/mig-1g.10gb");
     assert_eq!(fleet.left("nodes"), [""; 0]);
 
-    fleet.submit("nodes", line, &["--only", "kubernetes:node-a"]).finish().exits(4).says("4 ok");
+    fleet
+        .submit("nodes", line, &["--only", "kubernetes:node-a"])
+        .finish()
+        .exits(4)
+        .says("4 passed");
     let run = runs::load(&fleet.project, "the nodes");
     assert_eq!(run["cells"][0]["node"]["name"], "node-a");
     let missing =

@@ -91,7 +91,9 @@ pub fn versions_at_saving(set: &StopSet, scenario: &Scenario, own: &Versions) ->
 pub fn too_old_for_stops(versions: &Versions) -> Option<Excluded> {
     let (debugger, driver) = versions.debugger.as_ref().zip(versions.driver.as_ref())?;
     is_debugger_too_old(debugger, driver).then(|| {
-        unsupported(format!("stored stops: cuda-gdb {debugger} predates driver {driver}'s cores"))
+        unsupported(format!(
+            "stored stops: cuda-gdb {debugger} predates driver {driver}'s core dumps"
+        ))
     })
 }
 

@@ -41,7 +41,7 @@ pub fn check(
     {
         Ok(libraries) => libraries,
         Err(why) => {
-            report.skip(format!("whether the back end loads: {why}"));
+            report.skip(format!("whether libcudadebugger loads: {why}"));
             return Ok(false);
         }
     };
@@ -110,7 +110,8 @@ impl LoadProcess {
         }
         let Some(soname) = self.last_line_after(LOADING) else {
             let output = self.output.trim();
-            report.skip(format!("whether the back end loads: the child process failed: {output}"));
+            report
+                .skip(format!("whether libcudadebugger loads: the child process failed: {output}"));
             return false;
         };
         let load = match self.last_line_after(FAILED) {

@@ -37,7 +37,7 @@ impl LoadProcess {
         // Only the first line is sure to be the child's own, and not a library's.
         let Some(why) = process.output.strip_prefix(NO_SANDBOX) else { return Ok(process) };
         report.note(format!(
-            "the back end was loaded with no sandbox, because none is available ({})",
+            "libcudadebugger was loaded with no sandbox, because none is available ({})",
             why.trim()
         ));
         Self::run_once(folder, arguments, deadline)

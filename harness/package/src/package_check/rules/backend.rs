@@ -42,15 +42,15 @@ fn is_needed(driver: &Driver, report: &mut Report) -> bool {
     let path = &driver.libcuda.node.path;
     match &driver.version {
         _ if !driver.libcuda.elf.is_64_bit => {
-            report.note(format!("{path} is 32-bit, for which there is no back end"));
+            report.note(format!("{path} is 32-bit, for which there is no libcudadebugger"));
         }
 
         Some(version) if version.major() >= FIRST_BACKEND_BRANCH => return true,
         Some(version) => report.note(format!(
-            "driver {version} needs no back end, which was introduced in {FIRST_BACKEND_BRANCH}"
+            "driver {version} needs no libcudadebugger, which was introduced in {FIRST_BACKEND_BRANCH}"
         )),
         None if driver.text.opens.contains(STEM) => return true,
-        None => report.skip(format!("whether a back end is needed: {path} contains no version")),
+        None => report.skip(format!("whether libcudadebugger is needed: {path} contains no version")),
     }
     false
 }
@@ -82,7 +82,7 @@ fn report_absence(driver: &Driver, report: &mut Report) {
         Installation::of(driver.set, libcuda.entry.package.unwrap_or_default(), Follow::Required);
     match installed.external.iter().find(|name| name.contains("cudadebugger")) {
         Some(name) => report.skip(format!(
-            "the back end: {} requires {name}, which is not in the set",
+            "libcudadebugger: {} requires {name}, which is not in the set",
             driver.package().name
         )),
         None => {
@@ -104,7 +104,7 @@ fn check_version(driver: &Driver, file: &Node, report: &mut Report) -> bool {
     let by_hash = Library::read(file).ok().and_then(|it| it.other_known_branch(wanted.major()));
     let evidence = match (version_of(driver.set, file), by_hash) {
         (Some(own), _) if own != *wanted => format!("{path} belongs to driver {own}"),
-        (_, Some(own)) => format!("{path} has the hash of the back end of driver {own}"),
+        (_, Some(own)) => format!("{path} has the hash of the libcudadebugger of driver {own}"),
         (Some(_), None) => return true,
         (None, None) => {
             report.skip(format!("the version of {path}: neither its name nor a package gives it"));

@@ -1,0 +1,225 @@
+//! What a short report says besides the changes: the stacks side by side, and a few remarks. It keeps
+//! to a number of lines however large the matrix is, and counts what it leaves out.
+
+use std::cmp::Reverse;
+
+use itertools::{Itertools, chain};
+use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::support::Exit;
+use warpcheck_core::support::text::{self, count, wrap};
+use warpcheck_verdict::defects::{Defect, Severity};
+
+use super::ability::Ability;
+use super::cell::is_unexpected;
+use super::matrix::Row;
+use super::summary::{Group, Summary};
+use super::versions::axis_name;
+use super::{defects, news};
+
+/// The lines that the news, the table's rows and the remarks share. With the headline, the rest of
+/// the table and a run's progress, a CI log then has at most 40.
+const LINES: usize = 17;
+/// A remark is cut to about three lines.
+const REMARK_COLUMNS: usize = 220;
+/// How many stacks get a row for each turn that the other lists get.
+const ROWS_PER_TURN: usize = 6;
+
+pub const LEGEND: &str = "Known defects: wrong = a wrong answer with no warning; lost = a missed \
+                          stop, hang or crash.";
+
+pub struct Overview {
+    pub news: Vec<String>,
+    /// The head, and a row for each stack that is shown. It is empty if there is nothing to compare.
+    pub table: Vec<Vec<String>>,
+    /// Whether the table counts known defects, and so needs [`LEGEND`].
+    pub has_defects: bool,
+    pub remarks: Vec<String>,
+    /// What was left out, and how to see it.
+    pub footer: String,
+}
+
+impl Overview {
+    pub fn of(summary: &Summary, allow_skips: bool) -> Self {
+        let rows = summary.matrix.rows.iter().enumerate();
+        let working = rows.filter(|(_, row)| !matches!(Ability::of(row), Ability::Cannot(_)));
+        let mut stacks = working.map(|(at, row)| Stack::of(at, row)).collect_vec();
+        let exit = summary.run.exit(allow_skips);
+        let is_green = exit == Exit::Ok;
+        // The reader of a red run asks about the stacks that made it so.
+        stacks.retain(|it| exit != Exit::Found || it.is_red);
+
+        let labelled = |label: &str, texts: Vec<String>| {
+            let remark = |it| text::clip(&text::line(&format!("{label}{it}")), REMARK_COLUMNS);
+            texts.into_iter().map(remark).collect_vec()
+        };
+        let odd_nodes = summary.odd_nodes.iter().filter(|_| is_green);
+        let odd_nodes = odd_nodes.map(|it| format!("{}: {}", it.title, it.lines.join("; ")));
+        // The order is both that of the report, and that in which the lists get their turns.
+        let mut lists = [
+            labelled("New release: ", news::lines(summary.run)),
+            labelled("Cannot debug kernels: ", summary.unable()),
+            labelled("Differs from its peers: ", odd_nodes.collect()),
+            labelled("Note: ", summary.notes()),
+            labelled("", if is_green { safest(summary, &stacks) } else { Vec::new() }),
+            labelled("", known_defects(summary)),
+            labelled("Known failure: ", known_failures(summary)),
+            labelled("Not tested: ", not_tested(summary, allow_skips)),
+        ];
+        let wanted_rows = if summary.matrix.rows.len() > 1 { stacks.len() } else { 0 };
+        let (row_count, left_out) = fit(&mut lists, wanted_rows);
+
+        let shown = stacks.iter().sorted_by_key(|it| Reverse((it.is_red, it.at))).take(row_count);
+        let shown = shown.sorted_by_key(|it| it.at).collect_vec();
+        let has_defects = exit != Exit::Found && shown.iter().any(|it| !it.defects.is_empty());
+        let left_out = [(wanted_rows - row_count, "stack"), (left_out, "remark")];
+        let left_out = left_out.iter().filter(|it| it.0 > 0).map(|(n, noun)| count(*n, noun));
+        let footer = match left_out.collect_vec().join(" and ").as_str() {
+            "" => "`warpcheck report RUN --verbose` has the details.".to_owned(),
+            parts => format!("Not shown: {parts}; see `warpcheck report RUN --verbose`."),
+        };
+        let [news, remarks @ ..] = lists;
+        let table = table(summary, &shown, has_defects);
+        Self { news, table, has_defects, remarks: remarks.concat(), footer }
+    }
+}
+
+/// A remark as a terminal shows it.
+pub fn hanging(remark: &str) -> String {
+    wrap("- ", remark)
+}
+
+/// Cuts `lists` so that they and the table fit. They take turns, so a long one crowds out no other.
+/// Returns how many of the table's rows fit, and how many items were cut.
+fn fit(lists: &mut [Vec<String>], wanted_rows: usize) -> (usize, usize) {
+    let (mut room, mut rows, mut kept) = (LINES, 0, vec![0; lists.len()]);
+    for turn in 0..LINES {
+        let more = (wanted_rows - rows).min(ROWS_PER_TURN).min(room);
+        (rows, room) = (rows + more, room - more);
+        for (list, kept) in lists.iter().zip(&mut kept).filter(|(_, kept)| **kept == turn) {
+            let lines = list.get(turn).map(|item| hanging(item).lines().count());
+            if let Some(left) = lines.and_then(|lines| room.checked_sub(lines)) {
+                (room, *kept) = (left, turn + 1);
+            }
+        }
+    }
+    (rows, lists.iter_mut().zip(kept).map(|(list, kept)| list.drain(kept..).count()).sum())
+}
+
+struct Stack<'a> {
+    at: usize,
+    row: &'a Row<'a>,
+    is_red: bool,
+    defects: Vec<&'static Defect>,
+}
+
+impl<'a> Stack<'a> {
+    fn of(at: usize, row: &'a Row<'a>) -> Self {
+        let cells = || row.slots.values().flatten().copied();
+        let ids = cells().flat_map(defects::shown_in).unique();
+        let defects = ids.filter_map(defects::find).collect();
+        Self { at, row, is_red: cells().any(is_unexpected), defects }
+    }
+
+    fn with_severity(&self, severity: Severity) -> usize {
+        self.defects.iter().filter(|defect| defect.severity == severity).count()
+    }
+}
+
+fn table(summary: &Summary, stacks: &[&Stack], has_defects: bool) -> Vec<Vec<String>> {
+    if stacks.is_empty() {
+        return Vec::new();
+    }
+    let mut table = vec![Vec::new(); stacks.len() + 1];
+    let mut column = |title: &str, text: &dyn Fn(&Stack) -> String| {
+        let texts = chain([title.to_owned()], stacks.iter().map(|it| text::line(&text(it))));
+        table.iter_mut().zip(texts).for_each(|(row, text)| row.push(text));
+    };
+    column("#", &|it| (it.at + 1).to_string());
+    for (at, axis) in summary.matrix.axes.iter().enumerate() {
+        column(axis_name(axis), &|it| it.row.labels[at].release());
+    }
+    if stacks.iter().any(|it| !it.row.host.is_empty()) {
+        column("on", &|it| it.row.host.clone());
+    }
+    column("passes", &|it| it.row.passes());
+    if has_defects {
+        column("defects", &|it| it.defects.len().to_string());
+        column("wrong", &|it| it.with_severity(Severity::Wrong).to_string());
+        column("lost", &|it| it.with_severity(Severity::Lost).to_string());
+    }
+    table
+}
+
+/// For each driver, the stack with the least harmful defects. Stacks are compared only if all
+/// of them were given the same scenarios, since one that ran fewer would win by that alone.
+fn safest(summary: &Summary, stacks: &[Stack]) -> Vec<String> {
+    let is_whole = |row: &Row| {
+        let is_judged =
+            |cell: &Cell| cell.outcome().is_tested() || cell.outcome() == Outcome::Unsupported;
+        row.slots.len() == summary.matrix.scenarios.len()
+            && row.slots.values().all(|slot| slot.is_some_and(is_judged))
+    };
+    let comparable = stacks.iter().filter(|it| {
+        let is_proven = matches!(Ability::of(it.row), Ability::Debugs | Ability::ReadsStored);
+        is_proven && it.row.stack.condition.is_empty() && is_whole(it.row)
+    });
+    let by_driver = comparable.into_group_map_by(|it| {
+        (&it.row.stack.runner, &it.row.stack.arch, &it.row.stack.driver, &it.row.host)
+    });
+    let line = |peers: Vec<&Stack>| {
+        let harm = |it: &&&Stack| {
+            (it.with_severity(Severity::Wrong), it.with_severity(Severity::Lost), it.defects.len())
+        };
+        let best =
+            Some(peers.iter().min_set_by_key(harm)).filter(|best| best.len() < peers.len())?;
+        let name = |it: &&&Stack| {
+            let tools = summary.matrix.releases(it.at, &["debugger", "toolkit"]);
+            format!("stack {}, with {tools}", it.at + 1)
+        };
+        Some(format!(
+            "Best on {}, by fewest wrong answers and then lost stops: {}.",
+            summary.matrix.releases(peers[0].at, &["driver"]),
+            text::some_of(best.iter().rev().map(name), 2),
+        ))
+    };
+    by_driver.into_values().sorted_by_key(|peers| peers[0].at).filter_map(line).collect()
+}
+
+fn known_defects(summary: &Summary) -> Vec<String> {
+    let severity = |id: &&str| defects::find(id).map(|defect| defect.severity);
+    let ids = summary.defects.iter().map(|group| group.title.as_str());
+    let ids = ids.sorted_by_key(|id| (severity(id).is_none(), severity(id))).collect_vec();
+    let remark = match ids.as_slice() {
+        [] => return Vec::new(),
+        [_] | [_, _] => format!("Known defects: {}.", ids.join(", ")),
+        _ => format!("{} known defects showed.", ids.len()),
+    };
+    vec![format!("{remark} `warpcheck defects` has the workarounds.")]
+}
+
+/// Those of stacks that cannot debug are told with these stacks.
+fn known_failures(summary: &Summary) -> Vec<String> {
+    let is_told = |row: usize| matches!(Ability::of(&summary.matrix.rows[row]), Ability::Cannot(_));
+    let groups = summary.known.iter();
+    let groups = groups.filter(|group| !group.cells.iter().map(|it| it.row).dedup().all(is_told));
+    groups.map(|group| in_brief(summary, group)).collect()
+}
+
+/// Most matrices have many cells that a rule excludes. Those are only counted, unless they are the
+/// user's own or leave a stack unproven.
+fn not_tested(summary: &Summary, allow_skips: bool) -> Vec<String> {
+    let is_unproven =
+        |row: usize| matches!(Ability::of(&summary.matrix.rows[row]), Ability::Unproven);
+    let matters = |group: &&Group| {
+        group.first().outcome() == Outcome::Skipped
+            || group.cells.iter().any(|it| it.cell.is_users_scenario)
+            || group.cells.iter().map(|it| it.row).dedup().any(is_unproven)
+    };
+    let groups = summary.untested.iter().filter(|group| !group.is_gap(allow_skips)).filter(matters);
+    groups.map(|group| format!("{} ({})", group.title, summary.scope(group))).collect()
+}
+
+fn in_brief(summary: &Summary, group: &Group) -> String {
+    let scenarios = group.cells.iter().map(|placed| &placed.cell.scenario).unique();
+    format!("{} in {} ({})", group.title, text::some_of(scenarios, 3), summary.scope(group))
+}
