@@ -39,6 +39,7 @@ mod sanitize;
 mod sanitizer;
 mod snapshot;
 mod state;
+mod steered;
 mod stops;
 mod suspects;
 #[cfg(test)]
@@ -59,6 +60,7 @@ pub use local::{LOCK_LIMIT, local, local_agent};
 pub use observation::{Ending, FailedCheck, Observation};
 pub use output::Output;
 pub use run::run;
+pub use steered::Steered;
 pub use suspects::{
     Callee, FrameSurvey, Reach, Reading, Rewrite, Suspect, Suspects, Suspicion, Triggers,
     VariableType, Workaround, run_with_controls, with_callees,

@@ -37,5 +37,5 @@ pub use releases::Releases;
 pub use seen::Seen;
 pub use show::{count_by_severity, table_by_release};
 pub use symptom::Symptom;
-pub use trigger::{Condition, Fit, Sign, Trigger, fitting};
+pub use trigger::{Condition, Covering, Fit, Sign, Trigger, fitting};
 pub use upgrade::{Upgrade, UpgradeEntry};
