@@ -1,8 +1,11 @@
 //! `explain` on what real debuggers print at their console, on stored stops.
 
+use std::sync::{LazyLock, Mutex};
+
+use camino::Utf8PathBuf;
 use rstest::rstest;
 use serde_json::{Value, json};
-use warpcheck_session::scenario;
+use warpcheck_session::scenario::{self, Scenario};
 use warpcheck_session::stops::{CORE_FILE, shipped_sets};
 
 use crate::common::Project;
@@ -12,25 +15,42 @@ const OLD: &str = "12.4.127";
 const MIDDLE: &str = "12.9.79";
 const NEW: &str = "13.2.20";
 
+static SCENARIOS: LazyLock<Vec<Scenario>> = LazyLock::new(|| scenario::built_in().unwrap());
+
 /// A project with the sources and the stop of a scenario that has only one, as nvcc 13.2 built it.
-fn at_stop(scenario: &str, debugger: &str) -> Project {
+fn at_stop(scenario: &str) -> Project {
     let project = Project::new();
-    // This has warpcheck fetch the debugger.
-    let fetch = ["run", "--driver=stored", "--toolkit=13.2", "--scenario=backtrace"];
-    project.warpcheck(&[&fetch[..], &["--debugger", debugger]].concat()).exits(0);
     let set = shipped_sets().iter().find(|it| it.target().file_name().starts_with("13.2")).unwrap();
     let stop = set.stop(scenario, set.keys_of(scenario).next().unwrap()).unwrap();
     stop.core.unpack(project.root.join(CORE_FILE).as_ref()).unwrap();
-    let scenarios = scenario::built_in().unwrap();
-    for (path, text) in &scenarios.iter().find(|it| it.name == scenario).unwrap().files.sources {
+    for (path, text) in &SCENARIOS.iter().find(|it| it.name == scenario).unwrap().files.sources {
         project.write(path.rsplit('/').next().unwrap(), text);
     }
     project
 }
 
+/// A run has warpcheck fetch the release, once for all the tests.
+fn fetched(debugger: &str) -> Utf8PathBuf {
+    static FETCHED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut fetched = FETCHED.lock().unwrap();
+    if !fetched.iter().any(|it| it == debugger) {
+        let run = [
+            "run",
+            "--driver=stored",
+            "--toolkit=13.2",
+            "--scenario=backtrace",
+            "--debugger",
+            debugger,
+        ];
+        Project::new().warpcheck(&run).exits(0);
+        fetched.push(debugger.to_owned());
+    }
+    installed(&[&format!("cuda-gdb={debugger}")]).join("bin/cuda-gdb")
+}
+
 /// What the debugger prints after its banner, with each command echoed at a prompt.
 fn session(project: &Project, debugger: &str, commands: &str) -> String {
-    let program = installed(&[&format!("cuda-gdb={debugger}")]).join("bin/cuda-gdb");
+    let program = fetched(debugger);
     let open = format!("target cudacore {CORE_FILE}");
     let all =
         ["show version", "set trace-commands on", &open].into_iter().chain(commands.split("; "));
@@ -80,7 +100,7 @@ fn a_session_gets_the_defect_that_it_meets(
     #[case] commands: &str,
     #[case] defect: Option<&str>,
 ) {
-    let project = at_stop(scenario, debugger);
+    let project = at_stop(scenario);
     let log = session(&project, debugger, commands);
     let report = explained(&project, &log);
     match defect {
@@ -97,7 +117,7 @@ fn a_session_gets_the_defect_that_it_meets(
 
 #[test]
 fn with_no_banner_and_no_commands_the_lines_and_the_releases_are_named() {
-    let project = at_stop("read-caller-variables", NEW);
+    let project = at_stop("read-caller-variables");
     let log = session(&project, NEW, WIDE);
     let answers = log.lines().skip_while(|line| !line.starts_with("Opening GPU coredump"));
     let batch = Vec::from_iter(answers.filter(|line| !line.starts_with("(cuda-gdb)")));

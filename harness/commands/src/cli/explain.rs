@@ -97,7 +97,7 @@ fn explain_log(name: &str, input: impl Read, as_json: bool) -> Result<Exit> {
         (false, _) => String::new(),
         (true, 0) => "No finding.\n".to_owned(),
         (true, fitting) => {
-            format!("The tools run, but the log fits {}.\n\n", text::count(fitting, "known defect"))
+            format!("No finding, but the log fits {}.\n\n", text::count(fitting, "known defect"))
         }
     };
     let findings = Diagnosis { findings, notes: Vec::new() };

@@ -4,6 +4,7 @@
 mod command;
 mod parse;
 mod record;
+pub mod types;
 
 pub use command::{console, quote};
 pub use parse::{Reader, is_well_formed};

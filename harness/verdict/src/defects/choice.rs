@@ -59,7 +59,7 @@ impl<'a> DebuggerChoice<'a> {
     fn exceptions(&self, best: &Candidate) -> Vec<String> {
         let exception = |defect: &&Defect| {
             let is_right = |it: &&Candidate| defect.coverage(&it.release) == Coverage::SeenRight;
-            let other = &self.candidates.iter().find(is_right)?.release;
+            let other = self.candidates.iter().filter(is_right).map(|it| &it.release).max()?;
             Some(format!("Keep {other} for {}: {}", defect.id, defect.summary))
         };
         best.defects

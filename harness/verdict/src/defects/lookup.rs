@@ -45,7 +45,8 @@ fn text_of(defect: &Defect) -> String {
     let outcomes = defect.shown_by.iter().map(|symptom| symptom.outcome.to_string());
     let causes = defect.shown_by.iter().map(|symptom| symptom.cause.to_string());
     let causes = causes.filter(|_| defect.severity != Severity::Cosmetic);
-    let own = [defect.id.clone(), defect.summary.clone(), defect.severity.harm().to_owned()];
+    let harm = if defect.severity == Severity::Wrong { defect.severity.harm() } else { "" };
+    let own = [defect.id.clone(), defect.summary.clone(), harm.to_owned()];
     chain!(own, answers, messages, outcomes, causes).join(" ")
 }
 

@@ -198,7 +198,17 @@ impl Display for Condition {
             (_, false) => "",
             (_, true) => "it is not so that ",
         };
-        write!(f, "{start}{}", self.any_of.iter().map(words).format(" or "))
+        write!(f, "{start}{}", alternatives(self.any_of.iter().map(words)))
+    }
+}
+
+/// `a, b or c`.
+fn alternatives(items: impl IntoIterator<Item = impl Display>) -> String {
+    match &items.into_iter().collect_vec()[..] {
+        [first @ .., last] if !first.is_empty() => {
+            format!("{} or {last}", first.iter().format(", "))
+        }
+        one => one.iter().join(""),
     }
 }
 
@@ -214,11 +224,14 @@ impl Display for Trigger {
         let patterns = patterns.into_iter().filter_map(|(what, pattern)| {
             Some(format!("the {what} matches `{}`", pattern.as_ref()?))
         });
-        let seen = (!self.seen.is_empty())
-            .then(|| format!("the answer is {}", self.seen.iter().format(" or ")));
+        let seen =
+            (!self.seen.is_empty()).then(|| format!("the answer is {}", alternatives(&self.seen)));
         let conditions = chain(&self.when, &self.only_if).map(Condition::to_string);
         write!(f, "{}", conditions.chain(patterns).chain(seen).format("; "))?;
-        self.unless.iter().try_for_each(|condition| write!(f, "; but not if {condition}"))
+        if self.unless.is_empty() {
+            return Ok(());
+        }
+        write!(f, ". Not if {}", self.unless.iter().format("; nor if "))
     }
 }
 

@@ -62,6 +62,12 @@ static EVENT_WORDS: LazyLock<AhoCorasick> =
 impl Dialogue<'_> {
     pub(super) fn read_console(&mut self, line: &[u8]) {
         let Some(line) = self.after_prompt(line) else { return };
+        if line.starts_with(b"Thread ") && line.ends_with(b"):") {
+            (self.is_in_host_stacks, self.printed_frame) = (true, None);
+        }
+        if self.is_in_host_stacks && (line[0] == b'#' || is_listed(line)) {
+            return;
+        }
         let is_expected = self.is_waiting || self.printed_frame.is_some();
         let is_the_debuggers = line.starts_with(b"No symbol")
             || matches!(line, [b'$' | b'#', b'0'..=b'9', ..] | [b'0', b'x', ..])
@@ -260,9 +266,15 @@ impl Dialogue<'_> {
             self.read_arguments(level, line);
             return true;
         }
-        pattern!(r"^(0x[0-9a-f]+ in )?[^ ].* \(.*(\) at |\) from |,$|\)$)").is_match(line)
-            && value::form_of(line) == Form::Value
-            && self.read_frame_at(0, line)
+        // With no number, it is the frame in which a step has ended.
+        let is_frame =
+            pattern!(r"^(0x[0-9a-f]+ in )?[^ ].* \(([A-Za-z0-9_]+=.*|)(\) at |\) from |,$|\)$)")
+                .is_match(line)
+                && value::form_of(line) == Form::Value;
+        if is_frame {
+            self.frames.forget();
+        }
+        is_frame && self.read_frame_at(0, line)
     }
 
     /// `frame` is such as `0x7f0 in scale (by=2) at a.cu:7`. It has no address around an inlined call.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{pattern, value};
+use crate::mi::types;
 use crate::model::{Circumstances, Fact, Storage, ValueKind};
 
 /// Deeper frames, and further names in one frame, are not followed.
@@ -43,6 +44,11 @@ impl Frames {
         self.level = level;
     }
 
+    /// The thread is in another call, so what is known of its frames no longer holds.
+    pub fn forget(&mut self) {
+        *self = Self { is_at_assert: self.is_at_assert, ..Self::default() };
+    }
+
     fn frame(&mut self, level: usize) -> &mut Frame {
         self.frames.entry(level.min(LIMIT)).or_default()
     }
@@ -60,7 +66,7 @@ impl Frames {
     }
 
     pub fn add_type(&mut self, name: &str, type_name: &str) {
-        let (kind, storage) = (value::kind_of_type(type_name), value::storage_in_type(type_name));
+        let (kind, storage) = (types::kind(type_name), types::storage(type_name));
         self.learn(self.level, name, Variable { kind, storage });
     }
 
@@ -70,9 +76,9 @@ impl Frames {
             r"(?:^|[(,;{])\s*((?:[A-Za-z_][A-Za-z0-9_]* +)+[*&]*) *([A-Za-z_][A-Za-z0-9_]*) *(\[|[=;)])"
         );
         for (_, [type_name, name, end]) in declaration.captures_iter(text).map(|it| it.extract()) {
-            let kind = value::kind_of_type(&format!("{type_name}{end}"));
+            let kind = types::kind(&format!("{type_name}{end}"));
             let storage = type_name.contains("__shared__").then_some(Storage::Shared);
-            if value::kind_of_type(type_name).is_some() {
+            if types::kind(type_name).is_some() {
                 self.learn(self.level, name, Variable { kind, storage });
             }
         }
@@ -140,7 +146,7 @@ impl Frames {
                 _ => shown.and_then(value::kind_of_value),
             },
             storage: shown
-                .and_then(|it| value::storage_in_type(it.strip_prefix('(')?.rsplit_once(") ")?.0)),
+                .and_then(|it| types::storage(it.strip_prefix('(')?.rsplit_once(") ")?.0)),
         };
         let frame = self.frames.get(&level);
         let known = frame.and_then(|frame| frame.variables.get(name)).copied().unwrap_or_default();

@@ -64,6 +64,11 @@ impl Dialogue<'_> {
             }
             _ => {}
         }
+        if let Some(focus) =
+            fields.group("CudaFocus").filter(|_| self.command.act == Some(Act::Focus))
+        {
+            self.focus_on(focus.text("threadIdx").unwrap_or_default());
+        }
         for variable in fields.rows("variables").chain(fields.rows("locals")) {
             let Some((name, text)) = variable.text("name").zip(variable.text("value")) else {
                 continue;

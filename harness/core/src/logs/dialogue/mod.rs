@@ -76,6 +76,8 @@ pub struct Dialogue<'a> {
     printed_frame: Option<usize>,
     /// Whether the focus has moved to the device since the program last ran.
     has_new_focus: bool,
+    /// Whether the stacks of the host's threads are being listed, which leaves the focus alone.
+    is_in_host_stacks: bool,
     /// Whether any frame had an address. If none has, they may have been cut out of the log.
     shows_addresses: bool,
     mi: crate::mi::Reader,
@@ -96,6 +98,7 @@ impl<'a> Dialogue<'a> {
             thread: None,
             printed_frame: None,
             has_new_focus: false,
+            is_in_host_stacks: false,
             shows_addresses: false,
             mi: crate::mi::Reader::default(),
             reads: Reads::default(),
@@ -153,12 +156,13 @@ impl<'a> Dialogue<'a> {
             self.line = line;
         }
         (self.command, self.is_waiting, self.printed_frame) = (Command::default(), false, None);
+        self.is_in_host_stacks = false;
     }
 
     /// The program has stopped, or the focus has moved, so the frames are others.
     fn stop(&mut self, is_on_device: bool) {
         self.set(Fact::Device, is_on_device);
-        self.frames = Frames::default();
+        (self.frames, self.is_in_host_stacks) = (Frames::default(), false);
         if is_on_device {
             self.set(Fact::EarlyCondition, false);
             self.thread.get_or_insert_default();

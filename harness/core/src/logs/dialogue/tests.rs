@@ -41,6 +41,7 @@ fn last(lines: &[&str]) -> (usize, Form, Circumstances) {
 #[case::in_a_full_backtrace(&["(cuda-gdb) bt full\n", CALLER, "        a = 1\n"], true)]
 #[case::in_mi(&["5-stack-select-frame 1\n5^done\n6-data-evaluate-expression a\n6^done,value=\"1\"\n"], true)]
 #[case::by_an_editor(&["1: (9) <-7-var-create --thread 1 --frame 1 - * \"a\"\n1: (9) ->7^done,value=\"1\"\n"], true)]
+#[case::after_the_hosts_stacks(&["(cuda-gdb) up\nThread 2 (LWP 7):\n#1  0x7f in poll () from /lib/libc.so.6\n$1 = 1\n"], true)]
 #[case::after_a_backtrace(&["(cuda-gdb) bt\n", CALLER, "(cuda-gdb) p a\n$1 = 1\n"], false)]
 #[case::after_a_backtrace_in_batch_mode(&[CALLER, "$1 = 1\n"], false)]
 #[case::back_down(&["(cuda-gdb) up\n(cuda-gdb) down\n(cuda-gdb) p a\n$1 = 1\n"], false)]

@@ -1,7 +1,7 @@
-//! What the text of a value, or the name of a type, says of its variable.
+//! What the text of a value says of its variable.
 
 use super::{Form, pattern};
-use crate::model::{Storage, ValueKind};
+use crate::model::ValueKind;
 
 /// gdb prints a `float` with at most this many digits, and a `double` with more if it has them.
 const FLOAT_DIGITS: usize = 9;
@@ -61,42 +61,4 @@ fn kind_of_number(text: &str) -> Option<ValueKind> {
     }
     // A `double` prints so only if it is exactly such a number, which few are.
     (digits == FLOAT_DIGITS).then_some(ValueKind::Float)
-}
-
-/// For a type as `whatis` prints it, or as a source declares it.
-pub fn kind_of_type(name: &str) -> Option<ValueKind> {
-    use ValueKind::*;
-    let words = name.split(|it: char| !it.is_alphanumeric() && it != '_');
-    let has = |wanted: &[&str]| words.clone().any(|word| wanted.contains(&word));
-    Some(match () {
-        () if name.contains('[') => Array,
-        () if has(&["struct", "union"]) && !name.contains(['*', '&']) => Struct,
-        () if name.contains('&') => Reference,
-        () if name.contains('*') && has(&["char"]) => Text,
-        () if name.contains('*') => Pointer,
-        () if has(&["bool"]) => Bool,
-        () if has(&["double"]) => Double,
-        () if has(&["float"]) => Float,
-        () if has(&["half", "__half", "__nv_bfloat16"]) => Half,
-        () if has(&["char", "int8_t", "uint8_t"]) => Int8,
-        () if has(&["short", "int16_t", "uint16_t"]) => Int16,
-        () if has(&["long", "size_t", "ptrdiff_t", "int64_t", "uint64_t"]) => Int64,
-        () if has(&["int", "unsigned", "int32_t", "uint32_t"]) => Int32,
-        () => return None,
-    })
-}
-
-/// cuda-gdb names a variable's own space last in its type, as in `@generic int * @register`.
-pub fn storage_in_type(name: &str) -> Option<Storage> {
-    let own = name.rsplit(['*', '&']).next()?;
-    let space = own.split_once('@')?.1.split(|it: char| !it.is_ascii_alphabetic()).next()?;
-    Some(match space {
-        "register" => Storage::Register,
-        "local" => Storage::Local,
-        "shared" => Storage::Shared,
-        "global" => Storage::Global,
-        "constant" => Storage::Constant,
-        "parameter" => Storage::Parameter,
-        _ => return None,
-    })
 }

@@ -16,12 +16,13 @@ use warpcheck_core::model::{Act, Circumstances, Fact};
 use warpcheck_core::support::Version;
 
 use super::releases::tried;
-use super::{Coverage, Defect, Fit, Part, Releases, Severity, Sign, fitting};
+use super::{Coverage, Defect, Fit, Part, Releases, Severity, Sign, Trigger, fitting};
 
 /// How many lines are quoted for one defect.
 const QUOTED: usize = 4;
 /// A log that names more releases of cuda-gdb than this is taken for one of its first release.
 const SESSIONS: usize = 16;
+const SITUATIONS: usize = 32;
 
 /// What `explain` makes of a log.
 pub struct LogReport {
@@ -61,7 +62,7 @@ enum Evidence {
 struct Suspect<'a> {
     defect: &'a Defect,
     evidence: Evidence,
-    /// What must also hold, and the log does not show.
+    /// The simplest of the conditions that must also hold, and that the log does not show.
     condition: Option<String>,
     /// At first that of the session's cuda-gdb, and in the end that of the defect's part.
     release: Option<Version>,
@@ -78,7 +79,8 @@ struct Line {
     answer: String,
 }
 
-/// The defect's id, the unknown conditions, and the place of the log's cuda-gdb among its releases.
+/// The defect's id, the addresses of the unknown conditions and of the answer that the trigger
+/// foresees, and the place of the session's cuda-gdb among the log's.
 type Key<'a> = (&'a str, Evidence, Vec<usize>, usize);
 
 struct Collector<'a> {
@@ -86,6 +88,8 @@ struct Collector<'a> {
     /// It matches every message that gives a defect away.
     messages: Regex,
     debuggers: Vec<Option<Version>>,
+    /// The defects that can strike in each of the last situations, whatever is said in them.
+    situations: Vec<(Circumstances, Vec<&'a Defect>)>,
     suspects: BTreeMap<Key<'a>, Suspect<'a>>,
 }
 
@@ -97,7 +101,13 @@ impl<'a> Collector<'a> {
         // With Unicode, a word boundary would slow the search down on every line that is not ASCII.
         let messages = RegexBuilder::new(&any).unicode(false).build();
         let messages = messages.expect("the patterns are tested");
-        Self { defects, messages, debuggers: vec![None], suspects: BTreeMap::new() }
+        Self {
+            defects,
+            messages,
+            debuggers: vec![None],
+            situations: Vec::new(),
+            suspects: BTreeMap::new(),
+        }
     }
 
     fn session_of(&mut self, debugger: Option<&Version>) -> usize {
@@ -109,14 +119,36 @@ impl<'a> Collector<'a> {
         known.unwrap_or(0)
     }
 
+    /// A long session is in the same few situations again and again, and few defects concern each.
+    fn possible_in(&mut self, at: &Circumstances) -> &[&'a Defect] {
+        let is_same = |(it, _): &(Circumstances, _)| {
+            (it.act, it.kind, it.storage, &it.facts) == (at.act, at.kind, at.storage, &at.facts)
+        };
+        let place = self.situations.iter().position(is_same).unwrap_or_else(|| {
+            let can_hold = |trigger: &Trigger| {
+                trigger.when.iter().all(|it| it.holds(at) == Some(true))
+                    && trigger.only_if.iter().all(|it| it.holds(at) != Some(false))
+            };
+            let possible = self.defects.iter().filter(|it| it.triggers.iter().any(can_hold));
+            self.situations.truncate(SITUATIONS - 1);
+            self.situations.insert(0, (at.clone(), possible.collect()));
+            0
+        });
+        &self.situations[place].1
+    }
+
     fn add(&mut self, fit: &Fit<'a>, evidence: Evidence, answer: &Answer) {
         let (at, session) = (&answer.circumstances, self.session_of(answer.debugger));
-        let unknown = fit.unknown.iter().map(|it| std::ptr::from_ref(*it).addr()).collect();
-        let key = (fit.defect.id.as_str(), evidence, unknown, session);
+        let text = at.answer.as_deref().unwrap_or_default();
+        let seen =
+            fit.trigger.seen.iter().find(|it| evidence == Evidence::Refused && it.fits(text));
+        let unknown = fit.unknown.iter().map(|it| std::ptr::from_ref(*it).addr());
+        let parts = unknown.chain(seen.map(|it| std::ptr::from_ref(it).addr())).collect();
+        let key = (fit.defect.id.as_str(), evidence, parts, session);
         let suspect = self.suspects.entry(key).or_insert_with(|| Suspect {
             defect: fit.defect,
             evidence,
-            condition: (!fit.unknown.is_empty()).then(|| fit.unknown.iter().join(", and ")),
+            condition: fit.unknown.iter().map(ToString::to_string).min_by_key(String::len),
             release: self.debuggers[session].clone(),
             is_crash: at.holds(Fact::Crash) == Some(true),
             lines: Vec::new(),
@@ -133,8 +165,7 @@ impl<'a> Collector<'a> {
             })
         };
         let command = at.command.as_ref().filter(names_it).or(at.expression.as_ref()).cloned();
-        let text = at.answer.clone().unwrap_or_default();
-        suspect.lines.push(Line { number: answer.line, command, answer: text });
+        suspect.lines.push(Line { number: answer.line, command, answer: text.to_owned() });
     }
 }
 
@@ -144,7 +175,8 @@ impl Listener for Collector<'_> {
     }
 
     fn hear(&mut self, answer: &Answer) {
-        let fits = fitting(self.defects, &answer.circumstances);
+        let fits =
+            fitting(self.possible_in(&answer.circumstances).iter().copied(), &answer.circumstances);
         let is_shown = fits.first().is_some_and(|fit| fit.sign == Sign::Shows);
         for fit in fits.iter().filter(|fit| !is_shown || fit.sign == Sign::Shows) {
             if let Some(evidence) = evidence(fit, answer) {

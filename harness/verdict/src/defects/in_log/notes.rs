@@ -47,7 +47,7 @@ fn doubtful(list: &[Defect], group: &[&Suspect]) -> (String, Vec<String>) {
     let defect = known_defect(list, group[0]);
     let lead = format!("Do not trust these lines, because of the known defect {defect}. {summary}");
     let lines = group.iter().flat_map(|suspect| {
-        let only_if = suspect.condition.as_deref().map(|it| format!("Only if {}:", as_list(it)));
+        let only_if = suspect.condition.as_deref().map(|it| format!("Only if {it}:"));
         chain(only_if, quotes(suspect))
     });
     (lead, chain(lines, [format!("To check: {workaround}")]).collect())
@@ -59,7 +59,7 @@ fn refused(list: &[Defect], group: &[&Suspect]) -> (String, Vec<String>) {
     let lead = format!("A known defect may be behind this. {}", lines.take(2).map(quote).join(" "));
     let candidate = |suspect: &&Suspect| {
         let Defect { summary, workaround, .. } = suspect.defect;
-        let condition = suspect.condition.as_deref().map(|it| format!(", if {}", as_list(it)));
+        let condition = suspect.condition.as_deref().map(|it| format!(", if {it}"));
         let summary = if condition.is_none() || group.len() == 1 { summary } else { "" };
         format!(
             "{}{}. {summary} {workaround}",
@@ -98,9 +98,4 @@ fn quote(line: &Line) -> String {
         Some(command) if command != answer => format!("Line {number}: `{command}` gave {answer}."),
         _ => format!("Line {number}: {answer}."),
     }
-}
-
-/// `a, b or c` for `a or b or c`.
-fn as_list(alternatives: &str) -> String {
-    alternatives.replacen(" or ", ", ", alternatives.matches(" or ").count().saturating_sub(1))
 }

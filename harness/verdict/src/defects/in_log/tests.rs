@@ -32,6 +32,8 @@ fn report(release: &str, lines: &[&str]) -> LogReport {
 #[case("raw-write-lost", "13.1", "13.2", &[STOP, "(cuda-gdb) p name\n$1 = 0x7fffd7e00000 \"\"\n"])]
 #[case("generic-reads-fail", "12.4", "12.9", &[STOP, "(cuda-gdb) p *(int *) 0x7fffd7e00000\n$1 = 0\n"])]
 #[case("step-moves-focus", "12.9", "13.0", &[STOP, "(cuda-gdb) step\n[Switching focus to CUDA kernel 0, grid 1, block (0,0,0), thread (0,0,0)]\n"])]
+#[case("step-moves-focus", "12.9", "13.0", &["3-cuda-focus-switch thread (6,0,0)\n3^done,CudaFocus={threadIdx=\"(6,0,0)\"}\n5-exec-step\n*stopped,CudaFocus={device=\"0\",threadIdx=\"(0,0,0)\"}\n"])]
+#[case("core-frame-by-name-crashes", "12.4", "12.9", &["Opening GPU coredump: a.core\n(cuda-gdb) f function hold\nFatal signal: Segmentation fault\n"])]
 #[case("gdbserver-crashes-at-start", "12.4", "13.2", &[SERVER_CRASH])]
 #[case("run-after-core-crashes", "13.1", "13.2", &["Opening GPU coredump: a.core\n(cuda-gdb) run\ngdb/progspace.c:152: internal-error: remove_objfile: Assertion failed.\n"])]
 fn a_defect_is_named_for_its_releases_and_for_a_log_with_none(
@@ -92,6 +94,16 @@ fn a_defect_that_shows_is_the_finding_and_its_workaround_the_fix() {
     let findings = report("13.1", &lines).diagnosis.findings;
     assert_eq!(findings.iter().map(|it| it.cause).collect_vec(), [Cause::CommandFailed]);
     assert!(findings[0].fix.contains("first-core-disassembly-fails"));
+}
+
+#[test]
+fn each_kind_of_error_has_one_note_with_all_its_candidates() {
+    let errors = "(cuda-gdb) p odd\n$1 = <optimized out>\n(cuda-gdb) p done\nNo symbol \"done\" in current context.\n";
+    let notes = report("13.2", &[STOP, errors]).defect_notes;
+    let has = |note: &String| {
+        ["print odd", "print done", "bool-has-no-location"].map(|it| note.contains(it))
+    };
+    assert_eq!(notes.iter().map(has).collect_vec(), [[true, false, true], [false, true, true]]);
 }
 
 #[test]
