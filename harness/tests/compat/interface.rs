@@ -35,7 +35,7 @@ fn uncommented(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The keys of a defect that its `triggers` have replaced. The changelog has the upgrade step.
-const REPLACED_KEYS: [&str; 1] = ["[].signatures"];
+const REPLACED_KEYS: [&str; 2] = ["[].signatures", "[].in_logs"];
 
 #[track_caller]
 fn assert_has_all(found: &BTreeSet<String>, recorded: &str, place: &str) {

@@ -53,9 +53,6 @@ pub struct Defect {
     /// The ways in which it can show in any program.
     #[serde(default, rename(deserialize = "trigger"))]
     pub triggers: Vec<Trigger>,
-    /// The words that a log which shows it holds, all of them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub in_logs: Vec<String>,
 }
 
 /// What a defect costs a developer, the worst first.
