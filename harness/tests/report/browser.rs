@@ -67,6 +67,7 @@ impl Browser {
         for url in ["about:blank".to_owned(), format!("file://{file}{hash}")] {
             self.post("/url", json!({ "url": url }));
         }
+        self.wait_for("document.querySelector('#shown').textContent");
     }
 
     /// The value of a JavaScript expression, once the page has drawn what was pending.
@@ -84,6 +85,28 @@ impl Browser {
     pub fn text(&self, selector: &str) -> String {
         let text = self.eval(&format!("document.querySelector('{selector}').textContent"));
         text.as_str().unwrap().to_owned()
+    }
+
+    /// The text of each element that matches.
+    #[track_caller]
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let all =
+            format!("[...document.querySelectorAll('{selector}')].map((it) => it.textContent)");
+        serde_json::from_value(self.eval(&all)).unwrap()
+    }
+
+    /// Waits until a JavaScript expression is true. WebDriver gives up after 30 seconds.
+    #[track_caller]
+    pub fn wait_for(&self, expression: &str) {
+        let poll = format!("const poll = () => ({expression}) ? done() : setTimeout(poll, 10);");
+        self.eval(&format!("new Promise((done) => {{ {poll} poll(); }})"));
+    }
+
+    /// Types into the element, in place of what it held.
+    pub fn fill(&self, selector: &str, text: &str) {
+        self.eval(&format!("document.querySelector('{selector}').select()"));
+        self.eval(&format!("document.querySelector('{selector}').focus()"));
+        self.press(&Vec::from_iter(text.split_inclusive(|_| true)));
     }
 
     pub fn count(&self, selector: &str) -> Value {
@@ -109,6 +132,16 @@ impl Browser {
         self.post(
             "/goog/cdp/execute",
             json!({ "cmd": "Emulation.setEmulatedMedia", "params": params }),
+        );
+    }
+
+    /// Shows pages as a screen of this width does. Below 600 pixels it is a phone's.
+    pub fn set_width(&self, width: u32) {
+        let params =
+            json!({ "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 600 });
+        self.post(
+            "/goog/cdp/execute",
+            json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": params }),
         );
     }
 

@@ -1,46 +1,7 @@
-// One cell's details, which open when the page's address ends in the cell's id.
-
-const dialog = /** @type {HTMLDialogElement} */ (byId("cell"));
+// One cell's details.
 
 /** Parsed when the first cell is opened. @type {Record<string, string> | undefined} */
 let transcripts;
-
-/** A titled section, or nothing if it has no content. @param {string} title @param {Child[]} children */
-function section(title, children) {
-  if (!children.some(Boolean)) return null;
-  return element("section", {}, [element("h3", {}, [title]), ...children]);
-}
-
-/** @param {string} title @param {Child} child */
-function folded(title, child) {
-  return child ? element("details", {}, [element("summary", {}, [title]), child]) : null;
-}
-
-/** @param {string | null | undefined} text */
-function paragraph(text, className = "lines") {
-  return text ? element("p", { class: className }, [text]) : null;
-}
-
-/** @param {Child[][]} rows */
-function table(rows) {
-  /** @param {Child[]} cells */
-  const row = (cells) =>
-    element(
-      "tr",
-      {},
-      cells.map((cell) => element("td", {}, [cell])),
-    );
-  return rows.length > 0 && element("table", {}, rows.map(row));
-}
-
-/** Preformatted lines, each with its own CSS class. @param {string} text @param {(line: string) => string} className */
-function listing(text, className = () => "") {
-  const lines = text
-    .trimEnd()
-    .split("\n")
-    .map((line) => element("span", { class: className(line) }, [`${line}\n`]));
-  return element("pre", { tabindex: "0" }, lines);
-}
 
 /** @param {string} line */
 function diffClass(line) {
@@ -91,7 +52,7 @@ function transcript(id, cell) {
 }
 
 /** @param {Slot} slot @param {Cell} cell @returns {Child[]} */
-function details({ id }, cell) {
+function details({ id, column }, cell) {
   const tries = cell.tries.map(({ outcome, cause, reason }) => {
     return [symbol(outcome, false), [outcome, cause, reason].filter(Boolean).join(", ")];
   });
@@ -100,6 +61,9 @@ function details({ id }, cell) {
     paragraph(cell.node && `It ran on ${cell.node}.`, "quiet"),
     paragraph(cell.shared_try, "quiet"),
     ...cell.notes.map((note) => paragraph(note, "quiet")),
+    section("Known defects", [
+      defectList(data.defects.filter(({ id }) => cell.defects.includes(id))),
+    ]),
     section("Findings", cell.findings.map(findingCard)),
     section("History, oldest first", [historyStrip(cell), paragraph(cell.first_failure)]),
     section("Failed checks", [table(cell.failed_checks.map((check) => [check]))]),
@@ -109,43 +73,24 @@ function details({ id }, cell) {
     section("Bug report", [
       cell.reportable && listing(`warpcheck report RUN --format issue --cell ${id}`),
     ]),
+    reproducer(scenarios[column].name),
     folded("Facts", table(Object.entries(data.facts[cell.facts]))),
     folded("Snapshot", cell.snapshot !== null && listing(data.snapshots[cell.snapshot])),
     folded("Transcript", transcript(id, cell)),
   ];
 }
 
-/** @param {Row} row @param {Slot} slot */
-function openCell(row, slot) {
+/** @param {Placed} placed @returns {Child[]} */
+function cellView({ row, slot }) {
   const { name, about } = scenarios[slot.column];
   const { cell } = slot;
   const baseline = cell?.baseline ? ` · baseline: ${cell.baseline}` : "";
   const time = cell ? ` · ${cell.seconds.toFixed(2)} s` : "";
-  const content = element("div", {}, [
-    element("form", { method: "dialog" }, [element("button", {}, ["Close"])]),
-    element("h2", { id: "cell-title" }, [symbol(slot.status, slot.unexpected), name]),
+  return [
+    element("h2", {}, [symbol(slot.status, slot.unexpected), name]),
     paragraph(about, "quiet"),
     paragraph(row.name, "stack"),
     paragraph(inWords(slot) + baseline + time, "emphasis"),
     ...(cell ? details(slot, cell) : [paragraph("This cell was planned and has no result.")]),
-  ]);
-  dialog.replaceChildren(content);
-  if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
+  ];
 }
-
-function followAddress() {
-  for (const row of data.rows) {
-    const slot = row.slots.find(({ id }) => `#${id}` === location.hash);
-    if (slot) return openCell(row, slot);
-  }
-  dialog.close();
-}
-
-dialog.addEventListener("close", () => {
-  if (!dialog.open) history.replaceState(null, "", location.pathname + location.search);
-});
-// The content fills the dialog, so a click on the dialog element is a click on the backdrop.
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-addEventListener("hashchange", followAddress);
-followAddress();

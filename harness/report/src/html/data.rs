@@ -1,23 +1,31 @@
 //! The data that the page's script reads. `types.d.ts` describes the same shapes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 use warpcheck_core::catalogue::{Cause, Finding};
-use warpcheck_core::model::{Cell, Facts, Outcome, StepResult, Try, Verdict};
+use warpcheck_core::model::{Cell, Facts, Outcome, Reproducer, Run, StepResult, Try, Verdict};
+use warpcheck_core::support::Version;
+use warpcheck_verdict::defects::{AtFault, Defect, Severity};
 
+use super::compatibility::{self, Obstacle, defects_in, is_unexplained};
 use super::transcripts::Transcripts;
 use crate::cell::{is_reportable, shared_try, stored_stops};
 use crate::scenarios::ScenarioRow;
 use crate::status::{Status, Word};
 use crate::summary::Summary;
 use crate::versions::Label;
-use crate::{History, StoredRun, nodes};
+use crate::{History, StoredRun, defects, nodes};
 
 #[derive(Serialize)]
 struct Data<'a> {
+    compatibility: compatibility::Table<'a>,
+    /// Those that the run met, the worst first.
+    defects: Vec<KnownDefect>,
+    /// By scenario.
+    reproducers: BTreeMap<&'a str, &'a Reproducer>,
     axes: &'a [&'static str],
     /// In the order in which they are shown.
     scenarios: Vec<ScenarioRow<'a>>,
@@ -29,11 +37,47 @@ struct Data<'a> {
 }
 
 #[derive(Serialize)]
+struct KnownDefect {
+    id: &'static str,
+    summary: &'static str,
+    severity: Severity,
+    at_fault: AtFault,
+    /// The tool whose releases `wrong` and `right` name.
+    tool: String,
+    /// The packager, if only that packager's build has the defect.
+    build: Option<&'static str>,
+    wrong: &'static [Version],
+    right: &'static [Version],
+    intermittent: bool,
+    control: &'static str,
+    workaround: &'static str,
+}
+
+impl From<&'static Defect> for KnownDefect {
+    fn from(defect: &'static Defect) -> Self {
+        Self {
+            id: &defect.id,
+            summary: &defect.summary,
+            severity: defect.severity,
+            at_fault: defect.at_fault,
+            tool: defect.part.to_string(),
+            build: defect.build.as_deref(),
+            wrong: &defect.wrong,
+            right: &defect.right,
+            intermittent: defect.intermittent,
+            control: &defect.control,
+            workaround: &defect.workaround,
+        }
+    }
+}
+
+#[derive(Serialize)]
 struct Row<'a> {
     name: String,
     labels: &'a [Label<'a>],
     passes: String,
     host: &'a str,
+    obstacle: Option<Obstacle>,
     slots: Vec<Slot<'a>>,
 }
 
@@ -53,7 +97,9 @@ struct Details<'a> {
     outcome: Outcome,
     verdict: Verdict,
     cause: Option<Cause>,
-    defect: Option<&'a str>,
+    defects: Vec<&'static str>,
+    /// Whether something went wrong that none of the known defects explains.
+    unexplained: bool,
     reason: Option<&'a str>,
     baseline: Option<Outcome>,
     seconds: f64,
@@ -100,12 +146,13 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
         outcome: cell.outcome(),
         verdict: cell.verdict(),
         cause: cell.cause(),
-        defect: cell.defect(),
+        defects: defects_in(cell).into_iter().map(|defect| &*defect.id).collect(),
+        unexplained: is_unexplained(cell),
         reason: cell.reason(),
         baseline: cell.baseline(),
         seconds: cell.seconds,
         findings: cell.findings(),
-        notes: stored_stops(cell).into_iter().chain(cell.notes()).collect(),
+        notes: chain!(stored_stops(cell), unlisted_defect(cell), cell.notes()).collect(),
         steps: &cell.steps,
         failed_checks: cell.failed_checks(),
         reportable: is_reportable(cell),
@@ -142,10 +189,15 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
             labels: &row.labels,
             passes: row.passes(),
             host: &row.host,
+            obstacle: Obstacle::of(row),
             slots,
         });
     }
+    let met = stored.run.cells.iter().flat_map(defects_in).unique_by(|defect| &defect.id);
     let data = Data {
+        compatibility: compatibility::Table::of(&stored.run, matrix),
+        defects: met.sorted_by_key(|it| (it.severity, &it.id)).map_into().collect(),
+        reproducers: reproducers(&stored.run),
         axes: &matrix.axes,
         scenarios: summary.scenarios(),
         rows,
@@ -154,6 +206,18 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
         snapshots: snapshots.into_values(),
     };
     (embedded(&data), embedded(&transcripts.read(stored)))
+}
+
+/// What became of the defect that a stored cell names, if the list no longer has it.
+fn unlisted_defect(cell: &Cell) -> Option<String> {
+    cell.defect().filter(|id| defects::find(id).is_none()).map(defects::describe)
+}
+
+/// Those of the built-in scenarios that failed. A page is published, so it has no user's sources.
+fn reproducers(run: &Run) -> BTreeMap<&str, &Reproducer> {
+    let failed = run.cells.iter().filter(|it| it.outcome().is_failure() && !it.is_users_scenario);
+    let stored = failed.filter_map(|cell| Some((&*cell.scenario, run.reproducer(cell)?)));
+    stored.filter(|(_, reproducer)| reproducer.area.is_some()).collect()
 }
 
 /// JSON that cannot end the `script` element that holds it.

@@ -1,6 +1,8 @@
 //! A run as one HTML page that needs no network. The summary is plain HTML. The page's script
-//! draws the matrix and each cell's details from the JSON that [`data`] makes.
+//! draws the compatibility table, the matrix and all details from the JSON that [`data`] makes.
 
+mod activities;
+mod compatibility;
 mod data;
 mod page;
 mod transcripts;

@@ -4,13 +4,12 @@ use askama::Template;
 use warpcheck_core::catalogue::Finding;
 use warpcheck_core::support::Exit;
 use warpcheck_core::support::text;
-use warpcheck_verdict::defects::Defect;
 
 use super::data;
 use crate::cell::is_unexpected;
 use crate::summary::{Group, Summary};
 use crate::versions::Label;
-use crate::{History, StoredRun, defects, explored, nodes};
+use crate::{History, StoredRun, explored, nodes};
 
 /// The most cards in a section. The other groups are only counted, since the matrix has every cell.
 const CARDS: usize = 50;
@@ -25,10 +24,10 @@ pub struct Page<'a> {
     shared: Vec<(&'static str, Label<'a>)>,
     missing: Vec<String>,
     new_releases: Vec<String>,
-    /// The sections above the matrix.
+    /// The sections between the compatibility table and the matrix.
     nodes: Section<'a>,
     changes: Section<'a>,
-    /// The sections below the matrix.
+    /// The folded sections below the matrix.
     rest: Vec<Section<'a>>,
     tables: Vec<explored::Table>,
     notes: Vec<String>,
@@ -64,7 +63,6 @@ struct Card<'a> {
     lines: Vec<String>,
     first_failure: Option<String>,
     finding: Option<&'a Finding>,
-    defect: Option<&'static Defect>,
     diff: Option<&'a str>,
 }
 
@@ -81,7 +79,6 @@ impl<'a> Page<'a> {
             lines: vec![group.scenarios()],
             first_failure: history.first_failure(group.first()),
             finding: None,
-            defect: None,
             diff: None,
         };
         let full = |tone, group: &Group<'a>| Card {
@@ -98,11 +95,6 @@ impl<'a> Page<'a> {
         let unexpected = summary.unexpected.iter().map(|group| full(Tone::Bad, group));
         let fixed = summary.fixed.iter().map(|group| brief(Tone::Good, group));
         let known = summary.known.iter().map(|group| full(Tone::Known, group));
-        let defects = summary.defects.iter().map(|group| Card {
-            badge: "defect".into(),
-            defect: defects::find(&group.title),
-            ..brief(Tone::Known, group)
-        });
         let untested = summary.untested.iter().map(|group| brief(Tone::Incomplete, group));
         let remarks = summary.snapshots.iter().filter(|(_, group)| !is_unexpected(group.first()));
         let remarks = remarks.map(|(_, group)| full(Tone::Good, group));
@@ -128,7 +120,6 @@ impl<'a> Page<'a> {
             nodes: Section::of(nodes::TITLE, odd_nodes),
             changes: Section::of("What changed", unexpected.chain(fixed)),
             rest: vec![
-                Section::of("Known defects", defects),
                 Section::of("Known failures", known),
                 Section::of("Not tested", untested),
                 Section::of("Reused", summary.reused.iter().map(|group| remark("reused", group))),

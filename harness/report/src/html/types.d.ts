@@ -1,12 +1,66 @@
 // The data that data.rs writes for the page's script.
 
 interface Data {
+  compatibility: { columns: Column[]; lines: Line[]; absent: string[] };
+  defects: Defect[];
+  reproducers: Record<string, Reproducer>;
   axes: string[];
   scenarios: Scenario[];
   rows: Row[];
   runs: string[];
   facts: Record<string, string>[];
   snapshots: string[];
+}
+
+interface Column {
+  id: string;
+  debugger: string;
+  toolkit: string;
+  driver: string;
+  arch: string;
+  condition: string;
+  stacks: number[];
+}
+
+interface Line {
+  id: string;
+  title: string;
+  scenarios: number[];
+  support: Support[];
+}
+
+interface Support {
+  level: string;
+  has_unexplained: boolean;
+  passed: number;
+  untested: number;
+}
+
+interface Level {
+  symbol: string;
+  word: string;
+  meaning: string;
+}
+
+interface Defect {
+  id: string;
+  summary: string;
+  severity: string;
+  at_fault: string;
+  tool: string;
+  build: string | null;
+  wrong: string[];
+  right: string[];
+  intermittent: boolean;
+  control: string;
+  workaround: string;
+}
+
+interface Reproducer {
+  sources: Record<string, string>;
+  build: string[];
+  script: string[];
+  debug: string;
 }
 
 interface Scenario {
@@ -27,6 +81,7 @@ interface Row {
   labels: Label[];
   passes: string;
   host: string;
+  obstacle: { cannot_debug: boolean; reason: string; cell: string | null } | null;
   slots: Slot[];
 }
 
@@ -42,7 +97,8 @@ interface Cell {
   outcome: string;
   verdict: string;
   cause: string | null;
-  defect: string | null;
+  defects: string[];
+  unexplained: boolean;
   reason: string | null;
   baseline: string | null;
   seconds: number;
@@ -78,8 +134,14 @@ interface Step {
   failure?: { expected: string; seen: string };
 }
 
-/** Gives the value of a cell that one filter compares. */
-type FilterValue = (row: Row, slot: Slot) => string;
+/** A cell and its stack. */
+interface Placed {
+  row: Row;
+  slot: Slot;
+}
+
+/** Gives the value of a cell that one filter compares, if the cell has one. */
+type FilterValue = (row: Row, slot: Slot) => string[];
 
 /** What an element may hold. An empty value is left out. */
 type Child = Node | string | null | undefined | false;
