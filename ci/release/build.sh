@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds a binary that runs on glibc 2.17 (RHEL 7) and later, with conda-forge's compilers.
+# Builds the program once, for glibc 2.17 (RHEL 7) and later, with conda-forge's compilers. OUT gets
+# it as a wheel and as a plain binary, with the licences of its dependencies.
 #
 # Usage: ci/release/build.sh x86_64|aarch64 [OUT]    (OUT is target/dist by default)
-# Needs micromamba, on x86-64 Linux.
+# Needs micromamba and cargo, on x86-64 Linux.
 set -euo pipefail
 
 readonly GLIBC=2.17
@@ -23,21 +24,24 @@ tools=$prefix/bin/$arch-conda-linux-gnu
 
 # rustc must have exactly the version of the target's standard library, and old packages of that
 # library do not declare this. So the library is installed first, and rustc is pinned to it.
-if [[ ! -x $prefix/bin/cargo ]]; then
+if [[ ! -x $prefix/bin/maturin ]]; then
   options=(--yes --quiet --prefix "$prefix" --override-channels --channel conda-forge)
   library=rust-std-$target
   # A mirror may hold the target's library only for a Rust that is too old for the locked crates.
   micromamba create "${options[@]}" --dry-run "$library>=$oldest_rust" &>/dev/null || library='rust-src'
   micromamba create "${options[@]}" "$library>=$oldest_rust"
   rust=$(basename "$prefix/conda-meta/$library"-*.json | grep -oP "^$library-\K[^-]+")
-  micromamba install "${options[@]}" "rust=$rust" "$library=$rust" patchelf \
+  micromamba install "${options[@]}" "rust=$rust" "$library=$rust" maturin patchelf wheel \
     "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
 fi
 
-build=(cargo build --release --locked --target "$target" --target-dir "$work")
+wheels=$work/wheels-$arch
+rm -rf "$wheels"
+build=(maturin build --release --target "$target" --target-dir "$work" --out "$wheels"
+  --compatibility manylinux2014 --auditwheel check)
 if [[ ! -d $prefix/lib/rustlib/$target ]]; then
   echo "note: the channel has no rust-std-$target >= $oldest_rust, so it is built from source" >&2
-  build=(RUSTC_BOOTSTRAP=1 "${build[@]}" -Zbuild-std)
+  build=(RUSTC_BOOTSTRAP=1 "${build[@]}" -Z build-std)
 fi
 
 cd "$root"
@@ -46,11 +50,10 @@ env PATH="$prefix/bin:$PATH" \
   "CC_$variable=$tools-gcc" "AR_$variable=$tools-ar" "CARGO_TARGET_${variable^^}_LINKER=$tools-gcc" \
   "${build[@]}"
 
-# conda's gcc points the loader at its own prefix, which no user has.
-binary=$out/warpcheck-$arch-linux
-install -D "$work/$target/release/warpcheck" "$binary"
-"$prefix/bin/patchelf" --remove-rpath "$binary"
+cargo install --quiet --locked --debug --root "$work/tools" cargo-bundle-licenses@5.0.0
+PATH=$work/tools/bin:$prefix/bin:$PATH ci/release/package.sh "$arch" "$wheels"/*.whl "$out"
 
+binary=$out/warpcheck-$arch-linux
 newest=$("$tools-readelf" --version-info "$binary" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
 if [[ $(printf '%s\n' "$newest" "$GLIBC" | sort -V | tail -n 1) != "$GLIBC" ]]; then
   echo "error: $binary needs glibc $newest" >&2
@@ -62,5 +65,4 @@ if grep -vE '\[(lib(c|m|dl|rt|pthread|util|gcc_s)\.so|ld-linux)' <<<"$needed"; t
   echo "error: $binary needs the libraries above, which not every system has" >&2
   exit 1
 fi
-(cd "$out" && sha256sum "${binary##*/}" >"$binary.sha256")
-echo "$binary"
+ls "$out"/*"$arch"*

@@ -1,20 +1,22 @@
 #!/usr/bin/env bash
 # The checks before a release that take too long for .ci/run. They test the last commit.
 #
-# Usage: ci/release/check.sh [crate] [git] [x86_64] [aarch64]    (all four by default)
-#   crate, git  install from `cargo package`'s crates or a git URL, and run the smoke test
-#   x86_64      build the release binary, and run the smoke test
-#   aarch64     build the release binary
-# The smoke test runs the no-gpu scenarios outside the checkout, and never as root. It needs
-# conda-forge, and no GPU.
+# Usage: ci/release/check.sh [CHECK...]    (all of them by default)
+#   crate, git       install with cargo, from `cargo package`'s crates or a git URL; the smoke test
+#   pip              install with pip from a git URL; the smoke test
+#   x86_64, aarch64  build the release files into $DIST, which is target/dist by default
+#   wheel            install this machine's wheel from $DIST; the smoke test, and a run in a container
+# The smoke test runs the no-gpu scenarios outside the checkout, and never as root. The checks need
+# conda-forge, python3 with venv and Docker, and no GPU.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT
 chmod 755 "$work"
-# One folder for both installs, so that the dependencies are built once.
+# One folder for all installs, so that the dependencies are built once.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+dist=$(realpath -m "${DIST:-$root/target/dist}")
 
 smoke_test() {
   local program=$1 home=$work/home as_user=()
@@ -52,6 +54,18 @@ install_packaged_crates() (
   rm -r "$registry"
 )
 
+check_wheel() {
+  local binary program=$work/wheel/bin/warpcheck
+  binary=$dist/warpcheck-$(uname -m)-linux
+  python3 -m venv "$work/wheel"
+  "$work/wheel/bin/pip" install --no-index --find-links "$dist" warpcheck
+  # So the tests of the wheel's program hold for the plain binary too.
+  cmp "$program" "$binary"
+  cmp "$work"/wheel/lib/*/site-packages/warpcheck-*.dist-info/licenses/THIRD-PARTY.yaml "$binary.licenses.yaml"
+  smoke_test "$program"
+  env --chdir="$work" "$program" run --sandbox container --driver stored --toolkit 13.2 --tag smoke
+}
+
 check() {
   case $1 in
     crate)
@@ -63,16 +77,18 @@ check() {
         --root "$work/git" warpcheck
       smoke_test "$work/git/bin/warpcheck"
       ;;
-    x86_64)
-      "$root/ci/release/build.sh" x86_64 "$work/dist"
-      smoke_test "$work/dist/warpcheck-x86_64-linux"
+    pip)
+      python3 -m venv "$work/pip"
+      "$work/pip/bin/pip" install "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+      smoke_test "$work/pip/bin/warpcheck"
       ;;
-    aarch64) "$root/ci/release/build.sh" aarch64 "$work/dist" ;;
-    *) echo "usage: check.sh [crate] [git] [x86_64] [aarch64]" >&2 && exit 2 ;;
+    x86_64 | aarch64) "$root/ci/release/build.sh" "$1" "$dist" ;;
+    wheel) check_wheel ;;
+    *) echo "usage: check.sh [crate] [git] [pip] [x86_64] [aarch64] [wheel]" >&2 && exit 2 ;;
   esac
 }
 
-(($#)) || set -- crate git x86_64 aarch64
+(($#)) || set -- crate git pip x86_64 aarch64 wheel
 for name; do
   check "$name"
   echo "ok: $name"

@@ -1,5 +1,5 @@
-# For .github/workflows/ in warpcheck's own repository: a tag becomes a draft release with one
-# binary for x86-64 and one for aarch64.
+# For .github/workflows/ in warpcheck's own repository: a tag becomes a draft release with a
+# wheel and a binary for each of x86-64 and aarch64.
 name: release
 
 on:
@@ -19,7 +19,7 @@ jobs:
       - run: rustup update stable
       - name: The tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid | sed 's/.*[#@]//')"
-      - run: ci/release/check.sh crate git
+      - run: ci/release/check.sh crate git pip
 
   build:
     strategy:
@@ -35,8 +35,25 @@ jobs:
           name: ${{ matrix.arch }}
           path: dist
 
+  # Tries the very files that are published, each on its own kind of processor.
+  try:
+    needs: build
+    strategy:
+      matrix:
+        include:
+          - { arch: x86_64, runner: ubuntu-latest }
+          - { arch: aarch64, runner: ubuntu-24.04-arm }
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
+        with:
+          name: ${{ matrix.arch }}
+          path: dist
+      - run: DIST=dist ci/release/check.sh wheel
+
   publish:
-    needs: [check, build]
+    needs: [check, try]
     runs-on: ubuntu-latest
     permissions:
       contents: write
