@@ -8,6 +8,7 @@ mod defects;
 mod doctor;
 mod explain;
 mod explore;
+mod init;
 mod packages;
 mod provision;
 mod report;

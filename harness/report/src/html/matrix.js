@@ -159,6 +159,7 @@ scroller.addEventListener("scroll", () => isNearEnd() && drawMoreLines());
 function drawMatrix() {
   const stacks = filtered();
   matrix.replaceChildren(head(stacks), element("tbody", {}));
+  scroller.scrollTop = 0;
   undrawn = body(stacks);
   drawMoreLines();
   resetTabStop(matrix);

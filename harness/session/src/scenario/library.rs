@@ -76,7 +76,8 @@ pub fn from_paths(paths: &[Utf8PathBuf]) -> Result<Vec<Scenario>> {
     }
 }
 
-/// A folder with no scenario is an error, or else a wrong path would read as nothing to check.
+/// A folder with no scenario is an error, or else a wrong path would read as nothing to check. One
+/// with a `.gitkeep`, as `init` makes it, is meant to be empty at first.
 fn scenario_files(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     let mut found = Vec::new();
     for entry in fs_err::read_dir(folder).map_err(Error::input_from)? {
@@ -86,7 +87,7 @@ fn scenario_files(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
             found.push(Utf8PathBuf::try_from(entry.path()).map_err(Error::input_from)?);
         }
     }
-    if found.is_empty() {
+    if found.is_empty() && !folder.join(".gitkeep").exists() {
         return Err(Error::input(format!("{folder}: this folder holds no scenario (NAME.toml)")));
     }
     Ok(found.into_iter().sorted().collect())
