@@ -232,7 +232,7 @@ fn hostile_text_stays_text(browser: &Browser, project: &Project) {
     browser.click("dialog .cells a");
     assert!(browser.text("dialog[open] details:last-child").contains(HOSTILE));
     assert_eq!(browser.count("img"), 0);
-    assert!(browser.eval("document.title").as_str().unwrap().starts_with("warpcheck: "));
+    assert!(browser.eval("document.title").as_str().unwrap().starts_with("warpcheck: Failed"));
 }
 
 fn ten_thousand_cells_are_drawn(browser: &Browser, project: &Project) {

@@ -20,7 +20,7 @@ const headAxes = /** @type {const} */ ([
 /** @param {Column} column */
 function columnName(column) {
   const named = headAxes.filter((axis) => column[axis]);
-  return named.map((axis) => `${AXES[axis] ?? axis} ${column[axis]}`).join(", ");
+  return named.map((axis) => `${data.axis_names[axis]} ${column[axis]}`).join(", ");
 }
 
 /** @param {Column} column @returns {Placed[]} */
@@ -45,7 +45,7 @@ function compatibilityHead() {
   const rows = headAxes.map((axis) => {
     const boxes = runsOf(columns, (column) => (axis === "debugger" ? column.debugger : column.id));
     return element("tr", {}, [
-      element("th", { scope: "row" }, [AXES[axis] ?? axis]),
+      element("th", { scope: "row" }, [data.axis_names[axis]]),
       ...boxes.map((box) => {
         const attributes = { scope: "col", colspan: `${box.length}`, title: box[0][axis] };
         const text = release(

@@ -11,6 +11,7 @@ use warpcheck_session::scenario::{self, Scenario};
 use warpcheck_verdict::defects::{Defect, Severity};
 
 use super::activities::Activity;
+use crate::ability::Ability;
 use crate::cell::{is_blocked, is_unexpected};
 use crate::matrix::{Matrix, Row};
 use crate::{defects, versions};
@@ -145,9 +146,8 @@ fn columns<'a>(matrix: &Matrix<'a>) -> Vec<Column<'a>> {
 impl Obstacle {
     pub fn of(row: &Row) -> Option<Self> {
         let cells = row.slots.values().flatten().copied();
-        let is_control = |cell: &&Cell| cell.scenario == scenario::CONTROL;
-        if let Some(cell) = cells.clone().filter(is_control).find(|it| it.outcome().is_failure()) {
-            let reason = cell.findings().first()?.summary.clone();
+        let ability = Ability::of(row);
+        if let (Ability::Cannot(cell), Some(reason)) = (ability, ability.reason()) {
             return Some(Self { cannot_debug: true, reason, cell: Some(row.id(&cell.scenario)) });
         }
         if cells.clone().any(|cell| cell.outcome().is_tested()) {

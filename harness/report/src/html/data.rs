@@ -6,7 +6,9 @@ use std::hash::Hash;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 use warpcheck_core::catalogue::{Cause, Finding};
-use warpcheck_core::model::{Cell, Facts, Outcome, Reproducer, Run, StepResult, Try, Verdict};
+use warpcheck_core::model::{
+    Cell, Facts, Outcome, Reproducer, Run, StackKey, StepResult, Try, Verdict,
+};
 use warpcheck_core::support::Version;
 use warpcheck_verdict::defects::{AtFault, Defect, Severity};
 
@@ -16,7 +18,7 @@ use crate::cell::{is_reportable, shared_try, stored_stops};
 use crate::scenarios::ScenarioRow;
 use crate::status::{Status, Word};
 use crate::summary::Summary;
-use crate::versions::Label;
+use crate::versions::{Label, axis_name};
 use crate::{History, StoredRun, defects, nodes};
 
 #[derive(Serialize)]
@@ -27,6 +29,8 @@ struct Data<'a> {
     /// By scenario.
     reproducers: BTreeMap<&'a str, &'a Reproducer>,
     axes: &'a [&'static str],
+    /// What an engineer calls each axis.
+    axis_names: BTreeMap<&'static str, &'static str>,
     /// In the order in which they are shown.
     scenarios: Vec<ScenarioRow<'a>>,
     rows: Vec<Row<'a>>,
@@ -199,6 +203,7 @@ pub fn of<'a>(stored: &'a StoredRun, summary: &Summary<'a>, history: &History) -
         defects: met.sorted_by_key(|it| (it.severity, &it.id)).map_into().collect(),
         reproducers: reproducers(&stored.run),
         axes: &matrix.axes,
+        axis_names: StackKey::default().labels().map(|(axis, _)| (axis, axis_name(axis))).into(),
         scenarios: summary.scenarios(),
         rows,
         runs: history.started(),

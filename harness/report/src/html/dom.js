@@ -17,15 +17,6 @@ const SYMBOLS = {
   missing: "?",
 };
 
-/** The axes by their names in a CUDA engineer's words. @type {Record<string, string>} */
-const AXES = {
-  debugger: "cuda-gdb",
-  toolkit: "nvcc",
-  arch: "GPU",
-  gpu: "GPU passthrough",
-  condition: "planted fault",
-};
-
 /** @type {Data} */
 const data = JSON.parse(byId("data").textContent ?? "");
 
@@ -173,7 +164,7 @@ function stackParts({ labels, host }) {
     const [axis, beside] = [data.axes[at], labelBesideVersion(label)];
     return (
       label.text &&
-      `${AXES[axis] ?? axis} ${label.version ?? label.text}${beside ? ` (${beside})` : ""}`
+      `${data.axis_names[axis]} ${label.version ?? label.text}${beside ? ` (${beside})` : ""}`
     );
   });
   return [...parts.reverse(), host && `on ${host}`].filter(Boolean);

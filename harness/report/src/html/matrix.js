@@ -27,7 +27,7 @@ function drawFilters() {
     const sorted = [...values].sort(new Intl.Collator("en", { numeric: true }).compare);
     const options = sorted.map((value) => new Option(value, value));
     const select = element("select", { name }, [new Option("all", ""), ...options]);
-    filters.append(element("label", {}, [AXES[name] ?? name, select]));
+    filters.append(element("label", {}, [data.axis_names[name] ?? name, select]));
   }
   filters.append(element("button", { type: "reset" }, ["Show all"]));
 }
@@ -98,7 +98,7 @@ function head(stacks) {
   const labels = (at) => stacks.map(({ row }) => row.labels[at]);
   return element("thead", {}, [
     line("stack", ({ number }) => `${number}`),
-    ...data.axes.map((axis, at) => headLine(AXES[axis] ?? axis, labels(at))),
+    ...data.axes.map((axis, at) => headLine(data.axis_names[axis], labels(at))),
     data.rows.some((row) => row.host) && line("on", ({ row }) => row.host),
     line("passes", ({ row }) =>
       row.obstacle?.cannot_debug ? link(row.obstacle.cell ?? "", ["cannot debug"]) : row.passes,

@@ -5,6 +5,7 @@ interface Data {
   defects: Defect[];
   reproducers: Record<string, Reproducer>;
   axes: string[];
+  axis_names: Record<string, string>;
   scenarios: Scenario[];
   rows: Row[];
   runs: string[];
