@@ -82,7 +82,9 @@ fn the_workflow_works_as_written(#[case] service: &str, #[case] report: &str) {
         let runner = r#"export RUNNER_TEMP=$PWD/temp GITHUB_PATH=path GITHUB_STEP_SUMMARY=summary.md
             touch path; PATH=$(head -n 1 path):$PWD/driver:$PATH"#;
         let shell = project.start("bash", &["-ec", &format!("{runner}\n{text}")]);
-        Ran::of(&shell.env("CI", "true").env("CUDA_VISIBLE_DEVICES", "").env_remove("WARPCHECK_WHEELS"))
+        Ran::of(
+            &shell.env("CI", "true").env("CUDA_VISIBLE_DEVICES", "").env_remove("WARPCHECK_WHEELS"),
+        )
     };
 
     step(&install).exits(2).says("Commit warpcheck's wheel");

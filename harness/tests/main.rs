@@ -9,6 +9,7 @@ mod doctor;
 mod explain;
 mod explore;
 mod init;
+mod manual;
 mod packages;
 mod provision;
 mod report;

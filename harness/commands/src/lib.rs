@@ -5,6 +5,7 @@ mod bug_report;
 mod cli;
 mod doctor;
 mod explore;
+mod manual;
 mod record;
 
 /// Runs the command line of this process.

@@ -1,42 +1,53 @@
 //! `warpcheck man`.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use warpcheck_core::support::files::{self, Scratch};
-use warpcheck_core::support::{Exit, Result};
+use itertools::Itertools;
+use warpcheck_core::support::{Error, Exit, Result, files};
 
-/// Print the manual page, or write one for each command
+use crate::manual::{self, Page};
+
+/// Print a manual page, or write them all
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  warpcheck man | man -l -\n  warpcheck man --dir /usr/local/share/man/man1"
-)]
+#[command(after_help = "Examples:
+  warpcheck man | man -l -
+  warpcheck man scenario | man -l -
+  warpcheck man --dir /usr/local/share/man/man1")]
 pub struct Args {
-    /// Write warpcheck.1, warpcheck-run.1 and the others here
+    /// A command, `config` or `scenario`
+    #[arg(conflicts_with = "dir")]
+    page: Option<String>,
+    /// Write every page here. If DIR is named man1, the file formats go to the man5 beside it
     #[arg(long, value_name = "DIR")]
     dir: Option<Utf8PathBuf>,
 }
 
 pub fn main(args: Args, program: clap::Command) -> Result<Exit> {
-    // `help` has no page, so no page may cite one.
-    let program = program.disable_help_subcommand(true);
+    let pages = manual::pages(program)?;
     if let Some(folder) = args.dir {
-        return write_pages(program, &folder).map(|()| Exit::Ok);
+        return write(&pages, &folder).map(|()| Exit::Ok);
     }
-    let mut page = Vec::new();
-    clap_mangen::Man::new(program).render(&mut page)?;
-    super::print(String::from_utf8_lossy(&page)).map(|()| Exit::Ok)
+    let topic = |page: &Page| page.name.strip_prefix("warpcheck-").map(str::to_owned);
+    match pages.iter().find(|page| topic(page) == args.page) {
+        Some(page) => super::print(&page.roff).map(|()| Exit::Ok),
+        None => {
+            let topics = pages.iter().filter_map(topic).sorted().join(", ");
+            Err(Error::input(format!("there is no such manual page; there are: {topics}")))
+        }
+    }
 }
 
-fn write_pages(program: clap::Command, folder: &Utf8Path) -> Result<()> {
-    let scratch = Scratch::new()?;
-    clap_mangen::generate_to(program, &scratch.path)?;
-    let pages = scratch.path.read_dir_utf8()?.collect::<Result<Vec<_>, _>>()?;
-    for page in &pages {
-        let title = format!("\n.TH {} 1 ", page.path().file_stem().unwrap_or_default());
+fn write(pages: &[Page], folder: &Utf8Path) -> Result<()> {
+    let path = |Page { name, section, .. }: &Page| {
+        let folder = match folder.file_name() {
+            Some("man1") => folder.with_file_name(format!("man{section}")),
+            _ => folder.to_owned(),
+        };
+        folder.join(format!("{name}.{section}"))
+    };
+    for page in pages {
+        let title = format!("\n.TH {} {} ", page.name, page.section);
         let is_own = |path: &Utf8Path| files::read_text(path).is_ok_and(|it| it.contains(&title));
-        files::check_replaceable(&folder.join(page.file_name()), "that page", is_own)?;
+        files::check_replaceable(&path(page), "that page", is_own)?;
     }
-    for page in &pages {
-        files::replace(&folder.join(page.file_name()), fs_err::read(page.path())?)?;
-    }
-    Ok(())
+    Ok(pages.iter().try_for_each(|page| files::replace(&path(page), &page.roff))?)
 }
