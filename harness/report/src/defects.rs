@@ -142,7 +142,13 @@ mod tests {
         if let Some((check, answer)) = failure {
             let (check, seen) = (check.to_owned(), answer.to_owned());
             (cell.outcome, cell.failed_checks) = (Outcome::Fail, vec![check.clone()]);
-            let failure = Some(Mismatch { check, expected: "?".into(), seen, cause: None });
+            let failure = Some(Mismatch {
+                check,
+                expected: "?".into(),
+                seen,
+                cause: None,
+                suspects: Vec::new(),
+            });
             cell.steps = vec![StepResult { step: "print".into(), seconds: 0.0, failure }];
         }
         Expectations::default().judge(Cell::from(cell).into_observed())

@@ -195,6 +195,8 @@ pub enum Fact {
     Referenced,
     #[strum(to_string = "the variable was made from a narrower one")]
     Widened,
+    #[strum(to_string = "nothing reads the variable any more")]
+    Dead,
     #[strum(to_string = "the expression names a bit-field")]
     BitField,
     #[strum(to_string = "the expression names an inherited member")]

@@ -32,6 +32,6 @@ pub use revision::{Revision, SincePass};
 pub use run::{FORMAT, Reproducer, Run, SHARD_LIMIT, Shard, Unplanned};
 pub use snapshot::SnapshotAlias;
 pub use stack::{CellKey, Facts, StackKey};
-pub use step::{Mismatch, StepResult};
+pub use step::{Mismatch, Proven, StepResult, Suspect};
 pub use stored::StoredCell;
 pub use stored_stop::StopOfFailure;

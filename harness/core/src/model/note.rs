@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Mismatch, Outcome, StackKey};
+use super::{Mismatch, Outcome, Proven, StackKey, Suspect};
 use crate::catalogue::Cause;
 
 /// A note on a cell, or a line of evidence for its first finding.
@@ -54,6 +54,10 @@ pub enum DefectRelation {
     Explains { standing: Standing, explains_all: bool, summary: String, workaround: String },
     /// The failure looks like the defect, which does not cover the release.
     Resembles { summary: String },
+    /// A check of a user's scenario fits the defect's trigger, and no control was possible.
+    Suspected { check: String, summary: String, workaround: String },
+    /// Such a check was tried again with the defect's workaround.
+    Tested { check: String, suspect: Suspect },
     /// The defect was seen in the release, and the cell passed.
     DidNotShow { is_intermittent: bool },
     /// The release is newer than any in which the defect was seen, and the cell passed.
@@ -172,6 +176,19 @@ impl DefectRelation {
             }
             Self::Resembles { summary } => {
                 format!(" resembles this, but does not cover {release}: {summary}")
+            }
+            Self::Suspected { check, summary, workaround } => {
+                format!(" of {release} fits `{check}`, with no control: {summary} {workaround}")
+            }
+            Self::Tested { check, suspect: Suspect { proven, control, seen, .. } } => {
+                let control = control.as_deref().unwrap_or("its workaround");
+                match (proven, seen) {
+                    (Proven::Cured, _) => format!(": `{check}` passes by {control}"),
+                    (_, Some(seen)) => {
+                        format!(" does not explain `{check}`: {control} gives {seen}")
+                    }
+                    (_, None) => format!(" does not explain `{check}`"),
+                }
             }
             Self::NoLongerShows => format!(" is fixed in {release}, as far as this scenario shows"),
             Self::DidNotShow { is_intermittent } => {

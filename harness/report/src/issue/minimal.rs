@@ -74,10 +74,7 @@ impl Minimal {
             let name = format!("{} = ", script[*line].trim_start_matches("print "));
             let bare = |text: &str| text.strip_prefix(&name).unwrap_or(text).to_owned();
             let (expected, seen) = (bare(&mismatch.expected), bare(&mismatch.seen));
-            describe(
-                &script[*line],
-                &Mismatch { expected, seen, check: String::new(), cause: None },
-            )
+            describe(&script[*line], &Mismatch { expected, seen, ..(*mismatch).clone() })
         };
         self.observations = failed.iter().zip(failures).map(describe_read).collect();
 

@@ -10,8 +10,9 @@ use warpcheck_core::support::{self, Error, Result, Version};
 use warpcheck_session::agent::Load;
 use warpcheck_session::diagnose::{self, Conclusion};
 use warpcheck_session::scenario::Scenario;
-use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch};
+use warpcheck_session::session::{Ending, FailedCheck, FailureKind, Launch, Suspects};
 use warpcheck_session::stops::{StopSet, StoredSession, shipped_sets};
+use warpcheck_verdict::defects::Defect;
 use warpcheck_verdict::plan::{self, Excluded, Stack};
 use warpcheck_verdict::verdict::Expectations;
 
@@ -164,8 +165,15 @@ fn debug(
         Ok(stated) => stated,
         Err(why) => return CellTry::concluded(cell, Error::input(why).into()),
     };
-    let mut seen =
-        scenario.session.run(&mut open.sandbox.agent, launch, &scenario.steps, open.limits)?;
+    let (agent, steps) = (&mut open.sandbox.agent, &scenario.steps);
+    // A planted fault must show as it is.
+    let mut seen = if cell.is_users_scenario && cell.stack.condition.is_empty() {
+        let triggers = &Defect::suspects_on(&cell.facts);
+        let suspects = Suspects { triggers, may_run_again: gpu_use == GpuUse::Exclusive };
+        scenario.session.run_with_controls(agent, launch, steps, open.limits, suspects)?
+    } else {
+        scenario.session.run(agent, launch, steps, open.limits)?
+    };
     if !matches!(seen.ending, Ending::Disturbed(_)) {
         cell.loaded_files = loaded_code::of_session(open, &seen.libraries)?;
         let complete = |before: String| fingerprint::with_loaded(open, &before, &cell.loaded_files);

@@ -1,6 +1,6 @@
 //! What counts of a try on a shared GPU. Everything here is pure.
 
-use warpcheck_core::model::{Outcome, Verdict};
+use warpcheck_core::model::{Outcome, Proven, Verdict};
 use warpcheck_session::session::FailedCheck;
 
 use super::policy::{self, Finished};
@@ -17,7 +17,12 @@ pub fn counts(tried: &CellTry) -> bool {
     let stands = |failed: &FailedCheck| {
         !failed.failure.kind.may_come_from_sharing() || is_known && is_in_cell(failed)
     };
+    // A control that needs a session of its own waits until the GPU is not shared.
+    let mismatches = tried.cell.steps.iter().filter_map(|step| step.failure.as_ref());
+    let lacks_control =
+        mismatches.flat_map(|it| &it.suspects).any(|it| it.proven == Proven::NoControl);
     match tried.cell.outcome() {
+        Outcome::Fail if lacks_control => false,
         Outcome::Hang | Outcome::Error => false,
         Outcome::Fail => tried.failures.iter().all(stands),
         _ => true,

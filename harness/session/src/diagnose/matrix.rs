@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
-use warpcheck_core::model::{Amendment, Cell, Control, Note, Outcome};
+use warpcheck_core::model::{Amendment, Cell, Control, Mismatch, Note, Outcome};
 
 use super::suspicion::{self, Doubt};
 
@@ -31,7 +31,7 @@ pub fn weigh_suspicions(cells: &[Cell]) -> Vec<Amendment> {
             continue;
         };
         let identity = cell.scenario_identity();
-        let witness = witnesses.entry((identity, cell.failed_checks().first()));
+        let witness = witnesses.entry((identity, first_open(cell).map(|(_, it)| &it.check)));
         let find = || by_scenario[&identity].iter().find(|other| gets_past(other, cell));
         amendments.push(match witness.or_insert_with(find) {
             Some(other) => {
@@ -44,17 +44,23 @@ pub fn weigh_suspicions(cells: &[Cell]) -> Vec<Amendment> {
     amendments
 }
 
-/// Whether `other` passed the step in which `failed` had its first failure.
+/// The first failure that no known defect's workaround has cured, and its place among the steps.
+fn first_open(cell: &Cell) -> Option<(usize, &Mismatch)> {
+    let failures =
+        cell.steps.iter().enumerate().filter_map(|(place, it)| Some((place, it.failure.as_ref()?)));
+    failures.min_by_key(|(_, it)| it.cured().is_some())
+}
+
+/// Whether `other` passed the step in which `failed` had that failure.
 fn gets_past(other: &Cell, failed: &Cell) -> bool {
-    let Some(place) = failed.steps.iter().position(|step| step.failure.is_some()) else {
+    let Some((place, mismatch)) = first_open(failed) else {
         return other.outcome() == Outcome::Pass;
     };
     // Steps can share a title, and a step with several failures has several entries.
     let title = &failed.steps[place].step;
     let earlier = failed.steps[..place].iter().filter(|step| step.step == *title).count();
     let passed = other.steps.iter().filter(|step| step.step == *title && step.failure.is_none());
-    let has_failed_too =
-        failed.failed_checks().first().is_some_and(|id| other.failed_checks().contains(id));
+    let has_failed_too = other.failed_checks().contains(&mismatch.check);
     other.outcome() == Outcome::Pass
         || other.outcome().is_failure() && !has_failed_too && passed.count() > earlier
 }
@@ -96,7 +102,7 @@ fn compare_on_axis(cells: &[Cell], axis: usize) -> Vec<(usize, Note)> {
 mod tests {
     use warpcheck_core::catalogue::{Cause, Distro, Finding};
     use warpcheck_core::model::{
-        CellKey, Mismatch, PeerEvidence, Revision, StackKey, StepResult, StoredCell, Try,
+        CellKey, PeerEvidence, Revision, StackKey, StepResult, StoredCell, Try,
     };
 
     use super::*;
@@ -124,6 +130,7 @@ mod tests {
                     expected: "1".into(),
                     seen: "2".into(),
                     cause: None,
+                    suspects: Vec::new(),
                 }
             });
             cell.steps.push(StepResult { step, seconds: 0.0, failure });

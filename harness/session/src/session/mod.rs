@@ -62,6 +62,6 @@ pub use output::Output;
 pub use run::run;
 pub use steered::Steered;
 pub use suspects::{
-    Callee, FrameSurvey, Reach, Reading, Rewrite, Suspect, Suspects, Suspicion, Triggers,
-    VariableType, Workaround, run_with_controls, with_callees,
+    Callee, FrameSurvey, Reach, Reading, Rewrite, Suspects, Suspicion, Triggers, VariableType,
+    Workaround, run_with_controls, with_callees,
 };

@@ -1,5 +1,6 @@
 //! Everything that one session saw, which is what the diagnosis works from.
 
+use itertools::Itertools;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Explored, Mismatch, StepResult};
 use warpcheck_core::support::Error;
@@ -47,7 +48,6 @@ pub struct Observation {
     pub live_checks: Vec<String>,
     /// Each stop that a step has saved, with its key.
     pub saved_stops: Vec<(String, StoredStop)>,
-    pub suspects: Vec<(String, Vec<super::suspects::Suspect>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -138,7 +138,6 @@ impl Observation {
             explored: None,
             live_checks: Vec::new(),
             saved_stops: Vec::new(),
-            suspects: Vec::new(),
         }
     }
 
@@ -155,7 +154,8 @@ impl Observation {
             (self.ending, self.failed_action) = (failure.ending, action);
         }
         self.failed_checks.push(id.clone());
-        let failure = Some(Mismatch { check: id, expected, seen: failure.seen, cause });
+        let failure =
+            Some(Mismatch { check: id, expected, seen: failure.seen, cause, suspects: Vec::new() });
         self.steps.push(StepResult { step: title.to_owned(), seconds, failure });
         self.failures.push(failed);
     }
@@ -203,7 +203,11 @@ impl Observation {
 
     /// The first failure in one line, followed by the breakdown if the session had one later.
     pub fn reason(&self) -> Option<String> {
-        let mut failures = self.steps.iter().filter_map(|step| {
+        // What a known defect's workaround has cured matters less than what is still open.
+        let is_cured = |step: &&StepResult| {
+            !self.ending.is_breakdown() && step.failure.iter().any(|it| it.cured().is_some())
+        };
+        let mut failures = self.steps.iter().sorted_by_key(is_cured).filter_map(|step| {
             let Mismatch { expected, seen, .. } = step.failure.as_ref()?;
             Some(format!("{}: expected {expected}, but saw {seen}", step.step))
         });

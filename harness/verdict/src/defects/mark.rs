@@ -1,5 +1,7 @@
 //! Finds the defects that a cell shows.
 
+mod own_scenario;
+
 use itertools::Itertools;
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::model::{Amendment, Cell, DefectRelation, Fault, Note, Outcome, Standing};
@@ -48,15 +50,16 @@ pub fn mark(defects: &[Defect], cell: &Cell) -> Marks {
         return Marks::default();
     }
     match cell.outcome() {
+        _ if cell.is_users_scenario => own_scenario::mark(defects, cell),
         Outcome::Pass => mark_pass(defects, cell),
         outcome if outcome.is_failure() => mark_failure(defects, cell),
         _ => Marks::default(),
     }
 }
 
-/// A planted fault must show, and a user's scenario may share no more than a built-in one's name.
+/// A planted fault must show.
 pub fn can_show_defects(cell: &Cell) -> bool {
-    cell.stack.condition.is_empty() && !cell.is_users_scenario
+    cell.stack.condition.is_empty()
 }
 
 /// Whether a defect could excuse `scenario`, on a stack where the plain kernel stops.
@@ -105,12 +108,31 @@ fn matches_in<'a>(
 ) -> Vec<Option<Match<'a>>> {
     let best_match = |place: usize| {
         let matches = defects.clone().into_iter().filter_map(|defect| {
+            // A user's scenario may share no more than a built-in one's name.
+            if cell.is_users_scenario {
+                let check = &cell.failed_checks()[place];
+                let (coverage, cause) =
+                    (own_scenario::coverage(defect, &cell.facts), cause_of_check(cell, check));
+                return (own_scenario::cured_by(cell, check)? == defect.id).then_some(Match {
+                    defect,
+                    coverage,
+                    cause,
+                });
+            }
             let cause = defect.cause_of(cell, place)?;
             Some(Match { defect, coverage: defect.coverage_of(&cell.facts), cause })
         });
         matches.min_by_key(|found| !found.coverage.is_covered())
     };
     (0..cell.failed_checks().len()).map(best_match).collect()
+}
+
+fn standing(defect: &Defect, coverage: Coverage, cell: &Cell) -> Standing {
+    match coverage {
+        Coverage::Seen => Standing::Seen,
+        _ if defect.is_newer_in(cell) => Standing::Persists,
+        _ => Standing::Inferred,
+    }
 }
 
 fn note(defect: &Defect, cell: &Cell, relation: DefectRelation) -> Note {
@@ -157,11 +179,7 @@ fn mark_failure(defects: &[Defect], cell: &Cell) -> Marks {
             ));
             continue;
         }
-        let standing = match coverage {
-            Coverage::Seen => Standing::Seen,
-            _ if defect.is_newer_in(cell) => Standing::Persists,
-            _ => Standing::Inferred,
-        };
+        let standing = standing(defect, coverage, cell);
         let workaround = defect.workaround.clone();
         let relation =
             DefectRelation::Explains { standing, explains_all: is_explained, summary, workaround };

@@ -30,8 +30,13 @@ fn cell(debugger: &str, outcome: Outcome, cause: Cause, checks: &[&str]) -> Cell
     cell.failed_checks = checks.iter().copied().map_into().collect();
     let step = |check: &String| {
         let cause = (check == "other").then_some(WrongStop);
-        let failure =
-            Mismatch { check: check.clone(), expected: "1".into(), seen: "0".into(), cause };
+        let failure = Mismatch {
+            check: check.clone(),
+            expected: "1".into(),
+            seen: "0".into(),
+            cause,
+            suspects: Vec::new(),
+        };
         StepResult { step: check.clone(), seconds: 0.0, failure: Some(failure) }
     };
     cell.steps = cell.failed_checks.iter().map(step).collect();
@@ -73,11 +78,13 @@ fn each_defect_names_checks_of_built_in_scenarios_and_none_of_a_smoke_scenario()
 #[test]
 fn each_defect_is_complete_and_does_not_contradict_itself() {
     assert_eq!(all().iter().map(|defect| &defect.id).duplicates().collect_vec(), [""; 0]);
-    for Defect { id, summary, workaround, wrong, right, shown_by, .. } in all() {
+    for Defect { id, summary, workaround, wrong, right, shown_by, nvidia_note, .. } in all() {
         assert!(id.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-')), "{id}");
         assert!(summary.ends_with('.') && workaround.ends_with('.'), "{id} needs whole sentences");
         assert!(!summary.contains('|'), "{id} has to fit in a table");
-        assert!(!wrong.is_empty() && !shown_by.is_empty(), "{id} was never seen");
+        assert!(!wrong.is_empty(), "{id} was never seen");
+        // No built-in scenario may demand what NVIDIA's manual disclaims.
+        assert!(!shown_by.is_empty() || nvidia_note.is_some(), "{id} has no scenario");
         assert!(wrong.iter().all(|one| !right.contains(one)), "{id} is both wrong and right");
     }
 }

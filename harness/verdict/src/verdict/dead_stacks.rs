@@ -23,7 +23,10 @@ pub fn on_dead_stacks(cells: &[Cell], plain: &str) -> Vec<bool> {
 pub fn on_unproven_stacks(cells: &[Cell]) -> Vec<bool> {
     let has_read_kernel = |cell: &&Cell| {
         let mut tallies = cell.explored.iter().flat_map(|explored| explored.values.values());
-        cell.needs_gpu && (cell.outcome() == Outcome::Pass || tallies.any(|it| it.right > 0))
+        // A user's scenario is excused only once its every check has passed, some by a workaround.
+        let has_passed = cell.outcome() == Outcome::Pass
+            || cell.is_users_scenario && cell.judgement().defect.is_some();
+        cell.needs_gpu && (has_passed || tallies.any(|it| it.right > 0))
     };
     let proven: HashSet<_> = cells.iter().filter(has_read_kernel).map(|cell| &cell.stack).collect();
     cells.iter().map(|cell| cell.needs_gpu && !proven.contains(&cell.stack)).collect()

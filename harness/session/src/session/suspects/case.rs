@@ -1,6 +1,7 @@
 //! One failed check of a user's scenario, its suspects, and what their controls have shown.
 
 use itertools::Itertools;
+use warpcheck_core::model::{Proven, Suspect};
 
 use super::{FrameSurvey, Reading, Suspicion, Workaround};
 use crate::scenario::{Expectation, ExpectedValue, Frame};
@@ -10,22 +11,6 @@ use crate::session::{FailedCheck, Value};
 
 /// How far the debugger's arithmetic may differ from the device's, as a part of the value.
 const ROUNDING: f64 = 1e-3;
-
-/// A known defect that could have caused a failed check, and what its control showed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Suspect {
-    pub defect: String,
-    pub proven: Proven,
-    pub control: Option<String>,
-    pub seen: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Proven {
-    Cured,
-    NotCured,
-    NoControl,
-}
 
 #[derive(Clone, Debug)]
 pub struct Case {

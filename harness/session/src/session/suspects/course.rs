@@ -67,6 +67,7 @@ pub struct Course {
     pub has_other_breakpoints: bool,
     breakpoints_set: u32,
     has_stopped_on_device: bool,
+    forks: usize,
     /// The facts that hold from some step on.
     lasting: Circumstances,
 }
@@ -83,6 +84,15 @@ impl Course {
 
     pub fn note(&mut self, fact: Fact, holds: bool) {
         self.lasting.facts.insert(fact, holds);
+    }
+
+    /// The driver forks once as it starts, and a fork before that does no harm. So before the first stop
+    /// on the device, only a second fork together with a failed step points to one that does.
+    pub fn note_forks(&mut self, forks: usize, has_failed: bool) {
+        if forks > self.forks && (self.has_stopped_on_device || forks > 1 && has_failed) {
+            self.note(Fact::AfterFork, true);
+        }
+        self.forks = forks;
     }
 
     /// The circumstances of `step`, whose own effects are not yet noted.

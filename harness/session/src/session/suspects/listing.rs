@@ -10,6 +10,9 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
+use warpcheck_core::model::ValueKind;
+
+use super::types;
 
 const ASSIGNS: &str = r"\s*(?:(?:[-+*/%&|^]|<<|>>)?=[^=]|\+\+|--)";
 
@@ -141,8 +144,14 @@ impl<'a> Local<'a> {
         assigns(&self.listing.text[self.scope.clone()], self.name)
     }
 
+    /// Whether it is a 16-bit copy of an 8-bit local.
+    pub fn is_widened(&self) -> bool {
+        let source = self.definition(true).and_then(|it| self.listing.local(it.expression));
+        types::kind(&self.type_name) == Some(ValueKind::Int16)
+            && source.is_some_and(|it| types::kind(&it.type_name) == Some(ValueKind::Int8))
+    }
+
     /// Whether nothing reads it any more. The manual's section 13.5 lets such a variable go.
-    #[cfg(test)]
     pub fn is_dead(&self) -> bool {
         let Listing { text, stop, .. } = self.listing;
         let from = if has_loop(&text[self.scope.start..stop.end.max(self.scope.start)]) {

@@ -19,7 +19,6 @@ mod types;
 mod watch;
 mod workaround;
 
-pub use case::Suspect;
 pub use reread::Reading;
 pub use survey::{Callee, FrameSurvey, VariableType, with_callees};
 pub use tries::{Suspects, run_with_controls};

@@ -167,8 +167,9 @@ impl Debugger<'_> {
 
     fn listing(&mut self, frame: Option<&Frame>) -> SessionResult<Option<Listing>> {
         let Some(Frame { at: Some(at), path: Some(path), .. }) = frame else { return Ok(None) };
-        let (first, last) = (at.line.saturating_sub(LISTED_LINES).max(1), at.line + LISTED_LINES);
-        let listed = self.printed(&format!("list '{path}':{first},{last}"))?;
+        // A range's last line is ambiguous where the host and the device have a table for the file.
+        let around = format!("with listsize {} -- list '{path}':{}", 2 * LISTED_LINES, at.line);
+        let listed = self.printed(&around)?;
         Ok(listed.and_then(|listed| Listing::new(&listed, at.line)))
     }
 
@@ -211,11 +212,12 @@ impl Debugger<'_> {
         let is_mistaken = declared.is_some() && known.is_some() && declared != known;
         let is_shadowing = is_mistaken || frame.locals.iter().filter(|it| *it == name).count() > 1;
         let kind = declared.or(known);
-        let is_widened = local.as_ref().filter(|_| kind != Some(ValueKind::Int16)).map(|_| false);
+        let is_widened = local.as_ref().map(|it| it.is_widened());
         let storage = storage.filter(|_| !is_mistaken);
         Ok(Circumstances { kind, type_name, storage, ..read }
             .with(Fact::Shadowing, is_shadowing)
             .with(Fact::Widened, is_widened)
+            .with(Fact::Dead, local.as_ref().map(|it| it.is_dead()))
             .with(Fact::Reassigned, local.as_ref().map(|it| it.is_reassigned()))
             .with(Fact::Referenced, local.as_ref().map(|it| it.alias().is_some())))
     }

@@ -80,7 +80,10 @@ pub fn run_with_controls(
             case.settle(&workaround, &Control::Silent);
         }
     }
-    seen.suspects = watch.cases.iter().map(|it| (it.failed.id.clone(), it.suspects())).collect();
+    for mismatch in seen.steps.iter_mut().filter_map(|step| step.failure.as_mut()) {
+        let case = watch.cases.iter().find(|case| case.failed.id == mismatch.check);
+        mismatch.suspects = case.map(Case::suspects).unwrap_or_default();
+    }
     // The diagnosis is about the first failure that is still open.
     let is_open = |failed: &&FailedCheck| {
         !watch.cases.iter().any(|it| it.failed.id == failed.id && it.is_cured())

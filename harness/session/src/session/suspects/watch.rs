@@ -145,20 +145,25 @@ impl<'a> Watch<'a> {
             Ok(Answer::Stop(stop)) => Some(&**stop),
             _ => None,
         };
-        if stop.is_some() && state.messages.iter().any(|line| line.contains(FORKED)) {
-            self.course.note(Fact::AfterFork, true);
-        }
+        let forks = state.messages.iter().filter(|line| line.contains(FORKED)).count();
+        self.course.note_forks(forks, !failed.is_empty());
         let failure = failed.first().map(|it| &it.failure);
         let can_ask =
             failed.iter().all(|it| it.failure.ending.is_responsive()) && !state.is_running;
         let reply = state.reply.clone();
         let mut taken = self.course.circumstances(step, stop, failure);
-        taken.answer = failure.map(|failure| match &reply.error {
-            _ if !can_ask => {
-                state.messages.iter().rev().take(LAST_WORDS).chain([&failure.seen]).join("\n")
-            }
+        let seen = failure.map_or("", |failure| &failure.seen);
+        taken.answer = Some(match &reply.error {
+            _ if failure.is_some() && !can_ask => state
+                .messages
+                .iter()
+                .rev()
+                .take(LAST_WORDS)
+                .map(String::as_str)
+                .chain([seen])
+                .join("\n"),
             Some(error) => error.clone(),
-            None => format!("{}{}{}", reply.console, reply.warnings, failure.seen),
+            None => [&reply.console, &reply.warnings, &reply.results, seen].concat(),
         });
         let needs_questions = !failed.is_empty() || self.before.is_some();
         let first_case = self.cases.len();

@@ -19,7 +19,8 @@ fn moved_focus(debugger: &str, entries: &str) -> Cell {
     let seen = "a stop on the device in affine at calls.cu:10, block (0,0,0), thread (0,0,0), \
                 reason end-stepping-range";
     let (check, expected) = ("step: stop".into(), "thread (6,0,0)".into());
-    let failure = Some(Mismatch { check, expected, seen: seen.into(), cause: None });
+    let failure =
+        Some(Mismatch { check, expected, seen: seen.into(), cause: None, suspects: Vec::new() });
     cell.steps = vec![StepResult { step: "step".into(), seconds: 0.0, failure }];
     let cell = Cell::from(cell);
     expecting(entries).judge(cell.into_observed())

@@ -1,6 +1,7 @@
 mod accept;
 mod defects;
 mod judge;
+mod own_scenarios;
 
 use warpcheck_core::catalogue::{Cause, Distro, Finding};
 use warpcheck_core::model::Outcome::Pass;
