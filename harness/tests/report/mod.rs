@@ -16,3 +16,4 @@ mod runs;
 mod scenarios;
 mod slurm;
 mod stored_reports;
+mod two_stacks;

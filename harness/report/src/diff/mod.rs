@@ -1,9 +1,12 @@
-//! Compares two runs: which cells broke, and what changed in their environment.
+//! Compares two runs, or two stacks of one run.
 
 mod compare;
 mod pairs;
+mod select;
 mod show;
+mod stacks;
 #[cfg(test)]
 mod tests;
 
 pub use compare::Diff;
+pub use stacks::StackDiff;

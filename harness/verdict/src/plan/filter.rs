@@ -19,8 +19,8 @@ pub struct Filter {
 /// An `AXIS=GLOB` argument. On each axis that has filters, a stack must match one of them.
 #[derive(Clone, Debug)]
 pub struct StackFilter {
-    axis: String,
-    glob: String,
+    pub axis: String,
+    pub glob: String,
 }
 
 /// A `K/N` argument: the Kth of N shards.
