@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use itertools::{Itertools, chain};
+use itertools::{Itertools, chain, iproduct};
 use warpcheck_core::model::{Cell, Outcome};
 use warpcheck_core::support::Exit;
 use warpcheck_core::support::text::{self, count, wrap};
@@ -16,16 +16,19 @@ use super::summary::{Group, Summary};
 use super::versions::axis_name;
 use super::{defects, news};
 
-/// The lines that the news, the table's rows and the remarks share. With the headline, the rest of
-/// the table and a run's progress, a CI log then has at most 40.
-const LINES: usize = 17;
+/// The lines of a green run's report. A CI log has up to ten more, of progress.
+const LINES: usize = 30;
+/// The shared labels, the table's head and legend, the footer, and two blank lines.
+const FRAME_LINES: usize = 7;
 /// A remark is cut to about three lines.
 const REMARK_COLUMNS: usize = 220;
 /// How many stacks get a row for each turn that the other lists get.
 const ROWS_PER_TURN: usize = 6;
+/// The news and the stacks that cannot debug have their turn before the table.
+const LISTS_BEFORE_ROWS: usize = 2;
 
-pub const LEGEND: &str = "Known defects: wrong = a wrong answer with no warning; lost = a missed \
-                          stop, hang or crash.";
+pub const LEGEND: &str =
+    "wrong: a wrong answer with no warning. lost: a missed stop, a hang or a crash.";
 
 pub struct Overview {
     pub news: Vec<String>,
@@ -66,7 +69,9 @@ impl Overview {
             labelled("Not tested: ", not_tested(summary, allow_skips)),
         ];
         let wanted_rows = if summary.matrix.rows.len() > 1 { stacks.len() } else { 0 };
-        let (row_count, left_out) = fit(&mut lists, wanted_rows);
+        let head = wrap("", &summary.headline(allow_skips)) + &wrap("", &summary.size());
+        let room = (LINES - FRAME_LINES).saturating_sub(head.lines().count());
+        let (row_count, left_out) = fit(&mut lists, wanted_rows, room);
 
         let shown = stacks.iter().sorted_by_key(|it| Reverse((it.is_red, it.at))).take(row_count);
         let shown = shown.sorted_by_key(|it| it.at).collect_vec();
@@ -88,18 +93,18 @@ pub fn hanging(remark: &str) -> String {
     wrap("- ", remark)
 }
 
-/// Cuts `lists` so that they and the table fit. They take turns, so a long one crowds out no other.
-/// Returns how many of the table's rows fit, and how many items were cut.
-fn fit(lists: &mut [Vec<String>], wanted_rows: usize) -> (usize, usize) {
-    let (mut room, mut rows, mut kept) = (LINES, 0, vec![0; lists.len()]);
-    for turn in 0..LINES {
-        let more = (wanted_rows - rows).min(ROWS_PER_TURN).min(room);
-        (rows, room) = (rows + more, room - more);
-        for (list, kept) in lists.iter().zip(&mut kept).filter(|(_, kept)| **kept == turn) {
-            let lines = list.get(turn).map(|item| hanging(item).lines().count());
-            if let Some(left) = lines.and_then(|lines| room.checked_sub(lines)) {
-                (room, *kept) = (left, turn + 1);
-            }
+/// Cuts `lists` so that they and the table fit in `room` lines. They take turns, so a long one crowds
+/// out no other. Returns how many of the table's rows fit, and how many items were cut.
+fn fit(lists: &mut [Vec<String>], wanted_rows: usize, mut room: usize) -> (usize, usize) {
+    let (mut rows, mut kept) = (0, vec![0; lists.len()]);
+    for (turn, at) in iproduct!(0..LINES, 0..lists.len()) {
+        if at == LISTS_BEFORE_ROWS {
+            let more = (wanted_rows - rows).min(ROWS_PER_TURN).min(room);
+            (rows, room) = (rows + more, room - more);
+        }
+        let next = lists[at].get(turn).filter(|_| kept[at] == turn);
+        if let Some(left) = next.and_then(|item| room.checked_sub(hanging(item).lines().count())) {
+            (room, kept[at]) = (left, turn + 1);
         }
     }
     (rows, lists.iter_mut().zip(kept).map(|(list, kept)| list.drain(kept..).count()).sum())
@@ -143,9 +148,14 @@ fn table(summary: &Summary, stacks: &[&Stack], has_defects: bool) -> Vec<Vec<Str
     }
     column("passes", &|it| it.row.passes());
     if has_defects {
-        column("defects", &|it| it.defects.len().to_string());
-        column("wrong", &|it| it.with_severity(Severity::Wrong).to_string());
-        column("lost", &|it| it.with_severity(Severity::Lost).to_string());
+        // That a stack showed no defect says little if it was given few of the scenarios.
+        let seen = |stack: &Stack, defects: usize| match defects {
+            0 if stack.row.slots.len() * 2 < summary.matrix.scenarios.len() => "?".into(),
+            _ => defects.to_string(),
+        };
+        column("defects", &|it| seen(it, it.defects.len()));
+        column("wrong", &|it| seen(it, it.with_severity(Severity::Wrong)));
+        column("lost", &|it| seen(it, it.with_severity(Severity::Lost)));
     }
     table
 }

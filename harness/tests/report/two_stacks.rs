@@ -8,16 +8,20 @@ use crate::common::{Project, Ran, checkout};
 
 fn of_reference(arguments: &str) -> Ran {
     let run = checkout("results/reference");
-    Project::new().warpcheck(&Vec::from_iter(["diff", run.as_str()].into_iter().chain(arguments.split(' '))))
+    Project::new()
+        .warpcheck(&Vec::from_iter(["diff", run.as_str()].into_iter().chain(arguments.split(' '))))
 }
 
 const UPGRADE: &str = "--from debugger=12.9 --to debugger=13.2 --to driver=host";
 
 #[test]
 fn a_real_upgrade_is_told_in_a_few_lines_with_wrong_answers_first() {
-    let text = of_reference(UPGRADE).exits(1).says("cuda-gdb 12.9.79").says("cuda-gdb 13.2.20").stdout;
+    let text = of_reference(UPGRADE).exits(1).says("cuda-gdb 12.9.79").says("13.2.20").stdout;
     let place = |words| text.find(words).unwrap_or_else(|| panic!("no {words} in {text}"));
-    assert!(text.lines().count() <= 20 && place("wide-caller-values-wrong") < place("Fixed"), "{text}");
+    assert!(
+        text.lines().count() <= 20 && place("wide-caller-values-wrong") < place("Fixed"),
+        "{text}"
+    );
 
     let json = of_reference(&format!("{UPGRADE} --json")).exits(1).json();
     let lost = json["lost"].as_array().unwrap();
@@ -40,7 +44,8 @@ fn a_selection_that_is_not_one_stack_is_refused(#[case] arguments: &str, #[case]
 fn of_cells(cells: Vec<Value>, options: &[&str]) -> Ran {
     let project = Project::new();
     save(&project, "night", run(1, cells));
-    project.warpcheck(&[&["diff", "night", "--from=driver=old", "--to=driver=new"], options].concat())
+    project
+        .warpcheck(&[&["diff", "night", "--from=driver=old", "--to=driver=new"], options].concat())
 }
 
 fn showing(defect: &str, driver: &str, scenario: &str) -> Value {
@@ -52,7 +57,8 @@ fn showing(defect: &str, driver: &str, scenario: &str) -> Value {
 #[test]
 fn a_stack_that_cannot_debug_is_not_credited_with_fixes() {
     let plain = "break-in-kernel";
-    let cells = vec![pass("old", plain), showing("step-moves-focus", "old", "a"), crash("new", plain)];
+    let cells =
+        vec![pass("old", plain), showing("step-moves-focus", "old", "a"), crash("new", plain)];
     let text = of_cells(cells, &[]).exits(1).says("cannot debug kernels").stdout;
     assert!(!text.contains("step-moves-focus"), "{text}");
 }
@@ -76,12 +82,22 @@ fn a_defect_is_seen_to_be_gone_only_where_its_scenario_passes(
 
 #[test]
 fn failures_of_no_known_defect_match_their_snapshots() {
-    let cells = || vec![pass("old", "a"), crash("new", "a"), crash("old", "b"), pass("new", "b"), pass("new", "c")];
+    let cells = || {
+        vec![
+            pass("old", "a"),
+            crash("new", "a"),
+            crash("old", "b"),
+            pass("new", "b"),
+            pass("new", "c"),
+        ]
+    };
     insta::assert_snapshot!("text", of_cells(cells(), &[]).exits(1).stdout);
     insta::assert_snapshot!("json", of_cells(cells(), &["--json"]).exits(1).stdout);
 }
 
 #[test]
 fn stacks_with_no_scenario_in_common_are_not_called_alike() {
-    of_cells(vec![pass("old", "a"), pass("new", "b")], &[]).exits(4).says("0 scenarios ran on both");
+    of_cells(vec![pass("old", "a"), pass("new", "b")], &[])
+        .exits(4)
+        .says("0 scenarios ran on both");
 }

@@ -62,7 +62,11 @@ impl<'a> StackDiff<'a> {
         let axes = differing.map(|(_, axis)| *axis).collect_vec();
         let [from, to] = places.map(|at| text::line(&matrix.releases(at, &axes)));
         let [old, new] = rows.map(|row| -> Side {
-            let ran = row.slots.values().flatten().filter(|it| it.outcome().is_tested() && !is_blocked(it));
+            let ran = row
+                .slots
+                .values()
+                .flatten()
+                .filter(|it| it.outcome().is_tested() && !is_blocked(it));
             ran.map(|cell| (cell.scenario.as_str(), *cell)).collect()
         });
         let mut diff = Self {
@@ -80,7 +84,9 @@ impl<'a> StackDiff<'a> {
             let alone = old.len() + new.len() - 2 * diff.compared;
             let alone = (alone > 0).then(|| format!(", and {alone} on only one"));
             let both = count(diff.compared, "scenario");
-            diff.upgrade.notes.push(format!("{both} ran on both stacks{}.", alone.unwrap_or_default()));
+            diff.upgrade
+                .notes
+                .push(format!("{both} ran on both stacks{}.", alone.unwrap_or_default()));
         }
         Ok(diff)
     }
@@ -91,7 +97,8 @@ impl<'a> StackDiff<'a> {
 
     fn sort_defects(&mut self, old: &Side, new: &Side) {
         let [on_old, on_new] = [old, new].map(|side| {
-            let shown = side.values().flat_map(|cell| shown_in(cell).into_iter().map(|id| (id, *cell)));
+            let shown =
+                side.values().flat_map(|cell| shown_in(cell).into_iter().map(|id| (id, *cell)));
             shown.into_group_map()
         });
         for defect in defects::all().iter().sorted_by_key(|defect| defect.severity) {
@@ -99,8 +106,12 @@ impl<'a> StackDiff<'a> {
             let (list, is_seen) = match (on_old.get(&*defect.id), on_new.get(&*defect.id)) {
                 (None, None) => continue,
                 (Some(_), Some(_)) => (kept, true),
-                (Some(cells), None) => absence(defect, cells, new).map_or((kept, false), |it| (gained, it)),
-                (None, Some(cells)) => absence(defect, cells, old).map_or((kept, false), |it| (lost, it)),
+                (Some(cells), None) => {
+                    absence(defect, cells, new).map_or((kept, false), |it| (gained, it))
+                }
+                (None, Some(cells)) => {
+                    absence(defect, cells, old).map_or((kept, false), |it| (lost, it))
+                }
             };
             list.push(UpgradeEntry::new(defect, is_seen));
         }
@@ -140,8 +151,11 @@ fn unexplained<'a>(failing: &Side<'a>, other: &Side) -> Vec<Failure<'a>> {
     let cells = failing.iter().filter(|(name, cell)| {
         is_unexplained(cell) && other.get(*name).is_some_and(|peer| !is_unexplained(peer))
     });
-    let failures =
-        cells.map(|(scenario, cell)| Failure { scenario, cause: cell.cause(), reason: cell.reason() });
+    let failures = cells.map(|(scenario, cell)| Failure {
+        scenario,
+        cause: cell.cause(),
+        reason: cell.reason(),
+    });
     failures.sorted_by_key(|failure| failure.cause != Some(Cause::WrongValue)).collect()
 }
 
@@ -152,7 +166,10 @@ impl fmt::Display for StackDiff<'_> {
             let sides = [from, to].into_iter().zip(&self.cannot_debug).rev();
             let mut unable = sides.filter_map(|(name, reason)| Some((name, reason.as_ref()?)));
             return unable.try_for_each(|(name, reason)| {
-                f.write_str(&wrap("", &format!("The stack with {name} cannot debug kernels. {reason}.")))
+                f.write_str(&wrap(
+                    "",
+                    &format!("The stack with {name} cannot debug kernels. {reason}."),
+                ))
             });
         }
         if !self.broken.is_empty() {
@@ -167,7 +184,10 @@ impl fmt::Display for StackDiff<'_> {
         }
         write!(f, "{}", self.upgrade)?;
         if !self.mended.is_empty() {
-            f.write_str(&wrap("", &format!("Also fixed, of no known defect: {}", names(&self.mended))))?;
+            f.write_str(&wrap(
+                "",
+                &format!("Also fixed, of no known defect: {}", names(&self.mended)),
+            ))?;
         }
         Ok(())
     }
