@@ -12,16 +12,44 @@ use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::tool;
 use warpcheck_provision::provision::{ProvisionError, Provisioner, Unavailable};
 use warpcheck_report::issue::{self, Attachments, Case, CoreDump, DebugInfo, Question};
+use warpcheck_runner::Project;
 use warpcheck_session::scenario::{Code, Recipe, Source};
 use warpcheck_verdict::defects::Part;
 
 const DUMP_LIMIT: Duration = Duration::from_secs(60);
 
+/// What the program is built and read with. What is absent is fetched from the default channel.
+#[derive(Clone, Copy, Default)]
+struct Tools<'a> {
+    provisioner: Option<&'a Provisioner>,
+    toolkit: Option<&'a Labelled<ToolkitSpec>>,
+    debugger: Option<&'a Labelled<DebuggerSpec>>,
+}
+
 /// With no `provisioner`, the default cache and channel are used if they are needed.
 pub fn write(case: &Case, core: Option<CoreDump>, provisioner: Option<&Provisioner>) -> String {
+    write_with(case, core, Tools { provisioner, ..Tools::default() })
+}
+
+/// For a case that has just run in `project`, whose own compiler may be in no channel. A debugger that
+/// the user has installed brings its cuobjdump, so that nothing has to be fetched.
+pub fn write_for(case: &Case, project: &Project) -> String {
+    let (matrix, stack) = (&project.config.matrix, &case.cell.stack);
+    let mut toolkits = matrix.toolkits.iter().filter(|it| it.spec != ToolkitSpec::Image);
+    let mut installed =
+        matrix.debuggers.iter().filter(|it| matches!(it.spec, DebuggerSpec::Path(_)));
+    let tools = Tools {
+        provisioner: Some(&project.provisioner),
+        toolkit: toolkits.find(|it| it.label == stack.toolkit),
+        debugger: installed.find(|it| it.label == stack.debugger),
+    };
+    write_with(case, None, tools)
+}
+
+fn write_with(case: &Case, core: Option<CoreDump>, tools: Tools) -> String {
     let is_compilers = case.part == Some(Part::Compiler) && case.cell.needs_gpu;
     let debug_info = case.reproducer.as_ref().filter(|_| is_compilers).map(|reproducer| {
-        debug_info(case, reproducer, provisioner).unwrap_or_else(|why| {
+        debug_info(case, reproducer, tools).unwrap_or_else(|why| {
             progress::notice(format_args!(
                 "warning: the report lacks the debug information: {why}"
             ));
@@ -45,29 +73,26 @@ fn lack(error: ProvisionError) -> String {
     }
 }
 
-fn debug_info(
-    case: &Case,
-    reproducer: &Reproducer,
-    provisioner: Option<&Provisioner>,
-) -> Result<DebugInfo, String> {
+fn debug_info(case: &Case, reproducer: &Reproducer, tools: Tools) -> Result<DebugInfo, String> {
     let question = Question::of(reproducer).ok_or("the script stops at no line of the source")?;
     let recipe = recipe(reproducer, &question.file).ok_or("the program has a build of its own")?;
     let version = case.cell.facts.toolkit_version.as_ref().ok_or("nvcc's version is not known")?;
     let opened;
-    let provisioner = match provisioner {
+    let provisioner = match tools.provisioner {
         Some(provisioner) => provisioner,
         None => {
             opened = Provisioner::open(None, false).map_err(reason)?;
             &opened
         }
     };
-    let toolkit = Labelled::<ToolkitSpec>::parse(version, "".into())?;
+    let toolkit = tools.toolkit.cloned().map_or_else(|| Labelled::parse(version, "".into()), Ok)?;
     let architecture = case.architecture().parse().map_err(reason)?;
     let program = provisioner.program(&toolkit, &recipe, None, &[architecture]).map_err(lack)?;
 
     // cuobjdump comes with the debugger, and reads what any earlier compiler wrote.
-    let newest = Labelled::<DebuggerSpec>::parse("latest", "".into())?;
-    let tools = provisioner.debugger(&newest).map_err(lack)?.tree.root;
+    let debugger =
+        tools.debugger.cloned().map_or_else(|| Labelled::parse("latest", "".into()), Ok)?;
+    let tools = provisioner.debugger(&debugger).map_err(lack)?.tree.root;
     let scratch = Scratch::new().map_err(reason)?;
     let dump = scratch.path.join("dump");
     let command = duct::cmd!(
@@ -93,8 +118,17 @@ fn recipe(reproducer: &Reproducer, file: &str) -> Option<Recipe> {
     let flags =
         flags.split_whitespace().map(|flag| flag.trim_matches('\'').to_owned()).collect_vec();
     let is_harmless = |flag: &String| {
-        ["-lineinfo", "-O1", "-O2", "-O3", "-rdc=true", "-std=c++17", "-std=c++20"]
-            .contains(&&**flag)
+        [
+            "-lineinfo",
+            "-O1",
+            "-O2",
+            "-O3",
+            "-rdc=true",
+            "-std=c++17",
+            "-std=c++20",
+            "--extended-lambda",
+        ]
+        .contains(&&**flag)
     };
     let sources = reproducer.sources.iter().sorted_by_key(|(name, _)| *name != file);
     let sources = sources.map(|(name, text)| Source { name: name.clone(), text: text.clone() });

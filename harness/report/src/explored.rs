@@ -12,33 +12,42 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
+pub const BY_KIND: &str = "Values by kind";
+
 /// There are none for an ordinary run.
 pub fn tables(run: &Run) -> Vec<Table> {
-    let release = |part: Part, cell: &Cell| part.release_in(&cell.facts).0;
-    let (mut by_release, mut by_kind) =
-        (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for cell in &run.cells {
-        for (kind, tally) in cell.explored.iter().flat_map(|explored| &explored.values) {
-            let releases = [Part::Debugger, Part::Compiler].map(|part| release(part, cell));
-            by_release.entry(releases).or_default().push(*tally);
-            by_kind.entry(kind).or_default().push(*tally);
-        }
-    }
-    let by_release = by_release.into_iter().map(|(releases, tallies)| {
-        (releases.map(|it| it.map_or("unknown".into(), |it| it.to_string())).into(), tallies)
-    });
-    let by_kind = by_kind.into_iter().map(|(kind, tallies)| (vec![kind.clone()], tallies));
     let found = Table {
         title: "Defects found",
         head: ["Reproducer", "Blame", "Known as", "Lines"].map(String::from).into(),
         rows: run.defects.iter().flatten().map(row).collect(),
     };
-    let tables = [
-        rates("Values by release", &["cuda-gdb", "nvcc"], by_release),
-        rates("Values by kind", &["Kind"], by_kind),
-        found,
-    ];
-    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+    let by_kind = tallies(run, |_, kind| kind.to_owned());
+    let by_kind = rates(BY_KIND, &["Kind"], by_kind.map(|(kind, all)| (vec![kind], all)));
+    [found, by_release(run), by_kind].into_iter().filter(|table| !table.rows.is_empty()).collect()
+}
+
+pub fn by_release(run: &Run) -> Table {
+    let releases = |cell: &Cell, _: &str| {
+        [Part::Debugger, Part::Compiler].map(|part| part.release_in(&cell.facts).0)
+    };
+    let groups = tallies(run, releases).map(|(releases, tallies)| {
+        (releases.map(|it| it.map_or("unknown".into(), |it| it.to_string())).into(), tallies)
+    });
+    rates("Values by release", &["cuda-gdb", "nvcc"], groups)
+}
+
+/// `key` gets a cell and a kind of value.
+fn tallies<K: Ord>(
+    run: &Run,
+    key: impl Fn(&Cell, &str) -> K,
+) -> impl Iterator<Item = (K, Vec<Tally>)> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for cell in &run.cells {
+        for (kind, tally) in cell.explored.iter().flat_map(|explored| &explored.values) {
+            groups.entry(key(cell, kind)).or_default().push(*tally);
+        }
+    }
+    groups.into_iter()
 }
 
 fn row(defect: &FoundDefect) -> Vec<String> {

@@ -33,7 +33,7 @@ pub fn render(detail: Detail, run: &Run, history: &History, allow_skips: bool) -
     let overview = Overview::of(&summary, allow_skips);
     out += &list(&overview.news);
     let changes = sections::changes(&summary, allow_skips, detail);
-    out.extend(chain(changes, sections::tables(&summary)).map(show));
+    out.extend(chain(changes, sections::tables(&summary, Detail::Brief)).map(show));
     out + &in_brief(&summary, &overview)
 }
 

@@ -112,11 +112,21 @@ pub fn all<'a>(summary: &'a Summary<'a>, allow_skips: bool) -> impl Iterator<Ite
         section("Retried alone on the GPU", groups(summary, &summary.run_again)),
         section("Notes", Body::Notes(summary.notes())),
     ];
-    chain!([news], changes(summary, allow_skips, Detail::Full), stacks, tables(summary), rest)
+    chain!(
+        [news],
+        changes(summary, allow_skips, Detail::Full),
+        stacks,
+        tables(summary, Detail::Full),
+        rest
+    )
 }
 
 /// The tables of a run of `explore`.
-pub fn tables<'a>(summary: &Summary) -> impl Iterator<Item = Section<'a>> + use<'a> {
+pub fn tables<'a>(
+    summary: &Summary,
+    detail: Detail,
+) -> impl Iterator<Item = Section<'a>> + use<'a> {
     let tables = explored::tables(summary.run).into_iter();
+    let tables = tables.filter(move |it| detail != Detail::Brief || it.title != explored::BY_KIND);
     tables.map(|table| section(table.title, Body::Table(table)))
 }

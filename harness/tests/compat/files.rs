@@ -24,6 +24,10 @@ fn assert_keeps(old: &Value, new: &Value, path: &str) {
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
             old.iter().zip(new).for_each(|(old, new)| assert_keeps(old, new, &format!("{path}[]")));
         }
+        // The command that makes a seed's program has to name the generator that was then the only one.
+        (Value::String(old), Value::String(new)) if path.ends_with(".build[]") => {
+            assert_eq!(*old, new.replace(" --generator 2", ""), "at {path}");
+        }
         _ => assert_eq!(old, new, "at {path}"),
     }
 }

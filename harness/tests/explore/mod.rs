@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::common::{PROGRAM, Project, Ran, cache};
+use crate::common::{PROGRAM, Project, Ran, cache, checkout};
 
 const ON_HOST: &str = "explore --build host --sandbox host --toolkit 12.4 --allow-skips --out out";
 
@@ -91,7 +91,7 @@ fn an_honest_debugger_passes_and_a_lying_one_is_caught_reduced_and_blamed() {
     let both = "--debugger 12.4 --debugger ./liar/cuda-gdb";
     project
         .explore(&format!("{on_host} --seeds 1..4 {both} --spread --reduce-time 0s"))
-        .says("3 cells");
+        .says("3 programs on 2 stacks");
     project.explore(&format!("{on_host} --seeds 10..11 {both} --reduce-time 0s")).exits(1);
     assert!(project.explored()["defects"][0]["shortfall"].is_string());
     let reduce_only = format!("{} {both} --reduce-only", ON_HOST.replace(" --build host", ""));
@@ -156,6 +156,19 @@ fn a_debugger_that_ignores_a_command_is_caught_and_reduced(
 }
 
 #[test]
+fn a_stored_run_names_the_command_that_still_makes_its_programs() {
+    let project = Project::new();
+    let stored = checkout("harness/tests/compat/v1-projects/gpu-explored");
+    let run = project.warpcheck(&["report", stored.as_str(), "--format", "json"]).json();
+    let command = run["scenarios"]["seed-264"]["build"][0].as_str().unwrap();
+    Ran::of(&duct::cmd!("sh", "-c", command.replace("warpcheck", PROGRAM)).dir(&project.root))
+        .exits(0);
+    assert!(
+        project.read("kernel.cu").starts_with("// Seed 264 of warpcheck's generator, version 2.")
+    );
+}
+
+#[test]
 fn findings_of_shared_sessions_outlive_an_interruption() {
     let project = Project::new();
     project.explore(&format!("{ON_HOST} --seeds 1..2")).exits(0);
@@ -176,34 +189,28 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
     let options = "--generator 2 --seeds 1..7 --jobs 2 --debugger ./liar/cuda-gdb";
     let line = format!("echo $$ > pid; exec {PROGRAM} {ON_HOST} {options}");
     let command = duct::cmd!("sh", "-c", line).dir(&project.root).env("CUDA_VISIBLE_DEVICES", "");
-    Ran::of(&command).exits(1).says("the run was stopped").says("wrong-value");
+    Ran::of(&command).exits(1).says("the run was stopped").says("wrong bool");
     let program = &project.explored()["scenarios"]["seed-2-host"];
     assert!(program["build"][0].as_str().unwrap().contains("--seeds 2..3"), "{program}");
     assert!(!program.to_string().contains("SEE("), "{program}");
 }
 
-const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results/explore");
+/// A search by the generator's version 2, whose faults have only signatures.
+pub const OLD_SEARCH: &str = "harness/tests/explore/recordings/search-by-version-2.json.xz";
+const STORED: &str = "results/explore";
 
-fn with_stored_search() -> Project {
-    let packed = fs_err::read(format!("{STORED}/run.json.xz")).unwrap();
+fn with_search(file: &str) -> Project {
+    let packed = fs_err::read(checkout(file)).unwrap();
     let project = Project::new();
     project.write("out/run.json", liblzma::decode_all(&packed[..]).unwrap());
     project
 }
 
-fn assert_scenario_loads(project: &Project, reproducer: &str) {
-    let scenario = format!("{reproducer}/scenario.toml");
-    project
-        .warpcheck(&["scenarios", "--scenario-path", &scenario])
-        .exits(0)
-        .says("A generated kernel");
-}
-
-#[rstest::rstest]
+#[rstest]
 fn a_report_picks_out_the_new_fault_among_known_ones(
     #[values("markdown", "junit", "issue")] format: &str,
 ) {
-    let report = with_stored_search().warpcheck(&["report", "out", "--format", format]).stdout;
+    let report = with_search(OLD_SEARCH).warpcheck(&["report", "out", "--format", format]).stdout;
     let mut picked = report.lines().filter(|line| line.contains("known defects explain other"));
     let new = picked.next_back().unwrap();
     assert!(new.contains("unavailable 32-bit") && new.contains("expected 2809"), "{new}");
@@ -211,26 +218,18 @@ fn a_report_picks_out_the_new_fault_among_known_ones(
 }
 
 #[test]
-fn the_stored_search_opens_and_the_manual_shows_its_rates_and_reproducers() {
-    let project = with_stored_search();
-    let manual = include_str!("../../../docs/explore.md");
-    let report = project.warpcheck(&["report", "out", "--format", "markdown"]).stdout;
-    let table = report.lines().skip_while(|line| !line.starts_with("| cuda-gdb | nvcc |"));
-    let table = table.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-    assert!(!table.is_empty() && manual.contains(&table), "{table}");
-
+fn the_stored_search_has_each_reproducer_that_it_names() {
+    let project = with_search(&format!("{STORED}/run.json.xz"));
     let run = project.explored();
-    let defects = run["defects"].as_array().unwrap().iter();
-    for defect in defects.filter(|it| it["lines"].as_u64().unwrap() <= 30) {
-        let [folder, known, blame] =
-            ["reproducer", "known", "blame"].map(|it| defect[it].as_str().unwrap());
-        let known = warpcheck_verdict::defects::current_id(known);
-        let row = format!(
-            "[`{known}`](../results/explore/{folder}/issue.md) | {} | {blame}",
-            defect["lines"]
-        );
-        assert!(manual.contains(&row), "{row}");
-        assert_scenario_loads(&project, &format!("{STORED}/{folder}"));
+    assert!(!run["defects"].as_array().unwrap().is_empty());
+    for defect in
+        run["defects"].as_array().unwrap().iter().filter(|it| it["lines"].as_u64().unwrap() <= 30)
+    {
+        let folder = checkout(STORED).join(defect["reproducer"].as_str().unwrap());
+        assert!(["kernel.cu", "session.gdb", "issue.md"].iter().all(|it| folder.join(it).exists()));
+        let scenario = folder.join("scenario.toml");
+        let listed = project.warpcheck(&["scenarios", "--scenario-path", scenario.as_str()]);
+        listed.exits(0).says("A generated kernel");
     }
 }
 

@@ -114,12 +114,11 @@ fn only_warpchecks_own_files_go_when_a_run_is_replaced() {
     assert!(mine.iter().chain([&copy]).all(|path| project.read(path) == "mine"));
 }
 
-/// The stored search was written before reproducers had checksums.
+/// This search was written before reproducers had checksums.
 #[test]
 fn a_reproducer_that_the_user_has_touched_outlasts_its_run() {
     let project = Project::new();
-    let stored = crate::common::checkout("results/explore");
-    let packed = fs_err::read(stored.join("run.json.xz")).unwrap();
+    let packed = fs_err::read(crate::common::checkout(crate::explore::OLD_SEARCH)).unwrap();
     let mut run: serde_json::Value =
         serde_json::from_slice(&liblzma::decode_all(&packed[..]).unwrap()).unwrap();
     run["cells"].as_array_mut().unwrap().truncate(1);

@@ -6,10 +6,11 @@ use camino::Utf8PathBuf;
 use warpcheck_core::progress;
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::{Error, Exit, Result, interrupt};
-use warpcheck_report::terminal;
+use warpcheck_report::{History, terminal};
 use warpcheck_runner::{Options, RunHost};
 use warpcheck_verdict::plan::Filter;
 
+use super::output::Verbosity;
 use super::selection::{Location, Pace, Selection, Subset};
 use crate::explore::{Build, Search, Seeds, VERSIONS};
 
@@ -63,6 +64,8 @@ pub struct Args {
     subset: Subset,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 fn generator_version(text: &str) -> Result<u32, String> {
@@ -73,6 +76,7 @@ fn generator_version(text: &str) -> Result<u32, String> {
 
 pub fn main(args: Args) -> Result<Exit> {
     interrupt::catch()?;
+    let detail = args.verbosity.apply();
     if args.emit.is_none() && !args.reduce_only {
         RunFolder::mark_incomplete(&args.out, args.resume)?;
     }
@@ -109,7 +113,7 @@ pub fn main(args: Args) -> Result<Exit> {
     };
     let work = if args.reduce_only { Search::reduce_only } else { Search::run };
     let result = work(&search, &mut project, &host, &options)?;
-    super::print(terminal::render(&result.run, args.allow_skips))?;
+    super::print(terminal::render_in(detail, &result.run, &History::default(), args.allow_skips))?;
     progress::notice(format_args!("Results and transcripts: {}", options.out));
     Ok(result.report_errors(args.allow_skips))
 }

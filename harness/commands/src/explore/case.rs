@@ -5,13 +5,13 @@ use warpcheck_core::model::{Cell, StackKey};
 use warpcheck_core::support::Result;
 use warpcheck_session::scenario::Scenario;
 
-use super::group::{Group, Signature};
+use super::group::Group;
 use super::listing::{Listing, Question};
 use super::reduce::Reducer;
 use super::reproducer;
 use super::subject::Subject;
 use super::target::Target;
-use super::tree::{Program, Session};
+use super::tree::Session;
 use super::write::write;
 
 /// A program of so many lines can be read at a glance.
@@ -44,16 +44,6 @@ struct Start<'a> {
     failed: &'a Cell,
 }
 
-impl Start<'_> {
-    /// A fault that shows at a plain breakpoint is reduced by sessions that do no more than read.
-    fn reducer(&self, signature: &Signature) -> Reducer {
-        let program = self.subject.program();
-        let is_plain = signature.fault_in(self.failed).is_some_and(|it| it.approach.is_none());
-        let session = if is_plain { Session::Reading } else { program.session };
-        Reducer::new(Program { session, ..program })
-    }
-}
-
 impl<'a> Case<'a> {
     /// Begins with the group's shortest program on the stack that ranks first.
     pub fn new<R: Ord>(
@@ -69,9 +59,8 @@ impl<'a> Case<'a> {
         let shortest =
             starts.k_smallest_by_key(MOST_STARTS, |it| (it.listing.text.len(), it.subject.seed));
         let mut spares = shortest.rev().collect_vec();
-        let start = spares.pop()?;
-        let reducer = Some(start.reducer(&group.signature));
-        let (subject, listing, failed) = (start.subject, start.listing, start.failed.clone());
+        let Start { subject, listing, failed } = spares.pop()?;
+        let (failed, reducer) = (failed.clone(), Some(Reducer::new(subject.program())));
         let name = format!("{number:02}-{}", group.signature.to_string().replace(' ', "-"));
         let shortfall = Some("the time for reducing ran out".into());
         Some(Self { name, group, subject, listing, failed, shortfall, rounds: 0, reducer, spares })
@@ -103,7 +92,8 @@ impl<'a> Case<'a> {
     /// The programs of the next round, by their names.
     pub fn candidates(&mut self, width: usize) -> Vec<(String, Listing)> {
         let Some(reducer) = &mut self.reducer else { return Vec::new() };
-        if let Some(fault) = self.group.signature.fault_in(&self.failed) {
+        let fault = self.group.signature.fault_in(&self.failed);
+        if let Some(fault) = fault {
             reducer.aim(Target::guesses(&self.listing, fault));
         }
         let programs = reducer.candidates(width);
@@ -117,6 +107,9 @@ impl<'a> Case<'a> {
             format!("Reduced from seed {seed} of warpcheck's generator, version {version}.");
         let named = |(at, program)| {
             let mut listing = write(program, self.listing.build, &title);
+            if fault.is_some_and(|it| it.approach.is_none()) {
+                listing.session = Session::Reading;
+            }
             let (lines, signature) = (reducer.stops(&listing), self.group.signature.check.clone());
             listing.question = (!lines.is_empty()).then_some(Question { lines, signature });
             (format!("{}-{at}", self.name), listing)
@@ -147,7 +140,7 @@ impl<'a> Case<'a> {
             self.spares.clear();
         } else if let Some(start) = self.spares.pop() {
             // The guesses at another program take one round, and going edit by edit takes dozens.
-            self.reducer = Some(start.reducer(&self.group.signature));
+            self.reducer = Some(Reducer::new(start.subject.program()));
             (self.subject, self.listing, self.failed) =
                 (start.subject, start.listing, start.failed.clone());
         }

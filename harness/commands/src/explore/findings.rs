@@ -6,6 +6,14 @@ use warpcheck_verdict::defects;
 
 use super::judge::Verdict;
 
+const IN_CORE_DUMP: &str = " in core dump";
+const AFTER_STEPPING: &str = " after stepping";
+
+/// The signature that a fault would have at a plain stop, if it was not met at one.
+pub fn at_plain_stop(signature: &str) -> Option<&str> {
+    signature.strip_suffix(IN_CORE_DUMP).or(signature.strip_suffix(AFTER_STEPPING))
+}
+
 #[derive(Default)]
 pub struct Findings {
     pub explored: Explored,
@@ -45,8 +53,8 @@ impl Findings {
         let is_in_core = matches!(means, Some(Means::CoreDump));
         let is_of_value = fault.expression.is_some() && fault.circumstances.command.is_none();
         let suffix = match means {
-            Some(Means::CoreDump) => " in core dump",
-            Some(Means::Steps { .. }) if is_of_value => " after stepping",
+            Some(Means::CoreDump) => IN_CORE_DUMP,
+            Some(Means::Steps { .. }) if is_of_value => AFTER_STEPPING,
             _ => "",
         };
         // What shows at a plain stop is no fault of stepping or of core dumps.

@@ -5,6 +5,7 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Cell, Fault, Outcome};
 use warpcheck_verdict::defects;
 
+use super::findings::at_plain_stop;
 use super::walk::{NOT_THE_DEBUGGERS, START};
 
 /// What stays the same when a defect shows in another program.
@@ -87,6 +88,12 @@ pub fn groups(cells: &[Cell]) -> Vec<Group<'_>> {
             }
         }
     }
+    // What also shows at a plain stop needs no steps and no core dump to be reproduced.
+    let met = groups.iter().map(|it| (it.signature.check.clone(), it.known)).collect_vec();
+    groups.retain(|group| {
+        at_plain_stop(&group.signature.check)
+            .is_none_or(|it| !met.contains(&(it.into(), group.known)))
+    });
     let rank = |group: &Group| {
         (group.known.is_some(), group.signature.is_mild(), std::cmp::Reverse(group.cells.len()))
     };

@@ -96,8 +96,8 @@ impl Investigator<'_> {
                 first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
                 good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
             };
-            let (cells, provisioner) = ((failed, &across_stacks[..]), &self.project.provisioner);
-            let files = reproducer::files(&defect, scenario, &group.signature, cells, provisioner);
+            let cells = (failed, &across_stacks[..]);
+            let files = reproducer::files(&defect, scenario, &group.signature, cells, self.project);
             Ok(FoundDefect { reproducer: out.write_reproducer(&case.name, &files)?, ..defect })
         };
         cases.iter().zip(&scenarios).map(conclude).collect()
@@ -127,6 +127,7 @@ impl Investigator<'_> {
         cases: &mut [Case],
         time_left: impl Fn(&[Case]) -> Duration,
     ) -> Result<()> {
+        let reduced = progress::steps("faults reduced", cases.len());
         while let time = time_left(cases)
             && !time.is_zero()
             && interrupt::check().is_ok()
@@ -139,13 +140,8 @@ impl Investigator<'_> {
                 open.filter(|case| case.failed.stack == stack).take(CASES_PER_ROUND).collect_vec();
             let width = (2 * self.options.jobs / round.len()).max(4);
             let candidates = round.iter_mut().map(|case| case.candidates(width)).collect_vec();
-            for case in round.iter().filter(|case| case.is_being_reduced()) {
-                let (signature, lines) = (&case.group.signature, text::count(case.lines(), "line"));
-                progress::notice(format_args!(
-                    "Reducing `{signature}` from seed {}: {lines}",
-                    case.subject.seed
-                ));
-            }
+            let ended = round.iter().filter(|case| !case.is_being_reduced()).count();
+            reduced.advance(ended as u64);
             let all: BTreeMap<_, _> = candidates.iter().flatten().cloned().collect();
             if !all.is_empty() {
                 let cells = self.run(all, Vec::new(), Filter::only(&stack), time)?;
@@ -177,9 +173,9 @@ impl Investigator<'_> {
         if cases.is_empty() || time.is_zero() || interrupt::check().is_err() {
             return Ok(Vec::new());
         }
-        progress::notice(format_args!(
+        let _task = progress::task(format_args!(
             "Trying {} on every stack",
-            text::count(cases.len(), "defect")
+            text::count(cases.len(), "fault")
         ));
         let witnesses = cases.iter().flat_map(|case| case.group.cells.iter().take(witnesses));
         let whole = witnesses.filter_map(|it| {

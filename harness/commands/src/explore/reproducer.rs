@@ -4,8 +4,8 @@ use itertools::{Itertools, chain};
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Approach, Blame, Cell, Due, Fault, FoundDefect, Means, Moment};
 use warpcheck_core::support::Result;
-use warpcheck_provision::provision::Provisioner;
 use warpcheck_report::issue::{Case, Comparison, Tried};
+use warpcheck_runner::Project;
 use warpcheck_session::scenario::Scenario;
 use warpcheck_verdict::defects::{self, Part};
 
@@ -181,7 +181,7 @@ pub fn files(
     scenario: &Scenario,
     signature: &Signature,
     (failed, across_stacks): (&Cell, &[&Cell]),
-    provisioner: &Provisioner,
+    project: &Project,
 ) -> Vec<(String, String)> {
     let reproducer = scenario.reproducer();
     let mut files = Vec::from_iter(reproducer.sources.clone());
@@ -216,7 +216,7 @@ pub fn files(
         transcript: String::new(),
         names: [failed.stack.runner.as_str()].into_iter().chain(failed.node_name()).collect(),
     };
-    files.push(("issue.md".into(), crate::bug_report::write(&case, None, Some(provisioner))));
+    files.push(("issue.md".into(), crate::bug_report::write_for(&case, project)));
     files
 }
 

@@ -14,6 +14,10 @@ pub fn of_value(verdict: Verdict, probed: &Probed, seen: &str, callees: &[TrueFr
         return format!("{verdict} {} return value", probed.scalar.kind());
     }
     let kind = probed.kind();
+    // A member of a pack has no name or place by which it could go wrong in several ways.
+    if probed.form == Form::PackMember {
+        return format!("{verdict} {kind}");
+    }
     let is_indirect = probed.of_type.is_indirect() || probed.form.is_behind_this();
     // A variable may be moved out of memory although something points to it, may move from place to
     // place as it gets new values, or may be mistaken for the one that it hides or is made from.

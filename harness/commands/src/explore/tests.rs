@@ -45,7 +45,7 @@ fn listing(seed: u64) -> Listing {
 
 #[rstest]
 #[case(2, "95996a529687")]
-#[case(VERSION, "c4acf5a02cff")]
+#[case(VERSION, "c9cf66f24e50")]
 fn a_seed_means_the_same_program_for_as_long_as_its_version(
     #[case] version: u32,
     #[case] hash: &str,
@@ -189,17 +189,15 @@ fn damaged_output_is_no_truth(#[case] output: &[&str], #[case] is_truth: bool) {
 struct Recording(Listing, String);
 
 impl Recording {
-    fn named(name: &str) -> Self {
+    fn named(name: &str, version: u32) -> Self {
         let folder = &warpcheck_testing::checkout("harness/tests/explore/recordings");
         let file = fs_err::File::open(format!("{folder}/{name}.mi.gz")).unwrap();
         let text = read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
-        let version =
-            text.lines().next().and_then(|line| line.strip_prefix("generator ")?.parse().ok());
-        Self(Subject::named(name, version.unwrap_or(2)).unwrap().listing(), text)
+        Self(Subject::named(name, version).unwrap().listing(), text)
     }
 
     fn with_values() -> [Self; 2] {
-        ["seed-13-host", "seed-260"].map(Self::named)
+        ["seed-13-host", "seed-260"].map(|name| Self::named(name, 2))
     }
 
     fn replay(&self, transcript: &str) -> (Observation, Tally) {
@@ -294,8 +292,61 @@ fn a_stop_at_which_the_count_of_probes_is_unreadable_is_not_passed_over() {
 }
 
 #[test]
+fn a_value_that_is_wrong_only_in_a_core_dump_is_reproduced_from_one() {
+    let recording = Recording::named("seed-16", 3);
+    assert!(recording.replay(&recording.1).0.failed_checks.is_empty());
+    let (live, dumped) = recording.1.split_once("# core dump").unwrap();
+    let lies = Recording(recording.0.clone(), dumped.into()).with_lies(|number| number == 0);
+    let (seen, _) = recording.replay(&format!("{live}# core dump{lies}"));
+    let [check] = &seen.failed_checks[..] else { panic!("{:?}", seen.failed_checks) };
+    assert!(check.starts_with("wrong ") && check.ends_with(" in core dump"), "{check}");
+
+    let failed = StoredCell { explored: seen.explored, ..cell("13.2", "13.2", &[check]).into() };
+    let failed = Cell::from(failed);
+    let found =
+        reproducer::scenario("found", &recording.0, &Signature::all_in(&failed)[0], &failed);
+    assert!(found.unwrap().reproducer().script.contains(&"target cudacore gpu.core".into()));
+}
+
+#[rstest]
+#[case::the_assigned_thread(0, "assignment to ")]
+#[case::the_next_that_was_read(1, "wrong other thread after assignment to ")]
+fn an_assignment_is_judged_by_what_the_program_prints(#[case] turn: usize, #[case] words: &str) {
+    let recording = Recording::named("seed-17", 3);
+    let (honest, _) = recording.replay(&recording.1);
+    assert!(honest.failed_checks.is_empty(), "{:?}", honest.failed_checks);
+    assert!(honest.explored.unwrap().values["assignment"].right > 0);
+
+    let (before, after) = recording.1.split_once("# assignment").unwrap();
+    // The last stop's threads were read in the order in which they are paired.
+    let read = Regex::new(r"expression seen\[(\d+)\]\n(?:.* < .*\n)*.*-stack-list-frames").unwrap();
+    let mut asked = read.captures_iter(before.rsplit_once("# read").unwrap().1);
+    let thread = &asked.nth(turn).unwrap()[1];
+    let first_value = Regex::new(&format!(r"( \| {thread} \d+ \d+ )")).unwrap();
+    let lies = first_value.replace_all(after, "${1}9");
+    let (seen, _) = recording.replay(&format!("{before}# assignment{lies}"));
+    assert!(
+        matches!(&seen.failed_checks[..], [one] if one.contains(words)),
+        "{:?}",
+        seen.failed_checks
+    );
+}
+
+#[test]
+fn most_programs_stay_clear_of_the_known_triggers() {
+    let meets_known = |listing: &Listing| {
+        let values = listing.probes.values().flat_map(|probe| &probe.values);
+        values.map(|value| value.kind()).any(|kind| {
+            ["bool", "8-bit", "in-namespace", "pack-member", "inherited-member"].contains(&&*kind)
+        })
+    };
+    let count = (0..100).map(listing).filter(meets_known).count();
+    assert!((10..35).contains(&count), "{count}");
+}
+
+#[test]
 fn an_optimised_build_passes_until_a_caller_is_on_a_wrong_line() {
-    let recording = Recording::named("seed-1-lines");
+    let recording = Recording::named("seed-1-lines", 2);
     let (honest, _) = recording.replay(&recording.1);
     assert!(matches!(honest.ending, Ending::Passed), "{:?}", honest.reason());
     let stack = Regex::new(r"(stack=\[.*)\]").unwrap();
@@ -352,7 +403,7 @@ fn a_refused_read_is_no_evidence_against_the_back_end() {
 
 #[test]
 fn a_program_that_fails_alone_is_not_the_debuggers_defect() {
-    let recording = Recording::named("seed-13-host");
+    let recording = Recording::named("seed-13-host", 2);
     let (seen, _) = recording.replay(&recording.1.replacen(" | end", " | ", 1));
     let failed = Cell::from(StoredCell {
         outcome: Outcome::Fail,
@@ -462,6 +513,17 @@ fn failures_are_grouped_by_signature_and_the_worst_come_first() {
         found,
         [format!("2 {WRONG}"), "1 hang in continue".into(), format!("3 {UNAVAILABLE}")]
     );
+}
+
+#[rstest]
+#[case(&[WRONG, "wrong enum in innermost frame after stepping"], 1)]
+#[case(&[UNAVAILABLE, "wrong enum in innermost frame after stepping"], 2)]
+fn a_fault_that_also_shows_at_a_plain_stop_has_one_group(
+    #[case] checks: &[&str],
+    #[case] count: usize,
+) {
+    let cells = checks.iter().map(|check| cell("1.0", "1.0", &[check])).collect_vec();
+    assert_eq!(groups(&cells).len(), count);
 }
 
 #[rstest]

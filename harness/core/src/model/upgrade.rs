@@ -118,6 +118,15 @@ impl Run {
         for reproducer in self.scenarios.values_mut().filter(|it| it.generator.is_none()) {
             reproducer.generator = generator_in(&reproducer.about);
         }
+        // The command that writes a seed's program did not name the generator's version.
+        for reproducer in self.scenarios.values_mut() {
+            if let (Some(version), Some(line)) =
+                (reproducer.generator, reproducer.build.first_mut())
+            {
+                *line = line
+                    .replace("explore --seeds", &format!("explore --generator {version} --seeds"));
+            }
+        }
         let scenarios = &self.scenarios;
         let with_revision = |cell: Observed| {
             let reproducer = scenarios.get(&cell.scenario);

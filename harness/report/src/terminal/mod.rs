@@ -1,5 +1,6 @@
 //! A run as text for a terminal of 80 columns. Colour only repeats what the text says.
 
+mod explored;
 mod grid;
 mod sections;
 

@@ -7,7 +7,8 @@ use warpcheck_core::support::Exit;
 use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::{self, wrap};
 
-use super::grid;
+use super::{explored, grid};
+use crate::matrix::CellInRow;
 use crate::nodes::OddNode;
 use crate::overview::{self, Overview, hanging};
 use crate::sections::{self, Body, Brief, Section};
@@ -36,7 +37,9 @@ pub fn render_in(detail: Detail, run: &Run, history: &History, allow_skips: bool
         Exit::Found => Style::new().red(),
         _ => Style::new().yellow(),
     };
-    let headline = wrap("", &summary.headline(allow_skips));
+    let found = run.defects.as_deref().filter(|_| detail == Detail::Brief);
+    let own = found.and_then(|found| explored::headline(&summary, found, run.exit(allow_skips)));
+    let headline = wrap("", &own.clone().unwrap_or_else(|| summary.headline(allow_skips)));
     let headline = format!("{}\n", colour.bold().apply_to(headline.trim_end()));
     let show = |Section { title, hint, body }| match body {
         Body::Matrix => format!("\n{}", grid::render(&summary, detail)),
@@ -50,12 +53,22 @@ pub fn render_in(detail: Detail, run: &Run, history: &History, allow_skips: bool
             )
         }
     };
-    let mut out = headline.clone() + &wrap("", &summary.size());
-    if detail == Detail::Brief {
+    let found = found.filter(|_| own.is_some());
+    let size = if found.is_some() { explored::size(&summary) } else { summary.size() };
+    let mut out = headline.clone() + &wrap("", &size);
+    if let Some(found) = found {
+        // The new faults stand for each cell that has one.
+        let has_no_fault = |it: &CellInRow| it.cell.explored.iter().all(|it| it.faults.is_empty());
+        let is_told = |it: &Section| matches!(it.body, Body::Unexpected(all) if !all.iter().flat_map(|it| &it.cells).any(has_no_fault));
+        let changes = sections::changes(&summary, allow_skips, detail).into_iter();
+        out += &explored::new_faults(found);
+        out.extend(changes.filter(|it| !is_told(it)).map(show));
+        out += &explored::rest(&summary, found);
+    } else if detail == Detail::Brief {
         let overview = Overview::of(&summary, allow_skips);
         out.extend(overview.news.iter().map(|news| hanging(news)));
         let changes = sections::changes(&summary, allow_skips, detail);
-        out.extend(chain(changes, sections::tables(&summary)).map(show));
+        out.extend(chain(changes, sections::tables(&summary, detail)).map(show));
         out += &in_brief(&summary, &overview);
     } else {
         out.extend(sections::all(&summary, allow_skips).map(show));

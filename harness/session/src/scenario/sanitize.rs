@@ -77,7 +77,10 @@ pub(super) fn clean_only_tools(steps: &[Step]) -> impl Iterator<Item = Sanitizer
 
 /// Whether the steps only run the program under the sanitizer, and expect no report.
 pub(super) fn is_only_clean_runs(steps: &[Step]) -> bool {
-    steps.iter().all(|step| step.action.as_sanitize().is_some_and(|run| run.reports.is_none()))
+    !steps.is_empty()
+        && steps
+            .iter()
+            .all(|step| step.action.as_sanitize().is_some_and(|run| run.reports.is_none()))
 }
 
 impl Scenario {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::variable::{Binding, declarations};
 use super::{Line, Writer};
 use crate::explore::listing::{Build, DEPTH, Function, KERNEL};
-use crate::explore::tree::{Call, Form, Id, Style};
+use crate::explore::tree::{Call, Form, Id, Session, Style};
 use crate::explore::types::Type;
 
 const NOT_INLINED: &str = "__device__ __noinline__";
@@ -118,7 +118,8 @@ impl Writer {
             }
             (Style::Recursive, _) => {
                 declared.insert(0, format!("int {DEPTH}"));
-                arguments.insert(0, "1 + ME % 2".into());
+                let is_uniform = self.session == Session::Stepping;
+                arguments.insert(0, if is_uniform { "2" } else { "1 + ME % 2" }.into());
             }
             (Style::Variadic, _) => {
                 prefix = "template <typename... T> __device__";

@@ -207,14 +207,15 @@ impl Writer {
                 self.line("}");
             }
             Action::If(condition, then, otherwise) => {
-                self.block(format!("if ({} % 3 != 0) {{", self.expression(condition)), then);
+                let condition = self.deciding(condition);
+                self.block(format!("if ({condition} % 3 != 0) {{"), then);
                 if !otherwise.is_empty() {
                     self.block("} else {".into(), otherwise);
                 }
                 self.line("}");
             }
             Action::Loop(count, body) => {
-                let (count, name) = (self.expression(count), format!("i{id}"));
+                let (count, name) = (self.deciding(count), format!("i{id}"));
                 let opening =
                     format!("for (int {name} = 0; {name} <= (int)({count} % 2); ++{name}) {{");
                 let counter = Binding::new(id, Type::Scalar(Scalar::I32));
@@ -239,6 +240,18 @@ impl Writer {
         if is_needed && self.function.name != KERNEL {
             self.aligned.push(self.function.name.clone());
         }
+    }
+
+    /// The text of an expression that decides which way a thread goes. Where a session steps, all threads
+    /// go the same way: while the focus waits for others, cuda-gdb single-steps these, which takes minutes.
+    fn deciding(&mut self, expression: &Expression) -> String {
+        if self.session != Session::Stepping {
+            return self.expression(expression);
+        }
+        self.is_constant = true;
+        let constant = self.expression(expression);
+        self.is_constant = false;
+        format!("({constant} + seen[ME])")
     }
 
     fn element(&self, memory: Memory, index: &Expression) -> String {
