@@ -70,6 +70,28 @@ impl StoredRun {
         notes.extend((dropped > 0).then(|| format!("this copy omits the transcripts of {cells}")));
     }
 
+    /// Keeps only what reports need. The steps of a known wrong answer tell all that its transcript
+    /// does, and a pass is told by its snapshot.
+    pub fn compact(&mut self) {
+        for cell in &mut self.run.cells {
+            let is_pass = match (cell.outcome(), cell.verdict()) {
+                (Outcome::Pass, Verdict::Ok) => true,
+                (Outcome::Fail, Verdict::Known) if cell.defect().is_some() => false,
+                _ => continue,
+            };
+            *cell = cell.clone().map_observed(|mut cell| {
+                cell.steps.retain(|_| !is_pass);
+                cell
+            });
+            cell.transcripts_mut().flatten().for_each(|path| *path = None);
+        }
+        let note = "this copy omits the transcripts of passes and of known defects' failed checks, \
+                    and the steps of passes";
+        self.run.notes.retain(|earlier| earlier != note);
+        self.run.notes.push(note.into());
+        self.run.is_compact = true;
+    }
+
     /// Writes the run and a copy of its transcripts. `out` may be one of the merged folders.
     pub fn save(mut self, out: &Utf8Path) -> Result<Run> {
         let mut folder = RunFolder::lock(out)?;

@@ -52,6 +52,20 @@ fn a_small_copy_keeps_the_transcripts_of_smoke_cells_and_failures() {
     project.warpcheck(&["report", "small", "--format", "html"]).exits(0).says("transcript of c");
 }
 
+#[test]
+fn a_compact_copy_keeps_every_verdict_and_the_transcript_of_a_new_failure() {
+    let project = Project::new();
+    let mut known = crash("host", "b");
+    known["outcome"] = "fail".into();
+    (known["verdict"], known["defect"]) = ("known".into(), "scoped-enums-mangled".into());
+    save(&project, "night", run(1, vec![pass("host", "a"), known, crash("host", "c")]));
+    project.warpcheck(&["merge", "night", "--out", "small", "--compact"]).exits(1);
+    let stored = fs_err::read_to_string(project.root.join("small/run.json")).unwrap();
+    assert_eq!(stored.lines().count(), 1);
+    assert_eq!(transcripts(&project, "small"), ["0.1 > transcript of c\n"]);
+    project.warpcheck(&["diff", "night", "small"]).exits(0).says("No change in 3 cells");
+}
+
 #[rstest]
 fn every_format_shows_the_versions_and_the_gpu(
     #[values("text", "markdown", "junit", "html", "json", "issue")] format: &str,

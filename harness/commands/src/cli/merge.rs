@@ -16,7 +16,7 @@ Examples:
   warpcheck merge shard-1 shard-2 shard-3 --out night
   warpcheck merge runs/* --expect hopper --expect ampere --out night
   warpcheck merge night shard-2 --out night    # add a shard that came late
-  warpcheck merge night --out small --drop-passing-transcripts
+  warpcheck merge night --out small --compact
 
 It exits as `run` does. A shard or a runner that is missing, or is left from an earlier night, makes
 the result incomplete (4).")]
@@ -40,6 +40,10 @@ pub struct Args {
     /// Copy only the transcripts of smoke cells, and of cells that did not pass as expected
     #[arg(long)]
     drop_passing_transcripts: bool,
+    /// Make a copy that is small enough to commit: no transcript of a pass or of a known defect's
+    /// failed check, no steps of a pass, and no indentation
+    #[arg(long)]
+    compact: bool,
     /// Do not exit 4 for skipped cells, unless the baseline holds them as passes
     #[arg(long)]
     allow_skips: bool,
@@ -76,6 +80,9 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut merged = merge::join(parts, &args.expect, &args.expect_node);
     if args.drop_passing_transcripts {
         merged.drop_passing_transcripts();
+    }
+    if args.compact {
+        merged.compact();
     }
     let run = merged.save(&args.out)?;
     let detail = args.verbosity.apply();

@@ -61,6 +61,9 @@ pub struct Run {
     /// redacted only as it was read.
     #[serde(skip)]
     pub secrets_in_transcripts: BTreeMap<PathBuf, Arc<Secrets>>,
+    /// Whether it is written with no indentation, which nearly halves the file.
+    #[serde(skip)]
+    pub is_compact: bool,
 }
 
 impl Run {

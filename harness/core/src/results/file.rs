@@ -73,7 +73,10 @@ impl Run {
 
     pub fn save(&self, folder: &Utf8Path) -> Result<()> {
         Ok(files::replace_with(&folder.join(FILE), |file| {
-            serde_json::to_writer_pretty(&mut *file, self)?;
+            match self.is_compact {
+                true => serde_json::to_writer(&mut *file, self)?,
+                false => serde_json::to_writer_pretty(&mut *file, self)?,
+            }
             writeln!(file)
         })?)
     }

@@ -37,6 +37,9 @@ pub struct Defect {
     /// The branches of the driver with which it was seen, if an older driver may not show it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only_on_drivers: Vec<Version>,
+    /// The oldest nvcc whose programs can show it, for a defect of another part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_compiler: Option<Version>,
     /// Whether it comes and goes on one stack.
     #[serde(default)]
     pub intermittent: bool,
@@ -180,6 +183,11 @@ impl Defect {
         oldest.is_none_or(|oldest| driver.is_some_and(|driver| driver >= oldest))
     }
 
+    /// A compiler that is not known may be new enough.
+    pub fn can_show_in_code_of(&self, compiler: Option<&Version>) -> bool {
+        self.since_compiler.as_ref().zip(compiler).is_none_or(|(oldest, own)| own >= oldest)
+    }
+
     pub fn can_show_on_driver(&self, facts: &Facts) -> bool {
         self.can_show_with(Part::Driver.release_in(facts).0.as_ref())
     }
@@ -190,6 +198,7 @@ impl Defect {
         let is_that_build = self.build.as_ref().is_none_or(|build| source.starts_with(build));
         release
             .filter(|_| is_that_build && self.can_show_on_driver(facts))
+            .filter(|_| self.can_show_in_code_of(Part::Compiler.release_in(facts).0.as_ref()))
             .map_or(Coverage::Outside, |it| self.coverage(&it))
     }
 

@@ -31,6 +31,7 @@ impl Releases {
     pub fn coverage(&self, defect: &Defect) -> Option<Coverage> {
         let release = self.of(defect.part)?;
         let can_show = self.driver.is_none() || defect.can_show_with(self.driver.as_ref());
+        let can_show = can_show && defect.can_show_in_code_of(self.compiler.as_ref());
         Some(if can_show { defect.coverage(release) } else { Coverage::Outside })
     }
 

@@ -25,6 +25,7 @@ impl Defect {
             ("at fault", Some(format!("The {}. {}", self.at_fault, self.control))),
             ("wrong in", Some(format!("{}{build}{steadiness}", releases(&self.wrong)))),
             listed("on driver", &self.only_on_drivers, drivers),
+            ("built by", self.since_compiler.as_ref().map(|it| format!("nvcc {it} and later"))),
             listed("right in", &self.right, releases(&self.right)),
             ("seen on", Some(self.hardware())),
             ("shown by", Some(self.shown_by.iter().map(|by| &by.scenario).unique().join(", "))),
