@@ -68,7 +68,7 @@ function passes(line, { passed }) {
 function levelsOf({ level, has_unexplained, untested }) {
   const levels = new Set([level]);
   if (has_unexplained) levels.add("unexplained");
-  if (untested > 0 && level !== "untested") levels.add("partial");
+  if (untested > 0 && !["untested", "stored"].includes(level)) levels.add("partial");
   return [...levels];
 }
 
@@ -100,7 +100,7 @@ function compatibilityLine(line) {
 
 function compatibilityFoot() {
   const defects = columns.map((column) => defectsIn(cellsIn(column)));
-  /** @param {string} title @param {(at: number) => number} amount */
+  /** @param {string} title @param {(at: number) => number | string} amount */
   const total = (title, amount) =>
     element("tr", {}, [
       element("th", { scope: "row" }, [title]),
@@ -108,13 +108,22 @@ function compatibilityFoot() {
     ]);
   /** @param {"passed" | "untested"} key @returns {(at: number) => number} */
   const sum = (key) => (at) => lines.reduce((sum, line) => sum + line.support[at][key], 0);
-  /** @param {number} at */
-  const wrong = (at) => defects[at].filter(({ severity }) => severity === "wrong").length;
+  /** What did not run may hold more. @param {(defect: Defect) => boolean} isCounted @returns {(at: number) => string} */
+  const met = (isCounted) => (at) =>
+    `${defects[at].filter(isCounted).length}${sum("untested")(at) > 0 ? "+" : ""}`;
   return element("tfoot", {}, [
     total(`Passes, of ${scenarios.length}`, sum("passed")),
     columns.some((_, at) => sum("untested")(at) > 0) && total("Not tested", sum("untested")),
-    data.defects.length > 0 && total("Known defects met", (at) => defects[at].length),
-    data.defects.length > 0 && total("Those with wrong answers", wrong),
+    data.defects.length > 0 &&
+      total(
+        "Known defects met",
+        met(() => true),
+      ),
+    data.defects.length > 0 &&
+      total(
+        "Those with wrong answers",
+        met(({ severity }) => severity === "wrong"),
+      ),
   ]);
 }
 
@@ -146,8 +155,11 @@ function drawLevels() {
       element("div", {}, [element("dt", {}, [levelMark(level)]), element("dd", {}, [meaning])]),
     );
   }
+  const isStored = columns.every(({ driver }) => driver.startsWith("stored"));
   const hasOneGpu = columns.length > 0 && !headAxes.includes("arch") && columns[0].arch !== "none";
-  byId("gpu").textContent = hasOneGpu ? `on ${columns[0].arch}` : "";
+  byId("gpu").textContent = hasOneGpu
+    ? `on ${isStored ? "stored core dumps of " : ""}${columns[0].arch}`
+    : "";
   const { absent } = data.compatibility;
   const notes = [
     "A cell shows the worst that this run saw. Open it for the defects and their workarounds.",

@@ -222,12 +222,13 @@ impl Support {
         let cells = scenarios.iter().flatten().flatten().copied();
         let has_unexplained = cells.clone().any(is_unexplained);
         let worst = cells.clone().flat_map(defects_in).map(|defect| defect.severity).min();
+        // What stored stops cannot show is no limit of the release.
+        let is_ruled_out =
+            |cell: &Cell| cell.outcome() == Outcome::Unsupported && !cell.stack.is_stored();
         let is_unsupported = |slots: &Vec<Option<&Cell>>| {
-            let outcomes = slots.iter().map(|slot| slot.map(|cell| cell.outcome()));
-            outcomes.dedup().eq([Some(Outcome::Unsupported)])
+            !slots.is_empty() && slots.iter().all(|slot| slot.is_some_and(is_ruled_out))
         };
-        let is_stored_pass =
-            |cell: &Cell| is_pass(cell) && cell.needs_gpu && cell.stack.is_stored();
+        let is_stored_pass = |cell: &Cell| is_pass(cell) && cell.stack.is_stored();
         let level = match worst {
             Some(severity) => Level::Defect(severity),
             None if has_unexplained => Level::Unexplained,
@@ -264,7 +265,10 @@ mod tests {
             "error" => good.outcome = Outcome::Error,
             "unsupported" => good.outcome = Outcome::Unsupported,
             "changed" => good.verdict = Verdict::Changed,
-            "stored" => good.stack.driver = "stored".into(),
+            "stored" => (good.stack.driver, good.needs_gpu) = ("stored".into(), false),
+            "not-stored" => {
+                (good.stack.driver, good.outcome) = ("stored".into(), Outcome::Unsupported);
+            }
             "blocked" => bad.blocked_by = Some("smoke".into()),
             id => bad.defect = Some(id.into()),
         }
@@ -284,6 +288,7 @@ mod tests {
     #[case("unsupported, unsupported", Level::Unsupported, false, 0)]
     #[case("unsupported,", Level::Untested, false, 0)]
     #[case("stored", Level::Stored, false, 1)]
+    #[case("not-stored", Level::Untested, false, 0)]
     #[case("pass, pass crash", Level::Unexplained, true, 1)]
     #[case("changed", Level::Unexplained, true, 0)]
     #[case("focus-not-nearest", Level::Unexplained, true, 0)]

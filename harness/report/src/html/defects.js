@@ -22,7 +22,11 @@ const LEVELS = {
     word: "Dumps only",
     meaning: "None failed on stored core dumps. No live kernel was tested",
   },
-  unsupported: { symbol: "–", word: "Unsupported", meaning: "A documented limit rules it out" },
+  unsupported: {
+    symbol: "–",
+    word: "Unsupported",
+    meaning: "These builds or this machine lack what it needs",
+  },
   untested: { symbol: "?", word: "Not tested", meaning: "Nothing is known" },
 };
 
