@@ -1,6 +1,7 @@
 //! `warpcheck record`.
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 use warpcheck_core::probe::find_tool;
 use warpcheck_core::support::{Error, Exit, Result, files, interrupt};
 use warpcheck_runner::{self as runner, Destination};
@@ -10,8 +11,8 @@ use super::new_scenario::check_name;
 use crate::doctor::Program;
 
 const EXAMPLES: &str = "\
-The program is run three times in the current folder. cuda-gdb first shows which commands the script
-runs, and the scenario keeps what two more runs of those agree on.
+The program is run several times in the current folder. The scenario keeps what two runs agree on, and
+no value that a known defect may have spoilt.
 
 Example:
   warpcheck record solver -x check.gdb -- build/solver data/small.mtx";
@@ -56,12 +57,14 @@ pub fn main(Args { name, script, debugger, dir, command }: Args) -> Result<Exit>
     }?;
     files::create(&path, &recording.text)?;
 
-    let left_out: String =
-        recording.left_out.iter().map(|it| format!("Left out: {it}\n")).collect();
+    let listed =
+        |label, lines: &[String]| lines.iter().map(|it| format!("{label}: {it}\n")).join("");
+    let remarks =
+        listed("Corrected", &recording.corrected) + &listed("Left out", &recording.left_out);
     super::print(format_args!(
         "{}Wrote {path}. Review its values: they are only what this debugger showed. To run it:\n\n  \
          warpcheck run --scenario-path {dir} --scenario {name}\n",
-        warpcheck_core::support::text::plain(&left_out),
+        warpcheck_core::support::text::plain(&remarks),
     ))?;
     Ok(Exit::Ok)
 }

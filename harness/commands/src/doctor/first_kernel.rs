@@ -132,8 +132,8 @@ impl Kernel {
         })
     }
 
-    /// Also returns whether a variable of the kernel was read, which is the proof.
-    pub fn judge(&self, check: Check, distro: Distro) -> (Check, bool) {
+    /// A variable of the kernel that was read is the proof.
+    pub fn judge(&self, check: Check, distro: Distro) -> Check {
         let frame = &self.frame;
         if !self.readable.is_empty() {
             let names = some_of(&self.readable, 4);
@@ -143,7 +143,7 @@ impl Kernel {
             } else {
                 String::new()
             };
-            return (check.found(format!("{frame} has variables: read {names}{after}")), true);
+            return check.found(format!("{frame} has variables: read {names}{after}"));
         }
         let (cause, has) = match (self.has_variables, &frame.at) {
             (true, _) => (Cause::ValueUnavailable, "variables, but none can be read at its start"),
@@ -154,7 +154,7 @@ impl Kernel {
         Setting { distro, places: Vec::from_iter(self.front_end), tried: Vec::new() }
             .fit(&mut finding);
         finding.fix += " If this is not your kernel, name yours with --kernel.";
-        (check.found(format!("{frame} has {has}")).problem(Severity::Always, finding), false)
+        check.found(format!("{frame} has {has}")).problem(Severity::Always, finding)
     }
 }
 
@@ -181,9 +181,9 @@ mod tests {
         let readable = Vec::from_iter(has_variables.then(|| "n".to_owned()));
         let frame = Frame { function: "scale".into(), at, path: None };
         let kernel = Kernel { frame, readable, has_variables, front_end, passed: 0 };
-        let (check, is_proven) = kernel.judge(Check::new("first kernel"), Distro::Other);
+        let check = kernel.judge(Check::new("first kernel"), Distro::Other);
         assert!(check.detail.unwrap().starts_with("scale "));
-        assert_eq!((is_proven, check.problems.is_empty()), (advice.is_none(), advice.is_none()));
+        assert_eq!(check.problems.is_empty(), advice.is_none());
         assert!(advice.is_none_or(|advice| check.problems[0].1.fix.contains(advice)));
     }
 }

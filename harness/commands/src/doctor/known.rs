@@ -1,5 +1,7 @@
 //! The known defects of the installed releases, and what the user's kernel has shown of them.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::model::Facts;
@@ -37,14 +39,24 @@ impl KnownDefect {
 
     pub fn note(&self) -> String {
         let Self { id, tool, summary, workaround, .. } = self;
-        let has = if self.seen { "has" } else { "was not tried, and likely has" };
+        let has =
+            if self.seen || self.met.is_some() { "has" } else { "was not tried, and likely has" };
         format!("{tool} {has} the known defect {id}: {summary} {workaround}")
     }
 }
 
-/// The defects of the releases in `facts`, the worst first. A part that is absent has none.
-pub fn installed(facts: &Facts) -> Vec<KnownDefect> {
-    defects::covering(facts).into_iter().map(|defect| KnownDefect::new(defect, facts)).collect()
+/// The defects of the releases in `facts`, the worst first, and what was `met` of each by its id.
+/// A part that is absent has only those that were met.
+pub fn installed(facts: &Facts, met: &BTreeMap<String, String>) -> Vec<KnownDefect> {
+    // The installed nvcc need not be the one that built the program.
+    let of_program = Facts { toolkit_version: None, ..facts.clone() };
+    let known = |defect: &Defect| match met.get(&defect.id) {
+        Some(met) => {
+            Some(KnownDefect { met: Some(met.clone()), ..KnownDefect::new(defect, &of_program) })
+        }
+        None => defect.coverage_of(facts).is_covered().then(|| KnownDefect::new(defect, facts)),
+    };
+    defects::all().iter().filter_map(known).collect()
 }
 
 /// The releases of the tools that are there. `debugger` is cuda-gdb's path and version.

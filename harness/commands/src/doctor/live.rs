@@ -10,9 +10,11 @@ use warpcheck_core::support::Result;
 use warpcheck_session::agent::{self, Ran};
 use warpcheck_session::diagnose::{self, Controls, Script};
 use warpcheck_session::scenario::{Action, Coordinates, ExpectedStop, Resume, Side, Step};
-use warpcheck_session::session::{self, Debugger, Ending, Launch, Limits, Observation};
+use warpcheck_session::session::{self, Debugger, Ending, Launch, Limits, Observation, Triggers};
 
 use super::check::{Check, Severity};
+use super::first_kernel::Kernel;
+use super::frames::{self, Walk};
 use super::program::Program;
 use super::report::LiveStop;
 use super::system::System;
@@ -22,6 +24,9 @@ const CONTROL_LIMIT: Duration = Duration::from_secs(30);
 /// How many child processes are tried, each in a new run of the program.
 const CHILD_LIMIT: usize = 8;
 
+/// A kernel of the user's, and what its frames showed if any of its variables can be read.
+type Reached = (Kernel, Option<Walk>);
+
 /// What is needed to try a stop.
 pub struct LiveDebugger<'a> {
     pub system: &'a System,
@@ -29,6 +34,7 @@ pub struct LiveDebugger<'a> {
     /// The variables that the debugger needs, and the program must not get.
     pub env: &'a BTreeMap<String, String>,
     pub limits: Limits,
+    pub triggers: &'a dyn Triggers,
 }
 
 /// `live` is `None` if a check has already found why no session can work.
@@ -97,34 +103,34 @@ fn run_to_device() -> Step {
     Step::new("run", Action::Resume(Resume::Run), Some(stop))
 }
 
-/// Ends the program at its first kernel, or at the one with this `name`. Also returns whether a
-/// variable of that kernel was read.
+/// Ends the program at its first kernel, or at the one with this `name`. If a variable of that
+/// kernel was read, it also returns what the kernel's frames showed.
 pub fn first_kernel(
     live: Option<&LiveDebugger>,
     program: &Program,
     name: Option<&str>,
     has_code: bool,
-) -> Result<(Check, bool)> {
+) -> Result<(Check, Option<Walk>)> {
     let check = Check::new("first kernel");
-    let Some(live) = live else { return Ok((check, false)) };
+    let Some(live) = live else { return Ok((check, None)) };
     let (launch, steps) = (live.launch(program), [run_to_device()]);
     let (kernel, seen) = live.reach_kernel(&launch, name, &[])?;
-    if let Some(kernel) = kernel {
-        return Ok(kernel.judge(check.notes(seen.notes), live.system.distro()));
+    if let Some((kernel, walk)) = kernel {
+        return Ok((kernel.judge(check.notes(seen.notes), live.system.distro()), walk));
     }
     let has_ended = |seen: &Observation| seen.last_stop.as_ref().is_some_and(|it| it.has_exited());
     let mut routes = if has_ended(&seen) { first_kernel::children(&[], &seen) } else { Vec::new() };
     for _ in 0..CHILD_LIMIT {
         let Some(route) = routes.pop() else { break };
         let (kernel, seen) = live.reach_kernel(&launch, name, &route)?;
-        if let Some(kernel) = kernel {
+        if let Some((kernel, walk)) = kernel {
             let way = route.iter().map(|number| format!("child {number}")).collect::<Vec<_>>();
             let check = check.note(format_args!(
                 "The kernel runs in another process: {}. In cuda-gdb, use `catch fork` and `catch \
                  vfork`, and `set follow-fork-mode child` at that child's start.",
                 way.join(", and then its ")
             ));
-            return Ok(kernel.judge(check, live.system.distro()));
+            return Ok((kernel.judge(check, live.system.distro()), walk));
         }
         routes.extend(first_kernel::children(&route, &seen));
     }
@@ -147,7 +153,7 @@ pub fn first_kernel(
             check.note(format_args!(
                 "The program seems to launch no kernel{named} with these arguments."
             )),
-            false,
+            None,
         ));
     }
     Ok((
@@ -155,7 +161,7 @@ pub fn first_kernel(
             Severity::Always,
             findings.into_iter().map(|f| with_program_advice(f, &seen)),
         ),
-        false,
+        None,
     ))
 }
 
@@ -214,11 +220,13 @@ impl LiveDebugger<'_> {
         launch: &Launch,
         name: Option<&str>,
         route: &[usize],
-    ) -> Result<(Option<first_kernel::Kernel>, Observation)> {
+    ) -> Result<(Option<Reached>, Observation)> {
         let _task = progress::task("Waiting for a stop in the program's kernel");
         let mut agent = session::local_agent(self.system.gpus.granted.first())?;
         let reach = |debugger: &mut Debugger, seen: &mut _| {
-            first_kernel::reach(debugger, seen, (name, route), self.limits.step)
+            let kernel = first_kernel::reach(debugger, seen, (name, route), self.limits.step)?;
+            let walk = (!kernel.readable.is_empty()).then(|| frames::walk(debugger, self.triggers));
+            Ok((kernel, walk.transpose()?))
         };
         let (kernel, seen) =
             session::converse(&mut agent, (launch, self.limits), first_kernel::GOAL, reach)?;

@@ -9,9 +9,10 @@ mod devices;
 mod driver;
 mod elsewhere;
 pub(crate) mod first_kernel;
+mod frames;
 mod host;
 pub mod kernel;
-mod known;
+pub(crate) mod known;
 mod live;
 mod program;
 mod report;
@@ -24,6 +25,7 @@ mod test_runs;
 mod tests;
 mod toolkit;
 
+use std::collections::BTreeMap;
 use std::thread;
 
 use camino::Utf8PathBuf;
@@ -31,6 +33,7 @@ use warpcheck_core::catalogue::Cause;
 use warpcheck_core::probe::{Loader, find_tool};
 use warpcheck_core::support::Result;
 use warpcheck_session::session::Limits;
+use warpcheck_verdict::defects::Defect;
 
 use self::check::Check;
 pub use self::elsewhere::{ChosenDebugger, examine_in};
@@ -74,43 +77,50 @@ pub fn examine(request: &Request) -> Result<Report> {
         let path_note = searched.and_then(|tool| toolkit::path_note(&system, &tool.path));
         checks.push(toolkit::debugger(&system, debugger.as_ref()).notes(path_note));
 
+        let starts = debugger.as_ref().filter(|tool| tool.ran.succeeded());
+        let release = starts.and_then(|tool| Some((&*tool.path, tool.version()?)));
+        let facts =
+            |compiler: Option<&_>| known::facts(release.clone(), compiler, system.driver.as_ref());
+        let triggers = Defect::suspects_on(&facts(None));
         let usable = debugger.as_ref().filter(|_| !checks.iter().any(Check::blocks));
         let live = usable.map(|tool| LiveDebugger {
             system: &system,
             debugger: &tool.path,
             env: &chosen.env,
             limits: request.limits,
+            triggers: &triggers,
         });
         let (stop, proof) = live::own_kernel(&system, live.as_ref())?;
         checks.push(stop);
-        let starts = debugger.as_ref().filter(|tool| tool.ran.succeeded());
         if let Some(tool) = starts.filter(|_| !system.has_gpu() && has_tmpdir) {
             checks.push(stored::check(&system, tool, &chosen.env, request.limits)?);
         }
         let mut is_proven = proof == LiveStop::Stopped;
+        let mut met = BTreeMap::new();
         if let Some(program) = &request.program {
             let mut code = program::device_code(&system, program, loader);
             let live = live.filter(|_| is_proven && !code.rules_out_a_stop);
-            let (stop, stopped) = live::first_kernel(
+            let (stop, walk) = live::first_kernel(
                 live.as_ref(),
                 program,
                 request.kernel.as_deref(),
                 code.has_any,
             )?;
+            let stopped = walk.is_some();
             // The kernel that was reached may have been loaded from elsewhere.
             code.check.problems.retain(|(_, it)| !stopped || it.cause != Cause::NoDeviceDebugInfo);
             checks.extend([code.check, stop]);
-            is_proven = stopped;
+            checks.extend(walk.as_ref().map(frames::Walk::check));
+            (is_proven, met) = (stopped, walk.unwrap_or_default().met);
         }
 
         let compiler = compiler.join().expect("a test run does not panic")?;
         checks.push(toolkit::compiler(&system, compiler.as_ref()));
         let sanitizer = sanitizer.join().expect("a test run does not panic")?;
         checks.push(sanitizer::check(&system, sanitizer.as_ref(), request.limits)?);
-        let release = starts.and_then(|tool| Some((&*tool.path, tool.version()?)));
         let compiler = compiler.as_ref().and_then(ToolRun::version);
-        let facts = known::facts(release, compiler.as_ref(), system.driver.as_ref());
-        let (has_program, defects) = (request.program.is_some(), known::installed(&facts));
+        let defects = known::installed(&facts(compiler.as_ref()), &met);
+        let has_program = request.program.is_some();
         Ok(Report { proven: is_proven, has_program, defects, ..Report::new(checks, proof) })
     })
 }

@@ -6,6 +6,7 @@ use warpcheck_core::support::Exit;
 use warpcheck_core::support::text::{count, wrap};
 use warpcheck_verdict::defects::Severity;
 
+use super::frames;
 use super::known::KnownDefect;
 use super::report::{Report, Row, Status};
 
@@ -14,8 +15,8 @@ const MOST_LINES: usize = 25;
 /// How many defects are named, at most.
 const WORST: usize = 3;
 /// The checks that have a line even when they are passed.
-const MAIN_CHECKS: [&str; 6] =
-    ["GPU", "libcuda", "cuda-gdb", "live stop", "stored stop", "first kernel"];
+const MAIN_CHECKS: [&str; 7] =
+    ["GPU", "libcuda", "cuda-gdb", "live stop", "stored stop", "first kernel", frames::CHECK];
 
 impl Report {
     /// Every check, note and defect.
@@ -81,6 +82,14 @@ impl Report {
             Exit::Ok if spoils(Severity::Wrong) => {
                 "cuda-gdb stops in your kernel, but it shows WRONG values there."
             }
+            Exit::Ok
+                if self
+                    .checks
+                    .iter()
+                    .any(|it| it.name == frames::CHECK && it.status == Status::Note) =>
+            {
+                "cuda-gdb stops in your kernel and reads its variables, but broke down in stepping."
+            }
             Exit::Ok if self.met().next().is_some() => {
                 "cuda-gdb stops in your kernel and reads its variables, but meets known defects."
             }
@@ -126,8 +135,11 @@ impl Report {
         let tools = unmet.iter().map(|it| &it.tool).unique().sorted().join(", ");
         let likely =
             if unmet.iter().any(|it| it.seen) { "" } else { ", as inferred from other releases" };
-        let in_kernel =
-            if self.has_program && self.proven { " None showed in your kernel." } else { "" };
+        let in_kernel = if self.has_program && self.proven {
+            " None showed in the frames that were read."
+        } else {
+            ""
+        };
         let lead = format!(
             "Known defects of {tools}{likely}: {}, of which {wrong} give wrong answers with no warning.{in_kernel}",
             unmet.len()
@@ -185,7 +197,10 @@ mod tests {
             (0..notes).map(|it| format!("Note {it}. {}", "word ".repeat(25))).collect();
         let [toolkit, driver] = ["13.0", "580.65.06"].map(|it| it.parse().unwrap());
         let debugger = Some(("/cuda-gdb".into(), Clone::clone(&toolkit)));
-        let mut defects = known::installed(&known::facts(debugger, Some(&toolkit), Some(&driver)));
+        let mut defects = known::installed(
+            &known::facts(debugger, Some(&toolkit), Some(&driver)),
+            &Default::default(),
+        );
         defects[..met]
             .iter_mut()
             .for_each(|it| it.met = Some("`x` read as 6, and is 2. ".repeat(5)));

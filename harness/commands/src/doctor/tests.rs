@@ -349,7 +349,7 @@ fn the_debugger_is_held_against_the_driver(
 #[case("13.2", None)]
 fn the_debuggers_known_defects_are_notes(#[case] version: &str, #[case] start: Option<&str>) {
     let facts = known::facts(Some(("/cuda-gdb".into(), version.parse().unwrap())), None, None);
-    let defects = known::installed(&facts);
+    let defects = known::installed(&facts, &Default::default());
     let note = defects.iter().find(|it| it.id == "step-moves-focus").map(known::KnownDefect::note);
     assert_eq!(note.is_some(), start.is_some());
     assert!(
@@ -364,7 +364,10 @@ fn no_defect_is_named_of_a_driver_or_a_build_that_the_machine_lacks() {
     let ids = |driver: Option<&str>| {
         let debugger = Some(("/usr/bin/cuda-gdb".into(), "12.4".parse().unwrap()));
         let facts = known::facts(debugger, None, driver.map(|it| it.parse().unwrap()).as_ref());
-        known::installed(&facts).into_iter().map(|it| it.id).collect::<Vec<_>>()
+        known::installed(&facts, &Default::default())
+            .into_iter()
+            .map(|it| it.id)
+            .collect::<Vec<_>>()
     };
     for id in ["second-attach-fails", "wrong-local-above-assert"].map(String::from) {
         assert!(ids(Some("580.65.06")).contains(&id) && !ids(None).contains(&id), "{id}");

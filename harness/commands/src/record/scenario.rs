@@ -3,9 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::{Itertools, chain};
 use toml_edit::{Array, InlineTable, Value};
-use warpcheck_core::support::{Document, project_files};
+use warpcheck_core::support::{self, Document, project_files};
 use warpcheck_provision::provision::OwnLibraries;
-use warpcheck_session::scenario::Scenario;
+use warpcheck_session::scenario::{Scenario, Step};
 use warpcheck_session::session::Launch;
 
 use super::script::Script;
@@ -31,13 +31,24 @@ pub fn text(
     );
     keys.extend((!needs_gpu).then(|| ("needs.gpu", false.into())));
     let keys = keys.iter().map(|(key, value)| format!("{key} = {value}\n")).join("");
-    let steps = steps.iter().map(|step| format!("  {step},\n")).join("");
+    let steps = listed(steps);
     let with = |proof: &str| {
-        let text = format!("{HEADING}{keys}{proof}steps = [\n{steps}]\n");
+        let text = format!("{HEADING}{keys}{proof}{steps}");
         let document = Document { name: path.to_string(), text: text.clone() };
         Scenario::check_steps(document).map(|()| text)
     };
     with("").or_else(|error| with("proof = \"lines\"\n").map_err(|_| error.to_string()))
+}
+
+/// `steps` as `run` will take them, but with no proof of device code.
+pub fn loaded(steps: &[InlineTable]) -> support::Result<Vec<Step>> {
+    let text = format!("kernel = \"none.cu\"\nneeds.gpu = false\n{}", listed(steps));
+    let document = Document { name: "recorded.toml".into(), text };
+    Ok(Scenario::parse(document, &|_| Ok(String::new()))?.steps)
+}
+
+fn listed(steps: &[InlineTable]) -> String {
+    format!("steps = [\n{}]\n", steps.iter().map(|step| format!("  {step},\n")).join(""))
 }
 
 /// Whether the scenario can start in a copy of the working folder.

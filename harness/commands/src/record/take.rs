@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use warpcheck_core::support::{Result, files};
 use warpcheck_session::agent::Agent;
-use warpcheck_session::scenario::Frame;
+use warpcheck_session::scenario::{Action, Frame};
 use warpcheck_session::session::{
-    self, Debugger, Ending, Focus, Launch, Limits, SessionResult, Stop, Value,
+    self, Debugger, Ending, Focus, Launch, Limits, SessionResult, Steered, Stop, Triggers, Value,
 };
 
 use super::command::Command;
@@ -44,15 +44,15 @@ impl Seen {
 pub fn all(
     agent: &mut Agent,
     launch: &Launch,
-    source: &Source,
-    lines: &[Line],
+    (source, lines): (&Source, &[Line]),
+    triggers: &dyn Triggers,
 ) -> Result<(Vec<Seen>, Vec<String>)> {
-    let mut current = None;
+    let (mut current, mut steered) = (None, Steered::new(triggers));
     let talk = |debugger: &mut Debugger, _: &mut _| {
         let take = |line: &Line| {
             current = line.index;
             debugger.connection.begin_step(&super::name_of(source, current), None);
-            one(debugger, &line.command).or_else(|failure| match failure.ending {
+            one(debugger, &mut steered, &line.command).or_else(|failure| match failure.ending {
                 Ending::Mismatch => Ok(Seen::Refused(format!("it gave {}", failure.seen))),
                 _ => Err(failure),
             })
@@ -64,22 +64,24 @@ pub fn all(
     Ok((taken.ok_or_else(|| super::breakdown(source, current, &seen))?, seen.libraries))
 }
 
-fn one(debugger: &mut Debugger, command: &Command) -> SessionResult<Seen> {
-    let stop = |debugger: &mut Debugger| debugger.wait_for_stop().map(|it| Seen::Stop(it.into()));
+fn one(debugger: &mut Debugger, steered: &mut Steered, command: &Command) -> SessionResult<Seen> {
+    let mut act = |action| {
+        let stop = steered.take(debugger, action, command.resumes())?;
+        Ok(stop.map_or(Seen::Accepted, |stop| Seen::Stop(stop.into())))
+    };
     match command {
         Command::Break { location, condition, is_temporary } => {
-            let mut insert = |is_pending| {
-                debugger.insert_breakpoint(
-                    location,
-                    condition.as_deref(),
-                    *is_temporary,
-                    is_pending,
-                )
+            let mut insert = |pending| {
+                let (location, condition) = (location.clone(), condition.clone());
+                act(Action::Break { location, condition, temporary: *is_temporary, pending })
             };
-            insert(false).map(|()| Seen::Accepted).or_else(|_| insert(true).map(|()| Seen::Pending))
+            insert(false).or_else(|_| insert(true).map(|_| Seen::Pending))
         }
-        Command::Resume(how) => debugger.resume(*how).and_then(|()| stop(debugger)),
-        Command::Move(text) => debugger.console(text).and_then(|_| stop(debugger)),
+        Command::Resume(how) => act(Action::Resume(*how)),
+        Command::Move(text) | Command::Other(text) => act(Action::Console(text.clone())),
+        Command::DeleteBreakpoints => act(Action::DeleteBreakpoints),
+        Command::Set(text) => act(Action::Set(text.clone())),
+        Command::Arguments(arguments) => act(Action::Set(format!("args {arguments}"))),
         Command::Print(expression) => Ok(match debugger.evaluate(expression)? {
             value @ Value::Printed(_) if !value.is_available() => {
                 Seen::Refused("the debugger could not read all of it".into())
@@ -101,10 +103,6 @@ fn one(debugger: &mut Debugger, command: &Command) -> SessionResult<Seen> {
             debugger.console(text)?;
             Ok(debugger.focus()?.map_or(Seen::Refused("it found no thread".into()), Seen::Focus))
         }
-        Command::DeleteBreakpoints => debugger.delete_breakpoints().map(|()| Seen::Accepted),
-        Command::Set(text) => debugger.console(&format!("set {text}")).map(|_| Seen::Accepted),
-        Command::Other(text) => debugger.console(text).map(|_| Seen::Accepted),
-        Command::Arguments(arguments) => one(debugger, &Command::Set(format!("args {arguments}"))),
         _ => unreachable!("a script's list holds only what a debugger can be given"),
     }
 }

@@ -9,9 +9,10 @@ use std::mem::take;
 
 use camino::Utf8Path;
 use itertools::Itertools;
+use warpcheck_core::catalogue::version_in_banner;
 use warpcheck_core::mi;
 use warpcheck_core::support::files::{self, Scratch};
-use warpcheck_core::support::{Error, Result};
+use warpcheck_core::support::{Error, Result, Version};
 use warpcheck_session::agent::{Agent, Request};
 use warpcheck_session::scenario::Resume;
 use warpcheck_session::session::{self, Debugger, Launch, Limits, SessionResult};
@@ -34,20 +35,25 @@ pub struct Ran {
 }
 
 /// The lines in the order in which they took effect. A script with no `run`, such as an init
-/// file, gets one at its end.
-pub fn run(agent: &mut Agent, launch: &Launch, source: &Source) -> Result<Vec<Ran>> {
+/// file, gets one at its end. Also returns the debugger's version.
+pub fn run(
+    agent: &mut Agent,
+    launch: &Launch,
+    source: &Source,
+) -> Result<(Vec<Ran>, Option<Version>)> {
     let scratch = Scratch::new()?;
     let mut trace = Trace::new(source);
     let talk = |debugger: &mut Debugger, _: &mut _| {
+        let version = version_in_banner(&debugger.console("show version")?);
         trace.follow_script(debugger, &scratch.path.join("script.gdb"))?;
         // A debugger that is still running the script would not hear a request to exit.
         debugger.connection.state.has_debugger &= !trace.is_over;
-        Ok(())
+        Ok(version)
     };
     let (ended, seen) = session::converse(agent, (launch, Limits::default()), "an answer", talk)?;
     let seen = seen.undisturbed()?;
     match ended {
-        Some(()) => Ok(trace.ran),
+        Some(version) => Ok((trace.ran, version)),
         None => Err(super::breakdown(source, trace.ran.last().and_then(|it| it.line), &seen)),
     }
 }
