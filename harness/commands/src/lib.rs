@@ -7,6 +7,7 @@ mod doctor;
 mod explore;
 mod manual;
 mod record;
+mod source_line;
 
 /// Runs the command line of this process.
 pub fn main() -> std::process::ExitCode {

@@ -23,6 +23,8 @@ pub struct Kernel {
     front_end: Option<Place>,
     /// How many launches of kernels with no variables came before it.
     passed: usize,
+    /// How the search for a kernel with variables has failed.
+    search: Option<String>,
 }
 
 /// Stops at the kernel with this `name`, or else at the first that has variables, in the process that
@@ -40,7 +42,8 @@ pub fn reach(
     seen.last_stop = Some(stop.clone());
     let mut best = Kernel::at(debugger, stop)?;
     let end = debugger.connection.now() + patience;
-    let mut passed = 0;
+    let (mut passed, mut search_end) =
+        (0, format!("the search ended after {} s", patience.as_secs()));
     while name.is_none() && !best.has_variables && debugger.connection.now() < end {
         passed += 1;
         debugger.connection.begin_step("run to the next kernel", Some(patience));
@@ -52,10 +55,14 @@ pub fn reach(
             }
             Ok(_) => {}
             Err(failure) if matches!(failure.ending, Ending::Disturbed(_)) => return Err(failure),
-            // However the program ends, it has launched no better kernel.
-            Err(_) => break,
+            Err(failure) => {
+                search_end = format!("the search ended with {}", failure.seen);
+                break;
+            }
         }
     }
+    best.search = (!best.has_variables && passed > 0)
+        .then(|| format!("No kernel had variables among the first {passed}, and {search_end}."));
     best.front_end = Place::of_libraries(&Vec::from_iter(&debugger.connection.state.libraries));
     Ok(best)
 }
@@ -67,7 +74,11 @@ fn first_launch(
 ) -> SessionResult<Stop> {
     match name {
         Some(name) => debugger.insert_breakpoint(name, None, false, true)?,
-        None => drop(debugger.console("set cuda break_on_launch application")?),
+        None => {
+            debugger.console("set cuda break_on_launch application")?;
+            // cuda-gdb 13.0 gave up with "Invalid grid status" at a launch that was queued behind another.
+            debugger.console("set environment CUDA_LAUNCH_BLOCKING=1")?;
+        }
     }
     for kind in ["fork", "vfork"].iter().filter(|_| !route.is_empty()) {
         debugger.console(&format!("catch {kind}"))?;
@@ -129,28 +140,29 @@ impl Kernel {
             has_variables: !variables.is_empty(),
             front_end: None,
             passed: 0,
+            search: None,
         })
     }
 
     /// A variable of the kernel that was read is the proof.
     pub fn judge(&self, check: Check, distro: Distro) -> Check {
-        let frame = &self.frame;
+        // A template's arguments can fill the screen.
+        let function = self.frame.function.split('<').next().unwrap_or_default().into();
+        let frame = &Frame { function, ..self.frame.clone() };
         if !self.readable.is_empty() {
-            let names = some_of(&self.readable, 4);
+            let names = some_of(&self.readable, 2);
             let passed = count(self.passed, "other kernel");
-            let after = if self.passed > 0 {
-                format!(", after {passed} with no -G")
-            } else {
-                String::new()
-            };
-            return check.found(format!("{frame} has variables: read {names}{after}"));
+            let after = if self.passed > 0 { format!(" (after {passed})") } else { String::new() };
+            return check.found(format!("{frame} has variables{after}: read {names}"));
         }
         let (cause, has) = match (self.has_variables, &frame.at) {
             (true, _) => (Cause::ValueUnavailable, "variables, but none can be read at its start"),
             (false, Some(_)) => (Cause::NoDeviceDebugInfo, "lines only, and no variables"),
             (false, None) => (Cause::NoDeviceDebugInfo, "no debug information"),
         };
-        let mut finding = Finding::new(cause, distro).because(format_args!("{frame} has {has}"));
+        let mut finding = Finding::new(cause, distro)
+            .because(format_args!("{frame} has {has}"))
+            .because_of_all(&self.search);
         Setting { distro, places: Vec::from_iter(self.front_end), tried: Vec::new() }
             .fit(&mut finding);
         finding.fix += " If this is not your kernel, name yours with --kernel.";
@@ -180,7 +192,7 @@ mod tests {
         let at = has_line.then(|| SourceLine { file: "k.cu".into(), line: 3 });
         let readable = Vec::from_iter(has_variables.then(|| "n".to_owned()));
         let frame = Frame { function: "scale".into(), at, path: None };
-        let kernel = Kernel { frame, readable, has_variables, front_end, passed: 0 };
+        let kernel = Kernel { frame, readable, has_variables, front_end, passed: 0, search: None };
         let check = kernel.judge(Check::new("first kernel"), Distro::Other);
         assert!(check.detail.unwrap().starts_with("scale "));
         assert_eq!(check.problems.is_empty(), advice.is_none());

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use warpcheck_core::model::{Fact, Storage};
-use warpcheck_core::support::files;
 use warpcheck_core::support::text::count;
 use warpcheck_session::scenario::Frame;
 use warpcheck_session::session::{
@@ -16,6 +15,7 @@ use warpcheck_session::session::{
 };
 
 use super::check::Check;
+use crate::source_line::FunctionSoFar;
 
 pub const CHECK: &str = "its frames";
 const STOP_LIMIT: usize = 100;
@@ -39,7 +39,7 @@ pub struct Walk {
     as_innermost: BTreeMap<usize, (Frame, Variables)>,
     /// The answers that have been examined: the function, the variable and the value.
     examined: HashSet<(String, String, Option<String>)>,
-    /// Changed values of variables that the caller itself assigns, so that it may have done so.
+    /// Changed values of variables that the caller itself assigns, or no longer needs.
     unconfirmed: Vec<Change>,
 }
 
@@ -106,7 +106,10 @@ impl Walk {
         for (level, frame) in frames.iter().enumerate().take(FRAME_LIMIT).rev() {
             debugger.select_frame(level)?;
             let listed = debugger.variables()?.into_iter().rev();
-            let variables: Variables = listed.map(|it| (it.name, it.value)).collect();
+            let mut variables: Variables = listed.map(|it| (it.name, it.value)).collect();
+            if let Some(function) = FunctionSoFar::of(frame) {
+                variables.retain(|name, _| name == "this" || function.has_passed(name));
+            }
             let callers = frames.len() - 1 - level;
             if level > 0 {
                 self.read_caller(debugger, (frame, callers), &frames[0], &variables, triggers)?;
@@ -198,7 +201,7 @@ impl Walk {
                 innermost.function.split('<').next().unwrap_or_default(),
                 brief(held(answer)),
             );
-            if read.holds(Fact::Reassigned) == Some(true) {
+            if read.holds(Fact::Reassigned) == Some(true) || read.holds(Fact::Dead) == Some(true) {
                 let (name, before, defect) = (name.clone(), before.clone(), suspicion.defect);
                 self.unconfirmed.push(Change { callers, name, before, defect, evidence });
             } else {
@@ -253,9 +256,7 @@ fn step(debugger: &mut Debugger, command: &str, thread: Focus) -> SessionResult<
 
 /// A step off the kernel's closing brace would let the rest of the program run.
 fn is_at_kernels_end(frames: &[Frame]) -> bool {
-    let [Frame { at: Some(at), path: Some(path), .. }] = frames else { return false };
-    let source = files::read_text(path.as_str().into()).unwrap_or_default();
-    source.lines().nth(at.line.saturating_sub(1) as usize).is_some_and(|it| it.starts_with('}'))
+    frames.len() == 1 && FunctionSoFar::of(&frames[0]).is_some_and(|it| it.is_at_closing_brace())
 }
 
 /// What the variable itself holds, without what a reference or a pointer to text leads to.

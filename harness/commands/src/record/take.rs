@@ -1,7 +1,7 @@
 //! Runs a script's commands in one session, and notes what each of them showed.
 
 use std::collections::BTreeMap;
-use warpcheck_core::support::{Result, files};
+use warpcheck_core::support::Result;
 use warpcheck_session::agent::Agent;
 use warpcheck_session::scenario::{Action, Frame};
 use warpcheck_session::session::{
@@ -11,7 +11,7 @@ use warpcheck_session::session::{
 use super::command::Command;
 use super::script::Line;
 use super::source::Source;
-use super::values::is_before_declaration;
+use crate::source_line::FunctionSoFar;
 
 #[derive(Clone, Debug)]
 pub enum Seen {
@@ -110,17 +110,13 @@ fn one(debugger: &mut Debugger, steered: &mut Steered, command: &Command) -> Ses
 /// The arguments of the selected frame, or its locals that have values.
 fn variables(debugger: &mut Debugger, arguments: bool) -> SessionResult<Seen> {
     let answer = debugger.connection.command("-stack-info-frame")?;
-    let place = answer.group("frame").filter(|_| !arguments).and_then(|frame| {
-        let source = files::read_text(frame.text("fullname")?.into()).ok()?;
-        Some((source, frame.text("line")?.parse().ok()?))
+    let function = answer.group("frame").filter(|_| !arguments).and_then(|frame| {
+        FunctionSoFar::read(frame.text("fullname")?, frame.text("line")?.parse().ok()?)
     });
-    let is_early = |name: &str| {
-        place.as_ref().is_some_and(|(source, line)| is_before_declaration(source, *line, name))
-    };
     let listed = debugger.connection.command("-stack-list-variables --all-values")?;
     let wanted = listed.rows("variables").filter(|it| it.text("arg").is_some() == arguments);
     let readable = wanted.filter(|fields| Value::read(fields).is_available());
     let pairs = readable.filter_map(|it| Some((it.text("name")?, it.text("value")?)));
-    let pairs = pairs.filter(|(name, _)| !is_early(name));
+    let pairs = pairs.filter(|(name, _)| function.as_ref().is_none_or(|it| it.has_passed(name)));
     Ok(Seen::Variables(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
 }

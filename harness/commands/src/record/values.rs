@@ -60,15 +60,6 @@ fn agreed(one: &str, other: &str, open: &Regex) -> Result<String, &'static str> 
     Some(pattern(one)).filter(|it| *it == pattern(other)).ok_or(VARIES)
 }
 
-/// Whether the function that stands at `line` of `source` has not come to the local `name` yet.
-/// gdb lists such a local with whatever its place happens to hold.
-pub fn is_before_declaration(source: &str, line: u32, name: &str) -> bool {
-    let earlier = source.lines().take(line.saturating_sub(1) as usize).collect_vec();
-    let in_function = earlier.into_iter().rev().take_while(|text| !text.starts_with('}'));
-    let code = in_function.filter_map(|text| text.split("//").next());
-    !code.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_')).contains(&name)
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -111,16 +102,6 @@ mod tests {
     ) {
         let pattern = Regex::new(&shown(text, text).unwrap()).unwrap();
         assert_eq!([text, moved, wrong].map(|it| pattern.is_match(it)), [true, true, false]);
-    }
-
-    #[test]
-    fn a_local_has_no_value_until_its_line_has_run() {
-        let source = "void f() {\n  int b;\n}\nvoid g() {\n  int a = 1; // b\n  int b = a;\n}\n";
-        let is_early = |(line, name)| is_before_declaration(source, line, name);
-        assert_eq!(
-            [(5, "a"), (6, "a"), (6, "b"), (7, "b")].map(is_early),
-            [true, false, true, false]
-        );
     }
 
     #[rstest]
