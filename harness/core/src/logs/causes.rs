@@ -222,16 +222,6 @@ fn add_notes(log: &Log, diagnosis: &mut Diagnosis) {
             point.quote
         ));
     }
-    if let Some((asked, given)) =
-        session.host_stop_below.filter(|_| !session.shows(Indicator::KernelStop))
-    {
-        diagnosis.note(format_args!(
-            "A breakpoint for line {asked} stopped on the host, at line {given}. Until a kernel is \
-             loaded, a breakpoint in it sits on the next host code, as NVIDIA's manual says. If \
-             line {asked} is in a kernel, `continue`, or use `set cuda break_on_launch application` \
-             and set the breakpoint from there."
-        ));
-    }
     let is_probe = |call: &Occurrence| {
         log.found.in_order().any(|it| it.is_probe && it.seen.quote == call.quote)
     };

@@ -30,9 +30,6 @@ pub struct Session {
     pub debugger: Option<Version>,
     pub compiler: Option<Version>,
     pub driver: Option<Version>,
-    /// The line that was asked for and the one that was taken, of a breakpoint in CUDA source that
-    /// then stopped on the host.
-    pub host_stop_below: Option<(u64, u64)>,
 }
 
 pub struct Breakpoint {
@@ -40,9 +37,9 @@ pub struct Breakpoint {
     /// Whether it is in CUDA source, or in code that was not yet loaded.
     may_be_in_kernel: bool,
     was_hit: bool,
-    /// The line asked for, and the later one on which it was put. Until a kernel is loaded, that is
-    /// the closing brace of its launch stub, or the next host code.
-    moved: Option<(u64, u64)>,
+    /// Whether it was put on a later line than the one asked for. Until a kernel is loaded, that
+    /// is the closing brace of its launch stub.
+    was_moved: bool,
     /// Whether the debugger ever found code at the very line asked for.
     pub found_its_line: Option<bool>,
 }
@@ -101,13 +98,11 @@ impl Session {
     fn read_breakpoint(&mut self, hit: &Hit) -> Option<Indicator> {
         let (number, rest) = leading_number(hit.after(CONTEXT))?;
         if matches!(rest, [b',', ..] | [b'.', b'0'..=b'9', ..]) {
-            let was_moved = self.breakpoints.get_mut(&number).filter(|point| point.moved.is_some());
-            let moved = was_moved.as_ref().and_then(|point| point.moved);
+            let was_moved = self.breakpoints.get_mut(&number).filter(|point| point.was_moved);
             if let Some(breakpoint) = was_moved.filter(|_| is_at_a_closing_brace(rest)) {
                 breakpoint.found_its_line = Some(false);
                 return Some(Indicator::InLaunchStub);
             }
-            self.host_stop_below = moved.or(self.host_stop_below);
             self.hit(number);
             return Some(Indicator::BreakpointHit);
         }
@@ -120,8 +115,8 @@ impl Session {
         };
         let asked = from(hit.previous_line(), ".cu:").and_then(leading_number);
         let given = from(rest, ",line").and_then(leading_number);
-        self.set(number, hit, may_be_in_kernel)?.moved =
-            asked.zip(given).map(|(a, b)| (a.0, b.0)).filter(|(asked, given)| asked < given);
+        self.set(number, hit, may_be_in_kernel)?.was_moved =
+            asked.zip(given).is_some_and(|(a, b)| a.0 < b.0);
         Some(Indicator::Breakpoint)
     }
 
@@ -146,7 +141,7 @@ impl Session {
                 quote: hit.quote(),
                 may_be_in_kernel,
                 was_hit: false,
-                moved: None,
+                was_moved: false,
                 found_its_line: None,
             });
         }

@@ -28,6 +28,8 @@ pub enum Effect {
     NameType,
     Break {
         names_a_thread: bool,
+        /// The line of CUDA source that it is for.
+        line: Option<u32>,
     },
     Delete,
     Extrapolate(bool),
@@ -95,7 +97,9 @@ impl Command {
             "target" if rest.contains("core") => (Act::OpenCore, Effect::None),
             "break" | "condition" => {
                 let names_a_thread = rest.contains("threadIdx") || rest.contains("blockIdx");
-                (Act::Other, Effect::Break { names_a_thread })
+                let line =
+                    pattern!(r"\.cuh?:([0-9]+)").captures(rest).and_then(|it| it[1].parse().ok());
+                (Act::Other, Effect::Break { names_a_thread, line })
             }
             "delete" | "disable" | "clear" => (Act::Other, Effect::Delete),
             _ => (Act::Other, Effect::None),

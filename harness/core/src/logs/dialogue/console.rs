@@ -9,6 +9,9 @@ use super::{Dialogue, Form, pattern, value};
 use crate::catalogue::version_in_banner;
 use crate::model::{Act, Circumstances, Fact};
 
+/// Any breakpoint may move down by so many lines that have no code.
+const SKIPPED_LINES: u32 = 2;
+
 /// What a line says of the session, wherever in it its words stand.
 #[derive(Clone, Copy, PartialEq)]
 enum Event {
@@ -81,7 +84,14 @@ impl Dialogue<'_> {
         if let Some(source) = source_of(line) {
             return self.read_source(&String::from_utf8_lossy(source));
         }
-        if self.read_value(&text) || self.read_events(&text) || self.read_frame(&text) {
+        if self.read_value(&text) || self.read_events(&text) {
+            return;
+        }
+        if self.read_frame(&text) {
+            if is_message {
+                let at = self.circumstances(0, &text);
+                self.tell(Form::Message, Circumstances { act: Some(Act::Backtrace), ..at });
+            }
             return;
         }
         if !self.read_refusal(&text) && is_message {
@@ -170,6 +180,10 @@ impl Dialogue<'_> {
                 self.frames.select(self.frames.level().saturating_add_signed(by.saturating_neg()));
                 self.is_waiting = false;
             }
+            (Some(Act::Other), Effect::None) => {
+                self.is_waiting = false;
+                self.tell(Form::Refusal, self.circumstances(self.frames.level(), line));
+            }
             _ => return false,
         }
         true
@@ -209,7 +223,9 @@ impl Dialogue<'_> {
                 Event::Stop if is_the_programs || pattern!(r"point [0-9.]+, ").is_match(line) => {
                     let is_on_device = self.has_new_focus || line.contains("<<<");
                     self.stop(is_on_device && !line.contains(", main ("));
+                    self.read_early_stop(line);
                 }
+                Event::Stop => self.read_placement(line),
                 Event::Forked if self.thread.is_some() => self.set(Fact::AfterFork, true),
                 Event::Exited => self.exit(line),
                 Event::Server => {
@@ -230,6 +246,29 @@ impl Dialogue<'_> {
             self.read_frame_at(0, frame);
         }
         !events.is_empty() && !line.starts_with('#')
+    }
+
+    /// Such as `Breakpoint 1 at 0xb367: file a.cu, line 20.`
+    fn read_placement(&mut self, line: &str) {
+        let Effect::Break { line: Some(asked), .. } = self.command.effect else { return };
+        let placed = pattern!(r"point ([0-9]+) at .*, line ([0-9]+)").captures(line);
+        let is_moved = |given: &str| {
+            given.parse().is_ok_and(|it: u32| it.saturating_sub(asked) > SKIPPED_LINES)
+        };
+        if let Some(placed) = placed.filter(|it| is_moved(&it[2]) && self.thread.is_none()) {
+            self.moved_breakpoint = Some(format!("point {}, ", &placed[1]));
+        }
+    }
+
+    fn read_early_stop(&mut self, line: &str) {
+        let is_that_one = self.moved_breakpoint.as_ref().is_some_and(|it| line.contains(it));
+        if is_that_one && !self.is(Fact::Device) {
+            let at = self
+                .circumstances(0, line)
+                .with(Fact::EarlyLineBreak, true)
+                .with(Fact::HostStop, true);
+            self.tell(Form::Refusal, Circumstances { act: Some(Act::Resume), ..at });
+        }
     }
 
     fn start(&mut self, is_attach: bool) {

@@ -40,7 +40,7 @@ pub struct Answer<'a> {
 pub enum Form {
     /// A value, or a command that went through.
     Value,
-    /// An error or `<optimized out>`, where the user wanted a value.
+    /// An error or `<optimized out>` in the place of a value, or a stop that may not be the one wanted.
     Refusal,
     /// An argument in a frame's line, which nobody asked for.
     Argument,
@@ -78,6 +78,8 @@ pub struct Dialogue<'a> {
     has_new_focus: bool,
     /// Whether the stacks of the host's threads are being listed, which leaves the focus alone.
     is_in_host_stacks: bool,
+    /// The last breakpoint that was put well below its line before any kernel had run.
+    moved_breakpoint: Option<String>,
     /// Whether any frame had an address. If none has, they may have been cut out of the log.
     shows_addresses: bool,
     mi: crate::mi::Reader,
@@ -99,6 +101,7 @@ impl<'a> Dialogue<'a> {
             printed_frame: None,
             has_new_focus: false,
             is_in_host_stacks: false,
+            moved_breakpoint: None,
             shows_addresses: false,
             mi: crate::mi::Reader::default(),
             reads: Reads::default(),
@@ -136,7 +139,7 @@ impl<'a> Dialogue<'a> {
             Effect::Select(level) => self.frames.select(level),
             Effect::Move(by) => self.frames.select(self.frames.level().saturating_add_signed(by)),
             Effect::Extrapolate(is_on) => self.set(Fact::Extrapolation, is_on),
-            Effect::Break { names_a_thread } => {
+            Effect::Break { names_a_thread, .. } => {
                 self.session.facts.remove(&Fact::StopMissed);
                 if names_a_thread && self.thread.is_none() {
                     self.set(Fact::EarlyCondition, true);
@@ -182,7 +185,7 @@ impl<'a> Dialogue<'a> {
 
     fn exit(&mut self, line: &str) {
         let at = Circumstances { act: Some(Act::Resume), ..self.circumstances(0, line) };
-        self.tell(Form::Value, at);
+        self.tell(Form::Refusal, at);
         self.stop(false);
         self.set(Fact::AfterFork, false);
         self.thread = None;

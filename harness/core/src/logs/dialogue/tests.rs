@@ -64,6 +64,28 @@ fn a_stop_on_the_host_ends_the_device_focus() {
 }
 
 #[rstest]
+#[case::into_the_function_below(20, Some(true))]
+#[case::past_a_comment(14, None)]
+fn a_breakpoint_may_stop_on_the_host_before_its_kernel_is_loaded(
+    #[case] line: u32,
+    #[case] is_early: Option<bool>,
+) {
+    let log = format!(
+        "(cuda-gdb) br k.cu:13\nBreakpoint 1 at 0xb367: file k.cu, line {line}.\n(cuda-gdb) r\n\
+         Breakpoint 1, main () at k.cu:{line}\n"
+    );
+    let mut last = Last::default();
+    explain(log.as_bytes(), &mut last).unwrap();
+    assert_eq!(last.0.and_then(|(.., at)| at.holds(Fact::EarlyLineBreak)), is_early);
+}
+
+#[test]
+fn an_error_of_any_command_is_an_answer() {
+    let (_, form, at) = last(&["(cuda-gdb) x/s tile\nCannot access memory at address 0x400\n"]);
+    assert_eq!((form, at.command.as_deref()), (Form::Refusal, Some("x/s tile")));
+}
+
+#[rstest]
 fn lines_are_numbered_as_an_editor_does(#[values("\n", "\r\n")] end: &str) {
     assert_eq!(last(&["10%\r20%", end, end, "(cuda-gdb) p a", end, "$1 = 1", end]).0, 6);
 }

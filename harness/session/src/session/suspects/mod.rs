@@ -15,9 +15,10 @@ mod reread;
 mod steer;
 mod survey;
 mod tries;
-mod types;
 mod watch;
 mod workaround;
+
+use warpcheck_core::mi::types;
 
 pub use reread::Reading;
 pub use survey::{Callee, FrameSurvey, VariableType, with_callees};

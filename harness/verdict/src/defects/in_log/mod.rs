@@ -154,6 +154,13 @@ impl<'a> Collector<'a> {
             lines: Vec::new(),
             unquoted: 0,
         });
+        if suspect
+            .lines
+            .last()
+            .is_some_and(|last| last.number == answer.line && at.expression.is_none())
+        {
+            return;
+        }
         if suspect.lines.len() == QUOTED {
             return suspect.unquoted += 1;
         }

@@ -45,7 +45,9 @@ fn shown(list: &[Defect], group: &[&Suspect]) -> (String, Vec<String>) {
 fn doubtful(list: &[Defect], group: &[&Suspect]) -> (String, Vec<String>) {
     let Defect { summary, workaround, .. } = group[0].defect;
     let defect = known_defect(list, group[0]);
-    let lead = format!("Do not trust these lines, because of the known defect {defect}. {summary}");
+    let is_firm = group.iter().any(|suspect| suspect.condition.is_none());
+    let warning = if is_firm { "Do not trust these lines" } else { "These lines may be wrong" };
+    let lead = format!("{warning}, because of the known defect {defect}. {summary}");
     let lines = group.iter().flat_map(|suspect| {
         let only_if = suspect.condition.as_deref().map(|it| format!("Only if {it}:"));
         chain(only_if, quotes(suspect))

@@ -34,6 +34,7 @@ fn report(release: &str, lines: &[&str]) -> LogReport {
 #[case("step-moves-focus", "12.9", "13.0", &[STOP, "(cuda-gdb) step\n[Switching focus to CUDA kernel 0, grid 1, block (0,0,0), thread (0,0,0)]\n"])]
 #[case("step-moves-focus", "12.9", "13.0", &["3-cuda-focus-switch thread (6,0,0)\n3^done,CudaFocus={threadIdx=\"(6,0,0)\"}\n5-exec-step\n*stopped,CudaFocus={device=\"0\",threadIdx=\"(0,0,0)\"}\n"])]
 #[case("core-frame-by-name-crashes", "12.4", "12.9", &["Opening GPU coredump: a.core\n(cuda-gdb) f function hold\nFatal signal: Segmentation fault\n"])]
+#[case("line-break-in-host-code", "12.6", "13.2", &["(cuda-gdb) br k.cu:13\nBreakpoint 1 at 0xb367: file k.cu, line 20.\n(cuda-gdb) r\nBreakpoint 1, main () at k.cu:20\n"])]
 #[case("gdbserver-crashes-at-start", "12.4", "13.2", &[SERVER_CRASH])]
 #[case("run-after-core-crashes", "13.1", "13.2", &["Opening GPU coredump: a.core\n(cuda-gdb) run\ngdb/progspace.c:152: internal-error: remove_objfile: Assertion failed.\n"])]
 fn a_defect_is_named_for_its_releases_and_for_a_log_with_none(
