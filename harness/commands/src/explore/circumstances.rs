@@ -33,6 +33,10 @@ pub fn with_value(circumstances: Circumstances, probed: &Probed) -> Circumstance
         .with(Fact::Widened, probed.is_widened)
         .with(Fact::BitField, matches!(probed.of_type, Type::BitFields(_)))
         .with(Fact::Inherited, probed.form == Form::InheritedMember)
+        .with(Fact::InNamespace, probed.form == Form::InNamespace)
+        .with(Fact::StaticMember, probed.form == Form::StaticMember)
+        .with(Fact::StructuredBinding, probed.form == Form::StructuredBinding)
+        .with(Fact::PackMember, probed.form == Form::PackMember)
         .with(Fact::IntoShared, probed.leads_into == Some(Memory::Shared))
 }
 

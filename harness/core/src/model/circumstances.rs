@@ -203,6 +203,20 @@ pub enum Fact {
     Inherited,
     #[strum(to_string = "the expression leads into shared memory")]
     IntoShared,
+    #[strum(to_string = "the variable is in a namespace")]
+    InNamespace,
+    #[strum(to_string = "the expression names a static member")]
+    StaticMember,
+    #[strum(to_string = "the variable is a name of a structured binding")]
+    StructuredBinding,
+    #[strum(to_string = "the variable is a member of a parameter pack")]
+    PackMember,
+    #[strum(to_string = "the name is that of a template's parameter")]
+    TemplateParameter,
+    #[strum(to_string = "the function returns the variable")]
+    Returned,
+    #[strum(to_string = "the frame is a lambda's")]
+    InLambda,
 
     // The breakpoints, and the stop.
     #[strum(

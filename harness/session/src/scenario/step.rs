@@ -123,7 +123,7 @@ impl Action {
     /// Whether the action is known to leave the program, the focus and the frame as they are.
     pub fn only_reads(&self) -> bool {
         const CONSOLE: &str =
-            "backtrace bt disassemble info list output p print ptype show whatis x";
+            "backtrace bt disassemble info list output p print printf ptype show whatis x";
         const MI: &str = "-break-list -cuda-focus-query -cuda-info- -data-disassemble \
                           -data-evaluate- -data-list- -data-read- -stack-info- -stack-list- \
                           -thread-info -var-evaluate- -var-info- -var-list- -var-update";

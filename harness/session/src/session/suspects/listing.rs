@@ -4,6 +4,8 @@
 //! This reads text and not C++, so it answers only for plain declarations, and takes anything that
 //! might be an assignment for one.
 
+pub mod constructs;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;

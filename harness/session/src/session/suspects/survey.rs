@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 use warpcheck_core::model::{Act, Circumstances, Fact, Storage, ValueKind};
 
-use super::listing::Listing;
+use super::listing::{Listing, constructs};
 use super::types;
 use crate::scenario::{BUILT_IN, Frame, names_read};
 use crate::session::answer::read_frame;
@@ -214,7 +214,13 @@ impl Debugger<'_> {
         let kind = declared.or(known);
         let is_widened = local.as_ref().map(|it| it.is_widened());
         let storage = storage.filter(|_| !is_mistaken);
-        Ok(Circumstances { kind, type_name, storage, ..read }
+        let expression = read.expression.as_deref().unwrap_or(name);
+        let facts = frame.listing.as_ref().map(|it| constructs::facts(it, expression, name));
+        let is_in_lambda = frame.frames.get(frame.level).map(|it| it.function.contains("{lambda"));
+        let mut read = Circumstances { kind, type_name, storage, ..read };
+        read.facts.extend(facts.into_iter().flatten());
+        Ok(read
+            .with(Fact::InLambda, is_in_lambda)
             .with(Fact::Shadowing, is_shadowing)
             .with(Fact::Widened, is_widened)
             .with(Fact::Dead, local.as_ref().map(|it| it.is_dead()))
