@@ -112,19 +112,19 @@ fn an_init_file_is_run_with_its_breakpoint_commands_hooks_and_loops() {
 
 /// nvcc writes the members of an `enum class` so. Host code that spells them so meets the same trigger.
 #[test]
-fn a_value_that_a_defect_has_spoilt_is_read_again_or_left_out() {
+fn a_value_that_a_defect_has_spoilt_is_read_again_and_a_stop_in_a_call_ends_the_scenario() {
     let project = Project::new();
     let source = "enum Mode { _ZN4Mode6jacobiE };\nint main(int count, char **) {\n\
                   Mode mode = _ZN4Mode6jacobiE; int size = count + 2;\nreturn mode;\n}\n";
     compile(&project, source);
-    let script = "b app.cpp:4\nrun\np mode\np size\ninfo locals\nset $m = mode\np $m\n";
+    let script = "b app.cpp:4\nrun\np mode\np size\ninfo locals\np mode\np main(1, 0)\np size\n";
     project.write("check.gdb", script);
     let record = ["record", "mine", "-x", "check.gdb", "--debugger", "12.4", "--", "./app"];
     let ran = project.run(&[&record]).exits(0);
     ran.says("Corrected: check.gdb:3: `p mode`: `mode` is Mode::jacobi, and not _ZN4Mode6jacobiE")
-        .says("Left out: check.gdb:7: `p $m`: `mode` cannot be trusted here (known defect scoped-");
+        .says("Left out: check.gdb:7: `p main(1, 0)`: the program stopped in a function");
     let scenario = project.read("scenarios/mine.toml");
-    assert_eq!(prints(&scenario), ["mode=Mode::jacobi", "size=3"]);
+    assert_eq!(prints(&scenario), ["mode=Mode::jacobi", "size=3", "mode=Mode::jacobi"]);
     assert!(scenario.contains(r#"{ mode = "Mode::jacobi", size = "3" }"#), "{scenario}");
 }
 

@@ -242,6 +242,9 @@ fn commands(name: &str, rest: &str) -> Vec<Command> {
             let options = (!rest.is_empty()).then_some(Command::LeftOut(why));
             return chain!([Command::Backtrace], locals, options).collect();
         }
+        "frame" if rest.starts_with("ap") => {
+            Command::LeftOut("select each frame, and read it there")
+        }
         "cuda" if rest.contains(|c: char| c.is_ascii_digit()) => Command::Focus(whole),
         "cuda" => Command::LeftOut("which thread stops first varies"),
         "delete" if rest.is_empty() => Command::DeleteBreakpoints,

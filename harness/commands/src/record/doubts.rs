@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use itertools::{Itertools, izip};
-use warpcheck_core::model::{Proven, Suspect};
+use warpcheck_core::model::{Act, Circumstances, Fact, Proven, Suspect};
 use warpcheck_core::support::{Error, Result};
 use warpcheck_session::agent::Agent;
 use warpcheck_session::scenario::{self, Action, Frame, names_read};
@@ -94,12 +94,30 @@ impl Doubts<'_> {
         Ok(outcome)
     }
 
+    /// All that was read on the device. On the host, only a value that itself fits a trigger.
     fn reads(&self) -> Vec<Read> {
-        let own = |(place, (line, seen)): (usize, (&Line, &Seen))| {
-            let read = |it: Option<&str>| Read { place, expression: it.map(String::from) };
-            expressions(&line.command, seen).into_iter().map(read).collect_vec()
-        };
-        izip!(self.lines, &*self.runs[0]).enumerate().flat_map(own).collect()
+        let mut reads = Vec::new();
+        let mut is_on_device = false;
+        for (place, (line, seen)) in izip!(self.lines, &*self.runs[0]).enumerate() {
+            match seen {
+                Seen::Stop(_) if !line.command.resumes() => break,
+                Seen::Stop(_) => is_on_device = seen.is_on_device(),
+                Seen::Focus(_) => is_on_device = true,
+                _ => {
+                    let read = |it: Option<&str>| Read { place, expression: it.map(String::from) };
+                    let own = expressions(&line.command, seen).into_iter().map(read);
+                    reads.extend(own.filter(|read| is_on_device || self.gives_itself_away(read)));
+                }
+            }
+        }
+        reads
+    }
+
+    fn gives_itself_away(&self, read: &Read) -> bool {
+        let answer = self.shown(read).map(String::from);
+        let on_host =
+            Circumstances { answer, ..Circumstances::of(Act::Read) }.with(Fact::Device, false);
+        self.triggers.suspicions(&on_host).iter().any(|it| it.is_firm)
     }
 
     /// Takes the script's steps with a check for each of `checks`, and no other. Returns the

@@ -66,6 +66,9 @@ impl Source {
     }
 
     fn add_file(&mut self, path: &Utf8Path, text: &str) -> Result<()> {
+        if text.contains('\0') {
+            return Err(Error::input(format!("{path} is a binary file, and not a gdb script")));
+        }
         self.open.push(path.canonicalize_utf8().unwrap_or_else(|_| path.into()));
         let file = Rc::<Utf8Path>::from(path);
         let mut lines = commands_in(text);

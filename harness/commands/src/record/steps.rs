@@ -71,6 +71,9 @@ fn table<const N: usize>(pairs: [(&str, Value); N]) -> InlineTable {
 
 fn step(command: &Command, one: &Seen, other: &Seen) -> Result<InlineTable, String> {
     Ok(match (command, one, other) {
+        (_, Seen::Stop(_), _) if !command.resumes() => {
+            return Err("the program stopped in a function that it called".into());
+        }
         (_, Seen::Refused(why), _) | (_, _, Seen::Refused(why)) => return Err(why.clone()),
         (Command::Break { location, condition, is_temporary }, ..) => {
             let mut step = table([("break", location.into())]);

@@ -52,10 +52,18 @@ pub fn all(
         let take = |line: &Line| {
             current = line.index;
             debugger.connection.begin_step(&super::name_of(source, current), None);
-            one(debugger, &mut steered, &line.command).or_else(|failure| match failure.ending {
-                Ending::Mismatch => Ok(Seen::Refused(format!("it gave {}", failure.seen))),
-                _ => Err(failure),
-            })
+            let seen =
+                one(debugger, &mut steered, &line.command).or_else(|failure| {
+                    match failure.ending {
+                        Ending::Mismatch => Ok(Seen::Refused(format!("it gave {}", failure.seen))),
+                        _ => Err(failure),
+                    }
+                })?;
+            // A function that an expression calls can hit a breakpoint, and the program then stays there.
+            let stop = debugger.connection.state.stop.take();
+            Ok(stop
+                .filter(|_| matches!(seen, Seen::Refused(_)))
+                .map_or(seen, |it| Seen::Stop(it.into())))
         };
         lines.iter().map(take).collect()
     };

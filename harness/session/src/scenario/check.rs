@@ -55,11 +55,16 @@ pub enum Expectation<'a> {
 /// The checks of each step. An id holds no step number and no line number, so it survives edits
 /// elsewhere in the scenario. An id that was used before gets the suffix ` #2`, ` #3` and so on.
 pub fn checks(steps: &[Step]) -> Vec<Vec<Check<'_>>> {
-    let mut used = BTreeSet::new();
+    let (mut used, mut counts) = (BTreeSet::new(), BTreeMap::new());
     let mut unique = |name: String| {
-        let repeats = (2..).map(|count| format!("{name} #{count}"));
-        let mut ids = [name.clone()].into_iter().chain(repeats);
-        ids.find(|id| used.insert(id.clone())).expect("there is always another number")
+        let count = counts.entry(name.clone()).or_insert(0);
+        loop {
+            *count += 1;
+            let id = if *count == 1 { name.clone() } else { format!("{name} #{count}") };
+            if used.insert(id.clone()) {
+                return id;
+            }
+        }
     };
     let mut checks = Vec::new();
     for step in steps {
