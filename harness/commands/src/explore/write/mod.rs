@@ -28,6 +28,7 @@ struct Writer {
     build: Build,
     threads: u32,
     session: Session,
+    kernel_parameters: Vec<Id>,
     /// The definitions of types and of variables, and then of functions.
     types: Vec<String>,
     functions: Vec<Line>,
@@ -56,6 +57,7 @@ pub fn write(program: &Program, build: Build, title: &str) -> Listing {
         build,
         threads,
         session,
+        kernel_parameters: program.parameters.iter().map(|it| it.id).collect(),
         types: Vec::new(),
         functions: Vec::new(),
         extended_lambdas: Vec::new(),

@@ -65,6 +65,8 @@ impl Writer {
         let (binding, expression, scalar) = self.find(place).filter(|it| !it.0.is_captured)?;
         let &Binding { form, leads_into, is_writable, is_shadowing, is_widened, .. } = binding;
         let plain = Probed::new(expression, binding.of_type.clone(), scalar);
+        // All threads share a kernel's parameter, so one assignment to it would spoil the others.
+        let is_writable = is_writable && !self.kernel_parameters.contains(&place.variable);
         let place = Some(place);
         Some(Probed { place, form, leads_into, is_writable, is_shadowing, is_widened, ..plain })
     }
