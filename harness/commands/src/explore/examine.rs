@@ -193,6 +193,7 @@ impl Examiner<'_> {
             let signature = signature::of_value(verdict, probed, &seen, callees);
             let read = circumstances::of(Act::Read, self.listing.build, callees);
             let mut circumstances = circumstances::with_value(read, probed);
+            circumstances.answer = judge::number_of_enumerator(&seen);
             if probed.form == Form::ReturnValue {
                 (circumstances.act, circumstances.command) =
                     (Some(Act::Step), Some("finish".into()));

@@ -61,8 +61,8 @@ impl Findings {
         if !suffix.is_empty() && self.has(&fault.signature) {
             return;
         }
-        let circumstances =
-            Circumstances { answer: Some(fault.seen.clone()), ..fault.circumstances };
+        let answer = fault.circumstances.answer.clone().or(Some(fault.seen.clone()));
+        let circumstances = Circumstances { answer, ..fault.circumstances };
         let fault = Fault {
             signature: fault.signature + suffix,
             approach: self.approach.clone(),

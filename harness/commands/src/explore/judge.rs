@@ -70,6 +70,11 @@ pub fn as_printed(scalar: Scalar, truth: &str) -> String {
     }
 }
 
+/// A trigger cannot know what the enumerators of a generated program stand for.
+pub fn number_of_enumerator(text: &str) -> Option<String> {
+    COLOURS.iter().position(|name| *name == text).map(|number| number.to_string())
+}
+
 fn names(scalar: Scalar) -> &'static [&'static str] {
     match scalar {
         Scalar::Bool => &["false", "true"],
