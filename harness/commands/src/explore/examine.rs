@@ -171,19 +171,24 @@ impl Examiner<'_> {
         let mut is_right = Vec::new();
         for (level, answers) in answers.iter().enumerate().take(readable) {
             let (frame, at) = (&stack[level], Moment { frame: level, ..at.clone() });
-            for (probed, truth, seen) in izip!(&frame.probe.values, frame.values, answers) {
-                let verdict = self.value(probed, (truth, seen), &at, &stack[..level]);
+            for (index, probed, truth, seen) in
+                izip!(0.., &frame.probe.values, frame.values, answers)
+            {
+                let in_pack = probed.in_pack().map(|(_, place)| place);
+                let is_unlike_first = in_pack.map(|it| it == 0 || answers[index - it] != *seen);
+                let verdict =
+                    self.value(probed, (truth, seen, is_unlike_first), &at, &stack[..level]);
                 is_right.extend((level == 0).then_some(verdict == Some(Verdict::Right)));
             }
         }
         Ok(is_whole.then_some(Standing { at, is_right }))
     }
 
-    /// `callees` are the frames within the value's own.
+    /// `callees` are the frames within the value's own. Only a pack's member can be unlike its first.
     pub fn value(
         &mut self,
         probed: &Probed,
-        (truth, seen): (&str, &Value),
+        (truth, seen, is_unlike_first): (&str, &Value, Option<bool>),
         at: &Moment,
         callees: &[TrueFrame],
     ) -> Option<Verdict> {
@@ -192,7 +197,8 @@ impl Examiner<'_> {
             let seen = text_of(seen).to_owned();
             let signature = signature::of_value(verdict, probed, &seen, callees);
             let read = circumstances::of(Act::Read, self.listing.build, callees);
-            let mut circumstances = circumstances::with_value(read, probed);
+            let mut circumstances = circumstances::with_value(read, probed)
+                .with(Fact::UnlikeFirstMember, is_unlike_first);
             circumstances.answer = judge::number_of_enumerator(&seen);
             if probed.form == Form::ReturnValue {
                 (circumstances.act, circumstances.command) =

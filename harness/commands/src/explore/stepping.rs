@@ -211,7 +211,7 @@ impl<'a> Stepper<'_, 'a> {
         let mut values = caller.probe.values.iter().zip(caller.values);
         if let Some((probed, truth)) = values.find(|(it, _)| it.form == Form::ReturnValue) {
             let seen = stop.return_value.clone().map_or(Value::Absent, Value::Printed);
-            self.examiner.value(probed, (truth, &seen), at, &[]);
+            self.examiner.value(probed, (truth, &seen, None), at, &[]);
         }
     }
 }

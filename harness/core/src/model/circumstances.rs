@@ -211,6 +211,8 @@ pub enum Fact {
     StructuredBinding,
     #[strum(to_string = "the variable is a member of a parameter pack")]
     PackMember,
+    #[strum(to_string = "the answer is not a copy of that for the pack's first member")]
+    UnlikeFirstMember,
     #[strum(to_string = "the name is that of a template's parameter")]
     TemplateParameter,
     #[strum(to_string = "the function returns the variable")]
