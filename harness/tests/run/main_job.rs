@@ -33,6 +33,10 @@ fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skip
             assert!(cell["reason"].as_str().unwrap().contains("needs a debugger with Python"));
             continue;
         }
+        if cell["scenario"] == "host-dap" && cell["outcome"] == "unsupported" {
+            assert!(cell["reason"].as_str().unwrap().contains("it needs"));
+            continue;
+        }
         assert_eq!(
             (&cell["outcome"], &cell["stack"]["sandbox"]),
             (&"pass".into(), &"container".into())
