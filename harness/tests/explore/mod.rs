@@ -1,5 +1,7 @@
 //! `explore` with the real nvcc, g++ and cuda-gdb. Only the last test needs a GPU.
 
+mod programs;
+
 use std::os::unix::fs::PermissionsExt;
 
 use camino::Utf8PathBuf;

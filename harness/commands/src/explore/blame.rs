@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 use warpcheck_core::catalogue::Cause;
-use warpcheck_core::model::{Cell, Fault, Outcome, StackKey};
+use warpcheck_core::model::{Blame, Cell, Fact, Fault, FoundDefect, Outcome, StackKey};
 use warpcheck_core::support::Version;
 use warpcheck_verdict::defects::Part;
 
-use super::group::Signature;
+use super::group::{Group, Signature};
 
 #[derive(Debug, PartialEq)]
 pub struct Culprit {
@@ -17,6 +17,32 @@ pub struct Culprit {
     pub first_bad: Version,
     /// The nearest one above them.
     pub good_again: Option<Version>,
+}
+
+impl Group<'_> {
+    /// Its entry in the run, with no reproducer yet.
+    pub fn defect(&self, culprit: Option<Culprit>) -> FoundDefect {
+        FoundDefect {
+            kind: self.signature.kind,
+            blame: match culprit.as_ref().map(|culprit| culprit.part) {
+                Some(Part::Debugger) => Blame::Debugger,
+                Some(Part::Compiler) => Blame::Compiler,
+                Some(Part::Driver) => Blame::Driver,
+                None => Blame::Unknown,
+            },
+            known: self.known.map(String::from),
+            reproducer: String::new(),
+            signature: self.signature.to_string(),
+            cells: self.cells.len(),
+            seed: None,
+            lines: 0,
+            shortfall: None,
+            is_confirmed: false,
+            last_good: culprit.as_ref().and_then(|it| Some(it.last_good.as_ref()?.to_string())),
+            first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
+            good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
+        }
+    }
 }
 
 fn release(part: Part, cell: &Cell) -> Option<Version> {
@@ -87,7 +113,9 @@ fn is_cured(signature: &Signature, failed: &Cell, cell: &Cell, needs_value: bool
     let is_read = |value| {
         let spares = |fault: &Fault| match &fault.expression {
             Some(own) if own == value => !needs_value && fault.kind == Cause::ValueUnavailable,
-            other => other.is_some(),
+            // The session has taken the focus back to its thread, and read on.
+            None => fault.circumstances.holds(Fact::FocusMoved) == Some(true),
+            Some(_) => true,
         };
         explored.faults.iter().all(spares)
     };

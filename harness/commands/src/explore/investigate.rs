@@ -6,15 +6,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use warpcheck_core::config::{DebuggerSpec, Labelled, ToolkitSpec};
-use warpcheck_core::model::{Blame, Cell, FoundDefect, StackKey};
+use warpcheck_core::config::{DebuggerSpec, Labelled, Matrix, ToolkitSpec};
+use warpcheck_core::model::{Cell, FoundDefect, StackKey};
 use warpcheck_core::progress;
 use warpcheck_core::results::RunFolder;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::{Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, Project, RunHost};
 use warpcheck_session::scenario::Scenario;
-use warpcheck_verdict::defects::Part;
 use warpcheck_verdict::plan::Filter;
 
 use super::blame::blame;
@@ -57,7 +56,8 @@ impl Investigator<'_> {
         // A timeout can leave no part blamed, so the short programs are tried on every stack first.
         let (short, long): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.is_short());
         // The search has run the whole programs on its own stacks already.
-        let witnesses = if self.pair_each_debugger_with_each_toolkit() { WITNESSES } else { 0 };
+        let has_grown = pair_each_debugger_with_each_toolkit(&mut self.project.config.matrix);
+        let witnesses = if has_grown { WITNESSES } else { 0 };
         let (mut confirming, mut tried_everywhere) = (Vec::new(), Vec::new());
         for batch in [short, long] {
             confirming.extend(self.confirm(&batch, time_left)?);
@@ -76,25 +76,12 @@ impl Investigator<'_> {
                 blame(&group.signature, failed, &across_stacks, &everything).filter(|_| repeats);
             let by_steps = confirming.iter().find(|cell| cell.scenario == scenario.name);
             let defect = FoundDefect {
-                kind: group.signature.kind,
-                blame: match culprit.as_ref().map(|culprit| culprit.part) {
-                    Some(Part::Debugger) => Blame::Debugger,
-                    Some(Part::Compiler) => Blame::Compiler,
-                    Some(Part::Driver) => Blame::Driver,
-                    None => Blame::Unknown,
-                },
-                known: group.known.map(String::from),
-                reproducer: String::new(),
-                signature: group.signature.to_string(),
-                cells: group.cells.len(),
-                seed: case.subject.seed,
+                seed: Some(case.subject.seed),
                 lines: case.lines(),
                 shortfall: case.shortfall.clone(),
                 is_confirmed: by_steps
                     .is_some_and(|cell| reproducer::shows(&group.signature, cell)),
-                last_good: culprit.as_ref().and_then(|it| Some(it.last_good.as_ref()?.to_string())),
-                first_bad: culprit.as_ref().map(|it| it.first_bad.to_string()),
-                good_again: culprit.and_then(|it| Some(it.good_again?.to_string())),
+                ..group.defect(culprit)
             };
             let cells = (failed, &across_stacks[..]);
             let files = reproducer::files(&defect, scenario, &group.signature, cells, self.project);
@@ -187,24 +174,6 @@ impl Investigator<'_> {
         self.run(listings.collect(), Vec::new(), filter, time)
     }
 
-    /// With the label `toolkit` the compiler and the debugger change together, which blames neither.
-    /// Returns whether the matrix has grown.
-    fn pair_each_debugger_with_each_toolkit(&mut self) -> bool {
-        let matrix = &mut self.project.config.matrix;
-        let releases =
-            matrix.toolkits.iter().filter(|it| matches!(it.spec, ToolkitSpec::Release(_)));
-        let own =
-            releases.filter_map(|it| Labelled::<DebuggerSpec>::parse(&it.label, "".into()).ok());
-        let own = own.filter(|debugger| !matrix.debuggers.contains(debugger)).collect_vec();
-        let grows = !own.is_empty()
-            && matrix.toolkits.len() > 1
-            && matrix.debuggers.iter().any(|it| it.spec == DebuggerSpec::Toolkit);
-        if grows {
-            matrix.debuggers.extend(own);
-        }
-        grows
-    }
-
     /// Walks through each of `listings`, and runs each of `plain` by its steps.
     fn run(
         &mut self,
@@ -228,6 +197,21 @@ impl Investigator<'_> {
         };
         Ok(runner::run(self.project, self.host, &options)?.run.cells)
     }
+}
+
+/// With the label `toolkit` the compiler and the debugger change together, which blames neither.
+/// Returns whether the matrix has grown.
+pub fn pair_each_debugger_with_each_toolkit(matrix: &mut Matrix) -> bool {
+    let releases = matrix.toolkits.iter().filter(|it| matches!(it.spec, ToolkitSpec::Release(_)));
+    let own = releases.filter_map(|it| Labelled::<DebuggerSpec>::parse(&it.label, "".into()).ok());
+    let own = own.filter(|debugger| !matrix.debuggers.contains(debugger)).collect_vec();
+    let grows = !own.is_empty()
+        && matrix.toolkits.len() > 1
+        && matrix.debuggers.iter().any(|it| it.spec == DebuggerSpec::Toolkit);
+    if grows {
+        matrix.debuggers.extend(own);
+    }
+    grows
 }
 
 /// What it would take to confirm each short case, and to run it on each of `stacks`.

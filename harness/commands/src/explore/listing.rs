@@ -138,7 +138,7 @@ impl Listing {
 
     pub fn moment(&self, thread: u32, visit: usize, line: u32) -> Moment {
         let (block, thread) = (thread / self.threads, thread % self.threads);
-        Moment { line, block, thread, visit, frame: 0, stack: Vec::new() }
+        Moment { line, block, thread, visit, ..Moment::default() }
     }
 
     /// The probe that tells the values of `frame`. A caller's is on the line after its call.

@@ -8,6 +8,7 @@
 //! - `subject` and `search` hand the programs to the runner.
 //! - `investigate` follows up each `group` of failures: `reduce` shrinks a program by `edit`s,
 //!   `blame` names the part at fault, and `reproducer` writes the files.
+//! - `trace` does all that for real kernels, which have no truth of their own.
 
 mod assigning;
 mod blame;
@@ -31,6 +32,7 @@ mod subject;
 mod target;
 #[cfg(test)]
 mod tests;
+pub mod trace;
 mod tree;
 mod truth;
 mod types;

@@ -221,7 +221,12 @@ pub fn files(
 }
 
 fn remarks(defect: &FoundDefect) -> Vec<String> {
-    let truth = "What is expected comes from the program's own output with no debugger.";
+    let truth = match defect.seed {
+        Some(_) => "What is expected comes from the program's own output with no debugger.",
+        None => {
+            "What is expected comes from a second reading, such as that after the call's return."
+        }
+    };
     let script = match defect.is_confirmed {
         true => "The steps of session.gdb were run, and showed it.",
         false => "The steps of session.gdb have not been seen to show it.",

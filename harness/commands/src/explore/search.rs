@@ -121,7 +121,7 @@ impl Search {
     }
 }
 
-fn prepare(project: &mut Project) {
+pub fn prepare(project: &mut Project) {
     project.scenarios.clear();
     // The baseline and the snapshots are about other scenarios.
     (project.expectations, project.is_narrowed) = (Default::default(), true);

@@ -422,7 +422,7 @@ const WRONG: &str = "wrong enum in innermost frame";
 const UNAVAILABLE: &str = "unavailable enum in innermost frame";
 
 fn cell(debugger: &str, compiler: &str, checks: &[&str]) -> Cell {
-    let at = Moment { line: 1, block: 0, thread: 0, visit: 0, frame: 0, stack: Vec::new() };
+    let at = Moment { line: 1, ..Moment::default() };
     let fault = |check: &&str| Fault {
         signature: check.to_string(),
         kind: if *check == WRONG { Cause::WrongValue } else { Cause::ValueUnavailable },

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Circumstances;
 use crate::catalogue::Cause;
 
-/// What the session with one generated program showed.
+/// What one session of `explore` showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Explored {
     /// By the kind of value, such as `bool` or `pointer-to-shared`.
@@ -19,6 +19,20 @@ pub struct Explored {
     /// What was under way when the session broke down, if that was more than a read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<Approach>,
+    /// For a real kernel: the file with all that was read, relative to the run's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
+}
+
+impl Explored {
+    pub fn trace_path(digest: &str) -> String {
+        format!("traces/{digest}.json")
+    }
+
+    pub fn is_trace_path(path: &str) -> bool {
+        let digest = path.strip_prefix("traces/").and_then(|it| it.strip_suffix(".json"));
+        digest.is_some_and(|it| it.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    }
 }
 
 /// How many values got each verdict.
@@ -29,7 +43,7 @@ pub struct Tally {
     pub unavailable: u64,
 }
 
-/// One place where the debugger and the program's own output disagree.
+/// One place where the debugger disagrees with the program's own output, or with a second reading.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Fault {
     /// What faults are grouped by, such as `wrong 8-bit in caller`. It is the id of the failed check.
@@ -89,19 +103,25 @@ pub enum Due {
     Depth(usize),
 }
 
-/// A frame of one thread, just before the thread runs a probe.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+/// A frame of one thread, just before the thread runs a probe or at a stop in a real kernel.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Moment {
     pub line: u32,
     pub block: u32,
     pub thread: u32,
-    /// How many probes the thread has run before.
+    /// How many probes the thread has run before. In a real kernel: its earlier stops on this line.
     pub visit: usize,
     /// 0 is the innermost.
     pub frame: usize,
     /// The true line of each frame, where the stack is known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stack: Vec<u32>,
+    /// In a real kernel: the name of the file that holds `line`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// In a real kernel: the function of `frame`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
 }
 
 impl Sum for Tally {
@@ -120,7 +140,8 @@ impl Fault {
         let Moment { line, block, thread, frame, .. } = self.at;
         let value = self.expression.as_ref().map(|it| format!("{it} in frame {frame} at "));
         let thread = is_on_device.then(|| format!(", block {block} thread {thread}"));
-        format!("{}line {line}{}", value.unwrap_or_default(), thread.unwrap_or_default())
+        let file = self.at.file.as_ref().map_or("line ".into(), |file| format!("{file}:"));
+        format!("{}{file}{line}{}", value.unwrap_or_default(), thread.unwrap_or_default())
     }
 }
 
@@ -136,8 +157,9 @@ pub struct FoundDefect {
     pub signature: String,
     /// How many cells have this signature.
     pub cells: usize,
-    /// The seed that the reproducer comes from.
-    pub seed: u64,
+    /// The seed that the reproducer comes from. One from a library kernel has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
     /// The length of the reproducer's program.
     pub lines: usize,
     /// Why the program is whole, or less reduced than it could be.

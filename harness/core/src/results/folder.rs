@@ -184,6 +184,11 @@ impl RunFolder {
         Ok(folder)
     }
 
+    /// `path` is the one that its cell names.
+    pub fn write_trace(&mut self, path: &str, text: &str) -> Result<()> {
+        self.write_documents(vec![(path.into(), text)])
+    }
+
     fn write_documents(&mut self, documents: Vec<(String, &str)>) -> Result<()> {
         let mut checksums = ownership::documents(&self.path);
         for (path, text) in documents {

@@ -12,7 +12,7 @@ use itertools::{Itertools, chain};
 use regex::Regex;
 
 use super::{FILE, JOURNAL, Journal};
-use crate::model::{Cell, FoundDefect, Run};
+use crate::model::{Cell, Explored, FoundDefect, Run};
 use crate::support::{digest, files};
 
 pub const TRANSCRIPTS: &str = "transcripts";
@@ -110,7 +110,7 @@ fn tries(folder: &Utf8Path) -> BTreeSet<String> {
     names.map(|name| format!("{TRIES}/{name}")).filter(is_own).collect()
 }
 
-/// The reproducers and the bug report that are as warpcheck wrote them. Once the user has edited a
+/// The reproducers, traces and bug report that are as warpcheck wrote them. Once the user has edited a
 /// file of a reproducer or added one, all of its folder is theirs.
 pub fn documents(folder: &Utf8Path) -> Checksums {
     let checksum = |path: &str| {
@@ -135,7 +135,7 @@ pub fn documents(folder: &Utf8Path) -> Checksums {
             let names = names_in(&folder.join(&parent));
             names.iter().all(|file| intact.contains(&format!("{parent}/{file}")))
         }
-        _ => false,
+        _ => Explored::is_trace_path(path),
     });
     own
 }

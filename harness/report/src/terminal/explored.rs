@@ -99,7 +99,7 @@ mod tests {
             reproducer: "defects/01-wrong-member".into(),
             signature: "wrong member".into(),
             cells: 3,
-            seed: 1,
+            seed: Some(1),
             lines: 14,
             shortfall: None,
             is_confirmed: true,

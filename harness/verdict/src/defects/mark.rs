@@ -89,7 +89,7 @@ pub fn explaining(cell: &Cell, signature: &str) -> Option<&'static Defect> {
     if !cell.stack.condition.is_empty() || cell.peers().is_on_dead_stack {
         return None;
     }
-    let mut covering = all().iter().filter(|it| it.coverage_of(&cell.facts).is_covered());
+    let mut covering = all().iter().filter(|it| it.coverage_in(cell).is_covered());
     covering.find(|it| it.explains_fault(cell, signature))
 }
 
@@ -120,7 +120,7 @@ fn matches_in<'a>(
                 });
             }
             let cause = defect.cause_of(cell, place)?;
-            Some(Match { defect, coverage: defect.coverage_of(&cell.facts), cause })
+            Some(Match { defect, coverage: defect.coverage_in(cell), cause })
         });
         matches.min_by_key(|found| !found.coverage.is_covered())
     };
@@ -229,6 +229,14 @@ fn release(defect: &Defect, cell: &Cell) -> String {
 }
 
 impl Defect {
+    /// A real kernel that `explore` steps through may be prebuilt, by a compiler that nothing names.
+    pub fn coverage_in(&self, cell: &Cell) -> Coverage {
+        match cell.explored.as_ref().and_then(|explored| explored.trace.as_ref()) {
+            Some(_) => own_scenario::coverage(self, &cell.facts),
+            None => self.coverage_of(&cell.facts),
+        }
+    }
+
     /// The cause of the failed check at `place`, if that looks like this defect in whatever release.
     fn cause_of(&self, cell: &Cell, place: usize) -> Option<Cause> {
         if let Some(symptom) = self.shown_by.iter().find(|by| by.is_in(cell, place)) {
