@@ -10,6 +10,7 @@ mod explain;
 mod explore;
 mod init;
 mod manual;
+mod own_programs;
 mod packages;
 mod provision;
 mod report;

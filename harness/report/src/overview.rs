@@ -60,6 +60,7 @@ impl Overview {
         // The order is both that of the report, and that in which the lists get their turns.
         let mut lists = [
             labelled("New release: ", news::lines(summary.run)),
+            in_own_scenarios(summary),
             labelled("Cannot debug kernels: ", summary.unable()),
             labelled("Differs from its peers: ", odd_nodes.collect()),
             labelled("Note: ", summary.notes()),
@@ -195,9 +196,29 @@ fn safest(summary: &Summary, stacks: &[Stack]) -> Vec<String> {
     by_driver.into_values().sorted_by_key(|peers| peers[0].at).filter_map(line).collect()
 }
 
+/// A defect that a user's own scenario meets is told in full, since it is in their way.
+fn in_own_scenarios(summary: &Summary) -> Vec<String> {
+    let own = summary.run.cells.iter().filter(|cell| cell.is_users_scenario);
+    let met = own.flat_map(|cell| {
+        let shown = defects::shown_in(cell).into_iter().filter_map(defects::find);
+        shown.map(move |it| {
+            ((it.severity as u8, &it.id, &it.summary, it.advice(&cell.facts)), &cell.scenario)
+        })
+    });
+    let groups = met.into_group_map().into_iter().sorted();
+    let line = |((_, id, what, advice), names): ((_, &String, &String, String), Vec<&String>)| {
+        let names = text::some_of(names.into_iter().unique().map(|it| text::line(it)), 3);
+        format!("{names}: right, but for the known defect {id}. {what} {advice}")
+    };
+    groups.map(line).collect()
+}
+
 fn known_defects(summary: &Summary) -> Vec<String> {
     let severity = |id: &&str| defects::find(id).map(|defect| defect.severity);
-    let ids = summary.defects.iter().map(|group| group.title.as_str());
+    let groups = summary.defects.iter();
+    let of_built_in =
+        groups.filter(|group| group.cells.iter().any(|it| !it.cell.is_users_scenario));
+    let ids = of_built_in.map(|group| group.title.as_str());
     let ids = ids.sorted_by_key(|id| (severity(id).is_none(), severity(id))).collect_vec();
     let remark = match ids.as_slice() {
         [] => return Vec::new(),

@@ -2,28 +2,17 @@
 
 use itertools::Itertools;
 
-use super::{Defect, all, count_by_severity, retired, table_by_release};
+use super::{Defect, all, count_by_severity};
 
 fn page() -> String {
-    let head = include_str!("page.md").replace("{table}", &table_by_release(all()));
-    let head = head.replace("{count}", &count_by_severity(all()));
-    let retired = retired().iter().map(|retired| format!("- {retired}\n")).join("");
-    let sections = all().iter().map(section).join("");
-    format!(
-        "{head}{sections}\n## Merged and withdrawn\n\nStored runs may still name these.\n\n{retired}"
-    )
+    let head = include_str!("page.md").replace("{count}", &count_by_severity(all()));
+    head + &all().iter().map(row).join("")
 }
 
-fn section(defect: &Defect) -> String {
-    let item = |(label, text): &(&str, String)| {
-        format!("- **{}{}:** {text}\n", label[..1].to_uppercase(), &label[1..])
-    };
-    format!(
-        "\n### {}\n\n{}\n\n{}",
-        defect.id,
-        defect.summary,
-        defect.details().iter().map(item).join("")
-    )
+fn row(defect: &Defect) -> String {
+    let Defect { id, severity, part, wrong, right, .. } = defect;
+    let (wrong, right) = (wrong.iter().format(", "), right.iter().format(", "));
+    format!("| `{id}` | {severity} | {part} {wrong} | {right} |\n")
 }
 
 #[test]

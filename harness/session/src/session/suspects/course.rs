@@ -1,5 +1,7 @@
 //! What the steps of a session have done so far, as far as a trigger may ask about it.
 
+use std::collections::BTreeSet;
+
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::model::{Act, Circumstances, Fact};
 
@@ -65,6 +67,8 @@ pub struct Course {
     pub breakpoints: Vec<Breakpoint>,
     /// Whether a plain command has set or changed a breakpoint, so that the list above is not whole.
     pub has_other_breakpoints: bool,
+    /// The ordinals of the breakpoints that the debugger has never set.
+    pub unset: BTreeSet<u32>,
     breakpoints_set: u32,
     has_stopped_on_device: bool,
     forks: usize,
@@ -107,6 +111,10 @@ impl Course {
         let is_on_host = |stop: &Stop| stop.focus.is_none() && !stop.has_exited();
         let is_displaced =
             |stop: &Stop| self.breakpoints.iter().any(|it| it.is_early && it.is_displaced_to(stop));
+        let has_early_condition = match &step.action {
+            Action::Break { condition, .. } => condition.is_some() && !self.has_stopped_on_device,
+            _ => self.breakpoints.iter().any(Breakpoint::has_early_condition),
+        };
         let signal = step.stops.as_ref().and_then(|stop| stop.signal.as_deref());
         let ending = failure.map(|failure| &failure.ending);
         let has_died =
@@ -114,10 +122,7 @@ impl Course {
         Circumstances { act: Some(act), command, expression: assigned, ..self.lasting.clone() }
             .with(Fact::Mi, true)
             .with(Fact::Device, stop.filter(|_| act != Act::Resume).map(|it| it.focus.is_some()))
-            .with(
-                Fact::EarlyCondition,
-                self.breakpoints.iter().any(Breakpoint::has_early_condition),
-            )
+            .with(Fact::EarlyCondition, has_early_condition)
             .with(Fact::EarlyLineBreak, stop.map(is_displaced))
             .with(Fact::HostStop, stop.map(|stop| failure.is_some() && is_on_host(stop)))
             .with(Fact::ExceptionDue, signal.is_some_and(|it| it.contains("CUDA_EXCEPTION")))
@@ -135,6 +140,7 @@ impl Course {
                 Answer::Breakpoint { location, number },
             ) => {
                 self.breakpoints_set += 1;
+                self.unset.extend(number.is_none().then_some(self.breakpoints_set));
                 self.breakpoints.push(Breakpoint {
                     location: location.clone(),
                     condition: condition.clone(),
@@ -204,6 +210,7 @@ fn command_of(step: &Step) -> Option<String> {
     match &step.action {
         Action::Console(command) | Action::Mi(command) => Some(command.clone()),
         Action::Set(text) => Some(format!("set {text}")),
+        Action::Break { .. } => Some(step.title.clone()),
         Action::Serve => Some("cuda-gdbserver".into()),
         _ => None,
     }

@@ -25,7 +25,16 @@ impl Steering<'_, '_> {
         if breaks_at_launches {
             self.debugger.execute("-gdb-set cuda break_on_launch application")?;
         }
-        let mut stop = match ask::action(self.debugger, step)? {
+        let answer = match (ask::action(self.debugger, step), &step.action) {
+            // It may be accepted at a launch, when its kernel is loaded.
+            (Err(failure), Action::Break { location, condition: Some(_), .. })
+                if failure.ending.is_responsive() && self.has(Workaround::BreakAtEachLaunch) =>
+            {
+                Answer::Breakpoint { location: location.clone(), number: None }
+            }
+            (answer, _) => answer?,
+        };
+        let mut stop = match answer {
             Answer::Stop(stop) => *stop,
             other => return Ok(other),
         };
@@ -107,6 +116,9 @@ impl Steering<'_, '_> {
                 Err(failure) if failure.ending.is_responsive() => None,
                 number => number?,
             };
+            if it.number.is_some() {
+                self.course.unset.remove(&ordinal);
+            }
         }
         Ok(())
     }

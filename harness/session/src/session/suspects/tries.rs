@@ -151,6 +151,9 @@ impl<'a> Tries<'a> {
         new.carried = old.cases.clone();
         let seen = self.run(workaround, self.steps, &mut new)?;
         let is_sound = !new.is_spoilt && !seen.ending.is_breakdown();
+        // A breakpoint that is refused even in its kernel has only been put off.
+        let is_applied =
+            *workaround != Workaround::BreakAtEachLaunch || new.course.unset.is_empty();
         let mut has_cured = false;
         for case in old.cases.iter_mut().filter(|it| it.waits_for().contains(workaround)) {
             let again =
@@ -158,7 +161,7 @@ impl<'a> Tries<'a> {
             let is_carried = |it: &Case| {
                 it.suspects.iter().any(|it| it.suspicion.workarounds.contains(workaround))
             };
-            has_cured |= again.is_some_and(|it| is_carried(it) && it.is_cured());
+            has_cured |= is_applied && again.is_some_and(|it| is_carried(it) && it.is_cured());
             let control = again
                 .map_or(Control::Silent, |it| Control::NotCured(it.failed.failure.seen.clone()));
             case.settle(workaround, &control);

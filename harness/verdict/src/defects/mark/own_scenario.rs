@@ -120,7 +120,7 @@ impl Defect {
     }
 
     /// The workaround, and the nearest releases that were seen to be right.
-    fn advice(&self, facts: &Facts) -> String {
+    pub fn advice(&self, facts: &Facts) -> String {
         let (own, _) = self.part.release_in(facts);
         let (older, newer): (Vec<_>, Vec<_>) =
             self.right.iter().partition(|it| own.as_ref().is_some_and(|own| *it < own));
