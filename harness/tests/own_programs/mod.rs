@@ -65,7 +65,10 @@ fn on_a_gpu_each_names_its_defect_and_its_false_twin_is_red() {
         let project = program.project(&program.scenario);
         project.warpcheck(&run).exits(0).says(&program.defect);
         assert_eq!(only_cell(&project)["defect"], program.defect);
-        project.warpcheck(&["report", "warpcheck-out", "--format=issue"]).exits(0).says(&program.defect);
+        project
+            .warpcheck(&["report", "warpcheck-out", "--format=issue"])
+            .exits(0)
+            .says(&program.defect);
 
         let project = program.project(&program.twin);
         project.warpcheck(&run).exits(1);

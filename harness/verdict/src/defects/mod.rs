@@ -35,7 +35,7 @@ pub use mark::{
 };
 pub use releases::Releases;
 pub use seen::Seen;
-pub use show::{count_by_severity, table_by_release};
+pub use show::count_by_severity;
 pub use symptom::Symptom;
 pub use trigger::{Condition, Covering, Fit, Sign, Trigger, fitting};
 pub use upgrade::{Upgrade, UpgradeEntry};

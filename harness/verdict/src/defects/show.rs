@@ -3,13 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
-use strum::IntoEnumIterator;
 use warpcheck_core::support::Version;
-use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::wrap;
 
 use super::releases::tried;
-use super::{Coverage, Defect, Fate, Part, Retired, Severity, Symptom};
+use super::{Coverage, Defect, Fate, Retired, Severity, Symptom};
 
 impl Defect {
     /// What a reader needs besides the summary, each under its label.
@@ -147,36 +145,4 @@ pub fn count_by_severity(defects: &[Defect]) -> String {
         count(Severity::Unavailable),
         count(Severity::Cosmetic)
     )
-}
-
-/// A Markdown table for each part that has defects, padded to read well in a terminal too.
-pub fn table_by_release(defects: &[Defect]) -> String {
-    let tables = Part::iter().filter_map(|part| {
-        let own = defects.iter().filter(|defect| defect.part == part).collect_vec();
-        (!own.is_empty()).then(|| table(part, &own))
-    });
-    let key = "`wrong` and `ok` were seen on hardware. `likely` is inferred from other releases.\n";
-    tables.chain([key.to_owned()]).join("\n")
-}
-
-fn table(part: Part, defects: &[&Defect]) -> String {
-    let releases = tried(defects.iter().copied(), part);
-    let row = |defect: &&Defect| {
-        let word = |release| match defect.coverage(release) {
-            Coverage::Seen => "wrong",
-            Coverage::Inferred => "likely",
-            Coverage::SeenRight => "ok",
-            Coverage::Outside => "",
-        };
-        let build = defect.build.as_ref().map(|build| format!(" ({build})")).unwrap_or_default();
-        let driver = defect.only_on_drivers.iter().map(|it| format!(" (on {it})")).join("");
-        [format!("{}{build}{driver}", defect.id)]
-            .into_iter()
-            .chain(releases.iter().map(word).map_into())
-            .collect()
-    };
-    let head = [part.to_string()].into_iter().chain(releases.iter().map(Version::to_string));
-    let rows: Vec<Vec<String>> =
-        [head.collect()].into_iter().chain(defects.iter().map(row)).collect();
-    Table::new(&rows).markdown()
 }

@@ -318,15 +318,3 @@ fn only_a_defect_that_comes_and_goes_allows_a_flake(#[case] cell: Cell, #[case] 
     assert_eq!(mark(&[defect("intermittent = true")], &cell).allows_flake, allows);
     assert!(!mark(&[defect("")], &cell).allows_flake);
 }
-
-#[test]
-fn the_table_tells_what_was_seen_from_what_is_inferred() {
-    let table = table_by_release(&[defect(""), defect("id = 'second'\nwrong = ['13.0.85']")]);
-    let expected = [
-        "| cuda-gdb | 12.4 | 12.9   | 13.0   | 13.1 |",
-        "| -------- | ---- | ------ | ------ | ---- |",
-        "| first    | ok   | wrong  | likely | ok   |",
-        "| second   | ok   | likely | wrong  | ok   |",
-    ];
-    assert_eq!(table.lines().take(4).collect_vec(), expected);
-}

@@ -37,7 +37,7 @@ pub fn run_with_controls(
     let again = Launch { next: None, ..launch.clone() };
     let mut tries = Tries {
         wire,
-        launch: &again,
+        launch: again.clone(),
         steps,
         limits,
         suspects,
@@ -106,7 +106,7 @@ fn next_control(cases: &[Case]) -> Option<(usize, Workaround)> {
 
 struct Tries<'a> {
     wire: &'a mut dyn Wire,
-    launch: &'a Launch,
+    launch: Launch,
     steps: &'a [Step],
     limits: Limits,
     suspects: Suspects<'a>,
@@ -130,7 +130,7 @@ impl<'a> Tries<'a> {
     ) -> Result<Observation> {
         self.count += 1;
         let seen =
-            run_watched(self.wire, self.launch, steps, self.limits, Some(watch))?.undisturbed()?;
+            run_watched(self.wire, &self.launch, steps, self.limits, Some(watch))?.undisturbed()?;
         self.transcript
             .append(&format!("another session, for the control: {workaround}"), &seen.transcript);
         Ok(seen)
@@ -150,7 +150,15 @@ impl<'a> Tries<'a> {
         new.steering = old.steering.iter().chain([workaround]).cloned().collect();
         new.carried = old.cases.clone();
         let seen = self.run(workaround, self.steps, &mut new)?;
-        let is_sound = !new.is_spoilt && !seen.ending.is_breakdown();
+        // cuda-gdb 13.0 gives up at a launch that is queued behind another. Launches are made to wait
+        // only then, since that can change what a program does.
+        let has_given_up = seen.messages.iter().any(|line| line.contains("Invalid grid status"));
+        if has_given_up
+            && self.launch.program_env.insert("CUDA_LAUNCH_BLOCKING".into(), "1".into()).is_none()
+        {
+            return self.steer(old, workaround);
+        }
+        let is_sound = !new.is_spoilt && !seen.ending.is_breakdown() && !has_given_up;
         // A breakpoint that is refused even in its kernel has only been put off.
         let is_applied =
             *workaround != Workaround::BreakAtEachLaunch || new.course.unset.is_empty();
