@@ -131,8 +131,11 @@ fn each_failed_check_is_cured_by_its_defects_workaround_and_every_step_is_taken(
 fn a_false_twin_has_a_check_that_no_defect_is_left_to_explain() {
     for program in OwnProgram::all() {
         let (seen, _) = replay(&program, &program.twin, true);
-        let is_the_scenarios =
-            |it: &&Mismatch| it.suspects.iter().all(|it| it.proven == Proven::NotCured);
+        // The proof of device code may now fall to a later step, where it was not recorded.
+        let is_the_scenarios = |it: &&Mismatch| {
+            !it.check.starts_with("proof")
+                && it.suspects.iter().all(|it| it.proven == Proven::NotCured)
+        };
         assert_eq!(
             failures(&seen).into_iter().filter(is_the_scenarios).count(),
             1,

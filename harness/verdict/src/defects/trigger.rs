@@ -95,10 +95,6 @@ impl Triggers for Covering<'_> {
 }
 
 impl Trigger {
-    pub fn set_of(defects: Vec<&Defect>) -> Covering<'_> {
-        Covering(defects)
-    }
-
     fn fit<'a>(&'a self, defect: &'a Defect, at: &Circumstances) -> Option<Fit<'a>> {
         let is = |holds: bool| move |condition: &Condition| condition.holds(at) == Some(holds);
         let is_found = |pattern: &Option<Pattern>, text: &Option<String>| {
