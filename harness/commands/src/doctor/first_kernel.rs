@@ -10,6 +10,9 @@ use warpcheck_session::session::{Debugger, Ending, Failure, Observation, Session
 
 use super::check::{Check, Severity};
 
+/// How many lines of a kernel with -G are run in search of its first variable.
+const LINES_TO_A_VARIABLE: usize = 3;
+
 pub const GOAL: &str = "a stop on the device";
 
 /// The way to a process: at each level, the number of the child to follow, from 1.
@@ -122,6 +125,25 @@ pub fn children(route: &[usize], seen: &Observation) -> Vec<Route> {
 impl Kernel {
     /// Fails if `stop` is not a quiet one in a kernel.
     fn at(debugger: &mut Debugger, stop: Stop) -> SessionResult<Self> {
+        let mut kernel = Self::read(debugger, stop)?;
+        // A kernel that begins with an inlined call shows none of its locals until it has left that
+        // call. Only a build with -G names this producer of its debug information.
+        let may_show_later = !kernel.has_variables
+            && kernel.frame.at.is_some()
+            && debugger.console("info source").is_ok_and(|it| it.contains("Producer is lgenfe"));
+        for _ in (0..LINES_TO_A_VARIABLE).filter(|_| may_show_later) {
+            debugger.resume(Resume::Next)?;
+            let stop = debugger.wait_for_stop()?;
+            let Ok(later) = Self::read(debugger, stop) else { break };
+            if later.has_variables {
+                kernel = later;
+                break;
+            }
+        }
+        Ok(kernel)
+    }
+
+    fn read(debugger: &mut Debugger, stop: Stop) -> SessionResult<Self> {
         let Some(frame) =
             stop.frame.clone().filter(|_| stop.focus.is_some() && stop.signal.is_none())
         else {

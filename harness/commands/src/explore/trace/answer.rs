@@ -22,6 +22,8 @@ const WIDTH: usize = 160;
 pub struct Answer<'a> {
     /// The best debugger first.
     rows: Vec<Row<'a>>,
+    /// How many debuggers the run had no time for.
+    missing: usize,
 }
 
 struct Row<'a> {
@@ -42,7 +44,8 @@ impl<'a> Answer<'a> {
             summary: traced.summaries.iter().find(|it| it.cell == index),
         };
         let rows = cells.map(row).sorted_by_key(Row::rank).collect_vec();
-        (!traced.summaries.is_empty()).then_some(Self { rows })
+        (!traced.summaries.is_empty())
+            .then_some(Self { rows, missing: traced.result.run.missing.len() })
     }
 
     fn summaries(&self) -> impl Iterator<Item = (&Row<'a>, &'a Summary)> {
@@ -105,6 +108,10 @@ impl<'a> Answer<'a> {
     }
 
     fn advice(&self) -> Option<String> {
+        if self.missing > 0 {
+            let missing = text::count(self.missing, "more debugger");
+            return Some(format!("Incomplete: {missing} got no verdict. Raise --time-limit."));
+        }
         let sound = self.rows.iter().filter(|row| row.is_sound()).collect_vec();
         let best = sound.first()?;
         Some(match self.rows.iter().map(Row::release).all_equal() {

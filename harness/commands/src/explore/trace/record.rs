@@ -210,6 +210,9 @@ impl Place {
         };
         let (mut name, mut nesting) = (String::new(), 0_i32);
         for character in scope.chars() {
+            if character == '(' && nesting == 0 && !name.is_empty() && !name.ends_with(':') {
+                break;
+            }
             nesting += i32::from(character == '<');
             name.extend((nesting == 0).then_some(character));
             nesting -= i32::from(character == '>');
@@ -287,6 +290,12 @@ impl Reading<'_> {
         self.variable.kind == Some(ValueKind::Reference) || self.answer.text().starts_with('@')
     }
 
+    /// A live debugger goes on showing a dead variable's last value, which is then in no register
+    /// and at no address. Another reading is right not to have it.
+    pub fn has_location(&self) -> bool {
+        self.variable.is_in_memory.is_some()
+    }
+
     /// Whether no callee can change it. A reference never leads anywhere else, wherever it is kept.
     pub fn is_out_of_reach(&self) -> bool {
         self.is_reference() || self.variable.is_in_memory == Some(false)
@@ -331,6 +340,7 @@ mod tests {
     #[case("thrust::detail::array<long, a::b>::~array", "~array")]
     #[case("cuda::std::operator<< <int>", "operator<< <int>")]
     #[case("sort<less<int>::operator()>", "sort")]
+    #[case("thrust::sort<k(int)::{lambda(int)#1}>(long*, k(int)::{lambda", "sort")]
     #[case("MatrixMul<32>", "MatrixMul")]
     fn a_short_name_has_no_scope(#[case] function: &str, #[case] short: &str) {
         assert_eq!(Place { function: function.into(), ..Place::default() }.short_name(), short);

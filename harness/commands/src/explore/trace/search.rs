@@ -23,6 +23,7 @@ use crate::explore::search::prepare;
 
 /// The time for trying the reproducers, where there is no time limit to take a share of.
 const CONFIRM_TIME: Duration = Duration::from_secs(5 * 60);
+const MARGIN: Duration = Duration::from_secs(15);
 
 pub enum Subject {
     Library,
@@ -61,11 +62,19 @@ impl TraceSearch {
         let plan = project.plan(host.planning_target(), &options.filter)?;
         let to_run = plan.rows.iter().flat_map(|row| &row.cells).filter(|it| it.bar.is_none());
         shared.sessions_left.store(to_run.count(), Ordering::Relaxed);
-        if let Some(deadline) = time_limit.and_then(|limit| start.checked_add(limit)) {
+        // A step may outlast its session's share, and a session that the limit cuts off is lost whole.
+        let with_margin = |limit: Duration| start.checked_add(limit - (limit / 4).min(MARGIN));
+        if let Some(deadline) = time_limit.and_then(with_margin) {
             shared.deadline.get_or_init(|| deadline);
         }
         // A cell that its session has passed is not judged yet, so it gets no line.
-        let tracing = Options { time_limit, is_continued: true, is_quiet: true, ..options.clone() };
+        let tracing = Options {
+            time_limit,
+            is_continued: true,
+            is_quiet: true,
+            is_open_ended: true,
+            ..options.clone()
+        };
         let result = runner::run(project, &host, &tracing)?;
         let out = RunFolder::lock(&options.out)?;
         follow_up(result, (&scratch.path, out), (project, &host, confirm_time))

@@ -37,6 +37,8 @@ pub struct Tracer<'a, 'd> {
     awaited: BTreeSet<u64>,
     /// Whether the thread still stands at the trace's last stop.
     is_at_last_stop: bool,
+    /// How long the program may run before it is interrupted.
+    patience: Duration,
 }
 
 /// What has become of the thread after a resume.
@@ -67,6 +69,7 @@ impl<'a, 'd> Tracer<'a, 'd> {
             are_breakpoints_enabled: true,
             awaited: BTreeSet::new(),
             is_at_last_stop: false,
+            patience: PATIENCE,
         }
     }
 
@@ -80,6 +83,7 @@ impl<'a, 'd> Tracer<'a, 'd> {
             let spent = self.debugger.connection.now() - start - cores.time_taken;
             self.reader.trace.seconds = support::seconds(spent);
             if spent + cores.time_taken > time || self.reader.trace.stops.len() >= MOST_STOPS {
+                self.patience = PATIENCE.min(time / 5);
                 break self.leave_calls()?;
             }
             let progress = match route::next(&self.reader.trace, self.breaks_on_lines) {
@@ -236,7 +240,7 @@ impl<'a, 'd> Tracer<'a, 'd> {
     fn leave_calls(&mut self) -> SessionResult<End> {
         self.debugger.delete_breakpoints()?;
         (self.breaks_on_lines, self.awaited) = Default::default();
-        let end = self.debugger.connection.now() + PATIENCE;
+        let end = self.debugger.connection.now() + self.patience;
         while !self.return_addresses().is_empty() && self.debugger.connection.now() < end {
             match self.run_to(&[])? {
                 Progress::Stopped => {}
@@ -297,7 +301,9 @@ impl<'a, 'd> Tracer<'a, 'd> {
     /// may work on for hours.
     fn wait(&mut self) -> SessionResult<Option<session::Stop>> {
         let connection = &mut self.debugger.connection;
-        if !connection.wait_at_most(PATIENCE, |state| !state.is_running || state.prompts > 1)? {
+        if !connection
+            .wait_at_most(self.patience, |state| !state.is_running || state.prompts > 1)?
+        {
             let Some(program) = connection.state.program_pid else { return Ok(None) };
             connection.request(Request::Interrupt(program))?;
             if !connection.wait_at_most(PATIENCE, |state| !state.is_running)? {

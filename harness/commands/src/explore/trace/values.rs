@@ -159,7 +159,9 @@ impl<'a> Judge<'a> {
             Answer::Value(_) => Some(Verdict::Disputed(Rival::Live(value.into()))),
             // The dump has no global memory, which a reference or a static variable may need.
             Answer::Error(_) if live.is_reference() || !live.is_out_of_reach() => None,
-            Answer::Error(_) | Answer::OptimisedOut => Some(Verdict::Unavailable(value.into())),
+            Answer::Error(_) | Answer::OptimisedOut => {
+                live.has_location().then(|| Verdict::Unavailable(value.into()))
+            }
             Answer::Inconclusive => None,
         }
     }
@@ -206,9 +208,9 @@ impl<'a> Judge<'a> {
             }
             // A reference that is not bound yet, or no longer, leads to a place that differs by run.
             Answer::Error(error) if other.is_reference() && error.contains("memory") => None,
-            Answer::Error(_) | Answer::OptimisedOut => {
-                peer.assigned.contains(&theirs).then(|| Verdict::Unavailable(value.into()))
-            }
+            Answer::Error(_) | Answer::OptimisedOut => (other.has_location()
+                && peer.assigned.contains(&theirs))
+            .then(|| Verdict::Unavailable(value.into())),
             Answer::Inconclusive => None,
         }
     }
