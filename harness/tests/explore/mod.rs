@@ -201,8 +201,8 @@ fn findings_of_shared_sessions_outlive_an_interruption() {
 pub const OLD_SEARCH: &str = "harness/tests/explore/recordings/search-by-version-2.json.xz";
 const STORED: &str = "results/explore";
 
-fn with_search(file: &str) -> Project {
-    let packed = fs_err::read(checkout(file)).unwrap();
+fn with_old_search() -> Project {
+    let packed = fs_err::read(checkout(OLD_SEARCH)).unwrap();
     let project = Project::new();
     project.write("out/run.json", liblzma::decode_all(&packed[..]).unwrap());
     project
@@ -212,7 +212,7 @@ fn with_search(file: &str) -> Project {
 fn a_report_picks_out_the_new_fault_among_known_ones(
     #[values("markdown", "junit", "issue")] format: &str,
 ) {
-    let report = with_search(OLD_SEARCH).warpcheck(&["report", "out", "--format", format]).stdout;
+    let report = with_old_search().warpcheck(&["report", "out", "--format", format]).stdout;
     let mut picked = report.lines().filter(|line| line.contains("known defects explain other"));
     let new = picked.next_back().unwrap();
     assert!(new.contains("unavailable 32-bit") && new.contains("expected 2809"), "{new}");
@@ -221,12 +221,11 @@ fn a_report_picks_out_the_new_fault_among_known_ones(
 
 #[test]
 fn the_stored_search_has_each_reproducer_that_it_names() {
-    let project = with_search(&format!("{STORED}/run.json.xz"));
-    let run = project.explored();
+    let project = Project::new();
+    let report = project.warpcheck(&["report", checkout(STORED).as_str(), "--format", "json"]);
+    let run = report.json();
     assert!(!run["defects"].as_array().unwrap().is_empty());
-    for defect in
-        run["defects"].as_array().unwrap().iter().filter(|it| it["lines"].as_u64().unwrap() <= 30)
-    {
+    for defect in run["defects"].as_array().unwrap() {
         let folder = checkout(STORED).join(defect["reproducer"].as_str().unwrap());
         assert!(["kernel.cu", "session.gdb", "issue.md"].iter().all(|it| folder.join(it).exists()));
         let scenario = folder.join("scenario.toml");

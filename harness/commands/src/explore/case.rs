@@ -107,9 +107,8 @@ impl<'a> Case<'a> {
             format!("Reduced from seed {seed} of warpcheck's generator, version {version}.");
         let named = |(at, program)| {
             let mut listing = write(program, self.listing.build, &title);
-            if fault.is_some_and(|it| it.approach.is_none()) {
-                listing.session = Session::Reading;
-            }
+            let is_plain = fault.is_some_and(|it| it.approach.is_none());
+            listing.session = if is_plain { Session::Reading } else { self.listing.session };
             let (lines, signature) = (reducer.stops(&listing), self.group.signature.check.clone());
             listing.question = (!lines.is_empty()).then_some(Question { lines, signature });
             (format!("{}-{at}", self.name), listing)

@@ -17,6 +17,9 @@ use super::walk::walk;
 use super::write::write;
 
 const EXTENDED_LAMBDA: &str = "--extended-lambda";
+/// A session that steps holds the GPU for as long as a dozen others take, so only some of the programs
+/// that are written for it get one.
+const STEPPED_ONE_IN: u64 = 30;
 /// The most seeds of one run. A run holds the text of each program, and a cell for each stack.
 const SEED_LIMIT: u64 = 1000;
 
@@ -95,7 +98,9 @@ impl Subject {
     pub fn listing(self) -> Listing {
         let Self { seed, build, version } = self;
         let title = format!("Seed {seed} of warpcheck's generator, version {version}.");
-        write(&self.program(), build, &title)
+        let listing = write(&self.program(), build, &title);
+        let is_spared = listing.needs_whole_gpu() && seed % STEPPED_ONE_IN != 9;
+        Listing { session: if is_spared { Session::Reading } else { listing.session }, ..listing }
     }
 
     /// The shell line that writes its source into the working folder.

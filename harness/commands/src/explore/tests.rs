@@ -332,6 +332,25 @@ fn an_assignment_is_judged_by_what_the_program_prints(#[case] turn: usize, #[cas
     );
 }
 
+#[rstest]
+#[case::honest("", "", None)]
+#[case(r#"(\*stopped,.*threadIdx="\()31"#, "${1}0", Some("wrong thread after "))]
+#[case(r#"(return-value=")"#, "${1}9", Some(" return value"))]
+fn a_lie_about_a_step_on_the_gpu_is_caught(
+    #[case] truth: &str,
+    #[case] lie: &str,
+    #[case] words: Option<&str>,
+) {
+    let recording = Recording::named("seed-39", 3);
+    let (seen, _) = recording.replay(&Regex::new(truth).unwrap().replace_all(&recording.1, lie));
+    let mut failed = seen.failed_checks.iter().filter(|check| !check.starts_with("unavailable"));
+    let is_as_due = match words {
+        Some(words) => failed.any(|check| check.contains(words)),
+        None => failed.next().is_none(),
+    };
+    assert!(is_as_due, "{:?}", seen.failed_checks);
+}
+
 #[test]
 fn most_programs_stay_clear_of_the_known_triggers() {
     let meets_known = |listing: &Listing| {

@@ -1,0 +1,19 @@
+// Reduced from seed 33 of warpcheck's generator, version 3.
+#include <cstdio>
+#define ME (blockIdx.x * blockDim.x + threadIdx.x)
+// Prints the thread, how many lines it has printed before, the line, and the values.
+#define SEE(format, ...) (printf("%u %d %d" format "\n", ME, seen[ME], __LINE__, ##__VA_ARGS__), seen[ME]++)
+__device__ int seen[32];
+namespace n58 { __device__ signed char v58 = (signed char)77u; }
+__global__ void kernel() {
+  unsigned u62 = (unsigned)n58::v58; SEE(" %d", n58::v58);
+  unsigned u71 = (unsigned)n58::v58; SEE(" %d", n58::v58);
+  SEE(" %d", n58::v58);
+  unsigned u78 = (unsigned)n58::v58; SEE(" %d", n58::v58);
+}
+int main() {
+  kernel<<<1, 32>>>();
+  cudaDeviceSynchronize();
+  if (int error = cudaGetLastError()) return printf("CUDA error %d,\n", error), 2;
+  puts("end");
+}

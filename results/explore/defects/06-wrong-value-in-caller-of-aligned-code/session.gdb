@@ -1,0 +1,10 @@
+break kernel
+# Expect: a stop on the device
+run
+delete
+break kernel.cu:17 if blockIdx.x == 0 && threadIdx.x == 0 && seen[0] == 1
+# Expect: a stop on the device at kernel.cu:17
+continue
+frame 2
+# Expect: 77
+print v2.y
