@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use warpcheck_core::config::{DebuggerSpec, Labelled, ToolkitSpec};
-use warpcheck_core::model::Reproducer;
+use warpcheck_core::model::{Cell, Reproducer};
 use warpcheck_core::progress;
 use warpcheck_core::support::files::Scratch;
 use warpcheck_core::support::tool;
@@ -73,6 +73,12 @@ fn lack(error: ProvisionError) -> String {
     }
 }
 
+/// How the label begins that fetches the cell's compiler again. conda-forge lacks the newest ones.
+fn source_of_toolkit(cell: &Cell) -> &'static str {
+    let sources = ["pypi:", "nvidia:"];
+    sources.into_iter().find(|source| cell.stack.toolkit.starts_with(source)).unwrap_or_default()
+}
+
 fn debug_info(case: &Case, reproducer: &Reproducer, tools: Tools) -> Result<DebugInfo, String> {
     let question = Question::of(reproducer).ok_or("the script stops at no line of the source")?;
     let recipe = recipe(reproducer, &question.file).ok_or("the program has a build of its own")?;
@@ -85,21 +91,24 @@ fn debug_info(case: &Case, reproducer: &Reproducer, tools: Tools) -> Result<Debu
             &opened
         }
     };
-    let toolkit = tools.toolkit.cloned().map_or_else(|| Labelled::parse(version, "".into()), Ok)?;
+    let label = format!("{}{version}", source_of_toolkit(case.cell));
+    let toolkit = tools.toolkit.cloned().map_or_else(|| Labelled::parse(&label, "".into()), Ok)?;
     let architecture = case.architecture().parse().map_err(reason)?;
     let program = provisioner.program(&toolkit, &recipe, None, &[architecture]).map_err(lack)?;
 
-    // cuobjdump comes with the debugger, and reads what any earlier compiler wrote.
-    let debugger =
-        tools.debugger.cloned().map_or_else(|| Labelled::parse("latest", "".into()), Ok)?;
-    let tools = provisioner.debugger(&debugger).map_err(lack)?.tree.root;
+    let cuobjdump = match provisioner.cuobjdump(&toolkit).map_err(lack)? {
+        Some(own) => own,
+        // Otherwise it comes with the debugger, and reads what any earlier compiler wrote.
+        None => {
+            let latest = || Labelled::parse("latest", "".into());
+            let debugger = tools.debugger.cloned().map_or_else(latest, Ok)?;
+            provisioner.debugger(&debugger).map_err(lack)?.tree.root.join("bin/cuobjdump")
+        }
+    };
     let scratch = Scratch::new().map_err(reason)?;
     let dump = scratch.path.join("dump");
-    let command = duct::cmd!(
-        tools.join("bin/cuobjdump").as_std_path(),
-        "-elf",
-        program.tree.root.join(recipe.program())
-    );
+    let command =
+        duct::cmd!(cuobjdump.as_std_path(), "-elf", program.tree.root.join(recipe.program()));
     let ran = tool::run(&command.stdout_path(&dump), DUMP_LIMIT).map_err(reason)?;
     if !ran.status.is_some_and(|status| status.success()) {
         return Err(format!("cuobjdump failed: {}", reason(ran.output)));

@@ -25,6 +25,9 @@ const GDB_MODULES: [&str; 2] = ["share/gdb/python", "share/cuda-gdb/python"];
 const PYTHON_PACKAGES: [&str; 6] =
     ["encodings", "importlib", "collections", "re", "json", "logging"];
 
+/// The compiled modules that GDB's DAP server imports, and that need a library of their own.
+const LINKED_MODULES: [&str; 2] = ["binascii.", "zlib."];
+
 /// The variables that the debugger needs, each naming a folder relative to the cache entry.
 type Folders = BTreeMap<String, Utf8PathBuf>;
 
@@ -111,13 +114,17 @@ fn collect_files(
     let (mut layout, mut folders) = (Layout::default(), Folders::new());
     for (name, path) in programs {
         // A script has no libraries.
-        let libraries = loader.closure_from(&path, library_path.to_vec()).unwrap_or_default().found;
+        let libraries_of =
+            |file: &Utf8Path| loader.closure_from(file, library_path.to_vec()).unwrap_or_default();
+        let mut libraries = libraries_of(&path).found;
+        let python = libraries.iter().find_map(|(soname, library)| python_library(soname, library));
+        if let Some(home) = python {
+            add_python(&mut layout, &home, &real)?;
+            folders.insert("PYTHONHOME".to_owned(), "python".into());
+            libraries.extend(linked_modules(&home).flat_map(|module| libraries_of(&module).found));
+        }
         layout.add(Utf8Path::new("bin").join(name), path);
         for (soname, library) in libraries {
-            if let Some(home) = python_library(&soname, &library) {
-                add_python(&mut layout, &home, &real)?;
-                folders.insert("PYTHONHOME".to_owned(), "python".into());
-            }
             // The C library must be that of the loader which runs the debugger.
             if !is_c_library(&soname) {
                 layout.add(Utf8Path::new("lib").join(soname), library);
@@ -143,6 +150,13 @@ fn python_library(soname: &str, library: &Utf8Path) -> Option<Utf8PathBuf> {
     let name = soname.strip_prefix("lib")?.split(".so").next()?.trim_end_matches('m');
     let homes = library.ancestors().skip(1).take(2).map(|folder| folder.join(name));
     homes.filter(|_| name.starts_with("python")).find(|home| home.join("os.py").is_file())
+}
+
+/// The files of [`LINKED_MODULES`] in a standard library. A Python may have them built in.
+fn linked_modules(library: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+    let files = library.join("lib-dynload").read_dir_utf8().into_iter().flatten().flatten();
+    let is_linked = |name: &str| LINKED_MODULES.iter().any(|module| name.starts_with(module));
+    files.filter(move |file| is_linked(file.file_name())).map(|file| file.into_path())
 }
 
 fn add_python(layout: &mut Layout, library: &Utf8Path, program: &Utf8Path) -> Result<()> {

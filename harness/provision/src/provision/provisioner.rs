@@ -25,7 +25,7 @@ use super::project_copy::{self, ProjectCopier};
 use super::projects::CopyJob;
 use super::recipes::RecipeJob;
 use super::tool::{self, Source, Tool};
-use super::toolkit::{Toolkit, installed_nvcc};
+use super::toolkit::{self, Toolkit, installed_nvcc};
 use super::{
     Component, Debugger, Driver, Program, ProvisionError, ProvisionResult, Tree, Unavailable,
 };
@@ -367,6 +367,20 @@ impl Provisioner {
             }
             None => Ok(Vec::new()),
         }
+    }
+
+    /// The cuobjdump that NVIDIA ships with `toolkit`, if that is one of its own builds. They are newer
+    /// than any of conda-forge's debuggers, whose cuobjdump cannot read their line tables.
+    pub fn cuobjdump(
+        &self,
+        toolkit: &Labelled<ToolkitSpec>,
+    ) -> ProvisionResult<Option<Utf8PathBuf>> {
+        let Toolkit { origin, repository, .. } = self.toolkit(toolkit)?;
+        let is_nvidias = repository != Repository::CondaForge && self.bundle.is_none();
+        let Some(version) = origin.version.filter(|_| is_nvidias) else { return Ok(None) };
+        let (cache, fetcher) = (&self.cache, &self.fetcher);
+        let packages = fetcher.packages(cache, repository, &version, &["cuda-cuobjdump"])?;
+        Ok(Some(toolkit::install(cache, fetcher, &packages)?.join("bin/cuobjdump")))
     }
 
     pub fn cache(&self) -> &Cache {
