@@ -1,5 +1,5 @@
 //! The bug reports in `results/reports`, held to the rules that let a vendor take them as filed.
-//! With `UPDATE_REPORTS=1`, warpcheck first writes them again from the reference run.
+//! With `UPDATE_REPORTS=1`, warpcheck first writes them again from the run in `results/defects`.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -14,23 +14,12 @@ use crate::doctor::machine::compiler;
 
 const FOLDER: &str = "results/reports";
 
-/// The defects that should have a report and do not. The reference run has no scenario for three of
-/// them, and the program of `skip-abort-loses-error` is too long for 80 lines.
-const LACKING: [&str; 4] = [
-    "core-cluster-memory-wrong",
-    "extrapolated-value-unmarked",
-    "optimised-caller-skipped",
-    "skip-abort-loses-error",
-];
-
-static REFERENCE: LazyLock<Run> =
-    LazyLock::new(|| Run::load(&checkout("results/reference")).unwrap());
+static RUN: LazyLock<Run> = LazyLock::new(|| Run::load(&checkout("results/defects")).unwrap());
 
 /// Each stored report, with its defect.
 static REPORTS: LazyLock<Vec<(&Defect, String)>> = LazyLock::new(|| {
     if std::env::var_os("UPDATE_REPORTS").is_some() {
-        let possible = wanted().into_iter().filter(|it| !LACKING.contains(&it.id.as_str()));
-        write_again(&possible.collect_vec());
+        write_again(&wanted());
     }
     let read = |file: camino::Utf8PathBuf| {
         let defect = defects::all().iter().find(|defect| path(defect) == file);
@@ -43,8 +32,7 @@ static REPORTS: LazyLock<Vec<(&Defect, String)>> = LazyLock::new(|| {
 /// The defects that give wrong answers in the newest release of their part.
 fn wanted() -> Vec<&'static Defect> {
     let is_current = |defect: &&Defect| {
-        let working =
-            REFERENCE.cells.iter().filter(|it| it.needs_gpu && it.outcome() == Outcome::Pass);
+        let working = RUN.cells.iter().filter(|it| it.needs_gpu && it.outcome() == Outcome::Pass);
         let newest = working.filter_map(|cell| defect.part.release_in(&cell.facts).0).max();
         newest.is_some_and(|newest| defect.coverage(&newest).is_covered())
     };
@@ -61,9 +49,9 @@ fn stored_files() -> BTreeSet<camino::Utf8PathBuf> {
 }
 
 fn write_again(wanted: &[&Defect]) {
-    let reference = checkout("results/reference");
+    let run = checkout("results/defects");
     let report = |defect: &&Defect| {
-        let command = ["report", reference.as_str(), "--format", "issue", "--cell", &defect.id];
+        let command = ["report", run.as_str(), "--format", "issue", "--cell", &defect.id];
         (path(defect), Project::new().warpcheck(&command).exits(0).stdout)
     };
     let reports = wanted.iter().map(report).collect_vec();
@@ -84,10 +72,10 @@ fn stacks(report: &str) -> Vec<Vec<&str>> {
 }
 
 #[test]
-fn each_wrong_answer_of_the_newest_releases_has_one_or_is_listed_as_lacking() {
+fn each_wrong_answer_of_the_newest_releases_has_one() {
     assert!(!REPORTS.is_empty());
-    let lacking = wanted().into_iter().filter(|it| !path(it).exists()).map(|it| &it.id);
-    assert_eq!(lacking.sorted().collect_vec(), LACKING, "run this with UPDATE_REPORTS=1");
+    let lacking = wanted().into_iter().filter(|it| !path(it).exists()).map(|it| it.id.as_str());
+    assert_eq!(lacking.sorted().collect_vec(), [""; 0], "run this with UPDATE_REPORTS=1");
 }
 
 #[test]
@@ -95,14 +83,15 @@ fn each_is_short_and_has_what_a_vendor_asks_for() {
     for (defect, report) in &*REPORTS {
         assert!(report.lines().count() <= 80, "{report}");
         assert!(report.starts_with(&format!("# {} ", defect.part)), "{report}");
-        for needed in ["\nexpected: ", "\nseen:     ", "Ubuntu", "host compiler g++", "Builds: "] {
+        for needed in ["\nexpected: ", "\nseen:     ", "System: NVIDIA", "Builds: "] {
             assert!(report.contains(needed), "no `{needed}` in {report}");
         }
+        let is_of_core_dump = defect.shown_by.iter().all(|symptom| symptom.stored);
+        let needed = if is_of_core_dump { "\ntarget cudacore " } else { "host compiler g++" };
+        assert!(report.contains(needed), "no `{needed}` in {report}");
         let program = block(report, "cuda");
-        assert!(
-            program.matches("__global__").count() <= program.matches("<<<").count(),
-            "{report}"
-        );
+        let launches = program.matches("<<<").count() + program.matches("cudaLaunchKernel").count();
+        assert!(program.matches("__global__").count() <= launches, "{report}");
         let quotes = report.contains("\n.debug_line: line ");
         assert_eq!(quotes, defect.part == Part::Compiler, "{report}");
     }
@@ -149,8 +138,7 @@ fn named_lines<'a>(script: &str, source_of: impl Fn(&str) -> &'a str) -> Vec<&'a
 fn each_stops_at_the_lines_of_the_scenario_that_showed_it() {
     for (defect, report) in &*REPORTS {
         let own = named_lines(block(report, "gdb"), |_| block(report, "cuda"));
-        let mut scenarios =
-            defect.shown_by.iter().filter_map(|it| REFERENCE.scenarios.get(&it.scenario));
+        let mut scenarios = defect.shown_by.iter().filter_map(|it| RUN.scenarios.get(&it.scenario));
         let has_them = scenarios.any(|whole| {
             named_lines(&whole.script.join("\n"), |file| &whole.sources[file]).starts_with(&own)
         });

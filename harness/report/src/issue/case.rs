@@ -128,7 +128,9 @@ fn observations(
     if matches!(cell.outcome(), Outcome::Crash | Outcome::Hang) && !all.is_empty() {
         all.rotate_right(1);
     }
-    if !minimal.is_some_and(|minimal| minimal.ends_with_read) {
+    // The one failed check of a known defect says all that the outcome would.
+    let is_told = cell.outcome() == Outcome::Fail && cell.defect().is_some() && all.len() == 1;
+    if !is_told && !minimal.is_some_and(|minimal| minimal.ends_with_read) {
         let reason = cell.reason().into_iter().map(|reason| format!(" ({reason})")).join("");
         let outcome = format!("outcome:  {}{reason}", cell.outcome());
         let first = (!all.is_empty()).then(|| all.remove(0));

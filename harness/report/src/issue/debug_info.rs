@@ -33,10 +33,11 @@ impl Question {
         let leaves_frame =
             |line: &&String| line.starts_with("frame ") || line.contains("select-frame");
         let is_innermost = !script[last_break..].iter().any(leaves_frame);
-        let expression = script.last()?.strip_prefix("print ").filter(|_| is_innermost);
+        let last_read = script[last_break..].iter().rev().find_map(|it| it.strip_prefix("print "));
+        let expression = last_read.filter(|_| is_innermost);
         let words = expression
             .into_iter()
-            .flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            .flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)));
         let variable = words.into_iter().find(|word| !word.is_empty()).map(str::to_owned);
         Some(Self { file, line, variable })
     }
@@ -53,7 +54,14 @@ impl Question {
                 && entry.number("DW_AT_decl_line").is_some_and(|line| line <= self.line)
         };
         let functions = entries.iter().enumerate().filter(|(_, entry)| is_before(entry));
-        let (start, function) = functions.max_by_key(|(_, it)| it.number("DW_AT_decl_line"))?;
+        let Some((start, function)) = functions.max_by_key(|(_, it)| it.number("DW_AT_decl_line"))
+        else {
+            // A build with only line tables describes no function, but still has unwinding rules.
+            return Some(vec![
+                format!(".debug_line: line {} begins at {address:#x} of its kernel", self.line),
+                format!(".debug_frame, on the return address: {}", dump.return_rules().join("; ")),
+            ]);
+        };
         let name = function.get("DW_AT_name")?;
         let symbol = function.get("DW_AT_MIPS_linkage_name").unwrap_or(name);
 
@@ -63,6 +71,15 @@ impl Question {
             lines.push(format!(".debug_frame for {name}: {}", dump.frame_rules(symbol).join("; ")));
             return Some(lines);
         };
+        if let Some((_, own_name)) = variable.rsplit_once("::") {
+            let is_named = |entry: &&Entry| {
+                entry.tag == "DW_TAG_variable"
+                    && entry.get("DW_AT_name").is_some_and(|name| name.contains(own_name))
+            };
+            let named = entries.iter().filter(is_named);
+            lines.extend(named.flat_map(|entry| dump.describe(entry, symbol, address)));
+            return Some(lines);
+        }
         let inner = entries[start + 1..].iter().take_while(|entry| entry.depth > function.depth);
         let mut named = inner.filter(|entry| entry.get("DW_AT_name") == Some(variable)).peekable();
         if named.peek().is_none() {
@@ -213,6 +230,26 @@ impl<'a> Dump<'a> {
         let places = places.collect_vec().join("; ");
         let places = if places.is_empty() { "no entry" } else { &places };
         format!(".nv_debug_info_reg_sass: {register}: {places}")
+    }
+
+    /// The rules of all functions for R20 and R21, in which a call passes the return address.
+    fn return_rules(&self) -> Vec<String> {
+        let is_of_it = |line: &&str| {
+            line.starts_with("DW_CFA")
+                && line.split([' ', ',']).any(|it| it == "R20" || it == "R21")
+        };
+        // An expression is given as bytes, and then in words.
+        let in_words = |line: &str| match line.split_once("byte block:") {
+            Some((rule, block)) => {
+                format!(
+                    "{} {}",
+                    rule.split(',').next().unwrap_or(rule),
+                    &block[block.find('(').unwrap_or(0)..]
+                )
+            }
+            None => line.to_owned(),
+        };
+        self.section(".debug_frame").filter(is_of_it).map(in_words).unique().collect()
     }
 
     fn frame_rules(&self, function: &str) -> Vec<&'a str> {

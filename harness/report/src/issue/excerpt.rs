@@ -1,7 +1,7 @@
 //! Takes from a built-in program only the code that one of its modes runs, as a single file.
 //!
-//! It relies on the plain layout of `kernels/`, and is no parser of C++. Only whole functions and
-//! types are left out of the device code, so the code that remains is compiled as before.
+//! It relies on the plain layout of `kernels/`, and is no parser of C++. Only whole functions,
+//! types and namespaces are left out of the device code, so the code that remains is compiled as before.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -24,6 +24,11 @@ static MODE: LazyLock<Regex> =
 static CHECKED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\s*)check\((.*)\);$"));
 static COUNTING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^  int \*(\w+) = counting\((\d+)\);$"));
+static SHOWN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^  show\("(\w+)", (\w+), (\d+)\);$"#));
+static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^namespace (?:(\w+) )?\{$"));
+/// Such a pointer would keep what it points to, although nothing uses either.
+static GLOBAL_POINTER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^__device__ \w+ \*(\w+) = &[\w:]+;$"));
 /// The start of a type, or of a function whose name is the first word before a parenthesis.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -36,6 +41,8 @@ pub enum HostCode {
     Whole,
     /// Without the checks of errors and the printing of results.
     Least,
+    /// Without the checks of errors.
+    Results,
 }
 
 pub struct Excerpt {
@@ -71,8 +78,8 @@ pub fn of(
     let mut items = items(with_headers(sources, file));
     let main = items.iter_mut().find(|item| name(item).as_deref() == Some("main"))?;
     *main = in_mode(main, arguments.split(' ').next().unwrap_or_default());
-    if host_code == HostCode::Least {
-        *main = without_helpers(main);
+    if host_code != HostCode::Whole {
+        *main = without_helpers(main, host_code);
     }
     let takes_arguments = drop_unused_arguments(main);
 
@@ -82,7 +89,13 @@ pub fn of(
     let uses_stdio = words.iter().any(|word| {
         word.ends_with("printf") || word == "puts" || word.starts_with("std") || word == "FILE"
     });
-    lines.retain(|line| line.number.is_some() || !line.text.starts_with("#include") || uses_stdio);
+    let is_needed = |line: &Line| match line.text.strip_prefix("#include ") {
+        Some(header) if line.number.is_none() => {
+            uses_stdio && (host_code == HostCode::Whole || header == "<cstdio>")
+        }
+        _ => true,
+    };
+    lines.retain(is_needed);
     let numbered = lines.iter().zip(1..).filter_map(|(line, new)| Some((line.number?, new)));
     Some(Excerpt {
         text: lines.iter().map(|line| format!("{}\n", line.text)).collect(),
@@ -114,8 +127,10 @@ fn items(lines: Vec<Line>) -> Vec<Item> {
     let (mut items, mut item, mut depth) = (Vec::new(), Vec::new(), 0);
     for line in lines {
         depth += depth_change(&line);
-        let is_directive = item.is_empty() && line.text.starts_with('#');
-        let is_last = depth == 0 && (is_directive || line.text.ends_with([';', '}']));
+        let is_directive = item.first().unwrap_or(&line).text.starts_with('#');
+        let ends =
+            if is_directive { !line.text.ends_with('\\') } else { line.text.ends_with([';', '}']) };
+        let is_last = depth == 0 && ends;
         item.push(line);
         if is_last {
             items.push(std::mem::take(&mut item));
@@ -125,8 +140,20 @@ fn items(lines: Vec<Line>) -> Vec<Item> {
     items
 }
 
-/// The name of a function or a type. Anything else has none, and is always kept.
+/// The name of a function, a type, a namespace, a global pointer or a macro with arguments. An unnamed
+/// namespace has that of its one definition. Anything else has none, and is always kept.
 fn name(item: &Item) -> Option<String> {
+    if let Some(namespace) = NAMESPACE.captures(&item[0].text) {
+        let inner = || items(item[1..item.len() - 1].to_vec()).into_iter().exactly_one().ok();
+        return namespace.get(1).map(|it| it.as_str().to_owned()).or_else(|| name(&inner()?));
+    }
+    if let Some((name, _)) = item[0].text.strip_prefix("#define ").and_then(|it| it.split_once('('))
+    {
+        return (!name.contains(' ')).then(|| name.to_owned());
+    }
+    if let Some(pointer) = GLOBAL_POINTER.captures(&item[0].text) {
+        return Some(pointer[1].to_owned());
+    }
     let text = item.iter().map(|line| &line.text).join("\n");
     let found = DEFINITION.captures(&text).filter(|_| !text.starts_with('#'))?;
     let is_type = found.get(1).is_some() && text.ends_with("};");
@@ -178,8 +205,8 @@ fn in_mode(main: &Item, mode: &str) -> Item {
     decided
 }
 
-/// Writes out the calls of `common.h` that set the kernel up, and drops those that report on it.
-fn without_helpers(main: &Item) -> Item {
+/// Writes out the calls of `common.h` that set the kernel up, and those that report on it.
+fn without_helpers(main: &Item, host_code: HostCode) -> Item {
     let added = |text: String| Line { text, number: None };
     let can_inline = main.iter().filter(|line| line.text.contains("counting(")).count() == 1
         && !words(main).contains("host");
@@ -193,7 +220,23 @@ fn without_helpers(main: &Item) -> Item {
                 added(format!("  cudaMemcpy({data}, host, sizeof host, cudaMemcpyHostToDevice);")),
             ]
         }
-        None if line.text.starts_with("  show(") && line.text.ends_with(';') => {
+        None if host_code == HostCode::Results
+            && let Some(found) = SHOWN.captures(&line.text) =>
+        {
+            let (_, [name, data, index]) = found.extract();
+            let shown = format!("{name}_{index}");
+            vec![
+                added(format!("  int {shown};")),
+                added(format!(
+                    "  cudaMemcpy(&{shown}, {data} + {index}, sizeof(int), cudaMemcpyDeviceToHost);"
+                )),
+                added(format!("  printf(\"{name}[{index}]=%d\\n\", {shown});")),
+            ]
+        }
+        None if host_code == HostCode::Least
+            && line.text.starts_with("  show(")
+            && line.text.ends_with(';') =>
+        {
             vec![added("  cudaDeviceSynchronize();".into())]
         }
         None => vec![Line { text: CHECKED.replace(&line.text, "$1$2;").into_owned(), ..*line }],
@@ -252,6 +295,16 @@ int main(int argc, char **argv) {
   show("data", data, 0);
   show("data", data, 1);
 }
+
+#define UNUSED(name) \
+  int name;          \
+  name = 1
+
+namespace {
+__device__ int hidden() {
+  return UNUSED(seven);
+}
+}
 "#;
 
     fn excerpt(mode: &str, host_code: HostCode) -> Excerpt {
@@ -266,12 +319,22 @@ int main(int argc, char **argv) {
     #[test]
     fn only_what_the_mode_reaches_is_kept_and_its_lines_are_found_again() {
         let Excerpt { text, new_lines, takes_arguments } = excerpt("first", HostCode::Least);
-        for gone in ["Unused", "second", "Mode", "show", "check", "//", "#include", "argc"] {
+        for gone in [
+            "Unused", "UNUSED", "hidden", "second", "Mode", "show", "check", "//", "#include",
+            "argc",
+        ] {
             assert!(!text.contains(gone), "{gone} is in {text}");
         }
         assert_eq!(text.matches("cudaDeviceSynchronize").count(), 1, "{text}");
         assert_eq!(text.lines().nth(new_lines[&13] - 1), Some("  return 2 * value;"));
         assert!(!new_lines.contains_key(&21) && !takes_arguments);
+    }
+
+    #[test]
+    fn a_wrong_result_is_printed_with_no_helper() {
+        let text = excerpt("first", HostCode::Results).text;
+        assert!(text.contains(r#"printf("data[1]=%d\n", data_1);"#), "{text}");
+        assert!(text.contains("<cstdio>") && !text.contains("check("), "{text}");
     }
 
     #[test]

@@ -50,15 +50,28 @@ pub fn of(whole: &Reproducer, cell: &Cell, failures: &[(usize, &Mismatch)]) -> M
     }
     if cell.outcome() == Outcome::Fail {
         // A core dump holds one stop, and a second read may be at another.
-        let shown = if cell.stack.is_stored() { 1 } else { SHOWN_READS };
-        minimal.cut_at_reads(&cell.steps, &failures[..failures.len().min(shown)]);
+        let most = if cell.stack.is_stored() { 1 } else { SHOWN_READS };
+        // A wrong read may be followed by failures of other kinds, which only result from it.
+        for shown in (1..=failures.len().min(most)).rev() {
+            if !minimal.ends_with_read {
+                minimal.cut_at_reads(&cell.steps, &failures[..shown]);
+            }
+        }
     }
     if cell.stack.is_stored() && minimal.ends_with_read {
         read_from_core_dump(&mut minimal.reproducer.script);
     }
     // The host's checks and output matter only to a script that lets the program end.
     let is_cut = minimal.ends_with_read || minimal.cut_before_end(&cell.steps, failures);
-    let host_code = if is_cut { HostCode::Least } else { HostCode::Whole };
+    let is_result = |(_, it): &(usize, &Mismatch)| {
+        it.check == "finish-program: output" && it.seen.starts_with("`data[")
+    };
+    let ends_with_command = whole.script.last().is_some_and(|last| last.starts_with("printf "));
+    let host_code = match failures {
+        _ if is_cut || ends_with_command => HostCode::Least,
+        [only] if is_result(only) => HostCode::Results,
+        _ => HostCode::Whole,
+    };
     minimal.excerpt(host_code).unwrap_or(minimal)
 }
 

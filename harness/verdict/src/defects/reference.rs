@@ -42,19 +42,21 @@ fn every_failure_on_a_live_stack_is_explained_and_has_a_cause() {
 #[test]
 fn each_steady_defect_shows_in_the_releases_and_on_the_drivers_that_it_names() {
     let is_live = |defect: &&Defect| defect.shown_by.iter().any(|by| !by.stored);
-    for defect in all().iter().filter(|it| !it.intermittent).filter(is_live) {
+    // It was seen in a user's copy of its scenario, so the stored run has only its workaround.
+    let is_stored = |defect: &&Defect| defect.id != "dap-loses-kernel-stop";
+    for defect in all().iter().filter(|it| !it.intermittent).filter(is_live).filter(is_stored) {
         let cells = showing(defect);
-        // The run has only a part of the scenarios on this driver.
-        for wrong in defect.wrong.iter().filter(|release| release.major() != 590) {
+        for wrong in &defect.wrong {
             let release = |cell: &&Cell| defect.part.release_in(&cell.facts).0;
             let is_shown = cells.iter().filter_map(release).any(|it| it.is_in(wrong));
             assert!(is_shown, "{} does not show in {wrong}", defect.id);
         }
-        let driver = |cell: &&Cell| match cell.stack.driver.as_str() {
-            "host" => Some(Part::Driver.release_in(&cell.facts).0?.major().to_string()),
-            label => Some(label.to_owned()),
+        let driver = |cell: &&Cell| {
+            let kind = if cell.stack.driver == "host" { "" } else { "compat:" };
+            Some(format!("{kind}{}", Part::Driver.release_in(&cell.facts).0?.major()))
         };
-        let drivers: BTreeSet<_> = cells.iter().filter_map(driver).collect();
+        let live = cells.iter().filter(|cell| !cell.stack.is_stored());
+        let drivers: BTreeSet<_> = live.filter_map(driver).collect();
         assert!(drivers.iter().all(|it| defect.seen_on.drivers.contains(it)), "{}", defect.id);
     }
 }
@@ -70,6 +72,15 @@ fn each_workaround_passed_on_a_release_that_has_its_defect() {
     };
     let untested = steps.filter(|it| !has_passed(it)).map(|(it, by)| format!("{}: {by}", it.id));
     assert_eq!(untested.collect_vec(), [""; 0]);
+}
+
+/// The two have the very same symptom, so only the releases tell whose fault it is.
+#[test]
+fn inherited_members_are_laid_on_the_debugger_once_the_compiler_describes_them() {
+    let cells = failures().filter(|cell| cell.scenario == "read-class-members");
+    let blamed = cells.map(|cell| (cell.stack.toolkit == "pypi:13.5", cell.defect().unwrap()));
+    let expected = [(false, "inherited-members-hidden"), (true, "base-classes-dropped")];
+    assert_eq!(blamed.collect::<BTreeSet<_>>(), expected.into());
 }
 
 /// Answers that differ from `seen`, the answer that a defect excuses at `check`.
