@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use itertools::{Itertools, chain, iproduct};
 use warpcheck_core::model::{Cell, Outcome};
 use warpcheck_core::support::Exit;
+use warpcheck_core::support::text::table::Table;
 use warpcheck_core::support::text::{self, count, wrap};
 use warpcheck_verdict::defects::{Defect, Severity};
 
@@ -158,7 +159,22 @@ fn table(summary: &Summary, stacks: &[&Stack], has_defects: bool) -> Vec<Vec<Str
         column("wrong", &|it| seen(it, it.with_severity(Severity::Wrong)));
         column("lost", &|it| seen(it, it.with_severity(Severity::Lost)));
     }
+    drop_spare_axes(&mut table, &summary.matrix.axes);
     table
+}
+
+/// Where so many axes vary that every column would be cut, drops those that are no tool's, and that
+/// the shown stacks can be told apart without.
+fn drop_spare_axes(table: &mut [Vec<String>], axes: &[&str]) {
+    let mut labels = axes.len();
+    let is_spare = |at: &usize| !["driver", "toolkit", "debugger"].contains(&axes[*at]);
+    for at in (0..axes.len()).rev().filter(is_spare) {
+        let others = |row: &Vec<String>| [&row[1..=at], &row[at + 2..=labels]].concat();
+        if !Table::new(table).fits_terminal() && table.iter().map(others).all_unique() {
+            table.iter_mut().for_each(|row| drop(row.remove(at + 1)));
+            labels -= 1;
+        }
+    }
 }
 
 /// For each driver, the stack with the least harmful defects. Stacks are compared only if all
@@ -171,7 +187,8 @@ fn safest(summary: &Summary, stacks: &[Stack]) -> Vec<String> {
             && row.slots.values().all(|slot| slot.is_some_and(is_judged))
     };
     let comparable = stacks.iter().filter(|it| {
-        let is_proven = matches!(Ability::of(it.row), Ability::Debugs | Ability::ReadsStored);
+        // Stored stops show no lost stop, and an old debugger refuses the reads that a new one gets wrong.
+        let is_proven = matches!(Ability::of(it.row), Ability::Debugs);
         is_proven && it.row.stack.condition.is_empty() && is_whole(it.row)
     });
     let by_driver = comparable.into_group_map_by(|it| {

@@ -66,3 +66,14 @@ fn a_red_night_gives_each_cause_once_and_before_the_stacks() {
     assert_eq!(text.matches("REGRESSED: backend-crash;").count(), 1, "{text}");
     assert!(text.lines().take(8).any(|line| line.contains("REGRESSED")), "{text}");
 }
+
+#[test]
+fn a_run_in_which_many_axes_vary_keeps_its_table_readable() {
+    let run = checkout("results/defects");
+    let text = Project::new().warpcheck(&["report", run.as_str()]).exits(0).stdout;
+    let head = text.lines().find(|line| line.starts_with('#')).unwrap();
+    assert!(
+        head.contains(" cuda-gdb ") && !head.contains('…') && text.contains("13.2.20"),
+        "{text}"
+    );
+}

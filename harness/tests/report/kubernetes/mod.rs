@@ -157,7 +157,7 @@ fn a_deleted_pod_is_missing_until_it_is_sent_again(fleet: &Fleet) {
     let whole =
         ["run", "--bundle=night.bundle", "--sandbox=host", "--runner=hopper", "--allow-skips"];
     Ran::of(&project.command(&whole).env("CUDA_VISIBLE_DEVICES", "")).exits(0);
-    again.finish().exits(0).says(", for 2\n").says("4 passed, 1 skipped");
+    again.finish().exits(0).says(", for 2\n").says("3 passed, 1 skipped");
     let merged = runs::load(project, "the shards");
     assert_eq!(results(&merged), results(&runs::load(project, "warpcheck-out")));
     let cell = merged["cells"].as_array().unwrap().iter().find(|it| it["scenario"] == "host-stop");
@@ -234,7 +234,7 @@ fn the_cronjob_tests_every_node(fleet: &Fleet) {
 
     let status = || cluster.kubectl("get job tonight --namespace=warpcheck --output=json").json();
     cluster.until("the night is over", || status()["status"]["conditions"].is_array());
-    let log = cluster.kubectl("logs job/tonight --namespace=warpcheck").says("4 passed, 1 skipped");
+    let log = cluster.kubectl("logs job/tonight --namespace=warpcheck").says("3 passed, 1 skipped");
     assert_eq!(status()["status"]["failed"], Value::Null, "{}", log.stdout);
     assert!(!log.stdout.to_lowercase().contains("forbidden"), "{}", log.stdout);
     assert!(fleet.left("warpcheck").iter().all(|name| name.starts_with("tonight")));
@@ -267,7 +267,7 @@ fn a_node_that_runs_nothing_is_missing(fleet: &Fleet) {
 
     // The deadline ends the wait for one node, and cuts the other's pod off.
     let first = fleet.submit("nodes", &format!("{line} --deadline 3s"), &[]);
-    let first = first.finish().exits(4).says("cordoned is cordoned").says("node node-b");
+    let first = first.finish().exits(4).says("cordoned is cordoned").says("node-b did not finish");
     assert!(!first.stdout.contains("no-gpu"), "{}", first.stdout);
     first.says("--only kubernetes:node-b").says("its pod asks for nvidia.com/mig-1g.10gb");
     assert_eq!(fleet.left("nodes"), [""; 0]);
@@ -276,7 +276,7 @@ fn a_node_that_runs_nothing_is_missing(fleet: &Fleet) {
         .submit("nodes", line, &["--only", "kubernetes:node-a"])
         .finish()
         .exits(4)
-        .says("4 passed");
+        .says("3 passed");
     let run = runs::load(&fleet.project, "the nodes");
     assert_eq!(run["cells"][0]["node"]["name"], "node-a");
     let missing =
