@@ -8,6 +8,7 @@ mod defects;
 mod doctor;
 mod explain;
 mod explore;
+mod first_pages;
 mod init;
 mod manual;
 mod own_programs;

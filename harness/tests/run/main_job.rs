@@ -4,11 +4,17 @@ use itertools::Itertools;
 
 use super::QUICK;
 use crate::common::{Project, Ran};
+use crate::first_pages::{README, commands};
 
 #[test]
 fn with_no_config_and_no_gpu_two_toolkits_run_in_containers_and_the_rest_is_skipped() {
     let project = Project::new();
-    let ran = project.run(&[&["run", "--allow-skips"]]).exits(0).says("Nothing ran on a GPU");
+    let in_readme =
+        commands(README).into_iter().find(|it| it.starts_with("warpcheck run")).unwrap();
+    let ran = project
+        .run(&[&in_readme.split(' ').skip(1).collect_vec()])
+        .exits(0)
+        .says("Nothing ran on a GPU");
     assert!(ran.stdout.lines().chain(ran.stderr.lines()).count() <= 40, "{ran:?}");
     assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80 && !line.contains('\x1b')));
     let (stored, live): (Vec<_>, Vec<_>) =
