@@ -84,9 +84,18 @@ pub fn gather(
         && diagnose::needs_program_alone(Script::of(scenario), seen)
         && !diagnose::is_explained_by_stack(seen, &controls)
     {
-        controls.program_alone = Some(open.sandbox.agent.run(launch.program(), time_alone(seen))?);
+        let ran = open.sandbox.agent.run(launch.program(), time_alone(seen))?;
+        controls.program_alone = Some(ran).filter(|ran| !misses_hidden_gpu(scenario, ran));
     }
     Ok(controls)
+}
+
+/// A built-in scenario that needs no GPU is shown none, so its program's complaint explains nothing.
+fn misses_hidden_gpu(scenario: &Scenario, ran: &Ran) -> bool {
+    let cause = || diagnose::printed_cause(ran, &Controls::default());
+    scenario.is_built_in()
+        && !scenario.needs_gpu
+        && matches!(cause(), Some(Cause::NoDevice | Cause::DriverTooOld))
 }
 
 /// Looks for a packager's damage in the driver that the program loaded, and in the debugger.
@@ -146,4 +155,29 @@ pub fn has_lost_gpu(open: &mut OpenStack) -> Result<bool> {
     Ok(ran.status.is_none()
         || open.sandbox.agent.has_stuck_process
         || matches!(cause, Some(Cause::NoDevice | Cause::GpuUnusable | Cause::GpuBusy)))
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use warpcheck_session::agent::Status;
+
+    use super::*;
+
+    const NO_DEVICE: &str = "CUDA error 100, cudaErrorNoDevice: no CUDA-capable device is detected";
+
+    #[rstest]
+    #[case("host-dap", NO_DEVICE, true)]
+    #[case::it_needs_the_gpu("break-in-kernel", NO_DEVICE, false)]
+    #[case::another_failure("host-dap", "./saxpy: error while loading shared libraries", false)]
+    fn a_gpu_that_was_hidden_on_purpose_is_no_cause(
+        #[case] name: &str,
+        #[case] output: &str,
+        #[case] expected: bool,
+    ) {
+        let scenarios = warpcheck_session::scenario::built_in().unwrap();
+        let scenario = scenarios.iter().find(|it| it.name == name).unwrap();
+        let ran = Ran { status: Some(Status::Code(2)), output: vec![output.into()] };
+        assert_eq!(misses_hidden_gpu(scenario, &ran), expected);
+    }
 }
