@@ -18,8 +18,7 @@ use crate::provision::fetch::platform;
 /// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
 /// long.
 const LEVEL: i32 = 9;
-/// Whoever opens the bundle holds the whole window in memory. With 64 MiB a run stays under 100 MB,
-/// and the window still reaches from one release of a debugger back to the previous one.
+/// Whoever opens the bundle holds the whole window in memory, so it is no larger than 64 MiB.
 const WINDOW_LOG: u32 = 26;
 
 struct Content {
