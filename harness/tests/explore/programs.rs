@@ -83,6 +83,18 @@ fn an_honest_debugger_passes_and_one_that_spoils_a_caller_is_caught() {
 }
 
 #[test]
+fn a_debugger_steps_once_however_many_toolkits_there_are() {
+    let project = built();
+    let stacks = "--toolkit 13.2 --debugger toolkit --debugger 12.4";
+    project.explore(&format!("{ON_HOST} {stacks} -- ./app one")).exits(0);
+    let run = project.explored();
+    let releases =
+        run["cells"].as_array().unwrap().iter().map(|it| &it["facts"]["debugger_version"]);
+    let series: Vec<_> = releases.map(|it| &it.as_str().unwrap()[..4]).collect();
+    assert_eq!(series, ["12.4", "13.2"]);
+}
+
+#[test]
 fn a_programs_own_crash_is_not_held_against_the_debugger() {
     let ran = built().explore(&format!("{ON_HOST} -- ./app one two")).exits(1);
     assert!(ran.says("SIGSEGV").stdout.starts_with("program-failed: "));

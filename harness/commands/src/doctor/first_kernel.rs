@@ -10,8 +10,8 @@ use warpcheck_session::session::{Debugger, Ending, Failure, Observation, Session
 
 use super::check::{Check, Severity};
 
-/// How many lines of a kernel with -G are run in search of its first variable.
-const LINES_TO_A_VARIABLE: usize = 3;
+/// How many lines of a kernel with -G are run in search of its first value.
+const LINES_TO_A_VARIABLE: usize = 5;
 
 pub const GOAL: &str = "a stop on the device";
 
@@ -22,7 +22,7 @@ pub struct Kernel {
     pub frame: Frame,
     /// The variables that could be read.
     pub readable: Vec<String>,
-    has_variables: bool,
+    pub has_variables: bool,
     front_end: Option<Place>,
     /// How many launches of kernels with no variables came before it.
     passed: usize,
@@ -127,8 +127,9 @@ impl Kernel {
     fn at(debugger: &mut Debugger, stop: Stop) -> SessionResult<Self> {
         let mut kernel = Self::read(debugger, stop)?;
         // A kernel that begins with an inlined call shows none of its locals until it has left that
-        // call. Only a build with -G names this producer of its debug information.
-        let may_show_later = !kernel.has_variables
+        // call, and one with no parameter has no value until it has assigned one. Only a build with
+        // -G names this producer of its debug information.
+        let may_show_later = kernel.readable.is_empty()
             && kernel.frame.at.is_some()
             && debugger.console("info source").is_ok_and(|it| it.contains("Producer is lgenfe"));
         for _ in (0..LINES_TO_A_VARIABLE).filter(|_| may_show_later) {
@@ -137,6 +138,8 @@ impl Kernel {
             let Ok(later) = Self::read(debugger, stop) else { break };
             if later.has_variables {
                 kernel = later;
+            }
+            if !kernel.readable.is_empty() {
                 break;
             }
         }

@@ -4,7 +4,7 @@
 //! depends on the new values, and gets no verdict.
 
 use itertools::{Itertools, izip};
-use warpcheck_core::model::{Act, Approach, Fault, Means, Moment};
+use warpcheck_core::model::{Act, Approach, Fact, Fault, Means, Moment};
 use warpcheck_session::session::{Debugger, SessionResult, Value};
 
 use super::circumstances;
@@ -17,6 +17,21 @@ use super::types::{Scalar, Type};
 
 /// The kind that assignments are counted under.
 const KIND: &str = "assignment";
+
+/// What has gone wrong with an assignment.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+enum Flaw {
+    #[strum(to_string = "refused assignment")]
+    Refused,
+    #[strum(to_string = "lost assignment")]
+    Lost,
+    #[strum(to_string = "wrong assignment")]
+    Wrong,
+    #[strum(to_string = "wrong other variable after assignment")]
+    OtherVariable,
+    #[strum(to_string = "wrong other thread after assignment")]
+    OtherThread,
+}
 
 /// One that the debugger has accepted.
 pub struct Assignment {
@@ -78,8 +93,7 @@ impl Examiner<'_> {
                 refusal => {
                     let seen = text_of(&refusal).into();
                     let difference = Difference { expected: "no error".into(), seen };
-                    let signature = format!("refused assignment to {}", kind_of(probed));
-                    self.note_assignment((signature, Verdict::Unavailable), probed, at, difference);
+                    self.note_assignment(Flaw::Refused, probed, at, difference);
                 }
             }
         }
@@ -92,7 +106,7 @@ impl Examiner<'_> {
         let listing = self.listing;
         for assignment @ Assignment { at, place, value, bystander } in made {
             let values = &listing.probes[&at.line].values;
-            let (probed, kind) = (&values[*place], kind_of(&values[*place]));
+            let probed = &values[*place];
             self.begin_assignment(assignment, probed);
             let [old, seen] = [self.truth, output].map(|it| self.values_at(it, at));
             let mut expected = old.clone();
@@ -109,15 +123,11 @@ impl Examiner<'_> {
             let of_bystander = bystander
                 .as_ref()
                 .map(|at| (at, [self.truth, output].map(|it| self.values_at(it, at))));
-            let (what, at, [expected, seen]) = match (seen.get(*place), of_bystander) {
-                (new, _) if new == old.get(*place) => ("lost assignment", at, [expected, seen]),
-                (new, _) if new != Some(value) => ("wrong assignment", at, [expected, seen]),
-                _ if seen != expected => {
-                    ("wrong other variable after assignment", at, [expected, seen])
-                }
-                (_, Some((at, both))) if both[0] != both[1] => {
-                    ("wrong other thread after assignment", at, both)
-                }
+            let (flaw, at, [expected, seen]) = match (seen.get(*place), of_bystander) {
+                (new, _) if new == old.get(*place) => (Flaw::Lost, at, [expected, seen]),
+                (new, _) if new != Some(value) => (Flaw::Wrong, at, [expected, seen]),
+                _ if seen != expected => (Flaw::OtherVariable, at, [expected, seen]),
+                (_, Some((at, both))) if both[0] != both[1] => (Flaw::OtherThread, at, both),
                 _ => {
                     self.findings.count(KIND.into(), Verdict::Right);
                     continue;
@@ -127,12 +137,7 @@ impl Examiner<'_> {
                 format!("{} {} {} {}", listing.thread_of(at), at.visit, at.line, values.join(" "))
             };
             let difference = Difference { expected: line(expected), seen: line(seen) };
-            self.note_assignment(
-                (format!("{what} to {kind}"), Verdict::Wrong),
-                probed,
-                at,
-                difference,
-            );
+            self.note_assignment(flaw, probed, at, difference);
         }
         self.findings.approach = None;
     }
@@ -150,13 +155,17 @@ impl Examiner<'_> {
 
     fn note_assignment(
         &mut self,
-        (signature, verdict): (String, Verdict),
+        flaw: Flaw,
         probed: &Probed,
         at: &Moment,
         difference: Difference,
     ) {
+        let verdict = if flaw == Flaw::Refused { Verdict::Unavailable } else { Verdict::Wrong };
         let Some(kind) = self.findings.count(KIND.into(), verdict) else { return };
-        let assigned = circumstances::of(Act::Assign, self.listing.build, &[]);
+        let signature = format!("{flaw} to {}", kind_of(probed));
+        let assigned = circumstances::of(Act::Assign, self.listing.build, &[])
+            .with(Fact::AssignmentLost, flaw == Flaw::Lost)
+            .with(Fact::OtherVariableChanged, flaw == Flaw::OtherVariable);
         let circumstances = circumstances::with_value(assigned, probed);
         let fault = difference.fault((signature, kind), at.clone(), circumstances);
         self.findings.note(Fault { expression: Some(probed.expression.clone()), ..fault });

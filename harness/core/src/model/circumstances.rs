@@ -219,6 +219,10 @@ pub enum Fact {
     Returned,
     #[strum(to_string = "the frame is a lambda's")]
     InLambda,
+    #[strum(to_string = "the program goes on with the old value")]
+    AssignmentLost,
+    #[strum(to_string = "another variable of the thread has changed too")]
+    OtherVariableChanged,
 
     // The breakpoints, and the stop.
     #[strum(

@@ -117,6 +117,14 @@ impl<'a> Plan<'a> {
             let why = "no cell is selected: the filters and `exclude` leave nothing of the matrix";
             return Err(Error::input(why));
         }
+        if filter.ignores_compiler {
+            let rest = |Row { stack, .. }: &Row| StackKey {
+                toolkit: String::new(),
+                debugger: stack.debugger.label.clone(),
+                ..stack.key.clone()
+            };
+            rows = rows.into_iter().filter(|row| !row.cells.is_empty()).unique_by(rest).collect();
+        }
         if filter.is_spread {
             spread(&mut rows);
         }

@@ -14,6 +14,8 @@ pub struct Filter {
     pub part: Part,
     /// Whether each scenario is to run on one stack only.
     pub is_spread: bool,
+    /// Whether stacks that differ only in their compiler are one, as they are for a prebuilt program.
+    pub ignores_compiler: bool,
 }
 
 /// An `AXIS=GLOB` argument. On each axis that has filters, a stack must match one of them.

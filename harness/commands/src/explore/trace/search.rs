@@ -13,6 +13,7 @@ use warpcheck_core::support::{self, Error, Result, interrupt, text};
 use warpcheck_runner::{self as runner, Options, Project, RunHost, RunResult};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::Launch;
+use warpcheck_verdict::plan::Filter;
 
 use super::cells::{self, Summary};
 use super::session::{Shared, TraceSession};
@@ -59,7 +60,9 @@ impl TraceSearch {
             _ => Duration::ZERO,
         };
         let time_limit = limit.map(|limit| limit.saturating_sub(confirm_time));
-        let plan = project.plan(host.planning_target(), &options.filter)?;
+        let ignores_compiler = !matches!(self.subject, Subject::Library);
+        let filter = Filter { ignores_compiler, ..options.filter.clone() };
+        let plan = project.plan(host.planning_target(), &filter)?;
         let to_run = plan.rows.iter().flat_map(|row| &row.cells).filter(|it| it.bar.is_none());
         shared.sessions_left.store(to_run.count(), Ordering::Relaxed);
         // A step may outlast its session's share, and a session that the limit cuts off is lost whole.
@@ -69,6 +72,7 @@ impl TraceSearch {
         }
         // A cell that its session has passed is not judged yet, so it gets no line.
         let tracing = Options {
+            filter,
             time_limit,
             is_continued: true,
             is_quiet: true,

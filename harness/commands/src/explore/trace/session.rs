@@ -89,7 +89,7 @@ impl TraceSession {
         }
         let kernel = first_kernel::reach(debugger, seen, (self.kernel.as_deref(), &[]), patience)?;
         seen.has_stopped_on_device = true;
-        if kernel.readable.is_empty() {
+        if !kernel.has_variables {
             return Err(Failure::mismatch("a kernel with no variables, as without -G"));
         }
         debugger.focus()

@@ -82,8 +82,10 @@ impl<'a, 'd> Tracer<'a, 'd> {
         let end = loop {
             let spent = self.debugger.connection.now() - start - cores.time_taken;
             self.reader.trace.seconds = support::seconds(spent);
-            if spent + cores.time_taken > time || self.reader.trace.stops.len() >= MOST_STOPS {
-                self.patience = PATIENCE.min(time / 5);
+            let left = time.saturating_sub(spent + cores.time_taken);
+            // A session that outlasts the run's time limit is lost whole.
+            self.patience = PATIENCE.min(left.max(time / 5));
+            if left.is_zero() || self.reader.trace.stops.len() >= MOST_STOPS {
                 break self.leave_calls()?;
             }
             let progress = match route::next(&self.reader.trace, self.breaks_on_lines) {
@@ -118,6 +120,9 @@ impl<'a, 'd> Tracer<'a, 'd> {
         let mut threads = 1_u64;
         if let Some(stopped) = self.focus {
             self.debugger.console("set cuda break_on_launch none")?;
+            // The cache gives a dead variable its last value, and GDB/MI does not mark that. A core
+            // dump or another debugger would then seem to have lost the variable.
+            self.debugger.console("set cuda ptx_cache off")?;
             self.focus = Some(self.choose_thread(stopped)?);
             for dimension in ["gridDim", "blockDim"].iter().cartesian_product(["x", "y", "z"]) {
                 let size = self.debugger.evaluate(&format!("{}.{}", dimension.0, dimension.1))?;

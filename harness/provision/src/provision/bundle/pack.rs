@@ -18,8 +18,8 @@ use crate::provision::fetch::platform;
 /// The zstd level. For a bundle of two drivers, level 15 saves 5% more and takes seven times as
 /// long.
 const LEVEL: i32 = 9;
-/// Whoever opens the bundle holds the whole window in memory, so it is no larger than 64 MiB.
-const WINDOW_LOG: u32 = 26;
+/// Whoever opens the bundle holds the whole window in memory, so it is no larger than 32 MiB.
+const WINDOW_LOG: u32 = 25;
 
 struct Content {
     file: Utf8PathBuf,
