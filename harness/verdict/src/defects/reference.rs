@@ -42,9 +42,7 @@ fn every_failure_on_a_live_stack_is_explained_and_has_a_cause() {
 #[test]
 fn each_steady_defect_shows_in_the_releases_and_on_the_drivers_that_it_names() {
     let is_live = |defect: &&Defect| defect.shown_by.iter().any(|by| !by.stored);
-    // It was seen in a user's copy of its scenario, so the stored run has only its workaround.
-    let is_stored = |defect: &&Defect| defect.id != "dap-loses-kernel-stop";
-    for defect in all().iter().filter(|it| !it.intermittent).filter(is_live).filter(is_stored) {
+    for defect in all().iter().filter(|it| !it.intermittent).filter(is_live) {
         let cells = showing(defect);
         for wrong in &defect.wrong {
             let release = |cell: &&Cell| defect.part.release_in(&cell.facts).0;

@@ -280,6 +280,25 @@ mod tests {
         assert_eq!(fits(keys), []);
     }
 
+    #[rstest]
+    #[case("bool", "assignment-lost", Some("bool-wrong-at-first-use"))]
+    #[case("int16", "other-variable-changed", Some("variables-share-register"))]
+    #[case::a_lost_number("int32", "assignment-lost", None)]
+    #[case::a_member_has_no_register("struct", "other-variable-changed", None)]
+    fn a_wrong_assignment_is_known_only_by_what_became_of_it(
+        #[case] kind: &str,
+        #[case] fact: &str,
+        #[case] defect: Option<&str>,
+    ) {
+        let facts = ["assignment-lost", "other-variable-changed"]
+            .map(|it| format!("facts.{it} = {}", it == fact))
+            .join("; ");
+        let keys = format!("act = 'assign'; kind = '{kind}'; is_wrong = true; facts.device = true");
+        let shown =
+            fits(&format!("{keys}; {facts}")).into_iter().filter(|(_, sign)| *sign == Shows);
+        assert_eq!(shown.map(|(id, _)| id).collect_vec(), Vec::from_iter(defect));
+    }
+
     #[test]
     fn a_defects_own_message_shows_it_with_no_truth() {
         let fits = fits("act = 'read'; answer = '_ZN4Mode6jacobiE'");

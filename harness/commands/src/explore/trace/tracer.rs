@@ -100,7 +100,7 @@ impl<'a, 'd> Tracer<'a, 'd> {
                 Progress::Over(end) => break end,
             }
         };
-        if end != End::NoStop {
+        if end != End::NoStop && !self.debugger.connection.state.is_running {
             cores.read(self.debugger, self.reader)?;
         }
         self.reader.trace.end = end;
@@ -259,7 +259,16 @@ impl<'a, 'd> Tracer<'a, 'd> {
     fn resume(&mut self, how: Resume, due: Option<u64>) -> SessionResult<Progress> {
         self.is_at_last_stop = false;
         self.debugger.resume(how)?;
-        let Some(stop) = self.wait()? else { return Ok(Progress::Over(End::NoStop)) };
+        let connection = &mut self.debugger.connection;
+        if !connection.wait_at_most(self.patience, |it| !it.is_running || it.prompts > 1)? {
+            // An interrupt in a step has crashed cuda-gdb 12.9, so none is risked for the time limit.
+            if how == Resume::Step && self.patience < PATIENCE {
+                return Ok(Progress::Over(End::Limit));
+            } else if !self.interrupt()? {
+                return Ok(Progress::Over(End::NoStop));
+            }
+        }
+        let stop = self.debugger.wait_for_stop()?;
         // A warp may have trapped on a breakpoint just before that was deleted.
         let is_trap = stop.signal.as_deref() == Some("SIGTRAP");
         let is_interrupted = stop.signal.is_some() && !is_trap;
@@ -303,19 +312,12 @@ impl<'a, 'd> Tracer<'a, 'd> {
     }
 
     /// A line may hold a long loop or wait for other warps, and after the kernel's end the program
-    /// may work on for hours.
-    fn wait(&mut self) -> SessionResult<Option<session::Stop>> {
+    /// may work on for hours. Returns whether it has stopped.
+    fn interrupt(&mut self) -> SessionResult<bool> {
         let connection = &mut self.debugger.connection;
-        if !connection
-            .wait_at_most(self.patience, |state| !state.is_running || state.prompts > 1)?
-        {
-            let Some(program) = connection.state.program_pid else { return Ok(None) };
-            connection.request(Request::Interrupt(program))?;
-            if !connection.wait_at_most(PATIENCE, |state| !state.is_running)? {
-                return Ok(None);
-            }
-        }
-        self.debugger.wait_for_stop().map(Some)
+        let Some(program) = connection.state.program_pid else { return Ok(false) };
+        connection.request(Request::Interrupt(program))?;
+        connection.wait_at_most(PATIENCE, |state| !state.is_running)
     }
 
     fn address(&mut self) -> SessionResult<Option<u64>> {
