@@ -108,6 +108,16 @@ fn a_bug_report_brings_the_core_that_shows_the_defect() {
     assert!(core.starts_with(b"\x7fELF"));
 }
 
+#[test]
+fn a_report_on_any_command_that_failed_in_a_core_dump_gives_it_in_one() {
+    let project = Project::new();
+    project.run(&[&STORED, &[ONE_CELL[0], "--scenario=read-thread-memory-bytes"]]).exits(0);
+    let report = project.run(&[&["report", "warpcheck-out", "--format=issue"]]).exits(0).stdout;
+    let (_, in_core_dump) = report.split_once("\ntarget cudacore gpu.core\n").unwrap();
+    let (commands, _) = in_core_dump.split_once("```").unwrap();
+    assert!(commands.contains("-data-read-memory-bytes") && !commands.contains("continue"));
+}
+
 /// A project that has saved the stop of its scenario `mine` in `stops`. No program stops on a
 /// made-up GPU, so the scenario opens a core.
 fn with_saved_stop() -> Project {

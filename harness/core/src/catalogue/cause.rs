@@ -97,7 +97,7 @@ pub enum Cause {
     Unknown,
 }
 
-/// Why the back end is missing.
+/// Why libcudadebugger is missing.
 #[derive(
     Clone,
     Copy,

@@ -76,7 +76,7 @@ pub enum Verdict {
     New,
     /// The cell failed, and the baseline holds it as a pass.
     Regressed,
-    /// The outcome, the cause, the failed checks, the snapshot or the way to the GPU differs from
+    /// The outcome, the cause, the failed checks, the snapshot or the GPU passthrough differs from
     /// the baseline.
     Changed,
     /// The cell's tries disagree.

@@ -23,7 +23,7 @@ pub struct StackKey {
     pub image: String,
     /// `container`, `host` or `ssh`.
     pub sandbox: String,
-    /// The way to the GPU as configured: `auto`, `cdi`, `runtime`, `gpus`, `devices` or `nv`.
+    /// The GPU passthrough as configured: `auto`, `cdi`, `runtime`, `gpus`, `devices` or `nv`.
     pub gpu: String,
     /// The fault that was injected on purpose, or empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -156,7 +156,7 @@ facts! {
     image_digest,
     /// The container engine and its version.
     engine,
-    /// The way to the GPU that was used.
+    /// The GPU passthrough that was used.
     gpu_way,
     /// The `CUDA_DEVICE_MAX_CONNECTIONS` that warpcheck set. Without it, it left CUDA's default.
     cuda_connections,

@@ -58,11 +58,16 @@ pub fn of(whole: &Reproducer, cell: &Cell, failures: &[(usize, &Mismatch)]) -> M
             }
         }
     }
-    if cell.stack.is_stored() && minimal.ends_with_read {
+    let ends_in_core_dump = cell.stack.is_stored()
+        && (minimal.ends_with_read
+            || failures.first().is_some_and(|(place, _)| minimal.cut_at_step(&cell.steps, *place)));
+    if ends_in_core_dump {
         read_from_core_dump(&mut minimal.reproducer.script);
     }
     // The host's checks and output matter only to a script that lets the program end.
-    let is_cut = minimal.ends_with_read || minimal.cut_before_end(&cell.steps, failures);
+    let is_cut = ends_in_core_dump
+        || minimal.ends_with_read
+        || minimal.cut_before_end(&cell.steps, failures);
     let is_result = |(_, it): &(usize, &Mismatch)| {
         it.check == "finish-program: output" && it.seen.starts_with("`data[")
     };
@@ -101,6 +106,17 @@ impl Minimal {
         let kept = script[..=last].iter().enumerate().filter(is_needed);
         self.reproducer.script = kept.map(|(_, line)| line.clone()).collect();
         self.ends_with_read = true;
+    }
+
+    /// Ends the script with the command of the step at `place`, which has the first failure.
+    fn cut_at_step(&mut self, steps: &[StepResult], place: usize) -> bool {
+        let (title, script) = (&steps[place].step, &mut self.reproducer.script);
+        let earlier = steps[..place].iter().filter(|it| it.step == *title).count();
+        let is_command = |line: &String| line.trim_end_matches('"').ends_with(title.as_str());
+        let Some(line) = script.iter().positions(is_command).nth(earlier) else { return false };
+        script.truncate(line + 1);
+        self.observations.truncate(1);
+        true
     }
 
     /// Drops the last step if it only lets the program finish, and is none of the `failures`.

@@ -1,10 +1,9 @@
 //! Logs of what only a live program shows. `harness/tests/explain` has real debuggers read stored stops.
 
 use rstest::rstest;
-use warpcheck_core::model::Run;
 
 use super::*;
-use crate::defects::{all, current_id};
+use crate::defects::all;
 
 const STOP: &str = "\
 [Switching focus to CUDA kernel 0, grid 1, block (0,0,0), thread (5,0,0), device 0, sm 0, warp 0, lane 5]
@@ -114,26 +113,14 @@ fn what_is_kept_of_a_long_session_is_bounded() {
     assert!(notes.contains("496 later answers") && notes.lines().count() < 15, "{notes}");
 }
 
-/// These are live sessions on a GPU, in GDB/MI.
+/// These are live sessions on a GPU, in GDB/MI. Each is named after its defect.
 #[test]
-fn the_reference_runs_transcripts_get_their_defects() {
-    let folder = warpcheck_testing::checkout("results/reference");
-    let run: Run = serde_json::from_slice(&fs_err::read(folder.join("run.json")).unwrap()).unwrap();
-    let ids = [
-        "wide-caller-values-wrong",
-        "inlined-code-spoils-callers",
-        "raw-write-lost",
-        "references-unreadable",
-        "bit-field-assignment-fails",
-        "scoped-enums-mangled",
-    ];
-    for id in ids {
-        let mut cells = run.cells.iter().filter(|cell| cell.defect().map(current_id) == Some(id));
-        let transcript = cells.find_map(|cell| cell.transcript.as_ref()).unwrap();
-        let log = fs_err::File::open(folder.join(transcript)).unwrap();
-        assert!(
-            explain(all(), log).unwrap().unwrap().defects.contains(&id.into()),
-            "{id}: {transcript}"
-        );
-    }
+fn a_cells_transcript_gets_its_defect() {
+    let folder = warpcheck_testing::checkout("harness/tests/explain/defects");
+    let files = folder.read_dir_utf8().unwrap().map(|entry| entry.unwrap().into_path());
+    let check = |file: camino::Utf8PathBuf| {
+        let report = explain(all(), fs_err::File::open(&file).unwrap()).unwrap().unwrap();
+        assert!(report.defects.iter().any(|id| Some(id.as_str()) == file.file_stem()), "{file}");
+    };
+    assert!(files.map(check).count() >= 6);
 }
