@@ -148,8 +148,7 @@ impl Config {
     /// An empty document gives the built-in matrix. `check_paths` is false for a bundle's config,
     /// because the files that it names are inside the bundle.
     pub fn parse(document: Document, check_paths: bool) -> Result<Self> {
-        document.check_format(FORMAT)?;
-        let file: ConfigFile = document.parse()?;
+        let file: ConfigFile = document.parse_versioned(FORMAT)?;
         let base = Utf8Path::new(&document.name).parent().unwrap_or("".into());
         let reader = Reader { document: &document, base, check_paths };
         let scenario_paths = reader.values(&file.scenario_paths, &[], |path| {

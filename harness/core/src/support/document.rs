@@ -9,7 +9,7 @@ use serde::de::value::{SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::{Error, Result, format};
 
@@ -32,15 +32,21 @@ impl Document {
 
     /// Keys match in any letter case, and with `_` for `-`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        let refuse = |error: toml::de::Error| {
-            // Versions must be strings, because 12.10 and 12.1 are the same number.
-            let message = error.message().trim_end();
-            let is_bare =
-                ["type: floating point", "type: integer"].iter().any(|it| message.contains(it))
-                    && ["a string", "text in quotes"].iter().any(|it| message.contains(it));
-            let hint = if is_bare { "; put the number in quotes" } else { "" };
-            self.error(error.span().unwrap_or_default(), format_args!("{message}{hint}"))
-        };
+        self.read_as(toml::de::Deserializer::from(self.table()?))
+    }
+
+    /// As [`Self::parse`], but it first refuses a file whose `format` is above `newest`. Such a file
+    /// would else get only a complaint about unknown keys.
+    pub fn parse_versioned<T: DeserializeOwned>(&self, newest: u32) -> Result<T> {
+        let table = self.table()?;
+        if let Some(written) = table.get_ref().get("format") {
+            let found = self.read_as(ValueDeserializer::from(written.clone()))?;
+            format::check(found, newest).map_err(|newer| self.error(written.span(), newer))?;
+        }
+        self.read_as(toml::de::Deserializer::from(table))
+    }
+
+    fn table(&self) -> Result<Spanned<DeTable<'_>>> {
         let mut table = DeTable::parse(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
             let is_prose = !self.line_at(span.start).1.contains(['=', '[', ']', '{', '}', '"']);
@@ -48,19 +54,22 @@ impl Document {
             self.error(span, format_args!("{}{hint}", error.message().trim_end()))
         })?;
         self.fold_keys(table.get_mut())?;
-        T::deserialize(toml::de::Deserializer::from(table)).map_err(refuse)
+        Ok(table)
     }
 
-    /// Refuses a file in a newer format. Call it before `parse`, which would only complain about
-    /// unknown keys.
-    pub fn check_format(&self, newest: u32) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: Option<Spanned<u32>>,
-        }
-
-        let Some(found) = self.parse::<Header>()?.format else { return Ok(()) };
-        format::check(*found.get_ref(), newest).map_err(|newer| self.error(found.span(), newer))
+    fn read_as<'de, T: Deserialize<'de>>(
+        &self,
+        part: impl Deserializer<'de, Error = toml::de::Error>,
+    ) -> Result<T> {
+        T::deserialize(part).map_err(|error| {
+            // Versions must be strings, because 12.10 and 12.1 are the same number.
+            let message = error.message().trim_end();
+            let is_bare =
+                ["type: floating point", "type: integer"].iter().any(|it| message.contains(it))
+                    && ["a string", "text in quotes"].iter().any(|it| message.contains(it));
+            let hint = if is_bare { "; put the number in quotes" } else { "" };
+            self.error(error.span().unwrap_or_default(), format_args!("{message}{hint}"))
+        })
     }
 
     /// An error that names and quotes the line where `span` begins.

@@ -47,7 +47,6 @@ pub struct Waived {
 impl Waiver {
     pub fn load_all(path: &Utf8Path) -> Result<Vec<Self>> {
         let document = Document::read(path)?;
-        document.check_format(FORMAT)?;
         let check = |waiver: Spanned<Self>| {
             if waiver.get_ref().reason.trim().is_empty() {
                 return Err(document.error(waiver.span(), "a waiver needs its `reason`"));
@@ -55,7 +54,7 @@ impl Waiver {
             let place = format!("{path}:{}", document.line_at(waiver.span().start).0);
             Ok(Self { place, ..waiver.into_inner() })
         };
-        document.parse::<WaiverFile>()?.waiver.into_iter().map(check).collect()
+        document.parse_versioned::<WaiverFile>(FORMAT)?.waiver.into_iter().map(check).collect()
     }
 
     pub fn apply(&mut self, finding: &Finding) -> Option<Waived> {

@@ -38,8 +38,7 @@ impl Scenario {
         read: SourceReader,
         marked: &dyn Fn(&Utf8Path) -> Result<Arc<Vec<Source>>>,
     ) -> Result<Self> {
-        document.check_format(FORMAT)?;
-        let file: ScenarioFile = document.parse()?;
+        let file: ScenarioFile = document.parse_versioned(FORMAT)?;
         let mut texts = BTreeMap::new();
         let (markers, target) = match OwnCode::read(&file, &document)? {
             Some(own) => {

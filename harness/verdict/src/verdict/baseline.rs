@@ -47,8 +47,8 @@ impl Rule {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BaselineFile {
-    #[serde(default)]
-    format: u32,
+    #[serde(rename = "format")]
+    _format: Option<u32>,
     #[serde(default)]
     revisions: Vec<AcceptedRevision>,
     #[serde(default)]
@@ -71,12 +71,7 @@ impl Baseline {
     }
 
     pub fn parse(document: Document) -> Result<Self> {
-        // A baseline can be large, so it is parsed a second time only to report a newer format.
-        let parsed = document.parse::<BaselineFile>();
-        if !parsed.as_ref().is_ok_and(|file| file.format <= FORMAT) {
-            document.check_format(FORMAT)?;
-        }
-        let file = parsed?;
+        let file: BaselineFile = document.parse_versioned(FORMAT)?;
         let mut baseline =
             Self { revisions: file.revisions.into_iter().collect(), ..Self::default() };
         for entry in file.entry {
