@@ -129,9 +129,9 @@ fn cut_to_terminal(text: &str) -> String {
 
 /// The entry, its symptoms, and the commands of its workaround.
 fn in_full(defect: &Defect) -> Result<String> {
-    let scenarios = scenario::built_in()?;
-    let tested = scenarios.iter().filter(|it| defect.workaround_shown_by.contains(&it.name));
-    let steps = tested.map(|scenario| {
+    let tested =
+        scenario::built_in_where(|name| defect.workaround_shown_by.iter().any(|it| it == name))?;
+    let steps = tested.iter().map(|scenario| {
         let script = scenario.reproducer().script;
         format!("\n{}: {}\n  {}\n", scenario.name, scenario.about, script.join("\n  "))
     });

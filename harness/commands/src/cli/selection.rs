@@ -129,10 +129,7 @@ fn add_sanitizer_controls(project: &mut Project) -> Result<()> {
         )));
     }
     lacking.retain(|name| scenarios.iter().all(|one| one.name != *name));
-    if !lacking.is_empty() {
-        scenarios
-            .extend(scenario::built_in()?.into_iter().filter(|one| lacking.contains(&one.name)));
-    }
+    scenarios.extend(scenario::built_in_where(|name| lacking.iter().any(|it| it == name))?);
     Ok(())
 }
 
@@ -142,7 +139,7 @@ pub fn add_plain_kernel(project: &mut Project) -> Result<()> {
     let scenarios = &mut project.scenarios;
     let is_plain = |one: &Scenario| one.name == scenario::CONTROL;
     if scenarios.iter().any(needs_plain_kernel) && !scenarios.iter().any(is_plain) {
-        scenarios.splice(..0, scenario::built_in()?.into_iter().find(is_plain));
+        scenarios.splice(..0, scenario::built_in_where(|name| name == scenario::CONTROL)?);
     }
     Ok(())
 }

@@ -77,8 +77,8 @@ impl<'a> OpenStack<'a> {
     /// warpcheck's own plain kernel, which passes on every stack on which anything can be debugged.
     pub fn control_scenario() -> &'static Scenario {
         static CONTROL: LazyLock<Scenario> = LazyLock::new(|| {
-            let mut built_in = scenario::built_in().into_iter().flatten();
-            built_in.find(|one| one.name == scenario::CONTROL).expect("this scenario is built in")
+            let found = scenario::built_in_where(|name| name == scenario::CONTROL);
+            found.into_iter().flatten().next().expect("this scenario is built in")
         });
         &CONTROL
     }

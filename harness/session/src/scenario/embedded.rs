@@ -1,6 +1,7 @@
 //! The scenarios, kernels, snapshots and templates that are compiled into the binary.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use warpcheck_core::support::Document;
@@ -20,37 +21,46 @@ pub struct File {
 }
 
 impl File {
+    /// The name of the scenario that the file holds.
+    pub fn stem(&self) -> &'static str {
+        self.name.trim_end_matches(".toml")
+    }
+
     pub fn document(&self) -> Document {
         Document { name: self.name.to_owned(), text: self.text.to_owned() }
     }
 }
 
-fn files(root: &'static Dir) -> impl Iterator<Item = File> {
-    root.files().chain(root.dirs().flat_map(Dir::files)).filter_map(|file| {
+static SCENARIO_FILES: LazyLock<Vec<File>> = LazyLock::new(|| files(&SCENARIOS));
+static KERNEL_FILES: LazyLock<Vec<File>> = LazyLock::new(|| files(&KERNELS));
+
+fn files(root: &'static Dir) -> Vec<File> {
+    let read = |file: &'static include_dir::File| {
         let (area, name) = (file.path().parent()?.to_str()?, file.path().file_name()?.to_str()?);
         Some(File { area, name, text: file.contents_utf8()? })
-    })
+    };
+    root.files().chain(root.dirs().flat_map(Dir::files)).filter_map(read).collect()
 }
 
-pub fn scenarios() -> impl Iterator<Item = File> {
-    files(&SCENARIOS).filter(|file| file.name.ends_with(".toml"))
+pub fn scenarios() -> impl Iterator<Item = &'static File> {
+    SCENARIO_FILES.iter().filter(|file| file.name.ends_with(".toml"))
 }
 
 /// The text of a built-in kernel or header, by its file name.
 pub fn built_in_source(name: &str) -> Result<String, String> {
-    let text = files(&KERNELS).find(|file| file.name == name).map(|file| file.text.to_owned());
+    let text = KERNEL_FILES.iter().find(|file| file.name == name).map(|file| file.text.to_owned());
     text.ok_or_else(|| format!("there is no file `{name}` beside the scenario"))
 }
 
 /// The files of one folder of `kernels/`.
 pub fn kernels_of(area: &str) -> Vec<Source> {
-    let own = files(&KERNELS).filter(|file| file.area == area);
+    let own = KERNEL_FILES.iter().filter(|file| file.area == area);
     own.map(|file| Source { name: file.name.into(), text: file.text.into() }).collect()
 }
 
 /// The text of each snapshot of the built-in scenarios, by file name.
 pub fn shipped_snapshots() -> BTreeMap<String, String> {
-    let snapshots = files(&SCENARIOS).filter(|file| file.name.ends_with(".snap"));
+    let snapshots = SCENARIO_FILES.iter().filter(|file| file.name.ends_with(".snap"));
     snapshots.map(|file| (file.name.to_owned(), file.text.to_owned())).collect()
 }
 
@@ -71,7 +81,7 @@ mod tests {
     fn every_file_is_found_and_has_a_name_of_its_own() {
         for root in [&SCENARIOS, &KERNELS] {
             assert_eq!(root.dirs().flat_map(Dir::dirs).count(), 0, "an area has no subfolders");
-            let names = files(root).map(|file| file.name.to_lowercase());
+            let names = files(root).into_iter().map(|file| file.name.to_lowercase());
             assert_eq!(names.duplicates().collect_vec(), [""; 0]);
         }
         assert!(scenarios().all(|file| !file.area.is_empty()), "each scenario is in an area");

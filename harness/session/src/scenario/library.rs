@@ -8,17 +8,23 @@ use super::{Files, ON_REQUEST, Scenario, Source, Target, built_in_source, embedd
 
 /// The built-in scenarios, in the order of their file names.
 pub fn built_in() -> Result<Vec<Scenario>> {
-    let load = |file: embedded::File| {
+    built_in_where(|_| true)
+}
+
+/// Loads only those built-in scenarios whose name `is_wanted`.
+pub fn built_in_where(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Scenario>> {
+    let load = |file: &embedded::File| {
         let marked = |_: &Utf8Path| Ok(embedded::kernels_of(file.area).into());
         Ok(Scenario::parse_with(file.document(), &built_in_source, &marked)?.in_area(file.area))
     };
-    embedded::scenarios().sorted_by_key(|file| file.name).map(load).collect()
+    let wanted = embedded::scenarios().filter(|file| is_wanted(file.stem()));
+    wanted.sorted_by_key(|file| file.name).map(load).collect()
 }
 
 /// The built-in scenarios that run only when they are asked for.
 pub fn names_on_request() -> impl Iterator<Item = &'static str> {
     let files = embedded::scenarios().filter(|file| ON_REQUEST.contains(&file.area));
-    files.map(|file| file.name.trim_end_matches(".toml"))
+    files.map(embedded::File::stem)
 }
 
 impl Scenario {
@@ -39,7 +45,8 @@ impl Scenario {
         let is_unchanged = |(name, text): (&String, &String)| {
             built_in_source(name).is_ok_and(|built_in| built_in == *text)
         };
-        Ok(match embedded::scenarios().find(|file| file.document() == files.document) {
+        let Document { name, text } = &files.document;
+        Ok(match embedded::scenarios().find(|file| file.name == name && file.text == text) {
             Some(file) if files.sources.iter().all(is_unchanged) => scenario.in_area(file.area),
             _ => scenario,
         })

@@ -27,7 +27,7 @@ pub use embedded::{built_in_source, shipped_snapshots, template};
 pub use expression::{BUILT_IN, names_read};
 pub use file::schema;
 pub use gpu_use::ONE_CONNECTION;
-pub use library::{built_in, from_paths, names_on_request};
+pub use library::{built_in, built_in_where, from_paths, names_on_request};
 pub(crate) use markers::Markers;
 pub use own_code::{Interpreter, OwnCode, ProjectBuild};
 pub use recipe::{Code, Recipe, Source};
