@@ -129,13 +129,13 @@ impl Step {
             all.extend(stop.returns.as_deref().map(Expectation::Returns));
         }
         let ExpectedReply { shows, warns, hides, refused, is_well_formed } = &self.reply;
-        all.extend(refused.iter().map(Expectation::Refused));
+        all.extend(refused.as_deref().map(Expectation::Refused));
         if all.is_empty() && !(self.is_plain_command() && shows.is_some()) {
             all.push(Expectation::Accepted);
         }
-        all.extend(shows.iter().map(Expectation::Shows));
-        all.extend(warns.iter().map(Expectation::Warns));
-        all.extend(hides.iter().map(Expectation::Hides));
+        all.extend(shows.as_deref().map(Expectation::Shows));
+        all.extend(warns.as_deref().map(Expectation::Warns));
+        all.extend(hides.as_deref().map(Expectation::Hides));
         all.extend(is_well_formed.then_some(Expectation::WellFormed));
         all.into_iter().chain(self.output.as_deref().map(Expectation::Output))
     }

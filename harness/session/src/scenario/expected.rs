@@ -3,8 +3,10 @@
 use std::mem::take;
 
 use regex::Regex;
+use warpcheck_core::support::LazyRegex;
 
 use super::file::{Scalar, StepFile, ValueFile, VariableFile};
+use super::load::Scrutiny;
 use super::{ExpectedReply, ExpectedValue};
 
 /// Two texts with nothing in common. A pattern that matches both says nothing about an answer.
@@ -19,8 +21,11 @@ fn pattern(key: &str, text: &str) -> Result<Regex, String> {
     Ok(pattern)
 }
 
-pub fn reply(written: &mut StepFile) -> Result<ExpectedReply, String> {
-    let read = |key, text: &mut Option<String>| text.take().map(|it| pattern(key, &it)).transpose();
+pub fn reply(written: &mut StepFile, scrutiny: Scrutiny) -> Result<ExpectedReply, String> {
+    let read = |key, text: &mut Option<String>| match scrutiny {
+        Scrutiny::Full => text.take().map(|it| pattern(key, &it).map(LazyRegex::from)).transpose(),
+        Scrutiny::LeftToTests => Ok(text.take().map(LazyRegex::new)),
+    };
     Ok(ExpectedReply {
         shows: read("shows", &mut written.shows)?,
         warns: read("warns", &mut written.warns)?,

@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::support::{Document, Error, Result, files};
 
+use super::load::Scrutiny;
 use super::{Files, ON_REQUEST, Scenario, Source, Target, built_in_source, embedded};
 
 /// The built-in scenarios, in the order of their file names.
@@ -15,7 +16,13 @@ pub fn built_in() -> Result<Vec<Scenario>> {
 pub fn built_in_where(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Scenario>> {
     let load = |file: &embedded::File| {
         let marked = |_: &Utf8Path| Ok(embedded::kernels_of(file.area).into());
-        Ok(Scenario::parse_with(file.document(), &built_in_source, &marked)?.in_area(file.area))
+        let scenario = Scenario::parse_with(
+            file.document(),
+            &built_in_source,
+            &marked,
+            Scrutiny::LeftToTests,
+        )?;
+        Ok(scenario.in_area(file.area))
     };
     let wanted = embedded::scenarios().filter(|file| is_wanted(file.stem()));
     wanted.sorted_by_key(|file| file.name).map(load).collect()
@@ -41,7 +48,7 @@ impl Scenario {
         let source =
             |(name, text): (&String, &String)| Source { name: name.clone(), text: text.clone() };
         let marked = |_: &Utf8Path| Ok(files.sources.iter().map(source).collect_vec().into());
-        let scenario = Self::parse_with(files.document.clone(), &read, &marked)?;
+        let scenario = Self::parse_with(files.document.clone(), &read, &marked, Scrutiny::Full)?;
         let is_unchanged = |(name, text): (&String, &String)| {
             built_in_source(name).is_ok_and(|built_in| built_in == *text)
         };
@@ -116,6 +123,15 @@ fn from_file(path: &Utf8Path) -> Result<Scenario> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_built_in_scenario_stands_the_checks_that_a_users_gets() {
+        for file in embedded::scenarios() {
+            let marked = |_: &Utf8Path| Ok(embedded::kernels_of(file.area).into());
+            Scenario::parse_with(file.document(), &built_in_source, &marked, Scrutiny::Full)
+                .unwrap();
+        }
+    }
 
     #[test]
     fn a_built_in_scenario_keeps_its_area_in_a_bundle_unless_it_was_changed() {

@@ -21,15 +21,24 @@ const FORMAT: u32 = 1;
 /// Returns the text of a source file by the name that the scenario gives it, or why it cannot.
 pub type SourceReader<'a> = &'a dyn Fn(&str) -> Result<String, String>;
 
+/// Whether to make those checks of a scenario that compile a pattern. They are a large part of a
+/// command's start, so for a built-in scenario a test makes them instead.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scrutiny {
+    Full,
+    LeftToTests,
+}
+
 impl Scenario {
     /// The scenario is named after its file.
     pub fn parse(document: Document, read: SourceReader) -> Result<Self> {
-        Self::parse_with(document, read, &marked_sources)
+        Self::parse_with(document, read, &marked_sources, Scrutiny::Full)
     }
 
     /// Refuses a text that would not load, without a look at the files that it names.
     pub fn check_steps(document: Document) -> Result<()> {
-        Self::parse_with(document, &|_| Ok(String::new()), &|_| Ok(Arc::default())).map(drop)
+        let read = |_: &str| Ok(String::new());
+        Self::parse_with(document, &read, &|_| Ok(Arc::default()), Scrutiny::Full).map(drop)
     }
 
     /// `marked` returns those sources of a project that hold markers.
@@ -37,10 +46,11 @@ impl Scenario {
         document: Document,
         read: SourceReader,
         marked: &dyn Fn(&Utf8Path) -> Result<Arc<Vec<Source>>>,
+        scrutiny: Scrutiny,
     ) -> Result<Self> {
         let file: ScenarioFile = document.parse_versioned(FORMAT)?;
         let mut texts = BTreeMap::new();
-        let (markers, target) = match OwnCode::read(&file, &document)? {
+        let (markers, target) = match OwnCode::read(&file, &document, scrutiny)? {
             Some(own) => {
                 let text = document.text.to_lowercase();
                 let sources = names_a_line(&text).then(|| marked(&own.folder)).transpose();
@@ -64,7 +74,7 @@ impl Scenario {
         let steps_span = file.steps.span();
         let resolve_step = |step: Spanned<_>| {
             let span = step.span();
-            resolve(step.into_inner(), &markers).map_err(|why| document.error(span, why))
+            resolve(step.into_inner(), &markers, scrutiny).map_err(|why| document.error(span, why))
         };
         let needs = file.needs;
         let python = needs.python.then(|| Step::new("needs python", Action::RequirePython, None));

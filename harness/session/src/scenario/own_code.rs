@@ -14,6 +14,7 @@ use warpcheck_core::project::{Listing, Scope, full_paths};
 use warpcheck_core::support::{Document, Error, Result, files, project_files};
 
 use super::file::ScenarioFile;
+use super::load::Scrutiny;
 use super::markers;
 use super::{Recipe, Source};
 
@@ -74,7 +75,11 @@ pub struct ProjectBuild {
 
 impl OwnCode {
     /// `None` if the scenario has no project.
-    pub(super) fn read(file: &ScenarioFile, document: &Document) -> Result<Option<Self>> {
+    pub(super) fn read(
+        file: &ScenarioFile,
+        document: &Document,
+        scrutiny: Scrutiny,
+    ) -> Result<Option<Self>> {
         let refuse = |span, why: &str| Err(document.error(span, why));
         let build = &file.build;
         if let (Some(python), None) = (&file.python, &file.script) {
@@ -103,7 +108,9 @@ impl OwnCode {
         let Ok(entry) = chain(&file.program, &file.script).exactly_one() else {
             return refuse(first, "a project needs either `program` or `script`");
         };
-        if let Some(bad) = build.packages.iter().find(|it| !is_package(it.get_ref())) {
+        if scrutiny == Scrutiny::Full
+            && let Some(bad) = build.packages.iter().find(|it| !is_package(it.get_ref()))
+        {
             return refuse(bad.span(), "a package is a name such as `cmake` or `cmake >=3.28`");
         }
 

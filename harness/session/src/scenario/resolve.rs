@@ -8,6 +8,7 @@ use strum::VariantNames;
 use warpcheck_core::support::unknown;
 
 use super::file::{FocusFile, StepFile, StopFile, ValueFile};
+use super::load::Scrutiny;
 use super::markers::Markers;
 use super::{
     Action, ExpectedStop, ReleaseRange, Releases, Resume, Sanitize, Step, Table, expected,
@@ -16,7 +17,11 @@ use super::{
 const REPEAT_LIMIT: usize = 1000;
 
 /// Returns the step as many times as it is to be taken.
-pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, String> {
+pub fn resolve(
+    mut written: StepFile,
+    markers: &Markers,
+    scrutiny: Scrutiny,
+) -> Result<Vec<Step>, String> {
     let count = written.repeat.unwrap_or(1);
     if !(1..=REPEAT_LIMIT).contains(&count) {
         return Err(format!("`repeat` must be from 1 to {REPEAT_LIMIT}"));
@@ -50,7 +55,7 @@ pub fn resolve(mut written: StepFile, markers: &Markers) -> Result<Vec<Step>, St
             .ok_or("`seconds` must be above 0 and at most 86400")
     };
     let step = Step {
-        reply: expected::reply(&mut written)?,
+        reply: expected::reply(&mut written, scrutiny)?,
         releases: release_range(written.since, written.before)?,
         proves: None,
         needs_live_program: written.live,

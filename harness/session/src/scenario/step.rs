@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use warpcheck_core::support::LazyRegex;
 
 pub use self::source_line::{Namesakes, SourceLine};
 use super::{ExpectedValue, ReleaseRange};
@@ -50,11 +50,11 @@ pub enum Proof {
 /// What the debugger must and must not write during a step.
 #[derive(Clone, Debug, Default)]
 pub struct ExpectedReply {
-    pub shows: Option<Regex>,
-    pub warns: Option<Regex>,
-    pub hides: Option<Regex>,
+    pub shows: Option<LazyRegex>,
+    pub warns: Option<LazyRegex>,
+    pub hides: Option<LazyRegex>,
     /// The error with which it must refuse the command.
-    pub refused: Option<Regex>,
+    pub refused: Option<LazyRegex>,
     pub is_well_formed: bool,
 }
 

@@ -3,10 +3,9 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
 use warpcheck_core::catalogue::Cause;
 use warpcheck_core::catalogue::releases::is_debugger_too_old;
-use warpcheck_core::support::Version;
+use warpcheck_core::support::{LazyRegex, Version};
 
 use super::{OpenStop, StopSet, shipped_sets};
 use crate::scenario::{Action, Coordinates, ExpectedStop, Frame, Proof, Side, Step};
@@ -44,7 +43,7 @@ pub fn steps() -> Vec<Step> {
     let (name, value) = VARIABLE;
     let print = Action::Print { expression: name.into(), is: value.to_owned().into() };
     let mut disassemble = Step::new(DISASSEMBLE, Action::Console(DISASSEMBLE.into()), None);
-    disassemble.reply.shows = Some(Regex::new(r"\bRET\b").expect("a constant pattern"));
+    disassemble.reply.shows = Some(LazyRegex::new(r"\bRET\b"));
     vec![
         Step::new("open a stored stop", Action::OpenStop(open), Some(place)),
         Step::new("move the focus", focus, None),

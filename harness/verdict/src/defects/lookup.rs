@@ -27,7 +27,7 @@ fn is_answer(defect: &Defect, words: &str) -> bool {
     // Any word has the form of some value, so only an error or a bare value is looked up so.
     let is_telling = |seen: &&Seen| !matches!(seen, Seen::AnotherValue);
     let mut messages = defect.triggers.iter().filter_map(|trigger| trigger.says.as_ref());
-    messages.any(|message| message.is_in(words))
+    messages.any(|message| message.is_match(words))
         || answers(defect).filter(is_telling).any(|seen| seen.fits(words))
 }
 

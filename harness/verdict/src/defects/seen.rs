@@ -1,17 +1,17 @@
 //! What the debugger answers where a defect is present.
 
 use std::fmt::{self, Display, Formatter};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
+use warpcheck_core::support::LazyRegex;
 
 /// Each form stands for a whole answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Seen {
     Is(String),
-    Matches(Pattern),
+    Matches(WholePattern),
     /// What a register happens to hold differs from one GPU or compiler to the next.
     AnotherInteger,
     AnotherReal,
@@ -22,49 +22,43 @@ pub enum Seen {
     BadAddress,
 }
 
-/// A regular expression that is compiled when it is first used, since few runs need any.
+/// A pattern that stands for a whole answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Pattern {
+#[serde(from = "String", into = "String")]
+pub struct WholePattern {
     text: String,
-    #[serde(skip)]
-    compiled: OnceLock<Regex>,
+    anchored: LazyRegex,
 }
 
-impl Pattern {
-    /// For a pattern that stands for a part of a text. That of a [`Seen`] stands for a whole one.
-    pub fn regex(&self) -> &Regex {
-        self.compiled.get_or_init(|| Regex::new(&self.text).expect("the patterns are tested"))
-    }
-
-    pub fn is_in(&self, text: &str) -> bool {
-        self.regex().is_match(text)
+impl From<String> for WholePattern {
+    fn from(text: String) -> Self {
+        Self { anchored: whole(&text), text }
     }
 }
 
-impl Display for Pattern {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.write_str(&self.text)
+impl From<WholePattern> for String {
+    fn from(pattern: WholePattern) -> Self {
+        pattern.text
     }
 }
 
-fn whole(pattern: &str) -> Regex {
-    Regex::new(&format!("^(?s:{pattern})$")).expect("the patterns are tested")
+fn whole(pattern: &str) -> LazyRegex {
+    LazyRegex::new(format!("^(?s:{pattern})$"))
 }
 
 impl Seen {
     pub fn fits(&self, answer: &str) -> bool {
         // A character is followed by its glyph.
-        static INTEGER: LazyLock<Regex> = LazyLock::new(|| whole(r"-?[0-9]+( '.{1,4}')?"));
-        static REAL: LazyLock<Regex> =
+        static INTEGER: LazyLock<LazyRegex> = LazyLock::new(|| whole(r"-?[0-9]+( '.{1,4}')?"));
+        static REAL: LazyLock<LazyRegex> =
             LazyLock::new(|| whole(r"-?([0-9]+(\.[0-9]+)?(e[+-][0-9]+)?|inf|nan\(0x[0-9a-f]+\))"));
-        static BAD_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        static BAD_ADDRESS: LazyLock<LazyRegex> = LazyLock::new(|| {
             whole(
                 r"(the error: )?(Cannot access memory at address 0x[0-9a-f]+|Error: read_(generic|local)_memory\(.*)",
             )
         });
         // A name, an address, a reference, the flags of an enum, a struct or an array, and a text.
-        static OTHER_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        static OTHER_VALUE: LazyLock<LazyRegex> = LazyLock::new(|| {
             whole(r#"[\w:]+|(\(.*\) )?@?0x[0-9a-f]+([ :].*)?|\(.*(\||unknown: ).*\)|\{.+\}|".*"#)
         });
         match self {
@@ -72,9 +66,7 @@ impl Seen {
                 [&INTEGER, &REAL, &OTHER_VALUE].iter().any(|it| it.is_match(answer))
             }
             Self::Is(text) => answer == text,
-            Self::Matches(Pattern { text, compiled }) => {
-                compiled.get_or_init(|| whole(text)).is_match(answer)
-            }
+            Self::Matches(pattern) => pattern.anchored.is_match(answer),
             Self::AnotherInteger => INTEGER.is_match(answer),
             Self::AnotherReal => REAL.is_match(answer),
             // cuda-gdb 12.4 has the second word for it.

@@ -7,9 +7,9 @@ use serde::de::IntoDeserializer;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use warpcheck_core::model::{Act, Circumstances, Fact, Storage, ValueKind};
+use warpcheck_core::support::LazyRegex;
 use warpcheck_session::session::{Suspicion, Triggers, Workaround};
 
-use super::seen::Pattern;
 use super::{Defect, Seen};
 
 /// One way in which a defect shows. The three lists of conditions differ in what it means if a
@@ -28,19 +28,19 @@ pub struct Trigger {
     pub unless: Vec<Condition>,
     /// A pattern that must be found in the command.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub command: Option<Pattern>,
+    pub command: Option<LazyRegex>,
     /// A pattern that must be found in the expression.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub expression: Option<Pattern>,
+    pub expression: Option<LazyRegex>,
     /// A pattern that must be found in the name of the variable's type.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub type_name: Option<Pattern>,
+    pub type_name: Option<LazyRegex>,
     /// The answers that the defect can give here. With none, the answer does not matter.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
     /// A pattern that must be found in the answer. It gives the defect away, with no control.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub says: Option<Pattern>,
+    pub says: Option<LazyRegex>,
     /// The workarounds that cure it here, the surest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub controls: Vec<Workaround>,
@@ -97,8 +97,8 @@ impl Triggers for Covering<'_> {
 impl Trigger {
     fn fit<'a>(&'a self, defect: &'a Defect, at: &Circumstances) -> Option<Fit<'a>> {
         let is = |holds: bool| move |condition: &Condition| condition.holds(at) == Some(holds);
-        let is_found = |pattern: &Option<Pattern>, text: &Option<String>| {
-            pattern.as_ref().is_none_or(|it| text.as_ref().is_some_and(|text| it.is_in(text)))
+        let is_found = |pattern: &Option<LazyRegex>, text: &Option<String>| {
+            pattern.as_ref().is_none_or(|it| text.as_ref().is_some_and(|text| it.is_match(text)))
         };
         let can_be_seen = |answer: &String| self.seen.iter().any(|seen| seen.fits(answer));
         let fits = at.is_wrong != Some(false)
@@ -329,7 +329,7 @@ mod tests {
                     }
                 }
                 let mut patterns = [command, expression, type_name, says].into_iter().flatten();
-                assert!(!patterns.any(|it| it.is_in("")), "{}", defect.id);
+                assert!(!patterns.any(|it| it.is_match("")), "{}", defect.id);
                 assert!(!seen.iter().any(|it| it.fits("any other answer")), "{}", defect.id);
             }
         }

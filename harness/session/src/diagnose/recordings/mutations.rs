@@ -2,6 +2,7 @@
 
 use regex::Regex;
 use warpcheck_core::model::Outcome;
+use warpcheck_core::support::LazyRegex;
 
 use super::recording::Recording;
 use crate::scenario::{
@@ -40,7 +41,12 @@ enum Value<'a> {
     ExitCode(&'a mut i32),
     Side(&'a mut Side),
     Pattern(&'a mut Regex),
+    Reply(&'a mut LazyRegex),
     Float(&'a mut f64, f64),
+}
+
+fn never(regex: &Regex) -> Regex {
+    Regex::new(&format!("never(?:{regex})")).unwrap()
 }
 
 impl Value<'_> {
@@ -55,7 +61,8 @@ impl Value<'_> {
             Self::Side(side) => {
                 **side = if **side == Side::Host { Side::Device } else { Side::Host }
             }
-            Self::Pattern(regex) => **regex = Regex::new(&format!("never(?:{regex})")).unwrap(),
+            Self::Pattern(regex) => **regex = never(regex),
+            Self::Reply(regex) => **regex = never(regex).into(),
         }
     }
 }
@@ -103,7 +110,7 @@ fn values(step: &mut Step) -> Vec<Value<'_>> {
     }
     // No change of a pattern is sure to bring about the text that `hides` forbids.
     let ExpectedReply { shows, warns, refused, hides: _, is_well_formed: _ } = &mut step.reply;
-    values.extend([shows, warns, refused].into_iter().flatten().map(Value::Pattern));
+    values.extend([shows, warns, refused].into_iter().flatten().map(Value::Reply));
     values.extend(step.output.iter_mut().map(Value::Text));
     values
 }
