@@ -138,6 +138,11 @@ impl Scenario {
 
     /// The scenario with only the steps that are stated for `stack`, or why it cannot run there.
     pub fn for_releases(&self, stack: &Releases) -> Result<Self, String> {
+        Ok(Self { steps: self.steps_for(stack)?, ..self.clone() })
+    }
+
+    /// The steps of [`Self::for_releases`].
+    pub fn steps_for(&self, stack: &Releases) -> Result<Vec<Step>, String> {
         let mut steps = Vec::new();
         for step in &self.steps {
             steps.extend(step.releases.contains(stack)?.then(|| step.clone()));
@@ -145,7 +150,7 @@ impl Scenario {
         if !self.steps.is_empty() {
             proof::mark(&mut steps, self.proof).map_err(|why| format!("with {stack}, {why}"))?;
         }
-        Ok(Self { steps, ..self.clone() })
+        Ok(steps)
     }
 
     /// The program's path within its folder.

@@ -112,20 +112,29 @@ impl StoredSession {
 
     /// `live` holds those of the scenario's steps that are for the releases of the judging stack.
     pub fn steps(&self, live: &[Step]) -> Result<StoredSteps, NotStored> {
+        self.stored_stops(live).map(|stops| self.steps_at(&stops, live))
+    }
+
+    /// Why [`Self::steps`] would fail, without the work of making them.
+    pub fn obstacle(&self, live: &[Step]) -> Option<NotStored> {
+        self.stored_stops(live).err()
+    }
+
+    fn stored_stops(&self, live: &[Step]) -> Result<Vec<PlannedStop>, NotStored> {
         let Self { set, scenario, .. } = self;
         let planned = planned_stops(&self.keys, live);
-        let stored = planned.iter().filter(|stop| set.has_stop(scenario, &stop.key)).collect_vec();
+        let is_stored = |stop: &PlannedStop| set.has_stop(scenario, &stop.key);
         // A stop that was never saved only leaves its checks to a live program. It is another
         // matter if the set has a stop in its place that the scenario no longer reaches.
         let is_left_over = |key: &str| planned.iter().all(|stop| stop.key != key);
         if planned.is_empty() {
             Err(NotStored::NeedsLiveProgram)
-        } else if stored.len() < planned.len() && set.keys_of(scenario).any(is_left_over) {
+        } else if !planned.iter().all(is_stored) && set.keys_of(scenario).any(is_left_over) {
             Err(NotStored::Stale)
-        } else if !stored.iter().any(|stop| stop.proves_device_code(live)) {
+        } else if !planned.iter().any(|stop| is_stored(stop) && stop.proves_device_code(live)) {
             Err(NotStored::NeverSaved)
         } else {
-            Ok(self.steps_at(&stored, live))
+            Ok(planned.into_iter().filter(is_stored).collect())
         }
     }
 
@@ -143,7 +152,7 @@ impl StoredSession {
         Some(StopOfFailure { set: self.set.target().file_name(), key, script })
     }
 
-    fn steps_at(&self, stops: &[&PlannedStop], live: &[Step]) -> StoredSteps {
+    fn steps_at(&self, stops: &[PlannedStop], live: &[Step]) -> StoredSteps {
         let ids = scenario::checks(live).into_iter();
         let ids = ids.map(|checks| checks.into_iter().map(|it| it.id).collect_vec()).collect_vec();
         // The program's output is not in a core. Its check is the last of a step's.

@@ -94,7 +94,7 @@ fn command(action: &Action) -> Value {
 
 /// The name and the code of a source. Every line of code keeps its number, since a core holds those.
 fn without_comments(source: &Source) -> (&str, String) {
-    const LITERAL: &str = r#"(?<literal>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')"#;
+    const LITERAL: &str = r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"#;
     static OF_C: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"{LITERAL}|//.*|(?s:/\*.*?\*/)")).expect("a constant pattern")
     });
@@ -102,9 +102,10 @@ fn without_comments(source: &Source) -> (&str, String) {
         Regex::new(&format!(r"{LITERAL}|(?m:(?:^|[ \t])#[ \t].*)")).expect("a constant pattern")
     });
     let comments = if source.name.ends_with(".py") { &OF_PYTHON } else { &OF_C };
-    let code = comments.replace_all(&source.text, |found: &Captures| match found.name("literal") {
-        Some(literal) => literal.as_str().to_owned(),
-        None => found[0].matches('\n').collect(),
+    // A pattern with a group would be searched by a far slower engine.
+    let code = comments.replace_all(&source.text, |found: &Captures| match &found[0] {
+        literal if literal.starts_with(['"', '\'']) => literal.to_owned(),
+        comment => comment.matches('\n').collect(),
     });
     (&source.name, code.trim_end().lines().map(str::trim_end).join("\n"))
 }

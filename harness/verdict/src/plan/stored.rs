@@ -123,8 +123,8 @@ impl StoredCells {
         let (session, stored) = &self.sessions[&key];
         let versions = versions_at_saving(set, scenario, versions);
         // Which steps hold may depend on a release that is not known yet. The session then decides.
-        let not_stored = match scenario.for_releases(&versions.releases()) {
-            Ok(stated) => session.steps(&stated.steps).err(),
+        let not_stored = match scenario.steps_for(&versions.releases()) {
+            Ok(stated) => session.obstacle(&stated),
             Err(_) => set.origin_of(&scenario.name).is_none().then_some(NotStored::NeverSaved),
         };
         let bar = missing_feature(&versions, scenario)
