@@ -50,13 +50,14 @@ enum Evidence {
 
 /// A Markdown table for each part at fault. Every entry comes from the run's own cells.
 pub fn render(run: &Run) -> String {
-    let met = run.cells.iter().flat_map(shown_in).sorted().dedup().collect_vec();
+    let shown = run.cells.iter().map(|cell| (cell, shown_in(cell))).collect_vec();
+    let met = shown.iter().flat_map(|(_, ids)| ids.iter().copied()).sorted().dedup().collect_vec();
     if met.is_empty() {
         return "No cell of this run shows a known defect.\n".into();
     }
     let tables = Part::iter().map(|part| {
         let own = met.iter().filter_map(|id| find(id)).filter(|defect| defect.part == part);
-        table(part, &own.map(|defect| (defect, by_release(run, defect))).collect_vec())
+        table(part, &own.map(|defect| (defect, by_release(&shown, defect))).collect_vec())
     });
     let unknown = met.iter().filter(|id| find(id).is_none());
     let unknown = unknown.map(|id| match defects::find_retired(id) {
@@ -80,23 +81,25 @@ pub(super) fn tells_of_release(cell: &Cell) -> bool {
     has_run && cell.stack.condition.is_empty() && !cell.is_users_scenario
 }
 
-fn by_release(run: &Run, defect: &Defect) -> BTreeMap<Version, Evidence> {
-    let seen = run.cells.iter().filter(|cell| tells_of_release(cell)).filter_map(|cell| {
-        let has_scenario = defect.shown_by.iter().any(|symptom| symptom.can_show_in(cell));
-        let evidence = match cell.outcome() {
-            _ if shown_in(cell).contains(&defect.id.as_str()) => Evidence::Shown,
-            _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,
-            _ if fails_check_of(defect, cell) => Evidence::Unexplained,
-            Outcome::Pass
-                if defect.intermittent && defect.coverage_of(&cell.facts).is_covered() =>
-            {
-                Evidence::PassesByChance
-            }
-            Outcome::Pass => Evidence::Passes,
-            _ => Evidence::FailsElsewhere,
-        };
-        Some((defect.part.release_in(&cell.facts).0?, evidence))
-    });
+/// `cells` has each cell beside the defects that it shows.
+fn by_release(cells: &[(&Cell, Vec<&str>)], defect: &Defect) -> BTreeMap<Version, Evidence> {
+    let seen =
+        cells.iter().filter(|(cell, _)| tells_of_release(cell)).filter_map(|(cell, shown)| {
+            let has_scenario = defect.shown_by.iter().any(|symptom| symptom.can_show_in(cell));
+            let evidence = match cell.outcome() {
+                _ if shown.contains(&defect.id.as_str()) => Evidence::Shown,
+                _ if !has_scenario || !defect.can_show_on_driver(&cell.facts) => return None,
+                _ if fails_check_of(defect, cell) => Evidence::Unexplained,
+                Outcome::Pass
+                    if defect.intermittent && defect.coverage_of(&cell.facts).is_covered() =>
+                {
+                    Evidence::PassesByChance
+                }
+                Outcome::Pass => Evidence::Passes,
+                _ => Evidence::FailsElsewhere,
+            };
+            Some((defect.part.release_in(&cell.facts).0?, evidence))
+        });
     let mut strongest = BTreeMap::new();
     strongest.extend(seen.sorted_by_key(|(_, evidence)| *evidence));
     strongest
@@ -182,7 +185,8 @@ mod tests {
             cell.facts.debugger_version = Some(version.into());
             Cell::from(cell)
         };
-        let seen = by_release(&sample::run(vec![on("12.4.127"), on("12.9.79")]), defect);
+        let cells = [on("12.4.127"), on("12.9.79")];
+        let seen = by_release(&cells.each_ref().map(|cell| (cell, shown_in(cell))), defect);
         assert!(seen.into_values().eq([Evidence::Passes, Evidence::PassesByChance]));
     }
 

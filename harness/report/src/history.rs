@@ -32,9 +32,11 @@ pub struct PastResult {
 impl History {
     pub(super) fn add(&mut self, run: &Run) {
         for cell in &run.cells {
-            let facts = self.facts.get(&cell.facts).cloned();
-            let facts = facts.unwrap_or_else(|| Rc::new(cell.facts.clone()));
-            self.facts.insert(Rc::clone(&facts));
+            let facts = self.facts.get(&cell.facts).cloned().unwrap_or_else(|| {
+                let facts = Rc::new(cell.facts.clone());
+                self.facts.insert(Rc::clone(&facts));
+                facts
+            });
             let past = PastResult {
                 run: self.started.len(),
                 outcome: cell.outcome(),

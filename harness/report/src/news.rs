@@ -1,6 +1,6 @@
 //! What a run shows of the releases that are newer than warpcheck's default ones.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::{Itertools, chain};
 use strum::IntoEnumIterator;
@@ -49,19 +49,17 @@ fn line(part: Part, release: &Version, cells: &[&Cell]) -> String {
         return format!("{part} {release}. No stack with it can debug kernels.");
     }
     let own = defects::all().iter().filter(|defect| defect.part == part);
-    let is_shown =
-        |defect: &&Defect| cells.iter().any(|cell| shown_in(cell).contains(&defect.id.as_str()));
-    let (shown, unseen): (Vec<_>, Vec<_>) = own.partition(is_shown);
+    let met: HashSet<_> = cells.iter().flat_map(|cell| shown_in(cell)).collect();
+    let (shown, unseen): (Vec<_>, Vec<_>) = own.partition(|it| met.contains(it.id.as_str()));
     let (persisting, introduced): (Vec<&Defect>, Vec<&Defect>) =
         shown.into_iter().partition(|defect| was_in_previous(defect, release));
     let fixed = unseen.into_iter().filter(|defect| is_fixed(defect, release, cells));
 
     // A scenario that the release passes on another stack fails for some other reason.
-    let passes_elsewhere = |failed: &Cell| {
-        cells.iter().any(|cell| cell.scenario == failed.scenario && cell.outcome() == Outcome::Pass)
-    };
+    let passes = cells.iter().filter(|cell| cell.outcome() == Outcome::Pass);
+    let passed: HashSet<_> = passes.map(|cell| cell.scenario.as_str()).collect();
     let failed = cells.iter().filter(|cell| is_unexpected(cell) && cell.outcome().is_failure());
-    let failed = failed.filter(|cell| !passes_elsewhere(cell)).map(|cell| &*cell.scenario).unique();
+    let failed = failed.map(|cell| &*cell.scenario).filter(|name| !passed.contains(name)).unique();
     let new = text::some_of(chain!(introduced.iter().map(|it| it.id.as_str()), failed), 6);
     let fixed = fixed.map(|defect| &defect.id).join(", ");
     let or_nothing = |list: String| if list.is_empty() { "nothing".to_owned() } else { list };

@@ -36,7 +36,9 @@ pub fn choose<'a>(run: &'a Run, choice: &Choice) -> Result<&'a Cell> {
         })
     };
     let caused = |cell: &&Cell| choice.cause.is_none_or(|cause| cell.cause() == Some(cause));
-    let matching = || matrix.cells().filter(named).map(|placed| placed.cell).filter(caused);
+    let matches: Vec<_> =
+        matrix.cells().filter(named).map(|placed| placed.cell).filter(caused).collect();
+    let matching = || matches.iter().copied();
     let length = |cell: &Cell| run.reproducer(cell).map_or(usize::MAX, |it| it.script.len());
     let best = matching().filter(|cell| is_reportable(cell)).min_by_key(|cell| {
         (

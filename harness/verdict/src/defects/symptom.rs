@@ -36,11 +36,14 @@ impl Symptom {
 
     /// Whether the failed check of `cell` at `place` is this symptom.
     pub(super) fn is_in(&self, cell: &Cell, place: usize) -> bool {
+        // Each failed check is held against every symptom, and few get further than this.
+        if !self.can_show_in(cell) {
+            return false;
+        }
         let check = &cell.failed_checks()[place];
         let is_last = place + 1 == cell.failed_checks().len();
         let has_cause = [self.cause, Cause::Unknown].contains(&observed_cause(cell));
-        self.can_show_in(cell)
-            && self.checks.contains(check)
+        self.checks.contains(check)
             && self.outcome == if is_last { cell.outcome() } else { Outcome::Fail }
             && (has_cause || place != place_of_cause(cell))
             && mismatch(cell, check).is_some_and(|it| self.seen.fits(answer(it)))
