@@ -3,10 +3,10 @@
 //! A live session can ask for most of this, a generated program knows it, and a log tells only a
 //! part. What nobody has found out stays unknown, which is not the same as false.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
-use strum::Display;
+use strum::{Display, VariantArray};
+
+use super::FactSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,8 +29,8 @@ pub struct Circumstances {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage: Option<Storage>,
     /// A fact that is absent is unknown.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub facts: BTreeMap<Fact, bool>,
+    #[serde(skip_serializing_if = "FactSet::is_empty")]
+    pub facts: FactSet,
     /// The value with no `$1 =` before it, or the error, or all the lines that the command printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
@@ -50,8 +50,9 @@ impl Circumstances {
         self
     }
 
+    #[inline]
     pub fn holds(&self, fact: Fact) -> Option<bool> {
-        self.facts.get(&fact).copied()
+        self.facts.get(fact)
     }
 }
 
@@ -141,7 +142,19 @@ pub enum Storage {
     Parameter,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
     // The session.

@@ -99,7 +99,7 @@ fn circumstances_in(fault: &Fault) -> Circumstances {
     Circumstances {
         kind,
         expression: fault.expression.clone(),
-        facts: FACTS.map(|(words, fact)| (fact, says(words))).into(),
+        facts: FACTS.map(|(words, fact)| (fact, says(words))).into_iter().collect(),
         answer: Some(fault.seen.clone()),
         is_wrong: Some(true),
         ..Circumstances::of(act)

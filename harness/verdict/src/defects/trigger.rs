@@ -153,9 +153,15 @@ impl Term {
 impl Condition {
     /// `None` means that it is unknown.
     pub fn holds(&self, at: &Circumstances) -> Option<bool> {
-        let terms = || self.any_of.iter().map(|term| term.holds(at));
-        let is_any = terms().contains(&Some(true));
-        (is_any || !terms().contains(&None)).then_some(is_any != self.is_negated)
+        let mut is_known = true;
+        for term in &self.any_of {
+            match term.holds(at) {
+                Some(true) => return Some(!self.is_negated),
+                Some(false) => {}
+                None => is_known = false,
+            }
+        }
+        is_known.then_some(self.is_negated)
     }
 }
 

@@ -125,7 +125,7 @@ impl Dialogue<'_> {
 
     /// People paste the part of a session that puzzles them, often without the stop before it.
     fn assume_device(&mut self) {
-        self.session.facts.entry(Fact::Device).or_insert(true);
+        self.set(Fact::Device, self.session.holds(Fact::Device).unwrap_or(true));
     }
 
     /// A frame's line and then a line of source is how the debugger shows the frame that it selects.
@@ -196,7 +196,8 @@ impl Dialogue<'_> {
             match event {
                 Event::Banner => {
                     (self.debugger, self.thread) = (version_in_banner(line), None);
-                    self.session.facts.retain(|fact, _| *fact == Fact::Optimised);
+                    let is_optimised = self.session.holds(Fact::Optimised);
+                    self.session = Circumstances::default().with(Fact::Optimised, is_optimised);
                     self.frames = super::Frames::default();
                     self.end_command();
                     self.assume_device();

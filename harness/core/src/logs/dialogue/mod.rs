@@ -140,7 +140,7 @@ impl<'a> Dialogue<'a> {
             Effect::Move(by) => self.frames.select(self.frames.level().saturating_add_signed(by)),
             Effect::Extrapolate(is_on) => self.set(Fact::Extrapolation, is_on),
             Effect::Break { names_a_thread, .. } => {
-                self.session.facts.remove(&Fact::StopMissed);
+                self.session.facts.remove(Fact::StopMissed);
                 if names_a_thread && self.thread.is_none() {
                     self.set(Fact::EarlyCondition, true);
                 }
