@@ -1,5 +1,9 @@
 //! Parses lines into records. Parsing never fails: a line that is no record is [`Record::Other`].
 
+use std::string::FromUtf8Error;
+
+use memchr::memchr2;
+
 use super::{Fields, Record, Stream, Value};
 
 /// How deep values may nest. Real records nest five deep at most.
@@ -153,11 +157,14 @@ impl Cursor<'_> {
         }
         let mut bytes = Vec::new();
         loop {
-            match self.next().ok_or(ParseError::UnclosedString)? {
-                b'"' => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
-                b'\\' => bytes.push(self.escape()?),
-                byte => bytes.push(byte),
+            let end = memchr2(b'"', b'\\', self.rest).ok_or(ParseError::UnclosedString)?;
+            bytes.extend_from_slice(&self.rest[..end]);
+            self.rest = &self.rest[end..];
+            if self.next() == Some(b'"') {
+                let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into();
+                return Ok(String::from_utf8(bytes).unwrap_or_else(lossy));
             }
+            bytes.push(self.escape()?);
         }
     }
 

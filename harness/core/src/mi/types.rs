@@ -8,23 +8,24 @@ use crate::model::{Storage, ValueKind};
 pub fn kind(resolved: &str) -> Option<ValueKind> {
     let outline = outline(resolved);
     let words = outline.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '@');
-    let has = |names: &str| words.clone().any(|word| names.split(' ').any(|name| name == word));
+    let words: Vec<_> = words.collect();
+    let has = |names: &[&str]| words.iter().any(|word| names.contains(word));
     let stars = outline.matches('*').count();
     Some(match () {
         () if outline.contains('&') => ValueKind::Reference,
         () if outline.contains('[') && !outline.contains("(*") => ValueKind::Array,
-        () if stars == 1 && has("char") && !outline.contains('[') => ValueKind::Text,
+        () if stars == 1 && has(&["char"]) && !outline.contains('[') => ValueKind::Text,
         () if stars > 0 => ValueKind::Pointer,
-        () if has("__half __nv_bfloat16 half _Float16") => ValueKind::Half,
-        () if has("enum") => ValueKind::Enum,
-        () if has("struct class union") => ValueKind::Struct,
-        () if has("bool") => ValueKind::Bool,
-        () if has("char int8_t uint8_t") => ValueKind::Int8,
-        () if has("short int16_t uint16_t") => ValueKind::Int16,
-        () if has("double") => ValueKind::Double,
-        () if has("float") => ValueKind::Float,
-        () if has("long __int128 int64_t uint64_t size_t") => ValueKind::Int64,
-        () if has("int unsigned int32_t uint32_t") => ValueKind::Int32,
+        () if has(&["__half", "__nv_bfloat16", "half", "_Float16"]) => ValueKind::Half,
+        () if has(&["enum"]) => ValueKind::Enum,
+        () if has(&["struct", "class", "union"]) => ValueKind::Struct,
+        () if has(&["bool"]) => ValueKind::Bool,
+        () if has(&["char", "int8_t", "uint8_t"]) => ValueKind::Int8,
+        () if has(&["short", "int16_t", "uint16_t"]) => ValueKind::Int16,
+        () if has(&["double"]) => ValueKind::Double,
+        () if has(&["float"]) => ValueKind::Float,
+        () if has(&["long", "__int128", "int64_t", "uint64_t", "size_t"]) => ValueKind::Int64,
+        () if has(&["int", "unsigned", "int32_t", "uint32_t"]) => ValueKind::Int32,
         () => return None,
     })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::command::{Command, Effect};
 use super::{Dialogue, Form, pattern, value};
@@ -59,8 +59,14 @@ const EVENTS: [(&str, Event); 23] = [
     ("Segmentation fault", Event::Crash),
 ];
 
-static EVENT_WORDS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| AhoCorasick::new(EVENTS.map(|(words, _)| words)).expect("constant words"));
+static EVENT_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    // Only a search for the leftmost match can use vector instructions.
+    let words = EVENTS.map(|(words, _)| words);
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(words)
+        .expect("constant words")
+});
 
 impl Dialogue<'_> {
     pub(super) fn read_console(&mut self, line: &[u8]) {

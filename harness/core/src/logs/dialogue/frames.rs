@@ -133,9 +133,7 @@ impl Frames {
     /// of the whole expression, in its natural format.
     pub fn describe(&mut self, level: usize, at: &mut Circumstances, shown: Option<&str>) {
         let expression = at.expression.as_deref().unwrap_or("unknown");
-        let start = pattern!(r"^(\**) *(\$?[A-Za-z_][A-Za-z0-9_]*) *(->|\.[A-Za-z0-9_]+->|.?)");
-        let Some(start) = start.captures(expression) else { return };
-        let (_, [stars, name, next]) = start.extract();
+        let Some([stars, name, next]) = start_of(expression) else { return };
         let is_plain = stars.is_empty() && next.is_empty();
         let shown = shown.filter(|_| is_plain);
         let mut variable = Variable {
@@ -170,4 +168,14 @@ impl Frames {
             at.facts.insert(Fact::Inherited, false);
         }
     }
+}
+
+/// The stars before the first name of `expression`, that name, and what comes next.
+fn start_of(expression: &str) -> Option<[&str; 3]> {
+    // Most expressions are one name, and a search for groups is slow.
+    if pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(expression) {
+        return Some(["", expression, ""]);
+    }
+    let start = pattern!(r"^(\**) *(\$?[A-Za-z_][A-Za-z0-9_]*) *(->|\.[A-Za-z0-9_]+->|.?)");
+    Some(start.captures(expression)?.extract().1)
 }
