@@ -5,7 +5,7 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::{memchr, memchr_iter, memrchr};
@@ -17,6 +17,8 @@ use super::messages::{self, CodeForm, Guard, Meaning, Message, Source};
 pub const CONTEXT: usize = 400;
 /// A phrase shorter than this could be the inside of a word: "tegra" is in "integration".
 const SHORT: usize = 12;
+/// A longer text is likely to be one window of a large log.
+const LONG_TEXT: usize = 1 << 16;
 /// How many bytes of a line are kept as evidence.
 const QUOTE_LIMIT: usize = 320;
 
@@ -34,7 +36,9 @@ const NORMALIZED: [u8; 256] = {
 };
 
 struct Phrases {
-    automaton: AhoCorasick,
+    /// It is built many times faster than `for_long_texts`, and searches more slowly.
+    for_short_texts: OnceLock<AhoCorasick>,
+    for_long_texts: OnceLock<AhoCorasick>,
     /// One for each pattern.
     owners: Vec<Phrase>,
 }
@@ -58,10 +62,21 @@ impl Phrases {
         let named = CudaError::all().iter().flat_map(|error| {
             error.texts.iter().map(move |text| Phrase { text, message, named_error: Some(error) })
         });
-        let owners: Vec<_> = listed.chain(named).collect();
-        let patterns = owners.iter().map(|phrase| Normalized::of(phrase.text.as_bytes()).bytes);
-        let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(patterns);
-        Self { automaton: automaton.expect("the phrases are few and constant"), owners }
+        let owners = listed.chain(named).collect();
+        Self { for_short_texts: OnceLock::new(), for_long_texts: OnceLock::new(), owners }
+    }
+
+    fn automaton(&self, text_length: usize) -> &AhoCorasick {
+        let (automaton, kind) = if text_length > LONG_TEXT || self.for_long_texts.get().is_some() {
+            (&self.for_long_texts, AhoCorasickKind::DFA)
+        } else {
+            (&self.for_short_texts, AhoCorasickKind::ContiguousNFA)
+        };
+        automaton.get_or_init(|| {
+            let patterns = self.owners.iter().map(|it| Normalized::of(it.text.as_bytes()).bytes);
+            let built = AhoCorasick::builder().kind(Some(kind)).build(patterns);
+            built.expect("the phrases are few and constant")
+        })
     }
 }
 
@@ -97,7 +112,7 @@ impl<'a> Normalized<'a> {
     /// As [`Self::hits`], but the caller must still ask each whether it [`Hit::is_whole`].
     pub fn candidates(&self, source: Source) -> impl Iterator<Item = Hit<'_>> {
         let phrases: &Phrases = if source == Source::Live { &LIVE_PHRASES } else { &LOG_PHRASES };
-        phrases.automaton.find_overlapping_iter(&self.bytes).map(|found| {
+        phrases.automaton(self.text.len()).find_overlapping_iter(&self.bytes).map(|found| {
             let phrase = &phrases.owners[found.pattern().as_usize()];
             let (message, range) = (phrase.message, found.range());
             Hit { message, phrase, within: self, range, line: OnceCell::new() }
