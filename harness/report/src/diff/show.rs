@@ -99,11 +99,12 @@ impl fmt::Display for Diff<'_> {
         if let [only] = stacks[..] {
             f.write_str(&wrap("Stack: ", &only.to_string()))?;
         }
+        let axes = varying_axes(&stacks);
         for entries in self.entries.chunk_by(|a, b| a.change == b.change) {
             let groups = entries.iter().into_group_map_by(|it| (&it.what, &it.snapshot_diff));
             let groups = groups.into_iter().sorted_by_key(|(key, all)| (Reverse(all.len()), *key));
             let title = entries[0].change.words().0;
-            f.write_str(&section(title, groups.map(|(_, entries)| group(&entries, &stacks))))?;
+            f.write_str(&section(title, groups.map(|(_, entries)| group(&entries, &axes))))?;
         }
         f.write_str(&section("What differs between the environments", self.environment_lines()))?;
         f.write_str(&section("Missing", self.undelivered.iter().map(|part| wrap("  ", part))))
@@ -126,15 +127,14 @@ impl Diff<'_> {
     }
 }
 
-/// Cells that changed alike. `stacks` are all those on which anything changed.
-fn group(entries: &[&Entry], stacks: &[&StackKey]) -> String {
+/// Cells that changed alike. `axes` tell apart the stacks on which anything changed.
+fn group(entries: &[&Entry], axes: &[&str]) -> String {
     let first = entries[0];
     let scenarios = text::some_of(entries.iter().map(|entry| entry.scenario).unique(), 6);
     let mut out = wrap("  ", &format!("{}: {scenarios}", first.what));
-    if stacks.len() > 1 {
+    if !axes.is_empty() {
         let own = entries.iter().map(|entry| entry.stack).unique();
-        out +=
-            &wrap("    on    ", &text::some_of(own.map(|it| distinct_labels(it, stacks)), STACKS));
+        out += &wrap("    on    ", &text::some_of(own.map(|it| labels_on(axes, it)), STACKS));
     }
     let dates = entries.iter().filter_map(|entry| entry.reused).sorted().dedup().collect_vec();
     if !dates.is_empty() {
@@ -146,11 +146,15 @@ fn group(entries: &[&Entry], stacks: &[&StackKey]) -> String {
     out + &first.snapshot_diff.as_deref().map(diff_lines).unwrap_or_default()
 }
 
-/// The labels of `stack` that not all of `stacks` have.
-fn distinct_labels(stack: &StackKey, stacks: &[&StackKey]) -> String {
-    let labels = stack.labels().into_iter().enumerate();
-    let distinct = labels.filter(|(at, label)| stacks.iter().any(|it| it.labels()[*at] != *label));
-    distinct.map(|(_, (axis, label))| format!("{axis}={label}")).join(" ")
+/// The axes on which not all of `stacks` have the same label.
+fn varying_axes<'a>(stacks: &[&'a StackKey]) -> Vec<&'a str> {
+    let labels = stacks.iter().flat_map(|stack| stack.labels()).unique();
+    labels.map(|(axis, _)| axis).duplicates().collect()
+}
+
+fn labels_on(axes: &[&str], stack: &StackKey) -> String {
+    let labels = stack.labels().into_iter().filter(|(axis, _)| axes.contains(axis));
+    labels.map(|(axis, label)| format!("{axis}={label}")).join(" ")
 }
 
 fn changes<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Change<'a>> {

@@ -67,8 +67,12 @@ impl<'a> Comparison<'a> {
         let tried = tried.collect_vec();
         let showing = tried.iter().filter(|it| it.showing == Showing::Shows).map(|it| it.cell);
         let bad = [cell].into_iter().chain(showing).collect_vec();
-        let pairs = bad.iter().cartesian_product(&tried).filter_map(|(bad, other)| {
-            Some(Pair { part: only_difference(bad, other.cell)?, bad, other: *other })
+        // Only stacks that agree on their other labels can form a pair.
+        let alike = tried.iter().copied().into_group_map_by(|it| rest(it.cell));
+        let pairs = bad.iter().flat_map(|&bad| {
+            alike.get(&rest(bad)).into_iter().flatten().filter_map(move |&other| {
+                Some(Pair { part: only_difference(bad, other.cell)?, bad, other })
+            })
         });
         let ranked = pairs.sorted_by_cached_key(|pair| {
             // The same program under another debugger clears the debugger, or else convicts it.
@@ -182,7 +186,7 @@ fn rest(cell: &Cell) -> StackKey {
 
 fn only_difference(one: &Cell, other: &Cell) -> Option<Part> {
     let differing = PARTS.into_iter().filter(|part| build(*part, one) != build(*part, other));
-    differing.exactly_one().ok().filter(|_| rest(one) == rest(other))
+    differing.exactly_one().ok()
 }
 
 /// How many releases differ, and then how far each is by its first two numbers.
