@@ -33,6 +33,21 @@ pub fn of_value(value: &impl Serialize) -> String {
     of_bytes(serde_json::to_vec(value).expect("keys are plain data"))
 }
 
+/// A text whose digest is wanted again and again while it grows.
+#[derive(Clone, Default)]
+pub struct Growing(Sha256);
+
+impl Growing {
+    pub fn push(&mut self, text: &str) {
+        self.0.update(text);
+    }
+
+    /// The digest of the text so far with `end` after it.
+    pub fn ended_by(&self, end: &str) -> String {
+        hex::encode(self.0.clone().chain_update(end).finalize())
+    }
+}
+
 /// The start of a digest, which is long enough for a message or a file name.
 pub fn short(digest: &str) -> &str {
     digest.get(..12).unwrap_or(digest)

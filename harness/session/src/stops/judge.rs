@@ -126,7 +126,8 @@ impl StoredSession {
         let is_stored = |stop: &PlannedStop| set.has_stop(scenario, &stop.key);
         // A stop that was never saved only leaves its checks to a live program. It is another
         // matter if the set has a stop in its place that the scenario no longer reaches.
-        let is_left_over = |key: &str| planned.iter().all(|stop| stop.key != key);
+        let reached: BTreeSet<_> = planned.iter().map(|stop| stop.key.as_str()).collect();
+        let is_left_over = |key: &str| !reached.contains(key);
         if planned.is_empty() {
             Err(NotStored::NeedsLiveProgram)
         } else if !planned.iter().all(is_stored) && set.keys_of(scenario).any(is_left_over) {

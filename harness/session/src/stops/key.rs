@@ -22,13 +22,41 @@ pub struct StopKeys {
 impl StopKeys {
     pub fn new(scenario: &Scenario) -> Result<Self> {
         let start = json!([scenario.args, scenario.env, scenario.setup]);
-        Ok(Self { program: short_digest(&program(&scenario.target)?), start })
+        let program = digest::of_value(&program(&scenario.target)?);
+        Ok(Self { program: digest::short(&program).to_owned(), start })
     }
 
-    /// `route` holds the steps that lead to the stop.
-    pub fn of_route(&self, route: &[&Action]) -> String {
-        let route = route.iter().map(|action| command(action)).collect_vec();
-        format!("{}-{}", self.program, short_digest(&json!([self.start, route])))
+    /// The route of a program that has yet to start.
+    pub fn route(&self) -> Route<'_> {
+        let mut json = digest::Growing::default();
+        json.push(&format!("[{},[", self.start));
+        Route { program: &self.program, actions: Vec::new(), json }
+    }
+}
+
+/// The steps that have shaped the program's way to a stop.
+pub struct Route<'a> {
+    program: &'a str,
+    actions: Vec<&'a Action>,
+    /// The JSON `[start,[command,...]]` without its closing brackets. It is hashed as it grows,
+    /// since a scenario may have thousands of stops.
+    json: digest::Growing,
+}
+
+impl<'a> Route<'a> {
+    pub fn push(&mut self, action: &'a Action) {
+        let comma = if self.actions.is_empty() { "" } else { "," };
+        self.json.push(&format!("{comma}{}", command(action)));
+        self.actions.push(action);
+    }
+
+    pub fn actions(&self) -> &[&'a Action] {
+        &self.actions
+    }
+
+    /// The key of the stop at which the route ends.
+    pub fn key(&self) -> String {
+        format!("{}-{}", self.program, digest::short(&self.json.ended_by("]]")))
     }
 }
 
@@ -54,10 +82,6 @@ fn program(target: &Target) -> Result<Value> {
 
 pub fn program_part(key: &str) -> Option<&str> {
     key.split('-').next()
-}
-
-fn short_digest(value: &Value) -> String {
-    digest::short(&digest::of_value(value)).to_owned()
 }
 
 /// What `action` does, without what it expects.

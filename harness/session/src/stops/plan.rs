@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::key::StopKeys;
+use super::key::{Route, StopKeys};
 use super::role::{self, Role};
 use crate::scenario::{Action, Proof, Resume, Side, Step};
 
@@ -45,9 +45,9 @@ impl PlannedStop {
 /// `steps` are those of a scenario that hold for one stack's releases. There are no stops unless
 /// one of them proves device code, since a pass would then prove nothing.
 pub fn planned_stops(keys: &StopKeys, steps: &[Step]) -> Vec<PlannedStop> {
-    let mut walk = Walk::default();
+    let (mut walk, mut route) = (Walk::default(), keys.route());
     for (index, step) in steps.iter().enumerate() {
-        walk.take(keys, index, step);
+        walk.take(&mut route, index, step);
     }
     if !walk.stops.iter().any(|stop| stop.proves_device_code(steps)) {
         return Vec::new();
@@ -69,8 +69,6 @@ struct Walk<'a> {
     stops: Vec<PlannedStop>,
     /// Whether the program is still as it was at the last of `stops`.
     is_at_stop: bool,
-    /// The steps that have shaped the program's way.
-    route: Vec<&'a Action>,
     /// The moves at this stop. They join the route only if a later step starts from them.
     focus: Option<&'a Action>,
     frames: Vec<&'a Action>,
@@ -84,7 +82,7 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn take(&mut self, keys: &StopKeys, index: usize, step: &'a Step) {
+    fn take(&mut self, route: &mut Route<'a>, index: usize, step: &'a Step) {
         let action = &step.action;
         match role::of(step) {
             Role::Read => self.judge(index, step),
@@ -108,18 +106,18 @@ impl<'a> Walk<'a> {
                 self.judge_or_leave(index, step);
                 self.settings.push(index);
             }
-            Role::Control => self.route.push(action),
+            Role::Control => route.push(action),
             Role::Run => {
                 let starts_anew = matches!(action, Action::Resume(Resume::Run) | Action::Launch);
                 self.rests_on_debugger &= !starts_anew;
                 self.frames.clear();
                 self.focus.take_if(|_| starts_anew);
-                self.leave(keys, index, step);
+                self.leave(route, index, step);
             }
             Role::Step | Role::Change => {
                 self.rests_on_debugger = true;
                 self.variables.extend(convenience_variables(action));
-                self.leave(keys, index, step);
+                self.leave(route, index, step);
             }
         }
     }
@@ -146,18 +144,17 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes a step after which the program is no longer as it was, and perhaps at a new stop.
-    fn leave(&mut self, keys: &StopKeys, index: usize, step: &'a Step) {
-        self.route.extend(self.focus.take());
-        self.route.append(&mut self.frames);
-        self.route.push(&step.action);
+    fn leave(&mut self, route: &mut Route<'a>, index: usize, step: &'a Step) {
+        let moves = self.focus.take().into_iter().chain(self.frames.drain(..));
+        moves.chain([&step.action]).for_each(|action| route.push(action));
         self.has_lost_objects |= self.has_objects;
         let side = step.stops.as_ref().and_then(|stop| stop.side);
         self.is_at_stop = side == Some(Side::Device) && !step.needs_live_program;
         if self.is_at_stop {
             self.stops.push(PlannedStop {
-                key: keys.of_route(&self.route),
+                key: route.key(),
                 arrival: index,
-                writer: self.writer(step),
+                writer: Self::writer(route, step),
                 rests_on_debugger: self.rests_on_debugger,
                 settings: self.settings.clone(),
                 steps: Vec::new(),
@@ -165,10 +162,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn writer(&self, arrival: &Step) -> CoreWriter {
+    fn writer(route: &Route, arrival: &Step) -> CoreWriter {
         let signal = arrival.stops.as_ref().and_then(|stop| stop.signal.as_deref());
         let is_fault = signal.is_some_and(|signal| signal.starts_with("CUDA_EXCEPTION_"));
-        match &self.route[..] {
+        match route.actions() {
             [.., Action::OpenCore(file)] => CoreWriter::Scenario(file.clone()),
             [Action::Resume(Resume::Run)] if is_fault => CoreWriter::Driver,
             _ => CoreWriter::Debugger,
