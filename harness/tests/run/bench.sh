@@ -13,9 +13,10 @@ cd "$work"
 export CUDA_VISIBLE_DEVICES='' TIMEFORMAT='%U %S'
 
 mkdir own
-echo '__global__ void k(int i) {}' >own/k.cu
+# A prebuilt program needs no toolkit. A kernel would be compiled, even with no GPU.
+cp /bin/true own/app
 for number in $(seq 10); do
-  echo "kernel = 'k.cu'
+  echo "program = 'app'
 tags = ['own']
 steps = [{ break = 'k' }, { run = true, stops = { on = 'device' } }, { print = 'i', is = 1 }]" >"own/s$number.toml"
 done
