@@ -61,8 +61,9 @@ impl Releases {
 /// The series of `part`, or the branches of the driver, that the list names, the oldest first.
 pub(super) fn tried<'a>(defects: impl IntoIterator<Item = &'a Defect>, part: Part) -> Vec<Version> {
     let depth = if part == Part::Driver { 1 } else { 2 };
-    let series = |listed: &Version| listed.parts().iter().take(depth).join(".").parse().ok();
+    let series = |listed: &'a Version| &listed.parts()[..depth.min(listed.parts().len())];
     let own = defects.into_iter().filter(|defect| defect.part == part);
     let listed = own.flat_map(|defect| defect.wrong.iter().chain(&defect.right));
-    listed.filter_map(series).sorted().dedup().collect()
+    let distinct = listed.map(series).sorted().dedup();
+    distinct.filter_map(|parts| parts.iter().join(".").parse().ok()).collect()
 }

@@ -18,13 +18,14 @@ pub fn of(list: &[Defect], suspects: &[Suspect]) -> Vec<String> {
         Evidence::Refused => (it.evidence, String::new(), it.lines[0].number),
         _ => (it.evidence, known_defect(list, it), 0),
     };
-    let groups = suspects
+    let keyed = suspects.iter().map(|it| (key(it), it)).collect_vec();
+    let groups = keyed
         .iter()
-        .map(key)
+        .map(|(key, _)| key)
         .unique()
         .sorted_by_key(|(evidence, ..)| *evidence == Evidence::Refused);
     let note = |wanted| {
-        let group = suspects.iter().filter(|it| key(it) == wanted).collect_vec();
+        let group = keyed.iter().filter(|(key, _)| key == wanted).map(|(_, it)| *it).collect_vec();
         let (lead, items) = match group[0].evidence {
             Evidence::Shown => shown(list, &group),
             Evidence::Doubtful => doubtful(list, &group),
