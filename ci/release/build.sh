@@ -16,7 +16,7 @@ case $arch in
 esac
 root=$(realpath "$(dirname "$0")/../..")
 out=$(realpath -m "${2:-$root/target/dist}")
-work=${CARGO_TARGET_DIR:-$root/target}/portable
+work=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}/portable")
 oldest_rust=$(grep -oP '^rust-version = "\K[^"]+' "$root/Cargo.toml")
 prefix=$work/compilers-$arch-$oldest_rust
 target=$arch-unknown-linux-gnu
@@ -31,13 +31,15 @@ if [[ ! -x $prefix/bin/maturin ]]; then
   micromamba create "${options[@]}" --dry-run "$library>=$oldest_rust" &>/dev/null || library='rust-src'
   micromamba create "${options[@]}" "$library>=$oldest_rust"
   rust=$(basename "$prefix/conda-meta/$library"-*.json | grep -oP "^$library-\K[^-]+")
-  micromamba install "${options[@]}" "rust=$rust" "$library=$rust" maturin patchelf wheel \
+  micromamba install "${options[@]}" "rust=$rust" "$library=$rust" maturin patchelf pyyaml wheel \
     "gcc_impl_$platform" "sysroot_$platform=$GLIBC" "sysroot_linux-64=$GLIBC"
 fi
 
 wheels=$work/wheels-$arch
 rm -rf "$wheels"
-build=(maturin build --release --target "$target" --target-dir "$work" --out "$wheels"
+# Each architecture has a target folder of its own. Their build scripts are linked differently, so in
+# one folder each build would make the other's stale.
+build=(maturin build --release --target "$target" --target-dir "$work/$arch" --out "$wheels"
   --compatibility manylinux2014 --auditwheel check)
 if [[ ! -d $prefix/lib/rustlib/$target ]]; then
   echo "note: the channel has no rust-std-$target >= $oldest_rust, so it is built from source" >&2
