@@ -19,7 +19,7 @@ jobs:
       - run: rustup update stable
       - name: The tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid | sed 's/.*[#@]//')"
-      - run: ci/release/check.sh crate git pip
+      - run: ci/release/check.sh checkout pip git crate
 
   build:
     strategy:
