@@ -44,6 +44,10 @@ build=(maturin build --release --target "$target" --target-dir "$work/$arch" --o
 if [[ ! -d $prefix/lib/rustlib/$target ]]; then
   echo "note: the channel has no rust-std-$target >= $oldest_rust, so it is built from source" >&2
   build=(RUSTC_BOOTSTRAP=1 "${build[@]}" -Z build-std)
+  # The release profile leaves dependencies unoptimised, and cargo counts these among them.
+  for crate in alloc compiler_builtins core hashbrown std; do
+    build+=(--config "profile.release.package.$crate.opt-level=3")
+  done
 fi
 
 cd "$root"
