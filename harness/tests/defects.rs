@@ -119,7 +119,7 @@ fn a_release_is_a_version() {
 
 #[test]
 fn a_runs_table_has_a_column_for_each_release_that_it_tried() {
-    let run = concat!(env!("CARGO_MANIFEST_DIR"), "/results/defects");
+    let run = concat!(env!("CARGO_MANIFEST_DIR"), "/results/reference");
     let table = Project::new().warpcheck(&["report", run, "--format", "defects"]).exits(0).stdout;
     let row = table.lines().find(|row| row.starts_with("| referenced-local-has-no-symbol"));
     assert!(table.contains("| 13.2.51 | 13.3.73 | 13.4.92 | 13.5.79 |"), "{table}");

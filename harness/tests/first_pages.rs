@@ -67,7 +67,7 @@ fn the_readmes_table_gives_commands_that_exist() {
 #[test]
 fn the_readmes_wrong_value_is_one_that_a_gpu_gave() {
     let value = blocks(README, "text\n").next().unwrap().trim().rsplit(' ').next().unwrap();
-    let run = fs_err::read_to_string(checkout("results/defects/run.json")).unwrap();
+    let run = fs_err::read_to_string(checkout("results/reference/run.json")).unwrap();
     assert!(run.contains(&format!(r#""expected":"real = 5.25","seen":"real = {value}""#)));
 }
 

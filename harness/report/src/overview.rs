@@ -21,8 +21,8 @@ use super::{defects, news};
 const LINES: usize = 30;
 /// The shared labels, the table's head and legend, the footer, and two blank lines.
 const FRAME_LINES: usize = 7;
-/// A remark is cut to about three lines.
-const REMARK_COLUMNS: usize = 220;
+/// A remark is cut to about four lines.
+const REMARK_COLUMNS: usize = 290;
 /// How many stacks get a row for each turn that the other lists get.
 const ROWS_PER_TURN: usize = 6;
 /// The news and the stacks that cannot debug have their turn before the table.
@@ -75,7 +75,9 @@ impl Overview {
         let room = (LINES - FRAME_LINES).saturating_sub(head.lines().count());
         let (row_count, left_out) = fit(&mut lists, wanted_rows, room);
 
-        let shown = stacks.iter().sorted_by_key(|it| Reverse((it.is_red, it.at))).take(row_count);
+        // A stack that was given few scenarios says least.
+        let worth = |it: &&Stack| Reverse((it.is_red, !it.has_few_scenarios(summary), it.at));
+        let shown = stacks.iter().sorted_by_key(worth).take(row_count);
         let shown = shown.sorted_by_key(|it| it.at).collect_vec();
         let has_defects = exit != Exit::Found && shown.iter().any(|it| !it.defects.is_empty());
         let left_out = [(wanted_rows - row_count, "stack"), (left_out, "remark")];
@@ -127,6 +129,10 @@ impl<'a> Stack<'a> {
         Self { at, row, is_red: cells().any(is_unexpected), defects }
     }
 
+    fn has_few_scenarios(&self, summary: &Summary) -> bool {
+        self.row.slots.len() * 2 < summary.matrix.scenarios.len()
+    }
+
     fn with_severity(&self, severity: Severity) -> usize {
         self.defects.iter().filter(|defect| defect.severity == severity).count()
     }
@@ -150,17 +156,38 @@ fn table(summary: &Summary, stacks: &[&Stack], has_defects: bool) -> Vec<Vec<Str
     }
     column("passes", &|it| it.row.passes());
     if has_defects {
-        // That a stack showed no defect says little if it was given few of the scenarios.
+        // A stack that was given few of the scenarios has more defects than it could show.
         let seen = |stack: &Stack, defects: usize| match defects {
-            0 if stack.row.slots.len() * 2 < summary.matrix.scenarios.len() => "?".into(),
-            _ => defects.to_string(),
+            _ if !stack.has_few_scenarios(summary) => defects.to_string(),
+            0 => "?".into(),
+            _ => format!("{defects}+"),
         };
         column("defects", &|it| seen(it, it.defects.len()));
         column("wrong", &|it| seen(it, it.with_severity(Severity::Wrong)));
         column("lost", &|it| seen(it, it.with_severity(Severity::Lost)));
     }
+    shorten_paths(&mut table, stacks);
     drop_spare_axes(&mut table, &summary.matrix.axes);
     table
+}
+
+/// A label that is a path would have every release in its column cut. So in a table that is too wide,
+/// the release stands for it, unless two stacks would then look alike.
+fn shorten_paths(table: &mut [Vec<String>], stacks: &[&Stack]) {
+    let mut shortened = table.to_vec();
+    let axes = stacks[0].row.labels.len();
+    for (row, stack) in shortened[1..].iter_mut().zip(stacks) {
+        for (text, label) in row[1..].iter_mut().zip(&stack.row.labels) {
+            let is_path = label.text.starts_with(['.', '/', '~']);
+            if let Some(version) = label.version.as_ref().filter(|_| is_path) {
+                *text = format!("{version} (path)");
+            }
+        }
+    }
+    let is_clear = shortened.iter().map(|row| &row[1..=axes]).all_unique();
+    if is_clear && !Table::new(table).fits_terminal() {
+        table.clone_from_slice(&shortened);
+    }
 }
 
 /// Where so many axes vary that every column would be cut, drops those that are no tool's, and that

@@ -1,5 +1,5 @@
 //! The bug reports in `results/reports`, held to the rules that let a vendor take them as filed.
-//! With `UPDATE_REPORTS=1`, warpcheck first writes them again from the run in `results/defects`.
+//! With `UPDATE_REPORTS=1`, warpcheck first writes them again from the run in `results/reference`.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::doctor::machine::compiler;
 
 const FOLDER: &str = "results/reports";
 
-static RUN: LazyLock<Run> = LazyLock::new(|| Run::load(&checkout("results/defects")).unwrap());
+static RUN: LazyLock<Run> = LazyLock::new(|| Run::load(&checkout("results/reference")).unwrap());
 
 /// Each stored report, with its defect.
 static REPORTS: LazyLock<Vec<(&Defect, String)>> = LazyLock::new(|| {
@@ -48,11 +48,23 @@ fn stored_files() -> BTreeSet<camino::Utf8PathBuf> {
     checkout(FOLDER).read_dir_utf8().unwrap().map(|entry| entry.unwrap().into_path()).collect()
 }
 
+/// The reference run is live, so it cannot show such a defect.
+fn is_of_core_dump(defect: &Defect) -> bool {
+    defect.shown_by.iter().all(|symptom| symptom.stored)
+}
+
 fn write_again(wanted: &[&Defect]) {
-    let run = checkout("results/defects");
     let report = |defect: &&Defect| {
+        let (project, mut run) = (Project::new(), checkout("results/reference"));
+        if is_of_core_dump(defect) {
+            let stacks =
+                "run --driver=stored --toolkit=13.2 --toolkit=13.5 --debugger=13.2 --out=out";
+            let scenario = ["--scenario", &defect.shown_by[0].scenario];
+            project.warpcheck(&stacks.split(' ').chain(scenario).collect_vec()).exits(0);
+            run = "out".into();
+        }
         let command = ["report", run.as_str(), "--format", "issue", "--cell", &defect.id];
-        (path(defect), Project::new().warpcheck(&command).exits(0).stdout)
+        (path(defect), project.warpcheck(&command).exits(0).stdout)
     };
     let reports = wanted.iter().map(report).collect_vec();
     assert!(!reports.is_empty(), "no defect has the severity `wrong`");
@@ -86,8 +98,8 @@ fn each_is_short_and_has_what_a_vendor_asks_for() {
         for needed in ["\nexpected: ", "\nseen:     ", "System: NVIDIA", "Builds: "] {
             assert!(report.contains(needed), "no `{needed}` in {report}");
         }
-        let is_of_core_dump = defect.shown_by.iter().all(|symptom| symptom.stored);
-        let needed = if is_of_core_dump { "\ntarget cudacore " } else { "host compiler g++" };
+        let needed =
+            if is_of_core_dump(defect) { "\ntarget cudacore " } else { "host compiler g++" };
         assert!(report.contains(needed), "no `{needed}` in {report}");
         let program = block(report, "cuda");
         let launches = program.matches("<<<").count() + program.matches("cudaLaunchKernel").count();

@@ -12,7 +12,7 @@ fn of_reference(arguments: &str) -> Ran {
         .warpcheck(&Vec::from_iter(["diff", run.as_str()].into_iter().chain(arguments.split(' '))))
 }
 
-const UPGRADE: &str = "--from debugger=12.9 --to debugger=13.2 --to driver=host";
+const UPGRADE: &str = "--from debugger=12.9 --from toolkit=12.4 --to debugger=toolkit --to toolkit=13.2 --to driver=host";
 
 #[test]
 fn a_real_upgrade_is_told_in_a_few_lines_with_wrong_answers_first() {
@@ -30,9 +30,9 @@ fn a_real_upgrade_is_told_in_a_few_lines_with_wrong_answers_first() {
 
 #[rstest]
 #[case("--from debugger=12.9 --to debugger=13.2", "stacks, and must select one")]
-#[case("--from debugger=12.9 --to debugger=13.2", "--to driver=compat:590")]
+#[case("--from debugger=13.1 --to debugger=13.2", "--to driver=compat:590")]
 #[case("--from debugger=11.8 --to debugger=12.9", "--from debugger=11.8 selects no stack")]
-#[case("--from debugger=12.9 --to debugger=12.9.79", "the same stack")]
+#[case("--from debugger=13.1 --to debugger=13.1.115", "the same stack")]
 #[case("--from debuger=12.9 --to debugger=13.1", "did you mean `debugger`?")]
 #[case("--from debugger=12.9", "--to")]
 #[case("other --from debugger=12.9 --to debugger=13.1", "cannot be used with")]

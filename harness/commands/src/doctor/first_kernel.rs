@@ -198,9 +198,55 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
+    use warpcheck_core::mi::console;
     use warpcheck_session::scenario::SourceLine;
+    use warpcheck_session::session::replay::Replay;
+    use warpcheck_session::session::{Launch, Limits, converse};
 
     use super::*;
+
+    /// What cuda-gdb 13.2 answers for a kernel with no parameter that begins with an inlined call.
+    /// Each of `variables` is the list at one stop.
+    fn session(variables: &[&str]) -> String {
+        let stop = r#"< *stopped,CudaFocus={device="0",sm="0",warp="0",lane="0",kernel="0",grid="1",blockIdx="(0,0,0)",threadIdx="(0,0,0)"},reason="end-stepping-range",frame={addr="0x10",func="rank",args=[],file="k.cu",line="7"}"#;
+        let (mut lines, mut token) = (vec!["< (gdb)".to_owned()], 0);
+        let mut ask = |command: &str, before: Option<&str>, result: &str| {
+            token += 1;
+            lines.push(format!("> {token}{command}"));
+            lines.extend(before.map(String::from));
+            lines.push(format!("< {token}^{result}"));
+            lines.extend((result == "running").then(|| stop.to_owned()));
+        };
+        ask(&console("set cuda break_on_launch application"), None, "done");
+        ask(&console("set environment CUDA_LAUNCH_BLOCKING=1"), None, "done");
+        for (index, list) in variables.iter().enumerate() {
+            ask(if index == 0 { "-exec-run" } else { "-exec-next" }, None, "running");
+            ask("-stack-list-variables --all-values", None, &format!("done,variables=[{list}]"));
+            if index == 0 {
+                ask(
+                    &console("info source"),
+                    Some(r#"< ~"Producer is lgenfe: EDG 6.7.\n""#),
+                    "done",
+                );
+            }
+        }
+        lines.iter().map(|line| format!("0.0 {line}\n")).collect()
+    }
+
+    #[test]
+    fn a_kernel_is_run_on_to_its_first_value() {
+        let mut wire = Replay::new(&session(&[
+            "",
+            r#"{name="block",value="{type = 0, <error reading variable>"},{name="own",value="<optimized out>"}"#,
+            r#"{name="block",value="{type = 0, <error reading variable>"},{name="own",value="0"}"#,
+        ]));
+        let talk = |debugger: &mut Debugger, seen: &mut Observation| {
+            reach(debugger, seen, (None, &[]), Duration::from_secs(1))
+        };
+        let (kernel, seen) =
+            converse(&mut wire, (&Launch::default(), Limits::default()), GOAL, talk).unwrap();
+        assert_eq!(kernel.map(|it| it.readable), Some(vec!["own".into()]), "{:?}", seen.ending);
+    }
 
     #[rstest]
     #[case::variables(true, true, None, None)]

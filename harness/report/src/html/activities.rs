@@ -6,7 +6,7 @@ use serde::Serialize;
 use warpcheck_session::scenario::SMOKE;
 
 /// Each row's tag and title, in the order in which they are shown.
-const TITLES: [(&str, &str); 21] = [
+const TITLES: [(&str, &str); 22] = [
     ("breakpoints", "Set breakpoints"),
     ("stepping", "Step through code"),
     ("values", "Read values"),
@@ -15,6 +15,7 @@ const TITLES: [(&str, &str); 21] = [
     ("faults", "Catch GPU faults"),
     ("cores", "Open core dumps"),
     ("attach", "Attach to a process"),
+    ("cpp", "Debug modern C++"),
     ("control", "Advance, run again"),
     ("state", "Switch threads, disassemble"),
     ("ways-in", "Interrupt, debug remotely"),
@@ -58,7 +59,9 @@ impl<'a> Activity<'a> {
                 && name.split('-').any(|word| words.contains(&word))
         });
         let tags = tags.iter().map(String::as_str).filter(|tag| *tag != SMOKE);
-        let tags = chain!(implied.map(|(.., tag)| *tag), tags, area);
+        // That a workaround passes says nothing for the activity that needs it.
+        let of_workaround = area.filter(|area| *area == "workarounds");
+        let tags = chain!(of_workaround, implied.map(|(.., tag)| *tag), tags, area);
         let listed = |tag| Self::listed().find(|activity| activity.id == tag);
         let unlisted = |tag| Self { rank: TITLES.len(), id: tag, title: tag };
         let other = Self { rank: TITLES.len() + 1, id: "", title: "Other scenarios" };
@@ -87,6 +90,7 @@ mod tests {
     #[case("read-locals", Some("state"), "state", "Read values")]
     #[case("core-backtrace", Some("cores"), "cores", "Open core dumps")]
     #[case("break-in-kernel", Some("breakpoints"), "smoke breakpoints", "Set breakpoints")]
+    #[case("workaround-refocus", Some("workarounds"), "stepping", "Use the workarounds")]
     #[case("sort-keys", Some("libraries"), "slow libraries", "libraries")]
     #[case("mine", None, "solver stepping", "Step through code")]
     #[case("my-caller", None, "smoke solver", "solver")]
@@ -107,5 +111,6 @@ mod tests {
         let rows = built_in.iter().map(|it| Activity::of(&it.name, it.area.as_deref(), &it.tags));
         let rows = rows.collect_vec();
         assert_eq!(Activity::main().find(|main| !rows.contains(main)), None);
+        assert_eq!(rows.iter().find(|row| row.title == row.id), None, "it needs a title");
     }
 }

@@ -18,7 +18,8 @@ pub struct Store {
     run: Run,
     /// Every planned cell, in the plan's order.
     planned: Vec<CellKey>,
-    cells: BTreeMap<CellKey, Cell>,
+    /// A cell is large, and a map leaves many of its places empty.
+    cells: BTreeMap<CellKey, Box<Cell>>,
     /// The results of the run that this one resumes, until their cells have been tested again or
     /// taken over.
     earlier: BTreeMap<CellKey, Cell>,
@@ -61,16 +62,20 @@ impl Store {
             self.earlier.remove(&cell.key());
         }
         let appended = Journal::append(&mut self.journal, &cell);
-        self.cells.insert(cell.key(), cell);
+        self.cells.insert(cell.key(), Box::new(cell));
         Ok(appended.and(written)?)
     }
 
     /// Takes the run out of the store, with its cells in the plan's order.
     pub fn take_run(&mut self) -> Run {
-        let result = |key: CellKey| self.cells.remove(&key).ok_or(Box::new(key));
-        let (cells, missing): (_, Vec<_>) =
-            take(&mut self.planned).into_iter().map(result).partition_result();
-        Run { cells, missing: missing.into_iter().map(|key| *key).collect(), ..take(&mut self.run) }
+        let mut run = Run { cells: Vec::with_capacity(self.cells.len()), ..take(&mut self.run) };
+        for key in take(&mut self.planned) {
+            match self.cells.remove(&key) {
+                Some(cell) => run.cells.push(*cell),
+                None => run.missing.push(key),
+            }
+        }
+        run
     }
 
     /// The transcripts of an unfinished run that this one replaces go only now, since `--reuse` may

@@ -80,6 +80,10 @@ pub fn apply(change: &Change) -> io::Result<()> {
     let make_parent = |path: &Utf8Path| path.parent().map_or(Ok(()), fs_err::create_dir_all);
     match change {
         Change::Write { path, text } => make_parent(path).and_then(|()| fs_err::write(path, text)),
+        // A cell is prepared twice if its debugger starts early, and again for each try.
+        Change::Link { path, target } if path.read_link_utf8().is_ok_and(|it| it == *target) => {
+            Ok(())
+        }
         Change::Link { path, target } => {
             make_parent(path).and_then(|()| fs_err::os::unix::fs::symlink(target, path))
         }
@@ -130,4 +134,23 @@ pub fn device_code(paths: &[Utf8PathBuf]) -> Result<DeviceCode, String> {
         ptx: architectures(true),
         has_debug_info: images.iter().any(|image| image.has_debug_info),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use warpcheck_core::support::files::Scratch;
+
+    use super::*;
+
+    #[test]
+    fn a_link_can_be_made_again_but_not_be_turned() {
+        let scratch = Scratch::new().unwrap();
+        let path = scratch.path.join("nvrtc/libnvrtc.so");
+        let link =
+            |target: &str| apply(&Change::Link { path: path.clone(), target: target.into() });
+        link("/one").unwrap();
+        link("/one").unwrap();
+        link("/other").unwrap_err();
+        assert_eq!(path.read_link_utf8().unwrap(), "/one");
+    }
 }

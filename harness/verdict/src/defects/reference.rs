@@ -1,4 +1,4 @@
-//! Holds the list against the run in `results/defects`, whose cells are judged again by it.
+//! Holds the list against the run in `results/reference`, whose cells are judged again by it.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use crate::verdict::{Comparisons, Expectations, finish};
 
 /// The cells of the stacks on which a kernel can be debugged.
 static LIVE: LazyLock<Vec<Cell>> = LazyLock::new(|| {
-    let mut run = Run::load(&warpcheck_testing::checkout("results/defects")).unwrap();
+    let mut run = Run::load(&warpcheck_testing::checkout("results/reference")).unwrap();
     let judge = |cell: Cell| Expectations::default().judge(cell.into_observed());
     run.cells = run.cells.into_iter().map(judge).collect();
     finish(&mut run, Comparisons::OfThisRun);
