@@ -13,7 +13,7 @@ fn a_first_scenario_is_found_with_no_edit() {
     let project = Project::new();
     project.warpcheck(&["init"]).exits(0);
     project.warpcheck(&["plan", "--tag=smoke"]).exits(0);
-    project.warpcheck(&["new-scenario", "mine"]).exits(0);
+    project.warpcheck(&["new-scenario", "mine"]).exits(0).says("warpcheck run --scenario mine");
     project.warpcheck(&["plan", "--scenario=mine"]).exits(0);
 }
 

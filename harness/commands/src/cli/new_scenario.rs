@@ -1,7 +1,8 @@
 //! `warpcheck new-scenario`.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use warpcheck_core::support::{Error, Exit, Result, files};
+use warpcheck_core::config::Config;
+use warpcheck_core::support::{Error, Exit, Result, files, shell_line};
 use warpcheck_session::scenario;
 
 /// Write an example scenario and its kernel, with a JSON Schema for your editor
@@ -41,12 +42,22 @@ pub fn main(Args { name, dir }: Args) -> Result<Exit> {
     files::check_replaceable(&schema_file, "the schema", has_same_title)?;
     files::replace(&schema_file, format!("{:#}\n", schema.as_value()))?;
     template.iter().try_for_each(|(path, text)| files::create(path, text))?;
-    super::print(format_args!(
-        "Wrote {} and {}. To run them:\n\n  warpcheck run --scenario-path {dir} --scenario {name}\n\n\
-         or put `scenario-paths = [{:?}]` at the top of warpcheck.toml.\n",
-        template[0].0,
-        template[1].0,
-        dir.as_str(),
-    ))?;
+    let command = if is_in_config(&dir) {
+        format!("warpcheck run --scenario {name}")
+    } else {
+        format!(
+            "{}\n\nor put `scenario-paths = [{:?}]` at the top of warpcheck.toml.",
+            shell_line(["warpcheck", "run", "--scenario-path", dir.as_str(), "--scenario", &name]),
+            dir.as_str(),
+        )
+    };
+    let [(scenario, _), (kernel, _)] = &template;
+    super::print(format_args!("Wrote {scenario} and {kernel}. To run them:\n\n  {command}\n"))?;
     Ok(Exit::Ok)
+}
+
+/// Whether a run in this folder finds the scenarios of `dir` by itself.
+fn is_in_config(dir: &Utf8Path) -> bool {
+    let (Ok(config), Ok(dir)) = (Config::load(None), dir.canonicalize()) else { return false };
+    config.scenario_paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == dir))
 }
