@@ -23,6 +23,12 @@ impl LazyRegex {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), compiled: Arc::default() }
     }
+
+    /// A [`Regex`] keeps what it learns in a search, for each thread, and a copy starts with none of
+    /// that. For hundreds of patterns that each meet a few answers, it would only fill memory.
+    pub fn for_one_search(&self) -> Regex {
+        Regex::clone(self)
+    }
 }
 
 impl From<Regex> for LazyRegex {

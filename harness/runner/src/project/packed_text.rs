@@ -63,7 +63,7 @@ pub fn scenario(scenario: &Scenario) -> Files {
     if !scenario.is_built_in() {
         say_what_is_taken(scenario);
     }
-    let mut files = scenario.files.clone();
+    let mut files = Files::clone(&scenario.files);
     files.document.name = redact::label(&files.document.name);
     files
 }

@@ -16,10 +16,10 @@ pub struct Store {
     folder: RunFolder,
     /// The run without its cells, which are in `cells` until it is saved.
     run: Run,
-    /// Every planned cell, in the plan's order.
-    planned: Vec<CellKey>,
-    /// A cell is large, and a map leaves many of its places empty.
-    cells: BTreeMap<CellKey, Box<Cell>>,
+    /// The place in `cells` of each planned cell.
+    places: BTreeMap<CellKey, usize>,
+    /// In the plan's order. Cells are large, so they lie from the start in the list that the run gets.
+    cells: Vec<Option<Cell>>,
     /// The results of the run that this one resumes, until their cells have been tested again or
     /// taken over.
     earlier: BTreeMap<CellKey, Cell>,
@@ -43,7 +43,9 @@ impl Store {
         let setup = serde_json::json!(setup);
         let journal = Journal::start(folder.path(), &setup, earlier.values())?;
         Run { missing: planned.clone(), ..run.clone() }.save(folder.path())?;
-        Ok(Self { folder, run, planned, cells: BTreeMap::new(), earlier, setup, journal })
+        let cells = planned.iter().map(|_| None).collect();
+        let places = planned.into_iter().zip(0..).collect();
+        Ok(Self { folder, run, places, cells, earlier, setup, journal })
     }
 
     pub fn earlier(&self) -> &BTreeMap<CellKey, Cell> {
@@ -62,20 +64,22 @@ impl Store {
             self.earlier.remove(&cell.key());
         }
         let appended = Journal::append(&mut self.journal, &cell);
-        self.cells.insert(cell.key(), Box::new(cell));
+        if let Some(&place) = self.places.get(&cell.key()) {
+            self.cells[place] = Some(cell);
+        }
         Ok(appended.and(written)?)
     }
 
     /// Takes the run out of the store, with its cells in the plan's order.
     pub fn take_run(&mut self) -> Run {
-        let mut run = Run { cells: Vec::with_capacity(self.cells.len()), ..take(&mut self.run) };
-        for key in take(&mut self.planned) {
-            match self.cells.remove(&key) {
-                Some(cell) => run.cells.push(*cell),
-                None => run.missing.push(key),
-            }
-        }
-        run
+        let empty = take(&mut self.places).into_iter().filter(|(_, at)| self.cells[*at].is_none());
+        let missing = empty.sorted_by_key(|(_, place)| *place).map(|(key, _)| key).collect();
+        #[expect(
+            clippy::filter_map_identity,
+            reason = "unlike `flatten`, it reuses the allocation"
+        )]
+        let cells = take(&mut self.cells).into_iter().filter_map(|cell| cell).collect();
+        Run { cells, missing, ..take(&mut self.run) }
     }
 
     /// The transcripts of an unfinished run that this one replaces go only now, since `--reuse` may

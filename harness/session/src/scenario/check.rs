@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use itertools::Itertools;
-use regex::Regex;
+use warpcheck_core::support::LazyRegex;
 
 use super::{Action, Coordinates, ExpectedReply, ExpectedReport, ExpectedStop, ExpectedValue};
 use super::{Frame, Step};
@@ -41,10 +41,10 @@ pub enum Expectation<'a> {
     Frame(&'a Frame),
     RowCount(usize),
     Row(&'a BTreeMap<String, String>),
-    Shows(&'a Regex),
-    Warns(&'a Regex),
-    Hides(&'a Regex),
-    Refused(&'a Regex),
+    Shows(&'a LazyRegex),
+    Warns(&'a LazyRegex),
+    Hides(&'a LazyRegex),
+    Refused(&'a LazyRegex),
     WellFormed,
     DeviceDebugInfo,
     Output(&'a str),
@@ -129,13 +129,13 @@ impl Step {
             all.extend(stop.returns.as_deref().map(Expectation::Returns));
         }
         let ExpectedReply { shows, warns, hides, refused, is_well_formed } = &self.reply;
-        all.extend(refused.as_deref().map(Expectation::Refused));
+        all.extend(refused.as_ref().map(Expectation::Refused));
         if all.is_empty() && !(self.is_plain_command() && shows.is_some()) {
             all.push(Expectation::Accepted);
         }
-        all.extend(shows.as_deref().map(Expectation::Shows));
-        all.extend(warns.as_deref().map(Expectation::Warns));
-        all.extend(hides.as_deref().map(Expectation::Hides));
+        all.extend(shows.as_ref().map(Expectation::Shows));
+        all.extend(warns.as_ref().map(Expectation::Warns));
+        all.extend(hides.as_ref().map(Expectation::Hides));
         all.extend(is_well_formed.then_some(Expectation::WellFormed));
         all.into_iter().chain(self.output.as_deref().map(Expectation::Output))
     }

@@ -41,7 +41,7 @@ pub struct Scenario {
     pub is_exclusive: bool,
     pub session: Arc<dyn SessionKind>,
     pub steps: Vec<Step>,
-    pub files: Files,
+    pub files: Arc<Files>,
 }
 
 /// The program that a scenario debugs.
@@ -93,7 +93,7 @@ impl Scenario {
             is_exclusive: false,
             session,
             steps: Vec::new(),
-            files: Files { document, sources },
+            files: Files { document, sources }.into(),
         }
     }
 

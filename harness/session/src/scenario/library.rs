@@ -48,15 +48,16 @@ impl Scenario {
         let source =
             |(name, text): (&String, &String)| Source { name: name.clone(), text: text.clone() };
         let marked = |_: &Utf8Path| Ok(files.sources.iter().map(source).collect_vec().into());
-        let scenario = Self::parse_with(files.document.clone(), &read, &marked, Scrutiny::Full)?;
         let is_unchanged = |(name, text): (&String, &String)| {
             built_in_source(name).is_ok_and(|built_in| built_in == *text)
         };
         let Document { name, text } = &files.document;
-        Ok(match embedded::scenarios().find(|file| file.name == name && file.text == text) {
-            Some(file) if files.sources.iter().all(is_unchanged) => scenario.in_area(file.area),
-            _ => scenario,
-        })
+        let same = embedded::scenarios().find(|file| file.name == name && file.text == text);
+        let parse = |scrutiny| Self::parse_with(files.document.clone(), &read, &marked, scrutiny);
+        match same.filter(|_| files.sources.iter().all(is_unchanged)) {
+            Some(file) => Ok(parse(Scrutiny::LeftToTests)?.in_area(file.area)),
+            None => parse(Scrutiny::Full),
+        }
     }
 
     /// An area is also a tag, so that `--tag` selects it.
@@ -139,7 +140,7 @@ mod tests {
             assert!(tags.contains(area.as_ref().unwrap()));
             assert_eq!(Scenario::from_files(&files).unwrap().area, area);
 
-            let (mut edited, mut with_other_source) = (files.clone(), files);
+            let (mut edited, mut with_other_source) = (Files::clone(&files), Files::clone(&files));
             edited.document.text += "\n# Edited.";
             with_other_source.sources.values_mut().for_each(|text| *text += "\n// Edited.");
             assert_eq!(Scenario::from_files(&edited).unwrap().area, None);

@@ -118,7 +118,7 @@ impl Scenario {
             unprivileged: file.unprivileged,
             is_exclusive: file.exclusive,
             session: Arc::new(Scripted),
-            files: Files { document, sources: texts },
+            files: Files { document, sources: texts }.into(),
             needs_gpu,
             target,
             env,

@@ -52,19 +52,22 @@ pub fn compare(expectation: Expectation, answer: &Answer) -> SessionResult<()> {
         }
         (Expectation::Row(expected), Answer::Rows(rows)) => row(expected, rows),
         (Expectation::Shows(pattern), Answer::Reply(reply)) => {
-            require(pattern.is_match(&reply.console), quoted(&reply.console))
+            require(pattern.for_one_search().is_match(&reply.console), quoted(&reply.console))
         }
         (Expectation::Warns(pattern), Answer::Reply(reply)) => {
-            require(pattern.is_match(&reply.warnings), quoted(&reply.warnings))
+            require(pattern.for_one_search().is_match(&reply.warnings), quoted(&reply.warnings))
         }
         (Expectation::Hides(pattern), Answer::Reply(reply)) => {
+            let pattern = pattern.for_one_search();
             let texts = [&reply.console, &reply.warnings].into_iter().chain(&reply.error);
             let found =
                 texts.filter_map(|text| pattern.find(text).map(|at| &text[at.start()..])).next();
             require(found.is_none(), quoted(found.unwrap_or_default()))
         }
         (Expectation::Refused(pattern), Answer::Reply(reply)) => match &reply.error {
-            Some(error) => require(pattern.is_match(error), format!("the error: {error}")),
+            Some(error) => {
+                require(pattern.for_one_search().is_match(error), format!("the error: {error}"))
+            }
             None => Err(Failure::mismatch(format!("no error, and {}", quoted(&reply.console)))),
         },
         (Expectation::WellFormed, Answer::Reply(reply)) => require(
@@ -165,6 +168,7 @@ mod tests {
     use regex::Regex;
     use rstest::rstest;
     use warpcheck_core::mi::{Reader, Record};
+    use warpcheck_core::support::LazyRegex;
 
     use super::*;
     use crate::scenario::{Coordinates, Side, SourceLine};
@@ -346,7 +350,7 @@ mod tests {
             ..Reply::default()
         };
         let result = |expectation| result(expectation, Answer::Reply(reply.clone().into()));
-        let [late, denied, absent] = ["late", "denied", "absent"].map(|it| Regex::new(it).unwrap());
+        let [late, denied, absent] = ["late", "denied", "absent"].map(LazyRegex::new);
         assert_eq!(result(Expectation::Shows(&late)), "Mismatch: `no registers`");
         assert_eq!(result(Expectation::Warns(&late)), "ok");
         assert_eq!(result(Expectation::Warns(&denied)), "Mismatch: `late`");

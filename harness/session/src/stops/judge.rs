@@ -12,7 +12,9 @@ use super::key::StopKeys;
 use super::plan::{CoreWriter, PlannedStop, planned_stops};
 use super::{SavedFocus, StopSet, StoredStop};
 use crate::agent::Wire;
-use crate::scenario::{self, Action, Check, Coordinates, ExpectedStop, Scenario, Source, Step};
+use crate::scenario::{
+    self, Action, Check, Coordinates, ExpectedStop, Files, Scenario, Source, Step,
+};
 use crate::session::{self, Ending, Launch, Limits, Observation, SessionKind, Suspects};
 
 /// The name of a stop's core in the debugger's working folder.
@@ -61,7 +63,7 @@ pub struct StoredSession {
     set: Arc<StopSet>,
     scenario: String,
     keys: StopKeys,
-    sources: Arc<[Source]>,
+    files: Arc<Files>,
 }
 
 /// A scenario's steps, as they are taken on stored stops.
@@ -87,15 +89,11 @@ pub enum NotStored {
 
 impl StoredSession {
     pub fn new(scenario: &Scenario, set: &Arc<StopSet>) -> Result<Arc<Self>> {
-        // The debugger finds a source in its working folder by the file's name alone.
-        let source = |(path, text): (&String, &String)| {
-            Some(Source { name: Utf8Path::new(path).file_name()?.to_owned(), text: text.clone() })
-        };
         Ok(Arc::new(Self {
             set: Arc::clone(set),
             scenario: scenario.name.clone(),
             keys: StopKeys::new(scenario)?,
-            sources: scenario.files.sources.iter().filter_map(source).collect(),
+            files: Arc::clone(&scenario.files),
         }))
     }
 
@@ -162,10 +160,15 @@ impl StoredSession {
             let check_ids = ids[index][..step.expectations().count()].to_vec();
             Step { check_ids, ..step }
         };
+        // The debugger finds a source in its working folder by the file's name alone.
+        let source = |(path, text): (&String, &String)| {
+            Some(Source { name: Utf8Path::new(path).file_name()?.to_owned(), text: text.clone() })
+        };
+        let sources: Arc<[Source]> = self.files.sources.iter().filter_map(source).collect();
         let mut steps = Vec::new();
         for stop in stops {
             let open = Action::OpenStop(OpenStop {
-                sources: Arc::clone(&self.sources),
+                sources: Arc::clone(&sources),
                 needs_new_debugger: !steps.is_empty(),
                 ..OpenStop::new(&self.set, &self.scenario, &stop.key)
             });

@@ -74,6 +74,14 @@ impl Seen {
             Self::BadAddress => BAD_ADDRESS.is_match(answer),
         }
     }
+
+    /// As [`Self::fits`], for a symptom, which meets too few answers to gain from a regex's cache.
+    pub fn fits_once(&self, answer: &str) -> bool {
+        match self {
+            Self::Matches(pattern) => pattern.anchored.for_one_search().is_match(answer),
+            _ => self.fits(answer),
+        }
+    }
 }
 
 impl Display for Seen {

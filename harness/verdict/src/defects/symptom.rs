@@ -46,7 +46,7 @@ impl Symptom {
         self.checks.contains(check)
             && self.outcome == if is_last { cell.outcome() } else { Outcome::Fail }
             && (has_cause || place != place_of_cause(cell))
-            && mismatch(cell, check).is_some_and(|it| self.seen.fits(answer(it)))
+            && mismatch(cell, check).is_some_and(|it| self.seen.fits_once(answer(it)))
     }
 }
 

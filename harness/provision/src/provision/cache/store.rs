@@ -85,6 +85,16 @@ struct Summary<T> {
     facts: T,
 }
 
+impl<T: DeserializeOwned> Summary<T> {
+    /// That of the entry in `place`, if its tree has these `stamps` and its record is the same.
+    fn still_true(place: &Utf8Path, stamps: Option<&str>) -> Option<Self> {
+        let summary: Self = checksummed::read(&place.join(SUMMARY))?;
+        let is_same = summary.stamps.as_deref()? == stamps?
+            && digest::of_file(place.join(RECORD)).ok()? == summary.record;
+        is_same.then_some(summary)
+    }
+}
+
 pub struct Cache {
     pub(super) root: Utf8PathBuf,
     /// The lease is taken at the first use, so that a command that only reads writes nothing.
@@ -111,11 +121,7 @@ impl Cache {
         let place = self.root.join(ENTRIES).join(name);
         let (root, record_file) = (place.join(TREE), place.join(RECORD));
         let mut stamps = manifest::digest_of_stamps(&root).ok();
-        if let Some(summary) = checksummed::read::<Summary<T>>(&place.join(SUMMARY))
-            && stamps.is_some()
-            && summary.stamps == stamps
-            && digest::of_file(&record_file).is_ok_and(|record| record == summary.record)
-        {
+        if let Some(summary) = Summary::<T>::still_true(&place, stamps.as_deref()) {
             // The record's modification time says when the entry was last used.
             let record = std::fs::File::open(&record_file);
             record.and_then(|it| it.set_modified(SystemTime::now())).map_err(Error::from)?;
@@ -173,6 +179,10 @@ impl Cache {
     ) -> Result<Option<&'a Utf8Path>> {
         let entry_of = |tree: &'a Tree| self.entry_of(tree).unwrap_or(&tree.root);
         for place in trees.map(entry_of).collect::<BTreeSet<_>>() {
+            let stamps = manifest::digest_of_stamps(&place.join(TREE)).ok();
+            if Summary::<IgnoredAny>::still_true(place, stamps.as_deref()).is_some() {
+                continue;
+            }
             let record = checksummed::read::<Record<IgnoredAny>>(&place.join(RECORD));
             let now =
                 record.map(|record| record.manifest.confirm(&place.join(TREE))).transpose()?;
