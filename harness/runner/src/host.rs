@@ -1,14 +1,16 @@
 //! Where a run happens: the machine with the GPUs, and the provider of its sandboxes.
 
+use std::fs::File;
 use std::thread;
 
 use warpcheck_core::config::{Config, ImageSpec, SandboxKind};
 use warpcheck_core::model::Node;
 use warpcheck_core::probe::{Gpu, Machine};
 use warpcheck_core::support::redact::Redactor;
-use warpcheck_core::support::{Result, variable};
+use warpcheck_core::support::{Error, Result, variable};
 use warpcheck_provision::provision::cache_folder;
 use warpcheck_provision::sandbox::{Capabilities, Provider};
+use warpcheck_session::agent::Agent;
 
 pub struct RunHost {
     pub machine: Machine,
@@ -21,6 +23,9 @@ pub struct RunHost {
     pub redactor: Redactor,
     /// The machine's name in results, if they are to have it.
     pub node_name: Option<String>,
+    /// Without persistence mode, the kernel driver shuts a GPU down when its node's last file closes,
+    /// and each session would have to start it again.
+    _open_nodes: Vec<File>,
 }
 
 impl RunHost {
@@ -28,10 +33,10 @@ impl RunHost {
         let kind = Provider::choose(config)?;
         // Connecting and probing each take tens of milliseconds, so they run side by side.
         let (provider, local) = thread::scope(|scope| {
-            let probe = scope.spawn(Machine::probe);
+            let probe = scope.spawn(probe);
             (Provider::connect(kind, config), probe.join().expect("probing does not panic"))
         });
-        let provider = provider?;
+        let (provider, (local, open_nodes)) = (provider?, local?);
         let remote = provider.remote_machine()?;
         // In a pod, the host name is that of the pod.
         let given_name = variable("WARPCHECK_NODE");
@@ -44,6 +49,7 @@ impl RunHost {
             fell_back: kind == SandboxKind::Host && config.sandbox.is_none(),
             kind,
             provider,
+            _open_nodes: open_nodes,
         })
     }
 
@@ -56,6 +62,22 @@ impl RunHost {
     pub fn node(&self, gpu: Option<&Gpu>) -> Option<Node> {
         Some(Node { name: self.node_name.clone()?, gpu: gpu.map(Gpu::name) })
     }
+}
+
+/// Describes this machine, and opens its GPUs' nodes. NVML and the libcuda that it loads never give
+/// their memory back, so they stay in a process that ends.
+fn probe() -> Result<(Machine, Vec<File>)> {
+    let mut agent = Agent::local()?;
+    let machine = agent.probe().map_err(|error| match error {
+        Error::Interrupted => error,
+        _ => Error::trouble(
+            "the process that lists this machine's GPUs crashed or hung",
+            "Check that nvidia-smi works.",
+        ),
+    })?;
+    let nodes = machine.gpus.granted.iter().filter_map(Gpu::node);
+    let open_nodes = nodes.filter_map(|node| File::open(node).ok()).collect();
+    Ok((machine, open_nodes))
 }
 
 fn redactor<'a>(machines: impl Iterator<Item = &'a Machine>, config: &Config) -> Redactor {

@@ -1,5 +1,6 @@
 //! One GPU that a session can run on: a card, a MIG instance or a Tegra's own.
 
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::binary::Arch;
@@ -30,6 +31,11 @@ impl Gpu {
     /// A name for this GPU in `CUDA_VISIBLE_DEVICES`.
     pub fn name(&self) -> String {
         self.uuid.clone().unwrap_or_else(|| self.index.to_string())
+    }
+
+    /// The device node that is this GPU's alone.
+    pub fn node(&self) -> Option<Utf8PathBuf> {
+        self.minor.map(|minor| format!("/dev/nvidia{minor}").into())
     }
 
     /// A name that the container toolkit accepts. On WSL2 it knows only `all`, and from 1.19 on it

@@ -171,8 +171,7 @@ pub fn module_version(root: &Utf8Path) -> Option<Version> {
 /// The nodes that CUDA may open for `gpu`.
 pub fn node_names(gpu: &Gpu) -> impl Iterator<Item = Utf8PathBuf> + use<> {
     let shared = ["/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/dxg"];
-    let own = gpu.minor.map(|minor| format!("/dev/nvidia{minor}").into());
-    shared.map(Utf8PathBuf::from).into_iter().chain(own)
+    shared.map(Utf8PathBuf::from).into_iter().chain(gpu.node())
 }
 
 /// Those of the [`node_names`] that exist on this machine.

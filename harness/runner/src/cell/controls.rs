@@ -8,7 +8,7 @@ use warpcheck_core::catalogue::{Cause, DamagedFile, releases};
 use warpcheck_core::config::Way;
 use warpcheck_core::probe;
 use warpcheck_core::support::{Result, interrupt};
-use warpcheck_session::agent::Ran;
+use warpcheck_session::agent::{Agent, Ran};
 use warpcheck_session::diagnose::{self, Controls, DamagedFiles, Nv, Script};
 use warpcheck_session::scenario::Scenario;
 use warpcheck_session::session::{Ending, Launch, Observation};
@@ -50,6 +50,7 @@ pub fn gather(
     }
     (controls.tmpdir_flaw, controls.ptrace_scope) = (inside.tmpdir_flaw, inside.ptrace_scope);
     controls.damaged = damaged_files(open, launch, seen)?;
+    let has_bad_value = matches!(seen.ending, Ending::WrongValue | Ending::ValueUnavailable);
     if let Some(gpu) = gpu {
         controls.arch = gpu.arch;
         controls.is_injected = open.way.is_some_and(|way| way != Way::Devices);
@@ -58,9 +59,11 @@ pub fn gather(
         let needed: Vec<_> =
             probe::node_names(gpu).filter(|node| inside.nodes.contains_key(node)).collect();
         controls.closed_nodes = open.closed_to(launch, "-w", &needed)?;
-        if open.subject.host.capabilities.is_on_this_machine {
+        // Another process explains no bad value, and asking for them costs a start of NVML.
+        if open.subject.host.capabilities.is_on_this_machine && !has_bad_value {
             let describe = |tenant: probe::Tenant| format!("{} ({})", tenant.name, tenant.pid);
-            controls.tenants = probe::tenants(gpu).into_iter().map(describe).collect();
+            let tenants = Agent::local().and_then(|mut agent| agent.tenants(gpu));
+            controls.tenants = tenants.into_iter().flatten().map(describe).collect();
         }
     }
     // A process that could not be ended would be in the way of the next one.
@@ -68,8 +71,8 @@ pub fn gather(
         // One sound run clears the GPU, unless nothing else explains the failure. A bad value in a
         // program that then ended well needs no such explanation.
         controls.control = open.sound_run.clone();
-        let has_ended_well = matches!(seen.ending, Ending::WrongValue | Ending::ValueUnavailable)
-            && seen.last_stop.as_ref().is_some_and(|stop| stop.exit_code == Some(0));
+        let has_ended_well =
+            has_bad_value && seen.last_stop.as_ref().is_some_and(|stop| stop.exit_code == Some(0));
         if controls.control.is_none()
             || !(has_ended_well || diagnose::is_explained_by_stack(seen, &controls))
         {

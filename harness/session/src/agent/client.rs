@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::catalogue::DamagedFile;
-use warpcheck_core::probe::{Gpu, Machine};
+use warpcheck_core::probe::{Gpu, Machine, Tenant};
 use warpcheck_core::progress;
 use warpcheck_core::project::Omitted;
 use warpcheck_core::support::tool::{Finished, own_command};
@@ -136,6 +136,10 @@ impl Agent {
 
     pub fn probe(&mut self) -> Result<Machine> {
         ask!(self, Request::Probe, Event::Machine(machine) => *machine)
+    }
+
+    pub fn tenants(&mut self, gpu: &Gpu) -> Result<Vec<Tenant>> {
+        ask!(self, Request::Tenants(gpu.clone()), Event::Tenants(tenants) => tenants)
     }
 
     pub fn hash(&mut self, path: &Utf8Path) -> Result<Library> {

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use warpcheck_core::binary::Arch;
 use warpcheck_core::catalogue::DamagedFile;
-use warpcheck_core::probe::Machine;
+use warpcheck_core::probe::{Gpu, Machine, Tenant};
 use warpcheck_core::project::Omitted;
 
 use crate::scenario::Source;
@@ -29,6 +29,8 @@ pub enum Request {
     Look,
     /// Answered by [`Event::Machine`].
     Probe,
+    /// Answered by [`Event::Tenants`].
+    Tenants(Gpu),
     /// Answered by [`Event::Done`].
     Arrange(Vec<Change>),
     /// Waits for the lock on a folder, and holds it until `Unlock`. Answered by [`Event::Done`].
@@ -85,6 +87,7 @@ pub enum Event {
     Exited(Role, Status),
     Inside(Box<Inside>),
     Machine(Box<Machine>),
+    Tenants(Vec<Tenant>),
     /// Holds what went wrong, if anything did.
     Done(Option<String>),
     /// The driver libraries that a process has mapped.

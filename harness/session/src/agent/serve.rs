@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use nix::sys::prctl;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use warpcheck_core::catalogue::DamagedFile;
-use warpcheck_core::probe::Machine;
+use warpcheck_core::probe::{self, Machine};
 use warpcheck_core::support::Result;
 
 use super::emit::emit;
@@ -60,6 +60,7 @@ fn answer(
     match request {
         Request::Look => return Some(Event::Inside(files::look(home).into())),
         Request::Probe => return Some(Event::Machine(Machine::probe().into())),
+        Request::Tenants(gpu) => return Some(Event::Tenants(probe::tenants(&gpu))),
         Request::Arrange(changes) => return Some(done(changes.iter().try_for_each(files::apply))),
         Request::Spawn(role, spawn) => sessions.spawn(role, &spawn),
         Request::Copy(spawn) => return Some(done(sessions.copy_ahead(&spawn))),
