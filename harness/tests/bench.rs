@@ -23,7 +23,7 @@ fn each_way_is_run_and_held_against_the_floor() {
         ways,
         [
             "floor",
-            "floor, one connection",
+            "floor, tuned",
             "warpcheck",
             "floor, 2 at once",
             "warpcheck --jobs 2",

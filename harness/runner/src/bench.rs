@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use warpcheck_core::config::{Config, ImageSpec, SandboxKind, Way};
+use warpcheck_core::probe::KeepAlive;
 use warpcheck_core::support::{Error, Result, files, interrupt, shell_line};
 use warpcheck_provision::sandbox::{Faults, SandboxSpec};
 use warpcheck_session::agent::{Agent, Change, Spawn};
@@ -29,7 +30,7 @@ const HOST_FOLDERS: [&str; 7] =
 #[derive(Clone, Copy, PartialEq)]
 pub enum Settings {
     Defaults,
-    /// Those that warpcheck gives the same scenario.
+    /// Those that warpcheck gives the same scenario, with a [`KeepAlive`] beside all of them.
     Warpchecks,
 }
 
@@ -90,6 +91,8 @@ impl<'a> Bench<'a> {
             commands.push(env.fold(command, |command, (name, value)| command.env(name, value)));
         }
         let _lock = self.lock()?;
+        let gpu = stack.gpus.first().filter(|_| settings == Settings::Warpchecks);
+        let _keep_alive = gpu.map(KeepAlive::start).transpose()?;
         let queue = Mutex::new(self.scenarios.iter().zip(commands));
         let next = || queue.lock().expect("no holder panics").next();
         let work = || {

@@ -1,6 +1,7 @@
 // The parts of NVML and libcuda that describe a machine's GPUs, for machines that tests lack.
 // FAKE_MACHINE names the machine. cuInit appends the GPUs that its caller may see to FAKE_LOG.
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ static const Device *card(unsigned index) {
   return NULL;
 }
 
-int nvmlInit_v2(void) { return 0; }
+int nvmlInit_v2(void) { return getenv("FAKE_CRASH") ? raise(SIGKILL) : 0; }
 int nvmlShutdown(void) { return 0; }
 int nvmlSystemGetDriverVersion(char *text, unsigned size) { return !strncpy(text, getenv("FAKE_MODULE") ?: "590.48.01", size); }
 int nvmlDeviceGetName(const Device *it, char *text, unsigned size) { return !strncpy(text, it->name, size); }

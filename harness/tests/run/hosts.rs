@@ -1,6 +1,7 @@
 //! Machines with several GPUs, MIG, a Tegra or WSL2, as a stand-in for their driver describes them.
 
 use rstest::rstest;
+use warpcheck_core::probe::KEEP_ALIVE_COMMAND;
 
 use crate::common::{PROGRAM, Project, Ran, checkout};
 use crate::doctor::machine::{SOUND_DRIVER, compat};
@@ -129,6 +130,28 @@ fn a_gpu_that_cannot_be_asked_for_is_skipped(#[case] machine: &'static str, #[ca
         .exits(0)
         .says(reason);
     assert_eq!(machine.project.each("outcome"), ["skipped"]);
+}
+
+#[test]
+fn a_run_keeps_nvml_out_of_its_own_process() {
+    let ran = FakeMachine::new("one")
+        .run("FAKE_CRASH=1", &[&[PROGRAM, "run", "--sandbox=host"], &KERNEL]);
+    ran.exits(3).says("Check that nvidia-smi works");
+}
+
+#[rstest]
+#[case::until_its_input_closes("0", 124)]
+#[case::not_where_cuda_does_not_start("7", 0)]
+fn the_keep_alive_process_lives(#[case] gpu: &str, #[case] exit: i32) {
+    let machine = FakeMachine::new("one");
+    let variables = format!("CUDA_VISIBLE_DEVICES={gpu}");
+    let with_input_for = |input: &str, limit: &str| {
+        let script = format!(r#"sleep {input} | timeout {limit} "$0" {KEEP_ALIVE_COMMAND}"#);
+        machine.run(&variables, &[&["sh", "-c", &script, PROGRAM]])
+    };
+    with_input_for("0", "60").exits(0);
+    assert_eq!(machine.project.read("cuinit.log"), format!("{gpu}\n"));
+    with_input_for("4", "3").exits(exit);
 }
 
 #[test]

@@ -45,7 +45,7 @@ type Way<'a> = Box<dyn Fn() -> Result<Duration> + 'a>;
 /// Time the same cells as bare cuda-gdb sessions, as a container each, and with warpcheck
 #[derive(clap::Args)]
 #[command(
-    after_help = "It uses the host's own driver and toolkit. The floor is bare cuda-gdb sessions with CUDA's defaults, and the peer is a container, nvcc and cuda-gdb for each cell.\n\nExample:\n  warpcheck bench --rounds 3"
+    after_help = "It uses the host's own driver and toolkit. The floor is bare cuda-gdb sessions with CUDA's defaults. The tuned floor has warpcheck's settings of CUDA, and the peer is a container, nvcc and cuda-gdb for each cell.\n\nExample:\n  warpcheck bench --rounds 3"
 )]
 pub struct Args {
     /// How many times to time each way
@@ -88,7 +88,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let jobs = args.jobs.to_string();
     let mut ways: Vec<(String, Way)> = vec![
         ("floor".into(), Box::new(|| bench.floor(folder, 1, Settings::Defaults))),
-        ("floor, one connection".into(), Box::new(|| bench.floor(folder, 1, Settings::Warpchecks))),
+        ("floor, tuned".into(), Box::new(|| bench.floor(folder, 1, Settings::Warpchecks))),
         ("warpcheck".into(), Box::new(|| bench.warpcheck(folder, &[]))),
         (
             format!("floor, {jobs} at once"),

@@ -66,6 +66,8 @@ enum Command {
     WatchBuild,
     #[command(name = warpcheck_core::probe::LIST_COMMAND, hide = true)]
     ListCudaDevices,
+    #[command(name = warpcheck_core::probe::KEEP_ALIVE_COMMAND, hide = true)]
+    KeepCudaAlive,
 }
 
 pub fn program() -> clap::Command {
@@ -113,6 +115,7 @@ pub fn main() -> Exit {
             let uuids = warpcheck_core::probe::visible_uuids().unwrap_or_default();
             super::print(format!("\n{}\n", uuids.join("\n"))).map(|()| Exit::Ok)
         }
+        Command::KeepCudaAlive => warpcheck_core::probe::serve_keep_alive().map(|()| Exit::Ok),
     };
     result.unwrap_or_else(|error| {
         progress::notice(format_args!("error: {}", error.report()));

@@ -6,6 +6,7 @@ mod device;
 mod driver;
 mod gpu;
 mod grant;
+mod keep_alive;
 mod loader;
 mod machine;
 mod passthrough;
@@ -18,6 +19,7 @@ pub use driver::HostDriver;
 pub use gpu::{
     Gpus, Tenant, device_nodes, is_tegra, make_uvm_node, module_version, node_names, tenants,
 };
+pub use keep_alive::{KEEP_ALIVE_COMMAND, KeepAlive, serve_keep_alive};
 pub use loader::Loader;
 pub use machine::Machine;
 pub use passthrough::MissingPassthrough;

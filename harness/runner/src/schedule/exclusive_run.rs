@@ -1,7 +1,8 @@
 //! Runs one cell at a time with the GPU to itself: its tries, and what they mean for later cells.
 
 use warpcheck_core::config::Condition;
-use warpcheck_core::model::Cell;
+use warpcheck_core::model::{Cell, Outcome};
+use warpcheck_core::probe::KeepAlive;
 use warpcheck_core::support::{Error, Result, interrupt};
 use warpcheck_session::scenario::Scenario;
 
@@ -21,12 +22,27 @@ pub struct ExclusiveRun<'a> {
     blocker: Option<Cell>,
     /// Why the GPU no longer works, once that is so. It is handed on from batch to batch.
     pub gpu_loss: Option<String>,
+    /// Whether a session has passed on this stack's GPU.
+    has_passed: bool,
+    pub keep_alive: Option<KeepAlive>,
 }
 
 impl<'a> ExclusiveRun<'a> {
     pub fn start(context: &'a Context<'a>, batch: &'a Batch<'a>) -> Self {
         let slot = JobSlot::start(context, batch, GpuUse::Exclusive);
-        Self { context, batch, slot, suspect: None, blocker: None, gpu_loss: None }
+        let (suspect, blocker, gpu_loss, has_passed, keep_alive) = Default::default();
+        Self { context, batch, slot, suspect, blocker, gpu_loss, has_passed, keep_alive }
+    }
+
+    /// Makes the next sessions start sooner, once one has shown that the stack works without that.
+    pub fn start_keep_alive(&mut self) {
+        let is_plain = self.batch.preparer.stack.condition == Condition::None;
+        let is_proven = self.has_passed && self.gpu_loss.is_none();
+        let gpu = self.context.gpu.filter(|_| self.context.host.capabilities.is_on_this_machine);
+        if is_plain && is_proven && self.keep_alive.is_none() {
+            // The sessions are only slower if it cannot start.
+            self.keep_alive = gpu.and_then(|gpu| KeepAlive::start(gpu).ok());
+        }
     }
 
     /// Adds to `tries`, which have been judged, until the cell deserves no more. If the run is
@@ -43,6 +59,9 @@ impl<'a> ExclusiveRun<'a> {
             let has_more = can_run && tries.len() < project.config.limits.tries.get().into();
             if tries.last().is_some_and(|last| !(has_more && policy::deserves_another_try(last))) {
                 return Ok(tries);
+            }
+            if !tries.is_empty() {
+                self.keep_alive = None;
             }
             let tried = match self.try_once(scenario, next) {
                 Err(_) if !tries.is_empty() => return Ok(tries),
@@ -66,6 +85,10 @@ impl<'a> ExclusiveRun<'a> {
         let stack = self.batch.preparer.stack;
         let has_hung = tried.has_hung() && stack.condition == Condition::None;
         let is_open = scenario.needs_gpu && self.gpu_loss.is_none();
+        if has_hung {
+            // The driver may recover only once it has no process left.
+            self.keep_alive = None;
+        }
         if is_open && (tried.left_process || has_hung && self.has_lost_gpu()?) {
             let (name, stack) = (&scenario.name, &stack.key);
             self.gpu_loss =
@@ -93,6 +116,7 @@ impl<'a> ExclusiveRun<'a> {
             _ => {}
         }
         let tried = self.slot.try_cell(scenario, next)?;
+        self.has_passed |= scenario.needs_gpu && tried.cell.outcome() == Outcome::Pass;
         self.check_gpu(scenario, &tried)?;
         Ok(tried)
     }

@@ -59,10 +59,13 @@ pub fn work<'a>(context: &Context<'a>, queue: &Mutex<VecDeque<&'a Batch<'a>>>) {
                 return;
             }
             gpu_loss = batch_run.exclusive.gpu_loss.take();
+            let keep_alive = batch_run.exclusive.keep_alive.take();
             // The removal of containers need not hold up the GPU.
             let BatchRun { exclusive, shared, .. } = batch_run;
             scope.spawn(|| drop(exclusive));
             scope.spawn(|| drop(shared));
+            // The next stack has to show that it works by itself.
+            drop(keep_alive);
         }
     });
 }
@@ -223,6 +226,7 @@ impl<'a> BatchRun<'a> {
         if sharing::is_futile(self.set_aside, shared.tries) {
             return None;
         }
+        self.exclusive.start_keep_alive();
         let holder = self.exclusive.slot.open().ok()?;
         let mut last = self.waiting.split_off(count);
         let round = holder.with_gpu_locked(|_| Ok(shared.round(&mut self.waiting)));
@@ -248,6 +252,11 @@ impl<'a> BatchRun<'a> {
     /// Gives a cell the tries that it still needs, with the GPU to itself.
     fn complete(&mut self, Turn { scenario, shared_try }: Turn) -> Result<()> {
         let next = self.waiting.front().copied().filter(|_| shared_try.is_none());
+        if shared_try.is_none() && scenario.allows_keep_alive() {
+            self.exclusive.start_keep_alive();
+        } else if scenario.needs_gpu {
+            self.exclusive.keep_alive = None;
+        }
         let done = match shared_try {
             Some(shared) if !sharing::counts(&shared) => {
                 let (has_hung, outcome) = (shared.has_hung(), shared.cell.outcome());

@@ -27,6 +27,12 @@ impl Scenario {
             && !recipe.files().any(|source| makes_queues(&source.text))
     }
 
+    /// Whether its first try may have a [`KeepAlive`](warpcheck_core::probe::KeepAlive) beside it.
+    /// What must meet CUDA's defaults, or have the GPU to itself, must also be its only process.
+    pub fn allows_keep_alive(&self) -> bool {
+        self.has_one_connection() && !self.is_exclusive
+    }
+
     /// Whether it steps so much that it should not share the GPU with another that does. Every
     /// machine instruction of a step waits for the session's turn on the GPU, and can hang.
     pub fn steps_much(&self) -> bool {
@@ -68,6 +74,20 @@ mod tests {
         assert_eq!(scenario.has_one_connection(), expected);
         let users = Scenario { area: None, ..scenario };
         assert!(!users.has_one_connection());
+    }
+
+    #[rstest]
+    #[case("read-locals", true)]
+    #[case::smoke("break-in-kernel", false)]
+    #[case::attaches("attach", false)]
+    #[case::exclusive("step-with-gpu-alone", false)]
+    fn no_process_is_kept_beside_a_scenario_that_it_could_affect(
+        #[case] name: &str,
+        #[case] expected: bool,
+    ) {
+        let scenario = named(name);
+        assert_eq!(scenario.allows_keep_alive(), expected);
+        assert!(!Scenario { area: None, ..scenario }.allows_keep_alive());
     }
 
     #[test]
