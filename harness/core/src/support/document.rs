@@ -49,12 +49,33 @@ impl Document {
     fn table(&self) -> Result<Spanned<DeTable<'_>>> {
         let mut table = DeTable::parse(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            let is_prose = !self.line_at(span.start).1.contains(['=', '[', ']', '{', '}', '"']);
-            let hint = if is_prose { "; a title or remark must start with #" } else { "" };
+            let hint = self.syntax_hint(span.start);
             self.error(span, format_args!("{}{hint}", error.message().trim_end()))
         })?;
         self.fold_keys(table.get_mut())?;
         Ok(table)
+    }
+
+    /// Text from a web page or a word processor has characters that look right where the line is
+    /// quoted. They are blamed only if the parser gets past the line without them.
+    fn syntax_hint(&self, offset: usize) -> &'static str {
+        let (number, line) = self.line_at(offset);
+        let is_cured_by = |text: &str| {
+            let Err(error) = DeTable::parse(text) else { return true };
+            error.span().is_some_and(|span| line_at(text, span.start).0 > number)
+        };
+        let with_plain_spaces = self.text.replace(['\u{a0}', '\u{202f}', '\u{200b}'], " ");
+        let with_plain_quotes =
+            with_plain_spaces.replace(['“', '”', '„'], "\"").replace(['‘', '’'], "'");
+        if is_cured_by(&with_plain_spaces) {
+            "; the cause is a no-break or zero-width space near here, so type the spaces again"
+        } else if is_cured_by(&with_plain_quotes) {
+            "; the cause is curly quotes near here, so type straight ones"
+        } else if !line.contains(['=', '[', ']', '{', '}', '"']) {
+            "; a title or remark must start with #"
+        } else {
+            ""
+        }
     }
 
     fn read_as<'de, T: Deserialize<'de>>(
@@ -81,8 +102,7 @@ impl Document {
 
     /// The number and the text of the line that holds the byte at `offset`.
     pub fn line_at(&self, offset: usize) -> (usize, &str) {
-        let before = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        (before + 1, self.text.lines().nth(before).unwrap_or_default())
+        line_at(&self.text, offset)
     }
 
     fn fold_keys(&self, table: &mut DeTable) -> Result<()> {
@@ -110,6 +130,11 @@ impl Document {
             _ => Ok(()),
         }
     }
+}
+
+fn line_at(text: &str, offset: usize) -> (usize, &str) {
+    let before = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    (before + 1, text.lines().nth(before).unwrap_or_default())
 }
 
 fn fold_words(value: &mut DeValue) {
@@ -164,5 +189,55 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
         }
 
         deserializer.deserialize_any(Either(PhantomData)).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    fn complaint(text: &str) -> String {
+        let document = Document { name: "mine.toml".into(), text: text.into() };
+        document.parse::<toml::Table>().unwrap_err().to_string()
+    }
+
+    #[rstest]
+    #[case("about =_\"a b\"")]
+    #[case("about_= \"a b\"")]
+    #[case("__about = \"a b\"")]
+    #[case("about = \"a b\"_")]
+    #[case("jobs =_4")]
+    #[case("jobs = 4_")]
+    #[case("_")]
+    #[case("_# A remark.")]
+    #[case("_[matrix]")]
+    #[case("tags = [\"a\",_\"b\"]")]
+    #[case("steps = [\n__{ run = true },\n]")]
+    #[case("steps = [{ run = true },_\n  { run = true }]")]
+    #[case("steps = [{_run = true }]")]
+    fn a_pasted_space_is_named(#[case] text: &str, #[values("\u{a0}", "\u{200b}")] space: &str) {
+        let complaint = complaint(&text.replace('_', space));
+        assert!(complaint.contains("no-break or zero-width space"), "{complaint}");
+    }
+
+    #[rstest]
+    #[case("about = “a”")]
+    #[case("about = “a b”")]
+    #[case("about = \"a b”")]
+    #[case("tags = [‘a’, ‘b’]")]
+    fn curly_quotes_are_named(#[case] text: &str) {
+        let complaint = complaint(text);
+        assert!(complaint.contains("curly quotes"), "{complaint}");
+    }
+
+    #[rstest]
+    #[case("about = \"a\u{a0}“b”\" c")]
+    #[case("tags = [")]
+    #[case("about = \"a\u{a0}b\"\nA title")]
+    fn another_mistake_is_not_laid_on_them(#[case] text: &str) {
+        let complaint = complaint(text);
+        assert!(!complaint.contains("the cause is"), "{complaint}");
     }
 }
