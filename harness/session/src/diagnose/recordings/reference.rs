@@ -1,5 +1,5 @@
 //! Holds the reference run against the scenarios in the checkout. Only a new run on a GPU can fix a
-//! failure here, so the test is ignored everywhere but in the GPU job.
+//! failure here, so the test runs only when it is asked for.
 //!
 //! The checkout's copy lacks most transcripts of passes. `WARPCHECK_REFERENCE` names the whole run.
 
@@ -34,7 +34,8 @@ fn recording(run: &Utf8Path, cell: &Cell, scenario: &Scenario, transcript: &str)
         transcript: text,
         expected: CellResult {
             outcome: cell.outcome(),
-            cause: cell.cause(),
+            // A replay knows no defects, so it is held to the cause that no defect has amended.
+            cause: cell.result.findings().first().map(|finding| finding.cause),
             failed_checks: cell.failed_checks().to_vec(),
             snapshot: cell.snapshot().map(str::to_owned),
         },
@@ -59,13 +60,13 @@ fn staleness(recording: &Recording) -> Option<String> {
 fn unshipped_snapshot(pass: &Recording) -> Option<String> {
     let named = pass.replay().0.named_snapshot(&|path| pass.scenario.source_at(path));
     let shipped = scenario::shipped_snapshots();
-    let body = format!("\n---\n{}", named.text);
-    let is_shipped = shipped.values().any(|file| file.ends_with(&body));
+    let body = format!("\n---\n{}", named.text.trim_end());
+    let is_shipped = shipped.values().any(|file| file.trim_end().ends_with(&body));
     (!is_shipped).then(|| format!("{} has a snapshot that is not shipped:{body}", pass.name))
 }
 
 #[test]
-#[ignore = "for the GPU job, which can record the reference run again"]
+#[ignore = "only a new reference run can fix a failure"]
 fn the_reference_run_is_of_the_scenarios_in_the_checkout() {
     let folder = std::env::var("WARPCHECK_REFERENCE")
         .map_or(checkout("results/reference"), Utf8PathBuf::from);
